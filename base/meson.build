@@ -1,0 +1,7 @@
+needs = [glib]
+sources = files(
+  'error.c',
+  'log.c',
+  'similar.c',
+  'text.c',
+)

@@ -1,0 +1,24 @@
+/* kp's JSON conventions over json-c: text is valid UTF-8, and addresses are hex strings. */
+#pragma once
+
+#include <glib.h>
+#include <json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
+/* NULL, which json-c prints as null, for NULL. */
+json_object *json_text(const char *text);
+void json_set_text(json_object *object, const char *key, const char *text);
+void json_set_number(json_object *object, const char *key, int64_t number);
+void json_set_bool(json_object *object, const char *key, bool value);
+void json_set_address(json_object *object, const char *key, uint64_t address);
+/* These return the new child, which the parent owns. */
+json_object *json_set_array(json_object *object, const char *key);
+json_object *json_set_object(json_object *object, const char *key);
+json_object *json_append_object(json_object *array);
+
+/* To stdout: an indented document, or one line. */
+void json_print(json_object *value);
+void json_print_line(json_object *value);

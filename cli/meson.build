@@ -1,0 +1,8 @@
+needs = [probe_dep, record_dep, stat_dep, report_dep, json_c]
+sources = files(
+  'commands.c',
+  'help.c',
+  'json.c',
+  'message.c',
+  'options.c',
+)

@@ -1,0 +1,3 @@
+needs = [elf_dep, threads]
+sources = files(
+)

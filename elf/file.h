@@ -1,0 +1,57 @@
+/* One ELF file, opened read-only. The file may be compressed whole (.xz, .gz, .zst). */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/reader.h"
+
+/* The most that a compressed file or section may inflate to, as a multiple of its size. */
+enum {
+	ELF_INFLATE_RATIO_MOST = 1000
+};
+
+struct elf_section {
+	const char *name;
+	unsigned index;
+	uint32_t type;
+	uint64_t flags;
+	/*
+	 * In a relocatable file (a module), kp lays the allocated sections out one after another,
+	 * and symbols, DWARF and section data all use those addresses.
+	 */
+	uint64_t address;
+	uint64_t size;
+};
+
+typedef struct elf_file elf_file;
+
+elf_file *elf_file_open(const char *path, GError **error);
+void elf_file_free(elf_file *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_free)
+
+const char *elf_file_path(const elf_file *file);
+int elf_file_descriptor(const elf_file *file);
+Elf *elf_file_handle(const elf_file *file);
+const GElf_Ehdr *elf_file_header(const elf_file *file);
+/* Lower-case hex; NULL if the file has none. */
+const char *elf_file_build_id(const elf_file *file);
+bool elf_file_has_dwarf(const elf_file *file);
+
+unsigned elf_file_section_count(const elf_file *file);
+/* Each returns NULL if there is no such section. */
+const struct elf_section *elf_file_section(const elf_file *file, unsigned index);
+const struct elf_section *elf_file_section_named(const elf_file *file, const char *name);
+const struct elf_section *elf_file_section_at(const elf_file *file, uint64_t address);
+
+/* A section's contents, inflated and relocated. Empty for NULL or NOBITS. Owned by @file. */
+bool elf_file_section_data(elf_file *file, const struct elf_section *section, struct bytes *data,
+			   GError **error);
+/* The contents from @address to the end of its section; empty if the file does not hold them. */
+struct bytes elf_file_bytes_at(elf_file *file, uint64_t address);
+
+/* Between link-time addresses and file offsets, through PT_LOAD. */
+bool elf_file_address_to_offset(const elf_file *file, uint64_t address, uint64_t *offset);
+bool elf_file_offset_to_address(const elf_file *file, uint64_t offset, uint64_t *address);

@@ -1,0 +1,3 @@
+needs = [base_dep, libelf, libdw, libzstd]
+sources = files(
+)

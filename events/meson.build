@@ -1,0 +1,3 @@
+needs = [elf_dep, tracefs_dep, perfdata_dep]
+sources = files(
+)

@@ -1,0 +1,47 @@
+project('kp', 'c',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wshadow', '-Wvla',
+  '-Wno-missing-field-initializers',
+  language: 'c')
+
+root = include_directories('.')
+glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
+json_c = dependency('json-c', include_type: 'system')
+libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system')
+libcap = dependency('libcap', include_type: 'system')
+libdw = dependency('libdw', version: '>= 0.188', include_type: 'system')
+libelf = dependency('libelf', include_type: 'system')
+libtraceevent = dependency('libtraceevent', include_type: 'system')
+libzstd = dependency('libzstd', include_type: 'system')
+threads = dependency('threads')
+
+config = configuration_data()
+config.set_quoted('KP_VERSION', meson.project_version())
+configure_file(output: 'config.h', configuration: config)
+
+# One static library a folder, lowest layer first. Each folder sets `sources` and `needs`, and may
+# use the NAME_dep of the folders before it.
+foreach folder : [
+  'base',
+  'elf', 'tracefs', 'perfdata',
+  'dwarf', 'buildid-cache', 'events',
+  'probe', 'record', 'stat', 'report',
+  'cli',
+]
+  subdir(folder)
+  built = static_library('kp-' + folder, sources, dependencies: needs, include_directories: root,
+    implicit_include_directories: false)
+  set_variable(folder.underscorify() + '_dep',
+    declare_dependency(link_with: built, dependencies: needs, include_directories: root))
+endforeach
+
+kp = executable('kp', 'cli/main.c', dependencies: cli_dep, install: true)
+
+subdir('tests')

@@ -1,0 +1,3 @@
+needs = [events_dep, buildid_cache_dep]
+sources = files(
+)

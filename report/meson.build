@@ -1,0 +1,3 @@
+needs = [perfdata_dep, dwarf_dep, buildid_cache_dep]
+sources = files(
+)

@@ -1,0 +1,3 @@
+needs = [events_dep]
+sources = files(
+)

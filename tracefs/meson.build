@@ -1,0 +1,3 @@
+needs = [base_dep, libcap]
+sources = files(
+)
