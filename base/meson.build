@@ -1,5 +1,6 @@
 needs = [glib]
 sources = files(
+  'cpu_list.c',
   'error.c',
   'log.c',
   'similar.c',
