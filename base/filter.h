@@ -1,0 +1,34 @@
+/* Globs, and filters that join them with ! & | ( ). */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum {
+	FILTER_MOST_DEPTH = 64,
+	FILTER_MOST_BYTES = 65536,
+};
+
+/*
+ * Whether all of @text matches @pattern: * ? [a-z] [!a-z] [^a-z], and \ before a byte that stands
+ * for itself. A [ that is never closed is an ordinary byte.
+ */
+bool glob_match(const char *pattern, const char *text);
+/* The same for one line of source, with all blanks on both sides ignored: perf's lazy match. */
+bool glob_match_line(const char *pattern, const char *line, size_t length);
+/* Whether @text holds a wildcard that is not escaped. */
+bool glob_is_pattern(const char *text);
+/* A pattern that matches only @text, also as a term of a filter. */
+char *glob_escape(const char *text);
+
+typedef struct filter filter;
+
+/* ! binds tightest, then &, then |. Fails with ERROR_USAGE and the position. */
+filter *filter_new(const char *text, GError **error);
+void filter_free(filter *filter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(filter, filter_free)
+
+/* A NULL @filter matches everything. */
+bool filter_match(const filter *filter, const char *name);
+/* Tries a term that holds a colon on "@group:@name", and any other on @name alone. */
+bool filter_match_event(const filter *filter, const char *group, const char *name);

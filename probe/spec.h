@@ -1,0 +1,130 @@
+/* The probe language: what the user asked for, parsed and never changed afterwards. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "tracefs/type.h"
+
+enum {
+	SPEC_MOST_BYTES = 65536,
+	SPEC_MOST_ARGUMENTS = 128,
+	SPEC_MOST_STEPS = 64,
+};
+
+enum point_kind {
+	POINT_FUNCTION, /* FUNC[@FILE], at any position. */
+	POINT_FILE,	/* FILE, at POSITION_LINE or POSITION_LAZY. */
+	POINT_ADDRESS,	/* 0xADDR, at POSITION_ENTRY or POSITION_RETURN. */
+	POINT_MARKER,	/* %PROVIDER:NAME[@FILE|@BUILDID] */
+};
+
+enum point_position {
+	POSITION_ENTRY,
+	POSITION_OFFSET, /* +OFF, +0 included. */
+	POSITION_LINE,	 /* :LINE, counted from the declaration in a function; :0 included. */
+	POSITION_LAZY,	 /* ;PATTERN */
+	POSITION_RETURN, /* %return */
+};
+
+struct probe_marker {
+	char *provider; /* A glob, without "sdt_"; "*" if none was given. */
+	char *name;	/* A glob. */
+	char *file;	/* At most one of these two is set. */
+	char *build_id; /* Lower-case hex; may be the first digits only. */
+};
+
+typedef struct probe_point {
+	enum point_kind kind;
+	enum point_position position;
+	/* Without quotes and escapes: "malloc@GLIBC_2.2.5", "ns::f(int, char *) const". */
+	char *function;
+	/*
+	 * Set if the name holds wildcards: the text for glob_match(). The * of "f(char *)",
+	 * "main.(*T).M" or "operator*" is none. Look for `function` as it stands first, as
+	 * "main.F[int]" reads both ways.
+	 */
+	char *pattern;
+	char *file; /* The source file, or NULL. */
+	char *lazy; /* For glob_match_line(). */
+	uint64_t offset;
+	uint64_t address;
+	unsigned line;
+	struct probe_marker marker;
+	/* The POINT_FILE to try if no function has this name, as for "main.work:3"; or NULL. */
+	struct probe_point *alternative;
+} probe_point;
+
+enum step_kind {
+	STEP_ARROW,
+	STEP_DOT,
+	STEP_INDEX,
+};
+
+struct access_step {
+	enum step_kind kind;
+	char *member;  /* STEP_ARROW and STEP_DOT. */
+	int64_t index; /* STEP_INDEX; may be negative. */
+};
+
+enum argument_kind {
+	ARGUMENT_VARIABLE,
+	ARGUMENT_PARAMS,
+	ARGUMENT_VARS,
+	ARGUMENT_RETVAL, /* May have steps. Only at POSITION_RETURN. */
+	ARGUMENT_RAW,	 /* Its syntax is sound; tracefs/check.h says whether it suits the probe. */
+};
+
+struct probe_argument {
+	enum argument_kind kind;
+	char *name; /* From NAME=, and valid; or NULL. */
+	/*
+	 * The variable ("sk", "ns::x") or the raw fetch ("+8(%di)"); "$params", "$vars" or
+	 * "$retval" for those. Go's main.count is "main" and a step, unless it was in quotes.
+	 */
+	char *base;
+	struct access_step *steps;
+	unsigned step_count;
+	struct fetch_type type; /* The cast. */
+	bool user;		/* @user */
+};
+
+typedef struct probe_spec {
+	char *group; /* Valid names, or NULL. */
+	char *event;
+	struct probe_point point;
+	struct probe_argument *arguments;
+	unsigned argument_count;
+} probe_spec;
+
+/* What -L shows. */
+typedef struct line_range {
+	char *function;			/* NULL for a file; then the lines are absolute. */
+	char *pattern;			/* As in a point. */
+	char *file;			/* May be NULL if there is a function. */
+	unsigned first;			/* 0 if none was given. */
+	unsigned last;			/* Inclusive; LINE_RANGE_OPEN if none was given. */
+	struct line_range *alternative; /* The file to try if no function has this name; or NULL. */
+} line_range;
+
+#define LINE_RANGE_OPEN ((unsigned)G_MAXINT)
+
+/* The parsers fail with ERROR_USAGE, or ERROR_LIMIT past a limit. */
+probe_spec *probe_spec_parse(const char *text, GError **error);
+void probe_spec_free(probe_spec *spec);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_spec, probe_spec_free)
+
+line_range *line_range_parse(const char *text, GError **error);
+void line_range_free(line_range *range);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(line_range, line_range_free)
+
+/* Text that parses to the same thing. It is not made printable. */
+char *probe_spec_format(const probe_spec *spec);
+char *probe_point_format(const struct probe_point *point);
+char *probe_argument_format(const struct probe_argument *argument);
+char *line_range_format(const line_range *range);
+/* The base and its first @step_count steps, without name or cast: "sk->sk_err". */
+char *probe_argument_format_access(const struct probe_argument *argument, unsigned step_count);
+/* @name as it must be typed to mean that one function: as it is if possible, else quoted. */
+char *function_name_quote(const char *name);
