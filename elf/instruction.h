@@ -1,0 +1,85 @@
+/*
+ * Machine code of x86-64, i386 and arm64. Decoding loads Capstone on first use, and fails with
+ * ERROR_UNSUPPORTED and a hint if it is missing. Not for use from several threads.
+ */
+#pragma once
+
+#include "base/reader.h"
+
+/* A function, or any other run of code that starts with an instruction. */
+struct code {
+	unsigned machine; /* EM_X86_64, EM_386 or EM_AARCH64. */
+	uint64_t address;
+	struct bytes bytes;
+};
+
+enum instruction_kind {
+	INSTRUCTION_PLAIN,
+	INSTRUCTION_CALL,
+	INSTRUCTION_RETURN,
+	INSTRUCTION_JUMP,
+	INSTRUCTION_BRANCH,  /* A conditional jump. */
+	INSTRUCTION_UNKNOWN, /* Does not decode; its size is the smallest possible. */
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t target; /* Of a direct call, jump or branch. */
+	uint64_t memory; /* The address of a pc-relative operand on x86-64, or 0. */
+	unsigned size;
+	enum instruction_kind kind;
+	bool has_target;
+	char mnemonic[32];
+	char operands[160]; /* In AT&T syntax on x86. */
+};
+
+/* The instruction @offset bytes into @code, which must be less than its size. */
+bool instruction_decode(const struct code *code, size_t offset, struct instruction *instruction,
+			GError **error);
+/* All of @code, as an array of struct instruction. */
+GArray *instruction_decode_all(const struct code *code, GError **error);
+
+enum boundary_verdict {
+	BOUNDARY_YES,
+	BOUNDARY_NO,	  /* Inside the instruction from `before` to `after`. */
+	BOUNDARY_UNKNOWN, /* Decoding stopped at `before`. */
+};
+
+struct boundary {
+	enum boundary_verdict verdict;
+	size_t before;
+	size_t after;
+};
+
+/* Whether an instruction starts @offset bytes into @code. Offset 0 and arm64 need no Capstone. */
+bool instruction_boundary(const struct code *code, size_t offset, struct boundary *boundary,
+			  GError **error);
+
+enum exit_kind {
+	EXIT_RETURN,
+	EXIT_TAIL_CALL,	    /* A direct jump, perhaps conditional, to outside the code. */
+	EXIT_INDIRECT_JUMP, /* A tail call through a pointer, or a switch. */
+};
+
+struct code_exit {
+	enum exit_kind kind;
+	uint64_t address;
+	uint64_t target; /* Of EXIT_TAIL_CALL. It may be the function's own .cold piece. */
+};
+
+/* An array of struct code_exit. Fails with ERROR_BAD_DATA if some of @code does not decode. */
+GArray *instruction_exits(const struct code *code, GError **error);
+
+/* The rest needs no Capstone. @bytes starts at the instruction in question. */
+
+/* Why the kernel would not put a uprobe here, to complete "cannot probe X: ..."; else NULL. */
+const char *instruction_uprobe_refusal(unsigned machine, struct bytes bytes);
+
+/* Length of the endbr or bti that starts @bytes, or 0. */
+size_t instruction_landing_pad(unsigned machine, struct bytes bytes);
+/*
+ * Length of the landing pad and ftrace site that start a function; they change no argument.
+ * A call counts only if it goes to @fentry, the address of __fentry__ (0 if unknown), or has
+ * not been relocated.
+ */
+size_t instruction_entry_padding(const struct code *code, uint64_t fentry);
