@@ -1,0 +1,98 @@
+"""The fixtures of every test; docs/testing.md describes them."""
+import os
+
+import pytest
+
+from harness import KP
+from harness.compiler import Compiler
+from harness.guest import Guest
+from harness.kernel import SERIES, Kernel, Unavailable
+from harness.process import Kp
+from harness.unit import UnitProgram
+
+
+def pytest_collect_file(file_path, parent):
+    if file_path.suffix == ".c" and file_path.parent.name == "unit":
+        return UnitProgram.from_parent(parent, path=file_path)
+
+
+def series_of(item):
+    return item.callspec.params.get("kernel") if hasattr(item, "callspec") else None
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """One kernel after the other, so that each boots once, and its fresh boots first."""
+    def wanted(item):
+        only = item.get_closest_marker("series")
+        return not only or series_of(item) in only.args
+
+    def order(item):
+        series = series_of(item)
+        return (SERIES.index(series) if series else -1,
+                "guest" in getattr(item, "fixturenames", ()),
+                not item.get_closest_marker("fresh_boot"))
+
+    items[:] = sorted(filter(wanted, items), key=order)
+
+
+def cannot_run(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
+
+
+@pytest.fixture
+def kp(tmp_path, tmp_path_factory):
+    """kp(*args, status=0, input=, env=, cwd=, timeout=, binary=), in tmp_path, with a new HOME."""
+    return Kp(KP, tmp_path_factory.mktemp("home"), tmp_path)
+
+
+@pytest.fixture(scope="session")
+def warm_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("warm-home")
+
+
+@pytest.fixture
+def warm_kp(tmp_path, warm_home):
+    """Like kp, but with one HOME for the whole run, so that a kernel is indexed once."""
+    return Kp(KP, warm_home, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def compile(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("programs")
+    folder.chmod(0o755)
+    return Compiler(folder)
+
+
+@pytest.fixture(scope="session", params=SERIES)
+def kernel(request):
+    try:
+        return Kernel(request.param)
+    except Unavailable as reason:
+        cannot_run(reason)
+
+
+@pytest.fixture(scope="session")
+def session_guest(kernel, tmp_path_factory):
+    shared = tmp_path_factory.getbasetemp()
+    shared.chmod(0o711)
+    try:
+        machine = Guest(kernel, shared)
+        machine.reboot()
+    except Unavailable as reason:
+        cannot_run(reason)
+    machine.fresh = True
+    yield machine
+    machine.stop()
+
+
+@pytest.fixture
+def guest(session_guest, tmp_path, request):
+    """The running guest, with no probes. Scripts start in tmp_path, which both sides share."""
+    if request.node.get_closest_marker("fresh_boot") and not session_guest.fresh:
+        session_guest.reboot()
+    session_guest.fresh = False
+    tmp_path.chmod(0o755)
+    session_guest.dir = tmp_path
+    yield session_guest
+    session_guest.clean()
