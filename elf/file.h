@@ -33,7 +33,9 @@ void elf_file_free(elf_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_free)
 
 const char *elf_file_path(const elf_file *file);
+/* -1 once closed. Closing it loses nothing, as the file stays mapped. */
 int elf_file_descriptor(const elf_file *file);
+void elf_file_close_descriptor(elf_file *file);
 Elf *elf_file_handle(const elf_file *file);
 const GElf_Ehdr *elf_file_header(const elf_file *file);
 /* Lower-case hex; NULL if the file has none. */
@@ -46,11 +48,19 @@ const struct elf_section *elf_file_section(const elf_file *file, unsigned index)
 const struct elf_section *elf_file_section_named(const elf_file *file, const char *name);
 const struct elf_section *elf_file_section_at(const elf_file *file, uint64_t address);
 
+/* Where a symbol defined in the section @index with @value lies. */
+uint64_t elf_file_symbol_address(const elf_file *file, unsigned index, uint64_t value);
+
 /* A section's contents, inflated and relocated. Empty for NULL or NOBITS. Owned by @file. */
 bool elf_file_section_data(elf_file *file, const struct elf_section *section, struct bytes *data,
 			   GError **error);
 /* The contents from @address to the end of its section; empty if the file does not hold them. */
 struct bytes elf_file_bytes_at(elf_file *file, uint64_t address);
+
+/* Whether @data lies in the mapped file, rather than in an inflated or relocated copy. */
+bool elf_file_maps(const elf_file *file, struct bytes data);
+/* Takes the pages of mapped @data out of kp's resident memory. They stay readable. */
+void elf_file_release(const elf_file *file, struct bytes data);
 
 /* Between link-time addresses and file offsets, through PT_LOAD. */
 bool elf_file_address_to_offset(const elf_file *file, uint64_t address, uint64_t *offset);

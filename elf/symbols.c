@@ -1,0 +1,296 @@
+/*
+ * The flat form: a header, the symbols in address order, hash buckets, a chain link for each
+ * symbol, and the names. Links hold a symbol's index plus one, and rise along a chain.
+ */
+#include "elf/symbols.h"
+
+struct header {
+	uint32_t count;
+	uint32_t bucket_count;
+	uint64_t names_size;
+};
+
+struct symbol_table {
+	GBytes *bytes;
+	struct header header;
+	const struct symbol *symbols;
+	const uint32_t *buckets;
+	const uint32_t *links;
+	const char *names;
+};
+
+struct symbol_builder {
+	GArray *symbols;
+	GString *names;
+};
+
+/* How far before an address its symbol may stand, behind labels and nested symbols. */
+enum {
+	LOOK_BACK_MOST = 64
+};
+
+symbol_builder *symbol_builder_new(void)
+{
+	symbol_builder *builder = g_new(symbol_builder, 1);
+	builder->symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+	builder->names = g_string_new_len("", 1);
+	return builder;
+}
+
+void symbol_builder_add(symbol_builder *builder, const char *name, struct symbol symbol)
+{
+	symbol.name = (uint32_t)builder->names->len;
+	g_string_append_len(builder->names, name, (gssize)strlen(name) + 1);
+	g_array_append_val(builder->symbols, symbol);
+}
+
+/* Lower for the alias that people would type: malloc before __libc_malloc. */
+static size_t name_rank(const struct symbol *symbol, const char *name)
+{
+	return (size_t)(symbol->kind == SYMBOL_LABEL) << 28 | (size_t)!symbol->size << 27 |
+	       MIN(strspn(name, "_"), 7) << 24 | (size_t)(strchr(name, '@') != NULL) << 23 |
+	       (size_t)symbol->binding << 20 | MIN(strlen(name), 0xfffff);
+}
+
+static int compare_symbols(const void *left, const void *right, void *names)
+{
+	const struct symbol *a = left;
+	const struct symbol *b = right;
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	const char *a_name = (const char *)names + a->name;
+	const char *b_name = (const char *)names + b->name;
+	size_t a_rank = name_rank(a, a_name);
+	size_t b_rank = name_rank(b, b_name);
+	if (a_rank != b_rank)
+		return a_rank < b_rank ? -1 : 1;
+	return strcmp(a_name, b_name);
+}
+
+static void sort_and_merge(symbol_builder *builder)
+{
+	char *names = builder->names->str;
+	g_array_sort_with_data(builder->symbols, compare_symbols, names);
+	struct symbol *symbols = (void *)builder->symbols->data;
+	guint kept = 0;
+	for (guint i = 0; i < builder->symbols->len; i++)
+		if (!kept || compare_symbols(&symbols[kept - 1], &symbols[i], names))
+			symbols[kept++] = symbols[i];
+	g_array_set_size(builder->symbols, kept);
+}
+
+static size_t flat_size(const struct header *header)
+{
+	return sizeof(*header) + header->count * (sizeof(struct symbol) + sizeof(uint32_t)) +
+	       header->bucket_count * sizeof(uint32_t) + header->names_size;
+}
+
+symbol_table *symbol_builder_finish(symbol_builder *builder)
+{
+	sort_and_merge(builder);
+	guint count = builder->symbols->len;
+	struct header header = { count, count / 2 + 1, builder->names->len };
+	struct header *flat = g_malloc0(flat_size(&header));
+	*flat = header;
+	struct symbol *symbols = (void *)(flat + 1);
+	uint32_t *buckets = (void *)(symbols + count);
+	uint32_t *links = buckets + header.bucket_count;
+	memcpy(links + count, builder->names->str, header.names_size);
+	for (guint i = count; i--;) {
+		symbols[i] = g_array_index(builder->symbols, struct symbol, i);
+		guint bucket =
+			g_str_hash(builder->names->str + symbols[i].name) % header.bucket_count;
+		links[i] = buckets[bucket];
+		buckets[bucket] = i + 1;
+	}
+	g_array_unref(builder->symbols);
+	g_string_free(builder->names, TRUE);
+	g_free(builder);
+	g_autoptr(GBytes) bytes = g_bytes_new_take(flat, flat_size(&header));
+	return symbol_table_from_bytes(bytes);
+}
+
+static bool classify(const elf_file *file, const GElf_Sym *entry, struct symbol *symbol)
+{
+	const struct elf_section *section = elf_file_section(file, entry->st_shndx);
+	if (!section || !(section->flags & SHF_ALLOC))
+		return false;
+	unsigned binding = GELF_ST_BIND(entry->st_info);
+	*symbol = (struct symbol){
+		.address = elf_file_symbol_address(file, entry->st_shndx, entry->st_value),
+		.size = entry->st_size,
+		.binding = binding == STB_WEAK ? SYMBOL_WEAK : SYMBOL_GLOBAL,
+	};
+	if (binding == STB_LOCAL)
+		symbol->binding = SYMBOL_LOCAL;
+	switch (GELF_ST_TYPE(entry->st_info)) {
+	case STT_FUNC:
+		symbol->kind = SYMBOL_FUNCTION;
+		return true;
+	case STT_GNU_IFUNC:
+		symbol->kind = SYMBOL_IFUNC;
+		return true;
+	case STT_OBJECT:
+		symbol->kind = SYMBOL_VARIABLE;
+		return true;
+	case STT_NOTYPE:
+		symbol->kind = section->flags & SHF_EXECINSTR ? SYMBOL_LABEL : SYMBOL_VARIABLE;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void add_section(symbol_builder *builder, const elf_file *file, unsigned index)
+{
+	Elf *elf = elf_file_handle(file);
+	GElf_Shdr header = { 0 };
+	gelf_getshdr(elf_getscn(elf, index), &header);
+	Elf_Data *table = elf_getdata(elf_getscn(elf, index), NULL);
+	GElf_Sym entry;
+	for (int i = 1; table && gelf_getsym(table, i, &entry); i++) {
+		struct symbol symbol;
+		const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
+		/* "$x" and "$d" only mark where arm64 code and data begin. */
+		if (!name || !*name || *name == '$' || !classify(file, &entry, &symbol))
+			continue;
+		symbol_builder_add(builder, name, symbol);
+		/* name@@VERSION is the default version, which the bare name means too. */
+		const char *version = strstr(name, "@@");
+		if (version) {
+			g_autofree char *bare = g_strndup(name, (size_t)(version - name));
+			symbol_builder_add(builder, bare, symbol);
+		}
+	}
+}
+
+static void add_file(symbol_builder *builder, const elf_file *file)
+{
+	for (unsigned i = 0; i < elf_file_section_count(file); i++) {
+		uint32_t type = elf_file_section(file, i)->type;
+		if (type == SHT_SYMTAB || type == SHT_DYNSYM)
+			add_section(builder, file, i);
+	}
+}
+
+symbol_table *symbol_table_read(elf_file *file, elf_file *debug)
+{
+	symbol_builder *builder = symbol_builder_new();
+	if (debug && debug != file)
+		add_file(builder, debug);
+	/* A module's data need not be laid out alike in both files, so only one may speak. */
+	if (!builder->symbols->len || elf_file_header(file)->e_type != ET_REL)
+		add_file(builder, file);
+	return symbol_builder_finish(builder);
+}
+
+GBytes *symbol_table_bytes(const symbol_table *table)
+{
+	return table->bytes;
+}
+
+symbol_table *symbol_table_from_bytes(GBytes *bytes)
+{
+	size_t size;
+	const struct header *header = g_bytes_get_data(bytes, &size);
+	if (size < sizeof(*header) || !header->bucket_count || !header->names_size ||
+	    header->names_size > size || flat_size(header) != size ||
+	    ((const char *)header)[size - 1])
+		return NULL;
+	symbol_table *table = g_new(symbol_table, 1);
+	table->bytes = g_bytes_ref(bytes);
+	table->header = *header;
+	table->symbols = (const void *)(header + 1);
+	table->buckets = (const void *)(table->symbols + header->count);
+	table->links = table->buckets + header->bucket_count;
+	table->names = (const void *)(table->links + header->count);
+	return table;
+}
+
+void symbol_table_free(symbol_table *table)
+{
+	if (!table)
+		return;
+	g_bytes_unref(table->bytes);
+	g_free(table);
+}
+
+size_t symbol_table_count(const symbol_table *table)
+{
+	return table->header.count;
+}
+
+const struct symbol *symbol_table_get(const symbol_table *table, size_t index)
+{
+	return index < table->header.count ? &table->symbols[index] : NULL;
+}
+
+const char *symbol_name(const symbol_table *table, const struct symbol *symbol)
+{
+	return symbol->name < table->header.names_size ? table->names + symbol->name : "";
+}
+
+size_t symbol_table_seek(const symbol_table *table, uint64_t address)
+{
+	size_t low = 0;
+	size_t high = table->header.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (table->symbols[middle].address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct symbol *symbol_table_at(const symbol_table *table, uint64_t address)
+{
+	size_t end = address == UINT64_MAX ? 0 : symbol_table_seek(table, address + 1);
+	const struct symbol *sized = NULL;
+	const struct symbol *unsized = NULL;
+	bool passed_sized = false;
+	for (size_t i = end; i-- && end - i <= LOOK_BACK_MOST;) {
+		const struct symbol *symbol = &table->symbols[i];
+		if (sized && symbol->address != sized->address)
+			break;
+		if (address - symbol->address < symbol->size)
+			sized = symbol;
+		else if (symbol->address == table->symbols[end - 1].address && symbol->size)
+			passed_sized = true;
+		else if (symbol->address == table->symbols[end - 1].address)
+			unsized = symbol;
+	}
+	if (sized)
+		return sized;
+	return passed_sized ? NULL : unsized;
+}
+
+/* The first symbol called @name on the chain after @link, or from its start if @link is 0. */
+static uint32_t next_named(const symbol_table *table, const char *name, uint32_t link)
+{
+	for (;;) {
+		uint32_t next =
+			link ? table->links[link - 1]
+			     : table->buckets[g_str_hash(name) % table->header.bucket_count];
+		if (next <= link || next > table->header.count)
+			return 0;
+		if (g_str_equal(symbol_name(table, &table->symbols[next - 1]), name))
+			return next;
+		link = next;
+	}
+}
+
+GPtrArray *symbol_table_named(const symbol_table *table, const char *name)
+{
+	GPtrArray *found = g_ptr_array_new();
+	for (uint32_t link = next_named(table, name, 0); link; link = next_named(table, name, link))
+		g_ptr_array_add(found, (void *)&table->symbols[link - 1]);
+	return found;
+}
+
+const struct symbol *symbol_table_find(const symbol_table *table, const char *name)
+{
+	uint32_t link = next_named(table, name, 0);
+	return link ? &table->symbols[link - 1] : NULL;
+}
