@@ -10,6 +10,11 @@ add_project_arguments(
   '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wshadow', '-Wvla',
   '-Wno-missing-field-initializers',
   language: 'c')
+if get_option('fuzz')
+  sanitizers = ['-fsanitize=fuzzer-no-link,address,undefined', '-fno-sanitize-recover=all']
+  add_project_arguments(sanitizers, language: 'c')
+  add_project_link_arguments(sanitizers, language: 'c')
+endif
 
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')

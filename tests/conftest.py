@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import KP
+from harness import KP, ROOT
 from harness.compiler import Compiler
 from harness.guest import Guest
 from harness.kernel import SERIES, Kernel, Unavailable
@@ -11,9 +11,34 @@ from harness.process import Kp
 from harness.unit import UnitProgram
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sweep", action="store_true", help="run the oracles on all of their input")
+    parser.addoption("--totals", metavar="FILE", help="append 'PASSED FAILED SKIPPED' to FILE")
+
+
 def pytest_collect_file(file_path, parent):
     if file_path.suffix == ".c" and file_path.parent.name == "unit":
         return UnitProgram.from_parent(parent, path=file_path)
+
+
+def pytest_itemcollected(item):
+    fixtures = getattr(item, "fixturenames", ())
+    if "vm" in item.path.relative_to(ROOT).parts:
+        item.add_marker("vm")
+    if "session_guest" in fixtures:
+        item.add_marker("guest")
+    if "sweep" in fixtures:
+        item.add_marker("oracle")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    def count(*outcomes):
+        return sum(len(terminalreporter.stats.get(outcome, ())) for outcome in outcomes)
+
+    if config.option.totals:
+        with open(config.option.totals, "a") as totals:
+            print(count("passed", "xpassed"), count("failed", "error"),
+                  count("skipped", "xfailed"), file=totals)
 
 
 def series_of(item):
@@ -30,7 +55,7 @@ def pytest_collection_modifyitems(items):
     def order(item):
         series = series_of(item)
         return (SERIES.index(series) if series else -1,
-                "guest" in getattr(item, "fixturenames", ()),
+                bool(item.get_closest_marker("guest")),
                 not item.get_closest_marker("fresh_boot"))
 
     items[:] = sorted(filter(wanted, items), key=order)
@@ -38,6 +63,12 @@ def pytest_collection_modifyitems(items):
 
 def cannot_run(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
+
+
+@pytest.fixture(scope="session")
+def sweep(request):
+    """True in ./dev sweep, where an oracle takes all of its input and not a seeded sample."""
+    return request.config.option.sweep
 
 
 @pytest.fixture

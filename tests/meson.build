@@ -1,1 +1,2 @@
+subdir('fuzz')
 subdir('unit')

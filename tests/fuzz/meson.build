@@ -1,0 +1,14 @@
+# Each NAME.c is built as fuzz-NAME: a libFuzzer target with -Dfuzz=true, else a program that
+# replays the files named on its command line.
+if get_option('fuzz')
+  driver = declare_dependency(link_args: '-fsanitize=fuzzer')
+else
+  driver = declare_dependency(
+    link_whole: static_library('replay', 'replay.c', dependencies: base_dep))
+endif
+
+foreach name : [
+  'cpu_list',
+]
+  executable('fuzz-' + name, name + '.c', dependencies: [cli_dep, driver])
+endforeach
