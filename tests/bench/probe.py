@@ -1,0 +1,114 @@
+"""kp probe, offline: on Debian's 6.12 kernel, on libc, and on C++ programs of two sizes."""
+import random
+import statistics
+from collections import Counter
+
+from harness.kernel import Kernel
+from harness.process import run
+
+LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
+
+
+def vmlinux_queries(kernel):
+    """Name, arguments, and text that both tools must print."""
+    source = (kernel.source / "fs/read_write.c").read_text().splitlines()
+    start = next(n for n, text in enumerate(source, 1) if text.startswith("ssize_t vfs_read("))
+    line = source.index("\tret = rw_verify_area(READ, file, pos, count);", start) + 1
+    return [
+        ("function with $params", ["-D", "do_sys_openat2 $params"], " filename="),
+        ("member chain", ["-D", "vfs_read file->f_inode->i_sb->s_dev"], " s_dev="),
+        ("func:line", ["-D", f"vfs_read:{line - start} count"], " count="),
+        ("file:line", ["-D", f"fs/read_write.c:{line} count"], " count="),
+        ("inline function", ["-D", "file_start_write"], "p:probe/file_start_write "),
+        ("-L", ["-s", kernel.source, "-L", "icmp_rcv"], "int icmp_rcv("),
+        ("-V --externs", ["-V", "schedule", "--externs"], "jiffies"),
+        ("a miss", ["-D", "no_such_function_here"], None),
+    ]
+
+
+def compare_queries(bench, **options):
+    """Returns the vmlinux rows and the module's row."""
+    kernel = Kernel("6.12")
+    rows = [bench.compare(name, ["probe", "-k", kernel.vmlinux, *arguments], expect=expect,
+                          fails=not expect, **options)
+            for name, arguments, expect in vmlinux_queries(kernel)]
+    module = ["probe", "-m", kernel.debug_module("btrfs"), "-D", "btrfs_sync_file $params"]
+    return rows, bench.compare("btrfs.ko", module, expect=" datasync=", **options)
+
+
+def mean_speedup(rows):
+    return statistics.geometric_mean(row.speedup for row in rows)
+
+
+def bench_warm(bench):
+    bench.heading("kp probe on Linux 6.12, index present")
+    vmlinux, module = compare_queries(bench)
+    rows = [*vmlinux, module]
+    bench.at_least("geometric mean", mean_speedup(rows), 100)
+    bench.at_least("slowest vmlinux query", min(row.speedup for row in vmlinux), 40)
+    bench.at_most("most memory", max(row.kp.memory for row in rows), 48, " MB")
+
+
+def bench_cold(bench):
+    bench.heading("kp probe on Linux 6.12, empty cache")
+    vmlinux, module = compare_queries(bench, before=bench.empty_cache)
+    rows = [*vmlinux, module]
+    bench.at_least("geometric mean", mean_speedup(rows), 5)
+    bench.at_most("most memory beside perf's",
+                  max(row.kp.memory / row.perf.memory for row in rows), 1)
+
+
+def traceable_functions(kernel):
+    """Exported functions of the file systems and the network, which all have an ftrace site."""
+    symbols = [line.split()[-2:] for line in run("nm", kernel.vmlinux).lines]
+    counts = Counter(name for _, name in symbols)
+    areas = "bio_ blk_ d_ dev_ generic_ inet ip_ ip6_ net nf_ seq_ sk simple_ sock_ tcp_ udp_ vfs_"
+    return sorted(name for kind, name in symbols
+                  if kind == "T" and counts[name] == 1 and f"__ksymtab_{name}" in counts
+                  and name.startswith(tuple(areas.split())))
+
+
+def bench_many(bench):
+    kernel = Kernel("6.12")
+    names = random.Random(1).sample(traceable_functions(kernel), 1000)
+    target = ["probe", "-k", kernel.vmlinux, "-D"]
+    bench.heading("1,000 definitions by kp, one by perf")
+    for name, arguments in ("functions", ""), ("with $params", " $params"):
+        (bench.folder / "list").write_text("".join(f"{each}{arguments}\n" for each in names))
+        row = bench.compare(name, [*target, names[-1] + arguments], [*target, "@list"],
+                            expect=f"p:probe/{names[-1]} ")
+        if not arguments:
+            bench.at_most("kp's time beside perf's", 1 / row.speedup, 1)
+
+
+def bench_libc(bench):
+    bench.heading("kp probe on libc with its compressed debug file, index present")
+    row = bench.compare("__libc_malloc bytes", ["probe", "-x", LIBC, "-D", "__libc_malloc bytes"],
+                        expect=" bytes=")
+    bench.at_least("speed", row.speedup, 10)
+
+
+def link_program(bench, units):
+    """Copies of one object file, each with its namespace renamed in place: no compiler's wait."""
+    unit = bench.compile("bench_unit.cc", "-O2 -g -fPIC -c").read_bytes()
+    objects = [bench.folder / f"{number}.o" for number in range(units)]
+    for number, path in enumerate(objects):
+        path.write_bytes(unit.replace(b"unitNNNN", b"unit%04d" % number))
+    program = bench.folder / f"program-{units}"
+    run("g++", "-shared", "-Wl,--build-id", "-o", program, *objects, timeout=600)
+    return program
+
+
+def bench_growth(bench):
+    bench.heading("Indexing a C++ program, and one ten times as large")
+    costs = []
+    for units in 60, 600:
+        program = link_program(bench, units)
+        costs.append(bench.alone(
+            f"{units} units, {program.stat().st_size >> 20} MB",
+            ["probe", "-x", program, "-D", "unit0007::count_words limit"], expect=" limit=",
+            before=bench.empty_cache))
+    small, large = costs
+    # Linear, with room for the logarithm of a sort.
+    bench.at_most("time", large.wall / small.wall, 12)
+    bench.at_most("memory", large.memory / small.memory, 12)
