@@ -51,4 +51,5 @@ endforeach
 
 kp = executable('kp', 'cli/main.c', dependencies: cli_dep, install: true)
 
+subdir('examples')
 subdir('tests')
