@@ -1,3 +1,13 @@
-needs = [base_dep]
+needs = [base_dep, libtraceevent, libzstd]
 sources = files(
+  'order.c',
+  'print_plan.c',
+  'record_layout.c',
+  'record_stream.c',
+  'recorded_events.c',
+  'recording.c',
+  'recording_info.c',
+  'sample.c',
+  'trace_field.c',
+  'tracepoint.c',
 )

@@ -1,0 +1,105 @@
+#include "base/append.h"
+#include "perfdata/tracepoint.h"
+
+enum {
+	LOCATOR_SIZE = 4 /* The length in its upper half, the offset in its lower. */
+};
+
+static struct bytes slice(struct bytes raw, size_t offset, size_t size)
+{
+	if (!raw.data || offset > raw.size || size > raw.size - offset)
+		return (struct bytes){ 0 };
+	return (struct bytes){ raw.data + offset, size };
+}
+
+static inline uint64_t read_number(const struct trace_field *field, struct bytes bytes)
+{
+	uint64_t value = 0;
+	for (size_t i = 0; i < bytes.size; i++)
+		value = value << 8 | bytes.data[field->big_endian ? i : bytes.size - 1 - i];
+	return value;
+}
+
+static struct bytes follow_locator(const struct trace_field *field, struct bytes raw, size_t index)
+{
+	size_t at = field->offset + index * LOCATOR_SIZE;
+	struct bytes locator = slice(raw, at, LOCATOR_SIZE);
+	if (!locator.data)
+		return locator;
+	uint64_t value = read_number(field, locator);
+	size_t base = field->is_relative ? at + LOCATOR_SIZE : 0;
+	if (!(value >> 16))
+		return slice(raw, 0, 0);
+	return slice(raw, base + (value & UINT16_MAX), value >> 16);
+}
+
+struct bytes trace_field_bytes(const struct trace_field *field, struct bytes raw)
+{
+	if (field->is_dynamic)
+		return follow_locator(field, raw, 0);
+	/* An array without a size takes the rest of the record. */
+	return slice(raw, field->offset, field->size ? field->size : raw.size - field->offset);
+}
+
+size_t trace_field_count(const struct trace_field *field, struct bytes raw)
+{
+	if (!field->is_array)
+		return 1;
+	if (field->is_text)
+		return slice(raw, field->offset, field->size).size / LOCATOR_SIZE;
+	return trace_field_bytes(field, raw).size / field->element_size;
+}
+
+static struct trace_value read_text(const struct trace_field *field, struct bytes raw, size_t index)
+{
+	struct bytes text = field->is_dynamic ? follow_locator(field, raw, index)
+					      : trace_field_bytes(field, raw);
+	if (!text.data)
+		return (struct trace_value){ TRACE_MISSING };
+	if (field->is_dynamic && !text.size)
+		return (struct trace_value){ TRACE_FAULT };
+	text.size = strnlen((const char *)text.data, text.size);
+	return (struct trace_value){ TRACE_TEXT, .text = text };
+}
+
+struct trace_value trace_field_read(const struct trace_field *field, struct bytes raw, size_t index)
+{
+	if (field->is_text)
+		return read_text(field, raw, index);
+	struct bytes bytes = slice(trace_field_bytes(field, raw), index * field->element_size,
+				   field->element_size);
+	if (!bytes.data)
+		return (struct trace_value){ TRACE_MISSING };
+	uint64_t sign = field->is_signed ? UINT64_C(1) << (field->element_size * 8 - 1) : 0;
+	return (struct trace_value){ TRACE_NUMBER, (read_number(field, bytes) ^ sign) - sign };
+}
+
+static void print_value(const struct trace_field *field, struct trace_value value, GString *out)
+{
+	if (value.kind == TRACE_TEXT) {
+		append_printable(out, (const char *)value.text.data, value.text.size);
+	} else if (value.kind != TRACE_NUMBER) {
+		append_text(out, value.kind == TRACE_FAULT ? "(fault)" : "(missing)");
+	} else if (field->is_hex) {
+		append_text(out, "0x");
+		append_hex(out, value.number & (UINT64_MAX >> (64 - field->element_size * 8)), 0);
+	} else if (field->is_signed) {
+		append_signed(out, (int64_t)value.number, 0);
+	} else {
+		append_unsigned(out, value.number, 0);
+	}
+}
+
+void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out)
+{
+	size_t count = trace_field_count(field, raw);
+	if (field->is_array)
+		g_string_append_c(out, '{');
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			g_string_append_c(out, ',');
+		print_value(field, trace_field_read(field, raw, i), out);
+	}
+	if (field->is_array)
+		g_string_append_c(out, '}');
+}
