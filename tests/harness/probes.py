@@ -26,8 +26,9 @@ def definitions(result):
     for line in result.lines:
         head, place, *arguments = line.split()
         kind, group, event = re.fullmatch(r"([pr])\d*:([\w-]+)/(\w+)", head).groups()
-        found.append(Definition(kind, group, event, place,
-                                dict(argument.split("=", 1) for argument in arguments)))
+        named = (text.split("=", 1) if "=" in text else (f"arg{number}", text)
+                 for number, text in enumerate(arguments, 1))
+        found.append(Definition(kind, group, event, place, dict(named)))
     return found
 
 
