@@ -6,7 +6,7 @@
 
 enum {
 	FILTER_MOST_DEPTH = 64,
-	FILTER_MOST_BYTES = 65536,
+	FILTER_MOST_BYTES = 16384,
 };
 
 /*
@@ -18,6 +18,8 @@ bool glob_match(const char *pattern, const char *text);
 bool glob_match_line(const char *pattern, const char *line, size_t length);
 /* Whether @text holds a wildcard that is not escaped. */
 bool glob_is_pattern(const char *text);
+/* @pattern, which is not empty, after its first byte, escaped byte or class. */
+const char *glob_skip_element(const char *pattern);
 /* A pattern that matches only @text, also as a term of a filter. */
 char *glob_escape(const char *text);
 

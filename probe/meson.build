@@ -1,3 +1,11 @@
 needs = [dwarf_dep, buildid_cache_dep, tracefs_dep]
 sources = files(
+  'spec.c',
+  'spec_argument.c',
+  'spec_format.c',
+  'spec_marker.c',
+  'spec_name.c',
+  'spec_point.c',
+  'spec_range.c',
+  'spec_scan.c',
 )

@@ -8,7 +8,7 @@
 #include "tracefs/type.h"
 
 enum {
-	SPEC_MOST_BYTES = 65536,
+	SPEC_MOST_BYTES = 16384,
 	SPEC_MOST_ARGUMENTS = 128,
 	SPEC_MOST_STEPS = 64,
 };
@@ -46,8 +46,9 @@ typedef struct probe_point {
 	 * "main.F[int]" reads both ways.
 	 */
 	char *pattern;
-	char *file; /* The source file, or NULL. */
-	char *lazy; /* For glob_match_line(). */
+	char *typed; /* The name with its quotes and escapes, for printing; may be NULL. */
+	char *file;  /* The source file, or NULL. */
+	char *lazy;  /* For glob_match_line(). */
 	uint64_t offset;
 	uint64_t address;
 	unsigned line;
@@ -100,8 +101,9 @@ typedef struct probe_spec {
 
 /* What -L shows. */
 typedef struct line_range {
-	char *function;			/* NULL for a file; then the lines are absolute. */
-	char *pattern;			/* As in a point. */
+	char *function; /* NULL for a file; then the lines are absolute. */
+	char *pattern;	/* As in a point. */
+	char *typed;
 	char *file;			/* May be NULL if there is a function. */
 	unsigned first;			/* 0 if none was given. */
 	unsigned last;			/* Inclusive; LINE_RANGE_OPEN if none was given. */
@@ -128,3 +130,5 @@ char *line_range_format(const line_range *range);
 char *probe_argument_format_access(const struct probe_argument *argument, unsigned step_count);
 /* @name as it must be typed to mean that one function: as it is if possible, else quoted. */
 char *function_name_quote(const char *name);
+/* Whether @name ends like a source file. Without a line, "main.c" is still read as a function. */
+bool name_is_source_file(const char *name);

@@ -64,6 +64,8 @@ char *probe_def_format(const probe_def *def);
 char *probe_def_format_place(const probe_def *def);
 /* "NAME=FETCH:TYPE" */
 char *fetch_argument_format(const struct fetch_argument *argument);
+/* Whether @text can stand in a definition as it is. */
+bool probe_text_is_plain(const char *text);
 /* Reads a named p or r line; a place with a / makes it a uprobe. It checks the shape only. */
 probe_def *probe_def_parse(const char *line, GError **error);
 

@@ -12,6 +12,7 @@ struct event_name {
 
 /* An empty array of struct event_name that owns its strings. */
 GArray *event_names_new(void);
+bool event_names_contain(const GArray *names, const char *group, const char *event);
 /* Adds a copy, unless it is there already. */
 void event_names_add(GArray *names, const char *group, const char *event);
 
@@ -30,7 +31,7 @@ char *tracefs_header_event(const tracefs *fs, size_t *size, GError **error);
 
 /*
  * How many hits the kprobes of an event have missed since they were defined. False if it is no
- * kprobe event, or if the count cannot be told from that of another group's event.
+ * kprobe event.
  */
 bool tracefs_event_misses(const tracefs *fs, const char *group, const char *event,
 			  uint64_t *misses);

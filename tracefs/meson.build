@@ -1,3 +1,23 @@
 needs = [base_dep, libcap]
 sources = files(
+  'access.c',
+  'add.c',
+  'check.c',
+  'check_argument.c',
+  'control.c',
+  'definition.c',
+  'definition_format.c',
+  'definition_parse.c',
+  'delete.c',
+  'events.c',
+  'features.c',
+  'fetch.c',
+  'link.c',
+  'list.c',
+  'name.c',
+  'number.c',
+  'refusal.c',
+  'refusal_place.c',
+  'tracefs.c',
+  'type.c',
 )

@@ -16,6 +16,8 @@ void tracefs_free(tracefs *fs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tracefs, tracefs_free)
 
 const char *tracefs_folder(const tracefs *fs);
+/* The full path of the file @name. */
+char *tracefs_path(const tracefs *fs, const char *name);
 /* Read on first use; the default set if the README cannot be read. */
 const struct tracefs_features *tracefs_get_features(tracefs *fs);
 /* All of the file @name, such as "printk_formats", with a NUL added. @size may be NULL. */

@@ -39,3 +39,5 @@ bool fetch_type_parse(const char *text, struct fetch_type *type, GError **error)
 char *fetch_type_format(const struct fetch_type *type);
 /* string or ustring, or an array of them. */
 bool fetch_type_is_string(const struct fetch_type *type);
+/* A bare u, s or x, which the kernel does not know. */
+bool fetch_type_lacks_size(const struct fetch_type *type);

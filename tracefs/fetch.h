@@ -1,0 +1,38 @@
+/* The syntax of a fetch: "%di", "+8(+0($arg1))", "@jiffies". */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum fetch_base {
+	FETCH_REGISTER,	     /* %REG */
+	FETCH_ADDRESS,	     /* @ADDR */
+	FETCH_SYMBOL,	     /* @SYM[+-OFF] */
+	FETCH_FILE_OFFSET,   /* @+OFF */
+	FETCH_STACK_POINTER, /* $stack */
+	FETCH_STACK_SLOT,    /* $stackN */
+	FETCH_RETVAL,	     /* $retval */
+	FETCH_ARGUMENT,	     /* $argN */
+	FETCH_COMM,	     /* $comm */
+	FETCH_NUMBER,	     /* \INT */
+	FETCH_TEXT,	     /* \"STR" */
+	FETCH_BTF_NAME,	     /* PARAM[->MEMBER...], which the kernel looks up. */
+};
+
+struct fetch_shape {
+	enum fetch_base base;
+	const char *name; /* Of the register or symbol; it points into the text. */
+	size_t name_length;
+	uint64_t number;   /* The N of $stackN and $argN. */
+	unsigned loads;	   /* How many +OFF() lie around the base. */
+	bool any_user;	   /* One of them is +uOFF()... */
+	bool last_is_user; /* ...and the outermost is. */
+};
+
+/* Text that passes holds no blank, control byte, colon, # or ;. Fails with ERROR_USAGE. */
+bool fetch_parse(const char *text, struct fetch_shape *shape, GError **error);
+/* Whether @arch, as in struct tracefs_features, has the register that @shape names. */
+bool fetch_check_register(const struct fetch_shape *shape, const char *arch, GError **error);
+/* The length of the kernel symbol's name that starts @text. */
+size_t fetch_symbol_length(const char *text);
