@@ -1,0 +1,69 @@
+#include "elf/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <string.h>
+
+struct output {
+	GString *text;
+	jmp_buf too_long;
+};
+
+/* libiberty has no way to stop early. Its callback forms keep their state on the stack. */
+static void output_append(const char *text, size_t length, void *data)
+{
+	struct output *output = data;
+	if (output->text->len + length > DEMANGLE_LENGTH_MOST)
+		longjmp(output->too_long, 1);
+	g_string_append_len(output->text, text, (gssize)length);
+}
+
+static bool demangle_into(GString *text, const char *symbol, int options)
+{
+	struct output output = { .text = text };
+	if (setjmp(output.too_long))
+		return false;
+	/* Rust first: its older scheme is valid C++ with a hash for a last name. */
+	if (rust_demangle_callback(symbol, options, output_append, &output))
+		return true;
+	g_string_truncate(text, 0);
+	return cplus_demangle_v3_callback(symbol, options, output_append, &output);
+}
+
+static bool looks_mangled(const char *symbol)
+{
+	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+char *demangle(const char *symbol, enum demangle_style style)
+{
+	if (!looks_mangled(symbol))
+		return NULL;
+
+	size_t length = strcspn(symbol, "@");
+	g_autofree char *bare = g_strndup(symbol, length);
+	g_autoptr(GString) text = g_string_new(NULL);
+	int options = DMGL_ANSI | DMGL_RET_DROP | (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS : 0);
+	if (!demangle_into(text, bare, options) || !text->len)
+		return NULL;
+	g_string_append(text, symbol + length);
+	return g_string_free(g_steal_pointer(&text), FALSE);
+}
+
+static bool is_plain_identifier(const char *text)
+{
+	while (g_ascii_isalnum(*text) || *text == '_')
+		text++;
+	return !*text;
+}
+
+bool demangle_may_have_key(const char *symbol, const char *key)
+{
+	if (!looks_mangled(symbol))
+		return false;
+	key += *key == '~';
+	if (!is_plain_identifier(key) || strstr(symbol, key))
+		return true;
+	/* The classes that have a two-letter abbreviation lend it to their constructors. */
+	return g_str_has_prefix(key, "basic_") || g_str_equal(key, "allocator");
+}
