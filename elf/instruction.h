@@ -74,6 +74,10 @@ GArray *instruction_exits(const struct code *code, GError **error);
 
 /* Why the kernel would not put a uprobe here, to complete "cannot probe X: ..."; else NULL. */
 const char *instruction_uprobe_refusal(unsigned machine, struct bytes bytes);
+/* int3, ud2, brk and their like. */
+bool instruction_is_trap(unsigned machine, struct bytes bytes);
+/* Whether it is one of the few others that a kprobe can neither step over nor emulate. */
+bool instruction_stops_kprobe(unsigned machine, struct bytes bytes);
 
 /* Length of the endbr or bti that starts @bytes, or 0. */
 size_t instruction_landing_pad(unsigned machine, struct bytes bytes);

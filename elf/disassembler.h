@@ -1,0 +1,8 @@
+/* Capstone, loaded on first use. Use elf/instruction.h, which makes up for what it lacks. */
+#pragma once
+
+#include "elf/instruction.h"
+
+/* Sets the size and the text of @instruction; the size is 0 if Capstone does not know it. */
+bool disassembler_decode(unsigned machine, struct bytes bytes, struct instruction *instruction,
+			 GError **error);
