@@ -1,10 +1,9 @@
 #include "elf/running_kernel.h"
 
 #include <elf.h>
-#include <errno.h>
 
 #include "base/error.h"
-#include "base/reader.h"
+#include "elf/note.h"
 
 enum module_column {
 	COLUMN_NAME,
@@ -12,28 +11,15 @@ enum module_column {
 	COLUMN_ADDRESS = 5,
 };
 
-static struct bytes read_padded(struct reader *reader, uint64_t size)
-{
-	struct bytes bytes = reader_bytes(reader, size);
-	reader_skip(reader, MIN(-size % 4, reader_left(reader)));
-	return bytes;
-}
-
 static char *notes_build_id(struct bytes notes)
 {
 	struct reader reader = reader_start(notes, 0);
-	while (reader_left(&reader)) {
-		uint64_t owner_size = reader_uint(&reader, 4);
-		uint64_t body_size = reader_uint(&reader, 4);
-		uint64_t type = reader_uint(&reader, 4);
-		struct bytes owner = read_padded(&reader, owner_size);
-		struct bytes body = read_padded(&reader, body_size);
-		if (type != NT_GNU_BUILD_ID || !body.size || owner.size != sizeof(ELF_NOTE_GNU) ||
-		    memcmp(owner.data, ELF_NOTE_GNU, owner.size) != 0)
+	for (struct elf_note note; elf_note_next(&reader, &note);) {
+		if (!elf_note_is(&note, ELF_NOTE_GNU, NT_GNU_BUILD_ID) || !note.body.size)
 			continue;
 		GString *hex = g_string_new(NULL);
-		for (size_t i = 0; i < body.size; i++)
-			g_string_append_printf(hex, "%02x", body.data[i]);
+		for (size_t i = 0; i < note.body.size; i++)
+			g_string_append_printf(hex, "%02x", note.body.data[i]);
 		return g_string_free(hex, FALSE);
 	}
 	return NULL;

@@ -12,8 +12,8 @@ enum sdt_operand_kind {
 	SDT_REGISTER,
 	SDT_HIGH_BYTE, /* Bits 8 to 15 of a register: %ah. */
 	SDT_MEMORY,    /* At register + offset. */
-	SDT_CONSTANT,  /* The value is `offset`. */
-	SDT_SYMBOL,    /* At symbol + offset. */
+	SDT_CONSTANT,  /* The value is offset, plus the address of any symbol. */
+	SDT_SYMBOL,    /* At symbol + offset, plus any register. */
 	SDT_UNFETCHABLE,
 };
 
@@ -35,9 +35,9 @@ GArray *sdt_operands_parse(unsigned machine, const char *arguments, GError **err
 /*
  * The tracefs fetch, without a type, for a probe at @address: "%di", "-28(%sp)", "\5".
  * NULL with ERROR_UNSUPPORTED and the bare reason if there is none. @symbols may be NULL
- * unless the kind is SDT_SYMBOL.
+ * unless the operand has a symbol.
  */
 char *sdt_operand_fetch(const struct sdt_operand *operand, unsigned machine,
 			const symbol_table *symbols, uint64_t address, GError **error);
-/* The tracefs type: "s32", "u64", "b8@8/16". A float in memory is shown as its bits, "x64". */
+/* The tracefs type: "s32", "u64", "b8@8/16". A float is shown as its bits, "x64". */
 const char *sdt_operand_type(const struct sdt_operand *operand);

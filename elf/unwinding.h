@@ -10,9 +10,10 @@ enum return_hazard {
 	RETURN_SAFE,
 	RETURN_GO,	   /* The runtime walks and moves stacks. */
 	RETURN_EXCEPTIONS, /* A C++ exception or a Rust panic may pass through the function. */
+	RETURN_COROUTINES, /* The program may switch stacks inside the function. */
 	RETURN_TWICE,	   /* setjmp, vfork and their like save the return address. */
 	RETURN_CALLER,	   /* dlopen, backtrace and their like look at who called them. */
-	RETURN_NO_CALLER,  /* The entry point: the top of the stack is no return address. */
+	RETURN_NO_CALLER,  /* The entry point or a .cold piece: no return address is on top. */
 };
 
 typedef struct unwinding unwinding;
