@@ -18,11 +18,14 @@ endif
 
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
+# Loaded on first use, so only its headers are needed here.
+capstone = dependency('capstone', include_type: 'system', required: get_option('capstone'))
 json_c = dependency('json-c', include_type: 'system')
 libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system')
 libcap = dependency('libcap', include_type: 'system')
 libdw = dependency('libdw', version: '>= 0.188', include_type: 'system')
 libelf = dependency('libelf', include_type: 'system')
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 liblzma = dependency('liblzma', include_type: 'system')
 libtraceevent = dependency('libtraceevent', include_type: 'system')
 libzstd = dependency('libzstd', include_type: 'system')
@@ -31,6 +34,7 @@ zlib = dependency('zlib', include_type: 'system')
 
 config = configuration_data()
 config.set_quoted('KP_VERSION', meson.project_version())
+config.set('HAVE_CAPSTONE', capstone.found())
 configure_file(output: 'config.h', configuration: config)
 
 # One static library a folder, lowest layer first. Each folder sets `sources` and `needs`, and may

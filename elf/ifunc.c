@@ -214,14 +214,16 @@ GArray *ifunc_implementations(elf_file *file, const symbol_table *symbols,
 
 	const char *name = symbol_name(symbols, resolver);
 	if (walk.uses_vdso) {
-		error_set(error, ERROR_UNSUPPORTED,
-			  "%s is an indirect function that runs in the vDSO, where no uprobe can go",
-			  name);
+		error_set(
+			error, ERROR_UNSUPPORTED,
+			"%s is an indirect function that runs in the vDSO, where no uprobe can go",
+			name);
 		error_hint(error, "Probe the function that calls it.");
 	} else {
-		error_set(error, ERROR_UNSUPPORTED,
-			  "%s is an indirect function, and its resolver does not show what it picks",
-			  name);
+		error_set(
+			error, ERROR_UNSUPPORTED,
+			"%s is an indirect function, and its resolver does not show what it picks",
+			name);
 		error_hint(error, "Probe the implementations by name; -F lists the functions.");
 	}
 	return NULL;

@@ -37,10 +37,12 @@ static const char *x86_uprobe_refusal(struct bytes bytes, bool is_64)
 		return "the kernel puts no uprobe on an instruction with a segment or notrack prefix";
 
 	/* It looks up a vector instruction's opcode as if that stood alone. */
-	uint8_t first = encoding.map == X86_MAP_PLAIN || encoding.is_vector ? encoding.opcode : 0x0f;
+	uint8_t first =
+		encoding.map == X86_MAP_PLAIN || encoding.is_vector ? encoding.opcode : 0x0f;
 	if (x86_uprobe_refuses_byte(first, is_64) || x86_loads_stack_segment(&encoding))
-		return encoding.is_vector ? "the kernel puts no uprobe on this vector instruction"
-					  : "the kernel puts no uprobe on a trap, halt or I/O instruction";
+		return encoding.is_vector
+			       ? "the kernel puts no uprobe on this vector instruction"
+			       : "the kernel puts no uprobe on a trap, halt or I/O instruction";
 	if (x86_is_mistaken_for_branch(&encoding))
 		return "the kernel would take this vector instruction for a jump, and not run it";
 
@@ -115,7 +117,8 @@ bool instruction_stops_kprobe(unsigned machine, struct bytes bytes)
 	if (machine == EM_AARCH64) {
 		uint32_t word = word_at(bytes, 0);
 		bool is_msr = word >> 20 == 0xd51 || (word & 0xfff8f01f) == 0xd500401f;
-		return arm64_cannot_step(word) || is_msr || (word & ~0x1fU) == 0xd53b4220; /* daif */
+		return arm64_cannot_step(word) || is_msr ||
+		       (word & ~0x1fU) == 0xd53b4220; /* daif */
 	}
 	struct x86_encoding encoding;
 	return (machine == EM_X86_64 || machine == EM_386) &&

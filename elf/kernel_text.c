@@ -268,7 +268,8 @@ bool kernel_text_allows_notrace(kernel_text *text)
 
 static enum kprobe_refusal check_function(kernel_text *text, const struct extent *function)
 {
-	if (g_str_has_prefix(function->name, "__pfx_") || g_str_has_prefix(function->name, "__cfi_"))
+	if (g_str_has_prefix(function->name, "__pfx_") ||
+	    g_str_has_prefix(function->name, "__cfi_"))
 		return KPROBE_PADDING;
 
 	struct extent parent;

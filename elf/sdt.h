@@ -22,4 +22,5 @@ GArray *sdt_notes_parse(struct bytes section, unsigned address_size, uint64_t ba
  * Fails with ERROR_UNSUPPORTED, the reason and a hint where no offset would. @warning is
  * NULL, or a clause to show after the marker's name where it works for only some processes.
  */
-bool sdt_semaphore_offset(elf_file *file, uint64_t semaphore, uint64_t *offset, const char **warning, GError **error);
+bool sdt_semaphore_offset(elf_file *file, uint64_t semaphore, uint64_t *offset,
+			  const char **warning, GError **error);

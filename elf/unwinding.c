@@ -24,7 +24,10 @@ static const char *const exception_marks[] = {
 };
 /* C code defines some of these too, so they count only as imports. */
 static const char *const exception_imports[] = {
-	"_Unwind_RaiseException", "libstdc++.so.6", "libc++.so.1", NULL,
+	"_Unwind_RaiseException",
+	"libstdc++.so.6",
+	"libc++.so.1",
+	NULL,
 };
 static const char *const coroutine_imports[] = { "swapcontext", "jump_fcontext", NULL };
 
@@ -159,7 +162,8 @@ const char *return_hazard_reason(enum return_hazard hazard)
 		[RETURN_COROUTINES] = "the program switches stacks, which the probe cannot follow",
 		[RETURN_TWICE] = "the function saves its return address to return there again",
 		[RETURN_CALLER] = "the function reads its return address to learn who called it",
-		[RETURN_NO_CALLER] = "this code is not called, so the probe would overwrite its data",
+		[RETURN_NO_CALLER] =
+			"this code is not called, so the probe would overwrite its data",
 	};
 	return reasons[hazard];
 }
