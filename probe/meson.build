@@ -1,5 +1,7 @@
-needs = [dwarf_dep, buildid_cache_dep, tracefs_dep]
+needs = [dwarf_dep, buildid_cache_dep, tracefs_dep, libbpf]
 sources = files(
+  'btf.c',
+  'btf_type.c',
   'spec.c',
   'spec_argument.c',
   'spec_format.c',
