@@ -31,10 +31,14 @@ libtraceevent = dependency('libtraceevent', include_type: 'system')
 libzstd = dependency('libzstd', include_type: 'system')
 threads = dependency('threads')
 zlib = dependency('zlib', include_type: 'system')
+# Loaded on first use, so only its header is needed.
+debuginfod_headers = dependency('libdebuginfod', required: get_option('debuginfod'),
+  include_type: 'system').partial_dependency(compile_args: true, includes: true)
 
 config = configuration_data()
 config.set_quoted('KP_VERSION', meson.project_version())
 config.set('HAVE_CAPSTONE', capstone.found())
+config.set10('KP_DEBUGINFOD', debuginfod_headers.found())
 configure_file(output: 'config.h', configuration: config)
 
 # One static library a folder, lowest layer first. Each folder sets `sources` and `needs`, and may

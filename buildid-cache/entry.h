@@ -6,6 +6,7 @@
 /* The path under which perf files a running kernel. */
 #define ENTRY_KERNEL "[kernel.kallsyms]"
 #define ENTRY_VDSO "[vdso]"
+#define ENTRY_LINKS ".build-id"
 
 /*
  * Keeps the program or module at @path, so that a report finds it after it has changed, and records
@@ -13,6 +14,8 @@
  * build. @path may start with /proc/PID/root, which is left out of the entry's name.
  */
 bool entry_add_file(const char *path, const char *build_id, GError **error);
+/* The same for an image, with its separate debug file. @refresh replaces what is there. */
+bool entry_add_image(const image *found, bool refresh, GError **error);
 /* Keeps the running kernel's /proc/kallsyms, as `kallsyms`. */
 bool entry_add_kallsyms(GError **error);
 /* Keeps this process's vDSO, as `vdso`. Returns its build ID. */
@@ -22,3 +25,13 @@ char *entry_add_vdso(GError **error);
 char *entry_find_file(const char *build_id, const char *name);
 /* The path that a build was added from, or NULL. */
 char *entry_origin(const char *build_id);
+
+char *entry_link_path(const char *build_id);
+char *entry_folder_path(const char *origin, const char *build_id);
+/* The build IDs that have a link, sorted. */
+GPtrArray *entry_list_linked(void);
+/* Makes the folder and returns it. The link goes to a build's first folder. Hold the store's lock.
+ */
+char *entry_create(const char *origin, const char *build_id, GError **error);
+/* Removes an empty folder, the parents that this leaves empty, and a link that then dangles. */
+void entry_drop_if_empty(const char *origin, const char *build_id);

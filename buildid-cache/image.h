@@ -29,7 +29,7 @@ typedef struct image {
 	elf_file *code;
 	elf_file *debug;  /* The file with DWARF: @code itself, another, or NULL. */
 	elf_file *shared; /* The dwz file that @debug refers to, for dwarf_setalt(); or NULL. */
-	GError *no_debug; /* If @debug is NULL: where kp looked, and what to install. */
+	GError *no_debug; /* If @debug is NULL: why. Show it through image_need_debug(). */
 	char *build_id;	  /* NULL if unknown. */
 	char *path;	  /* To show. For a program, the real path as its own processes see it. */
 	char *open_path;  /* Programs: the absolute path that reaches it from here, for tracefs. */
@@ -42,6 +42,8 @@ typedef struct image {
 void image_free(image *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(image, image_free)
 
+/* Fails without debug info, saying where kp looked and which package to install. */
+bool image_need_debug(const image *found, GError **error);
 /* The `uname -r` of a kernel, or the one that a module was built for. NULL if unknown. */
 const char *image_release(image *found);
 

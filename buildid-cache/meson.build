@@ -1,3 +1,20 @@
-needs = [elf_dep]
+needs = [elf_dep, tracefs_dep, debuginfod_headers]
 sources = files(
+  'atomic.c',
+  'debug_file.c',
+  'debuginfod.c',
+  'derived.c',
+  'entry.c',
+  'entry_add.c',
+  'hunt.c',
+  'image.c',
+  'kernel.c',
+  'library.c',
+  'module.c',
+  'module_list.c',
+  'package.c',
+  'program.c',
+  'root.c',
+  'source.c',
+  'store.c',
 )

@@ -1,0 +1,83 @@
+/*
+ * Derived data. Hashing it would take longer than the query that it serves, so a file ends with a
+ * seal that repeats its size and modification time: any later write or cut breaks the match.
+ */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "buildid-cache/atomic.h"
+#include "buildid-cache/store.h"
+
+struct seal {
+	uint64_t size; /* Of what comes before. */
+	int64_t seconds;
+};
+
+static GBytes *map_sealed(int descriptor)
+{
+	struct stat status;
+	struct seal seal;
+	if (fstat(descriptor, &status) || !S_ISREG(status.st_mode) ||
+	    (size_t)status.st_size < sizeof(seal))
+		return NULL;
+	size_t size = (size_t)status.st_size - sizeof(seal);
+	if (pread(descriptor, &seal, sizeof(seal), (off_t)size) != sizeof(seal) ||
+	    seal.size != size || seal.seconds != status.st_mtim.tv_sec || status.st_mtim.tv_nsec)
+		return NULL;
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
+	g_autoptr(GBytes) whole = file ? g_mapped_file_get_bytes(file) : NULL;
+	return whole && g_bytes_get_size(whole) > size ? g_bytes_new_from_bytes(whole, 0, size)
+						       : NULL;
+}
+
+GBytes *store_load(const char *build_id, const char *name)
+{
+	if (!build_id_is_valid(build_id) || store_is_off())
+		return NULL;
+	g_autofree char *path = g_build_filename(store_root(), STORE_DERIVED, build_id, name, NULL);
+	int descriptor = store_has(path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	if (descriptor < 0)
+		return NULL;
+	GBytes *bytes = map_sealed(descriptor);
+	close(descriptor);
+	if (!bytes)
+		log_verbose("Ignoring %s: it has changed since it was saved", path);
+	return bytes;
+}
+
+static bool save_pieces(const char *path, const struct bytes *pieces, size_t count, GError **error)
+{
+	/* Private, as the file that it derives from may be. */
+	g_autoptr(atomic_file) file = atomic_file_new(path, 0600, error);
+	if (!file)
+		return false;
+	/* An even second in the past, which every file system can store and no write can set. */
+	struct seal seal = { .seconds = (time(NULL) - 2) / 2 * 2 };
+	for (size_t i = 0; i < count; i++) {
+		if (!atomic_file_write(file, pieces[i].data, pieces[i].size, error))
+			return false;
+		seal.size += pieces[i].size;
+	}
+	return atomic_file_write(file, &seal, sizeof(seal), error) &&
+	       atomic_file_set_time(file, seal.seconds, error) && atomic_file_publish(file, error);
+}
+
+bool store_save(const char *build_id, const char *name, const struct bytes *pieces, size_t count,
+		GError **error)
+{
+	if (!build_id_is_valid(build_id))
+		return error_set(error, ERROR_UNSUPPORTED, "cannot cache %s without a build ID",
+				 name);
+	g_autofree char *folder = g_build_filename(store_root(), STORE_DERIVED, build_id, NULL);
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	if (!store_make_folder(folder, error))
+		return false;
+	if (save_pieces(path, pieces, count, error))
+		return true;
+	rmdir(folder);
+	return false;
+}
