@@ -1,6 +1,9 @@
 needs = [base_dep, libtraceevent, libzstd]
 sources = files(
+  'encode.c',
+  'host.c',
   'order.c',
+  'output.c',
   'print_plan.c',
   'record_layout.c',
   'record_stream.c',
@@ -10,4 +13,5 @@ sources = files(
   'sample.c',
   'trace_field.c',
   'tracepoint.c',
+  'writer.c',
 )

@@ -1,0 +1,111 @@
+#include "perfdata/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+
+static bool open_stdout(output *out, GError **error)
+{
+	if (isatty(STDOUT_FILENO)) {
+		error_set(error, ERROR_USAGE, "a recording cannot be written to a terminal");
+		return error_hint(error, "Pipe it to a reader: ... -o - | kp script -i -");
+	}
+	out->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	return out->fd >= 0 || error_set_errno(error, errno, "cannot write to standard output");
+}
+
+static bool open_path(output *out, GError **error)
+{
+	struct stat status;
+	bool exists = !stat(out->path, &status);
+	/* /dev/stdout and /dev/fd/N may lead to a file, but are not kp's to rename. */
+	bool names_descriptor = g_str_has_prefix(out->path, "/dev/std") ||
+				g_str_has_prefix(out->path, "/dev/fd/") ||
+				g_str_has_prefix(out->path, "/proc/");
+	out->is_file = !exists || (S_ISREG(status.st_mode) && !names_descriptor);
+	if (exists && out->is_file && !status.st_size) {
+		unlink(out->path); /* Not worth losing PATH.old for. */
+	} else if (exists && out->is_file) {
+		g_autofree char *old = g_strconcat(out->path, ".old", NULL);
+		if (rename(out->path, old))
+			return error_set_errno(error, errno, "cannot rename %s to %s", out->path,
+					       old);
+		out->old_path = g_steal_pointer(&old);
+	}
+	out->fd = open(out->path, O_WRONLY | O_CLOEXEC | (out->is_file ? O_CREAT | O_EXCL : 0),
+		       S_IRUSR | S_IWUSR);
+	if (out->fd >= 0)
+		return true;
+	error_set_errno(error, errno, "cannot create %s", out->path);
+	if (out->old_path)
+		rename(out->old_path, out->path);
+	return error_hint(error, "Choose another file with -o.");
+}
+
+output *output_open(const char *path, GError **error)
+{
+	bool is_stdout = g_str_equal(path, "-");
+	g_autoptr(output) out = g_new0(output, 1);
+	out->path = g_strdup(is_stdout ? "standard output" : path);
+	out->fd = -1;
+	bool opened = is_stdout ? open_stdout(out, error) : open_path(out, error);
+	return opened ? g_steal_pointer(&out) : NULL;
+}
+
+void output_free(output *out)
+{
+	if (!out)
+		return;
+	if (out->fd >= 0)
+		close(out->fd);
+	g_free(out->path);
+	g_free(out->old_path);
+	g_free(out);
+}
+
+bool output_append(output *out, struct bytes data, GError **error)
+{
+	for (size_t done = 0; done < data.size;) {
+		ssize_t written = write(out->fd, data.data + done, data.size - done);
+		if (written >= 0) {
+			done += (size_t)written;
+			out->size += (size_t)written;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ out->fd, POLLOUT }, 1, -1);
+		} else if (errno == EPIPE) {
+			return error_set(error, ERROR_INTERRUPTED, "nothing reads %s any more",
+					 out->path);
+		} else if (errno != EINTR) {
+			return error_set_errno(error, errno, "cannot write to %s", out->path);
+		}
+	}
+	return true;
+}
+
+bool output_rewrite_start(output *out, struct bytes data, GError **error)
+{
+	return pwrite(out->fd, data.data, data.size, 0) == (ssize_t)data.size ||
+	       error_set_errno(error, errno, "cannot write to %s", out->path);
+}
+
+void output_cut(output *out, uint64_t size)
+{
+	if (ftruncate(out->fd, (off_t)size))
+		log_verbose("cannot cut %s: %s", out->path, g_strerror(errno));
+	else
+		out->size = size;
+}
+
+void output_discard(output *out)
+{
+	if (out->old_path)
+		rename(out->old_path, out->path);
+	else
+		unlink(out->path);
+}
