@@ -1,3 +1,17 @@
-needs = [elf_dep, tracefs_dep, perfdata_dep]
+needs = [elf_dep, tracefs_dep, perfdata_dep, libcap]
 sources = files(
+  'builtin.c',
+  'cgroup.c',
+  'describe.c',
+  'event.c',
+  'misses.c',
+  'open.c',
+  'parse.c',
+  'privilege.c',
+  'ring.c',
+  'session.c',
+  'signals.c',
+  'tasks.c',
+  'tracepoints.c',
+  'workload.c',
 )

@@ -1,0 +1,13 @@
+/* Tells a recording what its events are. */
+#pragma once
+
+#include "events/event.h"
+#include "perfdata/writer.h"
+
+/*
+ * Adds the attrs, names and tracepoint formats of @events. An event goes by the ids of its open
+ * descriptors or, with @numbered, by its index plus one.
+ */
+bool events_describe(const GPtrArray *events, bool numbered, perf_writer *writer, GError **error);
+/* Adds their {groups}, if there are any. */
+void events_describe_groups(const GPtrArray *events, perf_writer *writer);

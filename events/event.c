@@ -1,0 +1,108 @@
+#include "events/event.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "perfdata/format.h"
+#include "tracefs/events.h"
+
+struct event *event_new(const char *name, uint32_t type, uint64_t config)
+{
+	struct event *made = g_new0(struct event, 1);
+	made->name = g_strdup(name);
+	made->attr.size = PERF_ATTR_SIZE_WRITTEN;
+	made->attr.type = type;
+	made->attr.config = config;
+	made->scale = 1;
+	made->descriptors = g_array_new(FALSE, FALSE, sizeof(struct event_descriptor));
+	if (event_is_clock(made)) {
+		made->unit = g_strdup("msec");
+		made->scale = 1e-6;
+	}
+	return made;
+}
+
+struct event *event_new_tracepoint(const tracefs *fs, const char *kernel_group,
+				   const char *kernel_name, const char *group, const char *name,
+				   GError **error)
+{
+	uint64_t id;
+	if (!tracefs_event_id(fs, kernel_group, kernel_name, &id, error))
+		return NULL;
+	g_autofree char *format = tracefs_event_format(fs, kernel_group, kernel_name, NULL, error);
+	if (!format)
+		return NULL;
+
+	g_autofree char *shown = g_strconcat(group, ":", name, NULL);
+	struct event *made = event_new(shown, PERF_TYPE_TRACEPOINT, id);
+	made->tracepoint = (struct event_tracepoint){
+		.group = g_strdup(group),
+		.name = g_strdup(name),
+		.kernel_group = g_strdup(kernel_group),
+		.kernel_name = g_strdup(kernel_name),
+		.format = g_strconcat("name: ", name, format + strcspn(format, "\n"), NULL),
+	};
+	return made;
+}
+
+void event_close(struct event *event)
+{
+	for (guint i = 0; i < event->descriptors->len; i++)
+		if (event_descriptor(event, i)->fd >= 0)
+			close(event_descriptor(event, i)->fd);
+	g_array_set_size(event->descriptors, 0);
+}
+
+void event_free(struct event *event)
+{
+	if (!event)
+		return;
+	event_close(event);
+	g_array_unref(event->descriptors);
+	g_free(event->tracepoint.group);
+	g_free(event->tracepoint.name);
+	g_free(event->tracepoint.kernel_group);
+	g_free(event->tracepoint.kernel_name);
+	g_free(event->tracepoint.format);
+	g_free(event->name);
+	g_free(event->filter);
+	g_free(event->cgroup);
+	g_free(event->unit);
+	g_free(event);
+}
+
+GPtrArray *event_array_new(void)
+{
+	return g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool event_add_filter(struct event *event, const char *filter, GError **error)
+{
+	if (!event_is_tracepoint(event)) {
+		error_set(error, ERROR_USAGE, "'%s' has no fields to filter on", event->name);
+		return error_hint(error, "Put --filter after a tracepoint or a probe.");
+	}
+	g_autofree char *before = event->filter;
+	event->filter = before ? g_strdup_printf("(%s) && (%s)", before, filter) : g_strdup(filter);
+	return true;
+}
+
+GPtrArray *event_field_names(const struct event *event)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GRegex) field = g_regex_new("^\tfield:[^;]*?\\b(?!common_)(\\w+)(\\[[^;]*\\])?;",
+					      G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	g_regex_match(field, event->tracepoint.format, 0, &match);
+	for (; g_match_info_matches(match); g_match_info_next(match, NULL))
+		g_ptr_array_add(names, g_match_info_fetch(match, 1));
+	return names;
+}

@@ -1,0 +1,77 @@
+/* One event to count or sample, before and after it is opened. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "tracefs/tracefs.h"
+
+/* Values that kp measures itself. */
+enum event_tool {
+	EVENT_TOOL_NONE,
+	EVENT_TOOL_DURATION,
+	EVENT_TOOL_USER_TIME,
+	EVENT_TOOL_SYSTEM_TIME,
+};
+
+struct event_descriptor {
+	int fd; /* -1 if the thread had gone. */
+	int cpu;
+	uint64_t id; /* What its samples carry. */
+};
+
+/* A temporary probe is shown, and recorded, under another name than it has in tracefs. */
+struct event_tracepoint {
+	char *group, *name;
+	char *kernel_group, *kernel_name;
+	char *format; /* The text of its format file, with @name in it. */
+};
+
+/* Strings are owned. */
+struct event {
+	char *name; /* As shown, modifiers included. */
+	struct perf_event_attr attr;
+	enum event_tool tool;
+	struct event_tracepoint tracepoint; /* All NULL for any other kind of event. */
+	char *filter;			    /* For the kernel, or NULL. */
+	char *cgroup;			    /* As typed, or NULL. */
+	struct event *leader;		    /* Of its {group}, maybe itself; or NULL. */
+	char *unit;			    /* NULL for a plain count. */
+	double scale;			    /* From a count to that unit. */
+	bool levels_chosen;		    /* By u, k or h. */
+	bool on_every_cpu;		    /* Whatever CPUs the target names. */
+
+	GArray *descriptors; /* struct event_descriptor: by CPU, then by thread. */
+	bool unsupported;    /* This machine cannot count it. */
+	uint64_t missed;     /* Once stopped: hits, in any task, that its kprobes could not take. */
+};
+
+struct event *event_new(const char *name, uint32_t type, uint64_t config);
+/* The event @kernel_group:@kernel_name of tracefs, to be shown as @group:@name. */
+struct event *event_new_tracepoint(const tracefs *fs, const char *kernel_group,
+				   const char *kernel_name, const char *group, const char *name,
+				   GError **error);
+void event_free(struct event *event);
+typedef struct event owned_event;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_event, event_free)
+/* An empty array that owns the events put in it. */
+GPtrArray *event_array_new(void);
+
+static inline struct event_descriptor *event_descriptor(const struct event *event, guint index)
+{
+	return &g_array_index(event->descriptors, struct event_descriptor, index);
+}
+
+static inline bool event_is_tracepoint(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT;
+}
+
+/* cpu-clock or task-clock. */
+bool event_is_clock(const struct event *event);
+/* Hits must pass @filter as well as any filter that is set already. */
+bool event_add_filter(struct event *event, const char *filter, GError **error);
+/* The names of a tracepoint's own fields, without the common ones. */
+GPtrArray *event_field_names(const struct event *event);
+void event_close(struct event *event);

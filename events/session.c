@@ -1,0 +1,257 @@
+#include "events/session.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "base/cpu_list.h"
+#include "base/error.h"
+#include "events/misses.h"
+#include "events/open.h"
+#include "events/signals.h"
+#include "events/tasks.h"
+
+#define ONLINE_CPUS "/sys/devices/system/cpu/online"
+
+enum {
+	TASK_CHECK_US = 100000,
+	EXIT_SIGNAL_BASE = 128,
+};
+
+bool session_target_has_tasks(const struct session_target *target)
+{
+	return target->processes || target->threads;
+}
+
+bool session_watches_cpus(const struct session *session)
+{
+	const struct session_target *target = session->target;
+	return !session_target_has_tasks(target) &&
+	       (target->all_cpus || target->cpus || !target->command);
+}
+
+bool session_watches_command(const struct session *session)
+{
+	return !session_target_has_tasks(session->target) && !session_watches_cpus(session);
+}
+
+static bool list_cpus(struct session *session, GError **error)
+{
+	g_autofree char *online = NULL;
+	if (!g_file_get_contents(ONLINE_CPUS, &online, NULL, error))
+		return false;
+	session->online_cpus = cpu_list_parse(online, error);
+	if (!session->online_cpus)
+		return false;
+
+	const GArray *wanted = session->target->cpus;
+	for (guint i = 0; wanted && i < wanted->len; i++) {
+		if (!cpu_list_has(session->online_cpus, g_array_index(wanted, int, i))) {
+			error_set(error, ERROR_NOT_FOUND, "CPU %d is not online",
+				  g_array_index(wanted, int, i));
+			return error_hint(error, "These are: %s", g_strchomp(online));
+		}
+	}
+	if (!wanted && (session->mode == SESSION_SAMPLE || session_watches_cpus(session)))
+		wanted = session->online_cpus;
+	if (wanted)
+		g_array_append_vals(session->cpus, wanted->data, wanted->len);
+	else
+		g_array_append_val(session->cpus, (int){ -1 });
+	return true;
+}
+
+static bool task_is_alive(pid_t task, bool whole_process)
+{
+	struct task_status status;
+	/* A process lives on when its first thread has ended and others have not. */
+	return task_read_status(task, &status) &&
+	       (!status.is_zombie || (whole_process && status.threads > 1));
+}
+
+static bool add_tasks(struct session *session, const GArray *tasks, bool whole_process,
+		      GError **error)
+{
+	for (guint i = 0; tasks && i < tasks->len; i++) {
+		pid_t task = g_array_index(tasks, pid_t, i);
+		if (!task_is_alive(task, whole_process))
+			return error_set(error, ERROR_NOT_FOUND, "there is no running %s %d",
+					 whole_process ? "process" : "thread", task);
+		tasks_add(session->threads, task);
+		g_autoptr(GArray) threads = whole_process ? tasks_list_threads(task) : NULL;
+		for (guint j = 0; threads && j < threads->len; j++)
+			tasks_add(session->threads, g_array_index(threads, pid_t, j));
+	}
+	return true;
+}
+
+static bool list_threads(struct session *session, GError **error)
+{
+	if (session_watches_cpus(session))
+		tasks_add(session->threads, -1);
+	else if (session_watches_command(session))
+		tasks_add(session->threads, workload_pid(session->workload));
+	return add_tasks(session, session->target->processes, true, error) &&
+	       add_tasks(session, session->target->threads, false, error);
+}
+
+struct session *session_new(GPtrArray *events, const struct session_target *target,
+			    enum session_mode mode, GError **error)
+{
+	signals_hold();
+	g_autoptr(owned_session) made = g_new0(struct session, 1);
+	made->target = target;
+	made->mode = mode;
+	made->events = g_ptr_array_ref(events);
+	made->cpus = g_array_new(FALSE, FALSE, sizeof(int));
+	made->threads = tasks_new();
+	getrlimit(RLIMIT_NOFILE, &made->descriptor_limit);
+	if (target->command) {
+		made->workload = workload_new(target->command, target->spare_stdout, error);
+		if (!made->workload)
+			return NULL;
+	}
+	/* Only after the fork, and undone at the end: commands keep the limit that kp was given. */
+	rlim_t most = made->descriptor_limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
+	return list_cpus(made, error) && list_threads(made, error) ? g_steal_pointer(&made) : NULL;
+}
+
+void session_free(struct session *session)
+{
+	if (!session)
+		return;
+	for (guint i = 0; i < session->events->len; i++)
+		event_close(session->events->pdata[i]);
+	workload_free(session->workload);
+	setrlimit(RLIMIT_NOFILE, &session->descriptor_limit);
+	g_ptr_array_unref(session->events);
+	g_array_unref(session->cpus);
+	g_array_unref(session->threads);
+	g_clear_pointer(&session->online_cpus, g_array_unref);
+	g_free(session);
+}
+
+static bool open_event(struct session *session, struct event *event, const struct event *group,
+		       GError **error)
+{
+	event->attr.inherit = !session->target->no_inherit && !session_watches_cpus(session);
+	event->attr.disabled = !group; /* Members follow their leader. */
+	event->attr.enable_on_exec = !group && session_watches_command(session);
+
+	g_autoptr(GError) failure = NULL;
+	const GArray *cpus = event->on_every_cpu ? session->online_cpus : session->cpus;
+	if (event_open(event, cpus, session->threads, group, &failure))
+		return true;
+	event->unsupported = session->mode == SESSION_COUNT && error_is(failure, ERROR_UNSUPPORTED);
+	if (!event->unsupported)
+		g_propagate_error(error, g_steal_pointer(&failure));
+	return event->unsupported;
+}
+
+bool session_open(struct session *session, GError **error)
+{
+	/* The first member of the current group that could be opened leads it. */
+	const struct event *leading = NULL;
+	for (guint i = 0; i < session->events->len; i++) {
+		struct event *event = session->events->pdata[i];
+		if (leading && leading->leader != event->leader)
+			leading = NULL;
+		if (event->tool)
+			continue;
+		if (!open_event(session, event, leading, error))
+			return false;
+		if (!leading && event->leader && !event->unsupported)
+			leading = event;
+	}
+	return true;
+}
+
+bool session_start(struct session *session, GError **error)
+{
+	misses_start(session->events);
+	for (guint i = 0; i < session->events->len; i++) {
+		const struct event *event = session->events->pdata[i];
+		if (event->attr.disabled && !event->attr.enable_on_exec &&
+		    !event_control(event, PERF_EVENT_IOC_ENABLE, 0, error))
+			return false;
+	}
+	session->started = g_get_monotonic_time();
+	return !session->workload || workload_start(session->workload, error);
+}
+
+static bool any_alive(const GArray *tasks, bool whole_process)
+{
+	for (guint i = 0; tasks && i < tasks->len; i++)
+		if (task_is_alive(g_array_index(tasks, pid_t, i), whole_process))
+			return true;
+	return false;
+}
+
+/* Asks /proc now and then, since a pidfd cannot follow a thread before Linux 6.9. */
+static bool tasks_have_ended(struct session *session, gint64 now)
+{
+	const struct session_target *target = session->target;
+	if (now < session->next_task_check)
+		return false;
+	if (session->workload || !session_target_has_tasks(target)) {
+		session->next_task_check = G_MAXINT64;
+		return false;
+	}
+	session->next_task_check = now + TASK_CHECK_US;
+	return !any_alive(target->processes, true) && !any_alive(target->threads, false);
+}
+
+static enum session_wake take_signal(struct session *session)
+{
+	int number = signals_next();
+	if (number == SIGCHLD)
+		return session->workload && workload_has_ended(session->workload) ? SESSION_ENDED
+										  : SESSION_AWAKE;
+	if (number == SIGUSR2 && session->wants_trigger)
+		return SESSION_TRIGGER;
+	session->signal = number;
+	return number ? SESSION_ENDED : SESSION_AWAKE;
+}
+
+enum session_wake session_wait(struct session *session, struct pollfd *fds, guint count,
+			       gint64 deadline)
+{
+	gint64 now = g_get_monotonic_time();
+	gint64 duration = session->target->duration;
+	gint64 end = duration ? session->started + duration : G_MAXINT64;
+	if (now >= end || tasks_have_ended(session, now))
+		return SESSION_ENDED;
+
+	gint64 until = MIN(MIN(deadline, end), session->next_task_check);
+	gint64 left = CLAMP(until - now, 0, G_TIME_SPAN_DAY);
+	struct timespec timeout = { left / G_USEC_PER_SEC, left % G_USEC_PER_SEC * 1000 };
+	g_autofree struct pollfd *all = g_new0(struct pollfd, count + 1);
+	for (guint i = 0; i < count; i++)
+		all[i] = (struct pollfd){ fds[i].fd, fds[i].events };
+	all[count] = (struct pollfd){ signals_hold(), POLLIN };
+	ppoll(all, count + 1, &timeout, NULL);
+	for (guint i = 0; i < count; i++)
+		fds[i].revents = all[i].revents;
+	return all[count].revents ? take_signal(session) : SESSION_AWAKE;
+}
+
+void session_stop(struct session *session)
+{
+	session->stopped = g_get_monotonic_time();
+	for (guint i = 0; i < session->events->len; i++) {
+		const struct event *event = session->events->pdata[i];
+		if (event->attr.disabled)
+			event_control(event, PERF_EVENT_IOC_DISABLE, 0, NULL);
+	}
+	misses_stop(session->events);
+}
+
+int session_exit_status(const struct session *session)
+{
+	if (session->signal == SIGINT || session->signal == SIGTERM)
+		return 0;
+	if (session->signal)
+		return EXIT_SIGNAL_BASE + session->signal;
+	return session->workload ? workload_exit_status(session->workload) : 0;
+}

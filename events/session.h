@@ -1,0 +1,80 @@
+/*
+ * One run: events opened on a target, from start to end. Counting, sampling and BPF all drive it
+ * the same way, and may do their own work between any two steps:
+ *
+ *   session_new    forks the command, held, and lists the CPUs and threads
+ *   session_open   opens the events, disabled
+ *   session_start  enables them and lets the command go
+ *   session_wait   until it says SESSION_ENDED
+ *   session_stop   disables them; they can still be read
+ *   session_free   closes them, and ends a command that still runs
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "events/event.h"
+#include "events/workload.h"
+
+/* What to watch. With CPUs or tasks named, a command only sets how long. */
+struct session_target {
+	bool all_cpus;
+	GArray *cpus;	      /* int, or NULL. With tasks: only while they run there. */
+	GArray *processes;    /* pid_t, or NULL. */
+	GArray *threads;      /* pid_t, or NULL. */
+	char *const *command; /* Or NULL. */
+	bool no_inherit;      /* Leave out the threads and processes that they start. */
+	bool spare_stdout;    /* The command's output goes to stderr. */
+	gint64 duration;      /* In microseconds; 0 for no limit. */
+};
+
+enum session_mode {
+	/* A task is followed with one descriptor, and an event that the CPU lacks is only marked.
+	 */
+	SESSION_COUNT,
+	/* A task takes a descriptor on each CPU, since rings are per CPU. */
+	SESSION_SAMPLE,
+};
+
+enum session_wake {
+	SESSION_AWAKE,	 /* The deadline came, or a descriptor is ready. */
+	SESSION_TRIGGER, /* SIGUSR2, if `wants_trigger` is set. */
+	SESSION_ENDED,	 /* The command or the tasks ended, time is up, or a signal came. */
+};
+
+struct session {
+	const struct session_target *target;
+	enum session_mode mode;
+	GPtrArray *events;	   /* Shared with the caller. */
+	GArray *cpus;		   /* int; only -1 when tasks are counted wherever they run. */
+	GArray *threads;	   /* pid_t; only -1 when whole CPUs are watched. */
+	struct workload *workload; /* Or NULL. */
+	bool wants_trigger;
+	gint64 started, stopped; /* By g_get_monotonic_time(). */
+	int signal;		 /* The one that ended the run, or 0. */
+
+	GArray *online_cpus;
+	struct rlimit descriptor_limit;
+	gint64 next_task_check;
+};
+
+/* @target must outlive the session. From here on signals are held: see events/signals.h. */
+struct session *session_new(GPtrArray *events, const struct session_target *target,
+			    enum session_mode mode, GError **error);
+void session_free(struct session *session);
+typedef struct session owned_session;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_session, session_free)
+
+bool session_target_has_tasks(const struct session_target *target);
+bool session_watches_cpus(const struct session *session);
+/* Whether what is watched is the command that kp runs. */
+bool session_watches_command(const struct session *session);
+
+bool session_open(struct session *session, GError **error);
+bool session_start(struct session *session, GError **error);
+/* @deadline is by g_get_monotonic_time(), or G_MAXINT64. @fds may be NULL. */
+enum session_wake session_wait(struct session *session, struct pollfd *fds, guint count,
+			       gint64 deadline);
+void session_stop(struct session *session);
+/* The command's, if it ended by itself. Ending a run with SIGINT or SIGTERM is no failure. */
+int session_exit_status(const struct session *session);

@@ -1,0 +1,22 @@
+/* Processes and threads, as /proc shows them. Lists are GArrays of pid_t. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct task_status {
+	char comm[16];
+	pid_t process, parent;
+	unsigned threads;
+	bool is_zombie;
+};
+
+GArray *tasks_new(void);
+/* Adds @task unless it is there already. */
+void tasks_add(GArray *tasks, pid_t task);
+GArray *tasks_list_processes(void);
+/* Empty if @process has gone. */
+GArray *tasks_list_threads(pid_t process);
+/* False if @thread has gone. */
+bool task_read_status(pid_t thread, struct task_status *status);
