@@ -1,3 +1,10 @@
 needs = [events_dep, buildid_cache_dep]
 sources = files(
+  'attributes.c',
+  'build_ids.c',
+  'existing.c',
+  'hit_files.c',
+  'recorder.c',
+  'rings.c',
+  'sampler.c',
 )

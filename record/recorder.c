@@ -1,0 +1,178 @@
+#include "record/recorder.h"
+
+#include "base/error.h"
+#include "events/describe.h"
+#include "perfdata/encode.h"
+#include "perfdata/host.h"
+#include "record/build_ids.h"
+
+/* How every sample starts: see attributes.c. */
+struct sample_start {
+	struct perf_event_header header;
+	uint64_t id, ip;
+	uint32_t pid, tid;
+	uint64_t time;
+};
+
+/* How the kernel's other records end. */
+struct sample_id {
+	uint32_t pid, tid;
+	uint64_t time;
+	uint32_t cpu, spare;
+	uint64_t id;
+};
+
+struct recorder {
+	const struct session *session;
+	perf_writer *writer;
+	hit_files *files;
+	GHashTable *with_stacks; /* The attr of each id whose samples have a call chain. */
+	struct recorder_totals *totals;
+	uint64_t first_time, last_time;
+};
+
+static void index_stack_events(const struct recorder *recorder)
+{
+	const GPtrArray *events = recorder->session->events;
+	for (guint i = 0; i < events->len; i++) {
+		struct event *event = events->pdata[i];
+		for (guint j = 0; j < event->descriptors->len; j++)
+			if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+				g_hash_table_insert(recorder->with_stacks,
+						    &event_descriptor(event, j)->id, &event->attr);
+	}
+}
+
+static void note_stack(const struct recorder *recorder, const struct sample_start *start)
+{
+	const struct perf_event_attr *attr = g_hash_table_lookup(recorder->with_stacks, &start->id);
+	struct sample sample;
+	if (attr && sample_decode(attr, &start->header, &sample))
+		for (size_t i = 0; i < sample.callchain_length; i++)
+			hit_files_add_address(recorder->files, sample.callchain[i]);
+}
+
+static void note_record(struct recorder *recorder, const struct perf_event_header *record,
+			bool has_stacks)
+{
+	const struct sample_start *sample = (const void *)record;
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		recorder->totals->samples++;
+		recorder->first_time = MIN(recorder->first_time, sample->time);
+		recorder->last_time = MAX(recorder->last_time, sample->time);
+		hit_files_add_address(recorder->files, sample->ip);
+		if (has_stacks)
+			note_stack(recorder, sample);
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		hit_files_add_map(recorder->files, record);
+		break;
+	case PERF_RECORD_LOST:
+		recorder->totals->lost += ((const struct perf_record_lost *)record)->lost;
+		break;
+	case PERF_RECORD_THROTTLE:
+		recorder->totals->throttled++;
+		break;
+	default:
+		break;
+	}
+}
+
+static bool write_records(void *context, struct bytes records, GError **error)
+{
+	struct recorder *recorder = context;
+	if (!perf_writer_append(recorder->writer, records, error))
+		return false;
+	bool has_stacks = g_hash_table_size(recorder->with_stacks) > 0;
+	for (size_t offset = 0; offset < records.size;) {
+		const struct perf_event_header *record = (const void *)(records.data + offset);
+		note_record(recorder, record, has_stacks);
+		offset += record->size;
+	}
+	return true;
+}
+
+/* The kernel reports a loss only with the next record that fits, so the totals are added. */
+static bool write_losses(const struct recorder *recorder, GError **error)
+{
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	for (guint i = 0; i < recorder->session->events->len; i++) {
+		const struct event *event = recorder->session->events->pdata[i];
+		struct sample_id id = { .time = recorder->last_time };
+		uint64_t lost;
+		if (!sampler_count_lost(event, &lost) || !lost)
+			continue;
+		for (guint j = 0; !id.id; j++)
+			id.id = event_descriptor(event, j)->id;
+		guint start = encode_record_begin(out, PERF_RECORD_LOST_SAMPLES);
+		encode_u64(out, lost);
+		encode_bytes(out, &id, sizeof(id));
+		encode_record_end(out, start);
+	}
+	return perf_writer_append(recorder->writer, (struct bytes){ out->data, out->len }, error);
+}
+
+static bool end_round(void *context, bool is_last, GError **error)
+{
+	struct recorder *recorder = context;
+	hit_files_end_round(recorder->files);
+	return (!is_last || write_losses(recorder, error)) &&
+	       perf_writer_end_round(recorder->writer, error);
+}
+
+static bool start(const struct recorder *recorder, const struct recorder_options *options,
+		  GError **error)
+{
+	host_describe(recorder->writer, options->argv);
+	if (options->compression)
+		perf_writer_compress(recorder->writer, options->compression);
+	index_stack_events(recorder);
+	return events_describe(recorder->session->events, false, recorder->writer, error) &&
+	       perf_writer_start(recorder->writer, error);
+}
+
+static bool finish(const struct recorder *recorder, const struct recorder_options *options,
+		   GError **error)
+{
+	if (!options->skip_build_ids) {
+		g_autoptr(GPtrArray) files = hit_files_list(recorder->files);
+		build_ids_add(recorder->writer, files, !options->skip_cache,
+			      recorder->totals->warnings);
+	}
+	if (recorder->totals->samples) {
+		GByteArray *out =
+			perf_writer_add_feature(recorder->writer, PERF_FEATURE_SAMPLE_TIME);
+		encode_u64(out, recorder->first_time);
+		encode_u64(out, recorder->last_time);
+	}
+	events_describe_groups(recorder->session->events, recorder->writer);
+	return perf_writer_finish(recorder->writer, error);
+}
+
+bool recorder_run(struct session *session, struct sampler *sampler,
+		  const struct recorder_options *options, struct recorder_totals *totals,
+		  GError **error)
+{
+	g_autoptr(perf_writer) writer = perf_writer_new(options->path, error);
+	if (!writer)
+		return false;
+	g_autoptr(hit_files) files = hit_files_new(options->takes_all_builds);
+	g_autoptr(GHashTable) with_stacks = g_hash_table_new(g_int64_hash, g_int64_equal);
+	struct recorder recorder = { session, writer, files, with_stacks, totals, UINT64_MAX };
+	struct sampler_sink sink = { write_records, end_round, NULL, &recorder };
+
+	g_autoptr(GError) failure = NULL;
+	bool is_whole = start(&recorder, options, &failure) &&
+			sampler_run(sampler, &sink, &failure) &&
+			finish(&recorder, options, &failure);
+	if (!session->stopped)
+		perf_writer_discard(writer);
+	totals->bytes = perf_writer_size(writer);
+	totals->record_bytes = perf_writer_record_bytes(writer);
+	if (is_whole || error_is(failure, ERROR_INTERRUPTED))
+		return true;
+	g_propagate_error(error, g_steal_pointer(&failure));
+	return false;
+}

@@ -1,0 +1,64 @@
+/* Samples a session's events into rings, and hands their records on. */
+#pragma once
+
+#include "events/ring.h"
+#include "events/session.h"
+
+enum call_graph {
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FRAME_POINTERS,
+	CALL_GRAPH_DWARF,
+};
+
+enum {
+	SAMPLER_DEFAULT_FREQUENCY = 4000,
+	SAMPLER_DEFAULT_STACK_BYTES = 8192,
+	SAMPLER_MOST_STACK_BYTES = 65528,
+};
+
+/* All zeros takes every hit of a tracepoint, and samples other events at the default frequency. */
+struct sampler_options {
+	uint64_t period, frequency; /* At most one of them. */
+	size_t ring_bytes;	    /* For each CPU: a power of two pages. */
+	enum call_graph call_graph;
+	uint32_t stack_bytes; /* For CALL_GRAPH_DWARF: a multiple of 8. */
+	bool raw;	      /* Raw data for every event, not only tracepoints. */
+	bool data_address;
+	bool switch_events;
+	bool overwrite; /* Keep only the newest samples, until SIGUSR2 or the end. */
+	bool live;	/* Hand records on within a few hundredths of a second. */
+	bool skip_maps; /* Nothing will be looked up by address. */
+};
+
+struct sampler_sink {
+	record_consumer records;
+	/*
+	 * Every ring has been read once more, so nothing can still come that is older than the
+	 * newest record of the round before. If @is_last, nothing more comes at all.
+	 */
+	bool (*round)(void *context, bool is_last, GError **error);
+	const bool *is_satisfied; /* If this turns true, the run ends. May be NULL. */
+	void *context;
+};
+
+struct sampler;
+
+/*
+ * Opens the events of @session, which is in SESSION_SAMPLE mode, and adds one more at their end:
+ * a dummy that reports tasks and their maps. Every record carries its event's id, pid and tid, time
+ * and CPU. Records for the kernel, tasks and maps that exist already come first, with a zero id and
+ * time. Free the sampler before the session.
+ */
+struct sampler *sampler_new(struct session *session, const struct sampler_options *options,
+			    GError **error);
+void sampler_free(struct sampler *sampler);
+typedef struct sampler owned_sampler;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_sampler, sampler_free)
+
+/* Starts the session, and returns once it has stopped. */
+bool sampler_run(struct sampler *sampler, const struct sampler_sink *sink, GError **error);
+/*
+ * How many records of @event found their ring full. False before Linux 6.0, where only the
+ * PERF_RECORD_LOST records tell.
+ */
+bool sampler_count_lost(const struct event *event, uint64_t *lost);

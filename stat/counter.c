@@ -1,0 +1,95 @@
+#include "stat/counter.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum {
+	NS_PER_US = 1000
+};
+
+bool counter_open(struct session *session, GError **error)
+{
+	for (guint i = 0; i < session->events->len; i++) {
+		struct event *event = session->events->pdata[i];
+		if (event->attr.sample_period) {
+			error_set(error, ERROR_USAGE,
+				  "'%s' has a period or frequency, but is only counted",
+				  event->name);
+			return error_hint(error, "Leave the term out, or use kp record.");
+		}
+		/* Laid out as struct count. */
+		event->attr.read_format =
+			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		/* Readers of a recording with several events insist on this. */
+		event->attr.sample_type = PERF_SAMPLE_IDENTIFIER;
+	}
+	return session_open(session, error);
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+	return ((uint64_t)time.tv_sec * G_USEC_PER_SEC + (uint64_t)time.tv_usec) * NS_PER_US;
+}
+
+static void read_clocks(const struct session *session, struct counts *counts)
+{
+	gint64 now = counts->is_final ? session->stopped : g_get_monotonic_time();
+	counts->time = (uint64_t)(now - session->started) * NS_PER_US;
+	counts->has_usage = counts->is_final && session_watches_command(session) &&
+			    workload_has_ended(session->workload);
+	if (counts->has_usage) {
+		counts->user_time = nanoseconds(workload_usage(session->workload)->ru_utime);
+		counts->system_time = nanoseconds(workload_usage(session->workload)->ru_stime);
+	}
+}
+
+static struct count read_tool(const struct counts *counts, enum event_tool tool)
+{
+	if (tool == EVENT_TOOL_DURATION)
+		return (struct count){ counts->time, counts->time, counts->time };
+	uint64_t value = tool == EVENT_TOOL_USER_TIME ? counts->user_time : counts->system_time;
+	return counts->has_usage ? (struct count){ value, counts->time, counts->time }
+				 : (struct count){ 0 };
+}
+
+static bool read_counts(const struct session *session, struct counts *counts, GError **error)
+{
+	read_clocks(session, counts);
+	for (guint i = 0; i < session->events->len; i++) {
+		const struct event *event = session->events->pdata[i];
+		struct count *values = counts_at(counts, i, 0, 0);
+		if (event->tool)
+			values[0] = read_tool(counts, event->tool);
+		/* A pinned event that found no counter reads as empty, and stays not counted. */
+		for (guint j = 0; j < event->descriptors->len; j++) {
+			int fd = event_descriptor(event, j)->fd;
+			if (fd >= 0 && read(fd, &values[j], sizeof(values[j])) < 0)
+				return error_set_errno(
+					error, errno, "cannot read the count of '%s'", event->name);
+		}
+	}
+	return true;
+}
+
+bool counter_run(struct session *session, gint64 interval, counts_consumer consume, void *context,
+		 GError **error)
+{
+	g_autoptr(owned_counts) now =
+		counts_new(session->events, session->cpus, session->threads->len);
+	if (!session_start(session, error))
+		return false;
+	gint64 deadline = interval ? session->started + interval : G_MAXINT64;
+	while (session_wait(session, NULL, 0, deadline) != SESSION_ENDED) {
+		gint64 late = g_get_monotonic_time() - deadline;
+		if (!interval || late < 0)
+			continue;
+		deadline += (late / interval + 1) * interval;
+		if (!read_counts(session, now, error) || !consume(context, now, error))
+			return false;
+	}
+	session_stop(session);
+	now->is_final = true;
+	return read_counts(session, now, error) && consume(context, now, error);
+}
