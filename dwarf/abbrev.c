@@ -1,0 +1,102 @@
+#include "dwarf/abbrev.h"
+
+#include <stdlib.h>
+
+enum {
+	ABBREVS_MOST = 1 << 16,
+	ATTRIBUTES_MOST = 128
+};
+
+static unsigned flags_of_attribute(uint64_t name)
+{
+	switch (name) {
+	case DW_AT_low_pc:
+	case DW_AT_entry_pc:
+	case DW_AT_ranges:
+		return ABBREV_CODE;
+	case DW_AT_declaration:
+		return ABBREV_DECLARATION;
+	case DW_AT_abstract_origin:
+	case DW_AT_specification:
+		return ABBREV_ORIGIN;
+	default:
+		return 0;
+	}
+}
+
+static bool compile(struct reader *reader, const struct encoding *encoding, struct abbrev *abbrev,
+		    GArray *steps)
+{
+	struct abbrev_step program[ATTRIBUTES_MOST + 1];
+	unsigned length = 0;
+	uint16_t skip = 0;
+	for (unsigned i = 0; i <= ATTRIBUTES_MOST; i++) {
+		uint64_t name = reader_uleb(reader);
+		uint64_t form = reader_uleb(reader);
+		if (!form) {
+			program[length++] = (struct abbrev_step){ skip, STEP_END };
+			g_array_append_vals(steps, program, length);
+			return !name && !reader->failed;
+		}
+		if (form >= STEP_SIBLING)
+			return false;
+		if (form == DW_FORM_implicit_const)
+			reader_sleb(reader);
+		abbrev->flags |= flags_of_attribute(name);
+		int size = form_size(encoding, (unsigned)form);
+		bool is_sibling = name == DW_AT_sibling && form == DW_FORM_ref4;
+		if (size != FORM_SIZE_VARIES && !is_sibling) {
+			skip += size;
+			continue;
+		}
+		program[length++] = (struct abbrev_step){ skip, is_sibling ? STEP_SIBLING : form };
+		skip = 0;
+	}
+	return false;
+}
+
+static int compare_codes(const void *left, const void *right)
+{
+	uint32_t a = ((const struct abbrev *)left)->code;
+	uint32_t b = ((const struct abbrev *)right)->code;
+	return (a > b) - (a < b);
+}
+
+bool abbrev_table_read(struct abbrev_table *table, struct bytes section, uint64_t offset,
+		       const struct encoding *encoding)
+{
+	g_autoptr(GArray) abbrevs = g_array_sized_new(FALSE, FALSE, sizeof(struct abbrev), 128);
+	g_autoptr(GArray) steps = g_array_sized_new(FALSE, FALSE, sizeof(struct abbrev_step), 256);
+	struct reader reader = reader_start(section, offset);
+	bool in_order = true;
+	for (uint64_t code = reader_uleb(&reader); code; code = reader_uleb(&reader)) {
+		struct abbrev abbrev = { .code = (uint32_t)code, .first_step = steps->len };
+		abbrev.tag = (uint16_t)reader_uleb(&reader);
+		abbrev.flags = reader_u8(&reader) ? ABBREV_CHILDREN : 0;
+		abbrev.attributes = reader.at;
+		if (abbrevs->len == ABBREVS_MOST || !compile(&reader, encoding, &abbrev, steps))
+			return false;
+		g_array_append_val(abbrevs, abbrev);
+		in_order &= code == abbrevs->len;
+	}
+	if (!in_order)
+		g_array_sort(abbrevs, compare_codes);
+	table->count = abbrevs->len;
+	table->abbrevs = g_memdup2(abbrevs->data, abbrevs->len * sizeof(struct abbrev));
+	table->steps = g_memdup2(steps->data, steps->len * sizeof(struct abbrev_step));
+	table->end = reader.end;
+	return table->count > 0;
+}
+
+void abbrev_table_clear(struct abbrev_table *table)
+{
+	g_free(table->abbrevs);
+	g_free(table->steps);
+	*table = (struct abbrev_table){ 0 };
+}
+
+const struct abbrev *abbrev_search(const struct abbrev_table *table, uint64_t code)
+{
+	struct abbrev key = { .code = (uint32_t)code };
+	return bsearch(&key, table->abbrevs, table->count, sizeof(key), compare_codes);
+}

@@ -1,0 +1,125 @@
+/* What a request comes to: definitions, and each site or argument left out with its reason. */
+#pragma once
+
+#include "probe/spec.h"
+#include "probe/target.h"
+
+enum {
+	PLAN_DEFAULT_MOST_SITES = 8192
+};
+
+/* All zeros is what plain `kp probe` does. */
+struct plan_options {
+	unsigned most_sites; /* 0 for the default. */
+	bool no_inlines;
+	bool strict; /* Any omission is an error. */
+	bool force;  /* Probe an offset even if the code before it cannot be decoded. */
+
+	/* For callers that read the events themselves. */
+	bool computed; /* Record what a value can be computed from; see `scale` and `addend`. */
+	bool strings;  /* Read a `char *` without a cast as a string. */
+	bool entries;  /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
+	const char *result_name; /* For $retval, in place of perf's argN. */
+};
+
+enum value_kind {
+	VALUE_KIND_RAW, /* Typed as a fetch, or cast: the definition's type says it all. */
+	VALUE_KIND_INTEGER,
+	VALUE_KIND_BOOLEAN,
+	VALUE_KIND_CHARACTER,
+	VALUE_KIND_ENUM,
+	VALUE_KIND_POINTER,
+	VALUE_KIND_FLOAT, /* The bits of a float or double. */
+	VALUE_KIND_STRING,
+	VALUE_KIND_ARRAY,
+};
+
+/*
+ * What one argument of a definition means. A number is `recorded * scale + addend`, cut to `bits`
+ * and sign-extended if `is_signed`. Without the option `computed`, scale is 1 and addend 0.
+ */
+struct plan_argument {
+	char *expression; /* "sk->sk_err", "$retval", or the raw fetch. */
+	char *type_name;  /* NULL if unknown. */
+	enum value_kind kind;
+	bool is_signed;
+	bool is_result; /* $retval, or part of it. */
+	unsigned bits;
+	uint64_t scale;
+	uint64_t addend;
+	GArray *enumerators; /* struct type_enumerator, whose names the target owns; or NULL. */
+};
+
+struct omission {
+	char *expression; /* NULL if the whole site is left out. */
+	const char *code; /* A word for JSON: "optimized-out". */
+	char *reason; /* Follows the expression: "is optimized out". Or says it all, for a site. */
+};
+
+struct inlined_call {
+	char *caller;
+	char *path;
+	unsigned line;
+};
+
+enum site_role {
+	ROLE_ENTRY,  /* Of a function or an inlined copy. */
+	ROLE_INSIDE, /* A line, an offset or a marker. */
+	ROLE_RETURN,
+	ROLE_RETURN_INSTRUCTION, /* A plain probe that stands in for an unsafe return probe. */
+	ROLE_PAIRED_ENTRY,	 /* Records the arguments for the return sites of its function. */
+};
+
+/* Strings are owned, and may be NULL where nothing is known. */
+struct plan_site {
+	probe_def *def; /* NULL if the site is left out; the first omission says why. */
+	enum site_role role;
+	uint64_t address;	   /* At link time. */
+	uint64_t function_address; /* Of the out-of-line function. Pairs entries with returns. */
+	uint32_t view;		   /* GCC's location view, or UINT32_MAX. */
+	char *function;		   /* As the source calls it; the inlined one in an inlined copy. */
+	char *symbol;
+	uint64_t symbol_offset;
+	char *path;
+	unsigned line;
+	int relative_line; /* From the function's declaration; -1 if unknown. */
+	GArray *inlined;   /* struct inlined_call, innermost first. */
+	GArray *arguments; /* struct plan_argument, one for each argument of `def`. */
+	GArray *omissions; /* struct omission */
+};
+
+typedef struct probe_plan {
+	GPtrArray *sites;    /* struct plan_site, each with a definition; never empty. */
+	GPtrArray *left_out; /* struct plan_site, each without one. */
+	GPtrArray *notes;    /* Sentences that the user should see. */
+} probe_plan;
+
+/*
+ * Needs no privilege and changes nothing. The definitions carry the names that were asked for, or
+ * the default ones; probe/naming.h then makes those unique. @opened must outlive the plan.
+ */
+probe_plan *probe_plan_new(target *opened, const probe_spec *spec,
+			   const struct plan_options *options, GError **error);
+void probe_plan_free(probe_plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_plan, probe_plan_free)
+
+/* Appends a copy of each definition to @defs, from probe_def_array_new(). */
+void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs);
+/* The notes, and a sentence for each kind of omission. The array frees them. */
+GPtrArray *probe_plan_warnings(const probe_plan *plan);
+
+/* For other sources of plans: markers and saved probes. */
+probe_plan *probe_plan_new_empty(void);
+void probe_plan_note(probe_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Takes @site, and files it by whether it has a definition. */
+void probe_plan_add(probe_plan *plan, struct plan_site *site);
+/* Takes @def, which may be NULL, and gives each argument that it has a VALUE_KIND_RAW. */
+struct plan_site *plan_site_new(probe_def *def, enum site_role role, uint64_t address);
+void plan_site_free(struct plan_site *site);
+/* Copies @fetch and takes what @meaning holds. */
+void plan_site_add_argument(struct plan_site *site, const struct fetch_argument *fetch,
+			    struct plan_argument meaning);
+void plan_site_omit(struct plan_site *site, const char *expression, const char *code,
+		    const char *reason);
+/* "queue_push:12 (queue.c:88)", or as much of that as is known. */
+char *plan_site_describe(const struct plan_site *site);

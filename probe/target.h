@@ -1,0 +1,46 @@
+/* What is probed: a kernel, a module or a program, with all that is known about it. */
+#pragma once
+
+#include "buildid-cache/image.h"
+#include "dwarf/debug_info.h"
+#include "elf/kallsyms.h"
+#include "elf/kernel_text.h"
+#include "elf/unwinding.h"
+#include "tracefs/definition.h"
+#include "tracefs/features.h"
+
+typedef struct target {
+	struct search search;
+	image *image;
+	const struct arch *arch;
+	debug_info *debug; /* NULL without DWARF; image_need_debug() says why. */
+	const symbol_table *symbols;
+	kernel_text *text; /* NULL for a program, and for a kernel or module without its file. */
+	/* What the kernel that will take the probes understands. */
+	struct tracefs_features features;
+
+	/* Made on first use. */
+	symbol_table *own_symbols;
+	kallsyms *kallsyms;
+	unwinding *unwinding;
+	struct kernel_types *btf;
+	bool btf_tried;
+} target;
+
+/* @name is what -m or -x was given, and NULL for the kernel. Borrows the strings of @search. */
+target *target_open(enum image_kind kind, const char *name, const struct search *search,
+		    GError **error);
+void target_free(target *opened);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(target, target_free)
+
+static inline bool target_is_program(const target *opened)
+{
+	return opened->image->kind == IMAGE_PROGRAM;
+}
+
+/* For messages: "the kernel", "module btrfs" or a path. */
+char *target_describe(const target *opened);
+/* "probe", or for a program "probe_" and the start of its name. */
+char *target_default_group(const target *opened);
+/* A definition without names or arguments for the instruction at the link-time @address. */
+probe_def *target_place(target *opened, uint64_t address, GError **error);
