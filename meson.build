@@ -39,6 +39,16 @@ config = configuration_data()
 config.set_quoted('KP_VERSION', meson.project_version())
 config.set('HAVE_CAPSTONE', capstone.found())
 config.set10('KP_DEBUGINFOD', debuginfod_headers.found())
+
+# For kp --version.
+features = []
+foreach name, found : {
+  'capstone': capstone.found(),
+  'debuginfod': debuginfod_headers.found(),
+}
+  features += (found ? '+' : '-') + name
+endforeach
+config.set_quoted('KP_FEATURES', ' '.join(features))
 configure_file(output: 'config.h', configuration: config)
 
 # One static library a folder, lowest layer first. Each folder sets `sources` and `needs`, and may

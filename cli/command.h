@@ -19,11 +19,12 @@ enum option_flags {
 };
 
 struct option_spec {
-	int key;	   /* The command's own enum. */
-	char letter;	   /* 0 if there is no short form. */
-	const char *name;  /* NULL if there is no long form. */
-	const char *value; /* What the help calls the value; NULL for a flag. */
-	const char *help;  /* NULL ends the table. */
+	int key;	  /* The command's own enum. */
+	char letter;	  /* 0 if there is no short form. */
+	const char *name; /* NULL if there is no long form. */
+	const char
+		*value; /* What the help calls the value (it steers completion); NULL for a flag. */
+	const char *help; /* NULL ends the table. */
 	unsigned flags;
 };
 
@@ -53,6 +54,13 @@ struct command {
 
 /* Every command, in the order of the help. Ends with NULL. */
 extern const struct command *const commands[];
+/* What every command takes, before or after its name. Parsing applies them. */
+extern const struct option_spec common_options[];
+
+/* The command that @words start with. Leaves *@words at its last word. */
+const struct command *command_find(char ***words, GError **error);
+/* Applies the common options that @words start with, and moves past them. */
+bool common_options_take(char ***words, GError **error);
 
 /* Parses @argv, where argv[0] is the command's last word. -h and --help are always known. */
 bool arguments_parse(struct arguments *arguments, const struct command *command, int argc,
@@ -62,5 +70,7 @@ void arguments_clear(struct arguments *arguments);
 bool option_number(const char *name, const char *value, guint64 least, guint64 most,
 		   guint64 *number, GError **error);
 
+/* "-x, --exec PATH" */
+char *option_forms(const struct option_spec *spec);
 void help_print_overview(FILE *out);
 void help_print_command(FILE *out, const struct command *command);

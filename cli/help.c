@@ -4,26 +4,43 @@ enum {
 	OPTION_COLUMN = 30
 };
 
+char *option_forms(const struct option_spec *spec)
+{
+	GString *forms = g_string_new(NULL);
+	if (spec->letter)
+		g_string_append_printf(forms, "-%c%s", spec->letter, spec->name ? ", " : "");
+	if (spec->name)
+		g_string_append_printf(forms, "--%s", spec->name);
+	if (spec->value && spec->flags & OPTION_VALUE_OPTIONAL)
+		g_string_append_printf(forms, " [%s]", spec->value);
+	else if (spec->value)
+		g_string_append_printf(forms, " %s", spec->value);
+	return g_string_free(forms, FALSE);
+}
+
+static void print_options(FILE *out, const struct option_spec *options)
+{
+	for (const struct option_spec *spec = options; spec->help; spec++) {
+		if (spec->flags & OPTION_HIDDEN)
+			continue;
+		g_autofree char *forms = option_forms(spec);
+		int indent = spec->letter ? 2 : 6;
+		fprintf(out, "%*s%-*s %s\n", indent, "", OPTION_COLUMN - indent, forms, spec->help);
+	}
+}
+
 void help_print_overview(FILE *out)
 {
 	fputs("Usage: kp COMMAND [OPTIONS]\n\nCommands:\n", out);
 	for (const struct command *const *command = commands; *command; command++)
 		fprintf(out, "  %-15s %s\n", (*command)->name, (*command)->summary);
-	fputs("\nSee 'kp COMMAND --help' for options and examples.\n", out);
-}
-
-static void print_option(FILE *out, const struct option_spec *spec)
-{
-	g_autoptr(GString) forms = g_string_new("  ");
-	if (spec->letter)
-		g_string_append_printf(forms, "-%c%s", spec->letter, spec->name ? ", " : "");
-	if (spec->name)
-		g_string_append_printf(forms, "%s--%s", spec->letter ? "" : "    ", spec->name);
-	if (spec->value && spec->flags & OPTION_VALUE_OPTIONAL)
-		g_string_append_printf(forms, " [%s]", spec->value);
-	else if (spec->value)
-		g_string_append_printf(forms, " %s", spec->value);
-	fprintf(out, "%-*s %s\n", OPTION_COLUMN, forms->str, spec->help);
+	fprintf(out, "  %-15s %s\n", "help", "Show this, or the help of a command");
+	fprintf(out, "  %-15s %s\n", "version", "Show kp's version and optional parts");
+	fputs("\nOptions of every command:\n", out);
+	print_options(out, common_options);
+	fputs("\nExit status: 0 for success, 1 for a failure, 2 for a mistake in the command line.\n"
+	      "See 'kp COMMAND --help' for options and examples, and 'man kp' for more.\n",
+	      out);
 }
 
 void help_print_command(FILE *out, const struct command *command)
@@ -32,9 +49,8 @@ void help_print_command(FILE *out, const struct command *command)
 	for (guint i = 0; forms[i]; i++)
 		fprintf(out, "%-6s kp %s %s\n", i ? "" : "Usage:", command->name, forms[i]);
 	fprintf(out, "\n%s.\n\nOptions:\n", command->summary);
-	for (const struct option_spec *spec = command->options; spec->help; spec++)
-		if (!(spec->flags & OPTION_HIDDEN))
-			print_option(out, spec);
+	print_options(out, command->options);
+	print_options(out, common_options);
 
 	fputs("\nExamples:\n", out);
 	g_auto(GStrv) examples = g_strsplit(command->examples, "\n", -1);

@@ -5,12 +5,29 @@
 
 #include "base/error.h"
 #include "base/similar.h"
+#include "buildid-cache/store.h"
 #include "cli/command.h"
+#include "cli/perf_names.h"
+#include "cli/terminal.h"
 
 enum {
 	BARE_WORD = 1,
-	LONG_HELP = 256,
-	FIRST_LONG
+	FIRST_COMMON = 256,
+	FIRST_LONG = 512,
+};
+
+enum common_key {
+	COMMON_BUILDID_DIR,
+	COMMON_NO_PAGER,
+	COMMON_HELP,
+};
+
+const struct option_spec common_options[] = {
+	{ COMMON_BUILDID_DIR, 0, "buildid-dir", "DIR",
+	  "Keep the build-id cache in DIR, not ~/.debug" },
+	{ COMMON_NO_PAGER, 0, "no-pager", NULL, "Do not page long output" },
+	{ COMMON_HELP, 'h', "help", NULL, "Show the options and examples" },
+	{ 0 },
 };
 
 static int value_kind(const struct option_spec *spec)
@@ -23,7 +40,6 @@ static int value_kind(const struct option_spec *spec)
 static void build_getopt_tables(const struct command *command, GString *letters, GArray *longs)
 {
 	g_string_append(letters, command->takes_workload ? "+:h" : "-:h");
-	g_array_append_val(longs, ((struct option){ "help", no_argument, NULL, LONG_HELP }));
 	for (int i = 0; command->options[i].help; i++) {
 		const struct option_spec *spec = &command->options[i];
 		struct option entry = { spec->name, value_kind(spec), NULL, FIRST_LONG + i };
@@ -33,47 +49,106 @@ static void build_getopt_tables(const struct command *command, GString *letters,
 		if (spec->name)
 			g_array_append_val(longs, entry);
 	}
+	for (const struct option_spec *spec = common_options; spec->help; spec++) {
+		struct option entry = { spec->name, value_kind(spec), NULL,
+					FIRST_COMMON + spec->key };
+		g_array_append_val(longs, entry);
+	}
 }
 
 static const struct option_spec *find_spec(const struct command *command, int code)
 {
 	if (code >= FIRST_LONG)
 		return &command->options[code - FIRST_LONG];
+	if (code >= FIRST_COMMON)
+		return &common_options[code - FIRST_COMMON];
 	for (const struct option_spec *spec = command->options; spec->help; spec++)
 		if (spec->letter && spec->letter == code)
 			return spec;
 	return NULL;
 }
 
-static bool refuse_option(const struct command *command, int code, const char *typed,
-			  GError **error)
+static char *long_name(const char *typed)
+{
+	return g_str_has_prefix(typed, "--") ? g_strndup(typed + 2, strcspn(typed + 2, "=")) : NULL;
+}
+
+/* Fails for an option of perf's. Call it only for one that the command does not have. */
+static bool check_not_perf(const struct command *command, char letter, const char *name,
+			   GError **error)
+{
+	g_autofree char *forms = perf_option_forms(command->name, letter, name);
+	if (!forms)
+		return true;
+	error_set(error, ERROR_USAGE, "perf's option %s is not supported", forms);
+	return error_hint(error, "For what there is instead, see: kp %s --help", command->name);
+}
+
+static void refuse_long(const GArray *longs, const char *name, GError **error)
+{
+	struct similar similar = similar_start(name);
+	g_autoptr(GString) completions = g_string_new(NULL);
+	for (const struct option *entry = (const void *)longs->data; entry->name; entry++) {
+		if (g_str_has_prefix(entry->name, name))
+			g_string_append_printf(completions, " --%s", entry->name);
+		else
+			similar_offer(&similar, entry->name);
+	}
+	if (completions->len) {
+		error_set(error, ERROR_USAGE, "--%s could be any of:%s", name, completions->str);
+	} else {
+		error_set(error, ERROR_USAGE, "there is no option --%s", name);
+		similar_hint(&similar, "--", error);
+	}
+}
+
+static bool refuse_option(const struct command *command, const GArray *longs, int code,
+			  const char *typed, GError **error)
 {
 	const struct option_spec *known = find_spec(command, optopt);
-	if (code == ':' && known) {
+	g_autofree char *name = long_name(typed);
+	bool exact = known && (!name || !g_strcmp0(name, known->name));
+	if (!exact && !check_not_perf(command, (char)optopt, name, error))
+		return false;
+	if (code == ':' && known)
 		error_set(error, ERROR_USAGE, "%s needs a value: %s", typed, known->value);
-	} else if (known) {
+	else if (known)
 		error_set(error, ERROR_USAGE, "--%s takes no value", known->name);
-	} else if (optopt && optopt < LONG_HELP) {
+	else if (name)
+		refuse_long(longs, name, error);
+	else
 		error_set(error, ERROR_USAGE, "there is no option -%c", optopt);
-	} else {
-		g_autofree char *name = g_strndup(typed + 2, strcspn(typed + 2, "="));
-		struct similar similar = similar_start(name);
-		g_autoptr(GString) completions = g_string_new(NULL);
-		for (const struct option_spec *spec = command->options; spec->help; spec++) {
-			if (spec->name && g_str_has_prefix(spec->name, name))
-				g_string_append_printf(completions, " --%s", spec->name);
-			else if (spec->name)
-				similar_offer(&similar, spec->name);
-		}
-		if (completions->len) {
-			error_set(error, ERROR_USAGE, "--%s could be any of:%s", name,
-				  completions->str);
-		} else {
-			error_set(error, ERROR_USAGE, "there is no option --%s", name);
-			similar_hint(&similar, "--", error);
-		}
-	}
 	return error_hint(error, "See: kp %s --help", command->name);
+}
+
+static bool apply_common(enum common_key key, const char *value, GError **error)
+{
+	if (key == COMMON_NO_PAGER)
+		terminal_forbid_pager();
+	if (key != COMMON_BUILDID_DIR)
+		return true;
+	if (!value || !*value)
+		return error_set(error, ERROR_USAGE, "--buildid-dir needs a value: DIR");
+	store_set_root(value);
+	return true;
+}
+
+bool common_options_take(char ***words, GError **error)
+{
+	while (**words) {
+		g_autofree char *name = long_name(**words);
+		const struct option_spec *spec = common_options;
+		while (spec->help && g_strcmp0(spec->name, name))
+			spec++;
+		const char *equals = strchr(**words, '=');
+		if (!spec->help || spec->key == COMMON_HELP || (equals && !spec->value))
+			break;
+		const char *value = equals ? equals + 1 : spec->value ? *++*words : NULL;
+		if (!apply_common(spec->key, value, error))
+			return false;
+		++*words;
+	}
+	return true;
 }
 
 bool arguments_parse(struct arguments *arguments, const struct command *command, int argc,
@@ -85,16 +160,25 @@ bool arguments_parse(struct arguments *arguments, const struct command *command,
 	arguments->options = g_array_new(FALSE, FALSE, sizeof(struct given_option));
 	arguments->words = g_ptr_array_new_null_terminated(1, NULL, TRUE);
 
-	optind = 0;
-	int code;
-	while ((code = getopt_long(argc, argv, letters->str, (void *)longs->data, NULL)) != -1) {
+	for (optind = 0;;) {
+		const char *typed = argv[MAX(optind, 1)];
+		int code = getopt_long(argc, argv, letters->str, (void *)longs->data, NULL);
+		if (code == -1)
+			break;
 		const struct option_spec *spec = find_spec(command, code);
+		g_autofree char *name = long_name(typed);
 		if (code == BARE_WORD) {
 			g_ptr_array_add(arguments->words, optarg);
-		} else if (code == 'h' || code == LONG_HELP) {
+		} else if (code == 'h' || spec == &common_options[COMMON_HELP]) {
 			arguments->help = true;
 		} else if (!spec) {
-			return refuse_option(command, code, argv[optind - 1], error);
+			return refuse_option(command, longs, code, typed, error);
+		} else if (name && g_strcmp0(name, spec->name) &&
+			   !check_not_perf(command, 0, name, error)) {
+			return false; /* One of perf's is no abbreviation of one of kp's. */
+		} else if (code >= FIRST_COMMON && code < FIRST_LONG) {
+			if (!apply_common(spec->key, optarg, error))
+				return false;
 		} else {
 			struct given_option given = { spec->key, optarg };
 			if (spec->value && !optarg && optind < argc && argv[optind][0] != '-')

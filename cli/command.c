@@ -1,0 +1,43 @@
+#include "cli/command.h"
+
+#include "base/error.h"
+#include "base/similar.h"
+#include "cli/perf_names.h"
+
+static const struct command *command_named(const char *name)
+{
+	for (const struct command *const *command = commands; *command; command++)
+		if (g_str_equal((*command)->name, name))
+			return *command;
+	return NULL;
+}
+
+const struct command *command_find(char ***words, GError **error)
+{
+	const char *first = (*words)[0];
+	g_autofree char *both = (*words)[1] ? g_strjoin(" ", first, (*words)[1], NULL) : NULL;
+	const struct command *found = both ? command_named(both) : NULL;
+	if (found) {
+		++*words;
+		return found;
+	}
+	found = command_named(first);
+	if (found)
+		return found;
+
+	struct similar similar = similar_start(first);
+	for (const struct command *const *command = commands; *command; command++)
+		similar_offer(&similar, (*command)->name);
+	similar_offer(&similar, "help");
+	similar_offer(&similar, "version");
+	if (perf_has_command(first)) {
+		error_set(error, ERROR_USAGE, "perf's command '%s' is not supported", first);
+	} else if (*first == '-') {
+		error_set(error, ERROR_USAGE, "the option %s must come after a command", first);
+	} else {
+		error_set(error, ERROR_USAGE, "there is no command '%s'", first);
+		similar_hint(&similar, "kp ", error);
+	}
+	error_hint(error, "See: kp help");
+	return NULL;
+}

@@ -1,0 +1,24 @@
+/* What kp does only for a person at a terminal: colour, paging and progress. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Whether stdout is a terminal, or a pager on one. */
+bool terminal_is_output(void);
+/* The same, unless NO_COLOR is set or the terminal is dumb. */
+bool terminal_has_color(void);
+
+/*
+ * Sends the rest of the output through the user's pager, if stdout is a terminal. Call it before a
+ * listing that may be long, and never for live output. main() waits for the pager.
+ */
+void terminal_page(void);
+void terminal_forbid_pager(void);
+void terminal_end_paging(void);
+
+/*
+ * Keeps a line on stderr up to date once work has gone on for a while. @done and @total are bytes;
+ * @total is 0 if unknown. A NULL @what takes the line away.
+ */
+void terminal_progress(const char *what, uint64_t done, uint64_t total);
