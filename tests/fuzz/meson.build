@@ -9,6 +9,9 @@ endif
 
 foreach name : [
   'cpu_list',
+  'definition',
+  'filter',
+  'spec',
 ]
   executable('fuzz-' + name, name + '.c', dependencies: [cli_dep, driver])
 endforeach
