@@ -68,7 +68,7 @@ static void test_any_path_and_name_round_trips(void)
 static void test_names(void)
 {
 	static const char *const examples[][2] = {
-		{ "_x", "_x" }, { "ns::f(int)", "ns_f_int" }, { "9p", "_9p" },
+		{ "_x", "_x" }, { "ns::f(int)", "ns_f_int" },	 { "9p", "_9p" },
 		{ "+", "arg" }, { "common_pid", "common_pid_" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {

@@ -16,7 +16,7 @@ static char *random_text(GRand *random, const char *const *pieces)
 
 static void test_globs_agree_with_fnmatch(void)
 {
-	static const char *const elements[] = { "a",	"b",	"*",	"?",	"[a-b]", "[!a]",
+	static const char *const elements[] = { "a",	"b",	"*",	"?",   "[a-b]", "[!a]",
 						"[]a]", "[a-]", "[^b]", "\\*", NULL };
 	static const char *const bytes[] = { "a", "b", "c", "*", "]", "-", NULL };
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -70,8 +70,12 @@ static void test_bad_filters(void)
 	g_autofree char *deep = g_strnfill(FILTER_MOST_DEPTH + 1, '(');
 	g_autofree char *large = g_strnfill(FILTER_MOST_BYTES + 1, 'a');
 	const char *const examples[][2] = {
-		{ "", "missing at the end" }, { "a b", "column 3" }, { "a &", "missing at the end" },
-		{ "(a", ") is missing" },     { "a)", "no (" },	     { deep, "at most 64" },
+		{ "", "missing at the end" },
+		{ "a b", "column 3" },
+		{ "a &", "missing at the end" },
+		{ "(a", ") is missing" },
+		{ "a)", "no (" },
+		{ deep, "at most 64" },
 		{ large, "at most 16384" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {
@@ -97,7 +101,10 @@ static void test_lines_as_people_save_them(void)
 static void test_lines_refuse_what_is_no_list(void)
 {
 	g_autoptr(GError) error = NULL;
-	g_assert_null(lines_split("list", "\xff\xfe" "a", 4, &error));
+	g_assert_null(lines_split("list",
+				  "\xff\xfe"
+				  "a",
+				  4, &error));
 	g_assert_nonnull(strstr(error->message, "UTF-16"));
 	g_clear_error(&error);
 	g_assert_null(lines_read("/dev/zero", &error));

@@ -101,7 +101,8 @@ static void test_arguments(void)
 		{ "f ns::x:x16", "function=«f» | variable=«ns::x» type=x,16,0,0,0" },
 		{ "f \"main.n\".0", "function=«f» | variable=«main.n» dot=«0»" },
 		{ "f +8(%di):b4@2/32", "function=«f» | raw=«+8(%di)» type=b,32,4,2,0" },
-		{ "f @jiffies \\-1 $arg2", "function=«f» | raw=«@jiffies» | raw=«\\-1» | raw=«$arg2»" },
+		{ "f @jiffies \\-1 $arg2",
+		  "function=«f» | raw=«@jiffies» | raw=«\\-1» | raw=«$arg2»" },
 	};
 	check_parts(examples, G_N_ELEMENTS(examples));
 }
@@ -193,10 +194,10 @@ static void test_limits(void)
 static void test_random_texts_round_trip(void)
 {
 	static const char *const pieces[] = {
-		"f",	"ns::", "a.c",	   "operator", "sdt_",	 "main.", "0x1f",  "3",	 " ",
-		" x",	" n=",	":",	   "@",	       "+",	 ";",	  "%",	   "=",	 "*",
-		"\\",	"\"",	"(",	   ")",	       "<",	 ">",	  "[1]",   "->", " const",
-		":u8",	"-",	"%return", " $vars",   " %di",	 "@user", "(int)", "/",
+		"f",   "ns::", "a.c",	  "operator", "sdt_", "main.", "0x1f",	"3",  " ",
+		" x",  " n=",  ":",	  "@",	      "+",    ";",     "%",	"=",  "*",
+		"\\",  "\"",   "(",	  ")",	      "<",    ">",     "[1]",	"->", " const",
+		":u8", "-",    "%return", " $vars",   " %di", "@user", "(int)", "/",
 	};
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	unsigned specs = 0;

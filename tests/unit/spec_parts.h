@@ -49,7 +49,7 @@ static inline void parts_add_argument(GString *out, const struct probe_argument 
 	}
 	if (type->kind)
 		g_string_append_printf(out, " type=%c,%u,%u,%u,%u", "-usxbcSUyYdD"[type->kind],
-				       type -> bits, type->width, type->shift, type->count);
+				       type -> bits, type -> width, type -> shift, type -> count);
 	if (argument->user)
 		g_string_append(out, " user");
 }
