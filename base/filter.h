@@ -27,10 +27,10 @@ typedef struct filter filter;
 
 /* ! binds tightest, then &, then |. Fails with ERROR_USAGE and the position. */
 filter *filter_new(const char *text, GError **error);
-void filter_free(filter *filter);
+void filter_free(filter *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(filter, filter_free)
 
-/* A NULL @filter matches everything. */
-bool filter_match(const filter *filter, const char *name);
+/* A NULL @root matches everything. */
+bool filter_match(const filter *root, const char *name);
 /* Tries a term that holds a colon on "@group:@name", and any other on @name alone. */
-bool filter_match_event(const filter *filter, const char *group, const char *name);
+bool filter_match_event(const filter *root, const char *group, const char *name);

@@ -214,7 +214,7 @@ static void rewrite_path_type(struct subject *subject)
 static bool subject_parse(struct subject *subject, const struct fetch_argument *argument,
 			  GError **error)
 {
-	if (!fetch_parse(argument->fetch ? argument->fetch : "", &subject->shape, error) ||
+	if (!fetch_parse(argument->fetch, &subject->shape, error) ||
 	    (argument->type && !fetch_type_parse(argument->type, &subject->type, error)))
 		return false;
 	subject->length =
@@ -237,7 +237,7 @@ static bool check_name(const probe_def *def, guint index, const struct fetch_arg
 	for (guint i = 0; i < index; i++) {
 		const struct fetch_argument *earlier = probe_def_argument(def, i);
 		g_autofree char *given = earlier->name ? NULL : effective_name(earlier, i);
-		if (g_str_equal(name, given ? given : earlier->name)) {
+		if (!g_strcmp0(name, given ? given : earlier->name)) {
 			error_set(error, ERROR_USAGE, "another argument is named '%s' too", name);
 			return error_hint(error, "Name one of them yourself: NAME=ARGUMENT");
 		}
