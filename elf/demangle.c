@@ -43,7 +43,8 @@ char *demangle(const char *symbol, enum demangle_style style)
 	size_t length = strcspn(symbol, "@");
 	g_autofree char *bare = g_strndup(symbol, length);
 	g_autoptr(GString) text = g_string_new(NULL);
-	int options = DMGL_ANSI | DMGL_RET_DROP | (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS : 0);
+	/* Without parameters, DMGL_RET_DROP would take the void out of function<void ()>. */
+	int options = DMGL_ANSI | (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);
 	if (!demangle_into(text, bare, options) || !text->len)
 		return NULL;
 	g_string_append(text, symbol + length);

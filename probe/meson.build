@@ -2,6 +2,9 @@ needs = [dwarf_dep, buildid_cache_dep, tracefs_dep, libbpf]
 sources = files(
   'btf.c',
   'btf_type.c',
+  'marker.c',
+  'marker_argument.c',
+  'marker_file.c',
   'spec.c',
   'spec_argument.c',
   'spec_format.c',

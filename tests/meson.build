@@ -1,3 +1,4 @@
+subdir('drivers')
 subdir('fuzz')
 subdir('unit')
 executable('tracefs-driver', 'vm/tracefs_driver.c', dependencies: tracefs_dep)

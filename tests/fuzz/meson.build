@@ -12,6 +12,8 @@ foreach name : [
   'definition',
   'filter',
   'spec',
+  'qualified_name',
+  'sdt',
 ]
   executable('fuzz-' + name, name + '.c', dependencies: [cli_dep, driver])
 endforeach

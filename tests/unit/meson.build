@@ -4,6 +4,9 @@ foreach name : [
   'definition',
   'filter',
   'spec',
+  'elf_names',
+  'kallsyms',
+  'sdt_operand',
 ]
   test(name, executable('test-' + name, name + '.c', dependencies: cli_dep), protocol: 'tap')
 endforeach

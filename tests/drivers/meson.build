@@ -1,0 +1,2 @@
+# Programs that print what one layer finds, for the pytest tests to compare with other tools.
+executable('elf-dump', 'elf_dump.c', dependencies: elf_dep)
