@@ -176,6 +176,10 @@ static struct site_table *table_of(kernel_text *text, enum table_kind kind)
 	if (!table->stride) {
 		bool is_64 = elf_file_header(text->code)->e_ident[EI_CLASS] == ELFCLASS64;
 		table->stride = table->address_size = is_64 ? 8 : 4;
+		/* The build zeroes the sites of overridden weak functions, and sorts them first. */
+		while (site_table_count(table) && !site_table_get(table, 0))
+			table->bytes = (struct bytes){ table->bytes.data + table->stride,
+						       table->bytes.size - table->stride };
 	}
 	table_settle_stride(text, table);
 	return table;

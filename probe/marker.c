@@ -82,9 +82,9 @@ static probe_def *place_note(target *opened, const struct sdt_note *note, const 
 		return NULL;
 	}
 	g_autoptr(probe_def) def = target_place(opened, note->address, error);
-	if (!def || (note->semaphore && !sdt_semaphore_offset(opened->image->code, note->semaphore,
-							      &def->place.ref_counter, warning,
-							      error)))
+	if (!def ||
+	    (note->semaphore && !sdt_semaphore_offset(opened->image->code, note->semaphore,
+						      &def->place.ref_counter, warning, error)))
 		return NULL;
 	def->group = group_of(note);
 	def->event = name_make(NAME_EVENT, note->name, NULL);
@@ -110,7 +110,8 @@ static struct plan_site *site_new(target *opened, const struct sdt_note *note,
 				  const probe_spec *spec, const char **warning)
 {
 	g_autoptr(GError) why = NULL;
-	g_autoptr(GArray) operands = sdt_operands_parse(opened->arch->machine, note->arguments, &why);
+	g_autoptr(GArray) operands =
+		sdt_operands_parse(opened->arch->machine, note->arguments, &why);
 	probe_def *def = operands ? place_note(opened, note, warning, &why) : NULL;
 	struct plan_site *site = plan_site_new(def, ROLE_INSIDE, note->address);
 	locate_site(opened, site);

@@ -105,7 +105,8 @@ static void add_operand(const target *opened, struct plan_site *site, const GArr
 		return;
 	}
 
-	const struct sdt_operand *operand = &g_array_index(operands, struct sdt_operand, number - 1);
+	const struct sdt_operand *operand =
+		&g_array_index(operands, struct sdt_operand, number - 1);
 	struct fetch_type cast = argument->type;
 	g_autoptr(GError) why = NULL;
 	g_autofree char *value = sdt_operand_fetch(operand, opened->arch->machine, opened->symbols,

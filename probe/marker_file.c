@@ -116,6 +116,7 @@ char *marker_find_file(const struct probe_marker *marker, const struct search *s
 	else
 		error_set(error, ERROR_NOT_FOUND, "no file in the build-id cache has %s%s%s", name,
 			  marker->build_id ? "@" : "", marker->build_id ? marker->build_id : "");
-	error_hint(error, "Name the file, as in %s@FILE, or run: kp buildid-cache --add FILE", name);
+	error_hint(error, "Name the file, as in %s@FILE, or run: kp buildid-cache --add FILE",
+		   name);
 	return NULL;
 }

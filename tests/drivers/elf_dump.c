@@ -47,7 +47,9 @@ static void dump_name(const struct symbol *symbol)
 
 static void dump_instructions(const struct symbol *symbol)
 {
-	static const char *const kinds[] = { "plain", "call", "return", "jump", "branch", "unknown" };
+	static const char *const kinds[] = {
+		"plain", "call", "return", "jump", "branch", "unknown"
+	};
 	g_autoptr(GArray) instructions = decode(symbol);
 	for (guint i = 0; i < instructions->len; i++) {
 		const struct instruction *one = &g_array_index(instructions, struct instruction, i);

@@ -16,11 +16,13 @@ static void check_operands(const char *arguments, unsigned machine, const char *
 	for (guint i = 0; operands && i < operands->len; i++) {
 		const struct sdt_operand *operand = &g_array_index(operands, struct sdt_operand, i);
 		g_autoptr(GError) error = NULL;
-		g_autofree char *fetch = sdt_operand_fetch(operand, machine, symbols, 0x1130, &error);
+		g_autofree char *fetch =
+			sdt_operand_fetch(operand, machine, symbols, 0x1130, &error);
 		g_assert_true(!fetch != !error);
 		if (!fetch)
 			continue;
-		struct fetch_argument argument = { "arg", fetch, (char *)sdt_operand_type(operand) };
+		struct fetch_argument argument = { "arg", fetch,
+						   (char *)sdt_operand_type(operand) };
 		probe_def_check_argument(def, &argument, &features, &error);
 		g_assert_no_error(error);
 	}

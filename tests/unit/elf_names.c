@@ -2,8 +2,7 @@
 #include "elf/qualified_name.h"
 
 #define ADD "shop::Cart::add(char const*, unsigned long) const"
-#define STRING \
-	"std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+#define STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 #define DISPLAY "<shop::cart::Cart as core::fmt::Display>::fmt"
 
 static const struct {
