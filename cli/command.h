@@ -16,6 +16,10 @@ enum option_flags {
 	OPTION_VALUE_OPTIONAL = 1 << 0,
 	/* Another spelling, left out of the help. */
 	OPTION_HIDDEN = 1 << 1,
+	/* An optional value that only counts when it is joined to the option: -z3. */
+	OPTION_VALUE_GLUED = 1 << 2,
+	/* Each bare word before -- is given as this option, in its place among the others. */
+	OPTION_TAKES_WORDS = 1 << 3,
 };
 
 struct option_spec {

@@ -1,5 +1,10 @@
 #include "cli/command.h"
 
+extern const struct command record_command;
+extern const struct command stat_command;
+extern const struct command stat_record_command;
+extern const struct command stat_report_command;
+
 const struct command *const commands[] = {
-	NULL,
+	&record_command, &stat_command, &stat_record_command, &stat_report_command, NULL,
 };

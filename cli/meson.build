@@ -1,11 +1,21 @@
 needs = [probe_dep, record_dep, stat_dep, report_dep, json_c]
 sources = files(
+  'capture.c',
+  'capture_options.c',
+  'capture_probes.c',
   'command.c',
   'commands.c',
   'help.c',
   'json.c',
+  'losses.c',
   'message.c',
   'options.c',
   'perf_names.c',
+  'record.c',
+  'sampling.c',
+  'stat.c',
+  'stat_options.c',
+  'stat_print.c',
+  'stat_report.c',
   'terminal.c',
 )

@@ -151,6 +151,17 @@ bool common_options_take(char ***words, GError **error)
 	return true;
 }
 
+static void add_bare_word(struct arguments *arguments, const struct command *command, char *word)
+{
+	const struct option_spec *spec = command->options;
+	while (spec->help && !(spec->flags & OPTION_TAKES_WORDS))
+		spec++;
+	if (spec->help)
+		g_array_append_val(arguments->options, ((struct given_option){ spec->key, word }));
+	else
+		g_ptr_array_add(arguments->words, word);
+}
+
 bool arguments_parse(struct arguments *arguments, const struct command *command, int argc,
 		     char **argv, GError **error)
 {
@@ -168,7 +179,7 @@ bool arguments_parse(struct arguments *arguments, const struct command *command,
 		const struct option_spec *spec = find_spec(command, code);
 		g_autofree char *name = long_name(typed);
 		if (code == BARE_WORD) {
-			g_ptr_array_add(arguments->words, optarg);
+			add_bare_word(arguments, command, optarg);
 		} else if (code == 'h' || spec == &common_options[COMMON_HELP]) {
 			arguments->help = true;
 		} else if (!spec) {
@@ -181,7 +192,8 @@ bool arguments_parse(struct arguments *arguments, const struct command *command,
 				return false;
 		} else {
 			struct given_option given = { spec->key, optarg };
-			if (spec->value && !optarg && optind < argc && argv[optind][0] != '-')
+			if (spec->value && !optarg && !(spec->flags & OPTION_VALUE_GLUED) &&
+			    optind < argc && argv[optind][0] != '-')
 				given.value = argv[optind++];
 			g_array_append_val(arguments->options, given);
 		}

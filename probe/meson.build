@@ -13,4 +13,5 @@ sources = files(
   'spec_point.c',
   'spec_range.c',
   'spec_scan.c',
+  'temporary.c',
 )

@@ -1,0 +1,185 @@
+#include "cli/capture.h"
+
+#include "base/error.h"
+#include "cli/capture_probes.h"
+#include "cli/message.h"
+#include "events/cgroup.h"
+#include "events/parse.h"
+#include "events/tracepoints.h"
+
+struct finder {
+	struct capture *capture;
+	const struct capture_request *request;
+};
+
+static void free_request(void *data)
+{
+	struct capture_request *request = data;
+	g_free(request->filter);
+	probe_spec_free(request->spec);
+	g_ptr_array_unref(request->events);
+	g_free(request);
+}
+
+void capture_init(struct capture *capture, const struct arguments *arguments)
+{
+	*capture = (struct capture){
+		.requests = g_ptr_array_new_with_free_func(free_request),
+		.target.command = arguments->words->len ? (char **)arguments->words->pdata : NULL,
+		.events = event_array_new(),
+		.cgroups = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+		.targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	};
+}
+
+static bool check_target(struct capture *capture, GError **error)
+{
+	struct session_target *watched = &capture->target;
+	bool has_tasks = session_target_has_tasks(watched);
+	if (has_tasks && (watched->all_cpus || capture->cgroups->len))
+		return error_set(error, ERROR_USAGE, "%s cannot be combined with -p or -t",
+				 watched->all_cpus ? "-a" : "-G");
+	watched->all_cpus |= capture->cgroups->len > 0;
+	g_autofree char *program =
+		watched->command ? workload_find_program(watched->command[0], error) : NULL;
+	return program || !watched->command;
+}
+
+/* A single --exec or --module may also follow the probes that it is for. */
+static bool apply_trailing_image(struct capture *capture, GError **error)
+{
+	bool is_only = true;
+	for (guint i = 0; i < capture->requests->len; i++)
+		is_only &= !((const struct capture_request *)capture->requests->pdata[i])->image;
+	for (guint i = 0; is_only && i < capture->requests->len; i++) {
+		struct capture_request *request = capture->requests->pdata[i];
+		request->kind = capture->kind;
+		request->image = capture->image;
+		capture->image_is_used |= request->is_probe || strstr(request->text, "sdt_");
+	}
+	if (capture->image_is_used)
+		return true;
+	error_set(error, ERROR_USAGE, "no probe is given for %s", capture->image);
+	return error_hint(error, "--exec and --module apply to the probes after them.");
+}
+
+bool capture_plan(struct capture *capture, GError **error)
+{
+	if (!check_target(capture, error) ||
+	    (capture->image && !capture->image_is_used && !apply_trailing_image(capture, error)))
+		return false;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		struct capture_request *request = capture->requests->pdata[i];
+		if (request->is_probe && !capture_plan_probe(capture, request, error))
+			return false;
+	}
+	return true;
+}
+
+static bool find_tracepoints(void *context, const char *group, const char *name, GPtrArray *events,
+			     GError **error)
+{
+	const struct finder *finder = context;
+	const tracefs *fs = capture_tracefs(finder->capture, error);
+	bool is_marker = g_str_has_prefix(group, "sdt_");
+	guint before = events->len;
+	/* With --exec, a marker is that file's, whatever has been added under its name. */
+	if (!fs || (!(is_marker && finder->request->image) &&
+		    !tracepoints_find(fs, group, name, events, error)))
+		return false;
+	if (events->len > before)
+		return true;
+	if (is_marker)
+		return capture_install_markers(finder->capture, finder->request, group, name,
+					       events, error);
+	return tracepoints_refuse(fs, group, name, error);
+}
+
+GPtrArray *capture_list_sites(const struct capture_request *request, const struct event *event)
+{
+	GPtrArray *sites = g_ptr_array_new();
+	for (guint i = 0; request->plan && i < request->plan->sites->len; i++) {
+		struct plan_site *site = request->plan->sites->pdata[i];
+		if (!g_strcmp0(site->def->group, event->tracepoint.group) &&
+		    !g_strcmp0(site->def->event, event->tracepoint.name))
+			g_ptr_array_add(sites, site);
+	}
+	return sites;
+}
+
+/* Whether @event only supplies the arguments of a return. */
+static bool is_paired_entry(const struct capture_request *request, const struct event *event)
+{
+	g_autoptr(GPtrArray) sites = capture_list_sites(request, event);
+	return sites->len && ((const struct plan_site *)sites->pdata[0])->role == ROLE_PAIRED_ENTRY;
+}
+
+static bool install_request(struct capture *capture, struct capture_request *request,
+			    GError **error)
+{
+	GPtrArray *events = capture->events;
+	guint first = events->len;
+	struct finder finder = { capture, request };
+	if (request->is_probe
+		    ? !capture_install_probe(capture, request, events, error)
+		    : !events_parse(request->text, find_tracepoints, &finder, events, error))
+		return false;
+	for (guint i = first; i < events->len; i++) {
+		struct event *event = events->pdata[i];
+		g_ptr_array_add(request->events, event);
+		if (request->filter && !is_paired_entry(request, event) &&
+		    !event_add_filter(event, request->filter, error))
+			return false;
+	}
+	return true;
+}
+
+/* A probe takes one entry of -G, however many events it has become. */
+static bool assign_cgroups(const struct capture *capture, GError **error)
+{
+	g_autoptr(GPtrArray) named = g_ptr_array_new();
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		for (guint j = 0; j < (request->is_probe ? 1 : request->events->len); j++)
+			g_ptr_array_add(named, request->events->pdata[j]);
+	}
+	g_autofree char *names = g_strjoinv(",", (char **)capture->cgroups->pdata);
+	if (!cgroups_assign(named, names, error))
+		return false;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		struct event *const *events = (void *)request->events->pdata;
+		for (guint j = 1; request->is_probe && j < request->events->len; j++)
+			events[j]->cgroup = g_strdup(events[0]->cgroup);
+	}
+	return true;
+}
+
+bool capture_install(struct capture *capture, GError **error)
+{
+	for (guint i = 0; i < capture->requests->len; i++)
+		if (!install_request(capture, capture->requests->pdata[i], error))
+			return false;
+	return !capture->cgroups->len || assign_cgroups(capture, error);
+}
+
+int capture_end(struct capture *capture, int status, GError **error)
+{
+	for (guint i = 0; i < capture->events->len; i++)
+		event_close(capture->events->pdata[i]);
+	g_autoptr(GError) failure = NULL;
+	if (!temporary_probes_end(capture->probes, &failure) && *error)
+		message_error(NULL, failure);
+	else if (failure)
+		g_propagate_error(error, g_steal_pointer(&failure));
+
+	g_ptr_array_unref(capture->requests);
+	g_ptr_array_unref(capture->events);
+	g_ptr_array_unref(capture->cgroups);
+	g_hash_table_unref(capture->targets);
+	g_clear_pointer(&capture->target.cpus, g_array_unref);
+	g_clear_pointer(&capture->target.processes, g_array_unref);
+	g_clear_pointer(&capture->target.threads, g_array_unref);
+	tracefs_free(capture->fs);
+	return status;
+}

@@ -1,0 +1,171 @@
+#include <math.h>
+
+#include "base/cpu_list.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/capture.h"
+#include "events/tasks.h"
+
+enum {
+	MOST_DURATION_DAYS = 3650
+};
+
+static bool take_tasks(GArray **tasks, const char *option, const char *list, GError **error)
+{
+	*tasks = *tasks ? *tasks : tasks_new();
+	g_auto(GStrv) words = g_strsplit_set(*list ? list : " ", ", \n", -1);
+	guint count = 0;
+	for (char **word = words; *word; word++) {
+		guint64 task;
+		if (!**word && (word[1] || count))
+			continue;
+		if (!option_number(option, *word, 1, G_MAXINT, &task, error))
+			return false;
+		tasks_add(*tasks, (pid_t)task);
+		count++;
+	}
+	return true;
+}
+
+static bool take_cpus(struct session_target *watched, const char *list, GError **error)
+{
+	g_clear_pointer(&watched->cpus, g_array_unref);
+	watched->cpus = cpu_list_parse(list, error);
+	return watched->cpus && (watched->cpus->len ||
+				 error_set(error, ERROR_USAGE, "-C takes CPUs, such as 0,2-3"));
+}
+
+static bool take_duration(struct session_target *watched, const char *text, GError **error)
+{
+	static const struct {
+		const char *name;
+		GTimeSpan span;
+	} units[] = {
+		{ "", G_TIME_SPAN_SECOND },	   { "s", G_TIME_SPAN_SECOND },
+		{ "ms", G_TIME_SPAN_MILLISECOND }, { "m", G_TIME_SPAN_MINUTE },
+		{ "h", G_TIME_SPAN_HOUR },
+	};
+	char *unit;
+	double number = g_ascii_strtod(text, &unit);
+	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+		double span = number * (double)units[i].span;
+		if (g_str_equal(unit, units[i].name) && span >= 1 &&
+		    span <= (double)(MOST_DURATION_DAYS * G_TIME_SPAN_DAY)) {
+			watched->duration = llround(span);
+			return true;
+		}
+	}
+	return error_set(error, ERROR_USAGE,
+			 "--duration takes a time such as 5, 1.5s, 200ms, 2m or 1h, not '%s'",
+			 text);
+}
+
+static bool take_filter(const struct capture *capture, const char *filter, GError **error)
+{
+	if (!capture->requests->len) {
+		error_set(error, ERROR_USAGE, "--filter has no event or probe before it");
+		return error_hint(error, "It applies to the last one given, so put it after that.");
+	}
+	struct capture_request *request = capture->requests->pdata[capture->requests->len - 1];
+	g_autofree char *before = request->filter;
+	request->filter =
+		before ? g_strdup_printf("(%s) && (%s)", before, filter) : g_strdup(filter);
+	return true;
+}
+
+static bool take_image(struct capture *capture, enum image_kind kind, const char *name,
+		       GError **error)
+{
+	if (capture->image && !capture->image_is_used) {
+		error_set(error, ERROR_USAGE, "no probe is given for %s", capture->image);
+		return error_hint(error, "--exec and --module apply to the probes after them.");
+	}
+	capture->kind = kind;
+	capture->image = name;
+	capture->image_is_used = false;
+	return true;
+}
+
+struct capture_request *capture_add_request(struct capture *capture, const char *text,
+					    bool is_probe)
+{
+	struct capture_request *request = g_new(struct capture_request, 1);
+	*request = (struct capture_request){ text, is_probe, capture->kind, capture->image,
+					     .events = g_ptr_array_new() };
+	g_ptr_array_add(capture->requests, request);
+	capture->image_is_used |= is_probe || strstr(text, "sdt_");
+	return request;
+}
+
+bool capture_take_option(struct capture *capture, const struct given_option *option, GError **error)
+{
+	const char *value = option->value;
+	switch ((enum capture_key)option->key) {
+	case CAPTURE_EVENT:
+	case CAPTURE_PROBE:
+		capture_add_request(capture, value, option->key == CAPTURE_PROBE);
+		break;
+	case CAPTURE_FILTER:
+		return take_filter(capture, value, error);
+	case CAPTURE_EXEC:
+		return take_image(capture, IMAGE_PROGRAM, value, error);
+	case CAPTURE_MODULE:
+		return take_image(capture, IMAGE_MODULE, value, error);
+	case CAPTURE_VMLINUX:
+		capture->search.vmlinux = value;
+		break;
+	case CAPTURE_NO_INLINES:
+		capture->plan_options.no_inlines = true;
+		break;
+	case CAPTURE_ALL_CPUS:
+		capture->target.all_cpus = true;
+		break;
+	case CAPTURE_CPU:
+		return take_cpus(&capture->target, value, error);
+	case CAPTURE_PID:
+		return take_tasks(&capture->target.processes, "-p", value, error);
+	case CAPTURE_TID:
+		return take_tasks(&capture->target.threads, "-t", value, error);
+	case CAPTURE_CGROUP:
+		g_ptr_array_add(capture->cgroups, (char *)value);
+		break;
+	case CAPTURE_NO_INHERIT:
+		capture->target.no_inherit = true;
+		break;
+	case CAPTURE_DURATION:
+		return take_duration(&capture->target, value, error);
+	case CAPTURE_QUIET:
+		log_verbosity = -1;
+		break;
+	case CAPTURE_VERBOSE:
+		log_verbosity = MAX(log_verbosity, 0) + 1;
+		break;
+	}
+	return true;
+}
+
+static char *describe_tasks(const char *kind, const GArray *tasks)
+{
+	GString *text = g_string_new(kind);
+	for (guint i = 0; i < tasks->len; i++)
+		g_string_append_printf(text, "%s%d", i ? "," : " id '",
+				       g_array_index(tasks, pid_t, i));
+	return g_string_free(g_string_append_c(text, '\''), FALSE);
+}
+
+char *capture_describe_target(const struct capture *capture)
+{
+	const struct session_target *watched = &capture->target;
+	if (watched->processes)
+		return describe_tasks("process", watched->processes);
+	if (watched->threads)
+		return describe_tasks("thread", watched->threads);
+	if (watched->cpus) {
+		g_autofree char *cpus = cpu_list_format(watched->cpus);
+		return g_strdup_printf("'CPU(s) %s'", cpus);
+	}
+	if (watched->all_cpus || !watched->command)
+		return g_strdup("'system wide'");
+	g_autofree char *command = g_strjoinv(" ", (char **)watched->command);
+	return g_strdup_printf("'%s'", command);
+}

@@ -1,0 +1,54 @@
+#include "cli/losses.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "record/sampler.h"
+
+G_GNUC_PRINTF(1, 2)
+static void warn(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *text = text_vformat(format, args);
+	va_end(args);
+	fprintf(stderr, "Warning: %s\n", text);
+}
+
+void losses_report_misses(const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		if (event->missed)
+			warn("%s missed %" PRIu64
+			     " hit%s, in any task: too many calls were under way "
+			     "at once, or it was hit inside another probe.",
+			     event->name, event->missed, text_plural(event->missed));
+	}
+}
+
+void losses_report(const GPtrArray *events, uint64_t noted)
+{
+	uint64_t total = 0;
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		uint64_t lost;
+		if (!sampler_count_lost(event, &lost) || !lost)
+			continue;
+		total += lost;
+		if (event->attr.task)
+			warn("lost %" PRIu64
+			     " record%s of tasks and their maps, so names may be missing.",
+			     lost, text_plural(lost));
+		else
+			warn("lost %" PRIu64 " sample%s of %s.", lost, text_plural(lost),
+			     event->name);
+	}
+	if (!total && noted)
+		warn("lost at least %" PRIu64 " record%s.", noted, text_plural(noted));
+	if (total || noted)
+		fputs("  Give a larger buffer with --mmap-pages, or keep fewer hits with --filter.\n",
+		      stderr);
+	losses_report_misses(events);
+}

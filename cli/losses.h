@@ -1,0 +1,12 @@
+/* Tells what a run did not see. These warnings are shown even with -q. */
+#pragma once
+
+#include "events/event.h"
+
+/* The hits that the kprobes of @events missed. */
+void losses_report_misses(const GPtrArray *events);
+/*
+ * Those, and the records that found their buffer full; call it while the events are open. @noted is
+ * the sum of the PERF_RECORD_LOST records, which is all there is before Linux 6.0.
+ */
+void losses_report(const GPtrArray *events, uint64_t noted);

@@ -1,0 +1,220 @@
+#include <inttypes.h>
+#include <signal.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/capture.h"
+#include "cli/losses.h"
+#include "cli/message.h"
+#include "cli/sampling.h"
+#include "events/builtin.h"
+#include "events/open.h"
+#include "events/privilege.h"
+#include "record/recorder.h"
+
+#define MEGABYTE (1024.0 * 1024.0)
+
+enum {
+	MOST_COMPRESSION = 22
+};
+
+enum key {
+	KEY_OUTPUT,
+	KEY_RAW,
+	KEY_COUNT,
+	KEY_FREQUENCY,
+	KEY_DATA,
+	KEY_PAGES,
+	KEY_COMPRESS,
+	KEY_STACKS,
+	KEY_CALL_GRAPH,
+	KEY_NO_BUFFERING,
+	KEY_OVERWRITE,
+	KEY_SWITCH_EVENTS,
+	KEY_NO_BUILD_ID,
+	KEY_NO_CACHE,
+	KEY_ALL_BUILDS,
+	KEY_ALWAYS_ON,
+};
+
+static const struct option_spec options[] = {
+	CAPTURE_OPTIONS(0, 0, 0, 0),
+	{ KEY_OUTPUT, 'o', "output", "FILE", "Write to FILE, not perf.data; - is a pipe" },
+	{ KEY_COUNT, 'c', "count", "N", "Sample every Nth hit" },
+	{ KEY_FREQUENCY, 'F', "freq", "HZ", "Sample about this often a second, or max" },
+	{ KEY_RAW, 'R', "raw-samples", NULL,
+	  "Raw data for all events; tracepoints have it anyway" },
+	{ KEY_DATA, 'd', "data", NULL, "Record data addresses, as of page faults" },
+	{ KEY_STACKS, 'g', NULL, NULL, "Record call stacks by frame pointer" },
+	{ KEY_CALL_GRAPH, 0, "call-graph", "MODE", "Record call stacks: fp, dwarf or dwarf,BYTES" },
+	{ KEY_SWITCH_EVENTS, 0, "switch-events", NULL, "Record context switches" },
+	{ KEY_PAGES, 'm', "mmap-pages", "SIZE", "The buffer of each CPU: pages, or 16M" },
+	{ KEY_COMPRESS, 'z', "compression-level", "LEVEL", "Compress with zstd, at level 1 to 22",
+	  OPTION_VALUE_OPTIONAL | OPTION_VALUE_GLUED },
+	{ KEY_NO_BUFFERING, 0, "no-buffering", NULL, "Write samples at once, for a live reader" },
+	{ KEY_NO_BUFFERING, 0, "no-delay", NULL, "The same", OPTION_HIDDEN },
+	{ KEY_OVERWRITE, 0, "overwrite", NULL,
+	  "Write only the newest samples, on SIGUSR2 and at exit" },
+	{ KEY_NO_BUILD_ID, 'B', "no-buildid", NULL, "Do not list the build IDs of the files" },
+	{ KEY_NO_CACHE, 'N', "no-buildid-cache", NULL,
+	  "Do not keep the files in the build-id cache" },
+	{ KEY_ALL_BUILDS, 0, "buildid-all", NULL, "List and keep all files, not only those hit" },
+	{ KEY_ALWAYS_ON, 'T', "timestamp", NULL, "Record times, as is always done", OPTION_HIDDEN },
+	{ KEY_ALWAYS_ON, 0, "sample-cpu", NULL, "Record CPUs, as is always done", OPTION_HIDDEN },
+	{ 0 },
+};
+
+struct settings {
+	struct capture capture;
+	struct sampler_options sampler;
+	struct recorder_options recorder;
+};
+
+static bool take_frequency(struct sampler_options *sampler, const char *text, GError **error)
+{
+	guint64 most = (guint64)kernel_setting("perf_event_max_sample_rate", G_MAXINT);
+	if (g_str_equal(text, "max"))
+		sampler->frequency = most;
+	else if (!option_number("-F", text, 1, G_MAXINT, &sampler->frequency, error))
+		return false;
+	if (sampler->frequency > most)
+		message_warning("kernel.perf_event_max_sample_rate limits -F to %" PRIu64 ".",
+				most);
+	sampler->frequency = MIN(sampler->frequency, most);
+	return true;
+}
+
+static bool take_option(struct settings *settings, const struct given_option *option,
+			GError **error)
+{
+	struct sampler_options *sampler = &settings->sampler;
+	struct recorder_options *recorder = &settings->recorder;
+	guint64 level = 1;
+	switch (option->key) {
+	case KEY_OUTPUT:
+		recorder->path = option->value;
+		return true;
+	case KEY_COUNT:
+		return option_number("-c", option->value, 1, G_MAXINT64, &sampler->period, error);
+	case KEY_FREQUENCY:
+		return take_frequency(sampler, option->value, error);
+	case KEY_PAGES:
+		return sampling_take_ring_size(sampler, option->value, error);
+	case KEY_STACKS:
+		return sampler->call_graph || sampling_take_call_graph(sampler, "fp", error);
+	case KEY_CALL_GRAPH:
+		return sampling_take_call_graph(sampler, option->value, error);
+	case KEY_COMPRESS:
+		if (option->value &&
+		    !option_number("-z", option->value, 0, MOST_COMPRESSION, &level, error))
+			return false;
+		recorder->compression = (int)level;
+		return true;
+	case KEY_RAW:
+		return sampler->raw = true;
+	case KEY_DATA:
+		return sampler->data_address = true;
+	case KEY_NO_BUFFERING:
+		return sampler->live = true;
+	case KEY_OVERWRITE:
+		return sampler->overwrite = true;
+	case KEY_SWITCH_EVENTS:
+		return sampler->switch_events = true;
+	case KEY_NO_BUILD_ID:
+		return recorder->skip_build_ids = true;
+	case KEY_NO_CACHE:
+		return recorder->skip_cache = true;
+	case KEY_ALL_BUILDS:
+		return recorder->takes_all_builds = true;
+	case KEY_ALWAYS_ON:
+		return true;
+	default:
+		return capture_take_option(&settings->capture, option, error);
+	}
+}
+
+static bool take_options(struct settings *settings, const struct arguments *arguments,
+			 GError **error)
+{
+	for (guint i = 0; i < arguments->options->len; i++)
+		if (!take_option(settings,
+				 &g_array_index(arguments->options, struct given_option, i), error))
+			return false;
+	if (settings->sampler.period && settings->sampler.frequency)
+		return error_set(error, ERROR_USAGE, "-c and -F cannot be combined");
+	if (settings->sampler.overwrite && settings->sampler.live)
+		return error_set(error, ERROR_USAGE,
+				 "--overwrite and --no-buffering cannot be combined");
+
+	struct capture *capture = &settings->capture;
+	if (!capture->requests->len) {
+		g_autoptr(owned_event) cycles = builtin_event_new("cycles");
+		capture_add_request(capture, event_is_available(cycles) ? "cycles" : "cpu-clock",
+				    false);
+	}
+	capture->target.spare_stdout = g_str_equal(settings->recorder.path, "-");
+	return true;
+}
+
+static void report_totals(const struct recorder_options *recorder,
+			  const struct recorder_totals *totals)
+{
+	for (guint i = 0; i < totals->warnings->len; i++)
+		message_warning("%s", (const char *)totals->warnings->pdata[i]);
+	if (totals->throttled)
+		message_warning("the kernel held sampling back %" PRIu64
+				" time%s, as it cost too much. "
+				"Lower -F, or raise -c.",
+				totals->throttled, text_plural(totals->throttled));
+	g_autofree char *original =
+		recorder->compression ? g_strdup_printf(", compressed from %.3f MB",
+							(double)totals->record_bytes / MEGABYTE)
+				      : g_strdup("");
+	message_info("[ kp record: Captured and wrote %.3f MB %s (%" PRIu64 " sample%s%s) ]",
+		     (double)totals->bytes / MEGABYTE, recorder->path, totals->samples,
+		     text_plural(totals->samples), original);
+}
+
+static int record(struct settings *settings, GError **error)
+{
+	struct capture *capture = &settings->capture;
+	g_autoptr(owned_session) session =
+		session_new(capture->events, &capture->target, SESSION_SAMPLE, error);
+	g_autoptr(owned_sampler) sampler =
+		session ? sampler_new(session, &settings->sampler, error) : NULL;
+	if (!sampler)
+		return EXIT_FAILED;
+
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	struct recorder_totals totals = { .warnings = warnings };
+	bool is_whole = recorder_run(session, sampler, &settings->recorder, &totals, error);
+	if (session->stopped)
+		losses_report(capture->events, totals.lost);
+	if (!is_whole)
+		return EXIT_FAILED;
+	report_totals(&settings->recorder, &totals);
+	return session_exit_status(session);
+}
+
+static int run(const struct arguments *arguments, GError **error)
+{
+	struct settings settings = { .recorder = { .path = "perf.data", .argv = arguments->argv } };
+	struct capture *capture = &settings.capture;
+	capture_init(capture, arguments);
+	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error) &&
+			capture_install(capture, error);
+	return capture_end(capture, is_ready ? record(&settings, error) : EXIT_FAILED, error);
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "Record events into perf.data",
+	.usage = "[OPTIONS] [--] COMMAND...\n[OPTIONS] -a | -C LIST | -p PID | -t TID",
+	.examples = "kp record -e sched:sched_switch -a -- sleep 1\n"
+		    "kp record -g --probe 'vfs_read count' --filter 'count > 4096' -p 4242\n"
+		    "kp record --exec ./server --probe 'handle:12 req->id' -- ./server\n"
+		    "kp record -e probe:icmp_rcv -a --no-buffering -o - | kp script -i -",
+	.options = options,
+	.takes_workload = true,
+	.run = run,
+};
