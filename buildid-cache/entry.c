@@ -25,7 +25,8 @@ char *entry_origin(const char *build_id)
 	if (!build_id_is_valid(build_id) || store_is_off())
 		return NULL;
 	g_autofree char *link = entry_link_path(build_id);
-	g_autofree char *target = store_has(link) ? g_file_read_link(link, NULL) : NULL;
+	g_autofree char *group = g_path_get_dirname(link);
+	g_autofree char *target = store_has(group) ? g_file_read_link(link, NULL) : NULL;
 	if (!target || !g_str_has_prefix(target, UP_TO_ROOT "/"))
 		return NULL;
 	char *origin = target + strlen(UP_TO_ROOT);
@@ -49,6 +50,15 @@ char *entry_find_file(const char *build_id, const char *name)
 	return old && store_has(link) ? g_steal_pointer(&link) : NULL;
 }
 
+bool entry_has_build(const char *build_id)
+{
+	g_autofree char *kallsyms = entry_find_file(build_id, "kallsyms");
+	g_autofree char *vdso = entry_find_file(build_id, "vdso");
+	g_autofree char *path = entry_find_file(build_id, "elf");
+	g_autoptr(elf_file) file = path ? elf_file_open(path, NULL) : NULL;
+	return kallsyms || vdso || (file && !g_strcmp0(elf_file_build_id(file), build_id));
+}
+
 GPtrArray *entry_list_linked(void)
 {
 	GPtrArray *build_ids = g_ptr_array_new_with_free_func(g_free);
@@ -67,7 +77,7 @@ GPtrArray *entry_list_linked(void)
 	return build_ids;
 }
 
-static bool link_folder(const char *origin, const char *build_id, GError **error)
+bool entry_link(const char *origin, const char *build_id, GError **error)
 {
 	g_autofree char *link = entry_link_path(build_id);
 	if (!access(link, F_OK))
@@ -107,7 +117,7 @@ char *entry_create(const char *origin, const char *build_id, GError **error)
 	g_autofree char *folder = entry_folder_path(clean, build_id);
 	if (g_file_test(folder, G_FILE_TEST_IS_REGULAR) && !upgrade(folder, origin, error))
 		return NULL;
-	if (!store_make_folder(folder, error) || !link_folder(clean, build_id, error))
+	if (!store_make_folder(folder, error) || !entry_link(clean, build_id, error))
 		return NULL;
 	return g_steal_pointer(&folder);
 }

@@ -23,6 +23,8 @@ char *entry_add_vdso(GError **error);
 
 /* The path of a build's `elf`, `debug`, `kallsyms`, `vdso` or `probes`; NULL if none is trusted. */
 char *entry_find_file(const char *build_id, const char *name);
+/* Whether the cache holds the code of a build, or the kallsyms of a kernel. */
+bool entry_has_build(const char *build_id);
 /* The path that a build was added from, or NULL. */
 char *entry_origin(const char *build_id);
 
@@ -33,5 +35,7 @@ GPtrArray *entry_list_linked(void);
 /* Makes the folder and returns it. The link goes to a build's first folder. Hold the store's lock.
  */
 char *entry_create(const char *origin, const char *build_id, GError **error);
+/* Links a folder, unless the build has a link that works. */
+bool entry_link(const char *origin, const char *build_id, GError **error);
 /* Removes an empty folder, the parents that this leaves empty, and a link that then dangles. */
 void entry_drop_if_empty(const char *origin, const char *build_id);

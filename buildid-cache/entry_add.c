@@ -10,6 +10,7 @@
 #include "buildid-cache/atomic.h"
 #include "buildid-cache/entry.h"
 #include "buildid-cache/hunt.h"
+#include "buildid-cache/markers.h"
 #include "buildid-cache/root.h"
 #include "buildid-cache/store.h"
 #include "elf/kallsyms.h"
@@ -66,20 +67,14 @@ static bool add_files(const char *origin, elf_file *file, elf_file *debug, bool 
 		lock ? entry_create(origin, elf_file_build_id(file), error) : NULL;
 	if (!folder)
 		return false;
-	bool has_code = file_has_code(file);
-	if (!keep(folder, has_code ? "elf" : "debug", file, refresh, error)) {
-		entry_drop_if_empty(origin, elf_file_build_id(file));
-		return false;
-	}
-	if (debug && debug != file && !keep(folder, "debug", debug, refresh, error))
-		return false;
-
-	/* Searches follow the link, which may go to the same build under another path. */
+	/* Searches follow the link, so a build that is added under two paths is kept once. */
 	g_autofree char *linked = entry_link_path(elf_file_build_id(file));
-	if (!keep(linked, has_code ? "elf" : "debug", file, false, error) ||
-	    (debug && debug != file && !keep(linked, "debug", debug, false, error)))
-		return false;
-	return true; /*MARKERS*/
+	bool has_code = file_has_code(file);
+	bool ok = keep(linked, has_code ? "elf" : "debug", file, refresh, error) &&
+		  (!debug || debug == file || keep(linked, "debug", debug, refresh, error)) &&
+		  (!has_code || markers_record(folder, origin, file, debug, refresh, error));
+	entry_drop_if_empty(origin, elf_file_build_id(file));
+	return ok;
 }
 
 bool entry_add_file(const char *path, const char *build_id, GError **error)

@@ -1,5 +1,9 @@
 needs = [probe_dep, record_dep, stat_dep, report_dep, json_c]
 sources = files(
+  'buildid.c',
+  'buildid_cache.c',
+  'buildid_list.c',
+  'buildid_print.c',
   'capture.c',
   'capture_options.c',
   'capture_probes.c',
