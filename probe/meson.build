@@ -1,10 +1,14 @@
-needs = [dwarf_dep, buildid_cache_dep, tracefs_dep, libbpf]
+needs = [dwarf_dep, buildid_cache_dep, tracefs_dep, json_c, libbpf]
 sources = files(
   'btf.c',
   'btf_type.c',
+  'export.c',
   'marker.c',
   'marker_argument.c',
   'marker_file.c',
+  'saved.c',
+  'saved_header.c',
+  'saved_probe.c',
   'spec.c',
   'spec_argument.c',
   'spec_format.c',
