@@ -34,6 +34,9 @@ zlib = dependency('zlib', include_type: 'system')
 # Loaded on first use, so only its header is needed.
 debuginfod_headers = dependency('libdebuginfod', required: get_option('debuginfod'),
   include_type: 'system').partial_dependency(compile_args: true, includes: true)
+# The pages are written by a program that is built for the host.
+scdoc = find_program('scdoc', required: get_option('man').require(meson.can_run_host_binaries(),
+  error_message: 'man pages cannot be made in a cross build'))
 
 config = configuration_data()
 config.set_quoted('KP_VERSION', meson.project_version())
@@ -45,6 +48,7 @@ features = []
 foreach name, found : {
   'capstone': capstone.found(),
   'debuginfod': debuginfod_headers.found(),
+  'man': scdoc.found(),
 }
   features += (found ? '+' : '-') + name
 endforeach
@@ -69,5 +73,8 @@ endforeach
 
 kp = executable('kp', 'cli/main.c', dependencies: cli_dep, install: true)
 
-subdir('examples')
-subdir('tests')
+subdir('packaging')
+if get_option('tests')
+  subdir('examples')
+  subdir('tests')
+endif

@@ -210,7 +210,8 @@ static bool remove_files(const char *folder, bool derived, bool keep_probes, GEr
 
 bool cached_build_remove(const struct cached_build *build, bool keep_saved_probes, GError **error)
 {
-	g_autofree char *derived = g_build_filename(store_root(), STORE_DERIVED, build->build_id, NULL);
+	g_autofree char *derived =
+		g_build_filename(store_root(), STORE_DERIVED, build->build_id, NULL);
 	if (build->has_derived && !remove_files(derived, true, false, error))
 		return false;
 	if (!build->folder)
@@ -262,7 +263,8 @@ GPtrArray *inventory_choose_pruned(const GPtrArray *builds, struct prune_limits 
 	for (guint i = 0; i < by_use->len; i++) {
 		const struct cached_build *build = by_use->pdata[i];
 		uint64_t bytes = build->file_bytes + build->derived_bytes;
-		bool old = now >= build->last_used && (uint64_t)(now - build->last_used) >= limits.seconds;
+		bool old = now >= build->last_used &&
+			   (uint64_t)(now - build->last_used) >= limits.seconds;
 		bool only_probes = !bytes && !build->linked_bytes && !build->has_derived &&
 				   cached_build_has_saved_probes(build);
 		if ((old && !only_probes) || (bytes && total > limits.bytes)) {

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* One of perf's entries, with the build's derived data if it is the build's first; or that alone. */
+/* One of perf's entries, with the build's derived data if it is the build's first; or that alone.
+ */
 struct cached_build {
 	char *build_id;
 	char *origin; /* NULL if there is only derived data. */
@@ -14,7 +15,7 @@ struct cached_build {
 	uint64_t file_bytes;	/* Copies. */
 	uint64_t linked_bytes;	/* Hard links to files outside, which take no room. */
 	uint64_t derived_bytes; /* Indexes. */
-	int64_t last_used;	/* In seconds since 1970; only as exact as the file system's atime. */
+	int64_t last_used; /* In seconds since 1970; only as exact as the file system's atime. */
 };
 
 /* An array that owns its struct cached_build, by origin and then build ID. */

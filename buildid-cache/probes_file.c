@@ -68,7 +68,8 @@ char *probes_file_format(const GPtrArray *records)
 	GString *text = g_string_new(NULL);
 	for (guint i = 0; i < records->len; i++) {
 		const struct probes_record *record = records->pdata[i];
-		g_string_append_printf(text, "%c%s\n", record->is_marker ? '%' : '#', record->header);
+		g_string_append_printf(text, "%c%s\n", record->is_marker ? '%' : '#',
+				       record->header);
 		for (guint j = 0; j < record->lines->len; j++)
 			g_string_append_printf(text, "%s\n", (const char *)record->lines->pdata[j]);
 	}
@@ -102,7 +103,8 @@ bool probes_file_replace(const char *path, const char *text, GError **error)
 		return error_set(error, ERROR_LIMIT, "%s would be larger than %d MiB", path,
 				 PROBES_FILE_MOST_BYTES >> 20);
 	g_autoptr(GError) failure = NULL;
-	/* An empty list is not worth the wait for the disk, which a recorder would pay for each file. */
+	/* An empty list is not worth the wait for the disk, which a recorder would pay for each
+	 * file. */
 	GFileSetContentsFlags flags =
 		*text ? G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE
 		      : G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
@@ -116,7 +118,8 @@ GPtrArray *probes_file_read(const char *folder, GError **error)
 	g_autoptr(GBytes) bytes = probes_file_load(path, error);
 	if (!bytes)
 		return NULL;
-	return probes_file_parse(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+	return probes_file_parse(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
+				 error);
 }
 
 bool probes_file_write(const char *folder, const GPtrArray *records, GError **error)

@@ -31,13 +31,15 @@ GArray *buildid_recorded_files(recording *input)
 	for (struct recorded record; scan && recording_next(input, &record);) {
 		const struct perf_record_mmap2 *map = (const void *)record.header;
 		unsigned misc = record.header->misc;
-		if (record.header->type != PERF_RECORD_MMAP2 || !(misc & PERF_RECORD_MISC_MMAP_BUILD_ID) ||
-		    !map->build_id_size)
+		if (record.header->type != PERF_RECORD_MMAP2 ||
+		    !(misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !map->build_id_size)
 			continue;
 		g_autofree char *build_id = recorded_build_id(map->build_id, map->build_id_size);
 		bool is_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-		const char *name = g_str_has_prefix(map->name, ENTRY_KERNEL) ? ENTRY_KERNEL : map->name;
-		add_file(files, listed, (struct recorded_file){ (char *)name, build_id, is_kernel });
+		const char *name =
+			g_str_has_prefix(map->name, ENTRY_KERNEL) ? ENTRY_KERNEL : map->name;
+		add_file(files, listed,
+			 (struct recorded_file){ (char *)name, build_id, is_kernel });
 	}
 	for (guint i = 0; i < table->len; i++)
 		add_file(files, listed, g_array_index(table, struct recorded_file, i));

@@ -35,20 +35,27 @@ enum {
 };
 
 static const struct option_spec options[] = {
-	{ OPTION_ADD, 'a', "add", "FILE,...", "Keep these files, or those of a recording, and note their markers" },
+	{ OPTION_ADD, 'a', "add", "FILE,...",
+	  "Keep these files, or those of a recording, and note their markers" },
 	{ OPTION_UPDATE, 'u', "update", "FILE,...", "Copy them in again; saved probes stay" },
-	{ OPTION_REMOVE, 'r', "remove", "FILE,...", "Remove the build that each file is, or a build ID" },
-	{ OPTION_PURGE, 'p', "purge", "FILE,...", "Remove every build that was added from each path" },
+	{ OPTION_REMOVE, 'r', "remove", "FILE,...",
+	  "Remove the build that each file is, or a build ID" },
+	{ OPTION_PURGE, 'p', "purge", "FILE,...",
+	  "Remove every build that was added from each path" },
 	{ OPTION_PURGE_ALL, 'P', "purge-all", NULL, "Remove everything, saved probes too" },
-	{ OPTION_MISSING, 'M', "missing", "FILE", "List the builds of a recording that the cache lacks" },
+	{ OPTION_MISSING, 'M', "missing", "FILE",
+	  "List the builds of a recording that the cache lacks" },
 	{ OPTION_LIST, 'l', "list", NULL, "List the entries" },
 	{ OPTION_SIZES, 0, "sizes", NULL, "List them, and the indexes, with size and last use" },
 	{ OPTION_JSON, 0, "json", NULL, "List all of that as JSON" },
-	{ OPTION_PRUNE_SIZE, 0, "prune-size", "SIZE", "Drop the least recently used builds, down to SIZE (500M, 2G)" },
-	{ OPTION_PRUNE_AGE, 0, "prune-age", "AGE", "Drop the builds not used for AGE (12h, 30d, 8w)" },
+	{ OPTION_PRUNE_SIZE, 0, "prune-size", "SIZE",
+	  "Drop the least recently used builds, down to SIZE (500M, 2G)" },
+	{ OPTION_PRUNE_AGE, 0, "prune-age", "AGE",
+	  "Drop the builds not used for AGE (12h, 30d, 8w)" },
 	{ OPTION_DRY_RUN, 'n', "dry-run", NULL, "Only say what removing or pruning would drop" },
 	{ OPTION_TARGET_NS, 0, "target-ns", "PID", "Find the files as this process sees them" },
-	{ OPTION_DEBUGINFOD, 0, "debuginfod", "URLS", "Fetch debug files from these servers, not DEBUGINFOD_URLS", OPTION_VALUE_OPTIONAL },
+	{ OPTION_DEBUGINFOD, 0, "debuginfod", "URLS",
+	  "Fetch debug files from these servers, not DEBUGINFOD_URLS", OPTION_VALUE_OPTIONAL },
 	{ OPTION_VERBOSE, 'v', "verbose", NULL, "Name each file that is added or removed" },
 	{ 0 },
 };
@@ -246,7 +253,8 @@ static void act_on_lists(const struct request *request, GError **error)
 static bool change(const struct request *request, bool removes, GError **error)
 {
 	const bool *given = request->given;
-	bool locks = removes && !given[OPTION_DRY_RUN] && g_file_test(store_root(), G_FILE_TEST_IS_DIR);
+	bool locks =
+		removes && !given[OPTION_DRY_RUN] && g_file_test(store_root(), G_FILE_TEST_IS_DIR);
 	g_autoptr(store_lock) lock = locks ? store_lock_take(error) : NULL;
 	if (locks && !lock)
 		return false;
@@ -302,11 +310,13 @@ static bool take_option(struct request *request, struct given_option option, GEr
 	case OPTION_PRUNE_SIZE:
 		return parse_amount(option.value, "BkKMGT", sizes, &request->limits.bytes) ||
 		       error_set(error, ERROR_USAGE,
-				 "--prune-size takes a whole number and B, K, M, G or T, not '%s'", option.value);
+				 "--prune-size takes a whole number and B, K, M, G or T, not '%s'",
+				 option.value);
 	case OPTION_PRUNE_AGE:
 		return parse_amount(option.value, "smhdw", ages, &request->limits.seconds) ||
 		       error_set(error, ERROR_USAGE,
-				 "--prune-age takes a whole number and s, m, h, d or w, not '%s'", option.value);
+				 "--prune-age takes a whole number and s, m, h, d or w, not '%s'",
+				 option.value);
 	case OPTION_TARGET_NS:
 		if (!option_number("--target-ns", option.value, 1, G_MAXINT, &pid, error))
 			return false;
@@ -316,7 +326,8 @@ static bool take_option(struct request *request, struct given_option option, GEr
 		if (option.value)
 			g_setenv("DEBUGINFOD_URLS", option.value, TRUE);
 		return fetch_is_enabled() ||
-		       error_set(error, ERROR_USAGE, "--debuginfod needs URLs, as DEBUGINFOD_URLS is not set");
+		       error_set(error, ERROR_USAGE,
+				 "--debuginfod needs URLs, as DEBUGINFOD_URLS is not set");
 	case OPTION_VERBOSE:
 		log_verbosity++;
 		return true;
@@ -345,7 +356,8 @@ static bool carry_out(const struct request *request, GError **error)
 	if (given[OPTION_DRY_RUN] && (adds || !removes))
 		return error_set(error, ERROR_USAGE, "-n goes only with removing and pruning");
 	if (lists && (request->recording || given[OPTION_DRY_RUN]))
-		return error_set(error, ERROR_USAGE, "-M and -n print lists of their own; give them alone");
+		return error_set(error, ERROR_USAGE,
+				 "-M and -n print lists of their own; give them alone");
 
 	if (!change(request, removes, error))
 		return false;
@@ -361,7 +373,8 @@ static int run(const struct arguments *arguments, GError **error)
 {
 	struct request request = { .arguments = arguments, .limits = { UINT64_MAX, UINT64_MAX } };
 	for (guint i = 0; i < arguments->options->len; i++)
-		if (!take_option(&request, g_array_index(arguments->options, struct given_option, i), error))
+		if (!take_option(&request,
+				 g_array_index(arguments->options, struct given_option, i), error))
 			return EXIT_USAGE;
 	return carry_out(&request, error) ? EXIT_OK : EXIT_FAILED;
 }
@@ -369,7 +382,8 @@ static int run(const struct arguments *arguments, GError **error)
 const struct command buildid_cache_command = {
 	.name = "buildid-cache",
 	.summary = "Add to, list and prune the build-id cache",
-	.usage = "-a|-u|-r|-p FILE,...\n-l [--sizes | --json]\n-M FILE\n-P | --prune-size SIZE | --prune-age AGE",
+	.usage =
+		"-a|-u|-r|-p FILE,...\n-l [--sizes | --json]\n-M FILE\n-P | --prune-size SIZE | --prune-age AGE",
 	.examples = "kp buildid-cache -a /usr/bin/python3\n"
 		    "kp buildid-cache --sizes\n"
 		    "kp buildid-cache --prune-age 30d --prune-size 2G",

@@ -29,7 +29,8 @@ static void print_size(uint64_t bytes)
 
 static void print_sizes(const GPtrArray *builds)
 {
-	printf("%10s  %10s  %10s  %-10s  %s\n", "Copies", "Hard links", "Index", "Last used", "Build");
+	printf("%10s  %10s  %10s  %-10s  %s\n", "Copies", "Hard links", "Index", "Last used",
+	       "Build");
 	struct cached_build total = { 0 };
 	for (guint i = 0; i < builds->len; i++) {
 		const struct cached_build *build = builds->pdata[i];
@@ -40,9 +41,9 @@ static void print_sizes(const GPtrArray *builds)
 			build->last_used ? g_date_time_new_from_unix_local(build->last_used) : NULL;
 		g_autofree char *day = used ? g_date_time_format(used, "%F") : NULL;
 		printf("%-10s  ", day ? day : "-");
-		g_autofree char *name =
-			g_strconcat(build->origin ? build->origin : "(index)",
-				    cached_build_has_saved_probes(build) ? " (saved probes)" : "", NULL);
+		g_autofree char *name = g_strconcat(
+			build->origin ? build->origin : "(index)",
+			cached_build_has_saved_probes(build) ? " (saved probes)" : "", NULL);
 		buildid_print(build->build_id, name);
 		total.file_bytes += build->file_bytes;
 		total.linked_bytes += build->linked_bytes;

@@ -23,12 +23,11 @@ enum option_flags {
 };
 
 struct option_spec {
-	int key;	  /* The command's own enum. */
-	char letter;	  /* 0 if there is no short form. */
-	const char *name; /* NULL if there is no long form. */
-	const char
-		*value; /* What the help calls the value (it steers completion); NULL for a flag. */
-	const char *help; /* NULL ends the table. */
+	int key;	   /* The command's own enum. */
+	char letter;	   /* 0 if there is no short form. */
+	const char *name;  /* NULL if there is no long form. */
+	const char *value; /* What help and completion know the value by; NULL for a flag. */
+	const char *help;  /* NULL ends the table. */
 	unsigned flags;
 };
 
@@ -54,6 +53,7 @@ struct command {
 	bool takes_workload; /* The first bare word ends kp's options. */
 	/* Returns the exit status. If it sets @error, that is printed and the status is not 0. */
 	int (*run)(const struct arguments *arguments, GError **error);
+	const char *description; /* Paragraphs for the man page; may be NULL. */
 };
 
 /* Every command, in the order of the help. Ends with NULL. */

@@ -8,8 +8,11 @@ extern const struct command stat_record_command;
 extern const struct command stat_report_command;
 
 const struct command *const commands[] = {
-	&record_command, &stat_command, &stat_record_command, &stat_report_command,
-&buildid_cache_command,
-&buildid_list_command,
-NULL,
+	&record_command,
+	&stat_command,
+	&stat_record_command,
+	&stat_report_command,
+	&buildid_cache_command,
+	&buildid_list_command,
+	NULL,
 };

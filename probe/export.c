@@ -63,7 +63,8 @@ char *export_format(const GPtrArray *probes)
 	json_object_object_add(document, "probes", array);
 	for (guint i = 0; i < probes->len; i++)
 		json_object_array_add(array, probe_object(probes->pdata[i]));
-	int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+	int style =
+		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
 	return g_strconcat(json_object_to_json_string_ext(document, style), "\n", NULL);
 }
 
@@ -90,10 +91,12 @@ static const char *member_text(const json_object *object, const char *key)
 static bool read_target(saved_probe *saved, const json_object *where, GError **error)
 {
 	size_t kind = 0;
-	while (kind < G_N_ELEMENTS(kind_names) && g_strcmp0(member_text(where, "kind"), kind_names[kind]))
+	while (kind < G_N_ELEMENTS(kind_names) &&
+	       g_strcmp0(member_text(where, "kind"), kind_names[kind]))
 		kind++;
 	if (kind == G_N_ELEMENTS(kind_names))
-		return error_set(error, ERROR_BAD_DATA, "its target is no kernel, module or program");
+		return error_set(error, ERROR_BAD_DATA,
+				 "its target is no kernel, module or program");
 	saved->kind = (enum image_kind)kind;
 	saved->build_id = g_strdup(member_text(where, "build_id"));
 	saved->path = g_strdup(member_text(where, "path"));
@@ -104,7 +107,8 @@ static bool read_target(saved_probe *saved, const json_object *where, GError **e
 	if (saved->path ? *saved->path != '/' : kind == IMAGE_PROGRAM)
 		return error_set(error, ERROR_BAD_DATA, "its target has no absolute path");
 	if ((kind == IMAGE_MODULE) != (saved->module != NULL))
-		return error_set(error, ERROR_BAD_DATA, "a module, and only a module, needs a name");
+		return error_set(error, ERROR_BAD_DATA,
+				 "a module, and only a module, needs a name");
 	return true;
 }
 
@@ -139,11 +143,13 @@ static bool read_document(const char *name, const json_object *document, GPtrArr
 			  GError **error)
 {
 	if (g_strcmp0(member_text(document, "format"), FORMAT_NAME))
-		return error_set(error, ERROR_BAD_DATA, "%s was not written by kp probe --export", name);
+		return error_set(error, ERROR_BAD_DATA, "%s was not written by kp probe --export",
+				 name);
 	int version = json_object_get_int(member(document, "version", json_type_int));
 	if (version > EXPORT_VERSION) {
-		error_set(error, ERROR_UNSUPPORTED, "%s is in version %d of the format; this kp reads up to %d",
-			  name, version, EXPORT_VERSION);
+		error_set(error, ERROR_UNSUPPORTED,
+			  "%s is in version %d of the format; this kp reads up to %d", name,
+			  version, EXPORT_VERSION);
 		return error_hint(error, "Use a newer kp.");
 	}
 	const json_object *array = member(document, "probes", json_type_array);
@@ -180,7 +186,8 @@ static bool check_text(const char *name, const char *text, size_t size, GError *
 	if (skip_filler(text, size, 0) == size)
 		return error_set(error, ERROR_BAD_DATA, "%s is empty", name);
 	return !memchr(text, 0, size) ||
-	       error_set(error, ERROR_BAD_DATA, "%s holds NUL bytes: it is a binary file or UTF-16 text", name);
+	       error_set(error, ERROR_BAD_DATA,
+			 "%s holds NUL bytes: it is a binary file or UTF-16 text", name);
 }
 
 /* Several documents may follow one another, so that exports can be joined with cat. */
@@ -192,7 +199,9 @@ GPtrArray *export_parse(const char *name, const char *text, size_t size, GError 
 	for (size_t at = 0; (at = skip_filler(text, size, at)) < size;) {
 		g_autoptr(json_tokener) tokener = json_tokener_new();
 		g_autoptr(json_object) document =
-			text[at] == '{' ? json_tokener_parse_ex(tokener, text + at, (int)(size - at)) : NULL;
+			text[at] == '{'
+				? json_tokener_parse_ex(tokener, text + at, (int)(size - at))
+				: NULL;
 		enum json_tokener_error trouble = json_tokener_get_error(tokener);
 		at += json_tokener_get_parse_end(tokener);
 		if (trouble == json_tokener_continue)
@@ -214,7 +223,8 @@ GPtrArray *export_read(const char *path, GError **error)
 	/* Pages that the file does not reach are never touched. */
 	g_autofree char *text = g_malloc(EXPORT_MOST_BYTES + 1);
 	size_t size = stream ? fread(text, 1, EXPORT_MOST_BYTES + 1, stream) : 0;
-	bool ok = (stream && !ferror(stream)) || error_set_errno(error, errno, "cannot read %s", name);
+	bool ok = (stream && !ferror(stream)) ||
+		  error_set_errno(error, errno, "cannot read %s", name);
 	if (stream && !piped)
 		fclose(stream);
 	return ok ? export_parse(name, text, size, error) : NULL;

@@ -63,7 +63,8 @@ static bool write_own(const shelf *files, GError **error)
 	return probes_file_replace(path, text, error);
 }
 
-/* A probe that moves between the files is written to its new one first, so a crash cannot lose it. */
+/* A probe that moves between the files is written to its new one first, so a crash cannot lose it.
+ */
 static bool shelf_write(const shelf *files, GError **error)
 {
 	if (files->own_gained && !write_own(files, error))
@@ -128,8 +129,9 @@ static GPtrArray *identities_of(const saved_probe *saved)
 	g_ptr_array_add(identities, key);
 	g_autoptr(probe_spec) spec = probe_spec_parse(key, NULL);
 	if (spec && spec->event)
-		g_ptr_array_add(identities, g_strdup_printf("%s:%s=", spec->group ? spec->group : "probe",
-							    spec->event));
+		g_ptr_array_add(identities,
+				g_strdup_printf("%s:%s=", spec->group ? spec->group : "probe",
+						spec->event));
 	return identities;
 }
 
@@ -159,7 +161,9 @@ static void shelf_put(shelf *files, const saved_probe *saved)
 static char *create_entry(const saved_probe *saved, GError **error)
 {
 	g_autofree char *module = g_strdup_printf("[%s]", saved->module ? saved->module : "");
-	const char *origin = saved->kind == IMAGE_KERNEL ? ENTRY_KERNEL : saved->path ? saved->path : module;
+	const char *origin = saved->kind == IMAGE_KERNEL ? ENTRY_KERNEL
+			     : saved->path		 ? saved->path
+							 : module;
 	/* perf looks for a program's markers only when it makes the entry itself. */
 	if (saved->kind == IMAGE_PROGRAM && !entry_has_build(saved->build_id))
 		entry_add_file(origin, saved->build_id, NULL);
@@ -179,7 +183,8 @@ static bool store_build(const GPtrArray *probes, guint first, bool *done, GError
 	g_autoptr(GPtrArray) kept = g_ptr_array_new();
 	for (guint i = probes->len; i-- > first;) {
 		saved_probe *saved = probes->pdata[i];
-		if (!g_str_equal(saved->build_id, leader->build_id) || g_strcmp0(saved->path, leader->path))
+		if (!g_str_equal(saved->build_id, leader->build_id) ||
+		    g_strcmp0(saved->path, leader->path))
 			continue;
 		done[i] = true;
 		if (is_replaced(saved, false, newer))
@@ -245,7 +250,8 @@ static GPtrArray *gather(const char *build_id, struct gathering state, GError **
 	return gathered(&state, error);
 }
 
-static bool passes_filter(const saved_probe *saved, G_GNUC_UNUSED bool is_marker, const void *wanted)
+static bool passes_filter(const saved_probe *saved, G_GNUC_UNUSED bool is_marker,
+			  const void *wanted)
 {
 	if (!saved->defs->len)
 		return filter_match(wanted, saved->spec);
@@ -284,12 +290,14 @@ static bool has_name(const saved_probe *saved, bool is_marker, const void *data)
 		return false;
 	for (guint i = 0; i < saved->defs->len; i++) {
 		const probe_def *def = saved->defs->pdata[i];
-		const char *group = def->group + (g_str_has_prefix(def->group, "sdt_") ? strlen("sdt_") : 0);
+		const char *group =
+			def->group + (g_str_has_prefix(def->group, "sdt_") ? strlen("sdt_") : 0);
 		if (glob_match(name->provider, group) && glob_match(name->name, def->event))
 			return true;
 	}
 	g_autoptr(probe_spec) spec = probe_spec_parse(saved->spec, NULL);
-	return spec && spec->event && glob_match(name->provider, spec->group ? spec->group : "probe") &&
+	return spec && spec->event &&
+	       glob_match(name->provider, spec->group ? spec->group : "probe") &&
 	       glob_match(name->name, spec->event);
 }
 

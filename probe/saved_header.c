@@ -18,10 +18,12 @@ static bool append_point(GString *out, const struct probe_point *point)
 	bool named = point->kind == POINT_FUNCTION;
 	if ((!named && point->kind != POINT_FILE) || point->alternative ||
 	    !is_made_of(point->function, "*?") || !is_made_of(point->file, "./-") ||
-	    (named && (g_ascii_isdigit(*point->function) || g_str_has_prefix(point->function, "sdt_"))))
+	    (named &&
+	     (g_ascii_isdigit(*point->function) || g_str_has_prefix(point->function, "sdt_"))))
 		return false;
 	/* perf's header leaves out a lazy pattern, a :0 and a +0. */
-	if (point->position == POSITION_LAZY || (point->position == POSITION_LINE && !point->line) ||
+	if (point->position == POSITION_LAZY ||
+	    (point->position == POSITION_LINE && !point->line) ||
 	    (point->position == POSITION_OFFSET && !point->offset))
 		return false;
 	g_string_append(out, named ? point->function : "");
@@ -66,7 +68,8 @@ static char *perf_spelling(const probe_spec *spec)
 		return NULL;
 	g_autoptr(GString) out = g_string_new(NULL);
 	if (spec->event) {
-		g_string_append_printf(out, "%s:%s=", spec->group ? spec->group : "probe", spec->event);
+		g_string_append_printf(out, "%s:%s=", spec->group ? spec->group : "probe",
+				       spec->event);
 	} else if (point->kind == POINT_FUNCTION && point->position == POSITION_LINE) {
 		if (point->pattern)
 			return NULL;
@@ -100,7 +103,8 @@ static bool perf_takes_lines(const saved_probe *saved)
 		const probe_def *def = saved->defs->pdata[i];
 		g_autofree char *line = probe_def_format(def);
 		if (strlen(line) > PROBES_FILE_MOST_LINE_BYTES || def->max_active ||
-		    !g_str_equal(def->group, first->group) || !g_str_equal(def->event, first->event) ||
+		    !g_str_equal(def->group, first->group) ||
+		    !g_str_equal(def->event, first->event) ||
 		    !probe_def_can_share_event(def, first) ||
 		    (def->kind == PROBE_USER && !probes_file_takes_path(def->place.path)))
 			return false;
@@ -112,5 +116,6 @@ char *saved_header_for_perf(const saved_probe *saved)
 {
 	g_autoptr(probe_spec) spec = probe_spec_parse(saved->spec, NULL);
 	g_autofree char *header = spec && perf_takes_lines(saved) ? perf_spelling(spec) : NULL;
-	return header && strlen(header) < PROBES_FILE_MOST_LINE_BYTES ? g_steal_pointer(&header) : NULL;
+	return header && strlen(header) < PROBES_FILE_MOST_LINE_BYTES ? g_steal_pointer(&header)
+								      : NULL;
 }

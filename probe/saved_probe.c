@@ -84,9 +84,10 @@ saved_probe *saved_probe_from_plan(image *found, const probe_spec *spec, const p
 				   GError **error)
 {
 	if (!found->build_id) {
-		error_set(error, ERROR_UNSUPPORTED,
-			  "%s has no build ID, so nothing could tell that a saved probe still fits it",
-			  found->path);
+		error_set(
+			error, ERROR_UNSUPPORTED,
+			"%s has no build ID, so nothing could tell that a saved probe still fits it",
+			found->path);
 		error_hint(error, "Link it with -Wl,--build-id.");
 		return NULL;
 	}
@@ -112,7 +113,8 @@ static bool check_build(const saved_probe *saved, const char *what, const char *
 {
 	if (!g_strcmp0(saved->build_id, build_id))
 		return true;
-	error_set(error, ERROR_REFUSED, "'%s' was resolved for another build of %s", saved->spec, what);
+	error_set(error, ERROR_REFUSED, "'%s' was resolved for another build of %s", saved->spec,
+		  what);
 	error_hint(error, "Resolved for: %s%s%s", saved->build_id, saved->release ? " " : "",
 		   saved->release ? saved->release : "");
 	error_hint(error, "Found here:   %s%s%s", build_id ? build_id : "no build ID",
@@ -131,7 +133,8 @@ static probe_plan *plan_at(const saved_probe *saved, const char *program, GError
 			g_free(def->place.path);
 			def->place.path = g_strdup(program);
 		}
-		probe_plan_add(plan, plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_INSIDE, 0));
+		probe_plan_add(plan,
+			       plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_INSIDE, 0));
 	}
 	for (guint i = 0; i < saved->warnings->len; i++)
 		probe_plan_note(plan, "%s", (const char *)saved->warnings->pdata[i]);
@@ -150,8 +153,8 @@ static bool check_running(const saved_probe *saved, GError **error)
 	struct utsname names = { 0 };
 	uname(&names);
 	g_autofree char *build_id = running_kernel_build_id(saved->module);
-	g_autofree char *what =
-		saved->module ? g_strconcat("the module ", saved->module, NULL) : g_strdup("the kernel");
+	g_autofree char *what = saved->module ? g_strconcat("the module ", saved->module, NULL)
+					      : g_strdup("the kernel");
 	return check_build(saved, what, build_id, names.release, error);
 }
 
@@ -161,7 +164,8 @@ static probe_plan *plan_for_absent_module(const saved_probe *saved, const struct
 {
 	g_autoptr(image) found = image_find_module(search, name ? name : saved->module, error);
 	if (!found) {
-		error_hint(error, "Load it, or name its file with -m, so that its build can be checked.");
+		error_hint(error,
+			   "Load it, or name its file with -m, so that its build can be checked.");
 		return NULL;
 	}
 	struct utsname names = { 0 };
@@ -185,6 +189,7 @@ probe_plan *saved_probe_plan_here(const saved_probe *saved, const struct search 
 
 	g_autoptr(image) found = image_find_program(&here, name ? name : saved->path, error);
 	if (!found && !name)
-		error_hint(error, "If the program is somewhere else on this machine, name it with -x.");
+		error_hint(error,
+			   "If the program is somewhere else on this machine, name it with -x.");
 	return found ? saved_probe_plan(saved, found, error) : NULL;
 }
