@@ -29,6 +29,8 @@ const symbol_table *debug_info_symbols(const debug_info *info);
 const struct debug_index *debug_info_index(const debug_info *info);
 struct unit_set *debug_info_units(const debug_info *info);
 struct call_frames *debug_info_frames(debug_info *info);
+/* Valid until it is asked for another function. */
+struct body *debug_info_body(debug_info *info, const struct die *function);
 /* Why some of the DWARF could not be read, or NULL. The rest is still used. */
 const GError *debug_info_damage(const debug_info *info);
 

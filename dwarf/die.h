@@ -71,3 +71,9 @@ const char *die_name(const struct die *die);
 const char *die_linkage_name(const struct die *die);
 /* The name with the namespaces and classes around it, joined by "::". */
 char *die_qualified_name(const struct die *die);
+
+static inline bool die_is_block(const struct die *die)
+{
+	unsigned tag = die_tag(die);
+	return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}

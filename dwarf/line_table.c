@@ -135,19 +135,3 @@ const struct line_row *line_row_at(const GArray *rows, uint64_t address)
 			return &all[i];
 	return NULL;
 }
-
-size_t line_rows_from(const GArray *rows, uint64_t address, const struct line_row **first)
-{
-	const struct line_row *all = (const void *)rows->data;
-	const struct line_row *start = line_row_at(rows, address);
-	if (!start || start->address != address)
-		return 0;
-	const struct line_row *end = start;
-	/* View 0 starts a function, even where the one before ends in a row without code. */
-	while (start > all && start->view && start[-1].address == address)
-		start--;
-	while (end < all + rows->len && !(end->flags & ROW_SEQUENCE_END))
-		end++;
-	*first = start;
-	return (size_t)(end - start);
-}

@@ -22,5 +22,3 @@ struct line_row {
 GArray *unit_lines(struct unit *unit);
 /* The row that the instruction at @address belongs to, or NULL. */
 const struct line_row *line_row_at(const GArray *rows, uint64_t address);
-/* The rows from the first one at @address to the end of its sequence. Returns how many. */
-size_t line_rows_from(const GArray *rows, uint64_t address, const struct line_row **first);

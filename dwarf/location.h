@@ -21,6 +21,7 @@ enum absence {
 	ABSENCE_NOT_STORED, /* Its stack slot is not filled yet. */
 	ABSENCE_NO_FRAME,   /* On the stack, and nothing says where the frame is. */
 	ABSENCE_CONVENTION, /* Only the calling convention could say, and it is not known. */
+	ABSENCE_ELSEWHERE,  /* Declared here, and defined in another file. */
 	ABSENCE_TOO_DEEP,
 	ABSENCE_DAMAGED,
 };

@@ -41,6 +41,7 @@ struct type_info {
 	struct type target; /* What is pointed to, renamed, qualified, or held in an array. */
 	bool is_signed;
 	bool is_character;
+	bool is_boolean;
 	bool is_declaration; /* A struct whose members are not given here. */
 	bool is_plain;	     /* A struct that is passed as C would pass it. */
 };

@@ -195,6 +195,8 @@ struct unit_set *unit_set_new(const struct debug_sections *sections, const uint6
 {
 	struct unit_set *set = g_new(struct unit_set, 1);
 	*set = (struct unit_set){ sections, offsets, count, g_new0(struct unit *, count), shared };
+	if (shared)
+		shared->user = set;
 	return set;
 }
 
@@ -282,6 +284,17 @@ bool unit_is_cxx(const struct unit *unit)
 	unsigned language = unit->language;
 	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
 	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+bool unit_is_from_gcc(const struct unit *unit)
+{
+	return unit->producer && g_str_has_prefix(unit->producer, "GNU ");
+}
+
+bool unit_was_optimized(const struct unit *unit)
+{
+	const char *level = unit_is_from_gcc(unit) ? g_strrstr(unit->producer, " -O") : NULL;
+	return level && level[strlen(" -O")] != '0';
 }
 
 uint64_t unit_address(const struct unit *unit, uint64_t index)

@@ -49,6 +49,7 @@ struct unit_set {
 	uint32_t count;
 	struct unit **open;
 	struct unit_set *shared; /* The file that dwz moved common entries to, or NULL. */
+	struct unit_set *user;	 /* For that file: the set that refers to it. */
 	GHashTable *signatures;
 	GHashTable *definitions;
 	struct {
@@ -79,5 +80,8 @@ void unit_set_close(struct unit_set *set, uint32_t number);
 
 bool unit_is_c(const struct unit *unit);
 bool unit_is_cxx(const struct unit *unit);
+bool unit_is_from_gcc(const struct unit *unit);
+/* Whether the options that GCC recorded say so. False says nothing. */
+bool unit_was_optimized(const struct unit *unit);
 /* Entry @index of the unit's part of .debug_addr; 0 if there is none. */
 uint64_t unit_address(const struct unit *unit, uint64_t index);

@@ -6,6 +6,7 @@
 #include "elf/kallsyms.h"
 #include "elf/kernel_text.h"
 #include "elf/unwinding.h"
+#include "probe/btf.h"
 #include "tracefs/definition.h"
 #include "tracefs/features.h"
 
@@ -23,7 +24,8 @@ typedef struct target {
 	symbol_table *own_symbols;
 	kallsyms *kallsyms;
 	unwinding *unwinding;
-	struct kernel_types *btf;
+	kernel_btf *btf;
+	kernel_btf *base_btf;
 	bool btf_tried;
 } target;
 

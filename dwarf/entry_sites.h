@@ -1,0 +1,14 @@
+/* Where functions are entered, so that each call is one hit. */
+#pragma once
+
+#include "dwarf/site.h"
+
+/* From the @instances of some functions. Pieces count only where a function has nothing else. */
+GArray *entry_sites_find(debug_info *info, const GArray *instances);
+/*
+ * Moves the entry of an unoptimized function to where its parameters have been stored. It stays if
+ * a loop starts there; the calling convention then says where they are.
+ */
+void site_skip_prologue(debug_info *info, struct site *site);
+/* Go's stack check may start a function again, so its entry is what follows the check. */
+void site_skip_stack_check(debug_info *info, struct site *site);

@@ -1,0 +1,159 @@
+#include "dwarf/flow.h"
+
+#include "dwarf/body.h"
+#include "dwarf/lists.h"
+#include "elf/instruction.h"
+
+enum {
+	PIECES_MOST = 64,
+	NO_STEP = G_MAXUINT
+};
+
+struct step {
+	uint64_t address;
+	uint64_t target; /* Of a direct jump or branch; else 0. */
+	bool follows;	 /* The instruction before runs on into it. */
+	bool is_padding;
+	guint first_source; /* The jumps to here are chained through `next_source`. */
+	guint next_source;
+};
+
+struct flow {
+	GArray *steps;
+	GHashTable *numbers;
+	GArray *indirect_jumps;
+	uint64_t entry;
+	bool is_usable;
+};
+
+static struct step *step_at(const struct flow *flow, guint number)
+{
+	return &g_array_index(flow->steps, struct step, number);
+}
+
+static guint number_at(const struct flow *flow, uint64_t address)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(flow->numbers, &address)) - 1;
+}
+
+static bool add_piece(struct flow *flow, debug_info *info, const struct list_entry *range)
+{
+	struct code code = { debug_info_arch(info)->machine, range->low,
+			     elf_file_bytes_at(debug_info_code(info), range->low) };
+	if (range->high < range->low || code.bytes.size < range->high - range->low)
+		return false;
+	code.bytes.size = range->high - range->low;
+	g_autoptr(GArray) instructions = instruction_decode_all(&code, NULL);
+	bool follows = false;
+	for (guint i = 0; instructions && i < instructions->len; i++) {
+		const struct instruction *one = &g_array_index(instructions, struct instruction, i);
+		bool jumps = one->kind == INSTRUCTION_JUMP || one->kind == INSTRUCTION_BRANCH;
+		if (one->kind == INSTRUCTION_UNKNOWN)
+			return false;
+		if (jumps && !one->has_target)
+			g_array_append_val(flow->indirect_jumps, flow->steps->len);
+		struct step step = {
+			one->address,
+			jumps && one->has_target ? one->target : 0,
+			follows,
+			g_str_has_prefix(one->mnemonic, "nop") || g_str_equal(one->mnemonic, "int3"),
+			NO_STEP,
+			NO_STEP
+		};
+		g_array_append_val(flow->steps, step);
+		follows = one->kind != INSTRUCTION_JUMP && one->kind != INSTRUCTION_RETURN;
+	}
+	return instructions;
+}
+
+static void link_jumps(struct flow *flow)
+{
+	for (guint i = 0; i < flow->steps->len; i++)
+		g_hash_table_insert(flow->numbers, &step_at(flow, i)->address,
+				    GUINT_TO_POINTER(i + 1));
+	for (guint i = 0; i < flow->steps->len; i++) {
+		guint target = number_at(flow, step_at(flow, i)->target);
+		if (target == NO_STEP)
+			continue;
+		step_at(flow, i)->next_source = step_at(flow, target)->first_source;
+		step_at(flow, target)->first_source = i;
+	}
+	/* Nothing runs the padding after a jump, so it leads nowhere. */
+	for (guint i = 0; i + 1 < flow->steps->len; i++) {
+		const struct step *step = step_at(flow, i);
+		if (step->is_padding && !step->follows && step->first_source == NO_STEP &&
+		    step->address != flow->entry)
+			step_at(flow, i + 1)->follows = false;
+	}
+}
+
+struct flow *flow_of(debug_info *info, struct body *body)
+{
+	if (!body->flow) {
+		struct flow *flow = body->flow = g_new(struct flow, 1);
+		*flow = (struct flow){ g_array_new(FALSE, FALSE, sizeof(struct step)),
+				       g_hash_table_new(g_int64_hash, g_int64_equal),
+				       g_array_new(FALSE, FALSE, sizeof(guint)),
+				       body_frame(body, 0)->entry, true };
+		struct list_entry range;
+		struct list_walk walk = die_ranges(&body->function);
+		for (unsigned i = 0; flow->is_usable && list_next(&walk, &range); i++)
+			flow->is_usable = i < PIECES_MOST && add_piece(flow, info, &range);
+		link_jumps(flow);
+	}
+	return body->flow->is_usable ? body->flow : NULL;
+}
+
+void flow_free(struct flow *flow)
+{
+	if (!flow)
+		return;
+	g_hash_table_unref(flow->numbers);
+	g_array_unref(flow->steps);
+	g_array_unref(flow->indirect_jumps);
+	g_free(flow);
+}
+
+bool flow_is_jump_target(const struct flow *flow, uint64_t address)
+{
+	guint number = number_at(flow, address);
+	return number != NO_STEP && step_at(flow, number)->first_source != NO_STEP;
+}
+
+static void add_sources(const struct flow *flow, guint number, GArray *pending)
+{
+	const struct step *step = step_at(flow, number);
+	guint before = number - 1;
+	if (step->follows)
+		g_array_append_val(pending, before);
+	for (guint source = step->first_source; source != NO_STEP;
+	     source = step_at(flow, source)->next_source)
+		g_array_append_val(pending, source);
+	/* What nothing else leads to is a case of a switch. */
+	if (!step->follows && step->first_source == NO_STEP && step->address != flow->entry)
+		g_array_append_vals(pending, flow->indirect_jumps->data, flow->indirect_jumps->len);
+}
+
+bool flow_walk_back(const struct flow *flow, uint64_t address,
+		    enum flow_verdict (*visit)(uint64_t address, void *data), void *data)
+{
+	guint start = number_at(flow, address);
+	if (start == NO_STEP)
+		return false;
+	g_autofree bool *seen = g_new0(bool, flow->steps->len);
+	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint));
+	bool reached_entry = address == flow->entry;
+	add_sources(flow, start, pending);
+	while (pending->len) {
+		guint number = g_array_index(pending, guint, pending->len - 1);
+		g_array_set_size(pending, pending->len - 1);
+		if (seen[number])
+			continue;
+		seen[number] = true;
+		if (visit(step_at(flow, number)->address, data) == FLOW_STOP)
+			continue;
+		reached_entry |= step_at(flow, number)->address == flow->entry;
+		add_sources(flow, number, pending);
+	}
+	return reached_entry;
+}

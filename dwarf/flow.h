@@ -1,0 +1,21 @@
+/* Which instructions of a function can run right before which. */
+#pragma once
+
+#include "dwarf/debug_info.h"
+
+enum flow_verdict {
+	FLOW_GO_ON,
+	FLOW_STOP,
+};
+
+/* NULL if the code is not at hand or cannot be decoded. Owned by @body. */
+struct flow *flow_of(debug_info *info, struct body *body);
+void flow_free(struct flow *flow);
+
+bool flow_is_jump_target(const struct flow *flow, uint64_t address);
+/*
+ * Calls @visit once for each instruction on the paths that lead to @address, nearest first on each,
+ * until it stops that path. Returns whether some path went all the way back to the entry.
+ */
+bool flow_walk_back(const struct flow *flow, uint64_t address,
+		    enum flow_verdict (*visit)(uint64_t address, void *data), void *data);

@@ -1,0 +1,163 @@
+#include "dwarf/globals.h"
+
+#include "dwarf/die_type.h"
+#include "dwarf/index.h"
+#include "dwarf/locate.h"
+#include "elf/qualified_name.h"
+
+enum rank {
+	RANK_DECLARED,
+	RANK_STATIC,
+	RANK_EXTERNAL,
+	RANK_OWN_UNIT
+};
+
+struct candidate {
+	struct die die;
+	enum rank rank;
+	bool has_location;
+};
+
+/* After link-time optimization, the source's unit is the one that the origin is in. */
+static const struct unit *source_unit(const struct die *die)
+{
+	return die->unit ? die_abstract(die).unit : NULL;
+}
+
+static bool has_qualified_name(const struct die *die, const qualified_name *wanted)
+{
+	g_autofree char *name = die_qualified_name(die);
+	return name && qualified_name_matches(wanted, name);
+}
+
+static GArray *find_candidates(debug_info *info, const struct site *site, const char *name)
+{
+	GArray *found = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+	const char *scope_end = g_strrstr(name, "::");
+	g_autoptr(qualified_name) wanted = scope_end ? qualified_name_parse(name) : NULL;
+	struct index_entries entries =
+		index_find(debug_info_index(info), scope_end ? scope_end + strlen("::") : name);
+	for (size_t i = 0; i < entries.count; i++) {
+		const struct index_entry *entry = &entries.items[i];
+		struct candidate one = { .rank = RANK_DECLARED };
+		struct attribute attribute;
+		if (entry->kind < ENTRY_VARIABLE ||
+		    !die_at(unit_set_get(debug_info_units(info), entry->unit), entry->die,
+			    &one.die) ||
+		    (wanted && !has_qualified_name(&one.die, wanted)))
+			continue;
+		debug_info_shed_pages(info);
+		one.has_location = die_own_attribute(&one.die, DW_AT_location, &attribute);
+		if (entry->kind == ENTRY_VARIABLE)
+			one.rank = die_number(&one.die, DW_AT_external, 0) ? RANK_EXTERNAL
+									   : RANK_STATIC;
+		if (one.rank == RANK_STATIC && source_unit(&one.die) == source_unit(&site->frame))
+			one.rank = RANK_OWN_UNIT;
+		g_array_append_val(found, one);
+	}
+	return found;
+}
+
+/* The linker has the last word on where an external is: it may be weak, or set by a script. */
+static const struct symbol *linked_symbol(debug_info *info, const struct die *die)
+{
+	const char *name = die_linkage_name(die);
+	g_autoptr(GPtrArray) symbols =
+		symbol_table_named(debug_info_symbols(info), name ? name : die_name(die));
+	for (guint i = 0; i < symbols->len; i++) {
+		const struct symbol *symbol = symbols->pdata[i];
+		if (symbol->binding != SYMBOL_LOCAL)
+			return symbol;
+	}
+	return NULL;
+}
+
+static void locate(debug_info *info, const struct site *site, const struct candidate *one,
+		   struct variable *variable)
+{
+	*variable = (struct variable){ die_name(&one->die), die_type(&one->die) };
+	variable_locate(info, site, &one->die, &variable->location);
+	const struct symbol *symbol = one->rank == RANK_DECLARED || one->rank == RANK_EXTERNAL
+					      ? linked_symbol(info, &one->die)
+					      : NULL;
+	const struct piece *piece = variable->location.pieces;
+	if (symbol && piece->absence != ABSENCE_THREAD_LOCAL)
+		location_set(&variable->location,
+			     piece_of(PIECE_MEMORY, value_address(symbol->address)));
+	else if (one->rank == RANK_DECLARED && piece->kind == PIECE_ABSENT)
+		location_set(&variable->location, piece_absent(ABSENCE_ELSEWHERE));
+}
+
+static bool same_place(const struct variable *a, const struct variable *b)
+{
+	const struct piece *first = a->location.pieces;
+	const struct piece *second = b->location.pieces;
+	return first->kind == second->kind && first->value.base == second->value.base &&
+	       first->value.offsets[0] == second->value.offsets[0];
+}
+
+enum global_match global_find(debug_info *info, const struct site *site, const char *name,
+			      struct variable *variable, GPtrArray *files)
+{
+	g_autoptr(GArray) candidates = find_candidates(info, site, name);
+	const struct candidate *all = (const void *)candidates->data;
+	const struct candidate *best = NULL;
+	bool is_declared_external = false;
+	for (guint i = 0; i < candidates->len; i++) {
+		is_declared_external |= all[i].rank == RANK_DECLARED && unit_is_c(all[i].die.unit);
+		if (!best || all[i].rank > best->rank ||
+		    (all[i].rank == best->rank && all[i].has_location > best->has_location))
+			best = &all[i];
+	}
+	/* An external that is defined outside the DWARF outranks the statics of other files. */
+	for (guint i = 0; is_declared_external && best->rank == RANK_STATIC && i < candidates->len;
+	     i++)
+		if (all[i].rank == RANK_DECLARED)
+			best = &all[i];
+	if (!best || !die_name(&best->die))
+		return GLOBAL_MISSING;
+
+	locate(info, site, best, variable);
+	bool is_ambiguous = false;
+	for (guint i = 0; i < candidates->len; i++) {
+		if (all[i].rank != best->rank || all[i].has_location != best->has_location ||
+		    !die_name(&all[i].die))
+			continue;
+		struct variable other;
+		locate(info, site, &all[i], &other);
+		is_ambiguous |= !same_place(variable, &other);
+		const char *path = die_declared_at(&all[i].die).path;
+		if (files && path)
+			g_ptr_array_add(files, (void *)path);
+	}
+	return is_ambiguous ? GLOBAL_AMBIGUOUS : GLOBAL_FOUND;
+}
+
+static void add_names(const struct die *scope, const char *prefix, GPtrArray *names, unsigned depth)
+{
+	struct die die;
+	for (bool more = depth < TYPE_DEPTH_MOST && die_child(scope, &die); more;
+	     more = die_next(&die)) {
+		unsigned tag = die_tag(&die);
+		const char *name =
+			tag == DW_TAG_variable || tag == DW_TAG_namespace ? die_name(&die) : NULL;
+		if (tag == DW_TAG_namespace) {
+			g_autofree char *inner =
+				name ? g_strconcat(prefix, name, "::", NULL) : g_strdup(prefix);
+			add_names(&die, inner, names, depth + 1);
+		} else if (name && die.abbrev->flags & ABBREV_ORIGIN && !unit_is_c(die.unit)) {
+			g_ptr_array_add(names, die_qualified_name(&die));
+		} else if (name) {
+			g_ptr_array_add(names, g_strconcat(prefix, name, NULL));
+		}
+	}
+}
+
+GPtrArray *global_names(const struct site *site)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	struct die root;
+	if (site->function.unit && unit_root(die_abstract(&site->function).unit, &root))
+		add_names(&root, "", names, 0);
+	return names;
+}

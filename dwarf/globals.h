@@ -1,0 +1,20 @@
+/* Variables outside functions. */
+#pragma once
+
+#include "dwarf/location.h"
+#include "dwarf/site.h"
+
+enum global_match {
+	GLOBAL_MISSING,
+	GLOBAL_FOUND,
+	GLOBAL_AMBIGUOUS
+};
+
+/*
+ * The variable that @name means at @site: that of its own unit, else the one external, else the one
+ * static. If that is ambiguous, appends the file of each to @files, which may be NULL.
+ */
+enum global_match global_find(debug_info *info, const struct site *site, const char *name,
+			      struct variable *variable, GPtrArray *files);
+/* The names that the site's unit declares or defines. The array frees them. */
+GPtrArray *global_names(const struct site *site);

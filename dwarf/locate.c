@@ -1,0 +1,345 @@
+#include "dwarf/locate.h"
+
+#include "dwarf/call_frames.h"
+#include "dwarf/convention.h"
+#include "dwarf/die_type.h"
+#include "dwarf/expression.h"
+#include "dwarf/scope.h"
+#include "elf/instruction.h"
+
+enum {
+	FRAME_RULES_MOST = 4096
+};
+
+struct place {
+	debug_info *info;
+	const struct site *site;
+	uint64_t address;
+	bool at_entry; /* Of the out-of-line function: nothing has run but its padding. */
+};
+
+static size_t entry_padding(debug_info *info, uint64_t entry)
+{
+	const struct symbol *fentry = symbol_table_find(debug_info_symbols(info), "__fentry__");
+	struct code code = { debug_info_arch(info)->machine, entry,
+			     elf_file_bytes_at(debug_info_code(info), entry) };
+	return instruction_entry_padding(&code, fentry ? fentry->address : 0);
+}
+
+static struct place place_of(debug_info *info, const struct site *site)
+{
+	enum {
+		PADDING_MOST = 16
+	};
+	struct place place = { info, site, site->address };
+	uint64_t entry;
+	uint32_t view;
+	if (site->function.unit && die_entry(&site->function, &entry, &view))
+		place.at_entry = site->address == entry ||
+				 (site->address - entry <= PADDING_MOST &&
+				  site->address - entry <= entry_padding(info, entry));
+	return place;
+}
+
+static bool same_rule(const struct value *a, const struct value *b)
+{
+	return a->reg == b->reg && a->loads == b->loads &&
+	       !memcmp(a->offsets, b->offsets, (a->loads + 1) * sizeof(*a->offsets));
+}
+
+/*
+ * A frame base that is a register holds only once the frame is set up, and while nothing is pushed.
+ * That is where the frame's address follows the rule that most of the function's code has.
+ */
+static bool frame_is_set_up(const struct place *place)
+{
+	struct call_frames *frames = debug_info_frames(place->info);
+	struct frame_rule here;
+	struct frame_rule rule;
+	struct list_entry range;
+	struct list_walk walk = die_ranges(&place->site->function);
+	if (!list_next(&walk, &range) || !call_frames_rule(frames, place->address, &here) ||
+	    !call_frames_rule(frames, range.low, &rule))
+		return !place->at_entry;
+	struct value bare = rule.address;
+	struct value widest = bare;
+	uint64_t width = 0;
+	for (unsigned i = 0; i < FRAME_RULES_MOST && rule.high < range.high; i++) {
+		uint64_t low = rule.high;
+		if (!call_frames_rule(frames, low, &rule) || rule.high <= low)
+			break;
+		uint64_t size = MIN(rule.high, range.high) - low;
+		/* Once there is a frame pointer, the rules before and after it are prologue and
+		 * epilogue. */
+		bool outranks = rule.address.reg != bare.reg && widest.reg == bare.reg;
+		bool outranked = rule.address.reg == bare.reg && widest.reg != bare.reg;
+		if (!same_rule(&rule.address, &bare) && !outranked && (outranks || size > width)) {
+			widest = rule.address;
+			width = size;
+		}
+	}
+	return same_rule(&here.address, &widest);
+}
+
+static enum absence frame_address(void *data, enum frame_part part, struct value *value)
+{
+	const struct place *place = data;
+	struct frame_rule rule;
+	if (part != FRAME_ADDRESS ||
+	    !call_frames_rule(debug_info_frames(place->info), place->address, &rule))
+		return ABSENCE_NO_FRAME;
+	*value = rule.address;
+	return ABSENCE_NONE;
+}
+
+static bool find_expression(const struct die *die, unsigned name, uint64_t address, uint32_t view,
+			    struct bytes *expression)
+{
+	struct list_entry entry;
+	for (struct list_walk walk = die_locations(die, name); list_next(&walk, &entry);) {
+		if (list_entry_covers(&walk, &entry, address, view)) {
+			*expression = entry.expression;
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum absence frame_part(void *data, enum frame_part part, struct value *value)
+{
+	const struct place *place = data;
+	const struct die *function = &place->site->function;
+	struct bytes expression;
+	if (part == FRAME_ADDRESS)
+		return frame_address(data, part, value);
+	if (!function->unit ||
+	    !find_expression(function, DW_AT_frame_base, place->address, VIEW_LAST, &expression))
+		return ABSENCE_NO_FRAME;
+	struct expression_context context = { debug_info_arch(place->info), function->unit,
+					      .frame = frame_address, data };
+	struct location base;
+	expression_evaluate(&context, expression, &base);
+	const struct piece *piece = &base.pieces[0];
+	if (piece->kind != PIECE_VALUE && piece->kind != PIECE_MEMORY)
+		return ABSENCE_NO_FRAME;
+	if (piece->kind == PIECE_VALUE && !frame_is_set_up(place))
+		return place->at_entry ? ABSENCE_NOT_STORED : ABSENCE_NO_FRAME;
+	*value = piece->value;
+	return ABSENCE_NONE;
+}
+
+static void locate_constant(const struct attribute *attribute, struct location *location)
+{
+	struct piece piece = piece_absent(ABSENCE_COMPUTED);
+	if (form_is_constant(attribute->value.form)) {
+		piece = piece_of(PIECE_VALUE, value_constant(attribute->value.number));
+	} else if (form_is_block(attribute->value.form)) {
+		piece = piece_of(PIECE_BYTES, value_constant(0));
+		piece.bytes = attribute->value.block;
+	}
+	location_set(location, piece);
+}
+
+/* A parameter's first location may start just after the entry's own row, or after the padding. */
+static bool find_at_entry(const struct place *place, const struct die *variable,
+			  struct bytes *expression)
+{
+	const struct site *site = place->site;
+	if (!place->at_entry || site->kind != SITE_ENTRY || site_is_inlined(site) ||
+	    die_tag(variable) != DW_TAG_formal_parameter)
+		return false;
+	if (find_expression(variable, DW_AT_location, place->address, 1, expression))
+		return true;
+	uint64_t after = place->address + entry_padding(place->info, place->address);
+	return find_expression(variable, DW_AT_location, after, 0, expression) ||
+	       find_expression(variable, DW_AT_location, after, 1, expression);
+}
+
+/* At the entry only the caller has written to the stack, and no register points into the frame. */
+static void drop_unfilled_slots(const struct arch *arch, bool is_fixed, struct location *location)
+{
+	for (unsigned i = 0; i < location->count; i++) {
+		struct piece *piece = &location->pieces[i];
+		const struct value *value = &piece->value;
+		bool reads =
+			piece->kind == PIECE_MEMORY || (piece->kind == PIECE_VALUE && value->loads);
+		if (!reads || value->base != VALUE_REGISTER)
+			continue;
+		bool is_argument = false;
+		for (unsigned r = 0; r < arch->argument_register_count; r++)
+			is_argument |= arch->argument_registers[r] == value->reg;
+		if (value->reg == arch->stack_pointer
+			    ? (int64_t)value->offsets[0] < (int64_t)arch->stack_arguments_offset
+			    : is_fixed && !is_argument) {
+			piece->kind = PIECE_ABSENT;
+			piece->absence = ABSENCE_NOT_STORED;
+		}
+	}
+}
+
+static bool names_stack_pointer(const struct arch *arch, struct bytes expression)
+{
+	return expression.size && expression.data[0] == DW_OP_breg0 + arch->stack_pointer;
+}
+
+static void locate_by_dwarf(struct place *place, const struct die *variable,
+			    struct location *location)
+{
+	struct attribute attribute;
+	struct die holder = *variable;
+	location_set(location, piece_absent(ABSENCE_OPTIMIZED_OUT));
+	if (!die_own_attribute(variable, DW_AT_location, &attribute)) {
+		if (die_attribute(variable, DW_AT_const_value, &attribute))
+			locate_constant(&attribute, location);
+		/* Only a static has a location that all copies of its function share. */
+		holder = die_abstract(variable);
+		if (!die_own_attribute(&holder, DW_AT_location, &attribute) ||
+		    !form_is_block(attribute.value.form))
+			return;
+	}
+	struct bytes expression;
+	if (!find_expression(&holder, DW_AT_location, place->address, place->site->view,
+			     &expression) &&
+	    !find_at_entry(place, &holder, &expression))
+		return;
+	const struct arch *arch = debug_info_arch(place->info);
+	bool is_own = die_equal(&holder, variable);
+	struct expression_context context = { arch, holder.unit, place->at_entry,
+					      is_own ? frame_part : NULL, place };
+	expression_evaluate(&context, expression, location);
+
+	bool is_fixed = form_is_block(attribute.value.form);
+	if (!is_own && location->pieces[0].value.base == VALUE_REGISTER)
+		location_set(location, piece_absent(ABSENCE_OPTIMIZED_OUT));
+	else if (place->at_entry && is_fixed && names_stack_pointer(arch, expression))
+		location_set(location, piece_absent(ABSENCE_NOT_STORED));
+	else if (place->at_entry)
+		drop_unfilled_slots(arch, is_fixed, location);
+}
+
+static bool is_c_or_cxx(const struct unit *unit)
+{
+	return unit_is_c(unit) || unit_is_cxx(unit);
+}
+
+/* A compiler that sees every caller may pass arguments as it likes. GCC then renames the function.
+ */
+static bool follows_convention(debug_info *info, const struct site *site)
+{
+	const struct die *function = &site->function;
+	const symbol_table *symbols = debug_info_symbols(info);
+	const struct symbol *symbol = symbol_table_at(symbols, site->address);
+	struct attribute attribute;
+	if (!is_c_or_cxx(die_abstract(function).unit) || !symbol ||
+	    strchr(symbol_name(symbols, symbol), '.') ||
+	    die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
+		return false;
+	if (symbol->binding != SYMBOL_LOCAL)
+		return true;
+	if (unit_is_from_gcc(function->unit))
+		return debug_info_arch(info)->machine != EM_386 ||
+		       !unit_was_optimized(function->unit);
+	return !die_own_attribute(function, DW_AT_call_all_calls, &attribute) &&
+	       !die_own_attribute(function, DW_AT_GNU_all_call_sites, &attribute);
+}
+
+static void locate_by_convention(const struct place *place, const struct die *variable,
+				 struct location *location)
+{
+	g_autoptr(GArray) locals = scope_locals(place->info, place->site);
+	g_autoptr(GArray) parameters = g_array_new(FALSE, TRUE, sizeof(struct variable));
+	guint wanted = G_MAXUINT;
+	for (guint i = 0; i < locals->len; i++) {
+		const struct local *local = &g_array_index(locals, struct local, i);
+		/* The abstract form of a constructor has hidden parameters that this one may lack.
+		 */
+		bool is_copied = local->die.unit == variable->unit &&
+				 local->die.abbrev->flags & ABBREV_ORIGIN;
+		bool is_dropped = variable->abbrev->flags & ABBREV_ORIGIN && !is_copied &&
+				  local->name && g_str_has_prefix(local->name, "__") &&
+				  die_number(&local->die, DW_AT_artificial, 0);
+		if (!local->is_parameter || is_dropped)
+			continue;
+		if (die_equal(&local->die, variable))
+			wanted = parameters->len;
+		g_array_set_size(parameters, parameters->len + 1);
+		g_array_index(parameters, struct variable, parameters->len - 1).type =
+			die_type(&local->die);
+	}
+	if (wanted == G_MAXUINT)
+		return;
+	convention_place_parameters(debug_info_arch(place->info), die_type(&place->site->function),
+				    parameters);
+	*location = g_array_index(parameters, struct variable, wanted).location;
+}
+
+void variable_locate(debug_info *info, const struct site *site, const struct die *variable,
+		     struct location *location)
+{
+	struct place place = place_of(info, site);
+	locate_by_dwarf(&place, variable, location);
+	bool is_unfilled = false;
+	for (unsigned i = 0; i < location->count; i++)
+		is_unfilled |= location->pieces[i].absence == ABSENCE_NOT_STORED;
+	if (is_unfilled && place.at_entry && die_tag(variable) == DW_TAG_formal_parameter &&
+	    !site_is_inlined(site) && follows_convention(info, site))
+		locate_by_convention(&place, variable, location);
+}
+
+void pointee_locate(debug_info *info, const struct site *site, const struct piece *pointer,
+		    struct location *location)
+{
+	struct place place = place_of(info, site);
+	struct die pointee;
+	if (die_in_section(pointer->pointee.unit, pointer->pointee.die, &pointee))
+		locate_by_dwarf(&place, &pointee, location);
+	else
+		location_set(location, piece_absent(ABSENCE_OPTIMIZED_OUT));
+}
+
+GArray *variable_ranges(const struct site *site, const struct die *variable)
+{
+	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range));
+	struct attribute attribute;
+	struct list_walk walk = die_locations(variable, DW_AT_location);
+	if (!die_own_attribute(variable, DW_AT_location, &attribute) ||
+	    form_is_block(attribute.value.form)) {
+		g_autoptr(GArray) path = variable->unit == site->frame.unit
+						 ? die_path(&site->frame, variable->offset)
+						 : NULL;
+		walk = die_ranges(path && path->len > 1
+					  ? &g_array_index(path, struct die, path->len - 2)
+					  : &site->frame);
+	}
+	struct list_entry entry;
+	while (list_next(&walk, &entry)) {
+		struct address_range range = { entry.low, entry.high };
+		if (range.low < range.high)
+			g_array_append_val(ranges, range);
+	}
+	return ranges;
+}
+
+static struct type result_type(const struct die *function)
+{
+	struct die child;
+	for (bool more = function->unit->language == DW_LANG_Go && die_child(function, &child);
+	     more; more = die_next(&child))
+		if (die_number(&child, DW_AT_variable_parameter, 0))
+			return die_type(&child);
+	return die_type(function);
+}
+
+struct type result_locate(debug_info *info, const struct site *site, struct location *location)
+{
+	struct type type = result_type(&site->function);
+	struct type_info described;
+	type_resolve(type, &described);
+	bool is_aggregate = described.kind == TYPE_STRUCT || described.kind == TYPE_UNION ||
+			    described.kind == TYPE_ARRAY;
+	if (is_aggregate && !follows_convention(info, site))
+		location_set(location, piece_absent(ABSENCE_CONVENTION));
+	else
+		convention_place_result(debug_info_arch(info), type, location);
+	return type;
+}

@@ -1,0 +1,34 @@
+/* Finds the functions, inlined copies and variables of a unit, for the index. */
+#pragma once
+
+#include "dwarf/index.h"
+#include "dwarf/unit.h"
+
+struct scanned_name {
+	const char *text;
+	const char *path; /* Where a function is declared; NULL for a variable. */
+	uint32_t line;
+};
+
+/* Its strings live as long as the scanner and the sections. */
+struct scanned_unit {
+	GArray *names;	 /* struct scanned_name */
+	GArray *entries; /* struct index_entry, whose `unit` is a place in `names`. */
+	GArray *ranges;	 /* struct index_range */
+};
+
+/* What one thread keeps from unit to unit. */
+struct scanner {
+	struct unit_set *units;
+	GStringChunk *strings;
+	GHashTable *declared;
+	GHashTable *origins;
+	struct scanned_unit *found;
+};
+
+/* Takes @units. */
+void scanner_init(struct scanner *scanner, struct unit_set *units);
+void scanner_clear(struct scanner *scanner);
+/* Keeps what comes before any damage, which the unit set then reports. */
+void scanner_scan(struct scanner *scanner, uint32_t number, struct scanned_unit *found);
+void scanned_unit_clear(struct scanned_unit *found);

@@ -1,0 +1,275 @@
+/*
+ * A block's addresses say whose instructions those are. That settles the scope of an instruction,
+ * but not of one of GCC's statement markers, which stands at whichever instruction comes next. For
+ * a marker, the lines of a block's own instructions show how far the block reaches in the source.
+ */
+#include "dwarf/scope.h"
+
+#include "dwarf/body.h"
+
+enum presence {
+	OUTSIDE,
+	DOUBTFUL,
+	INSIDE
+};
+
+struct walk {
+	const struct site *site;
+	const struct body *body; /* Only for a marker. */
+	GArray *own_rows;	 /* The instructions that come from the frame's own lines. */
+	GHashTable *concrete;	 /* The abstract entries that the frame has a copy of. */
+	GArray *locals;
+};
+
+static void *identity_of(const struct die *die)
+{
+	return (void *)(die->unit->bytes.data + die->offset);
+}
+
+static bool is_variable(const struct die *die)
+{
+	return (die_tag(die) == DW_TAG_variable || die_tag(die) == DW_TAG_formal_parameter) &&
+	       !(die->abbrev->flags & ABBREV_DECLARATION);
+}
+
+static bool is_pack(const struct die *die)
+{
+	return die_tag(die) == DW_TAG_GNU_formal_parameter_pack;
+}
+
+static void note_concrete(struct walk *walk, const struct die *scope, unsigned depth)
+{
+	struct die die;
+	for (bool more = depth < DIE_DEPTH_MOST && die_child(scope, &die); more;
+	     more = die_next(&die)) {
+		struct die abstract = die_abstract(&die);
+		if (!die_equal(&abstract, &die))
+			g_hash_table_add(walk->concrete, identity_of(&abstract));
+		if (die_is_block(&die) || is_pack(&die))
+			note_concrete(walk, &die, depth + 1);
+	}
+}
+
+static const GArray *own_rows(struct walk *walk)
+{
+	if (walk->own_rows)
+		return walk->own_rows;
+	const struct body *body = walk->body;
+	const struct site *site = walk->site;
+	walk->own_rows = g_array_new(FALSE, FALSE, sizeof(struct line_row));
+	for (guint i = 0; i < body->rows->len; i++) {
+		const struct line_row *row = body_row(body, i);
+		bool is_last =
+			i + 1 == body->rows->len || body_row(body, i + 1)->address != row->address;
+		if (is_last && !(row->flags & ROW_STATEMENT) &&
+		    unit_file_is(body->function.unit, row->file, site->position.path) &&
+		    die_equal(&body_frame(body, body_frame_at(body, row->address))->die,
+			      &site->frame))
+			g_array_append_val(walk->own_rows, *row);
+	}
+	return walk->own_rows;
+}
+
+struct span {
+	unsigned first;
+	unsigned last;
+};
+
+/* Widens @span by the declarations and inlined calls in @block. */
+static void span_entries(const struct die *block, struct span *span, unsigned depth)
+{
+	struct die die;
+	for (bool more = depth < DIE_DEPTH_MOST && die_child(block, &die); more;
+	     more = die_next(&die)) {
+		unsigned line = 0;
+		if (die_is_block(&die))
+			span_entries(&die, span, depth + 1);
+		else if (die_tag(&die) == DW_TAG_inlined_subroutine)
+			line = (unsigned)die_number(&die, DW_AT_call_line, 0);
+		else if (is_variable(&die))
+			line = (unsigned)die_number(&die, DW_AT_decl_line, 0);
+		if (line)
+			*span = (struct span){ MIN(span->first, line), MAX(span->last, line) };
+	}
+}
+
+/* Whether some code comes from a line after @after, the last of a block, up to the site's. */
+static bool ends_before_site(struct walk *walk, unsigned after)
+{
+	unsigned line = walk->site->position.line;
+	const GArray *rows = own_rows(walk);
+	for (guint i = 0; i < rows->len; i++) {
+		unsigned other = g_array_index(rows, struct line_row, i).line;
+		if (other > after && other <= line)
+			return true;
+	}
+	for (guint i = 1; i < walk->body->frames->len; i++) {
+		const struct die *call = &body_frame(walk->body, (int)i)->die;
+		uint64_t other = die_number(call, DW_AT_call_line, 0);
+		if (other > after && other <= line && call->offset > walk->site->frame.offset &&
+		    !g_strcmp0(die_called_at(call).path, walk->site->position.path))
+			return true;
+	}
+	return false;
+}
+
+static enum presence presence_of_marker(struct walk *walk, const struct die *block)
+{
+	const struct site *site = walk->site;
+	unsigned line = site->position.line;
+	struct span span = { G_MAXUINT, 0 };
+	span_entries(block, &span, 0);
+	bool has_address = die_has_address(block, site->address);
+	if (line <= span.first)
+		return has_address ? INSIDE : line == span.first ? DOUBTFUL : OUTSIDE;
+	const GArray *rows = own_rows(walk);
+	for (guint i = 0; i < rows->len && span.last < line; i++) {
+		const struct line_row *row = &g_array_index(rows, struct line_row, i);
+		if (row->line > span.last && die_has_address(block, row->address))
+			span.last = row->line;
+	}
+	if (line <= span.last)
+		return INSIDE;
+	return ends_before_site(walk, span.last) ? OUTSIDE : DOUBTFUL;
+}
+
+static enum presence presence_of(struct walk *walk, const struct die *block)
+{
+	if (walk->body)
+		return presence_of_marker(walk, block);
+	return die_has_address(block, walk->site->address) ? INSIDE : OUTSIDE;
+}
+
+static void add_local(struct walk *walk, const struct die *die, enum presence presence)
+{
+	struct local local = { *die, die_name(die), (unsigned)die_number(die, DW_AT_decl_line, 0) };
+	/* Go lists results among the parameters. */
+	local.is_parameter = die_tag(die) == DW_TAG_formal_parameter &&
+			     !die_number(die, DW_AT_variable_parameter, 0);
+	local.is_doubtful = presence == DOUBTFUL;
+	if (!local.is_parameter) {
+		if (!local.name ||
+		    (g_str_has_prefix(local.name, "__") && die_number(die, DW_AT_artificial, 0)))
+			return;
+		local.is_later =
+			walk->site->position.line && local.line > walk->site->position.line;
+	}
+	g_array_append_val(walk->locals, local);
+}
+
+static int compare_source_order(const void *left, const void *right, void *unused)
+{
+	(void)unused;
+	const struct local *a = left;
+	const struct local *b = right;
+	if (a->is_parameter != b->is_parameter)
+		return a->is_parameter ? -1 : 1;
+	struct die first = die_abstract(&a->die);
+	struct die second = die_abstract(&b->die);
+	if (first.unit != second.unit)
+		return 0;
+	return (first.offset > second.offset) - (first.offset < second.offset);
+}
+
+static void add_variables(struct walk *walk, const struct die *scope, enum presence presence,
+			  unsigned depth)
+{
+	struct die die;
+	for (bool more = depth < DIE_DEPTH_MOST && die_child(scope, &die); more;
+	     more = die_next(&die)) {
+		if (is_pack(&die))
+			add_variables(walk, &die, presence, depth + 1);
+		else if (is_variable(&die) &&
+			 !g_hash_table_contains(walk->concrete, identity_of(&die)))
+			add_local(walk, &die, presence);
+	}
+}
+
+/* A copy leaves out what is static or gone, so the abstract scope is read as well. */
+static void add_scope(struct walk *walk, const struct die *scope, enum presence presence,
+		      unsigned depth)
+{
+	struct die both[] = { *scope, die_abstract(scope) };
+	size_t count = die_equal(&both[0], &both[1]) ? 1 : 2;
+	guint start = walk->locals->len;
+	for (size_t i = 0; i < count; i++)
+		add_variables(walk, &both[i], presence, depth);
+	if (count == 2 && walk->locals->len > start)
+		g_qsort_with_data(&g_array_index(walk->locals, struct local, start),
+				  (int)(walk->locals->len - start), sizeof(struct local),
+				  compare_source_order, NULL);
+
+	for (size_t i = 0; i < count && depth < DIE_DEPTH_MOST; i++) {
+		struct die block;
+		for (bool more = die_child(&both[i], &block); more; more = die_next(&block)) {
+			if (!die_is_block(&block) ||
+			    !g_hash_table_add(walk->concrete, identity_of(&block)))
+				continue;
+			enum presence inner = presence_of(walk, &block);
+			if (inner != OUTSIDE)
+				add_scope(walk, &block, MIN(presence, inner), depth + 1);
+		}
+	}
+}
+
+GArray *scope_locals(debug_info *info, const struct site *site)
+{
+	g_autoptr(GHashTable) concrete = g_hash_table_new(NULL, NULL);
+	struct walk walk = { site, .concrete = concrete,
+			     g_array_new(FALSE, FALSE, sizeof(struct local)) };
+	if (!site->frame.unit)
+		return walk.locals;
+	if (site->kind == SITE_STATEMENT && site->view != VIEW_LAST)
+		walk.body = debug_info_body(info, &site->function);
+	if (site->frame.abbrev->flags & ABBREV_ORIGIN)
+		note_concrete(&walk, &site->frame, 0);
+	add_scope(&walk, &site->frame, INSIDE, 0);
+	g_clear_pointer(&walk.own_rows, g_array_unref);
+	return walk.locals;
+}
+
+const struct local *scope_find(const GArray *locals, const char *name, const struct local **rival)
+{
+	const struct local *doubtful = NULL;
+	const struct local *later = NULL;
+	*rival = NULL;
+	for (guint i = locals->len; i--;) {
+		const struct local *local = &g_array_index(locals, struct local, i);
+		if (g_strcmp0(local->name, name) != 0)
+			continue;
+		if (local->is_later) {
+			later = local;
+		} else if (doubtful) {
+			*rival = local;
+			return doubtful;
+		} else if (local->is_doubtful) {
+			doubtful = local;
+		} else {
+			return local;
+		}
+	}
+	return doubtful ? doubtful : later;
+}
+
+static bool has_variable(const struct die *scope, const char *name, unsigned *line, unsigned depth)
+{
+	struct die die;
+	for (bool more = depth < DIE_DEPTH_MOST && die_child(scope, &die); more;
+	     more = die_next(&die)) {
+		if (is_variable(&die) && !g_strcmp0(die_name(&die), name)) {
+			*line = (unsigned)die_number(&die, DW_AT_decl_line, 0);
+			return true;
+		}
+		if (die_is_block(&die) && has_variable(&die, name, line, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+bool scope_has_anywhere(const struct site *site, const char *name, unsigned *line)
+{
+	if (!site->frame.unit)
+		return false;
+	struct die abstract = die_abstract(&site->frame);
+	return has_variable(&site->frame, name, line, 0) || has_variable(&abstract, name, line, 0);
+}

@@ -1,0 +1,44 @@
+/* A place in the code, and where that is in the source. */
+#pragma once
+
+#include "dwarf/debug_info.h"
+#include "dwarf/lists.h"
+
+enum site_kind {
+	SITE_ENTRY,	  /* Of `frame`. */
+	SITE_STATEMENT,	  /* The start of the line in `position`. */
+	SITE_INSTRUCTION, /* An address, given as such. */
+};
+
+struct site {
+	enum site_kind kind;
+	uint64_t address;
+	uint32_t view;
+	/* An entry without a unit is unknown: there is no DWARF, or the frame is in doubt. */
+	struct die function; /* Out of line. */
+	struct die frame; /* Whose variables are in scope: `function`, or a copy inlined in it. */
+	struct source_position position;
+};
+
+GArray *site_array_new(void);
+/* By address and view. Drops repeats. */
+void site_array_sort(GArray *sites);
+
+/* The entry of the function that starts at @address, or else that instruction. */
+struct site site_at_address(debug_info *info, uint64_t address);
+/* The entry of @frame, which is @function or lies in it. */
+bool site_at_entry(debug_info *info, const struct die *function, const struct die *frame,
+		   struct site *site);
+
+static inline bool site_is_inlined(const struct site *site)
+{
+	return site->frame.unit && !die_equal(&site->frame, &site->function);
+}
+
+/* The frames (struct die) from the out-of-line function down to the site's. NULL if unknown. */
+GArray *site_frames(const struct site *site);
+/* Whether @symbol names a piece that GCC split off a function, and not a way into it. */
+bool symbol_is_piece(const char *symbol);
+bool symbol_is_cold_piece(const char *symbol);
+/* The name of the function symbol that starts at @address, or NULL. */
+const char *symbol_starting_at(const symbol_table *symbols, uint64_t address);
