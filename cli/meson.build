@@ -1,5 +1,6 @@
 needs = [probe_dep, record_dep, stat_dep, report_dep, json_c]
 sources = files(
+  'annotate.c',
   'buildid.c',
   'buildid_cache.c',
   'buildid_list.c',
@@ -15,8 +16,16 @@ sources = files(
   'message.c',
   'options.c',
   'perf_names.c',
+  'reading.c',
   'record.c',
+  'report.c',
+  'report_json.c',
   'sampling.c',
+  'script.c',
+  'script_chrome.c',
+  'script_json.c',
+  'script_python.c',
+  'script_starter.c',
   'stat.c',
   'stat_options.c',
   'stat_print.c',

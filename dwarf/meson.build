@@ -31,4 +31,5 @@ sources = files(
   'type.c',
   'type_search.c',
   'unit.c',
+  'unwind.c',
 )

@@ -13,5 +13,6 @@ sources = files(
   'sample.c',
   'trace_field.c',
   'tracepoint.c',
+  'value_names.c',
   'writer.c',
 )

@@ -282,5 +282,5 @@ bool record_stream_wait(record_stream *stream, int milliseconds)
 	if (holds_record(stream, &stream->file) || holds_record(stream, &stream->inflated) ||
 	    stream->zstd_has_more || stream->ended)
 		return true;
-	return poll(&(struct pollfd){ stream->fd, POLLIN, 0 }, 1, milliseconds) != 0;
+	return poll(&(struct pollfd){ stream->fd, POLLIN, 0 }, 1, milliseconds) > 0;
 }

@@ -207,7 +207,10 @@ static bool read_head(recording *input, GError **error)
 
 	if (lseek(input->fd, 0, SEEK_END) < 0 && !spool(input, &start, error))
 		return false;
-	input->file_size = (uint64_t)lseek(input->fd, 0, SEEK_END);
+	struct stat status = { 0 };
+	fstat(input->fd, &status);
+	input->file_size = (uint64_t)status.st_size;
+	input->layout.modified = status.st_mtime;
 	return read_file_header(input, error);
 }
 

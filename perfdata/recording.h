@@ -18,6 +18,7 @@ struct recorded {
 /* Where things lie in the file; all 0 for the pipe format. */
 struct recording_layout {
 	uint64_t data_offset, data_size;
+	int64_t modified; /* Seconds since 1970. */
 	bool is_pipe;
 	bool is_folder;
 };

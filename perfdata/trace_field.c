@@ -74,7 +74,7 @@ struct trace_value trace_field_read(const struct trace_field *field, struct byte
 	return (struct trace_value){ TRACE_NUMBER, (read_number(field, bytes) ^ sign) - sign };
 }
 
-static void print_value(const struct trace_field *field, struct trace_value value, GString *out)
+void trace_value_print(const struct trace_field *field, struct trace_value value, GString *out)
 {
 	if (value.kind == TRACE_TEXT) {
 		append_printable(out, (const char *)value.text.data, value.text.size);
@@ -98,7 +98,7 @@ void trace_field_print(const struct trace_field *field, struct bytes raw, GStrin
 	for (size_t i = 0; i < count; i++) {
 		if (i)
 			g_string_append_c(out, ',');
-		print_value(field, trace_field_read(field, raw, i), out);
+		trace_value_print(field, trace_field_read(field, raw, i), out);
 	}
 	if (field->is_array)
 		g_string_append_c(out, '}');

@@ -70,3 +70,5 @@ struct trace_value trace_field_read(const struct trace_field *field, struct byte
 				    size_t index);
 /* Appends the value, safe for a terminal: -1, 0x1f, text, (fault) or {1,2}. */
 void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out);
+/* The same for one that was read from @field. */
+void trace_value_print(const struct trace_field *field, struct trace_value value, GString *out);

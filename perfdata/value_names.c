@@ -1,0 +1,52 @@
+#include "perfdata/value_names.h"
+
+#include <event-parse.h>
+
+/* The field that an expression such as `(long)REC->state & 7` is about. */
+static const char *field_of(const struct tep_print_arg *argument)
+{
+	while (argument && argument->type != TEP_PRINT_FIELD)
+		argument = argument->type == TEP_PRINT_TYPE ? argument->typecast.item
+			   : argument->type == TEP_PRINT_OP ? argument->op.left
+							    : NULL;
+	return argument ? argument->field.name : NULL;
+}
+
+static void add_names(GArray *names, const char *field, const char *delimiter,
+		      const struct tep_print_flag_sym *entry)
+{
+	for (; field && entry; entry = entry->next) {
+		char *end = NULL;
+		struct value_name name = { field, delimiter, strtoull(entry->value, &end, 0),
+					   entry->str };
+		if (end != entry->value)
+			g_array_append_val(names, name);
+	}
+}
+
+static void collect(GArray *names, const struct tep_print_arg *argument)
+{
+	if (!argument)
+		return;
+	if (argument->type == TEP_PRINT_FLAGS) {
+		add_names(names, field_of(argument->flags.field),
+			  argument->flags.delim ? argument->flags.delim : "",
+			  argument->flags.flags);
+	} else if (argument->type == TEP_PRINT_SYMBOL) {
+		add_names(names, field_of(argument->symbol.field), NULL, argument->symbol.symbols);
+	} else if (argument->type == TEP_PRINT_OP) {
+		collect(names, argument->op.left);
+		collect(names, argument->op.right);
+	}
+}
+
+GArray *tracepoint_value_names(const struct tracepoint *tracepoint)
+{
+	GArray *names = g_array_new(false, false, sizeof(struct value_name));
+	if (tracepoint->event->flags & TEP_EVENT_FL_FAILED)
+		return names;
+	for (const struct tep_print_arg *argument = tracepoint->event->print_fmt.args; argument;
+	     argument = argument->next)
+		collect(names, argument);
+	return names;
+}

@@ -1,0 +1,14 @@
+/* The names that an event's print format gives to the values or bits of its fields. */
+#pragma once
+
+#include "perfdata/tracepoint.h"
+
+struct value_name {
+	const char *field;
+	const char *delimiter; /* Between the names of bits; NULL if whole values are named. */
+	uint64_t value;
+	const char *name;
+};
+
+/* An array of struct value_name, whose texts belong to @tracepoint. */
+GArray *tracepoint_value_names(const struct tracepoint *tracepoint);

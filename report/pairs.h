@@ -1,0 +1,45 @@
+/* Matches each hit that ends something, such as a return, with the hit that began it. */
+#pragma once
+
+#include "report/replay.h"
+
+enum {
+	PAIRS_OPEN_MOST = 4096 /* Beginnings that wait under one thread or value. */
+};
+
+struct pair {
+	char *name; /* "probe:vfs_read", or "sdt_demo:begin -> sdt_demo:end". */
+	const struct recorded_event *begin, *end;
+	const struct trace_field *begin_key, *end_key; /* NULL to match by thread. */
+	uint64_t unended, unbegun;		       /* Hits that found no partner. */
+	GHashTable *open;
+};
+
+struct pair_start {
+	uint64_t time;
+	void *data; /* The caller's. */
+};
+
+typedef struct pairs {
+	GPtrArray *list; /* struct pair */
+	/* Gets the data of a beginning that will have no end. May be NULL. */
+	void (*abandon)(void *data);
+} pairs;
+
+pairs *pairs_new(void (*abandon)(void *data));
+void pairs_free(pairs *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pairs, pairs_free)
+
+/* Adds what the names of @events suggest: f and f__return, x_begin and x_end, and the like. */
+void pairs_guess(pairs *set, const GPtrArray *events);
+/* Adds "BEGIN,END", or for a single name the guessed pairs that it begins. */
+bool pairs_add(pairs *set, const GPtrArray *events, const char *text, GError **error);
+/* Matches by the value of the field @name, across threads. */
+bool pairs_match_by(pairs *set, const char *name, GError **error);
+/* Gives up on all open beginnings: at the end, and after a loss, which may have taken their ends.
+ */
+void pairs_abandon(pairs *set);
+
+void pair_begin(pairs *set, struct pair *pair, const struct hit *hit, void *data);
+/* Takes the latest open beginning, so that nested calls match. False if there is none. */
+bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start);

@@ -1,0 +1,250 @@
+/*
+ * Each sample only finds its row and its stack. Callers get their part at the end, once for each
+ * different stack.
+ */
+#include "report/profile.h"
+
+#include "base/append.h"
+
+#define ODD UINT64_C(0x9e3779b97f4a7c15)
+
+static guint hash_row(const void *key)
+{
+	const struct row *row = key;
+	uint64_t hash = 0;
+	for (size_t i = 0; i < row->size / sizeof(*row->key); i++) {
+		hash = (hash ^ row->key[i].number) * ODD;
+		hash ^= hash >> 32;
+	}
+	return (guint)hash;
+}
+
+static gboolean is_same_row(const void *left, const void *right)
+{
+	const struct row *a = left;
+	const struct row *b = right;
+	return a->size == b->size && !memcmp(a->key, b->key, a->size);
+}
+
+static guint hash_share(const void *key)
+{
+	const struct share *share = key;
+	return (guint)(((uintptr_t)share->row * ODD + (uintptr_t)share->stack) * ODD >> 32);
+}
+
+static gboolean is_same_share(const void *left, const void *right)
+{
+	const struct share *a = left;
+	const struct share *b = right;
+	return a->row == b->row && a->stack == b->stack;
+}
+
+static void free_event_profile(void *data)
+{
+	struct event_profile *part = data;
+	g_clear_pointer(&part->by_key, g_hash_table_unref);
+	g_clear_pointer(&part->by_stack, g_hash_table_unref);
+	g_ptr_array_unref(part->shares);
+	g_ptr_array_unref(part->rows);
+	key_layout_free(part->layout);
+	g_free(part);
+}
+
+static void add_new_events(profile *result, const GPtrArray *events)
+{
+	while (result->events->len < events->len) {
+		struct event_profile *part = g_new0(struct event_profile, 1);
+		part->event = events->pdata[result->events->len];
+		part->layout = key_layout_new(&result->options->order, part->event);
+		part->rows = g_ptr_array_new_with_free_func(g_free);
+		part->shares = g_ptr_array_new_with_free_func(g_free);
+		part->by_key = g_hash_table_new(hash_row, is_same_row);
+		part->by_stack = g_hash_table_new(hash_share, is_same_share);
+		g_ptr_array_add(result->events, part);
+	}
+}
+
+static struct row *find_row(struct event_profile *part, const GString *wanted)
+{
+	((struct row *)wanted->str)->size = (uint32_t)(wanted->len - sizeof(struct row));
+	struct row *row = g_hash_table_lookup(part->by_key, wanted->str);
+	if (!row) {
+		row = g_memdup2(wanted->str, wanted->len);
+		g_hash_table_add(part->by_key, row);
+		g_ptr_array_add(part->rows, row);
+	}
+	return row;
+}
+
+static struct share *add_share(struct event_profile *part, struct share share)
+{
+	share.next = share.row->shares;
+	share.row->shares = g_memdup2(&share, sizeof(share));
+	g_ptr_array_add(part->shares, share.row->shares);
+	return share.row->shares;
+}
+
+static struct share *find_share(profile *result, struct event_profile *part, struct row *row,
+				struct hit *hit)
+{
+	const struct stack *stack = hit_stack(hit);
+	bool lines = result->options->by_line || key_layout_has(part->layout, SORT_SRCLINE);
+	struct call_node *node = &result->stacks->root;
+	for (const struct frame *frame = stack->frames + stack->depth; frame-- > stack->frames;)
+		node = call_tree_child(result->stacks, node, frame_function(frame),
+				       lines ? frame_line_or_place(frame) : NULL);
+
+	/* Many rows have one stack, so a row's newest share is not in the table. */
+	struct share wanted = { row, node };
+	if (row->shares && row->shares->stack == node)
+		return row->shares;
+	struct share *share = row->shares ? g_hash_table_lookup(part->by_stack, &wanted) : NULL;
+	if (share)
+		return share;
+	if (row->shares)
+		g_hash_table_add(part->by_stack, row->shares);
+	return add_share(part, wanted);
+}
+
+static bool lacks_parent(const key_layout *layout, const struct row *row)
+{
+	for (unsigned i = 0; i < layout->count; i++)
+		if (layout->columns[i].kind == SORT_PARENT)
+			return !row->key[layout->columns[i].place].function;
+	return false;
+}
+
+static void add_sample(profile *result, struct hit *hit)
+{
+	const struct profile_options *options = result->options;
+	struct event_profile *part = result->events->pdata[hit->event->index];
+	struct weight weight = { hit->sample.period, 1 };
+	weight_add(&part->all, weight);
+	if (hit->kind == HIT_LEFT_OUT || (options->need_symbol && !hit_frame(hit)->function))
+		return;
+	result->wanted->len = sizeof(struct row);
+	key_append(part->layout, hit, result->wanted);
+	if (options->need_parent && lacks_parent(part->layout, (struct row *)result->wanted->str))
+		return;
+	struct row *row = find_row(part, result->wanted);
+	weight_add(&row->self, weight);
+	row->total += weight.period;
+	if ((options->children || options->keep_stacks) && event_has_stacks(hit->event))
+		weight_add(&find_share(result, part, row, hit)->weight, weight);
+}
+
+/* A row counts a sample once, however often it is on the stack. */
+static void credit_callers(profile *result, struct event_profile *part, const struct share *own)
+{
+	const struct call_node *frames[STACK_DEPTH_MOST];
+	g_autoptr(GPtrArray) credited = g_ptr_array_new();
+	bool caller_first = result->options->caller_first;
+	unsigned depth = own->stack->depth;
+	for (const struct call_node *node = own->stack; node->parent; node = node->parent)
+		frames[caller_first ? node->depth - 1 : depth - node->depth] = node;
+	g_ptr_array_add(credited, own->row);
+	result->wanted->len = sizeof(struct row);
+	append_bytes(result->wanted, own->row->key, own->row->size);
+	for (unsigned i = 0; i < depth; i++) {
+		key_move(part->layout, ((struct row *)result->wanted->str)->key,
+			 frames[i]->function, frames[i]->label);
+		struct row *row = find_row(part, result->wanted);
+		if (g_ptr_array_find(credited, row, NULL))
+			continue;
+		g_ptr_array_add(credited, row);
+		row->total += own->weight.period;
+		row->depth = MAX(row->depth, depth - i);
+		if (result->options->keep_stacks)
+			add_share(part, (struct share){ row, own->stack, frames[i], own->weight });
+	}
+}
+
+struct ordering {
+	const key_layout *layout;
+	bool caller_first;
+};
+
+/* Of rows that weigh the same, a caller stands above its callee. */
+static int compare_rows(const void *left, const void *right, void *data)
+{
+	const struct row *a = *(struct row *const *)left;
+	const struct row *b = *(struct row *const *)right;
+	const struct ordering *ordering = data;
+	if (a->total != b->total)
+		return a->total > b->total ? -1 : 1;
+	if (a->depth != b->depth)
+		return (a->depth > b->depth) == ordering->caller_first ? -1 : 1;
+	if (a->self.period != b->self.period)
+		return a->self.period > b->self.period ? -1 : 1;
+	return key_compare(ordering->layout, a->key, b->key);
+}
+
+static void finish(profile *result, struct event_profile *part)
+{
+	const unsigned of_frames = 1 << SORT_DSO | 1 << SORT_SYMBOL | 1 << SORT_SRCLINE;
+	g_clear_pointer(&part->by_stack, g_hash_table_unref);
+	guint count = result->options->children ? part->shares->len : 0;
+	for (guint i = 0; i < count; i++) {
+		const struct share *share = part->shares->pdata[i];
+		share->row->depth = MAX(share->row->depth, share->stack->depth);
+		if (part->layout->kinds & of_frames)
+			credit_callers(result, part, share);
+	}
+	g_clear_pointer(&part->by_key, g_hash_table_unref);
+	g_ptr_array_sort_with_data(
+		part->rows, compare_rows,
+		&(struct ordering){ part->layout, result->options->caller_first });
+}
+
+profile *profile_collect(replay *source, const struct profile_options *options)
+{
+	profile *result = g_new(profile, 1);
+	*result = (profile){ options, g_ptr_array_new_with_free_func(free_event_profile),
+			     call_tree_new(), g_string_new(NULL) };
+	append_repeated(result->wanted, '\0', sizeof(struct row));
+	const GPtrArray *events = replay_events(source);
+	add_new_events(result, events);
+	for (struct hit *hit; (hit = replay_next(source));) {
+		add_new_events(result, events);
+		if (hit->kind == HIT_SAMPLE || hit->kind == HIT_LEFT_OUT)
+			add_sample(result, hit);
+	}
+	for (guint i = 0; i < result->events->len; i++)
+		finish(result, result->events->pdata[i]);
+	return result;
+}
+
+void profile_free(profile *result)
+{
+	if (!result)
+		return;
+	g_ptr_array_unref(result->events);
+	call_tree_free(result->stacks);
+	g_string_free(result->wanted, true);
+	g_free(result);
+}
+
+call_tree *profile_call_graph(const profile *result, const struct row *row)
+{
+	const struct call_node *frames[STACK_DEPTH_MOST];
+	bool caller_first = result->options->caller_first;
+	call_tree *graph = call_tree_new();
+	for (const struct share *share = row->shares; share; share = share->next) {
+		/* A caller's graph starts at its own frame. */
+		const struct call_node *through = share->through;
+		const struct call_node *node = through && !caller_first ? through : share->stack;
+		unsigned above = through && caller_first ? through->depth - 1 : 0;
+		unsigned count = 0;
+		for (; node->depth > above; node = node->parent)
+			frames[count++] = node;
+		struct call_node *end = &graph->root;
+		for (unsigned i = 0; i < count; i++) {
+			node = frames[caller_first ? count - 1 - i : i];
+			end = call_tree_child(graph, end, node->function,
+					      result->options->by_line ? node->label : NULL);
+		}
+		weight_add(&end->own, share->weight);
+	}
+	call_tree_sum(graph);
+	return graph;
+}

@@ -1,0 +1,232 @@
+#include "report/symbol_sources.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/lines.h"
+#include "base/log.h"
+#include "buildid-cache/entry.h"
+#include "elf/running_kernel.h"
+#include "report/stubs.h"
+
+static void close_descriptors(const image *found)
+{
+	elf_file *files[] = { found->code, found->debug, found->shared };
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (files[i])
+			elf_file_close_descriptor(files[i]);
+}
+
+/* The kernel is loaded at a random place, which one symbol's recorded address gives away. */
+static bool find_shift(const struct binary *kernel, const symbol_table *table, uint64_t *shift)
+{
+	const struct symbol *anchor =
+		table && kernel->base ? symbol_table_find(table, kernel->anchor) : NULL;
+	if (anchor)
+		*shift = anchor->address - kernel->base;
+	return anchor;
+}
+
+static image *find_vmlinux(struct binary *kernel, const struct search *search, GError **error)
+{
+	const char *release = kernel->set->info->release;
+	if (!kernel->build_id && !release && !search->vmlinux) {
+		error_set(error, ERROR_NOT_FOUND, "the recording does not say which kernel ran");
+		return NULL;
+	}
+	g_autoptr(image) found = image_find_kernel_build(search, release, kernel->build_id, error);
+	if (!found)
+		return NULL;
+	g_autoptr(symbol_table) table = symbol_table_read(found->code, found->debug);
+	if (!find_shift(kernel, table, &kernel->image_shift)) {
+		error_set(error, ERROR_NOT_FOUND, "the recording does not say where %s was loaded",
+			  found->path);
+		return NULL;
+	}
+	kernel->own_symbols = g_steal_pointer(&table);
+	return g_steal_pointer(&found);
+}
+
+static image *find_file(const struct binary *binary, const struct search *search, GError **error)
+{
+	g_autofree char *vdso = binary->build_id && g_str_equal(binary->path, ENTRY_VDSO)
+					? entry_find_file(binary->build_id, "vdso")
+					: NULL;
+	if (vdso)
+		return image_find_build(&(struct search){ .local_only = true }, vdso,
+					binary->build_id, error);
+	bool is_file = binary->kind == BINARY_PROGRAM || binary->kind == BINARY_MODULE;
+	const char *path = *binary->path == '/' ? binary->path : NULL;
+	if (is_file && (path || binary->build_id))
+		return image_find_build(search, path, binary->build_id, error);
+	error_set(error, ERROR_NOT_FOUND, "%s has no file", binary->path);
+	return NULL;
+}
+
+void symbol_sources_find_image(struct binary *binary, bool local_only)
+{
+	struct search search = binary->set->options->search;
+	search.local_only |= local_only;
+	g_clear_error(&binary->no_image);
+	binary->image = binary->kind == BINARY_KERNEL
+				? find_vmlinux(binary, &search, &binary->no_image)
+				: find_file(binary, &search, &binary->no_image);
+	binary->image_tried = binary->image || !local_only;
+	if (binary->image)
+		close_descriptors(binary->image);
+	else
+		log_verbose("%s", binary->no_image->message);
+}
+
+static bool kernel_is_running(binary_set *set)
+{
+	struct utsname machine;
+	g_autofree char *running = running_kernel_build_id(NULL);
+	const struct binary *kernel = set->kernel;
+	if (kernel && kernel->build_id)
+		return !g_strcmp0(running, kernel->build_id);
+	return !set->options->search.symfs && !uname(&machine) &&
+	       !g_strcmp0(machine.release, set->info->release);
+}
+
+static kallsyms *try_kallsyms(const char *path)
+{
+	g_autoptr(GError) error = NULL;
+	kallsyms *list = path ? kallsyms_read(path, KALLSYMS_ADDRESSES, &error) : NULL;
+	if (error)
+		log_verbose("%s", error->message);
+	return list;
+}
+
+static kallsyms *find_kallsyms(binary_set *set)
+{
+	if (set->kallsyms || set->kallsyms_tried)
+		return set->kallsyms;
+	set->kallsyms_tried = true;
+	if (kernel_is_running(set))
+		set->kallsyms = try_kallsyms(KALLSYMS_PATH);
+	set->kallsyms_is_live = set->kallsyms;
+	if (!set->kallsyms && set->kernel && set->kernel->build_id) {
+		g_autofree char *saved = entry_find_file(set->kernel->build_id, "kallsyms");
+		set->kallsyms = try_kallsyms(saved);
+	}
+	return set->kallsyms;
+}
+
+/* A list from another boot has the module elsewhere, but its text starts with the same symbol. */
+static bool find_module_shift(struct binary *module, const char *name, const symbol_table *table)
+{
+	g_autofree char *loaded =
+		module->set->kallsyms_is_live ? running_kernel_build_id(name) : NULL;
+	if (loaded && module->build_id && !g_str_equal(loaded, module->build_id))
+		return false;
+	for (size_t i = 0; table && i < symbol_table_count(table); i++) {
+		const struct symbol *symbol = symbol_table_get(table, i);
+		if (symbol->kind == SYMBOL_VARIABLE)
+			continue;
+		module->shift = symbol->address & ~UINT64_C(0xfff);
+		return true;
+	}
+	return false;
+}
+
+static bool use_kallsyms(struct binary *binary)
+{
+	kallsyms *list = find_kallsyms(binary->set);
+	if (!list)
+		return false;
+	g_autofree char *module =
+		binary->kind == BINARY_MODULE ? g_strdup(binary->short_name) : NULL;
+	if (module)
+		g_strstrip(g_strdelimit(module, "[]", ' '));
+	const symbol_table *table = kallsyms_table(list, module);
+	/* Without a recorded address, only a list that the user vouches for can be trusted. */
+	if (module ? !find_module_shift(binary, module, table)
+		   : !find_shift(binary, table, &binary->shift) && !binary->set->options->kallsyms)
+		return false;
+	binary->symbols = table;
+	binary->symbols_are_listed = true;
+	return table;
+}
+
+static bool use_image(struct binary *binary, bool local_only)
+{
+	if (!binary->image_tried)
+		symbol_sources_find_image(binary, local_only);
+	const image *found = binary->image;
+	if (!found)
+		return false;
+	if (!binary->own_symbols)
+		binary->own_symbols = symbol_table_read(found->code, found->debug);
+	if (binary->kind == BINARY_PROGRAM)
+		binary->stubs = stubs_read(found->code);
+	binary->symbols = binary->own_symbols;
+	return true;
+}
+
+/* Lines of "START SIZE name", in hexadecimal. Anyone can write to /tmp, so the owner counts. */
+static void use_jit_map(struct binary *binary)
+{
+	struct stat status;
+	if (lstat(binary->path, &status) || !S_ISREG(status.st_mode) ||
+	    (status.st_uid && status.st_uid != geteuid()))
+		return;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GArray) lines = lines_read(binary->path, &error);
+	if (!lines) {
+		binary->set->options->warn("%s", error->message);
+		return;
+	}
+	symbol_builder *builder = symbol_builder_new();
+	for (guint i = 0; i < lines->len; i++) {
+		char *at = g_array_index(lines, struct numbered_line, i).text;
+		struct symbol symbol = { .address = strtoull(at, &at, 16) };
+		symbol.size = strtoull(at, &at, 16);
+		if (symbol.size && *at)
+			symbol_builder_add(builder, at + 1, symbol);
+	}
+	binary->symbols = binary->own_symbols = symbol_builder_finish(builder);
+	binary->symbols_are_listed = true;
+}
+
+static void warn_of_missing(const struct binary *binary)
+{
+	const GError *error = binary->no_image;
+	const struct symbol_options *options = binary->set->options;
+	int length = (int)strcspn(error->message, "\n");
+	if (error_is(error, ERROR_BAD_DATA) && binary->build_id && binary->kind != BINARY_KERNEL)
+		options->warn("%s has changed: the recording has build ID %s, so its symbols are "
+			      "not used. Point --symfs at the old files.",
+			      binary->path, binary->build_id);
+	else if (binary->kind == BINARY_KERNEL)
+		options->warn("no kernel symbols: %.*s. Give -k VMLINUX or --kallsyms FILE.",
+			      length, error->message);
+	else if (*binary->path == '/')
+		options->warn("no symbols: %.*s", length, error->message);
+}
+
+void symbol_sources_load(struct binary *binary)
+{
+	binary->symbols_tried = true;
+	if (binary->kind == BINARY_JIT)
+		use_jit_map(binary);
+	if (binary->kind == BINARY_JIT || binary->kind == BINARY_NO_FILE)
+		return;
+	/* A vmlinux is a large download, which names alone are not worth while there is a list. */
+	const struct symbol_options *options = binary->set->options;
+	bool named = binary->kind == BINARY_KERNEL && options->search.vmlinux;
+	if (binary->in_kernel && !named &&
+	    ((!options->kallsyms && use_image(binary, true)) || use_kallsyms(binary)))
+		return;
+	if (use_image(binary, false))
+		return;
+	if (named && use_kallsyms(binary))
+		options->warn("%.*s; taking names from kallsyms instead",
+			      (int)strcspn(binary->no_image->message, "\n"),
+			      binary->no_image->message);
+	else
+		warn_of_missing(binary);
+}

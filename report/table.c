@@ -1,0 +1,231 @@
+#include "report/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/append.h"
+
+enum {
+	FLUSH_BYTES = 64 * 1024,
+	PERCENT_WIDTH = 8,
+	COUNT_WIDTH = 12,
+	/* A few very long names would push the next column off the screen for all rows. */
+	ALIGNED_WIDTH_MOST = 200,
+};
+
+struct table {
+	const profile *result;
+	const struct event_profile *part;
+	const struct table_style *style;
+	const struct column *columns[SORT_KEYS_MOST];
+	int widths[SORT_KEYS_MOST];
+	unsigned count;
+	GString *cell, *text;
+	bool line_is_empty;
+};
+
+static double percent_of(const struct event_profile *part, uint64_t period)
+{
+	return part->all.period ? 100.0 * (double)period / (double)part->all.period : 0;
+}
+
+guint table_row_count(const struct event_profile *part, const struct table_style *style)
+{
+	guint count = part->rows->len;
+	while (count && percent_of(part, ((struct row *)part->rows->pdata[count - 1])->total) <
+				style->least_percent)
+		count--;
+	return count;
+}
+
+static int width_of(const GString *cell)
+{
+	int width = 0;
+	for (size_t i = 0; i < cell->len; i++)
+		width += (cell->str[i] & 0xc0) != 0x80;
+	return width;
+}
+
+static void choose_columns(struct table *table, guint row_count)
+{
+	const key_layout *layout = table->part->layout;
+	for (unsigned i = 0; i < layout->count; i++) {
+		const struct column *column = &layout->columns[i];
+		if (table->style->hidden >> column->kind & 1)
+			continue;
+		int width = (int)strlen(column->title);
+		if (column->field && !column->is_text)
+			width = MAX(width, 2 + 2 * (int)column->field->size);
+		for (guint n = 0; n < row_count && !table->style->separator; n++) {
+			table->cell->len = 0;
+			key_print(layout, column, ((struct row *)table->part->rows->pdata[n])->key,
+				  false, table->cell);
+			if (table->cell->len > (size_t)width)
+				width = MAX(width, width_of(table->cell));
+		}
+		table->columns[table->count] = column;
+		table->widths[table->count++] = MIN(width, ALIGNED_WIDTH_MOST);
+	}
+}
+
+/* As \xNN: the separator, and a first character that CSV takes for a quote or a formula. */
+static void append_separated(GString *out, const char *cell, const char *separator, bool is_text)
+{
+	for (const char *at = cell; *at; at++) {
+		if (g_str_has_prefix(at, separator) ||
+		    (is_text && at == cell && strchr("\"=+-@", *at)))
+			g_string_append_printf(out, "\\x%02x", (unsigned char)*at);
+		else
+			g_string_append_c(out, *at);
+	}
+}
+
+/* Moves `cell` to the line. A positive @width aligns it on the right. */
+static void put_cell(struct table *table, int width, bool is_text)
+{
+	const char *separator = table->style->separator;
+	if (!separator)
+		append_text(table->text, "  ");
+	else if (!table->line_is_empty)
+		append_text(table->text, separator);
+	table->line_is_empty = false;
+	if (separator) {
+		append_separated(table->text, table->cell->str, separator, is_text);
+	} else {
+		int extra = width ? (int)table->cell->len - width_of(table->cell) : 0;
+		append_padded(table->text, table->cell->str, table->cell->len,
+			      width < 0 ? width - extra : width + extra);
+	}
+	table->cell->len = 0;
+}
+
+static void put_key_cell(struct table *table, unsigned index, bool is_text)
+{
+	int left = index + 1 < table->count ? -table->widths[index] : 0;
+	put_cell(table, table->columns[index]->field ? table->widths[index] : left, is_text);
+}
+
+static void put_title(struct table *table, const char *title, int width, bool is_rule)
+{
+	if (is_rule)
+		append_repeated(table->cell, '.', width);
+	else
+		append_text(table->cell,
+			    title + (table->style->separator ? strspn(title, " ") : 0));
+}
+
+static void print_titles(struct table *table, bool is_rule)
+{
+	bool children = table->result->options->children;
+	const char *const titles[] = { children ? "Children" : NULL, children ? "Self" : "Overhead",
+				       table->style->samples ? "Samples" : NULL,
+				       table->style->period ? "Period" : NULL };
+	size_t start = table->text->len;
+	table->line_is_empty = true;
+	append_text(table->text, table->style->separator ? "  " : "");
+	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++) {
+		int width = i < 2 ? PERCENT_WIDTH : COUNT_WIDTH;
+		if (!titles[i])
+			continue;
+		put_title(table, titles[i], width, is_rule);
+		put_cell(table, width, false);
+	}
+	for (unsigned i = 0; i < table->count; i++) {
+		put_title(table, table->columns[i]->title, table->widths[i], is_rule);
+		put_key_cell(table, i, false);
+	}
+	table->text->str[start] = '#';
+	append_text(table->text, "\n");
+}
+
+static void print_heading(struct table *table)
+{
+	const struct event_profile *part = table->part;
+	uint64_t count = part->all.samples;
+	const char *unit = " KMG";
+	for (; count > 1000 && unit[1]; unit++)
+		count /= 1000;
+	g_string_append_printf(table->text,
+			       "# Samples: %" PRIu64 "%c of event '%s'\n"
+			       "# Event count (approx.): %" PRIu64 "\n#\n",
+			       count, *unit, part->event->name, part->all.period);
+	print_titles(table, false);
+	if (table->style->separator)
+		return;
+	print_titles(table, true);
+	append_text(table->text, "#\n");
+}
+
+static void put_percent(struct table *table, uint64_t period)
+{
+	double percent = percent_of(table->part, period);
+	uint64_t hundredths = (uint64_t)llrintl(MIN(percent, 1e9) * 100.0L);
+	bool colored = table->style->color && percent >= 0.5;
+	if (colored)
+		append_text(table->text, percent >= 5 ? "\033[31m" : "\033[32m");
+	append_unsigned(table->cell, hundredths / 100, 0);
+	append_text(table->cell, ".");
+	append_zero_padded(table->cell, hundredths % 100, 2);
+	append_text(table->cell, "%");
+	put_cell(table, PERCENT_WIDTH, false);
+	if (colored)
+		append_text(table->text, "\033[m");
+}
+
+static void put_count(struct table *table, uint64_t count)
+{
+	append_unsigned(table->cell, count, 0);
+	put_cell(table, COUNT_WIDTH, false);
+}
+
+static void print_row(struct table *table, const struct row *row)
+{
+	const struct table_style *style = table->style;
+	const key_layout *layout = table->part->layout;
+	table->line_is_empty = true;
+	if (table->result->options->children)
+		put_percent(table, row->total);
+	put_percent(table, row->self.period);
+	if (style->samples)
+		put_count(table, row->self.samples);
+	if (style->period)
+		put_count(table, row->self.period);
+	for (unsigned i = 0; i < table->count; i++) {
+		const struct column *column = table->columns[i];
+		key_print(layout, column, row->key, style->separator, table->cell);
+		put_key_cell(table, i, column->is_text || !column->field);
+	}
+	append_text(table->text, "\n");
+	/* No branch of a row is heavier than the row. */
+	if (!row->shares || style->graph.shape == GRAPH_NONE ||
+	    (style->graph.shape != GRAPH_FRACTAL &&
+	     percent_of(table->part, row->total) < style->graph.least_percent))
+		return;
+	g_autoptr(call_tree) graph = profile_call_graph(table->result, row);
+	bool leads = layout->count && layout->columns[0].kind == SORT_SYMBOL;
+	call_graph_print(graph, &style->graph, table->part->all.period,
+			 leads ? row->key[0].function : NULL, table->text);
+}
+
+void table_print(const profile *result, const struct event_profile *part,
+		 const struct table_style *style, FILE *out)
+{
+	g_autoptr(GString) cell = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct table table = { result, part, style, .cell = cell, .text = text };
+	guint row_count = table_row_count(part, style);
+	choose_columns(&table, row_count);
+	cell->len = 0;
+	if (style->comments)
+		print_heading(&table);
+	for (guint i = 0; i < row_count; i++) {
+		print_row(&table, part->rows->pdata[i]);
+		if (text->len < FLUSH_BYTES)
+			continue;
+		if (!fwrite(text->str, text->len, 1, out))
+			return;
+		text->len = 0;
+	}
+	append_text(text, style->comments || !style->separator ? "\n\n" : "");
+	fwrite(text->str, 1, text->len, out);
+}
