@@ -124,10 +124,11 @@ static bool install_request(struct capture *capture, struct capture_request *req
 		    ? !capture_install_probe(capture, request, events, error)
 		    : !events_parse(request->text, find_tracepoints, &finder, events, error))
 		return false;
+	bool is_filtered = request->filter && !(request->is_probe && capture->keeps_probe_filters);
 	for (guint i = first; i < events->len; i++) {
 		struct event *event = events->pdata[i];
 		g_ptr_array_add(request->events, event);
-		if (request->filter && !is_paired_entry(request, event) &&
+		if (is_filtered && !is_paired_entry(request, event) &&
 		    !event_add_filter(event, request->filter, error))
 			return false;
 	}

@@ -76,6 +76,8 @@ struct capture {
 	GPtrArray *requests; /* struct capture_request */
 	struct session_target target;
 	struct plan_options plan_options;
+	void (*prepare_plan)(probe_plan *plan, target *opened); /* Before it is named; or NULL. */
+	bool keeps_probe_filters; /* The command applies those itself. */
 	GPtrArray *events;
 
 	GPtrArray *cgroups; /* The value of each -G. */

@@ -12,6 +12,7 @@ sources = files(
   'commands.c',
   'help.c',
   'json.c',
+  'list.c',
   'losses.c',
   'message.c',
   'options.c',

@@ -163,6 +163,17 @@ static bool refuse_name(const struct parser *parser, const char *name)
 	return error_hint(parser->error, "A tracepoint or probe is GROUP:EVENT. See: kp list");
 }
 
+/* A marker's name may end in @FILE, whose slashes start no terms. */
+static char *take_event_name(struct parser *parser)
+{
+	const char *start = parser->at += strspn(parser->at, BLANKS);
+	g_autofree char *word = take_word(parser);
+	if (!strchr(word, '@'))
+		return g_steal_pointer(&word);
+	parser->at += strcspn(parser->at, ",:}");
+	return g_strndup(start, (gsize)(parser->at - start));
+}
+
 static bool parse_name(struct parser *parser)
 {
 	g_autofree char *first = take_word(parser);
@@ -175,7 +186,7 @@ static bool parse_name(struct parser *parser)
 	}
 	if (!accept_mark(parser, ':'))
 		return refuse_name(parser, first);
-	g_autofree char *second = take_word(parser);
+	g_autofree char *second = take_event_name(parser);
 	if (!*second)
 		return expected(parser, "an event's name");
 	return parser->find(parser->context, first + (*first == '%'), second, parser->events,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,14 +11,28 @@
 #include "base/error.h"
 #include "base/log.h"
 
+enum {
+	STALL_MS = 1000
+};
+
+/* A pipe is opened anew: O_NONBLOCK on a mere copy would also apply to the command's writes. */
+static bool copy_stdout(output *out, GError **error)
+{
+	struct stat status;
+	if (!fstat(STDOUT_FILENO, &status) && S_ISFIFO(status.st_mode))
+		out->fd = open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+	if (out->fd < 0)
+		out->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	return out->fd >= 0 || error_set_errno(error, errno, "cannot write to standard output");
+}
+
 static bool open_stdout(output *out, GError **error)
 {
 	if (isatty(STDOUT_FILENO)) {
 		error_set(error, ERROR_USAGE, "a recording cannot be written to a terminal");
 		return error_hint(error, "Pipe it to a reader: ... -o - | kp script -i -");
 	}
-	out->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	return out->fd >= 0 || error_set_errno(error, errno, "cannot write to standard output");
+	return copy_stdout(out, error);
 }
 
 static bool open_path(output *out, GError **error)
@@ -58,6 +73,17 @@ output *output_open(const char *path, GError **error)
 	return opened ? g_steal_pointer(&out) : NULL;
 }
 
+output *output_open_text(const char *path, GError **error)
+{
+	g_autoptr(output) out = g_new0(output, 1);
+	out->path = g_strdup(path ? path : "standard output");
+	out->fd =
+		path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+	bool opened = path ? out->fd >= 0 || error_set_errno(error, errno, "cannot create %s", path)
+			   : copy_stdout(out, error);
+	return opened ? g_steal_pointer(&out) : NULL;
+}
+
 void output_free(output *out)
 {
 	if (!out)
@@ -69,6 +95,16 @@ void output_free(output *out)
 	g_free(out);
 }
 
+static bool wait_for_room(const output *out, GError **error)
+{
+	sigset_t waiting;
+	if (poll(&(struct pollfd){ out->fd, POLLOUT }, 1, STALL_MS) || sigpending(&waiting))
+		return true;
+	return !(sigismember(&waiting, SIGINT) || sigismember(&waiting, SIGTERM) ||
+		 sigismember(&waiting, SIGHUP) || sigismember(&waiting, SIGQUIT)) ||
+	       error_set(error, ERROR_INTERRUPTED, "nothing reads %s", out->path);
+}
+
 bool output_append(output *out, struct bytes data, GError **error)
 {
 	for (size_t done = 0; done < data.size;) {
@@ -77,7 +113,8 @@ bool output_append(output *out, struct bytes data, GError **error)
 			done += (size_t)written;
 			out->size += (size_t)written;
 		} else if (errno == EAGAIN) {
-			poll(&(struct pollfd){ out->fd, POLLOUT }, 1, -1);
+			if (!wait_for_room(out, error))
+				return false;
 		} else if (errno == EPIPE) {
 			return error_set(error, ERROR_INTERRUPTED, "nothing reads %s any more",
 					 out->path);

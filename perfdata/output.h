@@ -13,10 +13,15 @@ typedef struct output {
 
 /* "-" is stdout. A file that is there already becomes PATH.old. */
 output *output_open(const char *path, GError **error);
+/* For lines of text: stdout for NULL, which may be a terminal; else @path, emptied. */
+output *output_open_text(const char *path, GError **error);
 void output_free(output *out);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(output, output_free)
 
-/* After a failure, `size` includes the part that was written. */
+/*
+ * After a failure, `size` includes the part that was written. ERROR_INTERRUPTED means that a pipe's
+ * reader has gone, or has stalled while a blocked signal asks kp to end.
+ */
 bool output_append(output *out, struct bytes data, GError **error);
 /* These three are for a file. */
 bool output_rewrite_start(output *out, struct bytes data, GError **error);

@@ -174,8 +174,7 @@ bool existing_report(const struct session *session, const struct perf_event_attr
 {
 	g_autoptr(GByteArray) out = g_byte_array_new();
 	struct builder builder = { out, tracker };
-	if (tracker->mmap)
-		add_kernel(&builder);
+	add_kernel(&builder);
 	g_autoptr(GArray) processes = list_watched_processes(session);
 	for (guint i = 0; i < processes->len; i++) {
 		add_process(&builder, g_array_index(processes, pid_t, i));

@@ -6,7 +6,7 @@
 
 /*
  * Hands over the maps of the kernel and its modules, and the names and maps of the tasks that
- * @session watches: as much of that as the attr @tracker would have been told.
+ * @session watches: as much of those as the attr @tracker would have been told.
  */
 bool existing_report(const struct session *session, const struct perf_event_attr *tracker,
 		     record_consumer consume, void *context, GError **error);

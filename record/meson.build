@@ -4,6 +4,7 @@ sources = files(
   'build_ids.c',
   'existing.c',
   'hit_files.c',
+  'live.c',
   'recorder.c',
   'rings.c',
   'sampler.c',

@@ -133,6 +133,8 @@ bool sampler_run(struct sampler *sampler, const struct sampler_sink *sink, GErro
 	sampler->sink = sink;
 	if (!report_existing(sampler, error) || !session_start(session, error))
 		return false;
+	if (sink->started)
+		sink->started(sink->context);
 	bool is_well = true;
 	while (is_well && !(sink->is_satisfied && *sink->is_satisfied)) {
 		enum session_wake wake =

@@ -27,7 +27,7 @@ struct sampler_options {
 	bool switch_events;
 	bool overwrite; /* Keep only the newest samples, until SIGUSR2 or the end. */
 	bool live;	/* Hand records on within a few hundredths of a second. */
-	bool skip_maps; /* Nothing will be looked up by address. */
+	bool skip_maps; /* No program's address will be looked up. */
 };
 
 struct sampler_sink {
@@ -39,6 +39,7 @@ struct sampler_sink {
 	bool (*round)(void *context, bool is_last, GError **error);
 	const bool *is_satisfied; /* If this turns true, the run ends. May be NULL. */
 	void *context;
+	void (*started)(void *context); /* The events are on. May be NULL. */
 };
 
 struct sampler;

@@ -127,3 +127,9 @@ def guest(session_guest, tmp_path, request):
     session_guest.dir = tmp_path
     yield session_guest
     session_guest.clean()
+
+
+@pytest.fixture
+def hits(compile, tmp_path):
+    """./hits in the test's folder."""
+    (tmp_path / "hits").symlink_to(compile("hits.c", "-O1 -g -fno-omit-frame-pointer -pthread"))

@@ -9,6 +9,8 @@ endif
 
 foreach name : [
   'cpu_list',
+  'events',
+  'trace_filter',
   'definition',
   'filter',
   'spec',

@@ -1,6 +1,7 @@
 # Each NAME.c is one GLib test program, built as test-NAME.
 foreach name : [
   'base',
+  'capture',
   'definition',
   'filter',
   'spec',

@@ -1,0 +1,148 @@
+#include "base/error.h"
+#include "cli/capture.h"
+#include "cli/message.h"
+#include "cli/sampling.h"
+#include "cli/trace_run.h"
+#include "probe/traced_plan.h"
+
+enum key {
+	KEY_COUNT,
+	KEY_JSON,
+	KEY_OUTPUT,
+	KEY_STACKS,
+	KEY_CALL_GRAPH,
+	KEY_ERRNO,
+	KEY_PAGES,
+};
+
+static const struct option_spec options[] = {
+	CAPTURE_OPTIONS('x', 'm', 'd', OPTION_TAKES_WORDS | OPTION_HIDDEN),
+	{ KEY_COUNT, 'n', "count", "N", "Stop after N hits" },
+	{ KEY_COUNT, 0, "max-events", "N", "The same", OPTION_HIDDEN },
+	{ KEY_STACKS, 'g', NULL, NULL, "Show call stacks, by frame pointer" },
+	{ KEY_CALL_GRAPH, 0, "call-graph", "MODE", "Show call stacks: fp, dwarf or dwarf,BYTES" },
+	{ KEY_ERRNO, 0, "errno", NULL, "Name a program's negative results as errors too" },
+	{ KEY_JSON, 0, "json", NULL, "Print a line of JSON for each hit" },
+	{ KEY_OUTPUT, 'o', "output", "FILE", "Print to FILE" },
+	{ KEY_PAGES, 0, "mmap-pages", "SIZE", "The buffer of each CPU: pages, or 16M" },
+	{ 0 },
+};
+
+struct settings {
+	struct capture capture;
+	struct sampler_options sampler;
+	struct trace_options trace;
+	bool all_results;
+};
+
+static bool take_option(struct settings *settings, const struct given_option *option,
+			GError **error)
+{
+	struct sampler_options *sampler = &settings->sampler;
+	switch (option->key) {
+	case KEY_COUNT:
+		return option_number("-n", option->value, 1, G_MAXINT64, &settings->trace.most_hits,
+				     error);
+	case KEY_STACKS:
+		return sampler->call_graph || sampling_take_call_graph(sampler, "fp", error);
+	case KEY_CALL_GRAPH:
+		return sampling_take_call_graph(sampler, option->value, error);
+	case KEY_PAGES:
+		return sampling_take_ring_size(sampler, option->value, error);
+	case KEY_OUTPUT:
+		settings->trace.path = g_str_equal(option->value, "-") ? NULL : option->value;
+		return true;
+	case KEY_JSON:
+		return settings->trace.json = true;
+	case KEY_ERRNO:
+		return settings->all_results = true;
+	default:
+		return capture_take_option(&settings->capture, option, error);
+	}
+}
+
+static bool take_options(struct settings *settings, const struct arguments *arguments,
+			 GError **error)
+{
+	for (guint i = 0; i < arguments->options->len; i++)
+		if (!take_option(settings,
+				 &g_array_index(arguments->options, struct given_option, i), error))
+			return false;
+	struct capture *capture = &settings->capture;
+	if (!capture->requests->len) {
+		error_set(error, ERROR_USAGE, "there is nothing to trace");
+		return error_hint(
+			error,
+			"Give a probe, or an event with -e: kp trace 'vfs_read count' -- ls");
+	}
+	capture->plan_options.computed = capture->plan_options.strings =
+		capture->plan_options.entries = true;
+	capture->plan_options.result_name = "ret";
+	capture->prepare_plan = traced_plan_prepare;
+	capture->keeps_probe_filters = true;
+	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
+	settings->trace.has_stacks = settings->sampler.call_graph != CALL_GRAPH_NONE;
+	settings->trace.symbols =
+		(struct symbol_options){ capture->search, .warn = message_warning };
+	settings->sampler.skip_maps = !settings->trace.has_stacks;
+	return true;
+}
+
+static bool add_request(traced_reader *reader, const struct capture_request *request,
+			GError **error)
+{
+	struct traced_probe probe = { request->spec, request->opened, request->plan,
+				      request->events, request->filter };
+	if (request->is_probe)
+		return traced_reader_add_probe(reader, &probe, error);
+	for (guint i = 0; i < request->events->len; i++) {
+		struct event *event = request->events->pdata[i];
+		/* Every fault or switch is a hit, where kp record would take a sample of them. */
+		if (event->attr.type == PERF_TYPE_SOFTWARE && !event_is_clock(event) &&
+		    !event->attr.sample_period)
+			event->attr.sample_period = 1;
+		if (!traced_reader_add_event(reader, event, error))
+			return false;
+	}
+	return true;
+}
+
+static int trace(struct settings *settings, GError **error)
+{
+	struct capture *capture = &settings->capture;
+	g_autoptr(traced_reader) reader = traced_reader_new(settings->all_results);
+	for (guint i = 0; i < capture->requests->len; i++)
+		if (!add_request(reader, capture->requests->pdata[i], error))
+			return EXIT_FAILED;
+	g_autoptr(owned_session) session =
+		session_new(capture->events, &capture->target, SESSION_SAMPLE, error);
+	g_autoptr(owned_sampler) sampler =
+		session ? sampler_new(session, &settings->sampler, error) : NULL;
+	if (!sampler || !trace_run(session, sampler, reader, &settings->trace, error))
+		return EXIT_FAILED;
+	return session_exit_status(session);
+}
+
+static int run(const struct arguments *arguments, GError **error)
+{
+	struct settings settings = { .sampler.live = true };
+	struct capture *capture = &settings.capture;
+	capture_init(capture, arguments);
+	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error) &&
+			capture_install(capture, error);
+	return capture_end(capture, is_ready ? trace(&settings, error) : EXIT_FAILED, error);
+}
+
+const struct command trace_command = {
+	.name = "trace",
+	.summary = "Show the hits of probes and events as they happen",
+	.usage = "[OPTIONS] [-x PATH | -m MODULE] SPEC... -- COMMAND...\n"
+		 "[OPTIONS] [-x PATH | -m MODULE] SPEC... [-a | -C LIST | -p PID | -t TID]",
+	.examples =
+		"kp trace 'do_sys_openat2%return filename:ustring $retval' --filter 'ret < 0' -- ./app\n"
+		"kp trace -x ./server 'handle:12 req->id' -p 4242\n"
+		"kp trace 'vfs_fsync%return $retval' --filter 'duration > 10ms' -g -d 60\n"
+		"kp trace -e sched:sched_process_exec -n 10 --json",
+	.options = options,
+	.run = run,
+};

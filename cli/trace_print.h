@@ -1,0 +1,11 @@
+/* A hit of kp trace as a line of text or JSON. */
+#pragma once
+
+#include "probe/traced_reader.h"
+#include "report/stack.h"
+
+/* @stack may be NULL. */
+void trace_print_text(const struct traced_hit *hit, const struct stack *stack, GString *out);
+void trace_print_json(const struct traced_hit *hit, const struct stack *stack, GString *out);
+/* The shortest text that reads back as the same float or double. */
+void trace_append_real(const struct traced_value *value, GString *out);

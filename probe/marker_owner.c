@@ -1,0 +1,30 @@
+#include "probe/marker_owner.h"
+
+#include "probe/marker.h"
+
+bool marker_is_in_file(const struct probe_marker *marker, const char *path)
+{
+	g_autoptr(elf_file) file = elf_file_open(path, NULL);
+	g_autoptr(GArray) notes = file ? sdt_notes_read(file, NULL) : NULL;
+	for (guint i = 0; notes && i < notes->len; i++)
+		if (marker_matches(marker, &g_array_index(notes, struct sdt_note, i)))
+			return true;
+	return false;
+}
+
+char *marker_find_in_process(const struct probe_marker *marker, pid_t process)
+{
+	g_autofree char *maps = g_strdup_printf("/proc/%d/maps", process);
+	g_autofree char *text = NULL;
+	g_file_get_contents(maps, &text, NULL, NULL);
+	char *rest = text;
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		const char *path = strchr(line, '/');
+		if (!path || !g_str_has_prefix(strchr(line, ' '), " r-x"))
+			continue;
+		g_autofree char *reached = g_strdup_printf("/proc/%d/root%s", process, path);
+		if (marker_is_in_file(marker, reached))
+			return g_strdup(path);
+	}
+	return NULL;
+}

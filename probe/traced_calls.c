@@ -1,0 +1,125 @@
+#include "probe/traced_calls.h"
+
+enum {
+	/* The kernel's own limit for programs. It bounds what longjmp and exceptions leave behind.
+	 */
+	MOST_JUMPS = 64,
+	HASH_FACTOR = 31,
+};
+
+struct call_table {
+	GHashTable *threads;
+};
+
+struct thread_calls {
+	GHashTable *open; /* The innermost struct call of each key. */
+	struct call_key last;
+};
+
+void call_free(struct call *ended)
+{
+	while (ended) {
+		struct call *outer = ended->outer;
+		g_clear_pointer(&ended->arguments, g_bytes_unref);
+		g_free(ended);
+		ended = outer;
+	}
+}
+
+static guint hash_key(const void *data)
+{
+	const struct call_key *key = data;
+	return (guint)((key->frame * HASH_FACTOR + key->function) * HASH_FACTOR + key->goroutine);
+}
+
+static bool is_same_function(const struct call_key *left, const struct call_key *right)
+{
+	return left->goroutine == right->goroutine && left->probe == right->probe &&
+	       left->function == right->function;
+}
+
+static gboolean is_same_key(const void *left, const void *right)
+{
+	return is_same_function(left, right) &&
+	       ((const struct call_key *)left)->frame == ((const struct call_key *)right)->frame;
+}
+
+static void free_thread(void *data)
+{
+	struct thread_calls *thread = data;
+	g_hash_table_unref(thread->open);
+	g_free(thread);
+}
+
+call_table *call_table_new(void)
+{
+	call_table *table = g_new(call_table, 1);
+	table->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
+	return table;
+}
+
+void call_table_free(call_table *table)
+{
+	g_hash_table_unref(table->threads);
+	g_free(table);
+}
+
+static struct thread_calls *find_thread(const call_table *table, const struct call_key *key)
+{
+	return g_hash_table_lookup(table->threads, GUINT_TO_POINTER(key->thread));
+}
+
+static struct call *take(const struct thread_calls *thread, const struct call_key *key)
+{
+	void *found = NULL;
+	g_hash_table_steal_extended(thread->open, key, NULL, &found);
+	return found;
+}
+
+struct call *call_table_enter(call_table *table, const struct call_key *key, bool sees_all_returns)
+{
+	struct thread_calls *thread = find_thread(table, key);
+	if (!thread) {
+		thread = g_new(struct thread_calls, 1);
+		thread->open = g_hash_table_new_full(hash_key, is_same_key, NULL,
+						     (GDestroyNotify)call_free);
+		g_hash_table_insert(table->threads, GUINT_TO_POINTER(key->thread), thread);
+	}
+	struct call *entered = g_new(struct call, 1);
+	*entered = (struct call){ *key, .outer = take(thread, key) };
+	struct call *last = entered;
+	for (int i = 1; sees_all_returns && i < MOST_JUMPS && last->outer; i++)
+		last = last->outer;
+	g_clear_pointer(&last->outer, call_free);
+	g_hash_table_insert(thread->open, &entered->key, entered);
+	thread->last = *key;
+	return entered;
+}
+
+struct call *call_table_find_last(const call_table *table, const struct call_key *key)
+{
+	const struct thread_calls *thread = find_thread(table, key);
+	return thread && is_same_function(&thread->last, key)
+		       ? g_hash_table_lookup(thread->open, &thread->last)
+		       : NULL;
+}
+
+struct call *call_table_leave(call_table *table, const struct call_key *key)
+{
+	const struct thread_calls *thread = find_thread(table, key);
+	struct call *ended = thread ? take(thread, key) : NULL;
+	struct call *outer = ended ? g_steal_pointer(&ended->outer) : NULL;
+	if (outer)
+		g_hash_table_insert(thread->open, &outer->key, outer);
+	return ended;
+}
+
+void call_table_forget_thread(call_table *table, uint64_t thread)
+{
+	g_hash_table_remove(table->threads, GUINT_TO_POINTER(thread));
+}
+
+void call_table_forget_all(call_table *table)
+{
+	g_hash_table_remove_all(table->threads);
+}

@@ -1,0 +1,39 @@
+/* The calls that have been entered and have not returned. */
+#pragma once
+
+#include "base/reader.h"
+
+struct call_key {
+	uint64_t thread; /* For Go, the process. */
+	uint64_t goroutine;
+	const void *probe;
+	uint64_t function;
+	uint64_t frame;
+};
+
+struct call {
+	struct call_key key;
+	uint64_t time;
+	const void *site;   /* The caller's: where `arguments` were recorded, or NULL. */
+	GBytes *arguments;  /* Or NULL. */
+	struct call *outer; /* One that jumped to this, and so has the same frame. */
+};
+
+void call_free(struct call *ended);
+
+typedef struct call_table call_table;
+
+call_table *call_table_new(void);
+void call_table_free(call_table *table);
+
+/*
+ * With @sees_all_returns, an open call with the same key must have jumped to this one, and stays.
+ * Without, it is taken to have returned.
+ */
+struct call *call_table_enter(call_table *table, const struct call_key *key, bool sees_all_returns);
+/* The call that its thread entered last, if that is open and matches @key but for the frame. */
+struct call *call_table_find_last(const call_table *table, const struct call_key *key);
+/* Takes the call out; NULL if there is none. */
+struct call *call_table_leave(call_table *table, const struct call_key *key);
+void call_table_forget_thread(call_table *table, uint64_t thread);
+void call_table_forget_all(call_table *table);

@@ -1,0 +1,128 @@
+#include "probe/traced_plan.h"
+
+#include "tracefs/check.h"
+
+static void add_hidden(struct plan_site *site, const char *name, const char *fetch,
+		       const char *type)
+{
+	struct fetch_argument argument = { (char *)name, (char *)fetch, (char *)type };
+	plan_site_add_argument(site, &argument,
+			       (struct plan_argument){ .expression = g_strdup(fetch), .scale = 1 });
+}
+
+static const char *pointer_type(const target *opened)
+{
+	return opened->arch->address_size == sizeof(uint32_t) ? "x32" : "x64";
+}
+
+static bool is_always_valid(const char *fetch)
+{
+	static const char *const bases[] = { "%sp", "%ip", "%pc", "$stack", NULL };
+	return fetch[0] == '\\' || g_strv_contains(bases, fetch);
+}
+
+GPtrArray *traced_plan_list_pointers(const struct fetch_argument *argument)
+{
+	GPtrArray *pointers = g_ptr_array_new_with_free_func(g_free);
+	/* The last step of a string fails visibly. */
+	bool skips = argument->type && g_str_has_suffix(argument->type, "string");
+	const char *start = argument->fetch, *end = start + strlen(start);
+	for (; (*start == '+' || *start == '-') && end[-1] == ')'; skips = false) {
+		start = strchr(start, '(') + 1;
+		g_autofree char *inner = g_strndup(start, (gsize)(--end - start));
+		if (!skips && !is_always_valid(inner))
+			g_ptr_array_add(pointers, g_steal_pointer(&inner));
+	}
+	return pointers;
+}
+
+static void add_pointers(struct plan_site *site, const target *opened)
+{
+	g_autoptr(GHashTable) added = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0, count = site->def->arguments->len; i < count; i++) {
+		g_autoptr(GPtrArray) pointers =
+			traced_plan_list_pointers(probe_def_argument(site->def, i));
+		for (guint j = 0; j < pointers->len; j++) {
+			g_autofree char *name =
+				g_strdup_printf(HIDDEN_PREFIX "%u", g_hash_table_size(added));
+			if (site->def->arguments->len < PROBE_MOST_ARGUMENTS &&
+			    g_hash_table_add(added, g_strdup(pointers->pdata[j])))
+				add_hidden(site, name, pointers->pdata[j], pointer_type(opened));
+		}
+	}
+}
+
+static void add_frame(struct plan_site *site, const target *opened, bool is_go)
+{
+	add_hidden(site, HIDDEN_FRAME, "%sp", pointer_type(opened));
+	if (!is_go)
+		return;
+	/* Go keeps the running goroutine in a register, and that starts with its stack's bounds. */
+	bool is_arm = opened->arch == &arch_arm64;
+	add_hidden(site, HIDDEN_GOROUTINE, is_arm ? "%x28" : "%r14", "x64");
+	add_hidden(site, HIDDEN_STACK_END, is_arm ? "+8(%x28)" : "+8(%r14)", "x64");
+}
+
+static const struct plan_site *find_return(const probe_plan *plan, const struct plan_site *entry)
+{
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const struct plan_site *site = plan->sites->pdata[i];
+		if ((site->role == ROLE_RETURN || site->role == ROLE_RETURN_INSTRUCTION) &&
+		    site->function_address == entry->function_address)
+			return site;
+	}
+	return NULL;
+}
+
+/* A probe on the first instruction, for arguments that are only read once the stack has moved. */
+static struct plan_site *new_anchor(const struct plan_site *entry, target *opened)
+{
+	probe_def *def = target_place(opened, entry->function_address, NULL);
+	if (!def)
+		return NULL;
+	def->group = g_strdup(entry->def->group);
+	def->event = g_strdup(entry->def->event);
+	struct plan_site *anchor = plan_site_new(def, ROLE_PAIRED_ENTRY, entry->function_address);
+	anchor->function_address = entry->function_address;
+	return anchor;
+}
+
+static void add_frames(probe_plan *plan, target *opened)
+{
+	for (guint i = 0; i < plan->sites->len; i++) {
+		struct plan_site *site = plan->sites->pdata[i];
+		const struct plan_site *end =
+			site->role == ROLE_PAIRED_ENTRY ? find_return(plan, site) : site;
+		if (!end || site->role == ROLE_ENTRY || site->role == ROLE_INSIDE)
+			continue;
+		bool has_moved = site->role == ROLE_PAIRED_ENTRY &&
+				 site->address != site->function_address &&
+				 site->address != end->address;
+		struct plan_site *anchor = has_moved ? new_anchor(site, opened) : NULL;
+		if (anchor)
+			probe_plan_add(plan, anchor);
+		else if (!has_moved)
+			add_frame(site, opened,
+				  end->role == ROLE_RETURN_INSTRUCTION &&
+					  opened->arch != &arch_i386);
+	}
+}
+
+static int compare_roles(const void *left, const void *right)
+{
+	return ((*(struct plan_site *const *)left)->role == ROLE_PAIRED_ENTRY) -
+	       ((*(struct plan_site *const *)right)->role == ROLE_PAIRED_ENTRY);
+}
+
+void traced_plan_prepare(probe_plan *plan, target *opened)
+{
+	add_frames(plan, opened);
+	/* Events are disabled in order, so no return is seen whose entry no longer was. */
+	g_ptr_array_sort(plan->sites, compare_roles);
+	for (guint i = 0; i < plan->sites->len; i++) {
+		g_autofree char *index = g_strdup_printf("\\%u", i);
+		if (plan->sites->len > 1)
+			add_hidden(plan->sites->pdata[i], HIDDEN_SITE, index, "u32");
+		add_pointers(plan->sites->pdata[i], opened);
+	}
+}

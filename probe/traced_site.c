@@ -1,0 +1,191 @@
+#include "probe/traced_site.h"
+
+#include "base/error.h"
+#include "probe/traced_plan.h"
+
+static void clear_column(void *data)
+{
+	g_clear_pointer(&((struct traced_column *)data)->pointers, g_ptr_array_unref);
+}
+
+static struct traced_site *new_site(const struct event *event, const struct tracepoint *tracepoint)
+{
+	struct traced_site *traced = g_new0(struct traced_site, 1);
+	traced->event = (struct event *)event;
+	traced->tracepoint = tracepoint;
+	traced->columns = g_array_new(FALSE, FALSE, sizeof(struct traced_column));
+	g_array_set_clear_func(traced->columns, clear_column);
+	return traced;
+}
+
+void traced_site_free(struct traced_site *traced)
+{
+	g_array_unref(traced->columns);
+	g_free(traced->label);
+	g_free(traced);
+}
+
+struct traced_site *traced_site_new_plain(const struct event *event,
+					  const struct tracepoint *tracepoint)
+{
+	struct traced_site *traced = new_site(event, tracepoint);
+	traced->label = g_strdup(event->name);
+	for (unsigned i = 0; tracepoint && i < tracepoint->field_count; i++)
+		if (i >= tracepoint->common_count &&
+		    !g_str_has_prefix(tracepoint->fields[i].name, "__probe_"))
+			g_array_append_val(traced->columns,
+					   (struct traced_column){ &tracepoint->fields[i] });
+	return traced;
+}
+
+bool traced_site_is_entry(const struct traced_site *traced)
+{
+	return traced->site && traced->site->role == ROLE_PAIRED_ENTRY;
+}
+
+bool traced_site_is_return(const struct traced_site *traced)
+{
+	return traced->site &&
+	       (traced->site->role == ROLE_RETURN || traced->site->role == ROLE_RETURN_INSTRUCTION);
+}
+
+/* As the user would name the place. */
+static char *label_site(const probe_spec *spec, const struct plan_site *site)
+{
+	const char *function = site->function ? site->function : site->symbol;
+	const struct probe_point *point = &spec->point;
+	if (point->kind == POINT_MARKER)
+		return g_strconcat(site->def->group, ":",
+				   spec->event ? spec->event : site->def->event, NULL);
+	if (spec->event || !function)
+		return g_strdup(spec->event ? spec->event : site->def->event);
+	if (point->position == POSITION_RETURN)
+		return g_strconcat(function, "%return", NULL);
+	if (point->kind == POINT_FUNCTION && point->position == POSITION_ENTRY)
+		return g_strdup(function);
+	if (point->kind == POINT_FUNCTION && point->position != POSITION_OFFSET &&
+	    site->relative_line >= 0)
+		return g_strdup_printf("%s:%d", function, site->relative_line);
+	if (point->position != POSITION_OFFSET && point->kind != POINT_ADDRESS && site->path) {
+		g_autofree char *file = g_path_get_basename(site->path);
+		return g_strdup_printf("%s:%u", file, site->line);
+	}
+	return g_strdup_printf("%s+%" G_GUINT64_FORMAT, site->symbol ? site->symbol : function,
+			       site->symbol_offset);
+}
+
+/* The format lists the arguments last, in their order. */
+static const struct trace_field *argument_field(const struct traced_site *traced, guint index)
+{
+	const struct tracepoint *tracepoint = traced->tracepoint;
+	return &tracepoint->fields[tracepoint->field_count - traced->site->def->arguments->len +
+				   index];
+}
+
+static bool is_hidden(const struct fetch_argument *argument)
+{
+	return argument->name && g_str_has_prefix(argument->name, HIDDEN_PREFIX);
+}
+
+static GPtrArray *find_pointers(const struct traced_site *traced,
+				const struct fetch_argument *argument)
+{
+	const probe_def *def = traced->site->def;
+	g_autoptr(GPtrArray) fetches = traced_plan_list_pointers(argument);
+	GPtrArray *fields = g_ptr_array_new();
+	for (guint i = 0; i < def->arguments->len; i++) {
+		const struct fetch_argument *other = probe_def_argument(def, i);
+		if (is_hidden(other) &&
+		    g_ptr_array_find_with_equal_func(fetches, other->fetch, g_str_equal, NULL))
+			g_ptr_array_add(fields, (void *)argument_field(traced, i));
+	}
+	return fields;
+}
+
+static void add_columns(struct traced_site *traced, bool all_results)
+{
+	const struct plan_site *site = traced->site;
+	for (guint i = 0; i < site->def->arguments->len; i++) {
+		const struct fetch_argument *argument = probe_def_argument(site->def, i);
+		if (is_hidden(argument))
+			continue;
+		struct traced_column column = {
+			.field = argument_field(traced, i),
+			.meaning = &g_array_index(site->arguments, struct plan_argument, i),
+			.pointers = find_pointers(traced, argument),
+			.in_program = site->def->kind == PROBE_USER,
+		};
+		column.errno_rule = traced_errno_rule(column.field->name, column.meaning,
+						      column.in_program, all_results);
+		g_array_append_val(traced->columns, column);
+	}
+}
+
+static const struct event *find_event(const GPtrArray *events, const probe_def *def)
+{
+	for (guint i = 0;; i++) {
+		const struct event *event = events->pdata[i];
+		if (g_str_equal(event->tracepoint.group, def->group) &&
+		    g_str_equal(event->tracepoint.name, def->event))
+			return event;
+	}
+}
+
+static struct traced_site *new_planned(const struct traced_probe *probe,
+				       const struct plan_site *site, tracepoint_set *formats,
+				       GError **error)
+{
+	const struct event *event = find_event(probe->events, site->def);
+	const struct tracepoint *tracepoint = tracepoint_set_find(formats, event->attr.config);
+	if (!tracepoint)
+		tracepoint = tracepoint_set_add(formats, event->tracepoint.group,
+						event->tracepoint.format, error);
+	if (!tracepoint)
+		return NULL;
+	if (tracepoint->field_count <= site->def->arguments->len) {
+		error_set(error, ERROR_BAD_DATA, "the kernel's format of %s lacks arguments",
+			  event->name);
+		return NULL;
+	}
+	struct traced_site *traced = new_site(event, tracepoint);
+	traced->site = site;
+	traced->label = label_site(probe->spec, site);
+	traced->frame = tracepoint_field(tracepoint, HIDDEN_FRAME);
+	traced->goroutine = tracepoint_field(tracepoint, HIDDEN_GOROUTINE);
+	traced->stack_end = tracepoint_field(tracepoint, HIDDEN_STACK_END);
+	if (site->role == ROLE_RETURN)
+		traced->popped = probe->opened->arch->stack_arguments_offset;
+	/* A call may begin on a CPU that is not watched. */
+	traced->event->on_every_cpu = traced_site_is_entry(traced);
+	return traced;
+}
+
+static void link_entries(const GPtrArray *sites)
+{
+	for (guint i = 0; i < sites->len; i++) {
+		struct traced_site *traced = sites->pdata[i];
+		for (guint j = 0; traced_site_is_return(traced) && j < sites->len; j++) {
+			const struct traced_site *other = sites->pdata[j];
+			if (traced_site_is_entry(other) && other->columns->len &&
+			    other->site->function_address == traced->site->function_address)
+				traced->entry = other;
+		}
+	}
+}
+
+GPtrArray *traced_sites_new(const struct traced_probe *probe, tracepoint_set *formats,
+			    bool all_results, GError **error)
+{
+	g_autoptr(GPtrArray) sites =
+		g_ptr_array_new_with_free_func((GDestroyNotify)traced_site_free);
+	for (guint i = 0; i < probe->plan->sites->len; i++) {
+		struct traced_site *traced =
+			new_planned(probe, probe->plan->sites->pdata[i], formats, error);
+		if (!traced)
+			return NULL;
+		add_columns(traced, all_results);
+		g_ptr_array_add(sites, traced);
+	}
+	link_entries(sites);
+	return g_steal_pointer(&sites);
+}

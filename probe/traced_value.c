@@ -1,0 +1,211 @@
+#include "probe/traced_value.h"
+
+#include "dwarf/type.h"
+
+enum {
+	WORD_BITS = 64,
+	MOST_ERRNO = 4095,
+	NULL_PAGE_BYTES = 4096,
+	FIRST_KERNEL_ERRNO = 512,
+	ADDRESS_BITS = 57,
+};
+
+/* The numbers that should never reach a program, so that the C library has no names for them. */
+static const char *const kernel_errnos[] = {
+	"ERESTARTSYS",
+	"ERESTARTNOINTR",
+	"ERESTARTNOHAND",
+	"ENOIOCTLCMD",
+	"ERESTART_RESTARTBLOCK",
+	"EPROBE_DEFER",
+	"EOPENSTALE",
+	"ENOPARAM",
+	NULL,
+	"EBADHANDLE",
+	"ENOTSYNC",
+	"EBADCOOKIE",
+	"ENOTSUPP",
+	"ETOOSMALL",
+	"ESERVERFAULT",
+	"EBADTYPE",
+	"EJUKEBOX",
+	"EIOCBQUEUED",
+	"ERECALLCONFLICT",
+	"ENOGRACE",
+};
+
+enum errno_rule traced_errno_rule(const char *name, const struct plan_argument *meaning,
+				  bool in_program, bool all_results)
+{
+	static const char *const errors[] = { "errno", "errnum", "saved_errno", "sk_err", NULL };
+	static const char *const results[] = { "err", "error", "ret", "retval", "rc", "res", NULL };
+	static const char *const types[] = { "error_t", "errno_t", NULL };
+	const char *type = meaning && meaning->type_name ? meaning->type_name : "";
+	if (g_strv_contains(errors, name) || g_strv_contains(types, type))
+		return ERRNO_EITHER_SIGN;
+	bool is_result = (meaning && meaning->is_result) || g_strv_contains(results, name);
+	bool is_pointer = meaning && meaning->kind == VALUE_KIND_POINTER;
+	return (in_program ? is_result && all_results : is_result || is_pointer) ? ERRNO_NEGATIVE
+										 : ERRNO_NEVER;
+}
+
+static const char *name_errno(const struct traced_column *column, uint64_t number)
+{
+	if (-number <= MOST_ERRNO)
+		number = -number;
+	else if (column->errno_rule != ERRNO_EITHER_SIGN)
+		return NULL;
+	if (!column->errno_rule || !number || number > MOST_ERRNO)
+		return NULL;
+	if (number - FIRST_KERNEL_ERRNO < G_N_ELEMENTS(kernel_errnos))
+		return kernel_errnos[number - FIRST_KERNEL_ERRNO];
+	return strerrorname_np((int)number);
+}
+
+static uint64_t cut(uint64_t number, unsigned bits, bool is_signed)
+{
+	if (!bits || bits >= WORD_BITS)
+		return number;
+	uint64_t sign = is_signed ? UINT64_C(1) << (bits - 1) : 0;
+	return ((number & ~(UINT64_MAX << bits)) ^ sign) - sign;
+}
+
+static const char *name_enumerator(const struct plan_argument *meaning, uint64_t number)
+{
+	for (guint i = 0; meaning->enumerators && i < meaning->enumerators->len; i++) {
+		const struct type_enumerator *known =
+			&g_array_index(meaning->enumerators, struct type_enumerator, i);
+		if (cut((uint64_t)known->value, meaning->bits, meaning->is_signed) == number)
+			return known->name;
+	}
+	return NULL;
+}
+
+static double float_of(uint64_t bits, unsigned size)
+{
+	union {
+		uint64_t bits;
+		uint32_t low;
+		double wide;
+		float narrow;
+	} view = { bits };
+	if (size == WORD_BITS)
+		return view.wide;
+	view.low = (uint32_t)bits;
+	return view.narrow;
+}
+
+static bool has_meaning(const struct traced_column *column)
+{
+	const struct plan_argument *meaning = column->meaning;
+	return meaning && meaning->kind != VALUE_KIND_RAW && meaning->kind != VALUE_KIND_STRING &&
+	       meaning->kind != VALUE_KIND_ARRAY;
+}
+
+static bool is_computed(const struct plan_argument *meaning)
+{
+	return meaning && (meaning->scale != 1 || meaning->addend);
+}
+
+static void read_plain_number(const struct traced_column *column, struct traced_value *value)
+{
+	const struct trace_field *field = column->field;
+	if (is_computed(column->meaning))
+		value->number = value->number * column->meaning->scale + column->meaning->addend;
+	value->number = cut(value->number, field->element_size * CHAR_BIT,
+			    field->is_signed && !field->is_hex);
+	value->kind = field->is_hex	 ? TRACED_HEX
+		      : field->is_signed ? TRACED_SIGNED
+					 : TRACED_UNSIGNED;
+}
+
+static void read_typed_number(const struct plan_argument *meaning, struct traced_value *value)
+{
+	value->number = cut(value->number * meaning->scale + meaning->addend, meaning->bits,
+			    meaning->is_signed);
+	value->kind = meaning->is_signed ? TRACED_SIGNED : TRACED_UNSIGNED;
+	if (meaning->kind == VALUE_KIND_POINTER) {
+		value->kind = TRACED_HEX;
+	} else if (meaning->kind == VALUE_KIND_BOOLEAN && value->number <= 1) {
+		value->kind = TRACED_BOOLEAN;
+	} else if (meaning->kind == VALUE_KIND_CHARACTER) {
+		value->kind = TRACED_CHARACTER;
+	} else if (meaning->kind == VALUE_KIND_ENUM) {
+		value->label = name_enumerator(meaning, value->number);
+	} else if (meaning->kind == VALUE_KIND_FLOAT) {
+		value->kind = TRACED_FLOAT;
+		value->real = float_of(value->number, meaning->bits);
+	}
+}
+
+static struct traced_value read_one(const struct traced_column *column, struct bytes raw,
+				    size_t index)
+{
+	struct trace_value found = trace_field_read(column->field, raw, index);
+	struct traced_value value = { column->field->name, TRACED_FAULT, found.number,
+				      .column = column };
+	if (found.kind == TRACE_TEXT) {
+		value.kind = TRACED_TEXT;
+		value.text = found.text;
+	}
+	if (found.kind != TRACE_NUMBER)
+		return value;
+	if (has_meaning(column))
+		read_typed_number(column->meaning, &value);
+	else
+		read_plain_number(column, &value);
+	if (!value.label && (value.kind == TRACED_SIGNED || value.kind == TRACED_HEX))
+		value.label = name_errno(column, value.number);
+	return value;
+}
+
+/* NULL, an ERR_PTR or a poison value: nothing is ever mapped there. */
+static bool is_wild(uint64_t pointer, bool in_program)
+{
+	if (pointer < NULL_PAGE_BYTES || -pointer <= MOST_ERRNO)
+		return true;
+	/* Elsewhere the top byte may hold a tag. */
+	return arch_of_host() == &arch_x86_64 && pointer >> ADDRESS_BITS &&
+	       (in_program || ~pointer >> ADDRESS_BITS);
+}
+
+struct traced_value traced_value_read(const struct traced_column *column, struct bytes raw)
+{
+	const struct trace_field *field = column->field;
+	for (guint i = 0; column->pointers && i < column->pointers->len; i++)
+		if (is_wild(trace_field_read(column->pointers->pdata[i], raw, 0).number,
+			    column->in_program))
+			return (struct traced_value){ field->name, TRACED_FAULT };
+	if (!field->is_array)
+		return read_one(column, raw, 0);
+	return (struct traced_value){ field->name, TRACED_ARRAY, trace_field_count(field, raw),
+				      .column = column, .raw = raw };
+}
+
+struct traced_value traced_value_element(const struct traced_value *array, size_t index)
+{
+	return read_one(array->column, array->raw, index);
+}
+
+bool traced_column_is_plain(const struct traced_column *column)
+{
+	const struct plan_argument *meaning = column->meaning;
+	if (is_computed(meaning) || column->field->is_array)
+		return false;
+	return !has_meaning(column) ||
+	       (meaning->kind != VALUE_KIND_FLOAT &&
+		meaning->is_signed == column->field->is_signed &&
+		(!meaning->is_signed || meaning->bits == column->field->size * CHAR_BIT));
+}
+
+bool traced_column_has_label(const struct traced_column *column, const char *name)
+{
+	const GArray *enumerators = column->meaning ? column->meaning->enumerators : NULL;
+	for (guint i = 0; enumerators && i < enumerators->len; i++)
+		if (!g_strcmp0(g_array_index(enumerators, struct type_enumerator, i).name, name))
+			return true;
+	for (uint64_t number = 1; number <= MOST_ERRNO; number++)
+		if (!g_strcmp0(name_errno(column, -number), name))
+			return true;
+	return false;
+}
