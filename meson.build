@@ -38,7 +38,16 @@ debuginfod_headers = dependency('libdebuginfod', required: get_option('debuginfo
 scdoc = find_program('scdoc', required: get_option('man').require(meson.can_run_host_binaries(),
   error_message: 'man pages cannot be made in a cross build'))
 
+# Compiles kp's BPF programs, which know the registers of these two processors.
+bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}.get(host_machine.cpu_family(), '')
+bpf_clang = find_program('clang', native: true, required: get_option('bpf').require(bpf_arch != '',
+  error_message: 'the BPF programs need x86-64 or arm64'))
+# Where Debian keeps <asm/types.h>; clang does not look there when it compiles for BPF.
+bpf_system_headers = '/usr/include' / host_machine.cpu_family() + '-linux-gnu'
+
 config = configuration_data()
+config.set_quoted('KP_BPF_ARCH', bpf_arch)
+config.set_quoted('KP_BPF_SYSTEM_HEADERS', bpf_system_headers)
 config.set_quoted('KP_VERSION', meson.project_version())
 config.set('HAVE_CAPSTONE', capstone.found())
 config.set10('KP_DEBUGINFOD', debuginfod_headers.found())
@@ -46,6 +55,7 @@ config.set10('KP_DEBUGINFOD', debuginfod_headers.found())
 # For kp --version.
 features = []
 foreach name, found : {
+  'bpf': bpf_clang.found(),
   'capstone': capstone.found(),
   'debuginfod': debuginfod_headers.found(),
   'man': scdoc.found(),

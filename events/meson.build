@@ -1,4 +1,4 @@
-needs = [elf_dep, tracefs_dep, perfdata_dep, libcap]
+needs = [elf_dep, tracefs_dep, perfdata_dep, libcap, libbpf]
 sources = files(
   'builtin.c',
   'cgroup.c',
@@ -15,3 +15,4 @@ sources = files(
   'tracepoints.c',
   'workload.c',
 )
+subdir('bpf')

@@ -64,18 +64,18 @@ static const char *take_variable(const char **at, struct fetch_shape *shape)
 
 static const char *take_memory(const char **at, struct fetch_shape *shape)
 {
-	int64_t offset;
+	int64_t *offset = (int64_t *)&shape->number;
 	if (g_ascii_isdigit(**at)) {
 		shape->base = FETCH_ADDRESS;
 		return number_take(at, &shape->number) ? NULL : "the address is not a number";
 	}
 	if (take_prefix(at, "+")) {
 		shape->base = FETCH_FILE_OFFSET;
-		return number_take_signed(at, &offset) ? NULL : "the offset is not a number";
+		return number_take_signed(at, offset) ? NULL : "the offset is not a number";
 	}
 	shape->base = FETCH_SYMBOL;
 	const char *problem = take_name(at, fetch_symbol_length(*at), shape);
-	if (!problem && (**at == '+' || **at == '-') && !number_take_signed(at, &offset))
+	if (!problem && (**at == '+' || **at == '-') && !number_take_signed(at, offset))
 		return "the offset is not a number";
 	return problem;
 }
@@ -91,9 +91,8 @@ static const char *take_immediate(const char **at, struct fetch_shape *shape)
 			       : "a string must end in \" and be ASCII without blanks or : # ; =";
 	}
 	shape->base = FETCH_NUMBER;
-	int64_t number;
 	if (g_ascii_isdigit(**at) ? number_take(at, &shape->number)
-				  : number_take_signed(at, &number))
+				  : number_take_signed(at, (int64_t *)&shape->number))
 		return NULL;
 	return "a 64-bit number must follow the \\";
 }
@@ -135,6 +134,8 @@ static const char *take_load(const char **at, struct fetch_shape *shape)
 	uint64_t offset;
 	if (!number_take(at, &offset) || offset > (uint64_t)INT64_MAX + negative)
 		return "the offset is not a number";
+	if (shape->loads < FETCH_KEPT_OFFSETS)
+		shape->offsets[shape->loads] = negative ? -offset : offset;
 	if (!shape->loads++)
 		shape->last_is_user = user;
 	shape->any_user |= user;

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+	FETCH_KEPT_OFFSETS = 16
+};
+
 enum fetch_base {
 	FETCH_REGISTER,	     /* %REG */
 	FETCH_ADDRESS,	     /* @ADDR */
@@ -24,10 +28,11 @@ struct fetch_shape {
 	enum fetch_base base;
 	const char *name; /* Of the register or symbol; it points into the text. */
 	size_t name_length;
-	uint64_t number;   /* The N of $stackN and $argN. */
+	uint64_t number;   /* The N of $stackN and $argN, or the INT, ADDR or OFF of the base. */
 	unsigned loads;	   /* How many +OFF() lie around the base. */
 	bool any_user;	   /* One of them is +uOFF()... */
 	bool last_is_user; /* ...and the outermost is. */
+	uint64_t offsets[FETCH_KEPT_OFFSETS]; /* Of the loads, outermost first. */
 };
 
 /* Text that passes holds no blank, control byte, colon, # or ;. Fails with ERROR_USAGE. */

@@ -1,0 +1,23 @@
+/* Compiles a user's C, with kp's own headers at hand whether or not they are installed. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum {
+	USER_CODE_MOST_BYTES = 64 << 20
+};
+
+enum compiler_product {
+	COMPILE_FILTER, /* A BPF object, by $CLANG or clang. */
+	COMPILE_HOOK,	/* A shared object, by $CC, cc or clang. */
+};
+
+/*
+ * The ELF file @path as it is, or else what it compiles to; @was_compiled says which, and may be
+ * NULL. The compiler's messages go to stderr. From here on signals are held: see events/signals.h.
+ */
+GBytes *compiler_get_object(const char *path, enum compiler_product product, bool *was_compiled,
+			    GError **error);
+/* The compiler's path, or an error that says how to get one. */
+char *compiler_find(enum compiler_product product, GError **error);

@@ -1,0 +1,23 @@
+/* libbpf on kp's terms: whether BPF can be used at all, and its messages as part of an error. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct bpf_object owned_object;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_object, bpf_object__close)
+
+/* If not, the error names the build feature, kernel option or capability that is missing. */
+bool library_check_available(GError **error);
+
+/* From now on libbpf's warnings are kept. Those kept so far are dropped. */
+void library_listen(void);
+/* Adds them to @error: all with -v, or else the last few. Returns false. */
+bool library_hint(GError **error);
+/* Whether they hold @text. */
+bool library_said(const char *text);
+
+/* The contents of a global data section: before loading to be set, and afterwards live. */
+void *library_section(const struct bpf_object *object, const char *name, size_t *size);

@@ -1,0 +1,24 @@
+/* Turns a fetch argument into the data from which the BPF programs read it. */
+#pragma once
+
+#include "elf/kallsyms.h"
+#include "events/bpf/watched.h"
+
+/* Where the running kernel has its symbols. Start it as all zeros; it reads them when asked. */
+struct kernel_addresses {
+	uint64_t text;
+	kallsyms *symbols;
+};
+
+void kernel_addresses_clear(struct kernel_addresses *addresses);
+/* @module is NULL for the kernel itself, where a symbol of any module will do as well. */
+bool kernel_addresses_find(struct kernel_addresses *addresses, const char *module, const char *name,
+			   uint64_t *address, GError **error);
+
+/* For the argument @index of @site. Equal readings have equal bytes. */
+bool reading_set(struct reading *reading, const struct watched_site *site, guint index,
+		 struct kernel_addresses *addresses, GError **error);
+/* For the return address, at a function's entry. */
+void reading_set_caller(struct reading *reading);
+/* How many bytes a function's return takes off the stack. */
+unsigned reading_return_pops(void);

@@ -1,0 +1,45 @@
+/* A probe event that BPF programs are to run on, with what they can read at each of its sites. */
+#pragma once
+
+#include "events/bpf/layout.h"
+#include "events/event.h"
+#include "tracefs/definition.h"
+
+/* A number is what the fetch gives, times `scale` plus `addend`, cut to `bits` unless that is 0. */
+struct argument_meaning {
+	const char *expression; /* As typed; or NULL. */
+	unsigned bits;
+	bool is_signed;
+	uint64_t scale, addend;
+};
+
+struct watched_site {
+	const probe_def *def;
+	GArray *meanings;	/* struct argument_meaning for each argument; or NULL. */
+	bool is_function_entry; /* The return address is not yet in a stack frame. */
+};
+
+struct watched_probe {
+	/* It must be kp's own, since a program's verdict holds for all who use an event. */
+	const struct event *event;
+	GArray *sites; /* struct watched_site. The event need not fetch their arguments. */
+	enum probe_side side;
+	unsigned table; /* Probes with the same one are counted together, or are a pair. */
+	bool pairs_by_frame;
+};
+
+/* A probe without sites. watched_probes_new() makes an array that owns them. */
+struct watched_probe *watched_probe_new(const struct event *event);
+GPtrArray *watched_probes_new(void);
+
+static inline const struct watched_site *watched_site(const struct watched_probe *probe, guint index)
+{
+	return &g_array_index(probe->sites, struct watched_site, index);
+}
+
+/* The index of the argument with this name, or else with this expression; or -1. */
+int watched_site_find(const struct watched_site *site, const char *name);
+/* The first site that has it, or NULL. */
+const struct watched_site *watched_probe_find(const struct watched_probe *probe, const char *name);
+/* Adds to @error the arguments that @probes have. Returns false. */
+bool watched_probes_hint(const GPtrArray *probes, GError **error);

@@ -1,0 +1,31 @@
+/* How kp hands a hit to a compiled filter. Objects depend on it, so it never changes. */
+#pragma once
+
+#define KP_NAMES_SECTION ".rodata.kp_names"
+
+enum {
+	KP_ARGUMENTS_MOST = 16, /* That one filter reads. */
+	KP_NAME_BYTES = 124,
+	KP_HITS_MOST = 4096, /* That are being filtered at one moment. */
+};
+
+enum kp_state {
+	KP_MISSING,
+	KP_NUMBER,
+	KP_USER_STRING,	  /* The value is its address. */
+	KP_KERNEL_STRING, /* Likewise. */
+	KP_OWN_STRING,	  /* It is in `text`. */
+};
+
+/* One for each use of an argument. kp fills in the slot before it loads the filter. */
+struct kp_name {
+	__u32 slot;
+	char text[KP_NAME_BYTES];
+};
+
+/* In the map kp_hits, under the address of the program's context. */
+struct kp_hit {
+	__u64 values[KP_ARGUMENTS_MOST];
+	__u8 states[KP_ARGUMENTS_MOST];
+	char text[16];
+};
