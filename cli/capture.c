@@ -1,8 +1,10 @@
 #include "cli/capture.h"
 
 #include "base/error.h"
+#include "cli/capture_bpf.h"
 #include "cli/capture_probes.h"
 #include "cli/message.h"
+#include "events/bpf/user_filter.h"
 #include "events/cgroup.h"
 #include "events/parse.h"
 #include "events/tracepoints.h"
@@ -27,6 +29,7 @@ void capture_init(struct capture *capture, const struct arguments *arguments)
 		.requests = g_ptr_array_new_with_free_func(free_request),
 		.target.command = arguments->words->len ? (char **)arguments->words->pdata : NULL,
 		.events = event_array_new(),
+		.watched_defs = probe_def_array_new(),
 		.cgroups = g_ptr_array_new_null_terminated(1, NULL, TRUE),
 		.targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
@@ -73,7 +76,9 @@ bool capture_plan(struct capture *capture, GError **error)
 		if (request->is_probe && !capture_plan_probe(capture, request, error))
 			return false;
 	}
-	return true;
+	if (capture->filter_path)
+		capture->filter = user_filter_load(capture->filter_path, error);
+	return capture->filter || !capture->filter_path;
 }
 
 static bool find_tracepoints(void *context, const char *group, const char *name, GPtrArray *events,
@@ -161,11 +166,13 @@ bool capture_install(struct capture *capture, GError **error)
 	for (guint i = 0; i < capture->requests->len; i++)
 		if (!install_request(capture, capture->requests->pdata[i], error))
 			return false;
-	return !capture->cgroups->len || assign_cgroups(capture, error);
+	return (!capture->cgroups->len || assign_cgroups(capture, error)) &&
+	       (!capture->filter || capture->aggregates || capture_prepare_filter(capture, error));
 }
 
 int capture_end(struct capture *capture, int status, GError **error)
 {
+	capture_detach_filter(capture);
 	for (guint i = 0; i < capture->events->len; i++)
 		event_close(capture->events->pdata[i]);
 	g_autoptr(GError) failure = NULL;
@@ -181,6 +188,9 @@ int capture_end(struct capture *capture, int status, GError **error)
 	g_clear_pointer(&capture->target.cpus, g_array_unref);
 	g_clear_pointer(&capture->target.processes, g_array_unref);
 	g_clear_pointer(&capture->target.threads, g_array_unref);
+	g_clear_pointer(&capture->filtered, g_ptr_array_unref);
+	g_ptr_array_unref(capture->watched_defs);
+	user_filter_free(capture->filter);
 	tracefs_free(capture->fs);
 	return status;
 }

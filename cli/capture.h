@@ -19,6 +19,7 @@
 enum capture_key {
 	CAPTURE_EVENT = 1000, /* Above every command's own keys. */
 	CAPTURE_FILTER,
+	CAPTURE_BPF_FILTER,
 	CAPTURE_PROBE,
 	CAPTURE_EXEC,
 	CAPTURE_MODULE,
@@ -41,6 +42,7 @@ enum capture_key {
 	{ CAPTURE_EVENT, 'e', "event", "EVENT", "Events, as in kp list; with commas, globs or {groups}" }, \
 	{ CAPTURE_PROBE, 0, "probe", "SPEC", "A probe that lasts for this run, as in kp probe", probe_flags }, \
 	{ CAPTURE_FILTER, 0, "filter", "FILTER", "Keep only these hits of the event or probe before it" }, \
+	{ CAPTURE_BPF_FILTER, 0, "bpf-filter", "FILE", "Keep only the hits of probes that this BPF program or C file keeps" }, \
 	{ CAPTURE_EXEC, exec, "exec", "PATH", "The program or library of the probes after it" }, \
 	{ CAPTURE_MODULE, module, "module", "MODULE", "The kernel module of the probes after it" }, \
 	{ CAPTURE_VMLINUX, 0, "vmlinux", "FILE", "The running kernel's debug info" }, \
@@ -79,6 +81,8 @@ struct capture {
 	void (*prepare_plan)(probe_plan *plan, target *opened); /* Before it is named; or NULL. */
 	bool keeps_probe_filters; /* The command applies those itself. */
 	GPtrArray *events;
+	const char *filter_path; /* Of --bpf-filter, or NULL. */
+	struct user_filter *filter;	 /* From capture_plan() on. See cli/capture_bpf.h. */
 
 	GPtrArray *cgroups; /* The value of each -G. */
 	struct search search;
@@ -88,6 +92,10 @@ struct capture {
 	GHashTable *targets;
 	tracefs *fs;
 	temporary_probes *probes;
+	bool aggregates;	 /* cli/question_probes.h then sees to the BPF filter. */
+	GPtrArray *watched_defs; /* What BPF reads arguments by. */
+	GPtrArray *filtered;	 /* struct watched_probe; or NULL. */
+	struct programs *filtering;
 };
 
 /* The bare words of @arguments are the command. */

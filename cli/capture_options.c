@@ -107,6 +107,11 @@ bool capture_take_option(struct capture *capture, const struct given_option *opt
 		break;
 	case CAPTURE_FILTER:
 		return take_filter(capture, value, error);
+	case CAPTURE_BPF_FILTER:
+		if (capture->filter_path)
+			return error_set(error, ERROR_USAGE, "--bpf-filter can be given only once");
+		capture->filter_path = value;
+		break;
 	case CAPTURE_EXEC:
 		return take_image(capture, IMAGE_PROGRAM, value, error);
 	case CAPTURE_MODULE:

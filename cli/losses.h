@@ -10,3 +10,7 @@ void losses_report_misses(const GPtrArray *events);
  * the sum of the PERF_RECORD_LOST records, which is all there is before Linux 6.0.
  */
 void losses_report(const GPtrArray *events, uint64_t noted);
+
+/* A sentence for each enum mishap that @mishaps counts, and for the hits that were @missed. */
+GPtrArray *losses_describe_bpf(const uint64_t *mishaps, uint64_t missed);
+void losses_report_sentences(const GPtrArray *sentences);

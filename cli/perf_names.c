@@ -35,7 +35,7 @@ static const struct {
 	  ":running-time :sample-cpu :sample-identifier :strict-freq :switch-events "
 	  ":switch-max-files :switch-output :switch-output-event :synth :tail-synthesize "
 	  ":threads :timestamp-boundary :timestamp-filename :transaction :user-callchains "
-	  ":user-regs :vmlinux :setup-filter :bpf-filter" },
+	  ":user-regs :vmlinux :setup-filter" },
 	{ "report",
 	  "b:branch-stack c:comms C:cpu d:dsos D:dump-raw-trace F:fields f:force g:call-graph "
 	  "G:inverted i:input I:show-info k:vmlinux M:disassembler-style m:modules "

@@ -3,13 +3,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/capture.h"
+#include "cli/capture_bpf.h"
 #include "cli/losses.h"
 #include "cli/message.h"
 #include "cli/sampling.h"
 #include "events/builtin.h"
 #include "events/open.h"
 #include "events/privilege.h"
+#include "record/hook.h"
 #include "record/recorder.h"
 
 #define MEGABYTE (1024.0 * 1024.0)
@@ -34,6 +35,8 @@ enum key {
 	KEY_NO_BUILD_ID,
 	KEY_NO_CACHE,
 	KEY_ALL_BUILDS,
+	KEY_HOOK,
+	KEY_HOOK_TIMEOUT,
 	KEY_ALWAYS_ON,
 };
 
@@ -59,6 +62,8 @@ static const struct option_spec options[] = {
 	{ KEY_NO_CACHE, 'N', "no-buildid-cache", NULL,
 	  "Do not keep the files in the build-id cache" },
 	{ KEY_ALL_BUILDS, 0, "buildid-all", NULL, "List and keep all files, not only those hit" },
+	{ KEY_HOOK, 0, "hook", "FILE", "Run record_start and record_end of this C file or library" },
+	{ KEY_HOOK_TIMEOUT, 0, "hook-timeout", "MS", "Turn off a hook that takes longer (default: 5000)" },
 	{ KEY_ALWAYS_ON, 'T', "timestamp", NULL, "Record times, as is always done", OPTION_HIDDEN },
 	{ KEY_ALWAYS_ON, 0, "sample-cpu", NULL, "Record CPUs, as is always done", OPTION_HIDDEN },
 	{ 0 },
@@ -68,6 +73,8 @@ struct settings {
 	struct capture capture;
 	struct sampler_options sampler;
 	struct recorder_options recorder;
+	const char *hook_path;
+	guint64 hook_timeout;
 };
 
 static bool take_frequency(struct sampler_options *sampler, const char *text, GError **error)
@@ -126,6 +133,13 @@ static bool take_option(struct settings *settings, const struct given_option *op
 		return recorder->skip_cache = true;
 	case KEY_ALL_BUILDS:
 		return recorder->takes_all_builds = true;
+	case KEY_HOOK:
+		if (settings->hook_path)
+			return error_set(error, ERROR_USAGE, "--hook can be given only once");
+		settings->hook_path = option->value;
+		return true;
+	case KEY_HOOK_TIMEOUT:
+		return option_number("--hook-timeout", option->value, 1, G_MAXINT, &settings->hook_timeout, error);
 	case KEY_ALWAYS_ON:
 		return true;
 	default:
@@ -140,6 +154,8 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		if (!take_option(settings,
 				 &g_array_index(arguments->options, struct given_option, i), error))
 			return false;
+	if (settings->hook_timeout && !settings->hook_path)
+		return error_set(error, ERROR_USAGE, "--hook-timeout needs --hook");
 	if (settings->sampler.period && settings->sampler.frequency)
 		return error_set(error, ERROR_USAGE, "-c and -F cannot be combined");
 	if (settings->sampler.overwrite && settings->sampler.live)
@@ -175,21 +191,35 @@ static void report_totals(const struct recorder_options *recorder,
 		     text_plural(totals->samples), original);
 }
 
-static int record(struct settings *settings, GError **error)
+static void report_hook(GError **failure)
+{
+	g_autofree char *text = g_strconcat((*failure)->message, ". It is turned off; the recording is unharmed.", NULL);
+	g_autoptr(GPtrArray) sentences = g_ptr_array_new();
+	g_ptr_array_add(sentences, text);
+	losses_report_sentences(sentences);
+	g_clear_error(failure);
+}
+
+static int record(struct settings *settings, hook *hooks, GError **error)
 {
 	struct capture *capture = &settings->capture;
 	g_autoptr(owned_session) session =
 		session_new(capture->events, &capture->target, SESSION_SAMPLE, error);
 	g_autoptr(owned_sampler) sampler =
 		session ? sampler_new(session, &settings->sampler, error) : NULL;
-	if (!sampler)
+	if (!sampler || !capture_attach_filter(capture, session, error))
 		return EXIT_FAILED;
+	g_autoptr(GError) failure = NULL;
+	if (hooks && !hook_call_start(hooks, &failure))
+		report_hook(&failure);
 
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	struct recorder_totals totals = { .warnings = warnings };
 	bool is_whole = recorder_run(session, sampler, &settings->recorder, &totals, error);
 	if (session->stopped)
 		losses_report(capture->events, totals.lost);
+	if (hooks && session->stopped && !hook_call_end(hooks, totals.samples, totals.lost, &failure))
+		report_hook(&failure);
 	if (!is_whole)
 		return EXIT_FAILED;
 	report_totals(&settings->recorder, &totals);
@@ -201,9 +231,13 @@ static int run(const struct arguments *arguments, GError **error)
 	struct settings settings = { .recorder = { .path = "perf.data", .argv = arguments->argv } };
 	struct capture *capture = &settings.capture;
 	capture_init(capture, arguments);
-	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error) &&
-			capture_install(capture, error);
-	return capture_end(capture, is_ready ? record(&settings, error) : EXIT_FAILED, error);
+	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error);
+	/* Before any probe or event exists, so that the hooks' process holds none of them. */
+	struct hook_options hooking = { settings.hook_path, capture->filter, settings.recorder.path,
+					settings.hook_timeout ? (unsigned)settings.hook_timeout : HOOK_DEFAULT_TIMEOUT_MS };
+	g_autoptr(hook) hooks = is_ready && hooking.path ? hook_new(&hooking, error) : NULL;
+	is_ready = is_ready && (hooks || !hooking.path) && capture_install(capture, error);
+	return capture_end(capture, is_ready ? record(&settings, hooks, error) : EXIT_FAILED, error);
 }
 
 const struct command record_command = {

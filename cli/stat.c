@@ -1,7 +1,7 @@
 #include "base/error.h"
-#include "cli/capture.h"
+#include "cli/capture_bpf.h"
 #include "cli/losses.h"
-#include "cli/stat_options.h"
+#include "cli/stat_aggregate.h"
 #include "stat/counter.h"
 
 #define DEFAULT_EVENTS                                                                             \
@@ -36,6 +36,7 @@ static const struct option_spec stat_options[] = {
 	COUNTING_OPTIONS,
 	{ KEY_REPEAT, 'r', "repeat", "N", "Run the command N times, and print the mean" },
 	STAT_FILE_OPTIONS,
+	QUESTION_OPTIONS,
 	{ 0 },
 };
 
@@ -47,6 +48,7 @@ static const struct option_spec record_options[] = {
 
 struct settings {
 	struct capture capture;
+	struct question question;
 	struct stat_output output;
 	struct stat_config config;
 	guint64 runs;
@@ -85,6 +87,8 @@ static bool take_option(struct settings *settings, const struct given_option *op
 		settings->recording = option->value;
 		return true;
 	default:
+		if (option->key >= QUESTION_KEY_FIRST)
+			return question_take_option(&settings->question, &settings->capture, option, error);
 		return option->key >= STAT_KEY_FIRST
 			       ? stat_output_take_option(&settings->output, option, error)
 			       : capture_take_option(&settings->capture, option, error);
@@ -115,7 +119,13 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 	if (settings->runs > 1 && settings->config.interval_ms)
 		return error_set(error, ERROR_USAGE, "-r and -I cannot be combined");
 
-	if (!capture->requests->len)
+	bool aggregates = question_is_asked(&settings->question);
+	if (settings->runs > 1 && aggregates)
+		return error_set(error, ERROR_USAGE, "-r cannot be combined with --by, --hist, --sum or --latency");
+	if (settings->question.most_keys && !aggregates)
+		return error_set(error, ERROR_USAGE, "--max-keys needs --by, --hist, --sum or --latency");
+
+	if (!capture->requests->len && !aggregates)
 		capture_add_request(capture, has_cpus ? DEFAULT_CPU_EVENTS : DEFAULT_EVENTS, false);
 	settings->config.per_cpu = settings->output.per_cpu;
 	watched->spare_stdout =
@@ -159,9 +169,11 @@ static int count_runs(struct settings *settings, struct stat_printer *printer, G
 		g_autoptr(owned_session) session =
 			session_new(capture->events, &capture->target, SESSION_COUNT, error);
 		if (!session || !counter_open(session, error) ||
+		    !capture_attach_filter(capture, session, error) ||
 		    !count_session(settings, session, printer, error))
 			return EXIT_FAILED;
 		losses_report_misses(capture->events);
+		capture_detach_filter(capture);
 		status = status ? status : session_exit_status(session);
 		if (session->signal)
 			break;
@@ -192,9 +204,17 @@ static int run_with(const char *recording, const struct arguments *arguments, GE
 	};
 	struct capture *capture = &settings.capture;
 	capture_init(capture, arguments);
-	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error) &&
-			capture_install(capture, error);
-	return capture_end(capture, is_ready ? count(&settings, error) : EXIT_FAILED, error);
+	question_init(&settings.question);
+	int status = EXIT_FAILED;
+	bool is_valid = take_options(&settings, arguments, error);
+	if (is_valid && question_is_asked(&settings.question))
+		status = stat_aggregate(&settings.question, capture, &settings.output,
+					settings.config.interval_ms, arguments, error);
+	else if (is_valid && capture_plan(capture, error) && capture_install(capture, error))
+		status = count(&settings, error);
+	status = capture_end(capture, status, error);
+	question_clear(&settings.question);
+	return status;
 }
 
 static int run_stat(const struct arguments *arguments, GError **error)
@@ -213,7 +233,10 @@ const struct command stat_command = {
 	.usage = "[OPTIONS] [--] COMMAND...\n[OPTIONS] -a | -C LIST | -p PID | -t TID",
 	.examples = "kp stat -- make\n"
 		    "kp stat -e 'syscalls:sys_enter_open*' -a -I 1000\n"
-		    "kp stat --probe 'vfs_read count' --filter 'count > 4096' -p 4242",
+		    "kp stat --probe 'vfs_read count' --filter 'count > 4096' -p 4242\n"
+		    "kp stat --latency vfs_read -a -- sleep 5\n"
+		    "kp stat --exec ./server --probe 'handle:12 req->path:string' --by path -p 4242\n"
+		    "kp stat --probe 'tcp_sendmsg size' --hist size --by comm -I 1000",
 	.options = stat_options,
 	.takes_workload = true,
 	.run = run_stat,

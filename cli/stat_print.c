@@ -113,8 +113,7 @@ static void print_text_row(const struct table *table, const struct summary_row *
 	fprintf(table->printer->out, "%s\n", printable);
 }
 
-/* A name that holds the separator or a quote is quoted as in CSV. */
-static char *quote_cell(const char *text, const char *separator)
+char *stat_quote_cell(const char *text, const char *separator)
 {
 	g_autofree char *printable = text_printable(or_empty(text));
 	if (!strstr(printable, separator) && !strchr(printable, '"'))
@@ -133,10 +132,10 @@ static void print_separated_row(const struct table *table, const struct summary_
 	if (table->summary->per_cpu)
 		g_ptr_array_add(cells, g_strdup_printf("CPU%d", row->cpu));
 	g_ptr_array_add(cells, format_count(row, count_decimals(row)));
-	g_ptr_array_add(cells, quote_cell(row->event->unit, separator));
-	g_ptr_array_add(cells, quote_cell(row->event->name, separator));
+	g_ptr_array_add(cells, stat_quote_cell(row->event->unit, separator));
+	g_ptr_array_add(cells, stat_quote_cell(row->event->name, separator));
 	if (table->has_cgroups)
-		g_ptr_array_add(cells, quote_cell(row->event->cgroup, separator));
+		g_ptr_array_add(cells, stat_quote_cell(row->event->cgroup, separator));
 	if (table->has_runs)
 		g_ptr_array_add(cells, g_strdup_printf("%.2f%%", mean_error_percent(&row->count)));
 	g_ptr_array_add(cells, g_strdup_printf("%.0f", row->running.value));
@@ -209,12 +208,12 @@ static void print_rows(const struct stat_printer *printer, const struct summary 
 	}
 }
 
-static bool flush(const struct stat_printer *printer, GError **error)
+bool stat_flush(FILE *out, GError **error)
 {
-	if (!fflush(printer->out))
+	if (!fflush(out) && !ferror(out))
 		return true;
 	int number = errno;
-	clearerr(printer->out);
+	clearerr(out);
 	if (number == EPIPE)
 		return error_set(error, ERROR_INTERRUPTED, "nothing reads the counts any more");
 	return error_set_errno(error, number, "cannot write the counts");
@@ -235,7 +234,7 @@ static bool print_interval(struct stat_printer *printer, const struct counts *co
 		g_strdup_printf("%" PRIu64 ".%09" PRIu64, counts->time / NS_PER_SECOND,
 				counts->time % NS_PER_SECOND);
 	print_rows(printer, summary, time);
-	return flush(printer, error);
+	return stat_flush(printer->out, error);
 }
 
 bool stat_printer_add(struct stat_printer *printer, const struct counts *counts, GError **error)
@@ -287,7 +286,7 @@ bool stat_printer_finish(struct stat_printer *printer, GError **error)
 	print_rows(printer, total, NULL);
 	if (is_text(printer))
 		print_times(total, printer->out);
-	return flush(printer, error);
+	return stat_flush(printer->out, error);
 }
 
 void stat_printer_clear(struct stat_printer *printer)

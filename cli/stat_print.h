@@ -35,3 +35,8 @@ bool stat_printer_add(struct stat_printer *printer, const struct counts *counts,
 /* Prints the total, unless intervals were printed. */
 bool stat_printer_finish(struct stat_printer *printer, GError **error);
 void stat_printer_clear(struct stat_printer *printer);
+
+/* Safe to show, and quoted as in CSV if it holds the separator or a quote. @text may be NULL. */
+char *stat_quote_cell(const char *text, const char *separator);
+/* A closed pipe is ERROR_INTERRUPTED. */
+bool stat_flush(FILE *out, GError **error);

@@ -176,6 +176,8 @@ bool session_start(struct session *session, GError **error)
 		    !event_control(event, PERF_EVENT_IOC_ENABLE, 0, error))
 			return false;
 	}
+	if (session->on_switch)
+		session->on_switch(session->switch_context, true);
 	session->started = g_get_monotonic_time();
 	return !session->workload || workload_start(session->workload, error);
 }
@@ -239,6 +241,8 @@ enum session_wake session_wait(struct session *session, struct pollfd *fds, guin
 void session_stop(struct session *session)
 {
 	session->stopped = g_get_monotonic_time();
+	if (session->on_switch)
+		session->on_switch(session->switch_context, false);
 	for (guint i = 0; i < session->events->len; i++) {
 		const struct event *event = session->events->pdata[i];
 		if (event->attr.disabled)

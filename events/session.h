@@ -50,6 +50,9 @@ struct session {
 	GArray *threads;	   /* pid_t; only -1 when whole CPUs are watched. */
 	struct workload *workload; /* Or NULL. */
 	bool wants_trigger;
+	/* Told once the events are enabled, and before they are disabled. May be NULL. */
+	void (*on_switch)(void *context, bool is_on);
+	void *switch_context;
 	gint64 started, stopped; /* By g_get_monotonic_time(). */
 	int signal;		 /* The one that ended the run, or 0. */
 

@@ -4,6 +4,8 @@ sources = files(
   'build_ids.c',
   'existing.c',
   'hit_files.c',
+  'hook.c',
+  'hook_host.c',
   'live.c',
   'recorder.c',
   'rings.c',

@@ -20,7 +20,7 @@ enum {
 	KERNEL_MINOR_BITS = 20,
 };
 
-static void set_namespace(struct settings *settings)
+static void set_namespace(struct program_settings *settings)
 {
 	struct stat own;
 	if (stat("/proc/self/ns/pid", &own) || own.st_ino == FIRST_PID_NAMESPACE)
@@ -30,7 +30,7 @@ static void set_namespace(struct settings *settings)
 }
 
 /* BPF gives a task's id in the first namespace and in its own, but not in one between. */
-static bool check_namespaces(const struct settings *settings, const GArray *threads, GError **error)
+static bool check_namespaces(const struct program_settings *settings, const GArray *threads, GError **error)
 {
 	for (guint i = 0; settings->namespace_inode && i < threads->len; i++) {
 		pid_t thread = g_array_index(threads, pid_t, i);
@@ -51,7 +51,7 @@ static void use_program(struct bpf_object *object, const char *name, bool is_use
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, name), is_used);
 }
 
-bool follow_configure(struct bpf_object *object, struct settings *settings,
+bool follow_configure(struct bpf_object *object, struct program_settings *settings,
 		      const struct session *session, GError **error)
 {
 	set_namespace(settings);
@@ -76,7 +76,7 @@ bool follow_configure(struct bpf_object *object, struct settings *settings,
 	return is_command || check_namespaces(settings, session->threads, error);
 }
 
-bool follow_configure_cgroup(struct settings *settings, struct probe_settings *probe,
+bool follow_configure_cgroup(struct program_settings *settings, struct probe_settings *probe,
 			     const char *name, GError **error)
 {
 	int fd = cgroup_open(name, error);

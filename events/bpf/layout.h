@@ -13,7 +13,7 @@ enum {
 	READING_LOADS_MOST = 15,
 	KEY_FIELDS_MOST = 8,
 	FIELDS_MOST = KEY_FIELDS_MOST + 2, /* The keys, --hist and --sum. */
-	KEY_BYTES_MOST = 272,
+	KEY_BYTES_MOST = 216, /* A key is built on the BPF stack, which holds 512. */
 	COMM_BYTES = 16,
 	STACK_FRAMES_MOST = 127,
 	STACK_SCRATCH_SLOTS = 4,
@@ -28,11 +28,13 @@ enum {
 /* Places in struct pt_regs, in words. */
 #if defined(__TARGET_ARCH_x86) || defined(__x86_64__)
 enum {
+	REGISTER_GOROUTINE = 1,
 	REGISTER_IP = 16,
 	REGISTER_SP = 19
 };
 #else
 enum {
+	REGISTER_GOROUTINE = 28,
 	REGISTER_IP = 32,
 	REGISTER_SP = 31
 };
@@ -88,6 +90,12 @@ struct site_key {
 	__u64 probe, place;
 };
 
+enum pairing {
+	PAIR_IN_ORDER,
+	PAIR_BY_FRAME,
+	PAIR_BY_GOROUTINE, /* It changes threads, and its stack moves. */
+};
+
 /* A link's cookie is its probe's index. */
 struct probe_settings {
 	__u64 cgroup; /* Its id, or 0. */
@@ -95,7 +103,7 @@ struct probe_settings {
 	__u32 site; /* For SITE_SAME. */
 	__u8 lookup;
 	__u8 is_user;
-	__u8 pairs_by_frame;
+	__u8 pairing;
 	__u8 popped; /* How far the stack pointer is above where it was at the entry. */
 };
 
@@ -189,7 +197,7 @@ struct lone_probe {
 	struct site_readings site;
 };
 
-struct settings {
+struct program_settings {
 	__u64 namespace_device, namespace_inode; /* kp's PID namespace; 0 for the first. */
 	__u8 follow, chooses_cpus, chooses_cgroups, cgroups_are_v1;
 	__u8 measure, sums, aggregates, filters;

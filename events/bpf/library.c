@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -64,6 +65,16 @@ void *library_section(const struct bpf_object *object, const char *name, size_t 
 {
 	struct bpf_map *map = bpf_object__find_map_by_name(object, name);
 	return map ? (void *)bpf_map__initial_value(map, size) : NULL;
+}
+
+void *library_map_section(const struct bpf_object *object, const char *name, size_t *size)
+{
+	const struct bpf_map *map = bpf_object__find_map_by_name(object, name);
+	if (!map)
+		return NULL;
+	*size = bpf_map__value_size(map);
+	void *memory = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+	return memory == MAP_FAILED ? NULL : memory;
 }
 
 static int load_empty_program(void)

@@ -19,5 +19,7 @@ bool library_hint(GError **error);
 /* Whether they hold @text. */
 bool library_said(const char *text);
 
-/* The contents of a global data section: before loading to be set, and afterwards live. */
+/* What the global data section @name will be loaded with, to be changed; or NULL. */
 void *library_section(const struct bpf_object *object, const char *name, size_t *size);
+/* Once loaded: the section as the programs see it, for munmap(); or NULL. */
+void *library_map_section(const struct bpf_object *object, const char *name, size_t *size);

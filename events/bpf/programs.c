@@ -1,6 +1,7 @@
 #include "events/bpf/programs.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ enum {
 
 struct programs {
 	struct bpf_object *object;
-	struct settings *settings;
+	struct program_settings *settings;
 	struct run_state *state;
 	unsigned most_tallies;
 	bool has_intervals;
@@ -120,7 +121,7 @@ static bool configure_filter(programs *loaded, const user_filter *filter, GError
 static bool configure_probes(programs *loaded, const GPtrArray *probes, site_tables *tables,
 			     GError **error)
 {
-	struct settings *settings = loaded->settings;
+	struct program_settings *settings = loaded->settings;
 	bool is_taken[SIDES] = { false };
 	for (guint i = 0; i < probes->len; i++) {
 		const struct watched_probe *probe = probes->pdata[i];
@@ -152,9 +153,8 @@ static bool load_object(programs *loaded, GError **error)
 	int status = bpf_object__load(loaded->object);
 	size_t size;
 	if (!status) {
-		loaded->settings = library_section(loaded->object, ".rodata", &size);
-		loaded->state = library_section(loaded->object, ".bss", &size);
-		return true;
+		loaded->state = library_map_section(loaded->object, ".data", &size);
+		return loaded->state || error_set_errno(error, errno, "cannot map BPF's counters");
 	}
 	error_set_errno(error, -status, "the kernel refuses kp's BPF programs");
 	if (status == -ENOMEM)
@@ -234,7 +234,13 @@ static void destroy_link(void *link)
 	bpf_link__destroy(link);
 }
 
-programs *programs_new(const struct session *session, const GPtrArray *probes,
+static void switch_programs(void *context, bool is_on)
+{
+	const programs *loaded = context;
+	__atomic_store_n(&loaded->state->is_running, is_on, __ATOMIC_SEQ_CST);
+}
+
+programs *programs_new(struct session *session, const GPtrArray *probes,
 		       const struct tally_question *question, const user_filter *filter,
 		       GError **error)
 {
@@ -254,7 +260,11 @@ programs *programs_new(const struct session *session, const GPtrArray *probes,
 			load_object(loaded, error) && fill_maps(loaded, tables, filter, error) &&
 			follow_start(loaded->object, session, loaded->links, error) &&
 			attach_all(loaded, probes, error);
-	return is_ready ? g_steal_pointer(&loaded) : NULL;
+	if (!is_ready)
+		return NULL;
+	session->on_switch = switch_programs;
+	session->switch_context = loaded;
+	return g_steal_pointer(&loaded);
 }
 
 void programs_free(programs *loaded)
@@ -265,18 +275,10 @@ void programs_free(programs *loaded)
 	for (guint i = loaded->descriptors->len; i--;)
 		close(g_array_index(loaded->descriptors, int, i));
 	g_array_unref(loaded->descriptors);
+	if (loaded->state)
+		munmap(loaded->state, sizeof(*loaded->state));
 	bpf_object__close(loaded->object);
 	g_free(loaded);
-}
-
-void programs_start(programs *loaded)
-{
-	__atomic_store_n(&loaded->state->is_running, true, __ATOMIC_SEQ_CST);
-}
-
-void programs_stop(programs *loaded)
-{
-	__atomic_store_n(&loaded->state->is_running, false, __ATOMIC_SEQ_CST);
 }
 
 static void wait_for_writers(const struct run_state *state, __u32 epoch)
@@ -332,6 +334,15 @@ uint64_t programs_skipped_hits(const programs *loaded)
 			skipped += info.recursion_misses;
 	}
 	return skipped;
+}
+
+GArray *programs_list_stacks(const programs *loaded)
+{
+	GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	int fd = map_fd(loaded, "stacks");
+	for (uint64_t id; !bpf_map_get_next_key(fd, ids->len ? &id : NULL, &id);)
+		g_array_append_val(ids, id);
+	return ids;
 }
 
 bool programs_find_stack(const programs *loaded, uint64_t id, struct stack_trace *trace)

@@ -177,7 +177,7 @@ static bool add_probe(struct builder *builder, guint number, GError **error)
 	settings->table = probe->table;
 	settings->site = indexes[0];
 	settings->is_user = first->kind == PROBE_USER;
-	settings->pairs_by_frame = probe->pairs_by_frame;
+	settings->pairing = probe->pairing;
 	settings->popped = first->is_return ? reading_return_pops() : 0;
 	if (!memcmp(indexes, indexes + 1, (probe->sites->len - 1) * sizeof(*indexes)))
 		return true;

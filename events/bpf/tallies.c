@@ -7,7 +7,7 @@
 #include "events/bpf/library.h"
 
 enum {
-	STRING_BYTES_MOST = 256,
+	STRING_BYTES_MOST = 192,
 	BATCH_ENTRIES = 512,
 };
 
@@ -16,7 +16,7 @@ static size_t fixed_size(const struct field *field)
 	return field->source == FIELD_COMM ? COMM_BYTES : field->is_string ? 0 : sizeof(__u64);
 }
 
-void tally_question_lay_out(const struct tally_question *question, struct settings *settings)
+void tally_question_lay_out(const struct tally_question *question, struct program_settings *settings)
 {
 	const struct field *fields = (const struct field *)question->fields->data;
 	size_t room = KEY_BYTES_MOST, strings = 0;
@@ -48,7 +48,7 @@ void tally_question_lay_out(const struct tally_question *question, struct settin
 	settings->aggregates = true;
 }
 
-tallies *tallies_new(const struct settings *settings, unsigned most)
+tallies *tallies_new(const struct program_settings *settings, unsigned most)
 {
 	tallies *counted = g_new0(tallies, 1);
 	memcpy(counted->fields, settings->fields, sizeof(counted->fields));

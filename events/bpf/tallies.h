@@ -19,7 +19,7 @@ struct tally_question {
 };
 
 /* Sets where in an observation each field lies, and the size of a key. */
-void tally_question_lay_out(const struct tally_question *question, struct settings *settings);
+void tally_question_lay_out(const struct tally_question *question, struct program_settings *settings);
 
 typedef struct tallies {
 	struct field_settings fields[FIELDS_MOST];
@@ -31,7 +31,7 @@ typedef struct tallies {
 } tallies;
 
 /* Empty, and for up to @most entries; hits past those become MISHAP_MAP_FULL. */
-tallies *tallies_new(const struct settings *settings, unsigned most);
+tallies *tallies_new(const struct program_settings *settings, unsigned most);
 void tallies_free(tallies *counted);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tallies, tallies_free)
 

@@ -145,16 +145,17 @@ void *user_filter_variable(const user_filter *filter, const char *name, size_t s
 	for (__u32 id = 1; types && id < btf__type_cnt(types); id++) {
 		const struct btf_type *section = btf__type_by_id(types, id);
 		const char *section_name = btf__name_by_offset(types, section->name_off);
-		if (!btf_is_datasec(section) || g_str_has_prefix(section_name, ".rodata"))
+		if (!btf_is_datasec(section) || g_str_has_prefix(section_name, ".rodata") ||
+		    g_str_equal(section_name, ".maps"))
 			continue;
-		size_t bytes = 0;
-		char *data = library_section(filter->object, section_name, &bytes);
-		for (__u16 i = 0; data && i < btf_vlen(section); i++) {
+		for (__u16 i = 0; i < btf_vlen(section); i++) {
 			const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
 			__u32 found = btf__type_by_id(types, place->type)->name_off;
-			if (place->size == size && place->offset + size <= bytes &&
-			    g_str_equal(btf__name_by_offset(types, found), name))
-				return data + place->offset;
+			if (place->size != size || !g_str_equal(btf__name_by_offset(types, found), name))
+				continue;
+			size_t bytes;
+			char *data = library_map_section(filter->object, section_name, &bytes);
+			return data && place->offset + size <= bytes ? data + place->offset : NULL;
 		}
 	}
 	return NULL;

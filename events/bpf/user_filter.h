@@ -16,5 +16,5 @@ const GPtrArray *user_filter_arguments(const user_filter *filter);
 int user_filter_program_fd(const user_filter *filter);
 /* Negative if it has no such map. */
 int user_filter_map_fd(const user_filter *filter, const char *name);
-/* A writable global of @size bytes, or NULL. The memory is shared with the kernel and with forks. */
+/* A writable global of @size bytes, or NULL. It stays mapped until the process ends. */
 void *user_filter_variable(const user_filter *filter, const char *name, size_t size);

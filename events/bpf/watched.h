@@ -25,7 +25,7 @@ struct watched_probe {
 	GArray *sites; /* struct watched_site. The event need not fetch their arguments. */
 	enum probe_side side;
 	unsigned table; /* Probes with the same one are counted together, or are a pair. */
-	bool pairs_by_frame;
+	enum pairing pairing;
 };
 
 /* A probe without sites. watched_probes_new() makes an array that owns them. */

@@ -17,8 +17,15 @@ INLINE struct call_key call_key_of(const struct hit *hit)
 	/* Every CPU's idle task has the id 0. */
 	if (!key.thread)
 		key.thread = bpf_get_current_task();
-	if (hit->probe->pairs_by_frame)
+	if (hit->probe->pairing != PAIR_IN_ORDER)
 		key.frame = REGISTER_AT(hit->ctx, REGISTER_SP) - hit->probe->popped;
+	if (hit->probe->pairing == PAIR_BY_GOROUTINE) {
+		/* A goroutine starts with the bounds of its stack. */
+		__u64 goroutine = REGISTER_AT(hit->ctx, REGISTER_GOROUTINE), stack_end = 0;
+		read_memory(hit, &stack_end, sizeof(stack_end), goroutine + sizeof(__u64));
+		key.thread = goroutine;
+		key.frame = (bpf_get_current_pid_tgid() & ~0xffffffffULL) | (__u32)(stack_end - key.frame);
+	}
 	return key;
 }
 

@@ -21,8 +21,8 @@
 
 #define INLINE static __always_inline
 
-const volatile struct settings settings = { 0 };
-volatile struct run_state run_state = { 0 };
+const volatile struct program_settings settings = { 0 };
+volatile struct run_state run_state SEC(".data");
 
 INLINE volatile struct shard *own_shard(void)
 {

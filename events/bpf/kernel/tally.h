@@ -12,7 +12,7 @@ MAP(tallies_even, HASH, sizeof(struct tally_key), sizeof(struct tally), 1);
 MAP(tallies_odd, HASH, sizeof(struct tally_key), sizeof(struct tally), 1);
 
 /* Keeps the first six bits: 32 buckets for each power of two. */
-static __noinline __u64 value_bucket(__u64 value)
+INLINE __u64 value_bucket(__u64 value)
 {
 	__u64 sign = (__u64)((__s64)value >> 63);
 	__u64 size = (value ^ sign) - sign;
@@ -23,7 +23,7 @@ static __noinline __u64 value_bucket(__u64 value)
 }
 
 /* 160 buckets for each power of ten, so that none crosses a bar's edge at 1, 2 or 5. */
-static __noinline __u64 duration_bucket(__u64 time)
+INLINE __u64 duration_bucket(__u64 time)
 {
 	__u64 unit = 1;
 	if (time >= 10000000000ULL)

@@ -1,0 +1,43 @@
+/* The answer to a question, for one interval or a whole run, and the ways of printing it. */
+#pragma once
+
+#include "cli/question_probes.h"
+#include "cli/stack_names.h"
+
+struct answer {
+	const question_probes *asked;
+	stack_names *names; /* NULL unless a key is a stack or a symbol. */
+	const char *target; /* "'make -j4'", "process id '7'" */
+	const tallies *counted;
+	GPtrArray *groups; /* struct group */
+	double time;	   /* Seconds from the start to the end of what it covers. */
+	bool is_interval;
+	uint64_t missed; /* Hits that the kernel ran no program for. Known only at the end. */
+};
+
+/* A table, or a histogram for each key. */
+void answer_print_text(const struct answer *answer, GString *out);
+/* For a screen of this size: a line for each key, as far as they fit. */
+void answer_print_screen(const struct answer *answer, unsigned lines, unsigned columns, GString *out);
+/* A line for each key, under a comment that names the columns if @has_heading. */
+void answer_print_separated(const struct answer *answer, const char *separator, bool has_heading,
+			    GString *out);
+/* One line. */
+void answer_print_json(const struct answer *answer, GString *out);
+
+/* For those printers. */
+
+static inline const struct value_style *answer_style(const struct answer *answer,
+						     const struct group *group, guint field)
+{
+	return &question_table(answer->asked, group->table)->styles[field];
+}
+
+/* The enumerator, errno, character or symbol that a key's number stands for; or NULL. */
+char *answer_label(const struct answer *answer, const struct group *group, guint key);
+char *answer_format_number(const struct value_style *style, uint64_t number);
+/* On one line and safe to show: "64", "-2 (ENOENT)", "<failed>", or a stack as "main;f;g". */
+char *answer_format_key(const struct answer *answer, const struct group *group, guint key);
+char *answer_format_sum(const struct answer *answer, const struct group *group);
+/* A sentence for each kind of hit that is missing from the answer, or is in it only in part. */
+GPtrArray *answer_list_losses(const struct answer *answer);

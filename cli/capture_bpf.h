@@ -1,0 +1,26 @@
+/* Puts BPF programs on the probes of a capture. */
+#pragma once
+
+#include "cli/capture.h"
+
+struct watched_probe;
+
+/* Adds @site to @probe, with @def in place of its own. Both are borrowed. */
+void capture_watch_site(struct watched_probe *probe, const struct plan_site *site,
+			const probe_def *def);
+/*
+ * For @event, which -e named. What a program answers holds for everyone who uses an event, so a
+ * probe that is not kp's own is first swapped for a copy. Fails with ERROR_UNSUPPORTED if it is no
+ * kprobe or uprobe.
+ */
+struct watched_probe *capture_watch_event(struct capture *capture, struct event *event,
+					  GError **error);
+/* Whether @probes have every argument that the filter reads, where it runs. */
+bool capture_check_filter(const struct capture *capture, const GPtrArray *probes, GError **error);
+
+/* The last step of capture_install(), if there is a --bpf-filter and nothing is aggregated. */
+bool capture_prepare_filter(struct capture *capture, GError **error);
+/* For each session, before it starts. These do nothing without a --bpf-filter. */
+bool capture_attach_filter(struct capture *capture, struct session *session, GError **error);
+/* Afterwards: warns of what the filter missed, and takes it off. capture_end() does so too. */
+void capture_detach_filter(struct capture *capture);

@@ -1,0 +1,27 @@
+/*
+ * Names the stacks that BPF has counted. It follows the target's maps as a recording would, so a
+ * stack is read as its process was when the stack was first seen, even if that has gone since.
+ */
+#pragma once
+
+#include "events/bpf/programs.h"
+#include "report/machine.h"
+
+typedef struct stack_names stack_names;
+
+/* Adds an event to @session, which is in SESSION_SAMPLE mode, and opens it. Borrows both. */
+stack_names *stack_names_open(struct session *session, const struct search *search, GError **error);
+void stack_names_free(stack_names *names);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(stack_names, stack_names_free)
+
+/* In place of session_wait(). */
+enum session_wake stack_names_wait(stack_names *names, const programs *loaded, gint64 deadline);
+/* Names every stack so far. */
+void stack_names_update(stack_names *names, const programs *loaded);
+
+/* For struct grouping: from an id of BPF to one that is the same for stacks that read alike. */
+uint64_t stack_names_merge(void *names, uint64_t id);
+/* The struct frame of such a stack, innermost first. */
+const GArray *stack_names_frames(const stack_names *names, uint64_t merged);
+/* What an address in the kernel stands for. */
+struct frame stack_names_kernel_symbol(stack_names *names, uint64_t address);
