@@ -102,48 +102,140 @@ struct watched_probe *capture_watch_event(struct capture *capture, struct event 
 	return probe;
 }
 
-bool capture_check_filter(const struct capture *capture, const GPtrArray *probes, GError **error)
+static bool has_moved(const GPtrArray *probes, unsigned table)
+{
+	for (guint i = 0; i < probes->len; i++) {
+		const struct watched_probe *probe = probes->pdata[i];
+		for (guint j = 0; probe->table == table && probe->side == SIDE_BEGIN && j < probe->sites->len; j++)
+			if (!watched_site(probe, j)->is_function_entry)
+				return true;
+	}
+	return false;
+}
+
+/* By frame, unless arguments made an entry probe wait until the stack had moved. */
+void capture_choose_pairing(GPtrArray *probes, guint first, const target *opened)
+{
+	bool is_go = target_is_program(opened) &&
+		     elf_file_section_named(opened->image->code, ".go.buildinfo");
+	for (guint i = first; i < probes->len; i++) {
+		struct watched_probe *probe = probes->pdata[i];
+		if (!has_moved(probes, probe->table) && opened->arch->address_size == sizeof(uint64_t))
+			probe->pairing = is_go ? PAIR_BY_GOROUTINE : PAIR_BY_FRAME;
+	}
+}
+
+/* A bit for each side of @table that has the argument @name, or with a NULL @name any probe. */
+static unsigned list_sides(const GPtrArray *probes, unsigned table, const char *name)
+{
+	unsigned sides = 0;
+	for (guint i = 0; i < probes->len; i++) {
+		const struct watched_probe *probe = probes->pdata[i];
+		if (probe->table == table && (!name || watched_probe_find(probe, name)))
+			sides |= 1U << probe->side;
+	}
+	return sides;
+}
+
+static bool place_at_probe(const struct capture *capture, const GPtrArray *probes,
+			   struct watched_probe *probe, GError **error)
+{
+	const GPtrArray *names = user_filter_arguments(capture->filter);
+	const char *only_at[SIDES] = { NULL };
+	for (guint i = 0; i < names->len; i++)
+		for (int side = 0; side < SIDES; side++)
+			if (list_sides(probes, probe->table, names->pdata[i]) == 1U << side)
+				only_at[side] = names->pdata[i];
+	if (only_at[SIDE_BEGIN] && only_at[SIDE_END]) {
+		error_set(error, ERROR_UNSUPPORTED,
+			  "the filter reads '%s' at the entry and '%s' at the return",
+			  only_at[SIDE_BEGIN], only_at[SIDE_END]);
+		return error_hint(error, "It runs once for each call, and sees only one of the two.");
+	}
+	bool is_pair = list_sides(probes, probe->table, NULL) >> SIDE_END;
+	if (only_at[SIDE_END] && probe->side == SIDE_END)
+		probe->filter_role = capture->aggregates ? FILTER_DECIDES_ANYWHERE : FILTER_DECIDES;
+	else if (!only_at[SIDE_END] && probe->side == SIDE_BEGIN)
+		probe->filter_role = is_pair && !capture->aggregates ? FILTER_DECIDES_CALL : FILTER_DECIDES;
+	else if (!only_at[SIDE_END] && !capture->aggregates)
+		probe->filter_role = FILTER_FOLLOWS;
+	return true;
+}
+
+bool capture_place_filter(const struct capture *capture, GPtrArray *probes, GError **error)
 {
 	const GPtrArray *names = user_filter_arguments(capture->filter);
 	for (guint i = 0; i < names->len; i++) {
 		const char *name = names->pdata[i];
 		bool is_found = false;
-		for (guint j = 0; j < probes->len; j++) {
-			const struct watched_probe *probe = probes->pdata[j];
-			is_found |= probe->side == SIDE_BEGIN && watched_probe_find(probe, name);
-		}
+		for (guint j = 0; !is_found && j < probes->len; j++)
+			is_found = watched_probe_find(probes->pdata[j], name);
 		if (!is_found) {
-			error_set(error, ERROR_NOT_FOUND,
-				  "the filter '%s' reads '%s', which no probe has where it runs",
+			error_set(error, ERROR_NOT_FOUND, "the filter '%s' reads '%s', which no probe has",
 				  capture->filter_path, name);
 			return watched_probes_hint(probes, error);
 		}
 	}
+	for (guint i = 0; i < probes->len; i++)
+		if (!place_at_probe(capture, probes, probes->pdata[i], error))
+			return false;
 	return true;
 }
 
-static bool watch_for_filter(struct capture *capture, const struct capture_request *request,
-			     struct event *event, GPtrArray *passed, GError **error)
+/* kp trace may put a probe on a function's first instruction as well as where its arguments are. */
+static bool is_second_entry(const probe_plan *plan, const struct plan_site *site)
 {
-	g_autoptr(GPtrArray) sites = capture_list_sites(request, event);
-	g_autoptr(GError) failure = NULL;
-	if (sites->len && ((const struct plan_site *)sites->pdata[0])->role == ROLE_PAIRED_ENTRY)
-		return true;
-	struct watched_probe *probe =
-		sites->len ? watched_probe_new(event) : capture_watch_event(capture, event, &failure);
-	if (error_is(failure, ERROR_UNSUPPORTED)) {
-		g_ptr_array_add(passed, event->name);
-		return true;
+	for (guint i = 0; site->role == ROLE_PAIRED_ENTRY && i < plan->sites->len; i++) {
+		const struct plan_site *other = plan->sites->pdata[i];
+		if (other->role == ROLE_PAIRED_ENTRY && other->function_address == site->function_address &&
+		    other->address > site->address)
+			return true;
 	}
-	if (!probe) {
-		g_propagate_error(error, g_steal_pointer(&failure));
-		return false;
+	return false;
+}
+
+static void watch_plan(GPtrArray *probes, const struct capture_request *request)
+{
+	guint first = probes->len;
+	bool has_entries = false;
+	for (guint i = 0; i < request->plan->sites->len; i++)
+		has_entries |= ((const struct plan_site *)request->plan->sites->pdata[i])->role == ROLE_PAIRED_ENTRY;
+	for (guint i = 0; i < request->events->len; i++) {
+		g_autoptr(GPtrArray) sites = capture_list_sites(request, request->events->pdata[i]);
+		const struct plan_site *site = sites->pdata[0];
+		if (is_second_entry(request->plan, site))
+			continue;
+		struct watched_probe *probe = watched_probe_new(request->events->pdata[i]);
+		probe->table = first;
+		probe->side = has_entries && site->role != ROLE_PAIRED_ENTRY ? SIDE_END : SIDE_BEGIN;
+		for (guint j = 0; j < sites->len; j++) {
+			site = sites->pdata[j];
+			capture_watch_site(probe, site, site->def);
+		}
+		g_ptr_array_add(probes, probe);
 	}
-	for (guint i = 0; i < sites->len; i++) {
-		const struct plan_site *site = sites->pdata[i];
-		capture_watch_site(probe, site, site->def);
+	if (has_entries)
+		capture_choose_pairing(probes, first, request->opened);
+}
+
+/* Adds the names of the events that are no probes to @passed. */
+static bool watch_events(struct capture *capture, const struct capture_request *request,
+			 GPtrArray *passed, GError **error)
+{
+	for (guint i = 0; i < request->events->len; i++) {
+		struct event *event = request->events->pdata[i];
+		g_autoptr(GError) failure = NULL;
+		struct watched_probe *probe = capture_watch_event(capture, event, &failure);
+		if (probe) {
+			probe->table = capture->filtered->len;
+			g_ptr_array_add(capture->filtered, probe);
+		} else if (error_is(failure, ERROR_UNSUPPORTED)) {
+			g_ptr_array_add(passed, event->name);
+		} else {
+			g_propagate_error(error, g_steal_pointer(&failure));
+			return false;
+		}
 	}
-	g_ptr_array_add(capture->filtered, probe);
 	return true;
 }
 
@@ -153,9 +245,10 @@ bool capture_prepare_filter(struct capture *capture, GError **error)
 	capture->filtered = watched_probes_new();
 	for (guint i = 0; i < capture->requests->len; i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
-		for (guint j = 0; j < request->events->len; j++)
-			if (!watch_for_filter(capture, request, request->events->pdata[j], passed, error))
-				return false;
+		if (request->is_probe)
+			watch_plan(capture->filtered, request);
+		else if (!watch_events(capture, request, passed, error))
+			return false;
 	}
 	if (!capture->filtered->len) {
 		error_set(error, ERROR_USAGE, "--bpf-filter needs a probe or a marker to filter");
@@ -165,7 +258,7 @@ bool capture_prepare_filter(struct capture *capture, GError **error)
 	for (guint i = 0; i < passed->len; i++)
 		message_warning("%s is no probe, so the BPF filter does not apply to it.",
 				(const char *)passed->pdata[i]);
-	return capture_check_filter(capture, capture->filtered, error);
+	return capture_place_filter(capture, capture->filtered, error);
 }
 
 bool capture_attach_filter(struct capture *capture, struct session *session, GError **error)

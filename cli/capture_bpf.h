@@ -15,8 +15,10 @@ void capture_watch_site(struct watched_probe *probe, const struct plan_site *sit
  */
 struct watched_probe *capture_watch_event(struct capture *capture, struct event *event,
 					  GError **error);
-/* Whether @probes have every argument that the filter reads, where it runs. */
-bool capture_check_filter(const struct capture *capture, const GPtrArray *probes, GError **error);
+/* For the entries and returns of @opened's functions, which are @probes from the index @first on. */
+void capture_choose_pairing(GPtrArray *probes, guint first, const target *opened);
+/* Says at which of @probes the filter runs: for a pair, at the end that has the arguments it reads. */
+bool capture_place_filter(const struct capture *capture, GPtrArray *probes, GError **error);
 
 /* The last step of capture_install(), if there is a --bpf-filter and nothing is aggregated. */
 bool capture_prepare_filter(struct capture *capture, GError **error);

@@ -145,24 +145,6 @@ static bool watch_request(struct installer *installer, const struct capture_requ
 	return true;
 }
 
-/* By frame, unless arguments made an entry probe wait until the stack had moved. */
-static void choose_pairing(question_probes *result, guint first, const target *opened)
-{
-	g_autofree bool *has_moved = g_new0(bool, result->tables->len);
-	for (guint i = first; i < result->probes->len; i++) {
-		const struct watched_probe *probe = result->probes->pdata[i];
-		for (guint j = 0; probe->side == SIDE_BEGIN && j < probe->sites->len; j++)
-			has_moved[probe->table] |= !watched_site(probe, j)->is_function_entry;
-	}
-	bool is_go = target_is_program(opened) &&
-		     elf_file_section_named(opened->image->code, ".go.buildinfo");
-	for (guint i = first; i < result->probes->len; i++) {
-		struct watched_probe *probe = result->probes->pdata[i];
-		if (!has_moved[probe->table] && opened->arch->address_size == sizeof(uint64_t))
-			probe->pairing = is_go ? PAIR_BY_GOROUTINE : PAIR_BY_FRAME;
-	}
-}
-
 static bool install_timings(struct installer *installer, const GArray *timings, GError **error)
 {
 	g_autofree int *tables = g_new0(int, timings->len);
@@ -188,7 +170,7 @@ static bool install_timings(struct installer *installer, const GArray *timings, 
 		    (timing->end && !watch_request(installer, timing->end, tables[i], SIDE_END, error)))
 			return false;
 		if (!timing->end)
-			choose_pairing(installer->result, first, timing->begin->opened);
+			capture_choose_pairing(installer->result->probes, first, timing->begin->opened);
 	}
 	return true;
 }
@@ -230,7 +212,7 @@ question_probes *question_probes_install(const struct question *question, struct
 	bool is_ready = (question->timings->len ? install_timings(&installer, question->timings, error)
 						: install_probes(&installer, error)) &&
 			question_fields_resolve(result, question, sources, error) &&
-			(!capture->filter || capture_check_filter(capture, result->probes, error));
+			(!capture->filter || capture_place_filter(capture, result->probes, error));
 	return is_ready ? g_steal_pointer(&result) : NULL;
 }
 

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "cli/capture.h"
+#include "cli/capture_bpf.h"
 #include "cli/message.h"
 #include "cli/sampling.h"
 #include "cli/trace_run.h"
@@ -118,7 +118,8 @@ static int trace(struct settings *settings, GError **error)
 		session_new(capture->events, &capture->target, SESSION_SAMPLE, error);
 	g_autoptr(owned_sampler) sampler =
 		session ? sampler_new(session, &settings->sampler, error) : NULL;
-	if (!sampler || !trace_run(session, sampler, reader, &settings->trace, error))
+	if (!sampler || !capture_attach_filter(capture, session, error) ||
+	    !trace_run(session, sampler, reader, &settings->trace, error))
 		return EXIT_FAILED;
 	return session_exit_status(session);
 }

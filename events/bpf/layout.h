@@ -96,6 +96,15 @@ enum pairing {
 	PAIR_BY_GOROUTINE, /* It changes threads, and its stack moves. */
 };
 
+/* A user's filter sees a call once, at one of its ends. */
+enum filter_role {
+	FILTER_NONE,
+	FILTER_DECIDES,
+	FILTER_DECIDES_ANYWHERE, /* At the end of a timed call, whose beginning chose the CPU. */
+	FILTER_DECIDES_CALL,	 /* At an entry, for its return as well... */
+	FILTER_FOLLOWS,		 /* ...which is this. */
+};
+
 /* A link's cookie is its probe's index. */
 struct probe_settings {
 	__u64 cgroup; /* Its id, or 0. */
@@ -104,6 +113,7 @@ struct probe_settings {
 	__u8 lookup;
 	__u8 is_user;
 	__u8 pairing;
+	__u8 filter_role;
 	__u8 popped; /* How far the stack pointer is above where it was at the entry. */
 };
 
@@ -200,7 +210,7 @@ struct lone_probe {
 struct program_settings {
 	__u64 namespace_device, namespace_inode; /* kp's PID namespace; 0 for the first. */
 	__u8 follow, chooses_cpus, chooses_cgroups, cgroups_are_v1;
-	__u8 measure, sums, aggregates, filters;
+	__u8 measure, sums, aggregates;
 	__u8 field_count, filter_count, most_loads, needs_entry_address;
 	__u32 key_bytes;
 	struct field_settings fields[FIELDS_MOST];

@@ -27,6 +27,7 @@ struct programs {
 	unsigned most_tallies;
 	bool has_intervals;
 	GPtrArray *links;    /* struct bpf_link */
+	GPtrArray *leading;  /* The struct bpf_program that some probe runs first. */
 	GArray *descriptors; /* Of perf events, and of the links to them. */
 	uint64_t reported[MISHAPS];
 };
@@ -53,7 +54,9 @@ static unsigned list_programs(const programs *loaded, const struct watched_probe
 	bool is_user = watched_site(probe, 0)->def->kind == PROBE_USER;
 	const char *names[PROGRAMS_PER_PROBE];
 	unsigned count = 0;
-	if (loaded->settings->filters && probe->side == SIDE_BEGIN) {
+	if (probe->filter_role == FILTER_FOLLOWS)
+		names[count++] = "follow_filter";
+	if (watched_probe_runs_filter(probe)) {
 		names[count++] = is_user ? "prepare_user" : "prepare_kernel";
 		names[count++] = "run_filter";
 	}
@@ -98,11 +101,8 @@ static void configure_question(programs *loaded, const struct tally_question *qu
 	__u32 key_bytes = loaded->settings->key_bytes;
 	bpf_map__set_key_size(find_map(loaded, "tallies_even"), key_bytes);
 	bpf_map__set_key_size(find_map(loaded, "tallies_odd"), key_bytes);
-	bpf_map__set_value_size(find_map(loaded, "calls"),
-				offsetof(struct observation, key) + key_bytes);
 	set_entries(loaded, "tallies_even", most);
 	set_entries(loaded, "tallies_odd", question->has_intervals ? most : 0);
-	set_entries(loaded, "calls", question->measure == MEASURE_DURATION ? CALLS_MOST : 0);
 	for (unsigned i = 0; i < question->key_count; i++)
 		if (loaded->settings->fields[i].source >= FIELD_STACK)
 			set_entries(loaded, "stacks", most / ENTRIES_PER_STACK);
@@ -110,7 +110,6 @@ static void configure_question(programs *loaded, const struct tally_question *qu
 
 static bool configure_filter(programs *loaded, const user_filter *filter, GError **error)
 {
-	loaded->settings->filters = true;
 	loaded->settings->filter_count = user_filter_arguments(filter)->len;
 	set_entries(loaded, "kp_hits", KP_HITS_MOST);
 	int hits = user_filter_map_fd(filter, "kp_hits");
@@ -140,6 +139,9 @@ static bool configure_probes(programs *loaded, const GPtrArray *probes, site_tab
 		for (unsigned j = list_programs(loaded, probe, list); j--;)
 			bpf_program__set_autoload(list[j], true);
 	}
+	set_entries(loaded, "calls", is_taken[SIDE_END] ? CALLS_MOST : 0);
+	bpf_map__set_value_size(find_map(loaded, "calls"),
+				offsetof(struct observation, key) + settings->key_bytes);
 	set_entries(loaded, "probes", tables->probes->len);
 	set_entries(loaded, "sites", tables->sites->len);
 	set_entries(loaded, "site_places", tables->places->len);
@@ -222,6 +224,8 @@ static bool attach_all(programs *loaded, const GPtrArray *probes, GError **error
 	for (guint i = 0; i < probes->len; i++) {
 		struct bpf_program *list[PROGRAMS_PER_PROBE];
 		unsigned count = list_programs(loaded, probes->pdata[i], list);
+		if (count && !g_ptr_array_find(loaded->leading, list[0], NULL))
+			g_ptr_array_add(loaded->leading, list[0]);
 		for (unsigned j = 0; j < count; j++)
 			if (!attach(loaded, probes->pdata[i], i, list[j], error))
 				return false;
@@ -246,6 +250,7 @@ programs *programs_new(struct session *session, const GPtrArray *probes,
 {
 	g_autoptr(programs) loaded = g_new0(programs, 1);
 	loaded->links = g_ptr_array_new_with_free_func(destroy_link);
+	loaded->leading = g_ptr_array_new();
 	loaded->descriptors = g_array_new(FALSE, FALSE, sizeof(int));
 	g_autoptr(site_tables) tables =
 		site_tables_new(probes, question ? question->fields : NULL,
@@ -275,6 +280,7 @@ void programs_free(programs *loaded)
 	for (guint i = loaded->descriptors->len; i--;)
 		close(g_array_index(loaded->descriptors, int, i));
 	g_array_unref(loaded->descriptors);
+	g_ptr_array_unref(loaded->leading);
 	if (loaded->state)
 		munmap(loaded->state, sizeof(*loaded->state));
 	bpf_object__close(loaded->object);
@@ -322,15 +328,11 @@ tallies *programs_take(programs *loaded, GError **error)
 uint64_t programs_skipped_hits(const programs *loaded)
 {
 	uint64_t skipped = 0;
-	struct bpf_program *program;
-	bpf_object__for_each_program(program, loaded->object) {
-		/* Each program of an event counts the same hit, so ask only the first. */
-		const char *name = bpf_program__name(program);
-		bool is_first = g_str_has_prefix(name, "end_") ||
-				g_str_has_prefix(name, loaded->settings->filters ? "prepare_" : "begin_");
+	/* Each program of an event counts the same hit. */
+	for (guint i = 0; i < loaded->leading->len; i++) {
 		struct bpf_prog_info info = { 0 };
-		if (is_first && bpf_program__autoload(program) &&
-		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(__u32){ sizeof(info) }))
+		if (!bpf_obj_get_info_by_fd(bpf_program__fd(loaded->leading->pdata[i]), &info,
+					    &(__u32){ sizeof(info) }))
 			skipped += info.recursion_misses;
 	}
 	return skipped;

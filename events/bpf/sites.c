@@ -86,7 +86,7 @@ static bool add_readings(struct builder *builder, const struct watched_probe *pr
 {
 	guint field_count = builder->fields ? builder->fields->len : 0;
 	guint argument_count =
-		builder->arguments && probe->side == SIDE_BEGIN ? builder->arguments->len : 0;
+		builder->arguments && watched_probe_runs_filter(probe) ? builder->arguments->len : 0;
 	bool is_here[FIELDS_MOST];
 	for (guint i = 0; i < field_count; i++)
 		is_here[i] = probe->side == side_of_field(builder, probe->table,
@@ -177,6 +177,7 @@ static bool add_probe(struct builder *builder, guint number, GError **error)
 	settings->table = probe->table;
 	settings->site = indexes[0];
 	settings->is_user = first->kind == PROBE_USER;
+	settings->filter_role = probe->filter_role;
 	settings->pairing = probe->pairing;
 	settings->popped = first->is_return ? reading_return_pops() : 0;
 	if (!memcmp(indexes, indexes + 1, (probe->sites->len - 1) * sizeof(*indexes)))

@@ -26,6 +26,7 @@ struct watched_probe {
 	enum probe_side side;
 	unsigned table; /* Probes with the same one are counted together, or are a pair. */
 	enum pairing pairing;
+	enum filter_role filter_role;
 };
 
 /* A probe without sites. watched_probes_new() makes an array that owns them. */
@@ -35,6 +36,11 @@ GPtrArray *watched_probes_new(void);
 static inline const struct watched_site *watched_site(const struct watched_probe *probe, guint index)
 {
 	return &g_array_index(probe->sites, struct watched_site, index);
+}
+
+static inline bool watched_probe_runs_filter(const struct watched_probe *probe)
+{
+	return probe->filter_role != FILTER_NONE && probe->filter_role != FILTER_FOLLOWS;
 }
 
 /* The index of the argument with this name, or else with this expression; or -1. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "events/bpf/kernel/read.h"
+#include "events/bpf/kernel/calls.h"
 #include "events/bpf/kernel/target.h"
 
 MAP(kp_hits, HASH, sizeof(__u64), sizeof(struct kp_hit), 1);
@@ -36,8 +36,9 @@ INLINE enum kp_state prepare_argument(const struct hit *hit, const volatile stru
 INLINE int prepare(void *ctx, bool may_sleep)
 {
 	struct hit hit = { .ctx = ctx, .may_sleep = may_sleep };
-	if (!run_state.is_running || !task_is_watched() || !find_probe(&hit, SIDE_BEGIN) ||
-	    !place_is_watched(hit.probe) || !find_site(&hit, SIDE_BEGIN))
+	if (!run_state.is_running || !task_is_watched() || !find_probe(&hit, SIDES) ||
+	    (hit.probe->filter_role != FILTER_DECIDES_ANYWHERE && !place_is_watched(hit.probe)) ||
+	    !find_site(&hit, SIDES))
 		return 0;
 
 	struct kp_hit blank = { 0 };
@@ -76,20 +77,51 @@ static __noinline int ask_filter(void *ctx)
 	return run_state.is_running;
 }
 
+/* Without a question, `calls` holds only the start of an observation. */
+INLINE void remember_verdict(void *ctx, bool is_kept)
+{
+	struct hit hit = { .ctx = ctx };
+	if (!find_probe(&hit, SIDES) || hit.probe->filter_role != FILTER_DECIDES_CALL ||
+	    !run_state.is_running || !task_is_watched())
+		return;
+	__u64 head[offsetof(struct observation, key) / sizeof(__u64)] = { 0 };
+	struct observation *call = (struct observation *)head;
+	call->state = is_kept ? CALL_TIMED : CALL_IGNORED;
+	struct call_key key = call_key_of(&hit);
+	open_call(&key, call);
+}
+
 SEC("kprobe")
 int run_filter(void *ctx)
 {
 	void *key = ctx;
-	if (!bpf_map_lookup_elem(&kp_hits, &key))
-		return 0;
-	bool is_kept = ask_filter(ctx);
-	if (!is_kept || !settings.aggregates)
+	bool is_prepared = bpf_map_lookup_elem(&kp_hits, &key);
+	bool is_kept = is_prepared && ask_filter(ctx);
+	if (is_prepared && (!is_kept || !settings.aggregates))
 		bpf_map_delete_elem(&kp_hits, &key);
+	if (!settings.aggregates)
+		remember_verdict(ctx, is_kept);
 	return is_kept;
 }
 
-/* For the program after run_filter. */
-INLINE bool filter_has_kept(void *ctx)
+SEC("kprobe")
+int follow_filter(void *ctx)
 {
-	return !bpf_map_delete_elem(&kp_hits, &ctx);
+	struct hit hit = { .ctx = ctx };
+	if (!find_probe(&hit, SIDES))
+		return 0;
+	struct call_key key = call_key_of(&hit);
+	struct observation *call = bpf_map_lookup_elem(&calls, &key);
+	if (!call)
+		return 0;
+	bool is_kept = call->state == CALL_TIMED;
+	close_call(&key, call);
+	return is_kept;
+}
+
+/* For the program after run_filter, which must ask at every hit. */
+INLINE bool filter_has_kept(const struct hit *hit)
+{
+	void *key = hit->ctx;
+	return !hit->probe->filter_role || !bpf_map_delete_elem(&kp_hits, &key);
 }

@@ -63,8 +63,10 @@ INLINE void observe(const struct hit *hit, struct observation *seen)
 INLINE int begin(void *ctx, bool may_sleep)
 {
 	struct hit hit = { .ctx = ctx, .may_sleep = may_sleep };
-	bool is_wanted = !settings.filters || filter_has_kept(ctx);
-	if (!run_state.is_running || !task_is_watched() || !find_probe(&hit, SIDE_BEGIN))
+	if (!find_probe(&hit, SIDE_BEGIN))
+		return 0;
+	bool is_wanted = filter_has_kept(&hit);
+	if (!run_state.is_running || !task_is_watched())
 		return 0;
 	is_wanted = is_wanted && place_is_watched(hit.probe) && find_site(&hit, SIDE_BEGIN);
 
@@ -86,7 +88,10 @@ INLINE int begin(void *ctx, bool may_sleep)
 INLINE int end(void *ctx, bool may_sleep)
 {
 	struct hit hit = { .ctx = ctx, .may_sleep = may_sleep };
-	if (!run_state.is_running || !task_is_watched() || !find_probe(&hit, SIDE_END))
+	if (!find_probe(&hit, SIDE_END))
+		return 0;
+	bool is_wanted = filter_has_kept(&hit);
+	if (!run_state.is_running || !task_is_watched())
 		return 0;
 	__u64 now = bpf_ktime_get_ns();
 	struct call_key key = call_key_of(&hit);
@@ -95,11 +100,12 @@ INLINE int end(void *ctx, bool may_sleep)
 		note_mishap(MISHAP_UNMATCHED_END);
 	if (!call)
 		return 0;
-	if (call->state == CALL_TIMED && find_site(&hit, SIDE_END)) {
+	if (call->state == CALL_TIMED)
+		__sync_fetch_and_add(&own_shard()->open_calls, -1);
+	if (call->state == CALL_TIMED && is_wanted && find_site(&hit, SIDE_END)) {
 		call->value = now - call->value;
 		observe(&hit, call);
 		add_observation(call);
-		__sync_fetch_and_add(&own_shard()->open_calls, -1);
 	}
 	close_call(&key, call);
 	return 0;

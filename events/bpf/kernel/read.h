@@ -50,9 +50,10 @@ INLINE __u64 uprobe_dispatch(void)
 	return kernel_word(utask + settings.offsets.utask_dispatch);
 }
 
+/* A program that serves either side passes SIDES. */
 INLINE bool find_probe(struct hit *hit, enum probe_side side)
 {
-	hit->is_lone = settings.lone[side].is_set;
+	hit->is_lone = side != SIDES && settings.lone[side].is_set;
 	if (hit->is_lone) {
 		hit->probe = &settings.lone[side].probe;
 		return true;
