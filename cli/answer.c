@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/losses.h"
+#include "probe/traced_value.h"
 
 static char *label_symbol(stack_names *names, uint64_t address)
 {
@@ -25,11 +26,14 @@ char *answer_label(const struct answer *answer, const struct group *group, guint
 		return label_symbol(answer->names, cell->number);
 	const GArray *names = style->meaning ? style->meaning->enumerators : NULL;
 	for (guint i = 0; names && i < names->len; i++) {
-		const struct type_enumerator *name = &g_array_index(names, struct type_enumerator, i);
+		const struct type_enumerator *name =
+			&g_array_index(names, struct type_enumerator, i);
 		if ((uint64_t)name->value == cell->number)
 			return text_printable(name->name);
 	}
-	return NULL;
+	enum errno_rule rule = traced_errno_rule(question_field(answer->asked, key)->name,
+						 style->meaning, style->in_program, false);
+	return g_strdup(traced_errno_name(rule, cell->number));
 }
 
 char *answer_format_number(const struct value_style *style, uint64_t number)
@@ -59,9 +63,9 @@ static char *fold_stack(const GArray *frames)
 {
 	GString *text = g_string_new(NULL);
 	for (guint i = frames->len; i--;)
-		g_string_append_printf(text, "%s%s",
-				       frame_function(&g_array_index(frames, struct frame, i))->name,
-				       i ? ";" : "");
+		g_string_append_printf(
+			text, "%s%s", frame_function(&g_array_index(frames, struct frame, i))->name,
+			i ? ";" : "");
 	return g_string_free(text, FALSE);
 }
 
@@ -84,7 +88,8 @@ char *answer_format_sum(const struct answer *answer, const struct group *group)
 {
 	guint field = answer->asked->tally.fields->len - 1;
 	bool is_signed = answer_style(answer, group, field)->kind == STYLE_SIGNED;
-	return histogram_format_value(is_signed ? HISTOGRAM_SIGNED : HISTOGRAM_UNSIGNED, group->sum);
+	return histogram_format_value(is_signed ? HISTOGRAM_SIGNED : HISTOGRAM_UNSIGNED,
+				      group->sum);
 }
 
 GPtrArray *answer_list_losses(const struct answer *answer)
@@ -98,7 +103,8 @@ GPtrArray *answer_list_losses(const struct answer *answer)
 							   "--hist or --sum.",
 							   unread, text_plural(unread)));
 	if (open)
-		g_ptr_array_add(sentences, g_strdup_printf("%" PRIu64 " call%s began and had not ended.",
-							   open, text_plural(open)));
+		g_ptr_array_add(sentences,
+				g_strdup_printf("%" PRIu64 " call%s began and had not ended.", open,
+						text_plural(open)));
 	return sentences;
 }

@@ -18,7 +18,8 @@ struct answer {
 /* A table, or a histogram for each key. */
 void answer_print_text(const struct answer *answer, GString *out);
 /* For a screen of this size: a line for each key, as far as they fit. */
-void answer_print_screen(const struct answer *answer, unsigned lines, unsigned columns, GString *out);
+void answer_print_screen(const struct answer *answer, unsigned lines, unsigned columns,
+			 GString *out);
 /* A line for each key, under a comment that names the columns if @has_heading. */
 void answer_print_separated(const struct answer *answer, const char *separator, bool has_heading,
 			    GString *out);
@@ -33,7 +34,7 @@ static inline const struct value_style *answer_style(const struct answer *answer
 	return &question_table(answer->asked, group->table)->styles[field];
 }
 
-/* The enumerator, errno, character or symbol that a key's number stands for; or NULL. */
+/* The enumerator, errno or symbol that a key's number stands for; or NULL. */
 char *answer_label(const struct answer *answer, const struct group *group, guint key);
 char *answer_format_number(const struct value_style *style, uint64_t number);
 /* On one line and safe to show: "64", "-2 (ENOENT)", "<failed>", or a stack as "main;f;g". */

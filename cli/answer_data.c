@@ -62,7 +62,8 @@ static void add_figure_cells(const struct group *group, const char *separator, G
 	uint64_t figures[G_N_ELEMENTS(figure_names)];
 	list_figures(&all, figures);
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-		add_cell(cells, separator, all.count ? histogram_format_value(plain, figures[i]) : NULL);
+		add_cell(cells, separator,
+			 all.count ? histogram_format_value(plain, figures[i]) : NULL);
 	add_cell(cells, separator, format_fraction("%.3g", all.error));
 	if (all.kind == HISTOGRAM_NANOSECONDS)
 		add_cell(cells, separator, histogram_format_value(plain, group->total_time));
@@ -79,7 +80,8 @@ static void add_group_cells(const struct answer *answer, const struct group *gro
 	if (has_cgroups(answer->asked))
 		add_cell(cells, separator, g_strdup(table->cgroup));
 	for (guint i = 0; i < tally->key_count; i++) {
-		bool is_number = group->keys[i].state == CELL_READ && table->styles[i].kind < STYLE_TEXT;
+		bool is_number =
+			group->keys[i].state == CELL_READ && table->styles[i].kind < STYLE_TEXT;
 		add_cell(cells, separator,
 			 is_number ? answer_format_number(&table->styles[i], group->keys[i].number)
 				   : answer_format_key(answer, group, i));
@@ -137,7 +139,8 @@ static json_object *json_stack(const GArray *frames)
 		const struct frame *frame = &g_array_index(frames, struct frame, i);
 		json_object *object = json_append_object(list);
 		json_set_text(object, "symbol", frame->function ? frame->function->name : NULL);
-		json_set_number(object, "offset", (int64_t)(frame->function ? frame->distance : frame->offset));
+		json_set_number(object, "offset",
+				(int64_t)(frame->function ? frame->distance : frame->offset));
 		json_set_text(object, "dso", frame->binary->name);
 		json_set_text(object, "srcline", frame_line(frame));
 	}
@@ -159,7 +162,8 @@ static json_object *json_key(const struct answer *answer, const struct group *gr
 	g_autofree char *text = answer_format_number(style, cell->number);
 	/* JSON has no number for "inf" or "nan". */
 	bool is_real = style->kind >= STYLE_FLOAT && !strchr(text, 'n');
-	return is_real ? json_object_new_double_s(g_ascii_strtod(text, NULL), text) : json_text(text);
+	return is_real ? json_object_new_double_s(g_ascii_strtod(text, NULL), text)
+		       : json_text(text);
 }
 
 static void set_keys(json_object *object, const struct answer *answer, const struct group *group)
@@ -176,7 +180,9 @@ static void set_keys(json_object *object, const struct answer *answer, const str
 			json_set_text(labels, name, label);
 		if (cell->state != CELL_READ || cell->is_cut)
 			json_set_text(problems, name,
-				      cell->is_cut ? "cut" : cell->state == CELL_FAILED ? "failed" : "unavailable");
+				      cell->is_cut		   ? "cut"
+				      : cell->state == CELL_FAILED ? "failed"
+								   : "unavailable");
 	}
 }
 
@@ -215,9 +221,10 @@ static void add_group(json_object *groups, const struct answer *answer, const st
 	if (tally->sums || tally->measure == MEASURE_VALUE)
 		set_count(object, "unread", group->unread);
 	if (tally->sums)
-		json_object_object_add(object, "sum",
-				       json_integer(group->sum, table->styles[tally->fields->len - 1].kind ==
-									STYLE_SIGNED));
+		json_object_object_add(
+			object, "sum",
+			json_integer(group->sum,
+				     table->styles[tally->fields->len - 1].kind == STYLE_SIGNED));
 	if (tally->measure == MEASURE_DURATION)
 		set_count(object, "total", group->total_time);
 	if (group->values)
@@ -227,9 +234,12 @@ static void add_group(json_object *groups, const struct answer *answer, const st
 void answer_print_json(const struct answer *answer, GString *out)
 {
 	static const char *const mishap_names[MISHAPS] = {
-		[MISHAP_MAP_FULL] = "map_full",		   [MISHAP_FAILED_READ] = "failed_reads",
-		[MISHAP_UNMATCHED_END] = "unmatched_ends", [MISHAP_CALLS_FULL] = "calls_full",
-		[MISHAP_STACKS_FULL] = "stacks_full",	   [MISHAP_TASKS_FULL] = "tasks_full",
+		[MISHAP_MAP_FULL] = "map_full",
+		[MISHAP_FAILED_READ] = "failed_reads",
+		[MISHAP_UNMATCHED_END] = "unmatched_ends",
+		[MISHAP_CALLS_FULL] = "calls_full",
+		[MISHAP_STACKS_FULL] = "stacks_full",
+		[MISHAP_TASKS_FULL] = "tasks_full",
 		[MISHAP_UNKNOWN_SITE] = "unknown_site",
 	};
 	g_autoptr(json_object) object = json_object_new_object();
@@ -242,6 +252,7 @@ void answer_print_json(const struct answer *answer, GString *out)
 		set_count(losses, mishap_names[i], answer->counted->mishaps[i]);
 	set_count(losses, "missed", answer->missed);
 	set_count(object, "open_calls", answer->counted->open_calls);
-	g_string_append_printf(out, "%s\n",
-			       json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+	g_string_append_printf(
+		out, "%s\n",
+		json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
 }

@@ -49,7 +49,8 @@ static void print_title(const struct section *section, GString *out)
 
 static bool is_stack(const struct section *section, const struct group *group, guint key)
 {
-	return section->table->styles[key].kind == STYLE_STACK && group->keys[key].state == CELL_READ;
+	return section->table->styles[key].kind == STYLE_STACK &&
+	       group->keys[key].state == CELL_READ;
 }
 
 static void print_frames(const GArray *frames, GString *out)
@@ -72,19 +73,22 @@ static void print_block(const struct section *section, const struct group *group
 	if (!group->values)
 		g_string_append_printf(line, "  count %" PRIu64, group->count);
 	for (guint i = 0; i < section->tally->key_count; i++) {
-		g_autofree char *key = is_stack(section, group, i) ? NULL : answer_format_key(answer, group, i);
+		g_autofree char *key =
+			is_stack(section, group, i) ? NULL : answer_format_key(answer, group, i);
 		if (!key)
 			continue;
 		append_safely(line, "  ", field_name(section, i));
 		g_string_append_printf(line, "=%s", key);
 	}
 	if (section->tally->measure == MEASURE_DURATION) {
-		g_autofree char *total = histogram_format_value(HISTOGRAM_NANOSECONDS, group->total_time);
+		g_autofree char *total =
+			histogram_format_value(HISTOGRAM_NANOSECONDS, group->total_time);
 		g_string_append_printf(line, "  total %s", total);
 	}
 	if (section->tally->sums) {
 		g_autofree char *sum = answer_format_sum(answer, group);
-		append_safely(line, "  sum of ", field_name(section, section->tally->fields->len - 1));
+		append_safely(line, "  sum of ",
+			      field_name(section, section->tally->fields->len - 1));
 		g_string_append_printf(line, " %s", sum);
 	}
 	g_string_append_printf(out, "\n%s%s", line->str, line->len ? "\n" : "");
@@ -99,8 +103,9 @@ static char *short_stack(const GArray *frames)
 {
 	GString *text = g_string_new(NULL);
 	for (guint i = 0; i < MIN(frames->len, SCREEN_FRAMES); i++)
-		g_string_append_printf(text, "%s%s", i ? " < " : "",
-				       frame_function(&g_array_index(frames, struct frame, i))->name);
+		g_string_append_printf(
+			text, "%s%s", i ? " < " : "",
+			frame_function(&g_array_index(frames, struct frame, i))->name);
 	return g_string_free(text, FALSE);
 }
 
@@ -130,21 +135,23 @@ static GPtrArray *group_cells(const struct section *section, const struct group 
 	GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(cells, g_strdup_printf("%" PRIu64, group->count));
 	if (section->tally->measure == MEASURE_DURATION)
-		g_ptr_array_add(cells, histogram_format_value(HISTOGRAM_NANOSECONDS, group->total_time));
+		g_ptr_array_add(cells,
+				histogram_format_value(HISTOGRAM_NANOSECONDS, group->total_time));
 	if (group->values) {
 		struct histogram_summary all = histogram_summarize(group->values);
 		uint64_t figures[] = { all.min, all.p50, all.p90, all.p99, all.max };
 		for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-			g_ptr_array_add(cells, all.count ? histogram_format_value(all.kind, figures[i])
-							 : g_strdup("-"));
+			g_ptr_array_add(cells,
+					all.count ? histogram_format_value(all.kind, figures[i])
+						  : g_strdup("-"));
 		*error = MAX(*error, all.error);
 	}
 	if (section->tally->sums)
 		g_ptr_array_add(cells, answer_format_sum(answer, group));
 	for (guint i = 0; i < section->tally->key_count; i++)
 		g_ptr_array_add(cells, is_stack(section, group, i)
-					       ? short_stack(stack_names_frames(answer->names,
-										group->keys[i].number))
+					       ? short_stack(stack_names_frames(
+							 answer->names, group->keys[i].number))
 					       : answer_format_key(answer, group, i));
 	return cells;
 }
@@ -157,15 +164,17 @@ static void print_rows(const GPtrArray *rows, guint key_count, GString *out)
 	for (guint i = 0; i < rows->len; i++) {
 		char *const *cells = (char **)((const GPtrArray *)rows->pdata[i])->pdata;
 		for (guint j = 0; j < columns; j++)
-			widths[j] = MAX(widths[j], MIN((int)g_utf8_strlen(cells[j], -1), PADDED_MOST));
+			widths[j] =
+				MAX(widths[j], MIN((int)g_utf8_strlen(cells[j], -1), PADDED_MOST));
 	}
 	for (guint i = 0; i < rows->len; i++) {
 		char *const *cells = (char **)((const GPtrArray *)rows->pdata[i])->pdata;
 		for (guint j = 0; j < columns; j++) {
 			int padding = MAX(widths[j] - (int)g_utf8_strlen(cells[j], -1), 0);
 			bool is_key = j >= columns - key_count;
-			g_string_append_printf(out, "  %*s%s%*s", is_key ? 0 : padding, "", cells[j],
-					       is_key && j + 1 < columns ? padding : 0, "");
+			g_string_append_printf(out, "  %*s%s%*s", is_key ? 0 : padding, "",
+					       cells[j], is_key && j + 1 < columns ? padding : 0,
+					       "");
 		}
 		g_string_append_c(out, '\n');
 	}
@@ -173,7 +182,8 @@ static void print_rows(const GPtrArray *rows, guint key_count, GString *out)
 
 static void print_table(const struct section *section, guint most_rows, GString *out)
 {
-	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GPtrArray) rows =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 	guint shown = MIN(section->count, most_rows);
 	double error = 0;
 	g_ptr_array_add(rows, heading_cells(section));
@@ -222,7 +232,8 @@ static void print_sections(const struct answer *answer, guint most_rows, GString
 static void print_heading(const struct answer *answer, GString *out)
 {
 	append_safely(out, "For ", answer->target);
-	g_string_append_printf(out, answer->is_interval ? ", up to %.3f s\n" : ", in %.3f s\n", answer->time);
+	g_string_append_printf(out, answer->is_interval ? ", up to %.3f s\n" : ", in %.3f s\n",
+			       answer->time);
 	g_autoptr(GPtrArray) losses = answer_list_losses(answer);
 	for (guint i = 0; i < losses->len; i++)
 		g_string_append_printf(out, "  %s\n", (const char *)losses->pdata[i]);
@@ -235,7 +246,8 @@ void answer_print_text(const struct answer *answer, GString *out)
 	print_sections(answer, 0, out);
 }
 
-void answer_print_screen(const struct answer *answer, unsigned lines, unsigned columns, GString *out)
+void answer_print_screen(const struct answer *answer, unsigned lines, unsigned columns,
+			 GString *out)
 {
 	/* A section has a title, a heading, up to two notes and a blank line. */
 	enum {
@@ -249,8 +261,8 @@ void answer_print_screen(const struct answer *answer, unsigned lines, unsigned c
 
 	g_auto(GStrv) each = g_strsplit(whole->str, "\n", -1);
 	for (guint i = 0; each[i] && each[i + 1] && i + 1 < lines; i++) {
-		g_autofree char *cut =
-			g_utf8_substring(each[i], 0, MIN(g_utf8_strlen(each[i], -1), (glong)columns));
+		g_autofree char *cut = g_utf8_substring(
+			each[i], 0, MIN(g_utf8_strlen(each[i], -1), (glong)columns));
 		g_string_append_printf(out, "%s\n", cut);
 	}
 }

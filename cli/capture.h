@@ -81,8 +81,8 @@ struct capture {
 	void (*prepare_plan)(probe_plan *plan, target *opened); /* Before it is named; or NULL. */
 	bool keeps_probe_filters; /* The command applies those itself. */
 	GPtrArray *events;
-	const char *filter_path; /* Of --bpf-filter, or NULL. */
-	struct user_filter *filter;	 /* From capture_plan() on. See cli/capture_bpf.h. */
+	const char *filter_path;    /* Of --bpf-filter, or NULL. */
+	struct user_filter *filter; /* From capture_plan() on. See cli/capture_bpf.h. */
 
 	GPtrArray *cgroups; /* The value of each -G. */
 	struct search search;

@@ -4,6 +4,7 @@
 #include "cli/losses.h"
 #include "cli/message.h"
 #include "events/bpf/programs.h"
+#include "probe/traced_plan.h"
 #include "tracefs/check.h"
 #include "tracefs/probes.h"
 
@@ -25,9 +26,12 @@ void capture_watch_site(struct watched_probe *probe, const struct plan_site *sit
 	for (guint i = 0; i < site->arguments->len; i++) {
 		const struct plan_argument *planned =
 			&g_array_index(site->arguments, struct plan_argument, i);
-		struct argument_meaning meaning = { planned->expression,
-						    planned->kind == VALUE_KIND_RAW ? 0 : planned->bits,
-						    planned->is_signed, planned->scale, planned->addend };
+		struct argument_meaning meaning = {
+			planned->expression, planned->kind == VALUE_KIND_RAW ? 0 : planned->bits,
+			planned->is_signed, planned->scale, planned->addend
+		};
+		meaning.is_hidden =
+			g_str_has_prefix(probe_def_argument(def, i)->name, HIDDEN_PREFIX);
 		g_array_append_val(watched.meanings, meaning);
 	}
 	g_array_append_val(probe->sites, watched);
@@ -63,7 +67,8 @@ static GPtrArray *list_definitions(struct capture *capture, const struct event *
 	error_set(error, ERROR_UNSUPPORTED, "'%s' is no kprobe or uprobe, so kp puts no BPF on it",
 		  event->name);
 	if (point->name)
-		error_hint(error, "A program on a shared event can hide hits from its other users.");
+		error_hint(error,
+			   "A program on a shared event can hide hits from its other users.");
 	return NULL;
 }
 
@@ -106,7 +111,9 @@ static bool has_moved(const GPtrArray *probes, unsigned table)
 {
 	for (guint i = 0; i < probes->len; i++) {
 		const struct watched_probe *probe = probes->pdata[i];
-		for (guint j = 0; probe->table == table && probe->side == SIDE_BEGIN && j < probe->sites->len; j++)
+		for (guint j = 0;
+		     probe->table == table && probe->side == SIDE_BEGIN && j < probe->sites->len;
+		     j++)
 			if (!watched_site(probe, j)->is_function_entry)
 				return true;
 	}
@@ -120,7 +127,8 @@ void capture_choose_pairing(GPtrArray *probes, guint first, const target *opened
 		     elf_file_section_named(opened->image->code, ".go.buildinfo");
 	for (guint i = first; i < probes->len; i++) {
 		struct watched_probe *probe = probes->pdata[i];
-		if (!has_moved(probes, probe->table) && opened->arch->address_size == sizeof(uint64_t))
+		if (!has_moved(probes, probe->table) &&
+		    opened->arch->address_size == sizeof(uint64_t))
 			probe->pairing = is_go ? PAIR_BY_GOROUTINE : PAIR_BY_FRAME;
 	}
 }
@@ -150,13 +158,15 @@ static bool place_at_probe(const struct capture *capture, const GPtrArray *probe
 		error_set(error, ERROR_UNSUPPORTED,
 			  "the filter reads '%s' at the entry and '%s' at the return",
 			  only_at[SIDE_BEGIN], only_at[SIDE_END]);
-		return error_hint(error, "It runs once for each call, and sees only one of the two.");
+		return error_hint(error,
+				  "It runs once for each call, and sees only one of the two.");
 	}
 	bool is_pair = list_sides(probes, probe->table, NULL) >> SIDE_END;
 	if (only_at[SIDE_END] && probe->side == SIDE_END)
 		probe->filter_role = capture->aggregates ? FILTER_DECIDES_ANYWHERE : FILTER_DECIDES;
 	else if (!only_at[SIDE_END] && probe->side == SIDE_BEGIN)
-		probe->filter_role = is_pair && !capture->aggregates ? FILTER_DECIDES_CALL : FILTER_DECIDES;
+		probe->filter_role =
+			is_pair && !capture->aggregates ? FILTER_DECIDES_CALL : FILTER_DECIDES;
 	else if (!only_at[SIDE_END] && !capture->aggregates)
 		probe->filter_role = FILTER_FOLLOWS;
 	return true;
@@ -171,7 +181,8 @@ bool capture_place_filter(const struct capture *capture, GPtrArray *probes, GErr
 		for (guint j = 0; !is_found && j < probes->len; j++)
 			is_found = watched_probe_find(probes->pdata[j], name);
 		if (!is_found) {
-			error_set(error, ERROR_NOT_FOUND, "the filter '%s' reads '%s', which no probe has",
+			error_set(error, ERROR_NOT_FOUND,
+				  "the filter '%s' reads '%s', which no probe has",
 				  capture->filter_path, name);
 			return watched_probes_hint(probes, error);
 		}
@@ -187,7 +198,8 @@ static bool is_second_entry(const probe_plan *plan, const struct plan_site *site
 {
 	for (guint i = 0; site->role == ROLE_PAIRED_ENTRY && i < plan->sites->len; i++) {
 		const struct plan_site *other = plan->sites->pdata[i];
-		if (other->role == ROLE_PAIRED_ENTRY && other->function_address == site->function_address &&
+		if (other->role == ROLE_PAIRED_ENTRY &&
+		    other->function_address == site->function_address &&
 		    other->address > site->address)
 			return true;
 	}
@@ -199,7 +211,8 @@ static void watch_plan(GPtrArray *probes, const struct capture_request *request)
 	guint first = probes->len;
 	bool has_entries = false;
 	for (guint i = 0; i < request->plan->sites->len; i++)
-		has_entries |= ((const struct plan_site *)request->plan->sites->pdata[i])->role == ROLE_PAIRED_ENTRY;
+		has_entries |= ((const struct plan_site *)request->plan->sites->pdata[i])->role ==
+			       ROLE_PAIRED_ENTRY;
 	for (guint i = 0; i < request->events->len; i++) {
 		g_autoptr(GPtrArray) sites = capture_list_sites(request, request->events->pdata[i]);
 		const struct plan_site *site = sites->pdata[0];
@@ -207,7 +220,8 @@ static void watch_plan(GPtrArray *probes, const struct capture_request *request)
 			continue;
 		struct watched_probe *probe = watched_probe_new(request->events->pdata[i]);
 		probe->table = first;
-		probe->side = has_entries && site->role != ROLE_PAIRED_ENTRY ? SIDE_END : SIDE_BEGIN;
+		probe->side =
+			has_entries && site->role != ROLE_PAIRED_ENTRY ? SIDE_END : SIDE_BEGIN;
 		for (guint j = 0; j < sites->len; j++) {
 			site = sites->pdata[j];
 			capture_watch_site(probe, site, site->def);
@@ -275,6 +289,7 @@ void capture_detach_filter(struct capture *capture)
 	g_autoptr(tallies) counted = loaded ? programs_take(loaded, NULL) : NULL;
 	if (!counted)
 		return;
-	g_autoptr(GPtrArray) losses = losses_describe_bpf(counted->mishaps, programs_skipped_hits(loaded));
+	g_autoptr(GPtrArray) losses =
+		losses_describe_bpf(counted->mishaps, programs_skipped_hits(loaded));
 	losses_report_sentences(losses);
 }

@@ -15,9 +15,11 @@ void capture_watch_site(struct watched_probe *probe, const struct plan_site *sit
  */
 struct watched_probe *capture_watch_event(struct capture *capture, struct event *event,
 					  GError **error);
-/* For the entries and returns of @opened's functions, which are @probes from the index @first on. */
+/* For the entries and returns of @opened's functions, which are @probes from the index @first on.
+ */
 void capture_choose_pairing(GPtrArray *probes, guint first, const target *opened);
-/* Says at which of @probes the filter runs: for a pair, at the end that has the arguments it reads. */
+/* Says at which of @probes the filter runs: for a pair, at the end that has the arguments it reads.
+ */
 bool capture_place_filter(const struct capture *capture, GPtrArray *probes, GError **error);
 
 /* The last step of capture_install(), if there is a --bpf-filter and nothing is aggregated. */

@@ -64,17 +64,20 @@ GPtrArray *losses_describe_bpf(const uint64_t *mishaps, uint64_t missed)
 		[MISHAP_UNMATCHED_END] = { "end", "came with no beginning seen." },
 		[MISHAP_CALLS_FULL] = { "call", "went untimed, as too many were open at once." },
 		[MISHAP_STACKS_FULL] = { "stack", "found the map full. Raise --max-keys." },
-		[MISHAP_TASKS_FULL] = { "new task", "could not be followed, as there were too many." },
+		[MISHAP_TASKS_FULL] = { "new task",
+					"could not be followed, as there were too many." },
 		[MISHAP_UNKNOWN_SITE] = { "hit", "came from a site that kp could not identify." },
-		[MISHAPS] = { "hit", "in any task went unseen: too many calls were open, or another "
-				     "probe or BPF program was running." },
+		[MISHAPS] = { "hit",
+			      "in any task went unseen: too many calls were open, or another "
+			      "probe or BPF program was running." },
 	};
 	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
 	for (int i = 0; i <= MISHAPS; i++) {
 		uint64_t count = i < MISHAPS ? mishaps[i] : missed;
 		if (count)
-			g_ptr_array_add(sentences, g_strdup_printf("%" PRIu64 " %s%s %s", count, texts[i].noun,
-								   text_plural(count), texts[i].rest));
+			g_ptr_array_add(sentences,
+					g_strdup_printf("%" PRIu64 " %s%s %s", count, texts[i].noun,
+							text_plural(count), texts[i].rest));
 	}
 	return sentences;
 }

@@ -67,7 +67,8 @@ static struct capture_request *add_end_of_pair(struct question *question, struct
 					       const char *text, gssize length)
 {
 	char *own = g_strstrip(g_string_chunk_insert_len(question->texts, text, length));
-	bool is_event = !g_str_has_prefix(own, "sdt_") && g_regex_match_simple(EVENT_PATTERN, own, 0, 0);
+	bool is_event =
+		!g_str_has_prefix(own, "sdt_") && g_regex_match_simple(EVENT_PATTERN, own, 0, 0);
 	return capture_add_request(capture, own, !is_event);
 }
 
@@ -108,7 +109,8 @@ bool question_take_option(struct question *question, struct capture *capture,
 	case QUESTION_LATENCY:
 		return take_latency(question, capture, option->value, error);
 	case QUESTION_MOST_KEYS:
-		if (!option_number("--max-keys", option->value, 1, TALLIES_LARGEST_MOST, &most, error))
+		if (!option_number("--max-keys", option->value, 1, TALLIES_LARGEST_MOST, &most,
+				   error))
 			return false;
 		question->most_keys = (unsigned)most;
 	}
@@ -126,7 +128,8 @@ static bool lacks_result(const struct question *question, const probe_spec *spec
 }
 
 /* A return probe, for which the plan adds the entry. */
-static bool time_function(struct question *question, struct capture_request *request, GError **error)
+static bool time_function(struct question *question, struct capture_request *request,
+			  GError **error)
 {
 	/* It may name $retval, which only a return probe can. */
 	size_t point_length = strcspn(request->text, " \t");
@@ -146,8 +149,8 @@ static bool time_function(struct question *question, struct capture_request *req
 	}
 	spec->point.position = POSITION_RETURN;
 	g_autofree char *formatted = probe_spec_format(spec);
-	g_autofree char *whole =
-		g_strconcat(formatted, lacks_result(question, spec) ? " " RESULT_NAME "=$retval" : "", NULL);
+	g_autofree char *whole = g_strconcat(
+		formatted, lacks_result(question, spec) ? " " RESULT_NAME "=$retval" : "", NULL);
 	request->text = g_string_chunk_insert(question->texts, whole);
 	return true;
 }
@@ -160,11 +163,13 @@ static bool check_requests(const struct question *question, const struct capture
 		timed += g_array_index(question->timings, struct timing, i).end ? 2 : 1;
 	if (timed && timed < capture->requests->len) {
 		error_set(error, ERROR_USAGE, "--latency cannot be combined with -e or --probe");
-		return error_hint(error, "It takes arguments itself: --latency 'vfs_read count' --by count");
+		return error_hint(
+			error, "It takes arguments itself: --latency 'vfs_read count' --by count");
 	}
 	if (!capture->requests->len) {
 		error_set(error, ERROR_USAGE, "--by, --hist and --sum need a probe");
-		return error_hint(error, "For example: kp stat --probe 'vfs_read count' --hist count");
+		return error_hint(error,
+				  "For example: kp stat --probe 'vfs_read count' --hist count");
 	}
 	for (guint i = 0; i < capture->requests->len; i++) {
 		if (((const struct capture_request *)capture->requests->pdata[i])->filter) {

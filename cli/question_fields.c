@@ -13,7 +13,8 @@ static const struct builtin_key {
 	{ "stack", FIELD_STACK, { STYLE_STACK } }, { "ustack", FIELD_USER_STACK, { STYLE_STACK } },
 };
 
-static struct value_style style_of(const struct watched_site *site, guint index, GHashTable *sources)
+static struct value_style style_of(const struct watched_site *site, guint index,
+				   GHashTable *sources)
 {
 	const struct plan_site *source = g_hash_table_lookup(sources, site->def);
 	const struct plan_argument *meaning =
@@ -51,10 +52,11 @@ static const struct value_style *set_styles(question_probes *installed, guint in
 			const struct watched_site *site = watched_probe_find(probe, name);
 			if (!site || (int)probe->side != side)
 				continue;
-			struct value_style *style = &question_table(installed, probe->table)->styles[index];
+			struct value_style *style =
+				&question_table(installed, probe->table)->styles[index];
 			*style = style_of(site, (guint)watched_site_find(site, name), sources);
-			g_array_index(installed->signs, struct table_signs, probe->table).fields[index] =
-				style->kind == STYLE_SIGNED;
+			g_array_index(installed->signs, struct table_signs, probe->table)
+				.fields[index] = style->kind == STYLE_SIGNED;
 			found = style;
 		}
 	}
@@ -62,7 +64,8 @@ static const struct value_style *set_styles(question_probes *installed, guint in
 }
 
 /* As in the kernel's filters, an argument hides a key of the same name. */
-static bool add_key(question_probes *installed, const char *name, GHashTable *sources, GError **error)
+static bool add_key(question_probes *installed, const char *name, GHashTable *sources,
+		    GError **error)
 {
 	guint index = installed->tally.fields->len;
 	const struct value_style *style = set_styles(installed, index, name, sources);
@@ -78,7 +81,8 @@ static bool add_key(question_probes *installed, const char *name, GHashTable *so
 	if (!style) {
 		error_set(error, ERROR_USAGE, "--by: no probe has an argument '%s'", name);
 		watched_probes_hint(installed->probes, error);
-		return error_hint(error, "The other keys are comm, pid, tid, cpu, stack and ustack.");
+		return error_hint(error,
+				  "The other keys are comm, pid, tid, cpu, stack and ustack.");
 	}
 	field.is_string = style->kind == STYLE_TEXT;
 	g_array_append_val(installed->tally.fields, field);
@@ -117,6 +121,7 @@ bool question_fields_resolve(question_probes *installed, const struct question *
 	for (guint i = 0; i < question->keys->len; i++)
 		if (!add_key(installed, question->keys->pdata[i], sources, error))
 			return false;
-	return (!question->hist || add_number(installed, "--hist", question->hist, sources, error)) &&
+	return (!question->hist ||
+		add_number(installed, "--hist", question->hist, sources, error)) &&
 	       (!question->sum || add_number(installed, "--sum", question->sum, sources, error));
 }

@@ -23,7 +23,8 @@ static void append_image(GString *command, enum image_kind kind, const char *pat
 		append_words(command, kind == IMAGE_MODULE ? "--module" : "--exec", path);
 }
 
-static void append_request(GString *command, const struct capture_request *request, const char *text)
+static void append_request(GString *command, const struct capture_request *request,
+			   const char *text)
 {
 	append_image(command, request->kind, request->image);
 	append_words(command, request->is_probe ? "--probe" : "-e", text);
@@ -47,7 +48,8 @@ static void append_function(GString *record, const struct capture_request *reque
 static char *append_end_of_pair(GString *record, const struct capture_request *request,
 				const char *role)
 {
-	g_autoptr(probe_spec) spec = request->is_probe ? probe_spec_parse(request->text, NULL) : NULL;
+	g_autoptr(probe_spec) spec =
+		request->is_probe ? probe_spec_parse(request->text, NULL) : NULL;
 	if (!spec) {
 		append_request(record, request, request->text);
 		return g_strdup(request->text);
@@ -61,7 +63,8 @@ static char *append_end_of_pair(GString *record, const struct capture_request *r
 	return g_strconcat("timed:", role, NULL);
 }
 
-static void append_timing(GString *record, GString *report, const struct timing *timing, guint index)
+static void append_timing(GString *record, GString *report, const struct timing *timing,
+			  guint index)
 {
 	if (!timing->end) {
 		append_function(record, timing->begin);
@@ -94,7 +97,8 @@ static void append_keys(GString *record, GString *report, const struct question 
 		if (g_str_equal(key, "stack") || g_str_equal(key, "ustack"))
 			has_stack = true;
 		else
-			g_string_append_printf(keys, "%s%s", keys->len ? "," : "", recorded_name(key));
+			g_string_append_printf(keys, "%s%s", keys->len ? "," : "",
+					       recorded_name(key));
 	}
 	const char *spread = question->hist ? question->hist : question->sum;
 	if (spread)
@@ -132,7 +136,8 @@ void question_hint_recording(const struct question *question, const struct captu
 	g_autoptr(GString) record = g_string_new("kp record");
 	g_autoptr(GString) report = g_string_new("kp report");
 	for (guint i = 0; i < question->timings->len; i++)
-		append_timing(record, report, &g_array_index(question->timings, struct timing, i), i);
+		append_timing(record, report, &g_array_index(question->timings, struct timing, i),
+			      i);
 	for (guint i = 0; !question->timings->len && i < capture->requests->len; i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
 		append_request(record, request, request->text);

@@ -120,14 +120,17 @@ static bool watch_request(struct installer *installer, const struct capture_requ
 	question_probes *result = installer->result;
 	for (guint i = 0; i < request->events->len; i++) {
 		struct event *event = request->events->pdata[i];
-		g_autoptr(GPtrArray) sites = request->is_probe ? capture_list_sites(request, event) : NULL;
-		struct watched_probe *probe = sites ? watched_probe_new(event)
-						    : capture_watch_event(installer->capture, event, error);
+		g_autoptr(GPtrArray) sites =
+			request->is_probe ? capture_list_sites(request, event) : NULL;
+		struct watched_probe *probe =
+			sites ? watched_probe_new(event)
+			      : capture_watch_event(installer->capture, event, error);
 		if (!probe)
 			return false;
 		g_ptr_array_add(result->probes, probe);
 		if (!sites) {
-			probe->table = table < 0 ? add_table(result, g_strdup(event->name)) : (unsigned)table;
+			probe->table = table < 0 ? add_table(result, g_strdup(event->name))
+						 : (unsigned)table;
 			probe->side = side;
 		}
 		for (guint j = 0; sites && j < sites->len; j++) {
@@ -156,7 +159,8 @@ static bool install_timings(struct installer *installer, const GArray *timings, 
 		}
 		g_autofree char *begin = name_request(timing->begin);
 		g_autofree char *end = name_request(timing->end);
-		unsigned table = add_table(installer->result, g_strconcat(begin, " -> ", end, NULL));
+		unsigned table =
+			add_table(installer->result, g_strconcat(begin, " -> ", end, NULL));
 		strip_end_of_pair(installer, timing->begin, table, SIDE_BEGIN);
 		strip_end_of_pair(installer, timing->end, table, SIDE_END);
 		tables[i] = (int)table;
@@ -167,10 +171,12 @@ static bool install_timings(struct installer *installer, const GArray *timings, 
 		const struct timing *timing = &g_array_index(timings, struct timing, i);
 		guint first = installer->result->probes->len;
 		if (!watch_request(installer, timing->begin, tables[i], SIDE_BEGIN, error) ||
-		    (timing->end && !watch_request(installer, timing->end, tables[i], SIDE_END, error)))
+		    (timing->end &&
+		     !watch_request(installer, timing->end, tables[i], SIDE_END, error)))
 			return false;
 		if (!timing->end)
-			capture_choose_pairing(installer->result->probes, first, timing->begin->opened);
+			capture_choose_pairing(installer->result->probes, first,
+					       timing->begin->opened);
 	}
 	return true;
 }
@@ -209,10 +215,11 @@ question_probes *question_probes_install(const struct question *question, struct
 	g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
 	struct installer installer = { result, capture, placements, places, sources };
 	capture->aggregates = true;
-	bool is_ready = (question->timings->len ? install_timings(&installer, question->timings, error)
-						: install_probes(&installer, error)) &&
-			question_fields_resolve(result, question, sources, error) &&
-			(!capture->filter || capture_place_filter(capture, result->probes, error));
+	bool is_ready =
+		(question->timings->len ? install_timings(&installer, question->timings, error)
+					: install_probes(&installer, error)) &&
+		question_fields_resolve(result, question, sources, error) &&
+		(!capture->filter || capture_place_filter(capture, result->probes, error));
 	return is_ready ? g_steal_pointer(&result) : NULL;
 }
 

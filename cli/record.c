@@ -62,8 +62,10 @@ static const struct option_spec options[] = {
 	{ KEY_NO_CACHE, 'N', "no-buildid-cache", NULL,
 	  "Do not keep the files in the build-id cache" },
 	{ KEY_ALL_BUILDS, 0, "buildid-all", NULL, "List and keep all files, not only those hit" },
-	{ KEY_HOOK, 0, "hook", "FILE", "Run record_start and record_end of this C file or library" },
-	{ KEY_HOOK_TIMEOUT, 0, "hook-timeout", "MS", "Turn off a hook that takes longer (default: 5000)" },
+	{ KEY_HOOK, 0, "hook", "FILE",
+	  "Run record_start and record_end of this C file or library" },
+	{ KEY_HOOK_TIMEOUT, 0, "hook-timeout", "MS",
+	  "Turn off a hook that takes longer (default: 5000)" },
 	{ KEY_ALWAYS_ON, 'T', "timestamp", NULL, "Record times, as is always done", OPTION_HIDDEN },
 	{ KEY_ALWAYS_ON, 0, "sample-cpu", NULL, "Record CPUs, as is always done", OPTION_HIDDEN },
 	{ 0 },
@@ -139,7 +141,8 @@ static bool take_option(struct settings *settings, const struct given_option *op
 		settings->hook_path = option->value;
 		return true;
 	case KEY_HOOK_TIMEOUT:
-		return option_number("--hook-timeout", option->value, 1, G_MAXINT, &settings->hook_timeout, error);
+		return option_number("--hook-timeout", option->value, 1, G_MAXINT,
+				     &settings->hook_timeout, error);
 	case KEY_ALWAYS_ON:
 		return true;
 	default:
@@ -193,7 +196,8 @@ static void report_totals(const struct recorder_options *recorder,
 
 static void report_hook(GError **failure)
 {
-	g_autofree char *text = g_strconcat((*failure)->message, ". It is turned off; the recording is unharmed.", NULL);
+	g_autofree char *text = g_strconcat((*failure)->message,
+					    ". It is turned off; the recording is unharmed.", NULL);
 	g_autoptr(GPtrArray) sentences = g_ptr_array_new();
 	g_ptr_array_add(sentences, text);
 	losses_report_sentences(sentences);
@@ -218,7 +222,8 @@ static int record(struct settings *settings, hook *hooks, GError **error)
 	bool is_whole = recorder_run(session, sampler, &settings->recorder, &totals, error);
 	if (session->stopped)
 		losses_report(capture->events, totals.lost);
-	if (hooks && session->stopped && !hook_call_end(hooks, totals.samples, totals.lost, &failure))
+	if (hooks && session->stopped &&
+	    !hook_call_end(hooks, totals.samples, totals.lost, &failure))
 		report_hook(&failure);
 	if (!is_whole)
 		return EXIT_FAILED;
@@ -234,10 +239,12 @@ static int run(const struct arguments *arguments, GError **error)
 	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error);
 	/* Before any probe or event exists, so that the hooks' process holds none of them. */
 	struct hook_options hooking = { settings.hook_path, capture->filter, settings.recorder.path,
-					settings.hook_timeout ? (unsigned)settings.hook_timeout : HOOK_DEFAULT_TIMEOUT_MS };
+					settings.hook_timeout ? (unsigned)settings.hook_timeout
+							      : HOOK_DEFAULT_TIMEOUT_MS };
 	g_autoptr(hook) hooks = is_ready && hooking.path ? hook_new(&hooking, error) : NULL;
 	is_ready = is_ready && (hooks || !hooking.path) && capture_install(capture, error);
-	return capture_end(capture, is_ready ? record(&settings, hooks, error) : EXIT_FAILED, error);
+	return capture_end(capture, is_ready ? record(&settings, hooks, error) : EXIT_FAILED,
+			   error);
 }
 
 const struct command record_command = {

@@ -61,7 +61,8 @@ static bool open_tracker(stack_names *names, GError **error)
 		return false;
 	names->rings = ring_set_new(own, RING_BYTES, false, error);
 	return names->rings &&
-	       (tracker->attr.enable_on_exec || event_control(tracker, PERF_EVENT_IOC_ENABLE, 0, error)) &&
+	       (tracker->attr.enable_on_exec ||
+		event_control(tracker, PERF_EVENT_IOC_ENABLE, 0, error)) &&
 	       existing_report(names->session, &tracker->attr, queue_records, names, error);
 }
 
@@ -101,15 +102,17 @@ void stack_names_free(stack_names *names)
 static void apply_until(stack_names *names, uint64_t time)
 {
 	uint64_t tag;
-	for (const struct perf_event_header *record; (record = order_queue_pop(names->queue, time, &tag));)
+	for (const struct perf_event_header *record;
+	     (record = order_queue_pop(names->queue, time, &tag));)
 		machine_apply(names->host, record);
 }
 
 static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 {
 	const struct thread *thread =
-		trace->is_user ? machine_thread(names->host, (int32_t)trace->pid, (int32_t)trace->pid)
-			       : NULL;
+		trace->is_user
+			? machine_thread(names->host, (int32_t)trace->pid, (int32_t)trace->pid)
+			: NULL;
 	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_array_append_vals(addresses, trace->frames, MIN(trace->count, STACK_FRAMES_MOST));
 	/* From Linux 6.12 the kernel may have put it there itself. */
@@ -188,7 +191,8 @@ enum session_wake stack_names_wait(stack_names *names, const programs *loaded, g
 
 uint64_t stack_names_merge(void *names, uint64_t id)
 {
-	return GPOINTER_TO_UINT(g_hash_table_lookup(((stack_names *)names)->by_id, GSIZE_TO_POINTER(id)));
+	return GPOINTER_TO_UINT(
+		g_hash_table_lookup(((stack_names *)names)->by_id, GSIZE_TO_POINTER(id)));
 }
 
 const GArray *stack_names_frames(const stack_names *names, uint64_t merged)

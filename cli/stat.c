@@ -88,7 +88,8 @@ static bool take_option(struct settings *settings, const struct given_option *op
 		return true;
 	default:
 		if (option->key >= QUESTION_KEY_FIRST)
-			return question_take_option(&settings->question, &settings->capture, option, error);
+			return question_take_option(&settings->question, &settings->capture, option,
+						    error);
 		return option->key >= STAT_KEY_FIRST
 			       ? stat_output_take_option(&settings->output, option, error)
 			       : capture_take_option(&settings->capture, option, error);
@@ -121,9 +122,11 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 
 	bool aggregates = question_is_asked(&settings->question);
 	if (settings->runs > 1 && aggregates)
-		return error_set(error, ERROR_USAGE, "-r cannot be combined with --by, --hist, --sum or --latency");
+		return error_set(error, ERROR_USAGE,
+				 "-r cannot be combined with --by, --hist, --sum or --latency");
 	if (settings->question.most_keys && !aggregates)
-		return error_set(error, ERROR_USAGE, "--max-keys needs --by, --hist, --sum or --latency");
+		return error_set(error, ERROR_USAGE,
+				 "--max-keys needs --by, --hist, --sum or --latency");
 
 	if (!capture->requests->len && !aggregates)
 		capture_add_request(capture, has_cpus ? DEFAULT_CPU_EVENTS : DEFAULT_EVENTS, false);
@@ -231,12 +234,13 @@ const struct command stat_command = {
 	.name = "stat",
 	.summary = "Count events",
 	.usage = "[OPTIONS] [--] COMMAND...\n[OPTIONS] -a | -C LIST | -p PID | -t TID",
-	.examples = "kp stat -- make\n"
-		    "kp stat -e 'syscalls:sys_enter_open*' -a -I 1000\n"
-		    "kp stat --probe 'vfs_read count' --filter 'count > 4096' -p 4242\n"
-		    "kp stat --latency vfs_read -a -- sleep 5\n"
-		    "kp stat --exec ./server --probe 'handle:12 req->path:string' --by path -p 4242\n"
-		    "kp stat --probe 'tcp_sendmsg size' --hist size --by comm -I 1000",
+	.examples =
+		"kp stat -- make\n"
+		"kp stat -e 'syscalls:sys_enter_open*' -a -I 1000\n"
+		"kp stat --probe 'vfs_read count' --filter 'count > 4096' -p 4242\n"
+		"kp stat --latency vfs_read -a -- sleep 5\n"
+		"kp stat --exec ./server --probe 'handle:12 req->path:string' --by path -p 4242\n"
+		"kp stat --probe 'tcp_sendmsg size' --hist size --by comm -I 1000",
 	.options = stat_options,
 	.takes_workload = true,
 	.run = run_stat,

@@ -85,7 +85,8 @@ static bool print_answer(struct run *run, GError **error)
 	if (run->redraws && is_last)
 		answer.counted = run->total;
 
-	struct grouping grouping = { &run->asked->tally, (struct table_signs *)run->asked->signs->data,
+	struct grouping grouping = { &run->asked->tally,
+				     (struct table_signs *)run->asked->signs->data,
 				     stack_names_merge, run->names };
 	g_autoptr(GPtrArray) groups = groups_collect(answer.counted, &grouping);
 	answer.groups = groups;
@@ -131,15 +132,17 @@ static bool needs_names(const question_probes *asked)
 static int answer_question(struct run *run, struct capture *capture, GError **error)
 {
 	bool has_names = needs_names(run->asked);
-	g_autoptr(owned_session) session = session_new(capture->events, &capture->target,
-						       has_names ? SESSION_SAMPLE : SESSION_COUNT, error);
+	g_autoptr(owned_session) session =
+		session_new(capture->events, &capture->target,
+			    has_names ? SESSION_SAMPLE : SESSION_COUNT, error);
 	if (!session)
 		return EXIT_FAILED;
-	g_autoptr(stack_names) names = has_names ? stack_names_open(session, &capture->search, error) : NULL;
+	g_autoptr(stack_names) names =
+		has_names ? stack_names_open(session, &capture->search, error) : NULL;
 	if (has_names ? !names : !session_open(session, error))
 		return EXIT_FAILED;
-	g_autoptr(programs) loaded =
-		programs_new(session, run->asked->probes, &run->asked->tally, capture->filter, error);
+	g_autoptr(programs) loaded = programs_new(session, run->asked->probes, &run->asked->tally,
+						  capture->filter, error);
 	run->session = session;
 	run->names = names;
 	run->loaded = loaded;
@@ -156,7 +159,8 @@ int stat_aggregate(struct question *question, struct capture *capture,
 		   const struct arguments *arguments, GError **error)
 {
 	if (output->per_cpu || output->style.grouping == GROUPING_ALWAYS) {
-		error_set(error, ERROR_USAGE, "%s cannot be combined with --by, --hist, --sum or --latency",
+		error_set(error, ERROR_USAGE,
+			  "%s cannot be combined with --by, --hist, --sum or --latency",
 			  output->per_cpu ? "-A" : "-B");
 		if (output->per_cpu)
 			error_hint(error, "Use --by cpu.");
@@ -169,7 +173,8 @@ int stat_aggregate(struct question *question, struct capture *capture,
 		return EXIT_FAILED;
 	}
 	g_autoptr(question_probes) asked =
-		capture_plan(capture, error) ? question_probes_install(question, capture, error) : NULL;
+		capture_plan(capture, error) ? question_probes_install(question, capture, error)
+					     : NULL;
 	FILE *out = asked ? stat_output_open(output, error) : NULL;
 	if (!out)
 		return EXIT_FAILED;

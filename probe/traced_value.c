@@ -49,13 +49,13 @@ enum errno_rule traced_errno_rule(const char *name, const struct plan_argument *
 										 : ERRNO_NEVER;
 }
 
-static const char *name_errno(const struct traced_column *column, uint64_t number)
+const char *traced_errno_name(enum errno_rule rule, uint64_t number)
 {
 	if (-number <= MOST_ERRNO)
 		number = -number;
-	else if (column->errno_rule != ERRNO_EITHER_SIGN)
+	else if (rule != ERRNO_EITHER_SIGN)
 		return NULL;
-	if (!column->errno_rule || !number || number > MOST_ERRNO)
+	if (!rule || !number || number > MOST_ERRNO)
 		return NULL;
 	if (number - FIRST_KERNEL_ERRNO < G_N_ELEMENTS(kernel_errnos))
 		return kernel_errnos[number - FIRST_KERNEL_ERRNO];
@@ -155,7 +155,7 @@ static struct traced_value read_one(const struct traced_column *column, struct b
 	else
 		read_plain_number(column, &value);
 	if (!value.label && (value.kind == TRACED_SIGNED || value.kind == TRACED_HEX))
-		value.label = name_errno(column, value.number);
+		value.label = traced_errno_name(column->errno_rule, value.number);
 	return value;
 }
 
@@ -205,7 +205,7 @@ bool traced_column_has_label(const struct traced_column *column, const char *nam
 		if (!g_strcmp0(g_array_index(enumerators, struct type_enumerator, i).name, name))
 			return true;
 	for (uint64_t number = 1; number <= MOST_ERRNO; number++)
-		if (!g_strcmp0(name_errno(column, -number), name))
+		if (!g_strcmp0(traced_errno_name(column->errno_rule, -number), name))
 			return true;
 	return false;
 }

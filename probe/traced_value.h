@@ -48,6 +48,8 @@ struct traced_column {
 /* With @all_results, a program's negative results count as errors, as the kernel's always do. */
 enum errno_rule traced_errno_rule(const char *name, const struct plan_argument *meaning,
 				  bool in_program, bool all_results);
+/* "ENOENT"; or NULL if by @rule the sign-extended @number is no errno. */
+const char *traced_errno_name(enum errno_rule rule, uint64_t number);
 /* Whether the recorded field is the value itself, so that the kernel can filter on it. */
 bool traced_column_is_plain(const struct traced_column *column);
 /* Whether some value of @column has the label @name. */

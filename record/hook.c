@@ -46,15 +46,16 @@ static bool report_end(hook *hooks, const char *what, int status, GError **error
 /* It asks after the process too, since a child of a hook may hold the socket open. */
 static bool await_reply(hook *hooks, const char *what, GError **error)
 {
-	gint64 deadline = g_get_monotonic_time() + hooks->options.timeout_ms * G_TIME_SPAN_MILLISECOND;
+	gint64 deadline =
+		g_get_monotonic_time() + hooks->options.timeout_ms * G_TIME_SPAN_MILLISECOND;
 	struct pollfd ready = { hooks->socket, POLLIN };
 	do {
 		char problem[HOOK_REPLY_BYTES + 1] = "";
 		if (poll(&ready, 1, CHECK_MS) > 0) {
 			if (recv(hooks->socket, problem, HOOK_REPLY_BYTES, 0) > 0)
-				return !*problem ||
-				       error_set(error, ERROR_BAD_DATA, "cannot use the hook '%s': %s",
-						 hooks->options.path, problem);
+				return !*problem || error_set(error, ERROR_BAD_DATA,
+							      "cannot use the hook '%s': %s",
+							      hooks->options.path, problem);
 			ready.fd = -1;
 		}
 		int status;
@@ -62,8 +63,9 @@ static bool await_reply(hook *hooks, const char *what, GError **error)
 			return report_end(hooks, what, status, error);
 	} while (g_get_monotonic_time() < deadline);
 	end_process(hooks);
-	return error_set(error, ERROR_LIMIT, "%s of '%s' did not return within %g s (--hook-timeout)",
-			 what, hooks->options.path, hooks->options.timeout_ms / 1000.0);
+	return error_set(error, ERROR_LIMIT,
+			 "%s of '%s' did not return within %g s (--hook-timeout)", what,
+			 hooks->options.path, hooks->options.timeout_ms / 1000.0);
 }
 
 static bool start_process(hook *hooks, const char *library, GError **error)

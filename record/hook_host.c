@@ -83,8 +83,9 @@ void hook_host_run(int socket, const char *library, const struct hook_options *o
 	void *handle = dlopen(library, RTLD_NOW);
 	if (!handle) {
 		const char *problem = dlerror();
-		reply(socket, g_str_has_prefix(problem, library) ? problem + strlen(library) + strlen(": ")
-								 : problem);
+		reply(socket, g_str_has_prefix(problem, library)
+				      ? problem + strlen(library) + strlen(": ")
+				      : problem);
 		_exit(0);
 	}
 	hook_function start = (hook_function)dlsym(handle, "record_start");

@@ -63,7 +63,8 @@ static struct collected *new_group(const struct tally_key *key, const tallies *c
 			cell->state = key->failed >> i & 1 ? CELL_FAILED : CELL_ABSENT;
 		} else if (field->is_string) {
 			cell->text = g_strndup(bytes, size);
-			cell->is_cut = field->source != FIELD_COMM && strlen(cell->text) + 1 >= size;
+			cell->is_cut =
+				field->source != FIELD_COMM && strlen(cell->text) + 1 >= size;
 		} else {
 			memcpy(&cell->number, bytes, sizeof(cell->number));
 		}
@@ -71,8 +72,9 @@ static struct collected *new_group(const struct tally_key *key, const tallies *c
 	if (grouping->question->measure == MEASURE_DURATION)
 		made->group.values = histogram_new(HISTOGRAM_NANOSECONDS);
 	else if (grouping->question->measure == MEASURE_VALUE)
-		made->group.values = histogram_new(
-			has_signed_values(grouping, key->table) ? HISTOGRAM_SIGNED : HISTOGRAM_UNSIGNED);
+		made->group.values =
+			histogram_new(has_signed_values(grouping, key->table) ? HISTOGRAM_SIGNED
+									      : HISTOGRAM_UNSIGNED);
 	return made;
 }
 
@@ -88,7 +90,8 @@ static void add_bucket(struct collected *to, const struct tally *tally, bool is_
 	histogram_add(to->group.values, tally->min + half, tally->count);
 	uint64_t least = is_signed && (int64_t)tally->max < 0 ? -tally->max : tally->min;
 	if (least)
-		to->error = MAX(to->error, (double)(tally->max - tally->min - half) / (double)least);
+		to->error =
+			MAX(to->error, (double)(tally->max - tally->min - half) / (double)least);
 	if (!to->has_values || compare_numbers(tally->min, to->min, is_signed) < 0)
 		to->min = tally->min;
 	if (!to->has_values || compare_numbers(tally->max, to->max, is_signed) > 0)

@@ -44,7 +44,8 @@ char *compiler_find(enum compiler_product product, GError **error)
 		  names[0]);
 	error_hint(error, "Install it (sudo apt install clang libbpf-dev), or name it in $%s.",
 		   recipe->variable);
-	error_hint(error, "Or give kp an object that was built elsewhere with: %s", recipe->by_hand);
+	error_hint(error, "Or give kp an object that was built elsewhere with: %s",
+		   recipe->by_hand);
 	return NULL;
 }
 
@@ -113,9 +114,11 @@ static GBytes *compile_in(const char *folder, const char *program, const char *p
 		return NULL;
 	if (!status)
 		return read_file(output, error);
-	error_set(error, ERROR_BAD_DATA, "the %s '%s' does not compile", recipes[product].what, path);
+	error_set(error, ERROR_BAD_DATA, "the %s '%s' does not compile", recipes[product].what,
+		  path);
 	if (product == COMPILE_FILTER && !g_file_test(LIBBPF_HEADER, G_FILE_TEST_EXISTS))
-		error_hint(error, "<kp/filter.h> needs libbpf's headers: sudo apt install libbpf-dev");
+		error_hint(error,
+			   "<kp/filter.h> needs libbpf's headers: sudo apt install libbpf-dev");
 	return NULL;
 }
 

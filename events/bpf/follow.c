@@ -25,22 +25,26 @@ static void set_namespace(struct program_settings *settings)
 	struct stat own;
 	if (stat("/proc/self/ns/pid", &own) || own.st_ino == FIRST_PID_NAMESPACE)
 		return;
-	settings->namespace_device = (__u64)major(own.st_dev) << KERNEL_MINOR_BITS | minor(own.st_dev);
+	settings->namespace_device =
+		(__u64)major(own.st_dev) << KERNEL_MINOR_BITS | minor(own.st_dev);
 	settings->namespace_inode = own.st_ino;
 }
 
 /* BPF gives a task's id in the first namespace and in its own, but not in one between. */
-static bool check_namespaces(const struct program_settings *settings, const GArray *threads, GError **error)
+static bool check_namespaces(const struct program_settings *settings, const GArray *threads,
+			     GError **error)
 {
 	for (guint i = 0; settings->namespace_inode && i < threads->len; i++) {
 		pid_t thread = g_array_index(threads, pid_t, i);
 		g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", thread);
 		struct stat other;
 		if (!stat(path, &other) && other.st_ino != settings->namespace_inode) {
-			error_set(error, ERROR_UNSUPPORTED,
-				  "BPF cannot follow task %d from here: it is in a container within kp's",
-				  thread);
-			return error_hint(error, "Run kp in that container or on the host, or use -G.");
+			error_set(
+				error, ERROR_UNSUPPORTED,
+				"BPF cannot follow task %d from here: it is in a container within kp's",
+				thread);
+			return error_hint(error,
+					  "Run kp in that container or on the host, or use -G.");
 		}
 	}
 	return true;
@@ -113,7 +117,8 @@ bool follow_start(struct bpf_object *object, const struct session *session, GPtr
 	if (session_watches_cpus(session))
 		return true;
 	struct bpf_program *program;
-	bpf_object__for_each_program(program, object) {
+	bpf_object__for_each_program(program, object)
+	{
 		if (!bpf_program__autoload(program) ||
 		    bpf_program__type(program) != BPF_PROG_TYPE_RAW_TRACEPOINT)
 			continue;
@@ -134,7 +139,8 @@ bool follow_start(struct bpf_object *object, const struct session *session, GPtr
 	     processes && round < LISTINGS_MOST && before < g_hash_table_size(entered); round++) {
 		before = g_hash_table_size(entered);
 		for (guint i = 0; i < processes->len; i++) {
-			g_autoptr(GArray) threads = tasks_list_threads(g_array_index(processes, pid_t, i));
+			g_autoptr(GArray) threads =
+				tasks_list_threads(g_array_index(processes, pid_t, i));
 			if (!enter_threads(map, threads, entered, error))
 				return false;
 		}

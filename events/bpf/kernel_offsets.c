@@ -19,8 +19,9 @@ static bool find_member(const struct btf *types, __u32 id, const char *name, __u
 	for (__u16 i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
 		const struct btf_member *member = &btf_members(type)[i];
 		__u32 inner = 0;
-		if (member->name_off ? g_str_equal(btf__name_by_offset(types, member->name_off), name)
-				     : find_member(types, member->type, name, &inner)) {
+		if (member->name_off
+			    ? g_str_equal(btf__name_by_offset(types, member->name_off), name)
+			    : find_member(types, member->type, name, &inner)) {
 			*offset = btf_member_bit_offset(type, i) / CHAR_BIT + inner;
 			return true;
 		}

@@ -13,7 +13,7 @@ enum {
 	READING_LOADS_MOST = 15,
 	KEY_FIELDS_MOST = 8,
 	FIELDS_MOST = KEY_FIELDS_MOST + 2, /* The keys, --hist and --sum. */
-	KEY_BYTES_MOST = 216, /* A key is built on the BPF stack, which holds 512. */
+	KEY_BYTES_MOST = 216,		   /* A key is built on the BPF stack, which holds 512. */
 	COMM_BYTES = 16,
 	STACK_FRAMES_MOST = 127,
 	STACK_SCRATCH_SLOTS = 4,
@@ -149,7 +149,8 @@ struct tally {
 
 enum call_state {
 	CALL_TIMED,
-	CALL_IGNORED, /* Outside the CPUs or cgroup, or filtered out: kept so that its end is too. */
+	CALL_IGNORED, /* Outside the CPUs or cgroup, or filtered out: kept so that its end is too.
+		       */
 	CALL_LOST,    /* There was no room to keep its start. */
 };
 

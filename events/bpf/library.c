@@ -88,7 +88,8 @@ bool library_check_available(GError **error)
 {
 	if (!embedded_find(EMBEDDED_PROGRAMS)) {
 		error_set(error, ERROR_UNSUPPORTED, "this kp was built without its BPF programs");
-		return error_hint(error, "Install clang and build it with: meson setup -Dbpf=enabled");
+		return error_hint(error,
+				  "Install clang and build it with: meson setup -Dbpf=enabled");
 	}
 	library_listen();
 	int fd = load_empty_program();
@@ -98,9 +99,11 @@ bool library_check_available(GError **error)
 	}
 	error_set_errno(error, -fd, "cannot load BPF programs");
 	if (fd != -EPERM && fd != -EACCES)
-		return error_hint(error, "The kernel needs CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS.");
+		return error_hint(error,
+				  "The kernel needs CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS.");
 	if (privilege_read().admin)
-		return error_hint(error, "kp has the capabilities, so the cause is a seccomp filter, a "
-					 "user namespace, a security module or lockdown.");
+		return error_hint(error,
+				  "kp has the capabilities, so the cause is a seccomp filter, a "
+				  "user namespace, a security module or lockdown.");
 	return error_hint(error, "That needs CAP_BPF and CAP_PERFMON. Run kp with sudo.");
 }

@@ -124,7 +124,8 @@ static bool configure_probes(programs *loaded, const GPtrArray *probes, site_tab
 	bool is_taken[SIDES] = { false };
 	for (guint i = 0; i < probes->len; i++) {
 		const struct watched_probe *probe = probes->pdata[i];
-		struct probe_settings *own = &g_array_index(tables->probes, struct probe_settings, i);
+		struct probe_settings *own =
+			&g_array_index(tables->probes, struct probe_settings, i);
 		if (probe->event->cgroup &&
 		    !follow_configure_cgroup(settings, own, probe->event->cgroup, error))
 			return false;
@@ -181,7 +182,8 @@ static bool fill_maps(programs *loaded, const site_tables *tables, const user_fi
 		      fill_array(map_fd(loaded, "sites"), tables->sites);
 	int places = map_fd(loaded, "site_places");
 	for (guint i = 0; filled && i < tables->places->len; i++) {
-		const struct site_place *place = &g_array_index(tables->places, struct site_place, i);
+		const struct site_place *place =
+			&g_array_index(tables->places, struct site_place, i);
 		filled = !bpf_map_update_elem(places, &place->key, &place->site, BPF_ANY);
 	}
 	if (filled && filter)

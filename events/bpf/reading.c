@@ -13,15 +13,15 @@ enum {
 };
 
 /* In the order of struct pt_regs. */
-static const char *const x86_64_registers[] = { "r15", "r14", "r13",   "r12", "bp", "bx",
-						"r11", "r10", "r9",    "r8",  "ax", "cx",
-						"dx",  "si",  "di", "orig_ax", "ip", "cs",
-						"flags", "sp", "ss", NULL };
-static const char *const arm64_registers[] = {
-	"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",	 "x7",	"x8",  "x9",	 "x10", "x11",
-	"x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",	 "x22", "x23",
-	"x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp",	"pc",  "pstate", NULL
-};
+static const char *const x86_64_registers[] = { "r15",	 "r14", "r13", "r12",	  "bp", "bx",
+						"r11",	 "r10", "r9",  "r8",	  "ax", "cx",
+						"dx",	 "si",	"di",  "orig_ax", "ip", "cs",
+						"flags", "sp",	"ss",  NULL };
+static const char *const arm64_registers[] = { "x0",  "x1",  "x2",  "x3",  "x4",  "x5",	    "x6",
+					       "x7",  "x8",  "x9",  "x10", "x11", "x12",    "x13",
+					       "x14", "x15", "x16", "x17", "x18", "x19",    "x20",
+					       "x21", "x22", "x23", "x24", "x25", "x26",    "x27",
+					       "x28", "x29", "x30", "sp",  "pc",  "pstate", NULL };
 
 static bool is_x86(void)
 {
@@ -66,7 +66,8 @@ bool kernel_addresses_find(struct kernel_addresses *addresses, const char *modul
 		return true;
 	}
 	error_set(error, ERROR_NOT_FOUND, "the running kernel has no symbol '%s'", name);
-	return module ? error_hint(error, "Load its module first: sudo modprobe %s", module) : false;
+	return module ? error_hint(error, "Load its module first: sudo modprobe %s", module)
+		      : false;
 }
 
 static bool set_register(struct reading *reading, const char *name)
@@ -95,10 +96,12 @@ static void set_argument(struct reading *reading, uint64_t number)
 {
 	const struct arch *arch = arch_of_host();
 	if (number <= arch->argument_register_count)
-		set_register(reading, arch_register_name(arch, arch->argument_registers[number - 1]));
+		set_register(reading,
+			     arch_register_name(arch, arch->argument_registers[number - 1]));
 	else
-		set_stack_slot(reading, arch->stack_arguments_offset +
-						(number - 1 - arch->argument_register_count) * WORD_BYTES);
+		set_stack_slot(reading,
+			       arch->stack_arguments_offset +
+				       (number - 1 - arch->argument_register_count) * WORD_BYTES);
 }
 
 static bool refuse(const struct fetch_argument *argument, const char *reason, GError **error)
@@ -170,7 +173,9 @@ static void finish(struct reading *reading, const struct fetch_type *type)
 		reading->end = reading->end == READING_COMM ? READING_COMM : READING_STRING;
 		return;
 	}
-	unsigned bits = type->kind == FETCH_TYPE_CHAR ? CHAR_BIT : type->bits ? type->bits : WORD_BITS;
+	unsigned bits = type->kind == FETCH_TYPE_CHAR ? CHAR_BIT
+			: type->bits		      ? type->bits
+						      : WORD_BITS;
 	reading->size = bits / CHAR_BIT;
 	reading->recorded = type->kind == FETCH_TYPE_BITFIELD
 				    ? cut_to(type->width, type->shift, false)

@@ -85,12 +85,14 @@ static bool add_readings(struct builder *builder, const struct watched_probe *pr
 			 GError **error)
 {
 	guint field_count = builder->fields ? builder->fields->len : 0;
-	guint argument_count =
-		builder->arguments && watched_probe_runs_filter(probe) ? builder->arguments->len : 0;
+	guint argument_count = builder->arguments && watched_probe_runs_filter(probe)
+				       ? builder->arguments->len
+				       : 0;
 	bool is_here[FIELDS_MOST];
 	for (guint i = 0; i < field_count; i++)
-		is_here[i] = probe->side == side_of_field(builder, probe->table,
-							  &g_array_index(builder->fields, struct field, i));
+		is_here[i] = probe->side ==
+			     side_of_field(builder, probe->table,
+					   &g_array_index(builder->fields, struct field, i));
 
 	for (guint i = 0; i < probe->sites->len; i++) {
 		const struct watched_site *site = watched_site(probe, i);

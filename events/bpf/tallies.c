@@ -16,7 +16,8 @@ static size_t fixed_size(const struct field *field)
 	return field->source == FIELD_COMM ? COMM_BYTES : field->is_string ? 0 : sizeof(__u64);
 }
 
-void tally_question_lay_out(const struct tally_question *question, struct program_settings *settings)
+void tally_question_lay_out(const struct tally_question *question,
+			    struct program_settings *settings)
 {
 	const struct field *fields = (const struct field *)question->fields->data;
 	size_t room = KEY_BYTES_MOST, strings = 0;
@@ -77,7 +78,8 @@ static void add_entry(tallies *counted, GBytes *key, const struct tally *more)
 		tally->min = MIN(tally->min, more->min);
 		tally->max = MAX(tally->max, more->max);
 	} else if (g_hash_table_size(counted->entries) < counted->most) {
-		g_hash_table_insert(counted->entries, g_bytes_ref(key), g_memdup2(more, sizeof(*more)));
+		g_hash_table_insert(counted->entries, g_bytes_ref(key),
+				    g_memdup2(more, sizeof(*more)));
 	} else {
 		counted->mishaps[MISHAP_MAP_FULL] += more->count;
 	}
@@ -118,5 +120,6 @@ const char *tallies_field(const tallies *counted, const struct tally_key *key, u
 			  size_t *size)
 {
 	*size = counted->fields[index].size;
-	return (const char *)key + counted->fields[index].offset - offsetof(struct observation, key);
+	return (const char *)key + counted->fields[index].offset -
+	       offsetof(struct observation, key);
 }

@@ -19,7 +19,8 @@ struct tally_question {
 };
 
 /* Sets where in an observation each field lies, and the size of a key. */
-void tally_question_lay_out(const struct tally_question *question, struct program_settings *settings);
+void tally_question_lay_out(const struct tally_question *question,
+			    struct program_settings *settings);
 
 typedef struct tallies {
 	struct field_settings fields[FIELDS_MOST];

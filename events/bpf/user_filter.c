@@ -63,11 +63,12 @@ static bool find_program(user_filter *filter, GError **error)
 static bool assign_slots(user_filter *filter, GError **error)
 {
 	const struct bpf_map *hits = bpf_object__find_map_by_name(filter->object, "kp_hits");
-	if (hits && (bpf_map__type(hits) != BPF_MAP_TYPE_HASH ||
-		     bpf_map__key_size(hits) != sizeof(__u64) ||
-		     bpf_map__value_size(hits) != sizeof(struct kp_hit)))
+	if (hits &&
+	    (bpf_map__type(hits) != BPF_MAP_TYPE_HASH || bpf_map__key_size(hits) != sizeof(__u64) ||
+	     bpf_map__value_size(hits) != sizeof(struct kp_hit)))
 		return error_set(error, ERROR_BAD_DATA,
-				 "the map kp_hits of '%s' is not that of <kp/filter.h>", filter->path);
+				 "the map kp_hits of '%s' is not that of <kp/filter.h>",
+				 filter->path);
 
 	size_t size = 0;
 	struct kp_name *names = library_section(filter->object, KP_NAMES_SECTION, &size);
@@ -93,7 +94,8 @@ static bool load_object(user_filter *filter, GError **error)
 	if (!status)
 		return true;
 	if (library_said("PROG LOAD LOG"))
-		error_set(error, ERROR_REFUSED, "the kernel's verifier refuses '%s':", filter->path);
+		error_set(error, ERROR_REFUSED,
+			  "the kernel's verifier refuses '%s':", filter->path);
 	else
 		error_set_errno(error, -status, "cannot load '%s'", filter->path);
 	library_hint(error);
@@ -151,7 +153,8 @@ void *user_filter_variable(const user_filter *filter, const char *name, size_t s
 		for (__u16 i = 0; i < btf_vlen(section); i++) {
 			const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
 			__u32 found = btf__type_by_id(types, place->type)->name_off;
-			if (place->size != size || !g_str_equal(btf__name_by_offset(types, found), name))
+			if (place->size != size ||
+			    !g_str_equal(btf__name_by_offset(types, found), name))
 				continue;
 			size_t bytes;
 			char *data = library_map_section(filter->object, section_name, &bytes);

@@ -52,10 +52,13 @@ const struct watched_site *watched_probe_find(const struct watched_probe *probe,
 	return NULL;
 }
 
-static void add_names(const probe_def *def, GPtrArray *names)
+static void add_names(const struct watched_site *site, GPtrArray *names)
 {
-	for (guint i = 0; i < def->arguments->len; i++) {
-		char *name = probe_def_argument(def, i)->name;
+	for (guint i = 0; i < site->def->arguments->len; i++) {
+		char *name = probe_def_argument(site->def, i)->name;
+		if (site->meanings &&
+		    g_array_index(site->meanings, struct argument_meaning, i).is_hidden)
+			continue;
 		if (name && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
 			g_ptr_array_add(names, name);
 	}
@@ -67,7 +70,7 @@ bool watched_probes_hint(const GPtrArray *probes, GError **error)
 	for (guint i = 0; i < probes->len; i++) {
 		const struct watched_probe *probe = probes->pdata[i];
 		for (guint j = 0; j < probe->sites->len; j++)
-			add_names(watched_site(probe, j)->def, names);
+			add_names(watched_site(probe, j), names);
 	}
 	g_autofree char *list = text_list(names, LISTED_MOST);
 	if (names->len)

@@ -11,6 +11,7 @@ struct argument_meaning {
 	unsigned bits;
 	bool is_signed;
 	uint64_t scale, addend;
+	bool is_hidden; /* kp added it for itself. */
 };
 
 struct watched_site {
@@ -33,7 +34,8 @@ struct watched_probe {
 struct watched_probe *watched_probe_new(const struct event *event);
 GPtrArray *watched_probes_new(void);
 
-static inline const struct watched_site *watched_site(const struct watched_probe *probe, guint index)
+static inline const struct watched_site *watched_site(const struct watched_probe *probe,
+						      guint index)
 {
 	return &g_array_index(probe->sites, struct watched_site, index);
 }

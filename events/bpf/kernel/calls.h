@@ -24,7 +24,8 @@ INLINE struct call_key call_key_of(const struct hit *hit)
 		__u64 goroutine = REGISTER_AT(hit->ctx, REGISTER_GOROUTINE), stack_end = 0;
 		read_memory(hit, &stack_end, sizeof(stack_end), goroutine + sizeof(__u64));
 		key.thread = goroutine;
-		key.frame = (bpf_get_current_pid_tgid() & ~0xffffffffULL) | (__u32)(stack_end - key.frame);
+		key.frame = (bpf_get_current_pid_tgid() & ~0xffffffffULL) |
+			    (__u32)(stack_end - key.frame);
 	}
 	return key;
 }
@@ -41,7 +42,6 @@ INLINE void copy_call(struct observation *to, const struct observation *from)
 	if (bytes <= sizeof(to->key))
 		bpf_probe_read_kernel(to, offsetof(struct observation, key) + bytes, from);
 }
-
 
 INLINE bool open_call(struct call_key *key, struct observation *call)
 {
