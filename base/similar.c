@@ -31,13 +31,18 @@ static bool within_edits(const char *a, const char *b, unsigned edits)
 	       within_edits(a, b + 1, edits - 1);
 }
 
-void similar_offer(struct similar *similar, const char *name)
+bool similar_is_near(const struct similar *similar, const char *name)
 {
 	size_t length = strlen(name);
-	if (length > LONGEST || length > similar->length + similar->distance ||
-	    similar->length > length + similar->distance ||
-	    !within_edits(similar->typed, name, similar->distance) ||
-	    g_str_equal(similar->typed, name))
+	return length <= LONGEST && length <= similar->length + similar->distance &&
+	       similar->length <= length + similar->distance &&
+	       within_edits(similar->typed, name, similar->distance) &&
+	       !g_str_equal(similar->typed, name);
+}
+
+void similar_offer(struct similar *similar, const char *name)
+{
+	if (!similar_is_near(similar, name))
 		return;
 	while (similar->distance && within_edits(similar->typed, name, similar->distance - 1)) {
 		similar->distance--;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 enum {
 	SIMILAR_MOST = 4
@@ -16,6 +17,8 @@ struct similar {
 };
 
 struct similar similar_start(const char *typed);
+/* Whether an offer of @name would be kept. */
+bool similar_is_near(const struct similar *similar, const char *name);
 /* Cheap enough to call for every name in a kernel. */
 void similar_offer(struct similar *similar, const char *name);
 /* Adds "Did you mean ...?" to @error if a name was near enough. @prefix goes before each name. */

@@ -161,3 +161,12 @@ GPtrArray *global_names(const struct site *site)
 		add_names(&root, "", names, 0);
 	return names;
 }
+
+bool global_is_in_unit(debug_info *info, const struct site *site, const char *name)
+{
+	g_autoptr(GArray) anywhere = find_candidates(info, site, name);
+	if (!anywhere->len)
+		return false;
+	g_autoptr(GPtrArray) names = global_names(site);
+	return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
+}

@@ -18,3 +18,5 @@ enum global_match global_find(debug_info *info, const struct site *site, const c
 			      struct variable *variable, GPtrArray *files);
 /* The names that the site's unit declares or defines. The array frees them. */
 GPtrArray *global_names(const struct site *site);
+/* Whether @name is one of those. */
+bool global_is_in_unit(debug_info *info, const struct site *site, const char *name);

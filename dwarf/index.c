@@ -97,6 +97,15 @@ struct index_entries index_entries_of(const struct debug_index *index, uint32_t 
 	return (struct index_entries){ entries + first, end - first };
 }
 
+bool index_names_function(const struct debug_index *index, uint32_t number)
+{
+	struct index_entries entries = index_entries_of(index, number);
+	for (size_t i = 0; i < entries.count; i++)
+		if (entries.items[i].kind <= ENTRY_INLINED)
+			return true;
+	return false;
+}
+
 struct index_entries index_find(const struct debug_index *index, const char *name)
 {
 	const uint32_t *buckets = (const void *)index->tables[TABLE_BUCKETS].data;

@@ -94,6 +94,7 @@ void index_clear(struct debug_index *index);
 
 uint32_t index_name_count(const struct debug_index *index);
 const char *index_name(const struct debug_index *index, uint32_t number);
+bool index_names_function(const struct debug_index *index, uint32_t number);
 struct index_entries index_entries_of(const struct debug_index *index, uint32_t number);
 /* Names are kept without scopes or template arguments; see qualified_name_key(). */
 struct index_entries index_find(const struct debug_index *index, const char *name);

@@ -15,6 +15,9 @@ struct lines {
 	void (*body_done)(struct lines *lines, struct body *body);
 	GArray *rows;
 	GArray *found;
+	bool (*usable)(const struct site *site, void *data);
+	void *data;
+	GHashTable *doubtful;
 };
 
 static bool row_is_wanted(const struct lines *lines, struct unit *unit, const struct line_row *row)
@@ -89,21 +92,25 @@ static void collect_row(struct lines *lines, const struct body *body, guint inde
 	g_array_append_val(lines->rows, start);
 }
 
+static struct site site_of(const struct lines *lines, const struct body *body, const struct line_start *start)
+{
+	const struct line_row *row = body_row(body, start->row);
+	struct site site = { SITE_STATEMENT, row->address, body->has_markers ? row->view : VIEW_LAST,
+			     body->function, .position = { lines->source->path, row->line } };
+	if (start->frame >= 0)
+		site.frame = body_frame(body, start->frame)->die;
+	if (!start->frame && !row->view && row->address == body_frame(body, 0)->entry) {
+		site.kind = SITE_ENTRY;
+		site.view = 0;
+	}
+	return site;
+}
+
 static void add_sites(struct lines *lines, struct body *body)
 {
 	line_starts_reduce(lines->info, body, lines->rows);
 	for (guint i = 0; i < lines->rows->len; i++) {
-		const struct line_start *start = &g_array_index(lines->rows, struct line_start, i);
-		const struct line_row *row = body_row(body, start->row);
-		struct site site = { SITE_STATEMENT, row->address,
-				     body->has_markers ? row->view : VIEW_LAST, body->function,
-				     .position = { lines->source->path, row->line } };
-		if (start->frame >= 0)
-			site.frame = body_frame(body, start->frame)->die;
-		if (!start->frame && !row->view && row->address == body_frame(body, 0)->entry) {
-			site.kind = SITE_ENTRY;
-			site.view = 0;
-		}
+		struct site site = site_of(lines, body, &g_array_index(lines->rows, struct line_start, i));
 		g_array_append_val(lines->found, site);
 	}
 	g_array_set_size(lines->rows, 0);
@@ -132,9 +139,28 @@ void line_sites_add(debug_info *info, const line_source *source, unsigned line, 
 		&(struct lines){ info, source, line, line, collect_row, add_sites, rows, sites });
 }
 
+/* Which of a line's rows are its sites matters only if some of them are not usable. */
 static void collect_line(struct lines *lines, const struct body *body, guint index)
 {
-	g_array_append_val(lines->found, body_row(body, index)->line);
+	unsigned line = body_row(body, index)->line;
+	g_array_append_val(lines->found, line);
+	if (!lines->usable)
+		return;
+	struct site site = site_of(lines, body, &(struct line_start){ index, body_frame_of_row(body, index) });
+	if (!lines->usable(&site, lines->data))
+		g_hash_table_add(lines->doubtful, GUINT_TO_POINTER(line));
+}
+
+static bool line_is_usable(const struct lines *lines, unsigned line)
+{
+	if (!g_hash_table_contains(lines->doubtful, GUINT_TO_POINTER(line)))
+		return true;
+	g_autoptr(GArray) sites = site_array_new();
+	line_sites_add(lines->info, lines->source, line, sites);
+	for (guint i = 0; i < sites->len; i++)
+		if (lines->usable(&g_array_index(sites, struct site, i), lines->data))
+			return true;
+	return false;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -144,25 +170,34 @@ static int compare_lines(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-GArray *line_source_lines(debug_info *info, const line_source *source, unsigned first,
-			  unsigned last)
+GArray *line_source_usable_lines(debug_info *info, const line_source *source, unsigned first, unsigned last,
+				 bool (*usable)(const struct site *site, void *data), void *data)
 {
-	GArray *found = g_array_new(FALSE, FALSE, sizeof(unsigned));
+	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(unsigned));
+	g_autoptr(GHashTable) doubtful = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < source->instances->len; i++) {
 		const struct site *instance = &g_array_index(source->instances, struct site, i);
-		if (instance->position.line >= first && instance->position.line <= last &&
-		    declares(source, instance))
-			g_array_append_val(found, instance->position.line);
+		unsigned line = instance->position.line;
+		if (line < first || line > last || !declares(source, instance))
+			continue;
+		g_array_append_val(found, line);
+		if (usable && !usable(instance, data))
+			g_hash_table_add(doubtful, GUINT_TO_POINTER(line));
 	}
-	visit_units(
-		&(struct lines){ info, source, MAX(first, 1), last, collect_line, .found = found });
+	struct lines lines = { info, source, MAX(first, 1), last, collect_line, .found = found, usable, data, doubtful };
+	visit_units(&lines);
 	g_array_sort(found, compare_lines);
-	unsigned *all = (void *)found->data;
-	guint kept = 0;
+	const unsigned *all = (const void *)found->data;
+	GArray *kept = g_array_new(FALSE, FALSE, sizeof(unsigned));
 	for (guint i = 0; i < found->len; i++)
-		if (!kept || all[kept - 1] != all[i])
-			all[kept++] = all[i];
-	return g_array_set_size(found, kept);
+		if ((!i || all[i - 1] != all[i]) && line_is_usable(&lines, all[i]))
+			g_array_append_val(kept, all[i]);
+	return kept;
+}
+
+GArray *line_source_lines(debug_info *info, const line_source *source, unsigned first, unsigned last)
+{
+	return line_source_usable_lines(info, source, first, last, NULL, NULL);
 }
 
 unsigned line_source_last_line(debug_info *info, const line_source *source)

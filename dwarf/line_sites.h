@@ -21,5 +21,10 @@ void line_sites_add(debug_info *info, const line_source *source, unsigned line, 
 /* The lines from @first to @last that have a site, as rising unsigned numbers. */
 GArray *line_source_lines(debug_info *info, const line_source *source, unsigned first,
 			  unsigned last);
+/* Only those with a site that is @usable. */
+GArray *line_source_usable_lines(debug_info *info, const line_source *source, unsigned first, unsigned last,
+				 bool (*usable)(const struct site *site, void *data), void *data);
 /* The last line of a function that any of its code comes from. */
 unsigned line_source_last_line(debug_info *info, const line_source *source);
+/* Where the next function with code is declared in that file, or G_MAXUINT. */
+unsigned line_source_next_function(debug_info *info, const line_source *source);

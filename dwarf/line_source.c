@@ -105,3 +105,18 @@ GPtrArray *line_sources_of_file(debug_info *info, const char *typed, unsigned fi
 		search_line_tables(info, normal, sources);
 	return sources;
 }
+
+unsigned line_source_next_function(debug_info *info, const line_source *source)
+{
+	const struct debug_index *index = debug_info_index(info);
+	for (uint32_t file = 0; file < index_file_count(index); file++) {
+		const struct index_function *functions = NULL;
+		size_t count = g_str_equal(index_file(index, file), source->path)
+				       ? index_file_functions(index, file, &functions)
+				       : 0;
+		for (size_t i = 0; i < count; i++)
+			if (functions[i].line > source->declared && !name_is_closure(index_name(index, functions[i].name)))
+				return functions[i].line;
+	}
+	return G_MAXUINT;
+}

@@ -14,6 +14,7 @@ struct plan_options {
 	bool no_inlines;
 	bool strict; /* Any omission is an error. */
 	bool force;  /* Probe an offset even if the code before it cannot be decoded. */
+	bool at_boot; /* The probes are for the boot configuration, when init code is still there. */
 
 	/* For callers that read the events themselves. */
 	bool computed; /* Record what a value can be computed from; see `scale` and `addend`. */
@@ -54,6 +55,7 @@ struct omission {
 	char *expression; /* NULL if the whole site is left out. */
 	const char *code; /* A word for JSON: "optimized-out". */
 	char *reason; /* Follows the expression: "is optimized out". Or says it all, for a site. */
+	char *hint; /* The next step, or NULL. */
 };
 
 struct inlined_call {
@@ -81,6 +83,7 @@ struct plan_site {
 	char *symbol;
 	uint64_t symbol_offset;
 	char *path;
+	const char *short_path; /* The end of `path` that lies in the compilation folder. */
 	unsigned line;
 	int relative_line; /* From the function's declaration; -1 if unknown. */
 	GArray *inlined;   /* struct inlined_call, innermost first. */
@@ -100,6 +103,9 @@ typedef struct probe_plan {
  */
 probe_plan *probe_plan_new(target *opened, const probe_spec *spec,
 			   const struct plan_options *options, GError **error);
+/* The same, and on failure *@plan still says what was left out, if it came that far. */
+bool probe_plan_try(target *opened, const probe_spec *spec, const struct plan_options *options,
+		    probe_plan **plan, GError **error);
 void probe_plan_free(probe_plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_plan, probe_plan_free)
 
@@ -119,7 +125,7 @@ void plan_site_free(struct plan_site *site);
 /* Copies @fetch and takes what @meaning holds. */
 void plan_site_add_argument(struct plan_site *site, const struct fetch_argument *fetch,
 			    struct plan_argument meaning);
-void plan_site_omit(struct plan_site *site, const char *expression, const char *code,
+struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code,
 		    const char *reason);
 /* "queue_push:12 (queue.c:88)", or as much of that as is known. */
 char *plan_site_describe(const struct plan_site *site);

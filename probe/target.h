@@ -3,6 +3,7 @@
 
 #include "buildid-cache/image.h"
 #include "dwarf/debug_info.h"
+#include "elf/instruction.h"
 #include "elf/kallsyms.h"
 #include "elf/kernel_text.h"
 #include "elf/unwinding.h"
@@ -27,6 +28,7 @@ typedef struct target {
 	kernel_btf *btf;
 	kernel_btf *base_btf;
 	bool btf_tried;
+	bool kallsyms_tried;
 } target;
 
 /* @name is what -m or -x was given, and NULL for the kernel. Borrows the strings of @search. */
@@ -40,9 +42,23 @@ static inline bool target_is_program(const target *opened)
 	return opened->image->kind == IMAGE_PROGRAM;
 }
 
+/* Fails if probes made for @opened would land in some other build on this machine. */
+bool target_check_live(target *opened, GError **error);
 /* For messages: "the kernel", "module btrfs" or a path. */
 char *target_describe(const target *opened);
 /* "probe", or for a program "probe_" and the start of its name. */
 char *target_default_group(const target *opened);
+/* The running kernel's symbols, or NULL if they cannot be read or are of another release. */
+kallsyms *target_kallsyms(target *opened);
+/* The types of a kernel or module that has no DWARF; or NULL. */
+kernel_btf *target_btf(target *opened);
+unwinding *target_unwinding(target *opened);
+/* The code of the function around @address; empty if the file or the symbol's size is missing. */
+struct code target_code(target *opened, uint64_t address);
+
+/* Between link-time addresses and those of the running kernel. */
+bool target_kernel_shift(target *opened, uint64_t *shift, GError **error);
+/* "SYM+OFF" such that @SYM+OFF reads the kernel or module variable at @address; or NULL. */
+char *target_data_symbol(target *opened, uint64_t address);
 /* A definition without names or arguments for the instruction at the link-time @address. */
 probe_def *target_place(target *opened, uint64_t address, GError **error);

@@ -1,0 +1,104 @@
+/* kp probe -l and -d */
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/message.h"
+#include "cli/probe.h"
+#include "cli/terminal.h"
+#include "probe/installed.h"
+#include "tracefs/probes.h"
+
+static const char *target_of(const probe_def *def)
+{
+	return def->kind == PROBE_USER ? def->place.path : def->place.module;
+}
+
+char *probe_list_line(const struct plan_site *site)
+{
+	const probe_def *def = site->def;
+	g_autofree char *event = g_strconcat(def->group, ":", def->event, NULL);
+	g_autofree char *point = installed_point(site);
+	GString *line = g_string_new(NULL);
+	g_string_printf(line, "  %-20s (on %s", event, point);
+	if (target_of(def))
+		g_string_append_printf(line, " in %s", target_of(def));
+	for (guint i = 0; i < def->arguments->len; i++) {
+		const struct fetch_argument *argument = probe_def_argument(def, i);
+		g_string_append_printf(line, "%s %s", i ? "" : " with", argument->name ? argument->name : argument->fetch);
+	}
+	return g_string_free(g_string_append_c(line, ')'), FALSE);
+}
+
+static void add_json(json_object *probes, const struct plan_site *site)
+{
+	json_object *probe = json_append_object(probes);
+	g_autofree char *point = installed_point(site);
+	json_set_definition(probe, site);
+	json_set_text(probe, "point", point);
+	json_set_text(probe, "target", target_of(site->def));
+	json_set_place(probe, site);
+}
+
+bool probe_list(const struct probe_request *request, GError **error)
+{
+	g_autoptr(filter) wanted = NULL;
+	g_autoptr(tracefs) fs = probe_request_filter(request, "*", &wanted, error) ? tracefs_open(error) : NULL;
+	g_autoptr(GPtrArray) defs = fs ? tracefs_list_probes(fs, error) : NULL;
+	if (!defs)
+		return false;
+	g_autoptr(json_object) document = json_object_new_object();
+	json_object *probes = json_set_array(document, "probes");
+	terminal_page();
+	for (guint i = 0; i < defs->len; i++) {
+		const probe_def *def = defs->pdata[i];
+		if (!filter_match_event(wanted, def->group, def->event))
+			continue;
+		struct plan_site *site = installed_site(request->targets, probe_def_copy(def));
+		if (request->json) {
+			add_json(probes, site);
+		} else {
+			g_autofree char *line = probe_list_line(site);
+			g_autofree char *printable = text_printable(line);
+			puts(printable);
+		}
+		plan_site_free(site);
+	}
+	if (request->json)
+		json_print(document);
+	return true;
+}
+
+static bool add_matches(const GPtrArray *defs, const char *rule, GArray *names, GError **error)
+{
+	g_autoptr(filter) wanted = filter_new(rule, error);
+	const probe_def *previous = NULL;
+	for (guint i = 0; wanted && i < defs->len; i++) {
+		const probe_def *def = defs->pdata[i];
+		if (!filter_match_event(wanted, def->group, def->event))
+			continue;
+		if (!previous || !g_str_equal(previous->event, def->event) || !g_str_equal(previous->group, def->group))
+			event_names_add(names, def->group, def->event);
+		previous = def;
+	}
+	if (!wanted || previous)
+		return wanted;
+	error_set(error, ERROR_NOT_FOUND, "no probe matches '%s'", rule);
+	return error_hint(error, "To list them: kp probe -l");
+}
+
+bool probe_delete(const struct probe_request *request, GError **error)
+{
+	g_autoptr(filter) checked = NULL;
+	g_autoptr(tracefs) fs = probe_request_filter(request, "*", &checked, error) ? tracefs_open(error) : NULL;
+	g_autoptr(GPtrArray) defs = fs ? tracefs_list_probes(fs, error) : NULL;
+	g_autoptr(GArray) names = event_names_new();
+	for (guint i = 0; i < request->items->len; i++)
+		if (!defs || !add_matches(defs, probe_request_item(request, i)->text, names, error))
+			return false;
+	g_autoptr(GArray) removed = request->dry_run ? g_array_ref(names) : event_names_new();
+	bool is_done = request->dry_run || tracefs_delete_events(fs, names, removed, error);
+	for (guint i = 0; i < removed->len; i++) {
+		const struct event_name *name = &g_array_index(removed, struct event_name, i);
+		message_info("%s event: %s:%s", request->dry_run ? "Would remove" : "Removed", name->group, name->event);
+	}
+	return is_done;
+}

@@ -1,0 +1,39 @@
+#include "dwarf/site.h"
+#include "elf/demangle.h"
+#include "probe/listings.h"
+#include "probe/plan_sites.h"
+
+static void clear_function(void *data)
+{
+	g_free(((struct listed_function *)data)->name);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	return strcmp(((const struct listed_function *)left)->name, ((const struct listed_function *)right)->name);
+}
+
+GArray *function_listing_new(target *opened, const filter *wanted, bool demangled)
+{
+	static const struct plan_options options;
+	GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct listed_function));
+	g_array_set_clear_func(functions, clear_function);
+	for (size_t i = 0; i < symbol_table_count(opened->symbols); i++) {
+		const struct symbol *symbol = symbol_table_get(opened->symbols, i);
+		const char *name = symbol_name(opened->symbols, symbol);
+		if ((symbol->kind != SYMBOL_FUNCTION && symbol->kind != SYMBOL_IFUNC) || symbol_is_cold_piece(name) ||
+		    g_str_has_prefix(name, "__pfx_"))
+			continue;
+		g_autofree char *signature = demangled ? demangle(name, DEMANGLE_SIGNATURE) : NULL;
+		g_autofree char *bare = signature ? demangle(name, DEMANGLE_NAME) : NULL;
+		/* Without its parameters too, so that shop::Cart::add lists the overloads. */
+		bool matches = filter_match(wanted, signature ? signature : name) ||
+			       (bare && filter_match(wanted, bare) && !filter_match(wanted, ""));
+		if (!matches || !site_is_allowed(opened, symbol->address, &options, NULL))
+			continue;
+		struct listed_function function = { function_name_quote(signature ? signature : name), name, symbol->address };
+		g_array_append_val(functions, function);
+	}
+	g_array_sort(functions, compare_functions);
+	return functions;
+}

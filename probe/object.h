@@ -1,0 +1,44 @@
+/* A variable, or the part of it that members and indexes lead to. */
+#pragma once
+
+#include "dwarf/site.h"
+#include "probe/failure.h"
+#include "probe/spec.h"
+#include "probe/target.h"
+
+enum { OBJECT_LEAVES_MOST = 16 };
+
+struct object {
+	struct type type;
+	struct location location; /* Of the whole that it lies in. */
+	uint64_t bit_offset;
+	unsigned bit_size;    /* 0 unless it is a bitfield. */
+	const char *external; /* Addresses count from this kernel symbol, not from the file's start. */
+	bool is_local;
+};
+
+struct walker {
+	target *target;
+	const struct site *site;
+};
+
+/* Follows @step. @path is what has been followed so far, for messages. */
+bool object_step(const struct walker *walker, struct object *object, const struct access_step *step,
+		 const char *path, failure *why);
+/* Replaces a pointer or reference by element @index of what it points to. */
+bool object_follow(const struct walker *walker, struct object *object, int64_t index, failure *why);
+/* The piece that holds the first @bits of @object. */
+struct piece object_piece(const struct object *object, uint64_t bits);
+
+struct leaf {
+	char *path; /* ".inner.x", "[2].y" */
+	struct type type;
+	uint64_t bit_offset;
+	unsigned bit_size;
+};
+
+/* What a struct is recorded as: its scalars, strings and arrays of numbers, up to one too many. */
+GArray *type_leaves(struct type type);
+bool type_is_text(struct type type);
+/* Whether a value of @type is recorded as its leaves. */
+bool type_is_compound(struct type type);

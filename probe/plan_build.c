@@ -1,0 +1,169 @@
+/* From a request to its plan, and whether that plan is good enough to use. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "probe/elsewhere.h"
+#include "probe/marker.h"
+#include "probe/plan_sites.h"
+#include "probe/resolve.h"
+
+static void hint_lines(const char *hint, GError **error)
+{
+	g_auto(GStrv) lines = hint ? g_strsplit(hint, "\n", 0) : NULL;
+	for (guint i = 0; lines && lines[i]; i++)
+		error_hint(error, "%s", g_strstrip(lines[i]));
+}
+
+static bool refuse_omission(const struct plan_site *site, const struct omission *omission, GError **error)
+{
+	g_autofree char *where = plan_site_describe(site);
+	const char *detail = strpbrk(omission->reason, ":,;");
+	int length = (int)(detail ? (size_t)(detail - omission->reason) : strlen(omission->reason));
+	if (omission->expression)
+		error_set(error, ERROR_NOT_FOUND, "'%s' %.*s at %s%s", omission->expression, length, omission->reason, where,
+			  detail ? detail : "");
+	else
+		error_set(error, ERROR_REFUSED, "cannot probe %s: %s", where, omission->reason);
+	hint_lines(omission->hint, error);
+	return false;
+}
+
+static const struct omission *omission_at(const struct plan_site *site, guint index)
+{
+	return &g_array_index(site->omissions, struct omission, index);
+}
+
+/* That a variable is unknown at one site says least, if another site knows it. */
+static bool refuse_argument(const struct planner *planner, const GArray *sites, const struct probe_argument *argument, GError **error)
+{
+	g_autofree char *expression = probe_argument_format_access(argument, argument->step_count);
+	const struct plan_site *site = NULL;
+	const struct omission *best = NULL;
+	for (guint i = 0; i < planner->plan->sites->len; i++) {
+		const struct plan_site *other = planner->plan->sites->pdata[i];
+		for (guint k = 0; k < other->omissions->len; k++) {
+			if (!g_strcmp0(omission_at(other, k)->expression, expression) &&
+			    (!best || (g_str_equal(best->code, "unknown") && !g_str_equal(omission_at(other, k)->code, "unknown")))) {
+				site = other;
+				best = omission_at(other, k);
+			}
+		}
+	}
+	if (!best)
+		return error_set(error, ERROR_NOT_FOUND, "'%s' cannot be read", expression);
+	refuse_omission(site, best, error);
+	if (planner->plan->sites->len > 1)
+		error_hint(error, "None of the %u sites can read it.", planner->plan->sites->len);
+	for (guint i = 0; error && i < sites->len && failure_depends_on_place(best->code); i++) {
+		const struct site *resolved = &g_array_index(sites, struct site, i);
+		if (resolved->address == site->address || i + 1 == sites->len) {
+			hint_readable_lines(planner->target, resolved, argument, error);
+			break;
+		}
+	}
+	return false;
+}
+
+static bool check_has_sites(const probe_plan *plan, GError **error)
+{
+	if (plan->sites->len)
+		return true;
+	/* Why the function's own body is refused says more than why a copy is. */
+	const struct plan_site *site = plan->left_out->pdata[0];
+	for (guint i = 0; i < plan->left_out->len && site->inlined->len; i++)
+		if (!((const struct plan_site *)plan->left_out->pdata[i])->inlined->len)
+			site = plan->left_out->pdata[i];
+	refuse_omission(site, omission_at(site, 0), error);
+	if (plan->left_out->len > 1)
+		error_hint(error, "None of the %u sites can be probed.", plan->left_out->len);
+	return false;
+}
+
+static bool check_strict(const probe_plan *plan, GError **error)
+{
+	const GPtrArray *both[] = { plan->left_out, plan->sites };
+	for (size_t list = 0; list < G_N_ELEMENTS(both); list++) {
+		for (guint i = 0; i < both[list]->len; i++) {
+			const struct plan_site *site = both[list]->pdata[i];
+			if (site->omissions->len)
+				return refuse_omission(site, omission_at(site, 0), error) ||
+				       error_hint(error, "Without --strict, it would be left out.");
+		}
+	}
+	return true;
+}
+
+/* Inlined copies with no code between them can come to one definition, which the kernel takes once. */
+static void drop_repeats(probe_plan *plan)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; i < plan->sites->len && plan->sites->len > 1;) {
+		if (g_hash_table_add(seen, probe_def_format(((const struct plan_site *)plan->sites->pdata[i])->def)))
+			i++;
+		else
+			g_ptr_array_remove_index(plan->sites, i);
+	}
+}
+
+static char *shared_event_name(target *opened, const probe_spec *spec, const GArray *sites)
+{
+	const struct probe_point *point = &spec->point;
+	if (spec->event)
+		return g_strdup(spec->event);
+	if (point->kind == POINT_ADDRESS)
+		return g_strdup_printf("abs_%" PRIx64, point->address);
+	if (point->kind == POINT_FUNCTION)
+		return point->pattern ? NULL : event_name_of_function(point->function);
+	g_autofree char *function = point->position == POSITION_LINE ? site_function_name(opened, &g_array_index(sites, struct site, 0)) : NULL;
+	return function ? event_name_of_function(function) : NULL;
+}
+
+static bool plan_point(target *opened, const probe_spec *spec, const struct plan_options *options, probe_plan **plan, GError **error)
+{
+	struct resolve_options resolving = { options->no_inlines, options->force };
+	g_autoptr(GArray) sites = resolve_point(opened, &spec->point, &resolving, error);
+	if (!sites || (spec->point.position != POSITION_RETURN && !sites_are_few_enough(&spec->point, sites->len, options, error)))
+		return false;
+	g_autofree unsigned *read = g_new0(unsigned, spec->argument_count + 1);
+	g_autofree char *event = shared_event_name(opened, spec, sites);
+	*plan = probe_plan_new_empty();
+	struct planner planner = { opened, spec, options, *plan, read, event };
+	for (guint i = 0; i < sites->len; i++) {
+		if (spec->point.position == POSITION_RETURN)
+			planner_add_return(&planner, &g_array_index(sites, struct site, i));
+		else
+			planner_add_site(&planner, g_array_index(sites, struct site, i));
+		if (opened->debug)
+			debug_info_shed_pages(opened->debug);
+	}
+	drop_repeats(*plan);
+	const GError *damage = opened->debug ? debug_info_damage(opened->debug) : NULL;
+	if (damage)
+		probe_plan_note(*plan, "Sites may be missing: %.*s.", (int)strcspn(damage->message, "\n"), damage->message);
+	if (!check_has_sites(*plan, error))
+		return false;
+	for (unsigned i = 0; i < spec->argument_count; i++)
+		if (!read[i])
+			return refuse_argument(&planner, sites, &spec->arguments[i], error);
+	return true;
+}
+
+bool probe_plan_try(target *opened, const probe_spec *spec, const struct plan_options *options,
+		    probe_plan **plan, GError **error)
+{
+	*plan = NULL;
+	if (spec->point.kind == POINT_MARKER) {
+		*plan = marker_plan_new(opened, spec, options, error);
+		if (!*plan || !check_has_sites(*plan, error))
+			return false;
+	} else if (!plan_point(opened, spec, options, plan, error)) {
+		return false;
+	}
+	return sites_are_few_enough(&spec->point, (*plan)->sites->len, options, error) && (!options->strict || check_strict(*plan, error));
+}
+
+probe_plan *probe_plan_new(target *opened, const probe_spec *spec, const struct plan_options *options, GError **error)
+{
+	g_autoptr(probe_plan) plan = NULL;
+	return probe_plan_try(opened, spec, options, &plan, error) ? g_steal_pointer(&plan) : NULL;
+}

@@ -1,0 +1,31 @@
+/* Makes the planned sites of a request from the resolved ones. */
+#pragma once
+
+#include "dwarf/site.h"
+#include "probe/failure.h"
+#include "probe/plan.h"
+
+struct planner {
+	target *target;
+	const probe_spec *spec;
+	const struct plan_options *options;
+	probe_plan *plan;
+	unsigned *read; /* For each argument of the request: how many values it has given. */
+	char *event;	/* The name that all sites share; NULL if each has its function's. */
+};
+
+/* Whether the kernel would take a probe at @address. @why may be NULL. */
+bool site_is_allowed(target *opened, uint64_t address, const struct plan_options *options, failure *why);
+bool sites_are_few_enough(const struct probe_point *point, guint count, const struct plan_options *options, GError **error);
+
+/* Says where @site is in the source. It has no definition. */
+struct plan_site *plan_site_at(target *opened, const struct site *site, enum site_role role);
+/* The same with a definition at @address, or else the reason why the kernel would refuse one. */
+struct plan_site *planner_place(const struct planner *planner, const struct site *site, enum site_role role, uint64_t address);
+/* Moves an entry to where the request's variables can be read. */
+void planner_settle(const struct planner *planner, struct site *site);
+void planner_add_site(const struct planner *planner, struct site site);
+/* @entry is a function's; see probe/plan_returns.c. */
+void planner_add_return(const struct planner *planner, const struct site *entry);
+/* The event name for the function @name: without a clone's suffix or a version. */
+char *event_name_of_function(const char *name);

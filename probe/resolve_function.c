@@ -1,0 +1,203 @@
+#include "base/error.h"
+#include "base/filter.h"
+#include "base/similar.h"
+#include "dwarf/entry_sites.h"
+#include "dwarf/index.h"
+#include "elf/demangle.h"
+#include "elf/ifunc.h"
+#include "elf/qualified_name.h"
+#include "probe/resolve.h"
+
+static bool is_code(const struct symbol *symbol)
+{
+	return symbol->kind != SYMBOL_VARIABLE;
+}
+
+/* Scopes, overloads and instances of a C++ or Rust name, as the symbol table has them. */
+static void add_demangled(const symbol_table *symbols, const char *name, GPtrArray *found)
+{
+	g_autofree char *key = qualified_name_key(name);
+	g_autoptr(qualified_name) wanted = qualified_name_parse(name);
+	for (size_t i = 0; i < symbol_table_count(symbols); i++) {
+		const struct symbol *symbol = symbol_table_get(symbols, i);
+		const char *mangled = symbol_name(symbols, symbol);
+		if (!is_code(symbol) || *mangled != '_' || !demangle_may_have_key(mangled, key))
+			continue;
+		g_autofree char *signature = demangle(mangled, DEMANGLE_SIGNATURE);
+		if (signature && qualified_name_matches(wanted, signature) &&
+		    (!symbol_is_piece(mangled) || strstr(name, "[clone")))
+			g_ptr_array_add(found, (void *)symbol);
+	}
+}
+
+static void add_matching(const symbol_table *symbols, const char *pattern, GPtrArray *found)
+{
+	for (size_t i = 0; i < symbol_table_count(symbols); i++) {
+		const struct symbol *symbol = symbol_table_get(symbols, i);
+		const char *name = symbol_name(symbols, symbol);
+		if (!is_code(symbol) || symbol->kind == SYMBOL_LABEL || symbol_is_piece(name) ||
+		    g_str_has_prefix(name, "__pfx_"))
+			continue;
+		g_autofree char *demangled = demangle(name, DEMANGLE_NAME);
+		if (glob_match(pattern, name) || (demangled && glob_match(pattern, demangled)))
+			g_ptr_array_add(found, (void *)symbol);
+	}
+}
+
+/* Without DWARF, only their symbols' names tell what a function's clones are. */
+static void add_clones(const symbol_table *symbols, const char *name, GPtrArray *found)
+{
+	g_autofree char *prefix = g_strconcat(name, ".", NULL);
+	for (size_t i = 0; i < symbol_table_count(symbols); i++) {
+		const struct symbol *symbol = symbol_table_get(symbols, i);
+		const char *clone = symbol_name(symbols, symbol);
+		if (is_code(symbol) && g_str_has_prefix(clone, prefix) && !symbol_is_piece(clone) &&
+		    g_ascii_isdigit(clone[strlen(clone) - 1]) && strchr(clone + strlen(prefix), '.'))
+			g_ptr_array_add(found, (void *)symbol);
+	}
+}
+
+static GPtrArray *find_symbols(const target *opened, const struct function_query *query)
+{
+	GPtrArray *found = symbol_table_named(opened->symbols, query->name);
+	for (guint i = found->len; i--;)
+		if (!is_code(found->pdata[i]))
+			g_ptr_array_remove_index(found, i);
+	if (!opened->debug)
+		add_clones(opened->symbols, query->name, found);
+	if (target_is_program(opened) && !found->len)
+		add_demangled(opened->symbols, query->name, found);
+	if (!found->len && query->pattern)
+		add_matching(opened->symbols, query->pattern, found);
+	return found;
+}
+
+static void add_entry(const target *opened, uint64_t address, GArray *sites)
+{
+	struct site site = site_at_address(opened->debug, address);
+	if (!site.function.unit)
+		site.kind = SITE_ENTRY;
+	g_array_append_val(sites, site);
+}
+
+/* Callers of an indirect function never reach its resolver, only what that picked. */
+static bool add_implementations(const target *opened, const struct symbol *resolver, GArray *sites, GError **error)
+{
+	g_autoptr(GArray) addresses = ifunc_implementations(opened->image->code, opened->symbols, resolver, error);
+	if (!addresses)
+		return false;
+	for (guint i = sites->len; i--;)
+		if (g_array_index(sites, struct site, i).address == resolver->address)
+			g_array_remove_index(sites, i);
+	for (guint i = 0; i < addresses->len; i++)
+		add_entry(opened, g_array_index(addresses, uint64_t, i), sites);
+	return true;
+}
+
+static bool add_symbols(const target *opened, const struct function_query *query, GArray *sites, GError **error)
+{
+	g_autoptr(GPtrArray) symbols = find_symbols(opened, query);
+	bool dwarf_has_none = !sites->len;
+	for (guint i = 0; i < symbols->len; i++) {
+		const struct symbol *symbol = symbols->pdata[i];
+		struct die function;
+		if (symbol->kind == SYMBOL_IFUNC) {
+			if (!add_implementations(opened, symbol, sites, query->pattern ? NULL : error) && !query->pattern)
+				return false;
+		} else if (dwarf_has_none || !debug_info_function_at(opened->debug, symbol->address, &function)) {
+			add_entry(opened, symbol->address, sites);
+		}
+	}
+	return true;
+}
+
+static void hint_module(target *opened, const char *name, GError **error)
+{
+	kallsyms *running = opened->image->running && !opened->image->module ? target_kallsyms(opened) : NULL;
+	const GPtrArray *modules = running ? kallsyms_modules(running) : NULL;
+	for (guint i = 0; modules && i < modules->len; i++)
+		if (symbol_table_find(kallsyms_table(running, modules->pdata[i]), name))
+			error_hint(error, "It is in a module. Add: -m %s", (const char *)modules->pdata[i]);
+}
+
+static void hint_names(const target *opened, const char *name, GError **error)
+{
+	g_autofree char *key = qualified_name_key(name);
+	struct similar similar = similar_start(opened->debug ? key : name);
+	const struct debug_index *index = opened->debug ? debug_info_index(opened->debug) : NULL;
+	for (uint32_t i = 0; index && i < index_name_count(index); i++)
+		if (similar_is_near(&similar, index_name(index, i)) && index_names_function(index, i))
+			similar_offer(&similar, index_name(index, i));
+	for (size_t i = 0; !index && i < symbol_table_count(opened->symbols); i++)
+		if (is_code(symbol_table_get(opened->symbols, i)))
+			similar_offer(&similar, symbol_name(opened->symbols, symbol_table_get(opened->symbols, i)));
+	similar_hint(&similar, "", error);
+}
+
+static void hint_files(const target *opened, const struct function_query *query, GError **error)
+{
+	struct function_query anywhere = { query->name, query->pattern };
+	g_autoptr(GArray) instances = instances_find(opened->debug, &anywhere);
+	const char *path = instances->len ? g_array_index(instances, struct site, 0).position.path : NULL;
+	if (path)
+		error_hint(error, "There is one in %s.", path);
+}
+
+static void refuse_missing(target *opened, const struct function_query *query, GError **error)
+{
+	if (!error)
+		return;
+	g_autofree char *where = target_describe(opened);
+	error_set(error, ERROR_NOT_FOUND, "%s has no function %s'%s'%s%s", where, query->pattern ? "that matches " : "",
+		  query->name, query->file ? " in " : "", query->file ? query->file : "");
+	const struct symbol *symbol = symbol_table_find(opened->symbols, query->name);
+	if (query->file)
+		hint_files(opened, query, error);
+	else if (symbol)
+		error_hint(error, "That is a variable. Name it after a function, to read it there.");
+	else if (name_is_source_file(query->name))
+		error_hint(error, "A file needs a line: %s:LINE", query->name);
+	else if (!query->pattern)
+		hint_names(opened, query->name, error);
+	hint_module(opened, query->name, error);
+	resolve_hint_damage(opened, error);
+	if (!opened->debug)
+		error_hint(error, "Without debug info, kp sees only the functions that have a symbol.");
+	error_hint(error, "To list the functions, use -F 'PATTERN'.");
+}
+
+GArray *resolve_function(target *opened, const struct function_query *query, GError **error)
+{
+	if (query->file && !resolve_need_debug(opened, "@FILE", error))
+		return NULL;
+	g_autoptr(GArray) instances = opened->debug ? instances_find(opened->debug, query) : NULL;
+	g_autoptr(GArray) sites = instances ? entry_sites_find(opened->debug, instances) : site_array_new();
+	if (!query->file && !add_symbols(opened, query, sites, error))
+		return NULL;
+	site_array_sort(sites);
+	if (sites->len)
+		return g_steal_pointer(&sites);
+	refuse_missing(opened, query, error);
+	return NULL;
+}
+
+GArray *resolve_instances(target *opened, const struct function_query *query, GError **error)
+{
+	if (!resolve_need_debug(opened, "a source line", error))
+		return NULL;
+	g_autoptr(GArray) instances = instances_find(opened->debug, query);
+	if (instances->len)
+		return g_steal_pointer(&instances);
+	g_autoptr(GArray) sites = resolve_function(opened, query, error);
+	for (guint i = 0; sites && i < sites->len; i++)
+		if (g_array_index(sites, struct site, i).frame.unit)
+			g_array_append_val(instances, g_array_index(sites, struct site, i));
+	if (instances->len)
+		return g_steal_pointer(&instances);
+	if (sites) {
+		error_set(error, ERROR_NOT_FOUND, "the debug info does not describe '%s'", query->name);
+		error_hint(error, "It may be written in assembly. Probe its entry, or an offset.");
+		resolve_hint_damage(opened, error);
+	}
+	return NULL;
+}

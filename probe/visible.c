@@ -1,0 +1,238 @@
+#include "probe/visible.h"
+
+#include "base/similar.h"
+#include "base/text.h"
+#include "dwarf/convention.h"
+#include "dwarf/die_type.h"
+#include "dwarf/globals.h"
+#include "dwarf/locate.h"
+
+enum { NAMES_SHOWN_MOST = 12, FILES_SHOWN_MOST = 4 };
+
+/* BTF has no addresses, so it speaks for a function only if one symbol has that name. */
+static bool find_prototype(visible *scope)
+{
+	target *opened = scope->walker.target;
+	const struct site *site = scope->walker.site;
+	const char *name = site->kind == SITE_ENTRY ? symbol_starting_at(opened->symbols, site->address) : NULL;
+	kernel_btf *btf = name ? target_btf(opened) : NULL;
+	if (!btf)
+		return false;
+	for (size_t i = symbol_table_seek(opened->symbols, site->address);; i++) {
+		const struct symbol *alias = symbol_table_get(opened->symbols, i);
+		if (!alias || alias->address != site->address)
+			return false;
+		name = symbol_name(opened->symbols, alias);
+		g_autoptr(GPtrArray) named = symbol_table_named(opened->symbols, name);
+		if (named->len == 1 && kernel_btf_function(btf, name, &scope->function) == PROTOTYPE_FOUND)
+			break;
+	}
+	convention_place_parameters(opened->arch, scope->function.result, scope->function.parameters);
+	return true;
+}
+
+void visible_init(visible *scope, target *opened, const struct site *site)
+{
+	*scope = (visible){ { opened, site }, scope_locals(opened->debug, site) };
+	scope->has_prototype = !opened->debug && find_prototype(scope);
+}
+
+void visible_clear(visible *scope)
+{
+	g_clear_pointer(&scope->locals, g_array_unref);
+	if (scope->has_prototype)
+		prototype_clear(&scope->function);
+}
+
+static guint parameter_count(const visible *scope)
+{
+	return scope->has_prototype ? scope->function.parameters->len : 0;
+}
+
+static const struct variable *parameter_at(const visible *scope, guint index)
+{
+	return &g_array_index(scope->function.parameters, struct variable, index);
+}
+
+GPtrArray *visible_names(const visible *scope, bool only_parameters)
+{
+	GPtrArray *names = g_ptr_array_new();
+	for (guint i = 0; i < scope->locals->len; i++) {
+		const struct local *local = &g_array_index(scope->locals, struct local, i);
+		if (local->name && (local->is_parameter || !only_parameters) &&
+		    !g_ptr_array_find_with_equal_func(names, local->name, g_str_equal, NULL))
+			g_ptr_array_add(names, (void *)local->name);
+	}
+	for (guint i = 0; i < parameter_count(scope); i++)
+		if (parameter_at(scope, i)->name && *parameter_at(scope, i)->name)
+			g_ptr_array_add(names, (void *)parameter_at(scope, i)->name);
+	return names;
+}
+
+bool visible_check_known(const visible *scope, failure *why)
+{
+	const struct site *site = scope->walker.site;
+	target *opened = scope->walker.target;
+	if (site->frame.unit || scope->has_prototype)
+		return true;
+	if (site->function.unit)
+		return failure_set(why, "no-scope", "cannot be placed: the debug info does not show which inlined call this is");
+	if (opened->debug) {
+		failure_set(why, "no-debug-info", "is unknown: the debug info does not describe this function");
+		return failure_hint(why, "It may be written in assembly. Registers can be read as they are: %%%s",
+				    arch_register_name(opened->arch, opened->arch->argument_register_count ? opened->arch->argument_registers[0] : 0));
+	}
+	g_autoptr(GError) error = NULL;
+	image_need_debug(opened->image, &error);
+	failure_set(why, "no-debug-info", target_btf(opened) ? "needs debug info: BTF describes only the entries of functions whose name is unique"
+							     : "needs debug info");
+	return error && failure_hint(why, "%s", error->message);
+}
+
+const struct local *visible_local(const visible *scope, const char *name)
+{
+	const struct local *rival;
+	return scope_find(scope->locals, name, &rival);
+}
+
+static void object_of_local(const visible *scope, const struct local *local, struct object *object)
+{
+	object->type = die_type(&local->die);
+	object->is_local = true;
+	variable_locate(scope->walker.target->debug, scope->walker.site, &local->die, &object->location);
+}
+
+static bool is_member_of_this(const visible *scope, const char *name)
+{
+	const struct local *self = visible_local(scope, "this");
+	if (!self || !unit_is_cxx(die_abstract(&self->die).unit))
+		return false;
+	struct type_info info;
+	struct type_member member;
+	type_resolve(die_type(&self->die), &info);
+	return type_find_member(info.target, name, &member);
+}
+
+/* A module may use a variable of the kernel's. Only its address shows that it is not per-CPU. */
+static bool place_in_kernel(target *opened, const char *name, struct object *object, failure *why)
+{
+	kallsyms *running = target_kallsyms(opened);
+	const symbol_table *symbols = running && kallsyms_has_addresses(running) ? kallsyms_table(running, NULL) : NULL;
+	g_autoptr(GPtrArray) named = symbols ? symbol_table_named(symbols, name) : NULL;
+	const struct symbol *text = symbols ? symbol_table_find(symbols, "_text") : NULL;
+	const struct symbol *per_cpu = symbols ? symbol_table_find(symbols, "__per_cpu_start") : NULL;
+	const struct symbol *per_cpu_end = symbols ? symbol_table_find(symbols, "__per_cpu_end") : NULL;
+	if (!text || named->len != 1)
+		return failure_set(why, "elsewhere", "is defined outside the module, and the running kernel does not show where");
+	const struct symbol *symbol = named->pdata[0];
+	if (symbol->address < text->address ||
+	    (per_cpu && per_cpu_end && symbol->address >= per_cpu->address && symbol->address < per_cpu_end->address))
+		return failure_set(why, "per-cpu", "is per-CPU, and probes cannot find a CPU's copy");
+	object->external = symbol_name(symbols, symbol);
+	location_set(&object->location, piece_of(PIECE_MEMORY, value_address(0)));
+	return true;
+}
+
+static enum global_match find_global(const visible *scope, const char *name, struct object *object, failure *why)
+{
+	target *opened = scope->walker.target;
+	struct variable variable;
+	g_autoptr(GPtrArray) files = g_ptr_array_new();
+	enum global_match match = GLOBAL_MISSING;
+	if (opened->debug)
+		match = global_find(opened->debug, scope->walker.site, name, &variable, files);
+	if (match == GLOBAL_AMBIGUOUS) {
+		g_autofree char *list = text_list(files, FILES_SHOWN_MOST);
+		failure_set(why, "ambiguous", "is ambiguous: several variables have that name");
+		failure_hint(why, "They are declared in %s.", list);
+	} else if (match == GLOBAL_FOUND) {
+		object->type = variable.type;
+		object->location = variable.location;
+		if (opened->image->kind == IMAGE_MODULE && variable.location.pieces[0].absence == ABSENCE_ELSEWHERE)
+			place_in_kernel(opened, name, object, why);
+	}
+	return match;
+}
+
+static bool refuse_unknown(const visible *scope, const char *name, failure *why)
+{
+	unsigned line = 0;
+	if (scope_has_anywhere(scope->walker.site, name, &line)) {
+		failure_set(why, "out-of-scope", "is out of scope");
+		return failure_hint(why, "It is declared in a block at line %u of the file.", line);
+	}
+	g_autoptr(GPtrArray) names = visible_names(scope, false);
+	g_autofree char *list = text_list(names, NAMES_SHOWN_MOST);
+	struct similar similar = similar_start(name);
+	for (guint i = 0; i < names->len; i++)
+		similar_offer(&similar, names->pdata[i]);
+	failure_set(why, "unknown", "is not a variable");
+	if (scope->has_prototype)
+		return failure_hint(why, "Without debug info there are only the parameters: %s.", names->len ? list : "none");
+	if (similar.count && names->len > NAMES_SHOWN_MOST)
+		return failure_hint(why, "Did you mean %s?", similar.names[0]);
+	return failure_hint(why, "The variables here are: %s.", names->len ? list : "none");
+}
+
+static bool find_parameter(const visible *scope, const char *name, struct object *object)
+{
+	for (guint i = 0; i < parameter_count(scope); i++) {
+		const struct variable *parameter = parameter_at(scope, i);
+		if (!g_strcmp0(parameter->name, name)) {
+			*object = (struct object){ parameter->type, parameter->location, .is_local = true };
+			return true;
+		}
+	}
+	return false;
+}
+
+static void object_start(struct object *object)
+{
+	object->bit_offset = object->bit_size = 0;
+	object->external = NULL;
+	object->is_local = false;
+}
+
+bool visible_find(const visible *scope, const char *name, struct object *object, failure *why)
+{
+	const struct local *rival;
+	const struct local *local = scope_find(scope->locals, name, &rival);
+	object_start(object);
+	if (find_parameter(scope, name, object))
+		return true;
+	if (local && !local->is_later && !local->is_doubtful) {
+		object_of_local(scope, local, object);
+		return true;
+	}
+	/* Where the frame is in doubt, so is whether one of its locals hides a global. */
+	if (scope->walker.site->function.unit && !visible_check_known(scope, why))
+		return false;
+	if (!local && is_member_of_this(scope, name)) {
+		object_of_local(scope, visible_local(scope, "this"), object);
+		return object_step(&scope->walker, object, &(struct access_step){ STEP_ARROW, (char *)name }, "this", why);
+	}
+
+	bool has_global = !rival && (!local || global_is_in_unit(scope->walker.target->debug, scope->walker.site, name)) &&
+			  find_global(scope, name, object, why) != GLOBAL_MISSING;
+	if (local && !local->is_later && (rival || has_global))
+		return failure_set(why, "shadowed", "is ambiguous: the debug info does not show whether the one declared at line %u is still in scope", local->line);
+	if (has_global)
+		return !why->code;
+	if (!local)
+		return visible_check_known(scope, why) && refuse_unknown(scope, name, why);
+	object_of_local(scope, local, object);
+	return true;
+}
+
+bool visible_result(const visible *scope, struct object *object)
+{
+	target *opened = scope->walker.target;
+	object_start(object);
+	if (scope->has_prototype) {
+		object->type = scope->function.result;
+		convention_place_result(opened->arch, object->type, &object->location);
+	} else if (scope->walker.site->function.unit) {
+		object->type = result_locate(opened->debug, scope->walker.site, &object->location);
+	}
+	return scope->has_prototype || scope->walker.site->function.unit;
+}
