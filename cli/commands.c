@@ -3,6 +3,7 @@
 extern const struct command annotate_command;
 extern const struct command buildid_cache_command;
 extern const struct command buildid_list_command;
+extern const struct command probe_command;
 extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command script_command;
@@ -11,9 +12,15 @@ extern const struct command stat_record_command;
 extern const struct command stat_report_command;
 
 const struct command *const commands[] = {
-	&record_command,       &report_command,
-	&script_command,       &annotate_command,
-	&stat_command,	       &stat_record_command,
-	&stat_report_command,  &buildid_cache_command,
-	&buildid_list_command, NULL,
+	&probe_command,
+	&record_command,
+	&report_command,
+	&script_command,
+	&annotate_command,
+	&stat_command,
+	&stat_record_command,
+	&stat_report_command,
+	&buildid_cache_command,
+	&buildid_list_command,
+	NULL,
 };

@@ -35,32 +35,43 @@ enum probe_option {
 
 static const struct option_spec options[] = {
 	{ ACTION_ADD, 'a', "add", "PROBE", "Add a probe; @FILE or - reads one from each line" },
-	{ ACTION_DEFINE, 'D', "definition", "PROBE", "Print its definitions for tracefs, and add nothing" },
+	{ ACTION_DEFINE, 'D', "definition", "PROBE",
+	  "Print its definitions for tracefs, and add nothing" },
 	{ ACTION_DELETE, 'd', "del", "EVENT", "Remove the probes that match a filter" },
-	{ ACTION_LIST, 'l', "list", "EVENT", "List the probes that the kernel has", OPTION_VALUE_OPTIONAL },
-	{ ACTION_LINES, 'L', "line", "RANGE", "Show source, with numbers on the lines that can be probed" },
+	{ ACTION_LIST, 'l', "list", "EVENT", "List the probes that the kernel has",
+	  OPTION_VALUE_OPTIONAL },
+	{ ACTION_LINES, 'L', "line", "RANGE",
+	  "Show source, with numbers on the lines that can be probed" },
 	{ ACTION_VARIABLES, 'V', "vars", "POINT", "List the variables that can be read there" },
-	{ ACTION_FUNCTIONS, 'F', "funcs", "FILTER", "List the functions that can be probed", OPTION_VALUE_OPTIONAL },
-	{ ACTION_MARKERS, 0, "sdt", "FILTER", "List the SDT markers of a program", OPTION_VALUE_OPTIONAL },
+	{ ACTION_FUNCTIONS, 'F', "funcs", "FILTER", "List the functions that can be probed",
+	  OPTION_VALUE_OPTIONAL },
+	{ ACTION_MARKERS, 0, "sdt", "FILTER", "List the SDT markers of a program",
+	  OPTION_VALUE_OPTIONAL },
 	{ OPTION_EXEC, 'x', "exec", "PATH", "Probe this program or library" },
 	{ OPTION_MODULE, 'm', "module", "MODULE", "Probe this kernel module: a name or a file" },
 	{ OPTION_VMLINUX, 'k', "vmlinux", "FILE", "Read this kernel image" },
 	{ OPTION_SOURCE, 's', "source", "DIR", "Look for source files under DIR" },
 	{ OPTION_SYMFS, 0, "symfs", "DIR", "Look for kernels, modules and debug files under DIR" },
 	{ OPTION_TARGET_NS, 0, "target-ns", "PID", "Look for the program as that process sees it" },
-	{ OPTION_FORCE, 'f', "force", NULL, "Number a name that is taken; probe an offset that cannot be checked" },
+	{ OPTION_FORCE, 'f', "force", NULL,
+	  "Number a name that is taken; probe an offset that cannot be checked" },
 	{ OPTION_DRY_RUN, 'n', "dry-run", NULL, "Say what would be added or removed" },
 	{ OPTION_NO_INLINES, 0, "no-inlines", NULL, "Leave out inlined copies" },
 	{ OPTION_MAX_PROBES, 0, "max-probes", "N", "Allow N sites for each probe (default 8192)" },
 	{ OPTION_STRICT, 0, "strict", NULL, "Fail if any site or variable would be left out" },
-	{ OPTION_KEEP_GOING, 0, "keep-going", NULL, "With -D: report a probe that fails, and print the others" },
-	{ OPTION_BOOTCONFIG, 0, "bootconfig", NULL, "With -D: print for the kernel's boot configuration" },
+	{ OPTION_KEEP_GOING, 0, "keep-going", NULL,
+	  "With -D: report a probe that fails, and print the others" },
+	{ OPTION_BOOTCONFIG, 0, "bootconfig", NULL,
+	  "With -D: print for the kernel's boot configuration" },
 	{ OPTION_EXTERNS, 0, "externs", NULL, "With -V: list global variables too" },
 	{ OPTION_RANGE, 0, "range", NULL, "With -V: show where each variable can be read" },
-	{ OPTION_FILTER, 0, "filter", "FILTER", "List only what matches these globs, joined by ! & | ( )" },
-	{ OPTION_DEMANGLE, 0, "demangle", NULL, "With -F: show C++ and Rust names as in the source (default)" },
+	{ OPTION_FILTER, 0, "filter", "FILTER",
+	  "List only what matches these globs, joined by ! & | ( )" },
+	{ OPTION_DEMANGLE, 0, "demangle", NULL,
+	  "With -F: show C++ and Rust names as in the source (default)" },
 	{ OPTION_NO_DEMANGLE, 0, "no-demangle", NULL, "With -F: show them as in the symbol table" },
-	{ OPTION_DEMANGLE_KERNEL, 0, "demangle-kernel", NULL, "With -F: demangle the kernel's names too" },
+	{ OPTION_DEMANGLE_KERNEL, 0, "demangle-kernel", NULL,
+	  "With -F: demangle the kernel's names too" },
 	{ OPTION_NO_DEMANGLE_KERNEL, 0, "no-demangle-kernel", NULL, "With -F: do not (default)" },
 	{ OPTION_JSON, 0, "json", NULL, "Print JSON" },
 	{ OPTION_VERBOSE, 'v', "verbose", NULL, "Say which files are read and what is written" },
@@ -125,7 +136,8 @@ static void clear_item(void *data)
 static bool set_action(struct probe_request *request, enum probe_action action, GError **error)
 {
 	if (request->action && request->action != action)
-		return error_set(error, ERROR_USAGE, "--%s and --%s cannot be used together", name_of(request->action), name_of(action));
+		return error_set(error, ERROR_USAGE, "--%s and --%s cannot be used together",
+				 name_of(request->action), name_of(action));
 	request->action = action;
 	return true;
 }
@@ -142,13 +154,17 @@ static bool add_items(struct probe_request *request, const char *text, GError **
 	g_autoptr(GArray) lines = lines_read(path, error);
 	for (guint i = 0; lines && i < lines->len; i++) {
 		const struct numbered_line *line = &g_array_index(lines, struct numbered_line, i);
-		struct probe_item item = { g_strdup(line->text), g_strdup_printf("%s:%u", shown, line->number), request->target };
+		struct probe_item item = { g_strdup(line->text),
+					   g_strdup_printf("%s:%u", shown, line->number),
+					   request->target };
 		g_array_append_val(request->items, item);
 	}
-	return lines && (lines->len || error_set(error, ERROR_BAD_DATA, "%s holds no probe", shown));
+	return lines &&
+	       (lines->len || error_set(error, ERROR_BAD_DATA, "%s holds no probe", shown));
 }
 
-static bool take_number(struct probe_request *request, const struct given_option *given, GError **error)
+static bool take_number(struct probe_request *request, const struct given_option *given,
+			GError **error)
 {
 	guint64 number;
 	g_autofree char *name = g_strconcat("--", name_of(given->key), NULL);
@@ -161,7 +177,8 @@ static bool take_number(struct probe_request *request, const struct given_option
 	return true;
 }
 
-static bool take_option(struct probe_request *request, const struct given_option *given, GError **error)
+static bool take_option(struct probe_request *request, const struct given_option *given,
+			GError **error)
 {
 	const struct {
 		enum probe_option key;
@@ -190,34 +207,44 @@ static bool take_option(struct probe_request *request, const struct given_option
 			*plain[i].text = given->value;
 	}
 	if (key < OPTION_EXEC)
-		return set_action(request, key, error) && (!given->value || add_items(request, given->value, error));
+		return set_action(request, key, error) &&
+		       (!given->value || add_items(request, given->value, error));
 	if (key == OPTION_EXEC || key == OPTION_MODULE)
-		request->target = (struct target_name){ key == OPTION_EXEC ? IMAGE_PROGRAM : IMAGE_MODULE, given->value };
+		request->target =
+			(struct target_name){ key == OPTION_EXEC ? IMAGE_PROGRAM : IMAGE_MODULE,
+					      given->value };
 	if (key == OPTION_DEMANGLE || key == OPTION_NO_DEMANGLE)
 		request->demangle = key == OPTION_DEMANGLE;
 	if (key == OPTION_DEMANGLE_KERNEL || key == OPTION_NO_DEMANGLE_KERNEL)
 		request->demangle_kernel = key == OPTION_DEMANGLE_KERNEL;
 	if (key == OPTION_VERBOSE || key == OPTION_QUIET) {
 		if (key == OPTION_QUIET ? log_verbosity > 0 : log_verbosity < 0)
-			return error_set(error, ERROR_USAGE, "--quiet and --verbose cannot be used together");
+			return error_set(error, ERROR_USAGE,
+					 "--quiet and --verbose cannot be used together");
 		log_verbosity = key == OPTION_QUIET ? -1 : log_verbosity + 1;
 	}
-	return (key != OPTION_TARGET_NS && key != OPTION_MAX_PROBES) || take_number(request, given, error);
+	return (key != OPTION_TARGET_NS && key != OPTION_MAX_PROBES) ||
+	       take_number(request, given, error);
 }
 
-/* As with perf, the bare words are one probe, after the absolute path of a target if there is one. */
+/* As with perf, the bare words are one probe, after the absolute path of a target if there is one.
+ */
 static bool take_words(struct probe_request *request, char **words, GError **error)
 {
-	if (words[0] && words[1] && *words[0] == '/' && !request->target.name && !strpbrk(words[0], ":;")) {
+	if (words[0] && words[1] && *words[0] == '/' && !request->target.name &&
+	    !strpbrk(words[0], ":;")) {
 		bool is_module = g_str_has_suffix(words[0], ".ko") || strstr(words[0], ".ko.");
-		request->target = (struct target_name){ is_module ? IMAGE_MODULE : IMAGE_PROGRAM, words[0] };
+		request->target =
+			(struct target_name){ is_module ? IMAGE_MODULE : IMAGE_PROGRAM, words[0] };
 		words++;
 	}
 	if (!*words)
 		return true;
 	g_autofree char *text = g_strjoinv(" ", words);
 	if (request->action && request->action != ACTION_ADD) {
-		error_set(error, ERROR_USAGE, "'%s' would be a probe to add, which --%s does not do", text, name_of(request->action));
+		error_set(error, ERROR_USAGE,
+			  "'%s' would be a probe to add, which --%s does not do", text,
+			  name_of(request->action));
 		return error_hint(error, "Put a probe and its arguments in one pair of quotes.");
 	}
 	request->action = ACTION_ADD;
@@ -234,26 +261,33 @@ static void apply_trailing_target(struct probe_request *request)
 			items[i].target = request->target;
 }
 
-static bool check_options(const struct probe_request *request, const struct arguments *arguments, GError **error)
+static bool check_options(const struct probe_request *request, const struct arguments *arguments,
+			  GError **error)
 {
 	if (!request->action) {
 		error_set(error, ERROR_USAGE, "there is nothing to do");
-		return error_hint(error, "Give a probe to add, or one of -D, -d, -l, -L, -V and -F. See: kp probe --help");
+		return error_hint(
+			error,
+			"Give a probe to add, or one of -D, -d, -l, -L, -V and -F. See: kp probe --help");
 	}
 	for (guint i = 0; i < arguments->options->len; i++) {
 		int key = g_array_index(arguments->options, struct given_option, i).key;
 		if (key >= OPTION_EXEC && !(actions_of(key) & request->action))
-			return error_set(error, ERROR_USAGE, "--%s has no meaning with --%s", name_of(key), name_of(request->action));
+			return error_set(error, ERROR_USAGE, "--%s has no meaning with --%s",
+					 name_of(key), name_of(request->action));
 	}
 	guint count = request->items->len;
 	if (count && probe_request_item(request, count - 1)->target.name != request->target.name)
-		return error_set(error, ERROR_USAGE, "nothing follows the target %s", request->target.name);
+		return error_set(error, ERROR_USAGE, "nothing follows the target %s",
+				 request->target.name);
 	if (request->options.at_boot && request->json)
-		return error_set(error, ERROR_USAGE, "--bootconfig and --json cannot be used together");
+		return error_set(error, ERROR_USAGE,
+				 "--bootconfig and --json cannot be used together");
 	return true;
 }
 
-bool probe_request_filter(const struct probe_request *request, const char *otherwise, filter **wanted, GError **error)
+bool probe_request_filter(const struct probe_request *request, const char *otherwise,
+			  filter **wanted, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	for (guint i = 0; i < request->items->len && request->action != ACTION_VARIABLES; i++) {
@@ -263,7 +297,10 @@ bool probe_request_filter(const struct probe_request *request, const char *other
 			return false;
 		g_string_append_printf(text, "%s(%s)", i ? "|" : "", one);
 	}
-	*wanted = filter_new(request->filter ? request->filter : text->len ? text->str : otherwise, error);
+	*wanted = filter_new(request->filter ? request->filter
+			     : text->len     ? text->str
+					     : otherwise,
+			     error);
 	if (*wanted && request->filter && text->len) {
 		g_autofree char *both = g_strdup_printf("(%s)&(%s)", text->str, request->filter);
 		filter_free(*wanted);
@@ -298,7 +335,8 @@ static int run(const struct arguments *arguments, GError **error)
 	g_array_set_clear_func(items, clear_item);
 	struct probe_request request = { .items = items, .demangle = true };
 	for (guint i = 0; i < arguments->options->len; i++)
-		if (!take_option(&request, &g_array_index(arguments->options, struct given_option, i), error))
+		if (!take_option(&request,
+				 &g_array_index(arguments->options, struct given_option, i), error))
 			return EXIT_FAILED;
 	if (arguments->words->len && !take_words(&request, (char **)arguments->words->pdata, error))
 		return EXIT_FAILED;

@@ -1,6 +1,8 @@
 /* What `kp probe` was asked to do, for the files that each do one kind of it. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/filter.h"
 #include "cli/json.h"
 #include "probe/plan.h"
@@ -41,7 +43,8 @@ struct probe_request {
 	bool demangle_kernel;
 };
 
-static inline const struct probe_item *probe_request_item(const struct probe_request *request, guint index)
+static inline const struct probe_item *probe_request_item(const struct probe_request *request,
+							  guint index)
 {
 	return &g_array_index(request->items, struct probe_item, index);
 }
@@ -56,7 +59,8 @@ bool probe_show_functions(const struct probe_request *request, GError **error);
 bool probe_show_markers(const struct probe_request *request, GError **error);
 
 /* The filters given to -l, -F or -d joined with |, and with --filter; or else @otherwise. */
-bool probe_request_filter(const struct probe_request *request, const char *otherwise, filter **wanted, GError **error);
+bool probe_request_filter(const struct probe_request *request, const char *otherwise,
+			  filter **wanted, GError **error);
 
 /* The line that -l prints for @site, which has a definition. */
 char *probe_list_line(const struct plan_site *site);

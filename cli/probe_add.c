@@ -8,7 +8,9 @@
 #include "tracefs/check.h"
 #include "tracefs/probes.h"
 
-enum { SITES_SHOWN_MOST = 32 };
+enum {
+	SITES_SHOWN_MOST = 32
+};
 
 struct planned_item {
 	const struct probe_item *item;
@@ -24,26 +26,35 @@ static void clear_planned(void *data)
 	g_clear_error(&planned->error);
 }
 
-static bool check_definitions(const struct probe_request *request, const struct planned_item *planned, GError **error)
+static bool check_definitions(const struct probe_request *request,
+			      const struct planned_item *planned, GError **error)
 {
 	for (guint i = 0; i < planned->plan->sites->len; i++) {
-		const probe_def *def = ((const struct plan_site *)planned->plan->sites->pdata[i])->def;
+		const probe_def *def =
+			((const struct plan_site *)planned->plan->sites->pdata[i])->def;
 		if (!probe_def_check(def, &planned->opened->features, error) ||
-		    (request->action == ACTION_DEFINE && !request->json && !probe_def_check_printable(def, error)))
+		    (request->action == ACTION_DEFINE && !request->json &&
+		     !probe_def_check_printable(def, error)))
 			return false;
 	}
 	return true;
 }
 
-static bool plan_item(const struct probe_request *request, struct planned_item *planned, GError **error)
+static bool plan_item(const struct probe_request *request, struct planned_item *planned,
+		      GError **error)
 {
 	g_autoptr(probe_spec) spec = probe_spec_parse(planned->item->text, error);
 	if (!spec)
 		return false;
-	if (request->options.at_boot && (planned->item->target.kind == IMAGE_PROGRAM || spec->point.kind == POINT_MARKER))
-		return error_set(error, ERROR_USAGE, "--bootconfig is for the kernel and its modules, not for programs");
-	planned->opened = target_set_for_point(request->targets, planned->item->target, &spec->point, error);
-	return planned->opened && (request->action != ACTION_ADD || target_check_live(planned->opened, error)) &&
+	if (request->options.at_boot &&
+	    (planned->item->target.kind == IMAGE_PROGRAM || spec->point.kind == POINT_MARKER))
+		return error_set(
+			error, ERROR_USAGE,
+			"--bootconfig is for the kernel and its modules, not for programs");
+	planned->opened =
+		target_set_for_point(request->targets, planned->item->target, &spec->point, error);
+	return planned->opened &&
+	       (request->action != ACTION_ADD || target_check_live(planned->opened, error)) &&
 	       probe_plan_try(planned->opened, spec, &request->options, &planned->plan, error) &&
 	       check_definitions(request, planned, error);
 }
@@ -58,7 +69,8 @@ static GArray *plan_items(const struct probe_request *request, GError **error)
 		planned->item = probe_request_item(request, i);
 		if (plan_item(request, planned, &planned->error))
 			continue;
-		g_autofree char *origin = planned->item->origin ? text_printable(planned->item->origin) : NULL;
+		g_autofree char *origin =
+			planned->item->origin ? text_printable(planned->item->origin) : NULL;
 		if (origin && !request->json)
 			g_prefix_error(&planned->error, "%s: ", origin);
 		if (!request->keep_going) {
@@ -69,7 +81,8 @@ static GArray *plan_items(const struct probe_request *request, GError **error)
 	return g_steal_pointer(&all);
 }
 
-static GPtrArray *name_events(const struct probe_request *request, tracefs *fs, const GArray *all, GError **error)
+static GPtrArray *name_events(const struct probe_request *request, tracefs *fs, const GArray *all,
+			      GError **error)
 {
 	g_autoptr(event_namer) namer = event_namer_new(fs, request->options.force, error);
 	g_autoptr(GPtrArray) defs = probe_def_array_new();
@@ -77,7 +90,8 @@ static GPtrArray *name_events(const struct probe_request *request, tracefs *fs, 
 		const struct planned_item *planned = &g_array_index(all, struct planned_item, i);
 		if (planned->error)
 			continue;
-		if (!event_namer_apply(namer, planned->plan, planned->opened->features.append, error))
+		if (!event_namer_apply(namer, planned->plan, planned->opened->features.append,
+				       error))
 			return NULL;
 		probe_plan_append_defs(planned->plan, defs);
 	}
@@ -111,10 +125,12 @@ static bool print_warnings(const struct probe_request *request, const GArray *al
 		is_whole &= !planned->error;
 		if (planned->error && !request->json)
 			message_error("probe", planned->error);
-		g_autoptr(GPtrArray) warnings = planned->error || request->json ? NULL : probe_plan_warnings(planned->plan);
+		g_autoptr(GPtrArray) warnings =
+			planned->error || request->json ? NULL : probe_plan_warnings(planned->plan);
 		for (guint k = 0; warnings && k < warnings->len; k++) {
 			if (all->len > 1)
-				message_warning("%s: %s", planned->item->text, (const char *)warnings->pdata[k]);
+				message_warning("%s: %s", planned->item->text,
+						(const char *)warnings->pdata[k]);
 			else
 				message_warning("%s", (const char *)warnings->pdata[k]);
 		}
@@ -122,7 +138,8 @@ static bool print_warnings(const struct probe_request *request, const GArray *al
 	return is_whole;
 }
 
-static bool print_definitions(const struct probe_request *request, const GPtrArray *defs, GError **error)
+static bool print_definitions(const struct probe_request *request, const GPtrArray *defs,
+			      GError **error)
 {
 	if (request->options.at_boot) {
 		g_autofree char *text = probe_defs_format_bootconfig(defs, error);
@@ -135,13 +152,16 @@ static bool print_definitions(const struct probe_request *request, const GPtrArr
 	return true;
 }
 
-static void print_added(const struct probe_request *request, const GArray *all, const GPtrArray *defs)
+static void print_added(const struct probe_request *request, const GArray *all,
+			const GPtrArray *defs)
 {
-	message_info("%s new event%s:", request->dry_run ? "Would add" : "Added", text_plural(defs->len));
+	message_info("%s new event%s:", request->dry_run ? "Would add" : "Added",
+		     text_plural(defs->len));
 	guint shown = 0;
 	for (guint i = 0; i < all->len; i++) {
 		const GPtrArray *sites = g_array_index(all, struct planned_item, i).plan->sites;
-		for (guint k = 0; k < sites->len && (k < SITES_SHOWN_MOST || log_verbosity > 0); k++, shown++) {
+		for (guint k = 0; k < sites->len && (k < SITES_SHOWN_MOST || log_verbosity > 0);
+		     k++, shown++) {
 			g_autofree char *line = probe_list_line(sites->pdata[k]);
 			message_info("%s", line);
 		}
@@ -158,14 +178,16 @@ static void print_added(const struct probe_request *request, const GArray *all, 
 }
 
 /* A dry run needs no privilege; without it, it just cannot see which names are taken. */
-static bool open_for_adding(const struct probe_request *request, const GArray *all, tracefs **fs, GError **error)
+static bool open_for_adding(const struct probe_request *request, const GArray *all, tracefs **fs,
+			    GError **error)
 {
 	*fs = tracefs_open(request->dry_run ? NULL : error);
 	if (request->dry_run || !*fs)
 		return request->dry_run;
 	for (guint i = 0; i < all->len; i++) {
 		const target *opened = g_array_index(all, struct planned_item, i).opened;
-		if (!tracefs_check_writable(*fs, target_is_program(opened) ? PROBE_USER : PROBE_KERNEL, error))
+		if (!tracefs_check_writable(
+			    *fs, target_is_program(opened) ? PROBE_USER : PROBE_KERNEL, error))
 			return false;
 	}
 	return tracefs_lock(*fs, error);

@@ -14,7 +14,9 @@ bool probe_show_functions(const struct probe_request *request, GError **error)
 	target *opened = target_set_get(request->targets, request->target, error);
 	if (!opened)
 		return false;
-	g_autoptr(GArray) functions = function_listing_new(opened, wanted, target_is_program(opened) ? request->demangle : request->demangle_kernel);
+	g_autoptr(GArray) functions = function_listing_new(
+		opened, wanted,
+		target_is_program(opened) ? request->demangle : request->demangle_kernel);
 	g_autoptr(json_object) document = json_object_new_object();
 	json_object *array = json_set_array(document, "functions");
 	const struct listed_function *all = (const void *)functions->data;
@@ -39,9 +41,12 @@ bool probe_show_markers(const struct probe_request *request, GError **error)
 {
 	if (request->target.kind != IMAGE_PROGRAM) {
 		error_set(error, ERROR_USAGE, "--sdt needs a program: -x PATH");
-		return error_hint(error, "For the markers of the files in the build-id cache: kp list sdt");
+		return error_hint(
+			error, "For the markers of the files in the build-id cache: kp list sdt");
 	}
 	g_autoptr(filter) wanted = NULL;
-	target *opened = probe_request_filter(request, "*", &wanted, error) ? target_set_get(request->targets, request->target, error) : NULL;
+	target *opened = probe_request_filter(request, "*", &wanted, error)
+				 ? target_set_get(request->targets, request->target, error)
+				 : NULL;
 	return opened && probe_markers_print(opened, wanted, request->json, error);
 }

@@ -23,7 +23,8 @@ char *probe_list_line(const struct plan_site *site)
 		g_string_append_printf(line, " in %s", target_of(def));
 	for (guint i = 0; i < def->arguments->len; i++) {
 		const struct fetch_argument *argument = probe_def_argument(def, i);
-		g_string_append_printf(line, "%s %s", i ? "" : " with", argument->name ? argument->name : argument->fetch);
+		g_string_append_printf(line, "%s %s", i ? "" : " with",
+				       argument->name ? argument->name : argument->fetch);
 	}
 	return g_string_free(g_string_append_c(line, ')'), FALSE);
 }
@@ -41,7 +42,8 @@ static void add_json(json_object *probes, const struct plan_site *site)
 bool probe_list(const struct probe_request *request, GError **error)
 {
 	g_autoptr(filter) wanted = NULL;
-	g_autoptr(tracefs) fs = probe_request_filter(request, "*", &wanted, error) ? tracefs_open(error) : NULL;
+	g_autoptr(tracefs) fs =
+		probe_request_filter(request, "*", &wanted, error) ? tracefs_open(error) : NULL;
 	g_autoptr(GPtrArray) defs = fs ? tracefs_list_probes(fs, error) : NULL;
 	if (!defs)
 		return false;
@@ -75,7 +77,8 @@ static bool add_matches(const GPtrArray *defs, const char *rule, GArray *names, 
 		const probe_def *def = defs->pdata[i];
 		if (!filter_match_event(wanted, def->group, def->event))
 			continue;
-		if (!previous || !g_str_equal(previous->event, def->event) || !g_str_equal(previous->group, def->group))
+		if (!previous || !g_str_equal(previous->event, def->event) ||
+		    !g_str_equal(previous->group, def->group))
 			event_names_add(names, def->group, def->event);
 		previous = def;
 	}
@@ -88,7 +91,8 @@ static bool add_matches(const GPtrArray *defs, const char *rule, GArray *names, 
 bool probe_delete(const struct probe_request *request, GError **error)
 {
 	g_autoptr(filter) checked = NULL;
-	g_autoptr(tracefs) fs = probe_request_filter(request, "*", &checked, error) ? tracefs_open(error) : NULL;
+	g_autoptr(tracefs) fs =
+		probe_request_filter(request, "*", &checked, error) ? tracefs_open(error) : NULL;
 	g_autoptr(GPtrArray) defs = fs ? tracefs_list_probes(fs, error) : NULL;
 	g_autoptr(GArray) names = event_names_new();
 	for (guint i = 0; i < request->items->len; i++)
@@ -98,7 +102,8 @@ bool probe_delete(const struct probe_request *request, GError **error)
 	bool is_done = request->dry_run || tracefs_delete_events(fs, names, removed, error);
 	for (guint i = 0; i < removed->len; i++) {
 		const struct event_name *name = &g_array_index(removed, struct event_name, i);
-		message_info("%s event: %s:%s", request->dry_run ? "Would remove" : "Removed", name->group, name->event);
+		message_info("%s event: %s:%s", request->dry_run ? "Would remove" : "Removed",
+			     name->group, name->event);
 	}
 	return is_done;
 }

@@ -13,14 +13,16 @@ void json_set_place(json_object *object, const struct plan_site *site)
 		json_set_address(object, "address", site->address);
 	else
 		json_set_text(object, "address", NULL);
-	json_object_object_add(object, "view", site->view == UINT32_MAX ? NULL : json_object_new_int64(site->view));
+	json_object_object_add(object, "view",
+			       site->view == UINT32_MAX ? NULL : json_object_new_int64(site->view));
 	json_set_text(object, "symbol", site->symbol);
 	json_set_number(object, "offset", (int64_t)site->symbol_offset);
 	json_set_text(object, "function", site->function);
 	set_line(object, site->path, site->line);
 	json_object *calls = json_set_array(object, "inlined");
 	for (guint i = 0; i < site->inlined->len; i++) {
-		const struct inlined_call *call = &g_array_index(site->inlined, struct inlined_call, i);
+		const struct inlined_call *call =
+			&g_array_index(site->inlined, struct inlined_call, i);
 		json_object *entry = json_append_object(calls);
 		json_set_text(entry, "caller", call->caller);
 		set_line(entry, call->path, call->line);
@@ -36,7 +38,10 @@ void json_set_definition(json_object *object, const struct plan_site *site)
 	json_object *arguments = json_set_array(object, "arguments");
 	for (guint i = 0; i < site->def->arguments->len; i++) {
 		const struct fetch_argument *fetch = probe_def_argument(site->def, i);
-		const struct plan_argument *meaning = i < site->arguments->len ? &g_array_index(site->arguments, struct plan_argument, i) : NULL;
+		const struct plan_argument *meaning =
+			i < site->arguments->len
+				? &g_array_index(site->arguments, struct plan_argument, i)
+				: NULL;
 		json_object *entry = json_append_object(arguments);
 		json_set_text(entry, "name", fetch->name);
 		json_set_text(entry, "expression", meaning ? meaning->expression : NULL);
@@ -72,7 +77,8 @@ static void add_site(json_object *sites, const struct plan_site *site)
 	}
 	json_object *omitted = json_set_array(object, "omitted");
 	for (guint i = 0; i < site->omissions->len; i++) {
-		const struct omission *omission = &g_array_index(site->omissions, struct omission, i);
+		const struct omission *omission =
+			&g_array_index(site->omissions, struct omission, i);
 		json_object *entry = json_append_object(omitted);
 		json_set_text(entry, "expression", omission->expression);
 		set_reason(entry, omission);
@@ -81,7 +87,9 @@ static void add_site(json_object *sites, const struct plan_site *site)
 
 void json_set_plan(json_object *object, const target *opened, const probe_plan *plan)
 {
-	static const char *const kinds[] = { [IMAGE_KERNEL] = "kernel", [IMAGE_MODULE] = "module", [IMAGE_PROGRAM] = "program" };
+	static const char *const kinds[] = {
+		[IMAGE_KERNEL] = "kernel", [IMAGE_MODULE] = "module", [IMAGE_PROGRAM] = "program"
+	};
 	json_object *described = json_set_object(object, "target");
 	json_set_text(described, "kind", kinds[opened->image->kind]);
 	json_set_text(described, "path", opened->image->path);

@@ -6,7 +6,8 @@
 
 static bool is_probeable(const struct line_listing *listing, unsigned line, guint *next)
 {
-	if (*next == listing->probeable->len || g_array_index(listing->probeable, unsigned, *next) != line)
+	if (*next == listing->probeable->len ||
+	    g_array_index(listing->probeable, unsigned, *next) != line)
 		return false;
 	++*next;
 	return true;
@@ -26,8 +27,9 @@ static void append_source(GString *out, const char *text)
 
 static void print_listing(const struct line_listing *listing)
 {
-	g_autofree char *heading = g_strdup_printf("<%s%s%s:%u>", listing->function ? listing->function : "", listing->function ? "@" : "",
-						   listing->text->path, listing->first - listing->base);
+	g_autofree char *heading = g_strdup_printf(
+		"<%s%s%s:%u>", listing->function ? listing->function : "",
+		listing->function ? "@" : "", listing->text->path, listing->first - listing->base);
 	g_autofree char *printable = text_printable(heading);
 	puts(printable);
 	g_autoptr(GString) out = g_string_new(NULL);
@@ -69,8 +71,10 @@ bool probe_show_lines(const struct probe_request *request, GError **error)
 	for (guint i = 0; i < request->items->len; i++) {
 		const struct probe_item *item = probe_request_item(request, i);
 		g_autoptr(line_range) range = line_range_parse(item->text, error);
-		target *opened = range ? target_set_get(request->targets, item->target, error) : NULL;
-		g_autoptr(GPtrArray) listings = opened ? line_listings_new(opened, range, &request->options, error) : NULL;
+		target *opened =
+			range ? target_set_get(request->targets, item->target, error) : NULL;
+		g_autoptr(GPtrArray) listings =
+			opened ? line_listings_new(opened, range, &request->options, error) : NULL;
 		if (!listings)
 			return false;
 		terminal_page();

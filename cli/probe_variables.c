@@ -9,9 +9,12 @@
 #include "dwarf/locate.h"
 #include "probe/listings.h"
 
-enum { NAMES_SHOWN_MOST = 8 };
+enum {
+	NAMES_SHOWN_MOST = 8
+};
 
-static const struct listed_variable *variable_at(const struct variable_listing *listing, guint index)
+static const struct listed_variable *variable_at(const struct variable_listing *listing,
+						 guint index)
 {
 	return &g_array_index(listing->variables, struct listed_variable, index);
 }
@@ -32,28 +35,36 @@ static void append_ranges(GString *out, const target *opened, const GArray *rang
 		if (!symbol)
 			continue;
 		if (symbol != current)
-			append_printable(out, current ? "]>,@<" : "\t@<", symbol_name(opened->symbols, symbol));
-		g_string_append_printf(out, "%s%" PRIu64 "-%" PRIu64, symbol == current ? "," : "+[",
-				       range->low - symbol->address, range->high - symbol->address);
+			append_printable(out, current ? "]>,@<" : "\t@<",
+					 symbol_name(opened->symbols, symbol));
+		g_string_append_printf(out, "%s%" PRIu64 "-%" PRIu64,
+				       symbol == current ? "," : "+[", range->low - symbol->address,
+				       range->high - symbol->address);
 		current = symbol;
 	}
 	if (current)
 		g_string_append(out, "]>");
 }
 
-static void print_listing(const struct probe_request *request, const target *opened, const struct variable_listing *listing)
+static void print_listing(const struct probe_request *request, const target *opened,
+			  const struct variable_listing *listing)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 	const struct plan_site *site = listing->site;
 	if (site->symbol)
 		append_printable(out, "\t@<", site->symbol);
-	g_string_append_printf(out, site->symbol ? "+%" PRIu64 ">\n" : "\t@<0x%" PRIx64 ">\n", site->symbol ? site->symbol_offset : site->address);
+	g_string_append_printf(out, site->symbol ? "+%" PRIu64 ">\n" : "\t@<0x%" PRIx64 ">\n",
+			       site->symbol ? site->symbol_offset : site->address);
 	size_t heading = out->len;
 	for (guint i = 0; i < listing->variables->len; i++) {
 		const struct listed_variable *variable = variable_at(listing, i);
 		if (variable->why.code && (!variable->ranges || !variable->ranges->len))
 			continue;
-		append_printable(out, !request->ranges ? "\t\t" : variable->why.code ? "\t\t[INV]\t" : "\t\t[VAL]\t", variable->type);
+		append_printable(out,
+				 !request->ranges     ? "\t\t"
+				 : variable->why.code ? "\t\t[INV]\t"
+						      : "\t\t[VAL]\t",
+				 variable->type);
 		append_printable(out, "\t", variable->name);
 		if (variable->ranges)
 			append_ranges(out, opened, variable->ranges);
@@ -72,7 +83,8 @@ static void print_unreadable(const GPtrArray *listings)
 			const struct variable_listing *listing = listings->pdata[i];
 			for (guint k = 0; k < listing->variables->len; k++) {
 				const struct listed_variable *variable = variable_at(listing, k);
-				if (!variable->why.code == !pass && g_hash_table_add(done, variable->name) && pass)
+				if (!variable->why.code == !pass &&
+				    g_hash_table_add(done, variable->name) && pass)
 					g_ptr_array_add(unreadable, (void *)variable);
 			}
 		}
@@ -90,7 +102,8 @@ static void print_unreadable(const GPtrArray *listings)
 				g_ptr_array_add(names, variable->name);
 		}
 		g_autofree char *list = text_list(names, NAMES_SHOWN_MOST);
-		message_info("Not readable here: %s%s %s.", list, names->len > 1 ? ", as each" : ", which", reason);
+		message_info("Not readable here: %s%s %s.", list,
+			     names->len > 1 ? ", as each" : ", which", reason);
 	}
 }
 
@@ -112,25 +125,33 @@ static void add_json(json_object *sites, const struct variable_listing *listing)
 		json_object *ranges = variable->ranges ? json_set_array(entry, "ranges") : NULL;
 		for (guint k = 0; ranges && k < variable->ranges->len; k++) {
 			json_object *range = json_append_object(ranges);
-			json_set_address(range, "start", g_array_index(variable->ranges, struct address_range, k).low);
-			json_set_address(range, "end", g_array_index(variable->ranges, struct address_range, k).high);
+			json_set_address(
+				range, "start",
+				g_array_index(variable->ranges, struct address_range, k).low);
+			json_set_address(
+				range, "end",
+				g_array_index(variable->ranges, struct address_range, k).high);
 		}
 	}
 }
 
-static bool show_item(const struct probe_request *request, const struct probe_item *item, const filter *wanted,
-		      json_object *sites, GError **error)
+static bool show_item(const struct probe_request *request, const struct probe_item *item,
+		      const filter *wanted, json_object *sites, GError **error)
 {
 	g_autoptr(probe_spec) spec = probe_spec_parse(item->text, error);
 	if (!spec)
 		return false;
 	if (spec->argument_count || spec->point.kind == POINT_MARKER) {
-		error_set(error, ERROR_USAGE, "-V takes a function, line or address, without arguments");
-		return error_hint(error, "To pick variables, use --filter. For a marker's arguments, use --sdt.");
+		error_set(error, ERROR_USAGE,
+			  "-V takes a function, line or address, without arguments");
+		return error_hint(
+			error,
+			"To pick variables, use --filter. For a marker's arguments, use --sdt.");
 	}
 	target *opened = target_set_get(request->targets, item->target, error);
 	struct variable_query query = { &spec->point, wanted, request->externs, request->ranges };
-	g_autoptr(GPtrArray) listings = opened ? variable_listings_new(opened, &query, &request->options, error) : NULL;
+	g_autoptr(GPtrArray) listings =
+		opened ? variable_listings_new(opened, &query, &request->options, error) : NULL;
 	if (!listings)
 		return false;
 	terminal_page();

@@ -92,11 +92,13 @@ static void collect_row(struct lines *lines, const struct body *body, guint inde
 	g_array_append_val(lines->rows, start);
 }
 
-static struct site site_of(const struct lines *lines, const struct body *body, const struct line_start *start)
+static struct site site_of(const struct lines *lines, const struct body *body,
+			   const struct line_start *start)
 {
 	const struct line_row *row = body_row(body, start->row);
-	struct site site = { SITE_STATEMENT, row->address, body->has_markers ? row->view : VIEW_LAST,
-			     body->function, .position = { lines->source->path, row->line } };
+	struct site site = { SITE_STATEMENT, row->address,
+			     body->has_markers ? row->view : VIEW_LAST, body->function,
+			     .position = { lines->source->path, row->line } };
 	if (start->frame >= 0)
 		site.frame = body_frame(body, start->frame)->die;
 	if (!start->frame && !row->view && row->address == body_frame(body, 0)->entry) {
@@ -110,7 +112,8 @@ static void add_sites(struct lines *lines, struct body *body)
 {
 	line_starts_reduce(lines->info, body, lines->rows);
 	for (guint i = 0; i < lines->rows->len; i++) {
-		struct site site = site_of(lines, body, &g_array_index(lines->rows, struct line_start, i));
+		struct site site =
+			site_of(lines, body, &g_array_index(lines->rows, struct line_start, i));
 		g_array_append_val(lines->found, site);
 	}
 	g_array_set_size(lines->rows, 0);
@@ -146,7 +149,8 @@ static void collect_line(struct lines *lines, const struct body *body, guint ind
 	g_array_append_val(lines->found, line);
 	if (!lines->usable)
 		return;
-	struct site site = site_of(lines, body, &(struct line_start){ index, body_frame_of_row(body, index) });
+	struct site site =
+		site_of(lines, body, &(struct line_start){ index, body_frame_of_row(body, index) });
 	if (!lines->usable(&site, lines->data))
 		g_hash_table_add(lines->doubtful, GUINT_TO_POINTER(line));
 }
@@ -170,8 +174,9 @@ static int compare_lines(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-GArray *line_source_usable_lines(debug_info *info, const line_source *source, unsigned first, unsigned last,
-				 bool (*usable)(const struct site *site, void *data), void *data)
+GArray *line_source_usable_lines(debug_info *info, const line_source *source, unsigned first,
+				 unsigned last, bool (*usable)(const struct site *site, void *data),
+				 void *data)
 {
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(unsigned));
 	g_autoptr(GHashTable) doubtful = g_hash_table_new(NULL, NULL);
@@ -184,7 +189,8 @@ GArray *line_source_usable_lines(debug_info *info, const line_source *source, un
 		if (usable && !usable(instance, data))
 			g_hash_table_add(doubtful, GUINT_TO_POINTER(line));
 	}
-	struct lines lines = { info, source, MAX(first, 1), last, collect_line, .found = found, usable, data, doubtful };
+	struct lines lines = { info,	       source, MAX(first, 1), last,    collect_line,
+			       .found = found, usable, data,	      doubtful };
 	visit_units(&lines);
 	g_array_sort(found, compare_lines);
 	const unsigned *all = (const void *)found->data;
@@ -195,7 +201,8 @@ GArray *line_source_usable_lines(debug_info *info, const line_source *source, un
 	return kept;
 }
 
-GArray *line_source_lines(debug_info *info, const line_source *source, unsigned first, unsigned last)
+GArray *line_source_lines(debug_info *info, const line_source *source, unsigned first,
+			  unsigned last)
 {
 	return line_source_usable_lines(info, source, first, last, NULL, NULL);
 }

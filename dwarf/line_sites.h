@@ -22,8 +22,9 @@ void line_sites_add(debug_info *info, const line_source *source, unsigned line, 
 GArray *line_source_lines(debug_info *info, const line_source *source, unsigned first,
 			  unsigned last);
 /* Only those with a site that is @usable. */
-GArray *line_source_usable_lines(debug_info *info, const line_source *source, unsigned first, unsigned last,
-				 bool (*usable)(const struct site *site, void *data), void *data);
+GArray *line_source_usable_lines(debug_info *info, const line_source *source, unsigned first,
+				 unsigned last, bool (*usable)(const struct site *site, void *data),
+				 void *data);
 /* The last line of a function that any of its code comes from. */
 unsigned line_source_last_line(debug_info *info, const line_source *source);
 /* Where the next function with code is declared in that file, or G_MAXUINT. */

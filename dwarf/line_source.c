@@ -115,7 +115,8 @@ unsigned line_source_next_function(debug_info *info, const line_source *source)
 				       ? index_file_functions(index, file, &functions)
 				       : 0;
 		for (size_t i = 0; i < count; i++)
-			if (functions[i].line > source->declared && !name_is_closure(index_name(index, functions[i].name)))
+			if (functions[i].line > source->declared &&
+			    !name_is_closure(index_name(index, functions[i].name)))
 				return functions[i].line;
 	}
 	return G_MAXUINT;

@@ -1,7 +1,7 @@
 #include "probe/arguments.h"
 
 #include "base/error.h"
-#include "probe/reading.h"
+#include "probe/recipe.h"
 #include "probe/visible.h"
 #include "tracefs/check.h"
 #include "tracefs/name.h"
@@ -11,7 +11,8 @@ struct adder {
 	const probe_spec *spec;
 	visible scope;
 	visible entry_scope;
-	GPtrArray *names; /* Taken, also by what was left out, so that all sites name things alike. */
+	GPtrArray
+		*names; /* Taken, also by what was left out, so that all sites name things alike. */
 	GPtrArray *done;
 };
 
@@ -43,31 +44,35 @@ static const char *take_name(struct adder *adder, const char *wanted, const char
 
 static void omit(struct adder *adder, const char *expression, failure *why)
 {
-	struct omission *omission = plan_site_omit(adder->job->main.planned, expression, why->code, why->reason);
+	struct omission *omission =
+		plan_site_omit(adder->job->main.planned, expression, why->code, why->reason);
 	omission->hint = g_steal_pointer(&why->hint);
 	failure_clear(why);
 }
 
-static bool check_fits(const struct adder *adder, const struct plan_site *planned, const struct fetch_argument *fetch, failure *why)
+static bool check_fits(const struct adder *adder, const struct plan_site *planned,
+		       const struct fetch_argument *fetch, failure *why)
 {
 	g_autoptr(GError) error = NULL;
 	if (probe_def_check_argument(planned->def, fetch, &adder->job->target->features, &error))
 		return true;
 	g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
-	failure_set(why, error_is(error, ERROR_LIMIT) ? "limit" : "refused", "does not suit the kernel: %s", lines[0]);
+	failure_set(why, error_is(error, ERROR_LIMIT) ? "limit" : "refused",
+		    "does not suit the kernel: %s", lines[0]);
 	return lines[1] && failure_hint(why, "%s", g_strstrip(lines[1]));
 }
 
-static bool add_reading(struct adder *adder, const struct receiver *receiver, const struct request *request,
-			const struct object *object, failure *why)
+static bool add_value(struct adder *adder, const struct receiver *receiver,
+		      const struct request *request, const struct object *object, failure *why)
 {
 	struct argument_job *job = adder->job;
 	struct walker walker = { job->target, receiver->site };
 	struct fetch_place place = { job->target, receiver->planned->address, receiver->moment };
-	struct reading_request how = { request->argument->type, request->argument->user, job->options };
+	struct recipe_request how = { request->argument->type, request->argument->user,
+				      job->options };
 	struct object copy = *object;
-	g_auto(reading) result = { 0 };
-	if (!reading_of_object(&walker, &place, &copy, &how, &result, why))
+	g_auto(recipe) result = { 0 };
+	if (!recipe_of_object(&walker, &place, &copy, &how, &result, why))
 		return false;
 	struct fetch_argument fetch = { (char *)request->name, result.fetch, result.type };
 	if (!check_fits(adder, receiver->planned, &fetch, why))
@@ -75,8 +80,11 @@ static bool add_reading(struct adder *adder, const struct receiver *receiver, co
 	if (result.caveat)
 		probe_plan_note(job->plan, "'%s' %s.", request->expression, result.caveat);
 	if (place.used_file_offset)
-		probe_plan_note(job->plan, "'%s' is read with @+OFFSET, which kernels from 4.20 on misread unless they have a "
-				"recent stable fix. Debian's 6.1 and 6.12 have it.", request->expression);
+		probe_plan_note(
+			job->plan,
+			"'%s' is read with @+OFFSET, which kernels from 4.20 on misread unless they have a "
+			"recent stable fix. Debian's 6.1 and 6.12 have it.",
+			request->expression);
 	result.meaning.expression = g_strdup(request->expression);
 	result.meaning.is_result = request->is_result;
 	plan_site_add_argument(receiver->planned, &fetch, result.meaning);
@@ -85,15 +93,16 @@ static bool add_reading(struct adder *adder, const struct receiver *receiver, co
 	return true;
 }
 
-static unsigned add_leaves(struct adder *adder, const struct receiver *receiver, const struct request *request,
-			   const struct object *object, failure *why)
+static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
+			   const struct request *request, const struct object *object, failure *why)
 {
 	g_autoptr(GArray) leaves = type_leaves(object->type);
 	bool is_large = leaves->len > OBJECT_LEAVES_MOST;
 	if (!leaves->len)
 		return failure_set(why, "aggregate", "holds nothing that a probe can record");
 	if (is_large && !request->is_named)
-		return failure_set(why, "aggregate", "is too large to record whole; name its members");
+		return failure_set(why, "aggregate",
+				   "is too large to record whole; name its members");
 
 	struct plan_site *planned = adder->job->main.planned;
 	guint omissions = planned->omissions->len;
@@ -111,7 +120,7 @@ static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
 		inner.type = leaf->type;
 		inner.bit_offset += leaf->bit_offset;
 		inner.bit_size = leaf->bit_size;
-		if (add_reading(adder, receiver, &part, &inner, why)) {
+		if (add_value(adder, receiver, &part, &inner, why)) {
 			count++;
 			continue;
 		}
@@ -124,13 +133,16 @@ static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
 		return failure_set(why, first.code, "%s", first.reason);
 	}
 	if (is_large)
-		probe_plan_note(adder->job->plan, "'%s' is recorded up to its 16th member. Name the others that you need.", request->expression);
+		probe_plan_note(
+			adder->job->plan,
+			"'%s' is recorded up to its 16th member. Name the others that you need.",
+			request->expression);
 	return count;
 }
 
 /* Follows the argument's steps from @object, and records what they lead to. */
-static unsigned add_object(struct adder *adder, const struct receiver *receiver, const struct request *request,
-			   struct object *object, failure *why)
+static unsigned add_object(struct adder *adder, const struct receiver *receiver,
+			   const struct request *request, struct object *object, failure *why)
 {
 	const struct probe_argument *argument = request->argument;
 	struct walker walker = { adder->job->target, receiver->site };
@@ -141,10 +153,11 @@ static unsigned add_object(struct adder *adder, const struct receiver *receiver,
 	}
 	if (!argument->type.kind && type_is_compound(object->type))
 		return add_leaves(adder, receiver, request, object, why);
-	return add_reading(adder, receiver, request, object, why);
+	return add_value(adder, receiver, request, object, why);
 }
 
-static unsigned add_variable(struct adder *adder, const struct request *request, const char *name, failure *why)
+static unsigned add_variable(struct adder *adder, const struct request *request, const char *name,
+			     failure *why)
 {
 	struct argument_job *job = adder->job;
 	struct object object;
@@ -152,23 +165,38 @@ static unsigned add_variable(struct adder *adder, const struct request *request,
 		return 0;
 	const struct local *local = visible_local(&adder->scope, name);
 	if (object.is_local && local && local->is_later && request->is_named && !job->is_return &&
-	    object.location.pieces[0].kind == PIECE_MEMORY && object.location.pieces[0].value.base == VALUE_REGISTER)
-		probe_plan_note(job->plan, "'%s' is declared further down, at line %u, so it has no value yet.", name, local->line);
-	bool is_static = object.location.pieces[0].kind == PIECE_MEMORY && object.location.pieces[0].value.base == VALUE_ADDRESS;
+	    object.location.pieces[0].kind == PIECE_MEMORY &&
+	    object.location.pieces[0].value.base == VALUE_REGISTER)
+		probe_plan_note(
+			job->plan,
+			"'%s' is declared further down, at line %u, so it has no value yet.", name,
+			local->line);
+	if (object.is_local && local && local->is_later && !job->is_return &&
+	    object.location.count == 1 &&
+	    object.location.pieces[0].absence == ABSENCE_OPTIMIZED_OUT)
+		return failure_set(why, "not-declared",
+				   "has no value yet: it is declared further down");
+	bool is_static = object.location.pieces[0].kind == PIECE_MEMORY &&
+			 object.location.pieces[0].value.base == VALUE_ADDRESS;
 	if (!job->is_return || !object.is_local || is_static)
 		return add_object(adder, &job->main, request, &object, why);
 	if (local && !local->is_parameter) {
-		failure_set(why, "out-of-scope-at-return", "is a local variable, and is gone when the function returns");
+		failure_set(why, "out-of-scope-at-return",
+			    "is a local variable, and is gone when the function returns");
 		return failure_hint(why, "Probe the line of the return statement instead.");
 	}
-	unsigned count = job->saved.planned ? add_object(adder, &job->saved, request, &object, why) : 0;
+	unsigned count =
+		job->saved.planned ? add_object(adder, &job->saved, request, &object, why) : 0;
 	if (count || (why->code && !g_str_equal(why->code, FAILURE_NOT_SAVED)))
 		return count;
 	failure_clear(why);
-	return visible_find(&adder->entry_scope, name, &object, why) ? add_object(adder, &job->entry, request, &object, why) : 0;
+	return visible_find(&adder->entry_scope, name, &object, why)
+		       ? add_object(adder, &job->entry, request, &object, why)
+		       : 0;
 }
 
-static bool add_raw(struct adder *adder, const struct request *request, const char *text, failure *why)
+static bool add_raw(struct adder *adder, const struct request *request, const char *text,
+		    failure *why)
 {
 	struct fetch_type type = request->argument->type;
 	if (fetch_type_lacks_size(&type))
@@ -178,7 +206,9 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 	if (!check_fits(adder, adder->job->main.planned, &fetch, why))
 		return false;
 	plan_site_add_argument(adder->job->main.planned, &fetch,
-			       (struct plan_argument){ g_strdup(request->expression), .is_result = request->is_result, .scale = 1 });
+			       (struct plan_argument){ g_strdup(request->expression),
+						       .is_result = request->is_result,
+						       .scale = 1 });
 	return true;
 }
 
@@ -188,11 +218,15 @@ static bool add_untyped_result(struct adder *adder, const struct request *reques
 	const struct arch *arch = job->target->arch;
 	if (request->argument->step_count)
 		return visible_check_known(&adder->scope, why);
-	g_autofree char *result = job->main.moment == MOMENT_RETURN
-					  ? g_strdup("$retval")
-					  : g_strconcat("%", arch_register_name(arch, arch->result_registers[0]), NULL);
+	g_autofree char *result =
+		job->main.moment == MOMENT_RETURN
+			? g_strdup("$retval")
+			: g_strconcat("%", arch_register_name(arch, arch->result_registers[0]),
+				      NULL);
 	const struct fetch_type *type = &request->argument->type;
-	g_autofree char *text = type->count || fetch_type_is_string(type) ? g_strdup_printf("+0(%s)", result) : g_strdup(result);
+	g_autofree char *text = type->count || fetch_type_is_string(type)
+					? g_strdup_printf("+0(%s)", result)
+					: g_strdup(result);
 	return add_raw(adder, request, text, why);
 }
 
@@ -204,13 +238,17 @@ static unsigned add_result(struct adder *adder, const struct request *request, f
 	if (!visible_result(&adder->scope, &object))
 		return add_untyped_result(adder, request, why);
 	type_resolve(object.type, &info);
-	if (info.kind == TYPE_VOID && job->main.site->function.unit && job->main.site->function.unit->language == DW_LANG_Mips_Assembler)
+	if (info.kind == TYPE_VOID && job->main.site->function.unit &&
+	    job->main.site->function.unit->language == DW_LANG_Mips_Assembler)
 		return add_untyped_result(adder, request, why);
 	if (info.kind == TYPE_VOID)
 		return failure_set(why, "void", "does not exist: the function returns void");
 	const char *symbol = job->main.planned->symbol;
 	if (symbol && strstr(symbol, ".isra."))
-		probe_plan_note(job->plan, "%s is a clone. If no caller uses its result, the compiler may not compute one.", symbol);
+		probe_plan_note(
+			job->plan,
+			"%s is a clone. If no caller uses its result, the compiler may not compute one.",
+			symbol);
 	return add_object(adder, &job->main, request, &object, why);
 }
 
@@ -221,7 +259,8 @@ static unsigned add_all(struct adder *adder, const struct probe_argument *argume
 		omit(adder, argument->base, &why);
 		return 0;
 	}
-	g_autoptr(GPtrArray) names = visible_names(&adder->scope, argument->kind == ARGUMENT_PARAMS || adder->job->is_return);
+	g_autoptr(GPtrArray) names = visible_names(
+		&adder->scope, argument->kind == ARGUMENT_PARAMS || adder->job->is_return);
 	for (guint i = 0; i < names->len; i++) {
 		const char *name = names->pdata[i];
 		if (has_text(adder->done, name))
@@ -235,7 +274,8 @@ static unsigned add_all(struct adder *adder, const struct probe_argument *argume
 }
 
 /* As perf has it: the last member, or else the variable and its cast. */
-static const char *default_name(struct adder *adder, const struct probe_argument *argument, const char *expression)
+static const char *default_name(struct adder *adder, const struct probe_argument *argument,
+				const char *expression)
 {
 	const struct argument_job *job = adder->job;
 	const char *member = NULL;
@@ -249,7 +289,8 @@ static const char *default_name(struct adder *adder, const struct probe_argument
 	g_autofree char *cast = argument->step_count ? NULL : fetch_type_format(&argument->type);
 	g_autofree char *name = NULL;
 	if (argument->kind != ARGUMENT_RETVAL)
-		name = cast ? g_strconcat(argument->base, "_", cast, NULL) : g_strdup(argument->base);
+		name = cast ? g_strconcat(argument->base, "_", cast, NULL)
+			    : g_strdup(argument->base);
 	else if (job->options->result_name)
 		name = g_strdup(job->options->result_name);
 	else
@@ -264,7 +305,9 @@ static unsigned add_named(struct adder *adder, const struct probe_argument *argu
 	if (has_text(adder->done, whole) && argument->kind != ARGUMENT_RAW)
 		return 1;
 	g_ptr_array_add(adder->done, g_steal_pointer(&whole));
-	struct request request = { argument, expression, argument->name ? argument->name : default_name(adder, argument, expression),
+	struct request request = { argument, expression,
+				   argument->name ? argument->name
+						  : default_name(adder, argument, expression),
 				   argument->kind == ARGUMENT_RETVAL, true };
 	g_auto(failure) why = { 0 };
 	unsigned count;
@@ -299,7 +342,8 @@ void arguments_add(struct argument_job *job, const probe_spec *spec, unsigned *r
 			g_ptr_array_add(names, g_strdup(spec->arguments[i].name));
 	for (unsigned i = 0; i < spec->argument_count; i++) {
 		const struct probe_argument *argument = &spec->arguments[i];
-		read[i] += stands_for_many(argument) ? add_all(&adder, argument) : add_named(&adder, argument);
+		read[i] += stands_for_many(argument) ? add_all(&adder, argument)
+						     : add_named(&adder, argument);
 	}
 	visible_clear(&adder.scope);
 	visible_clear(&adder.entry_scope);

@@ -7,14 +7,21 @@ static const struct {
 } absences[] = {
 	[ABSENCE_NONE] = { "optimized-out", "is optimized out", true },
 	[ABSENCE_OPTIMIZED_OUT] = { "optimized-out", "is optimized out", true },
-	[ABSENCE_ENTRY_VALUE] = { "entry-value", "is optimized out: it was only kept until an earlier point", true },
-	[ABSENCE_COMPUTED] = { "computed", "is computed from other values, which a probe cannot do", true },
+	[ABSENCE_ENTRY_VALUE] = { "entry-value",
+				  "is optimized out: it was only kept until an earlier point",
+				  true },
+	[ABSENCE_COMPUTED] = { "computed", "is computed from other values, which a probe cannot do",
+			       true },
 	[ABSENCE_REGISTER] = { "register", NULL, true },
-	[ABSENCE_THREAD_LOCAL] = { "thread-local", "is thread-local, and probes cannot find a thread's copy" },
+	[ABSENCE_THREAD_LOCAL] = { "thread-local",
+				   "is thread-local, and probes cannot find a thread's copy" },
 	[ABSENCE_SPLIT] = { "split", "is split over several places", true },
 	[ABSENCE_NOT_STORED] = { "not-stored", "is not stored in its stack slot yet", true },
-	[ABSENCE_NO_FRAME] = { "no-frame", "is on the stack, and the debug info does not say where the frame is here", true },
-	[ABSENCE_CONVENTION] = { "convention", "is passed in a way that kp cannot be sure of", true },
+	[ABSENCE_NO_FRAME] = { "no-frame",
+			       "is on the stack, and the debug info does not say where the frame is here",
+			       true },
+	[ABSENCE_CONVENTION] = { "convention", "is passed in a way that kp cannot be sure of",
+				 true },
 	[ABSENCE_ELSEWHERE] = { "elsewhere", "is defined in another file" },
 	[ABSENCE_TOO_DEEP] = { "limit", "needs more loads than a fetch can hold" },
 	[ABSENCE_DAMAGED] = { "damaged", "has damaged debug info" },
@@ -51,10 +58,12 @@ bool failure_hint(failure *why, const char *format, ...)
 bool failure_set_absence(failure *why, enum absence absence, const struct arch *arch)
 {
 	if (absence == ABSENCE_REGISTER)
-		return failure_set(why, absences[absence].code, "is in %s, which probes cannot read", arch->other_registers);
+		return failure_set(why, absences[absence].code,
+				   "is in %s, which probes cannot read", arch->other_registers);
 	failure_set(why, absences[absence].code, "%s", absences[absence].reason);
 	if (absence == ABSENCE_COMPUTED)
-		failure_hint(why, "kp trace can show one that is a register plus or times a constant.");
+		failure_hint(why,
+			     "kp trace can show one that is a register plus or times a constant.");
 	return false;
 }
 
@@ -63,5 +72,6 @@ bool failure_depends_on_place(const char *code)
 	for (size_t i = 0; i < G_N_ELEMENTS(absences); i++)
 		if (g_str_equal(absences[i].code, code))
 			return absences[i].depends_on_place;
-	return g_str_equal(code, "out-of-scope") || g_str_equal(code, "shadowed") || g_str_equal(code, "no-scope");
+	return g_str_equal(code, "out-of-scope") || g_str_equal(code, "not-declared") ||
+	       g_str_equal(code, "shadowed") || g_str_equal(code, "no-scope");
 }

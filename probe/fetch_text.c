@@ -32,13 +32,15 @@ static char *program_data_text(struct fetch_place *place, uint64_t address)
 	if (is_at_fixed_address(place->target))
 		return g_strdup_printf("@0x%" PRIx64, address);
 	if (place->moment == MOMENT_PROBE)
-		return g_strdup_printf("%+" PRId64 "(%%%s)", signed_offset(place, address - place->address),
+		return g_strdup_printf("%+" PRId64 "(%%%s)",
+				       signed_offset(place, address - place->address),
 				       arch_register_name(arch, arch->instruction_pointer));
 	/* The kernel adds this to the probe's address less the probe's offset in the file. */
 	uint64_t offset = 0;
 	elf_file_address_to_offset(place->target->image->code, place->address, &offset);
 	place->used_file_offset = true;
-	return g_strdup_printf("@+%" PRId64, signed_offset(place, address - place->address + offset));
+	return g_strdup_printf("@+%" PRId64,
+			       signed_offset(place, address - place->address + offset));
 }
 
 static bool is_freed_data(target *opened, const struct elf_section *section, uint64_t probe)
@@ -54,7 +56,8 @@ static char *data_text(struct fetch_place *place, uint64_t address, failure *why
 		return address ? g_strdup_printf("@%s%+" PRId64, place->external, (int64_t)address)
 			       : g_strconcat("@", place->external, NULL);
 	const image *found = opened->image;
-	const struct elf_section *section = elf_file_section_at(found->debug ? found->debug : found->code, address);
+	const struct elf_section *section =
+		elf_file_section_at(found->debug ? found->debug : found->code, address);
 	g_autofree char *symbol = NULL;
 	if (opened->text && kernel_text_is_per_cpu(opened->text, address))
 		failure_set(why, "per-cpu", "is per-CPU, and probes cannot find a CPU's copy");
@@ -65,14 +68,18 @@ static char *data_text(struct fetch_place *place, uint64_t address, failure *why
 	else if (is_freed_data(opened, section, place->address))
 		failure_set(why, "freed", "is init data, which the kernel frees after use");
 	else if (!(symbol = target_data_symbol(opened, address)))
-		failure_set(why, "no-symbol", "has no symbol near it that the kernel could not mistake");
+		failure_set(why, "no-symbol",
+			    "has no symbol near it that the kernel could not mistake");
 	return symbol ? g_strconcat("@", symbol, NULL) : NULL;
 }
 
-char *fetch_text_of_memory(struct fetch_place *place, const struct value *address, bool user, failure *why)
+char *fetch_text_of_memory(struct fetch_place *place, const struct value *address, bool user,
+			   failure *why)
 {
 	if (address->loads && place->target->arch->address_size < sizeof(long)) {
-		failure_set(why, "pointer-width", "is behind a 32-bit pointer in memory, and a 64-bit kernel loads 64 bits of it");
+		failure_set(
+			why, "pointer-width",
+			"is behind a 32-bit pointer in memory, and a 64-bit kernel loads 64 bits of it");
 		return NULL;
 	}
 	uint64_t offset = address->offsets[address->loads];
@@ -87,12 +94,13 @@ char *fetch_text_of_memory(struct fetch_place *place, const struct value *addres
 	uint64_t unused;
 	g_autofree char *inner = fetch_text_of_base(place, address, &unused, why);
 	int32_t distance = (int32_t)offset;
-	return inner ? g_strdup_printf("%c%s%" PRId64 "(%s)", distance < 0 ? '-' : '+', user ? "u" : "",
-				       ABS((int64_t)distance), inner)
+	return inner ? g_strdup_printf("%c%s%" PRId64 "(%s)", distance < 0 ? '-' : '+',
+				       user ? "u" : "", ABS((int64_t)distance), inner)
 		     : NULL;
 }
 
-char *fetch_text_of_base(struct fetch_place *place, const struct value *value, uint64_t *shortfall, failure *why)
+char *fetch_text_of_base(struct fetch_place *place, const struct value *value, uint64_t *shortfall,
+			 failure *why)
 {
 	*shortfall = 0;
 	if (value->loads) {
@@ -105,7 +113,8 @@ char *fetch_text_of_base(struct fetch_place *place, const struct value *value, u
 	if (value->base == VALUE_CONSTANT || is_at_fixed_address(place->target))
 		return g_strdup("\\0");
 	if (!target_is_program(place->target) || place->moment != MOMENT_PROBE) {
-		failure_set(why, "computed", "is the address of a global, and a probe can only read what is there");
+		failure_set(why, "computed",
+			    "is the address of a global, and a probe can only read what is there");
 		return NULL;
 	}
 	*shortfall = -place->address;

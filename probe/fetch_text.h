@@ -6,7 +6,7 @@
 /* Which moment's registers a fetch sees. */
 enum moment {
 	MOMENT_PROBE,
-	MOMENT_RETURN,	     /* A return probe's. */
+	MOMENT_RETURN,	    /* A return probe's. */
 	MOMENT_SAVED_ENTRY, /* The argument registers that a return probe saved at the entry. */
 };
 
@@ -14,7 +14,7 @@ struct fetch_place {
 	target *target;
 	uint64_t address;
 	enum moment moment;
-	const char *external; /* As in struct object. */
+	const char *external;  /* As in struct object. */
 	bool used_file_offset; /* Set when a fetch has @+OFF in it. */
 };
 
@@ -22,6 +22,9 @@ struct fetch_place {
 #define FAILURE_NOT_SAVED "not-saved"
 
 /* The memory at @address, in user space if @user. */
-char *fetch_text_of_memory(struct fetch_place *place, const struct value *address, bool user, failure *why);
-/* @value without its scale and last offset. For a link-time address, sets *@shortfall to the rest. */
-char *fetch_text_of_base(struct fetch_place *place, const struct value *value, uint64_t *shortfall, failure *why);
+char *fetch_text_of_memory(struct fetch_place *place, const struct value *address, bool user,
+			   failure *why);
+/* @value without its scale and last offset. For a link-time address, sets *@shortfall to the rest.
+ */
+char *fetch_text_of_base(struct fetch_place *place, const struct value *value, uint64_t *shortfall,
+			 failure *why);

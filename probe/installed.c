@@ -12,12 +12,17 @@ static target *find_address(target_set *targets, const probe_def *def, uint64_t 
 {
 	const struct probe_place *place = &def->place;
 	if (def->kind == PROBE_USER) {
-		target *opened = target_set_get(targets, (struct target_name){ IMAGE_PROGRAM, place->path }, NULL);
-		return opened && elf_file_offset_to_address(opened->image->code, place->offset, address) ? opened : NULL;
+		target *opened = target_set_get(
+			targets, (struct target_name){ IMAGE_PROGRAM, place->path }, NULL);
+		return opened && elf_file_offset_to_address(opened->image->code, place->offset,
+							    address)
+			       ? opened
+			       : NULL;
 	}
 	struct target_name name = { place->module ? IMAGE_MODULE : IMAGE_KERNEL, place->module };
 	target *opened = place->symbol ? target_set_get(targets, name, NULL) : NULL;
-	const struct symbol *symbol = opened ? symbol_table_find(opened->symbols, place->symbol) : NULL;
+	const struct symbol *symbol =
+		opened ? symbol_table_find(opened->symbols, place->symbol) : NULL;
 	if (!symbol || (!place->module && !opened->image->running) ||
 	    (!opened->image->code && place->offset && !kallsyms_has_addresses(opened->kallsyms)))
 		return NULL;
@@ -33,13 +38,15 @@ static bool explains_name(target *opened, const struct site *site, const char *e
 		return false;
 	g_autofree char *suffix = NULL;
 	if (site->kind == SITE_STATEMENT)
-		suffix = g_strdup_printf("_L%u", site->position.line - die_declared_at(&site->frame).line);
+		suffix = g_strdup_printf("_L%u",
+					 site->position.line - die_declared_at(&site->frame).line);
 	g_autofree char *name = name_make(NAME_EVENT, function, suffix);
 	const char *rest = g_str_has_prefix(event, name) ? event + strlen(name) : "x";
 	return !*rest || (*rest == '_' && (g_ascii_isdigit(rest[1]) || rest[1] == '_'));
 }
 
-/* Everything that starts at the address: entries first, then the outermost frame's last statement. */
+/* Everything that starts at the address: entries first, then the outermost frame's last statement.
+ */
 static GArray *sites_at(target *opened, const struct site *plain)
 {
 	GArray *sites = site_array_new();
@@ -55,13 +62,21 @@ static GArray *sites_at(target *opened, const struct site *plain)
 		const struct frame *frame = body_frame(body, (int)f);
 		for (guint i = body->rows->len; i--;) {
 			const struct line_row *row = body_row(body, i);
-			if (row->address != plain->address || !(row->flags & ROW_STATEMENT) || body_frame_of_row(body, i) != (int)f)
+			if (row->address != plain->address || !(row->flags & ROW_STATEMENT) ||
+			    body_frame_of_row(body, i) != (int)f)
 				continue;
-			struct site site = { row->line == frame->declared.line ? SITE_ENTRY : SITE_STATEMENT, row->address, row->view,
-					     plain->function, frame->die, { unit_file(plain->function.unit, row->file), row->line } };
+			struct site site = {
+				row->line == frame->declared.line ? SITE_ENTRY : SITE_STATEMENT,
+				row->address,
+				row->view,
+				plain->function,
+				frame->die,
+				{ unit_file(plain->function.unit, row->file), row->line }
+			};
 			g_array_append_val(sites, site);
 		}
-		if (f && frame->has_entry && frame->entry == plain->address && site_at_entry(opened->debug, &plain->function, &frame->die, &entry))
+		if (f && frame->has_entry && frame->entry == plain->address &&
+		    site_at_entry(opened->debug, &plain->function, &frame->die, &entry))
 			g_array_append_val(sites, entry);
 	}
 	if (settled.address == plain->address)
@@ -90,7 +105,8 @@ struct plan_site *installed_site(target_set *targets, probe_def *def)
 	if (!opened)
 		return plan_site_new(def, role, 0);
 	struct site site = likeliest_site(opened, address, def->event);
-	struct plan_site *planned = plan_site_at(opened, &site, !def->is_return && site.kind == SITE_ENTRY ? ROLE_ENTRY : role);
+	struct plan_site *planned = plan_site_at(
+		opened, &site, !def->is_return && site.kind == SITE_ENTRY ? ROLE_ENTRY : role);
 	planned->def = def;
 	if (opened->debug)
 		debug_info_shed_pages(opened->debug);

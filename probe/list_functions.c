@@ -10,7 +10,8 @@ static void clear_function(void *data)
 
 static int compare_functions(const void *left, const void *right)
 {
-	return strcmp(((const struct listed_function *)left)->name, ((const struct listed_function *)right)->name);
+	return strcmp(((const struct listed_function *)left)->name,
+		      ((const struct listed_function *)right)->name);
 }
 
 GArray *function_listing_new(target *opened, const filter *wanted, bool demangled)
@@ -21,8 +22,8 @@ GArray *function_listing_new(target *opened, const filter *wanted, bool demangle
 	for (size_t i = 0; i < symbol_table_count(opened->symbols); i++) {
 		const struct symbol *symbol = symbol_table_get(opened->symbols, i);
 		const char *name = symbol_name(opened->symbols, symbol);
-		if ((symbol->kind != SYMBOL_FUNCTION && symbol->kind != SYMBOL_IFUNC) || symbol_is_cold_piece(name) ||
-		    g_str_has_prefix(name, "__pfx_"))
+		if ((symbol->kind != SYMBOL_FUNCTION && symbol->kind != SYMBOL_IFUNC) ||
+		    symbol_is_cold_piece(name) || g_str_has_prefix(name, "__pfx_"))
 			continue;
 		g_autofree char *signature = demangled ? demangle(name, DEMANGLE_SIGNATURE) : NULL;
 		g_autofree char *bare = signature ? demangle(name, DEMANGLE_NAME) : NULL;
@@ -31,7 +32,9 @@ GArray *function_listing_new(target *opened, const filter *wanted, bool demangle
 			       (bare && filter_match(wanted, bare) && !filter_match(wanted, ""));
 		if (!matches || !site_is_allowed(opened, symbol->address, &options, NULL))
 			continue;
-		struct listed_function function = { function_name_quote(signature ? signature : name), name, symbol->address };
+		struct listed_function function = {
+			function_name_quote(signature ? signature : name), name, symbol->address
+		};
 		g_array_append_val(functions, function);
 	}
 	g_array_sort(functions, compare_functions);

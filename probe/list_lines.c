@@ -39,17 +39,24 @@ static bool add_listing(target *opened, const line_range *range, const line_sour
 	listing->first = MAX(source->declared + range->first, 1);
 	listing->last = MIN(count, source->declared + range->last);
 	if (source->declared) {
-		listing->function = site_function_name(opened, &g_array_index(source->instances, struct site, 0));
+		listing->function = site_function_name(
+			opened, &g_array_index(source->instances, struct site, 0));
 		if (range->last == LINE_RANGE_OPEN)
-			listing->last = MIN(count, source_text_function_end(listing->text, opened->debug, source));
+			listing->last = MIN(count, source_text_function_end(listing->text,
+									    opened->debug, source));
 	}
 	if (listing->first > count) {
-		error_set(error, ERROR_NOT_FOUND, "%s has only %u lines, and line %u is wanted", listing->text->path, count, listing->first);
-		return error_hint(error, "If it is not the source of this build, give the right folder with -s.");
+		error_set(error, ERROR_NOT_FOUND, "%s has only %u lines, and line %u is wanted",
+			  listing->text->path, count, listing->first);
+		return error_hint(
+			error,
+			"If it is not the source of this build, give the right folder with -s.");
 	}
 	if (listing->first > listing->last)
-		return error_set(error, ERROR_NOT_FOUND, "%s ends at its line %u", range->function, listing->last - source->declared);
-	listing->probeable = line_source_usable_lines(opened->debug, source, listing->first, listing->last, site_can_be_probed,
+		return error_set(error, ERROR_NOT_FOUND, "%s ends at its line %u", range->function,
+				 listing->last - source->declared);
+	listing->probeable = line_source_usable_lines(opened->debug, source, listing->first,
+						      listing->last, site_can_be_probed,
 						      &(struct line_check){ opened, options });
 	return true;
 }
@@ -63,7 +70,8 @@ static GPtrArray *find_sources(target *opened, const line_range *range, GError *
 	return instances ? line_sources_of_functions(instances) : NULL;
 }
 
-GPtrArray *line_listings_new(target *opened, const line_range *range, const struct plan_options *options, GError **error)
+GPtrArray *line_listings_new(target *opened, const line_range *range,
+			     const struct plan_options *options, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 	g_autoptr(GPtrArray) sources = find_sources(opened, range, &cause);
@@ -81,6 +89,7 @@ GPtrArray *line_listings_new(target *opened, const line_range *range, const stru
 			return NULL;
 	if (listings->len)
 		return g_steal_pointer(&listings);
-	error_set(error, ERROR_NOT_FOUND, "the debug info does not say where '%s' is declared", range->function);
+	error_set(error, ERROR_NOT_FOUND, "the debug info does not say where '%s' is declared",
+		  range->function);
 	return NULL;
 }

@@ -26,17 +26,22 @@ static void variable_listing_free(void *data)
 }
 
 /* The stretches in which a probe on an instruction could read @local. */
-static GArray *readable_ranges(target *opened, const struct site *site, const struct local *local, const struct probe_argument *argument)
+static GArray *readable_ranges(target *opened, const struct site *site, const struct local *local,
+			       const struct probe_argument *argument)
 {
 	g_autoptr(GArray) all = variable_ranges(site, &local->die);
 	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range));
 	for (guint i = 0; i < all->len; i++) {
 		struct address_range range = g_array_index(all, struct address_range, i);
-		struct site inside = { SITE_INSTRUCTION, range.low + (range.high - range.low) / 2, VIEW_LAST, site->function, site->frame };
+		struct site inside = { SITE_INSTRUCTION, range.low + (range.high - range.low) / 2,
+				       VIEW_LAST, site->function, site->frame };
 		g_auto(failure) why = { 0 };
-		if (!argument_is_readable(opened, &inside, argument, &why) && !g_str_equal(why.code, "out-of-scope"))
+		if (!argument_is_readable(opened, &inside, argument, &why) &&
+		    !g_str_equal(why.code, "out-of-scope"))
 			continue;
-		struct address_range *last = ranges->len ? &g_array_index(ranges, struct address_range, ranges->len - 1) : NULL;
+		struct address_range *last =
+			ranges->len ? &g_array_index(ranges, struct address_range, ranges->len - 1)
+				    : NULL;
 		if (last && last->high == range.low)
 			last->high = range.high;
 		else
@@ -45,7 +50,8 @@ static GArray *readable_ranges(target *opened, const struct site *site, const st
 	return ranges;
 }
 
-static void add_variable(const visible *scope, const struct variable_query *query, const char *name, bool is_global, GArray *variables)
+static void add_variable(const visible *scope, const struct variable_query *query, const char *name,
+			 bool is_global, GArray *variables)
 {
 	target *opened = scope->walker.target;
 	struct listed_variable variable = { g_strdup(name), .is_global = is_global };
@@ -70,15 +76,18 @@ static int compare_variables(const void *left, const void *right)
 	return order ? order : strcmp(a->name, b->name);
 }
 
-static void add_variables(const visible *scope, const struct variable_query *query, GArray *variables)
+static void add_variables(const visible *scope, const struct variable_query *query,
+			  GArray *variables)
 {
-	g_autoptr(GPtrArray) locals = visible_names(scope, query->point->position == POSITION_RETURN);
+	g_autoptr(GPtrArray) locals =
+		visible_names(scope, query->point->position == POSITION_RETURN);
 	g_autoptr(GPtrArray) globals = query->externs ? global_names(scope->walker.site) : NULL;
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	const GPtrArray *both[] = { locals, globals };
 	for (size_t list = 0; list < G_N_ELEMENTS(both) && both[list]; list++)
 		for (guint i = 0; i < both[list]->len; i++)
-			if (g_hash_table_add(seen, both[list]->pdata[i]) && filter_match(query->wanted, both[list]->pdata[i]))
+			if (g_hash_table_add(seen, both[list]->pdata[i]) &&
+			    filter_match(query->wanted, both[list]->pdata[i]))
 				add_variable(scope, query, both[list]->pdata[i], list, variables);
 	g_array_sort(variables, compare_variables);
 }
@@ -87,7 +96,8 @@ static void refuse(const struct variable_query *query, const failure *why, GErro
 {
 	g_autofree char *typed = probe_point_format(query->point);
 	if (!g_strcmp0(why->code, "no-debug-info"))
-		error_set(error, ERROR_NOT_FOUND, "cannot list the variables at %s: each %s", typed, why->reason);
+		error_set(error, ERROR_NOT_FOUND, "cannot list the variables at %s: each %s", typed,
+			  why->reason);
 	else
 		error_set(error, ERROR_REFUSED, "cannot probe %s: %s", typed, why->reason);
 	g_auto(GStrv) lines = why->hint ? g_strsplit(why->hint, "\n", 0) : NULL;
@@ -98,25 +108,31 @@ static void refuse(const struct variable_query *query, const failure *why, GErro
 GPtrArray *variable_listings_new(target *opened, const struct variable_query *query,
 				 const struct plan_options *options, GError **error)
 {
-	if ((query->externs || query->ranges) && !resolve_need_debug(opened, query->externs ? "--externs" : "--range", error))
+	if ((query->externs || query->ranges) &&
+	    !resolve_need_debug(opened, query->externs ? "--externs" : "--range", error))
 		return NULL;
-	g_autoptr(GArray) sites = resolve_point(opened, query->point, &(struct resolve_options){ options->no_inlines, options->force }, error);
+	g_autoptr(GArray) sites = resolve_point(
+		opened, query->point,
+		&(struct resolve_options){ options->no_inlines, options->force }, error);
 	if (!sites || !sites_are_few_enough(query->point, sites->len, options, error))
 		return NULL;
 	g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func(variable_listing_free);
 	g_auto(failure) why = { 0 };
 	for (guint i = 0; i < sites->len; i++) {
 		struct site *site = &g_array_index(sites, struct site, i);
-		if (query->point->kind != POINT_ADDRESS && query->point->position != POSITION_OFFSET) {
+		if (query->point->kind != POINT_ADDRESS &&
+		    query->point->position != POSITION_OFFSET) {
 			site_skip_stack_check(opened->debug, site);
 			site_skip_prologue(opened->debug, site);
 		}
 		g_auto(visible) scope = { 0 };
 		visible_init(&scope, opened, site);
-		if (!site_is_allowed(opened, site->address, options, &why) || (!site->function.unit && !visible_check_known(&scope, &why)))
+		if (!site_is_allowed(opened, site->address, options, &why) ||
+		    (!site->function.unit && !visible_check_known(&scope, &why)))
 			continue;
 		struct variable_listing *listing = g_new(struct variable_listing, 1);
-		listing->site = plan_site_at(opened, site, site->kind == SITE_ENTRY ? ROLE_ENTRY : ROLE_INSIDE);
+		listing->site = plan_site_at(opened, site,
+					     site->kind == SITE_ENTRY ? ROLE_ENTRY : ROLE_INSIDE);
 		listing->variables = g_array_new(FALSE, FALSE, sizeof(struct listed_variable));
 		g_array_set_clear_func(listing->variables, clear_variable);
 		add_variables(&scope, query, listing->variables);

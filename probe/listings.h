@@ -17,7 +17,8 @@ struct line_listing {
 };
 
 /* A struct line_listing for each function or file that @range names. */
-GPtrArray *line_listings_new(target *opened, const line_range *range, const struct plan_options *options, GError **error);
+GPtrArray *line_listings_new(target *opened, const line_range *range,
+			     const struct plan_options *options, GError **error);
 
 struct listed_variable {
 	char *name;

@@ -5,7 +5,9 @@
 #include "tracefs/name.h"
 #include "tracefs/probes.h"
 
-enum { NAMES_SHOWN_MOST = 6 };
+enum {
+	NAMES_SHOWN_MOST = 6
+};
 
 struct event_namer {
 	tracefs *fs;
@@ -23,7 +25,8 @@ event_namer *event_namer_new(tracefs *fs, bool force, GError **error)
 {
 	(void)error;
 	event_namer *namer = g_new(event_namer, 1);
-	*namer = (event_namer){ fs, force, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+	*namer = (event_namer){ fs, force,
+				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 	return namer;
 }
 
@@ -79,9 +82,12 @@ static char *take_name(event_namer *namer, const char *group, const char *wanted
 	g_autofree char *base = g_strconcat(group, "/", wanted, NULL);
 	void *last = NULL;
 	bool is_given = g_hash_table_lookup_extended(namer->given, base, NULL, &last);
-	if (!is_given && !namer->force && namer->fs && tracefs_event_exists(namer->fs, group, wanted)) {
+	if (!is_given && !namer->force && namer->fs &&
+	    tracefs_event_exists(namer->fs, group, wanted)) {
 		error_set(error, ERROR_EXISTS, "the event %s:%s exists already", group, wanted);
-		error_hint(error, "Add it under a numbered name with -f, name it with NAME=, or first remove the other:");
+		error_hint(
+			error,
+			"Add it under a numbered name with -f, name it with NAME=, or first remove the other:");
 		error_hint(error, "kp probe -d %s:%s", group, wanted);
 		return NULL;
 	}
@@ -89,7 +95,8 @@ static char *take_name(event_namer *namer, const char *group, const char *wanted
 		g_autofree char *suffix = number ? g_strdup_printf("_%u", number) : NULL;
 		g_autofree char *name = name_make(NAME_EVENT, wanted, suffix);
 		g_autofree char *key = g_strconcat(group, "/", name, NULL);
-		if (g_hash_table_contains(namer->given, key) || (namer->fs && tracefs_event_exists(namer->fs, group, name)))
+		if (g_hash_table_contains(namer->given, key) ||
+		    (namer->fs && tracefs_event_exists(namer->fs, group, name)))
 			continue;
 		g_hash_table_insert(namer->given, g_steal_pointer(&key), NULL);
 		g_hash_table_insert(namer->given, g_steal_pointer(&base), GUINT_TO_POINTER(number));
@@ -97,7 +104,8 @@ static char *take_name(event_namer *namer, const char *group, const char *wanted
 	}
 }
 
-static bool name_sets(event_namer *namer, probe_plan *plan, GPtrArray *sets, bool append, GError **error)
+static bool name_sets(event_namer *namer, probe_plan *plan, GPtrArray *sets, bool append,
+		      GError **error)
 {
 	g_ptr_array_sort(sets, compare_sets);
 	g_autofree char *wanted = g_strdup(def_of(sets->pdata[0], 0)->event);
@@ -115,15 +123,20 @@ static bool name_sets(event_namer *namer, probe_plan *plan, GPtrArray *sets, boo
 	}
 	g_autofree char *list = text_list(names, NAMES_SHOWN_MOST);
 	if (names->len > 1)
-		probe_plan_note(plan, "%s, so these are sibling events: %s. Use them all to see every hit.",
-				append ? "The sites differ in their arguments" : "This kernel takes one site for each event", list);
+		probe_plan_note(
+			plan, "%s, so these are sibling events: %s. Use them all to see every hit.",
+			append ? "The sites differ in their arguments"
+			       : "This kernel takes one site for each event",
+			list);
 	return true;
 }
 
 bool event_namer_apply(event_namer *namer, probe_plan *plan, bool append, GError **error)
 {
-	g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) families = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) by_name =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) families =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 	for (guint i = 0; i < plan->sites->len; i++) {
 		struct plan_site *site = plan->sites->pdata[i];
 		g_autofree char *key = g_strconcat(site->def->group, "/", site->def->event, NULL);

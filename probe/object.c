@@ -6,14 +6,18 @@
 #include "base/text.h"
 #include "dwarf/locate.h"
 
-enum { MEMBERS_SHOWN_MOST = 12, NODES_MOST = 4096 };
+enum {
+	MEMBERS_SHOWN_MOST = 12,
+	NODES_MOST = 4096
+};
 
 struct piece object_piece(const struct object *object, uint64_t bits)
 {
 	return location_select(&object->location, object->bit_offset, bits);
 }
 
-static bool follow_implicit(const struct walker *walker, struct object *object, const struct piece *pointer)
+static bool follow_implicit(const struct walker *walker, struct object *object,
+			    const struct piece *pointer)
 {
 	uint64_t offset = pointer->pointee.offset;
 	pointee_locate(walker->target->debug, walker->site, pointer, &object->location);
@@ -32,7 +36,8 @@ static bool follow_address(const struct walker *walker, struct object *object, f
 	enum absence absence = piece.absence;
 	if (piece.kind == PIECE_MEMORY)
 		absence = value_load(&piece.value, arch->address_size);
-	if (!absence && (piece.bit_skip || object->bit_size || piece.value.scale != 1 || piece.value.bits < bits))
+	if (!absence && (piece.bit_skip || object->bit_size || piece.value.scale != 1 ||
+			 piece.value.bits < bits))
 		absence = ABSENCE_COMPUTED;
 	if (absence || piece.kind == PIECE_ABSENT)
 		return failure_set_absence(why, absence, arch);
@@ -45,13 +50,17 @@ static bool follow_address(const struct walker *walker, struct object *object, f
 
 static bool add_index(struct object *object, int64_t index, failure *why)
 {
-	enum { OFFSET_MOST = G_MAXINT32 };
+	enum {
+		OFFSET_MOST = G_MAXINT32
+	};
 	struct type_info element;
 	type_resolve_defined(object->type, &element);
 	if (!element.size)
 		return failure_set(why, "type", "has elements of unknown size");
-	if (element.size > OFFSET_MOST || index > OFFSET_MOST / (int64_t)element.size || index < -OFFSET_MOST / (int64_t)element.size)
-		return failure_set(why, "limit", "has an index that reaches further than a fetch can");
+	if (element.size > OFFSET_MOST || index > OFFSET_MOST / (int64_t)element.size ||
+	    index < -OFFSET_MOST / (int64_t)element.size)
+		return failure_set(why, "limit",
+				   "has an index that reaches further than a fetch can");
 	object->bit_offset += (uint64_t)index * element.size * 8;
 	return true;
 }
@@ -66,13 +75,16 @@ bool object_follow(const struct walker *walker, struct object *object, int64_t i
 	return !index || add_index(object, index, why);
 }
 
-static bool refuse_type(const struct object *object, const char *path, const char *wanted, failure *why)
+static bool refuse_type(const struct object *object, const char *path, const char *wanted,
+			failure *why)
 {
 	g_autofree char *name = type_name(object->type);
-	return failure_set(why, "type", "cannot be followed: '%s' has type %s, which is %s", path, name, wanted);
+	return failure_set(why, "type", "cannot be followed: '%s' has type %s, which is %s", path,
+			   name, wanted);
 }
 
-static bool step_to_element(const struct walker *walker, struct object *object, int64_t index, const char *path, failure *why)
+static bool step_to_element(const struct walker *walker, struct object *object, int64_t index,
+			    const char *path, failure *why)
 {
 	struct type_info info;
 	struct type_info element;
@@ -82,13 +94,15 @@ static bool step_to_element(const struct walker *walker, struct object *object, 
 	type_resolve(info.target, &element);
 	if (element.kind == TYPE_VOID || element.kind == TYPE_FUNCTION) {
 		refuse_type(object, path, "no pointer to data of a known size", why);
-		return failure_hint(why, "Read it with a cast, such as %s:u8[8] or %s:string.", path, path);
+		return failure_hint(why, "Read it with a cast, such as %s:u8[8] or %s:string.",
+				    path, path);
 	}
 	if (info.kind == TYPE_POINTER)
 		return object_follow(walker, object, index, why);
 	/* An array of one or none may be the open end of a struct. */
 	if (index < 0 || (info.count > 1 && (uint64_t)index >= info.count))
-		return failure_set(why, "type", "is out of bounds: '%s' has %" PRIu64 " elements", path, info.count);
+		return failure_set(why, "type", "is out of bounds: '%s' has %" PRIu64 " elements",
+				   path, info.count);
 	object->type = info.target;
 	return !index || add_index(object, index, why);
 }
@@ -102,7 +116,9 @@ static bool refuse_member(struct type type, const char *name, failure *why)
 	for (guint i = 0; i < members->len; i++) {
 		const char *other = g_array_index(members, struct type_member, i).name;
 		if (g_str_equal(other, name))
-			return failure_set(why, "ambiguous", "is ambiguous: %s inherits '%s' more than once", spelled, name);
+			return failure_set(why, "ambiguous",
+					   "is ambiguous: %s inherits '%s' more than once", spelled,
+					   name);
 		similar_offer(&similar, other);
 		g_ptr_array_add(names, (void *)other);
 	}
@@ -124,12 +140,14 @@ static bool dots_follow_pointers(const struct site *site)
 	return language == DW_LANG_Rust || language == DW_LANG_Go;
 }
 
-static bool step_to_member(const struct walker *walker, struct object *object, const struct access_step *step,
-			   const char *path, bool was_reference, failure *why)
+static bool step_to_member(const struct walker *walker, struct object *object,
+			   const struct access_step *step, const char *path, bool was_reference,
+			   failure *why)
 {
 	struct type_info info;
 	type_resolve(object->type, &info);
-	if (info.kind == TYPE_POINTER && step->kind == STEP_DOT && !dots_follow_pointers(walker->site)) {
+	if (info.kind == TYPE_POINTER && step->kind == STEP_DOT &&
+	    !dots_follow_pointers(walker->site)) {
 		refuse_type(object, path, "a pointer", why);
 		return failure_hint(why, "Write %s->%s.", path, step->member);
 	}
@@ -137,18 +155,23 @@ static bool step_to_member(const struct walker *walker, struct object *object, c
 		refuse_type(object, path, "no pointer", why);
 		return failure_hint(why, "Write %s.%s.", path, step->member);
 	}
-	bool is_indirect = info.kind == TYPE_POINTER || (info.kind == TYPE_ARRAY && step->kind == STEP_ARROW);
+	bool is_indirect =
+		info.kind == TYPE_POINTER || (info.kind == TYPE_ARRAY && step->kind == STEP_ARROW);
 	struct type_info record;
 	struct type type = type_resolve_defined(is_indirect ? info.target : object->type, &record);
 	if (!is_record(&record))
 		return refuse_type(object, path, "no struct or pointer to one", why);
 	if (record.is_declaration)
-		return refuse_type(object, path, "not defined in the debug info, or defined in several ways", why);
+		return refuse_type(object, path,
+				   "not defined in the debug info, or defined in several ways",
+				   why);
 	struct type_member member;
 	if (!type_find_member(type, step->member, &member))
 		return refuse_member(type, step->member, why);
 	if (member.offset_unknown)
-		return failure_set(why, "computed", "is in a virtual base class, whose place a probe cannot compute");
+		return failure_set(
+			why, "computed",
+			"is in a virtual base class, whose place a probe cannot compute");
 	if (info.kind == TYPE_POINTER && !object_follow(walker, object, 0, why))
 		return false;
 	object->type = member.type;
@@ -201,20 +224,30 @@ static void add_leaves(GArray *leaves, const struct leaf *node, unsigned depth, 
 	}
 	struct type_info info;
 	type_resolve(node->type, &info);
-	for (uint64_t i = 0; info.kind == TYPE_ARRAY && i < MIN(info.count, OBJECT_LEAVES_MOST + 1); i++) {
+	for (uint64_t i = 0; info.kind == TYPE_ARRAY && i < MIN(info.count, OBJECT_LEAVES_MOST + 1);
+	     i++) {
 		g_autofree char *path = g_strdup_printf("%s[%" PRIu64 "]", node->path, i);
-		add_leaves(leaves, &(struct leaf){ path, info.target, node->bit_offset + i * (info.size / info.count) * 8 }, depth + 1, nodes);
+		add_leaves(leaves,
+			   &(struct leaf){ path, info.target,
+					   node->bit_offset + i * (info.size / info.count) * 8 },
+			   depth + 1, nodes);
 	}
 	g_autoptr(GArray) members = type_named_members(node->type);
 	for (guint i = 0; i < members->len; i++) {
 		const struct type_member *member = &g_array_index(members, struct type_member, i);
 		/* A member that another of its name hides could not be told from that one. */
 		struct type_member visible;
-		if (member->offset_unknown || g_str_has_prefix(member->name, "_vptr") || leaves->len > OBJECT_LEAVES_MOST ||
-		    !type_find_member(node->type, member->name, &visible) || visible.bit_offset != member->bit_offset)
+		if (member->offset_unknown || g_str_has_prefix(member->name, "_vptr") ||
+		    leaves->len > OBJECT_LEAVES_MOST ||
+		    !type_find_member(node->type, member->name, &visible) ||
+		    visible.bit_offset != member->bit_offset)
 			continue;
 		g_autofree char *path = g_strconcat(node->path, ".", member->name, NULL);
-		add_leaves(leaves, &(struct leaf){ path, member->type, node->bit_offset + member->bit_offset, member->bit_size }, depth + 1, nodes);
+		add_leaves(leaves,
+			   &(struct leaf){ path, member->type,
+					   node->bit_offset + member->bit_offset,
+					   member->bit_size },
+			   depth + 1, nodes);
 	}
 }
 

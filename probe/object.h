@@ -6,14 +6,17 @@
 #include "probe/spec.h"
 #include "probe/target.h"
 
-enum { OBJECT_LEAVES_MOST = 16 };
+enum {
+	OBJECT_LEAVES_MOST = 16
+};
 
 struct object {
 	struct type type;
 	struct location location; /* Of the whole that it lies in. */
 	uint64_t bit_offset;
-	unsigned bit_size;    /* 0 unless it is a bitfield. */
-	const char *external; /* Addresses count from this kernel symbol, not from the file's start. */
+	unsigned bit_size; /* 0 unless it is a bitfield. */
+	const char
+		*external; /* Addresses count from this kernel symbol, not from the file's start. */
 	bool is_local;
 };
 

@@ -5,7 +5,9 @@
 #include "probe/target.h"
 #include "tracefs/fetch.h"
 
-enum { ANCHORS_TRIED_MOST = 4096 };
+enum {
+	ANCHORS_TRIED_MOST = 4096
+};
 
 static guint count_named(const symbol_table *table, const char *name)
 {
@@ -17,7 +19,8 @@ static guint count_named(const symbol_table *table, const char *name)
 static bool is_unique(const target *opened, const struct symbol *symbol)
 {
 	const char *name = symbol_name(opened->symbols, symbol);
-	return *name != '.' && *name && !name[fetch_symbol_length(name)] && count_named(opened->symbols, name) == 1;
+	return *name != '.' && *name && !name[fetch_symbol_length(name)] &&
+	       count_named(opened->symbols, name) == 1;
 }
 
 static bool is_taken_elsewhere(target *opened, const char *name)
@@ -40,7 +43,8 @@ static bool in_same_section(const target *opened, const struct symbol *symbol, u
 {
 	const image *found = opened->image;
 	const elf_file *file = found->debug ? found->debug : found->code;
-	return !file || elf_file_section_at(file, symbol->address) == elf_file_section_at(file, address);
+	return !file ||
+	       elf_file_section_at(file, symbol->address) == elf_file_section_at(file, address);
 }
 
 /* The nearest symbol at or, with @step -1, before @address that the kernel cannot mistake. */
@@ -76,11 +80,16 @@ static const struct symbol *kernel_anchor(target *opened, uint64_t address, bool
 
 char *target_data_symbol(target *opened, uint64_t address)
 {
-	enum { SHORT_NAME_MOST = 32 }; /* Longer ones leave little of a fetch's 63 bytes. */
+	enum {
+		SHORT_NAME_MOST = 32
+	}; /* Longer ones leave little of a fetch's 63 bytes. */
 	const struct symbol *anchor = NULL;
 	if (opened->image->kind == IMAGE_KERNEL) {
 		const struct symbol *own = symbol_table_at(opened->symbols, address);
-		anchor = kernel_anchor(opened, address, own && own->size && strlen(symbol_name(opened->symbols, own)) <= SHORT_NAME_MOST);
+		anchor = kernel_anchor(opened, address,
+				       own && own->size &&
+					       strlen(symbol_name(opened->symbols, own)) <=
+						       SHORT_NAME_MOST);
 	} else {
 		anchor = find_anchor(opened, address, -1, true);
 		if (!anchor)
@@ -116,16 +125,20 @@ probe_def *target_place(target *opened, uint64_t address, GError **error)
 	if (found->kind == IMAGE_MODULE) {
 		anchor = find_anchor(opened, address, -1, false);
 	} else {
-		/* A name may also be that of a function in some module, which the kernel refuses. */
+		/* A name may also be that of a function in some module, which the kernel refuses.
+		 */
 		const struct symbol *own = symbol_table_at(opened->symbols, address);
 		bool by_name = !found->running ||
-			       (!found->code && own && !is_taken_elsewhere(opened, symbol_name(opened->symbols, own)));
+			       (!found->code && own &&
+				!is_taken_elsewhere(opened, symbol_name(opened->symbols, own)));
 		anchor = kernel_anchor(opened, address, by_name);
 	}
 	if (!anchor) {
-		error_set(error, ERROR_UNSUPPORTED, "no symbol names it in a way that the kernel could not mistake");
+		error_set(error, ERROR_UNSUPPORTED,
+			  "no symbol names it in a way that the kernel could not mistake");
 		if (!found->code)
-			error_hint(error, "Run kp as root, so that it can see the kernel's addresses.");
+			error_hint(error,
+				   "Run kp as root, so that it can see the kernel's addresses.");
 		return NULL;
 	}
 	probe_def *def = probe_def_new(PROBE_KERNEL);

@@ -42,7 +42,8 @@ struct plan_site *plan_site_new(probe_def *def, enum site_role role, uint64_t ad
 	site->arguments = array_of(sizeof(struct plan_argument), clear_argument);
 	site->omissions = array_of(sizeof(struct omission), clear_omission);
 	for (guint i = 0; def && i < def->arguments->len; i++) {
-		struct plan_argument raw = { g_strdup(probe_def_argument(def, i)->fetch), .scale = 1 };
+		struct plan_argument raw = { g_strdup(probe_def_argument(def, i)->fetch),
+					     .scale = 1 };
 		g_array_append_val(site->arguments, raw);
 	}
 	return site;
@@ -62,13 +63,15 @@ void plan_site_free(struct plan_site *site)
 	g_free(site);
 }
 
-void plan_site_add_argument(struct plan_site *site, const struct fetch_argument *fetch, struct plan_argument meaning)
+void plan_site_add_argument(struct plan_site *site, const struct fetch_argument *fetch,
+			    struct plan_argument meaning)
 {
 	probe_def_add_argument(site->def, fetch->name, fetch->fetch, fetch->type);
 	g_array_append_val(site->arguments, meaning);
 }
 
-struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code, const char *reason)
+struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code,
+				const char *reason)
 {
 	struct omission omission = { g_strdup(expression), code, g_strdup(reason) };
 	g_array_append_val(site->omissions, omission);
@@ -80,7 +83,8 @@ char *plan_site_describe(const struct plan_site *site)
 	GString *text = g_string_new(NULL);
 	if (site->function && site->relative_line > 0)
 		g_string_printf(text, "%s:%d", site->function, site->relative_line);
-	else if (site->function && (site->relative_line == 0 || site->address == site->function_address))
+	else if (site->function &&
+		 (site->relative_line == 0 || site->address == site->function_address))
 		g_string_assign(text, site->function);
 	else if (site->symbol)
 		g_string_printf(text, "%s+%" PRIu64, site->symbol, site->symbol_offset);
@@ -132,5 +136,7 @@ void probe_plan_add(probe_plan *plan, struct plan_site *site)
 void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs)
 {
 	for (guint i = 0; i < plan->sites->len; i++)
-		g_ptr_array_add(defs, probe_def_copy(((const struct plan_site *)plan->sites->pdata[i])->def));
+		g_ptr_array_add(
+			defs,
+			probe_def_copy(((const struct plan_site *)plan->sites->pdata[i])->def));
 }

@@ -12,9 +12,10 @@ enum {
 struct plan_options {
 	unsigned most_sites; /* 0 for the default. */
 	bool no_inlines;
-	bool strict; /* Any omission is an error. */
-	bool force;  /* Probe an offset even if the code before it cannot be decoded. */
-	bool at_boot; /* The probes are for the boot configuration, when init code is still there. */
+	bool strict;  /* Any omission is an error. */
+	bool force;   /* Probe an offset even if the code before it cannot be decoded. */
+	bool at_boot; /* The probes are for the boot configuration, when init code is still there.
+		       */
 
 	/* For callers that read the events themselves. */
 	bool computed; /* Record what a value can be computed from; see `scale` and `addend`. */
@@ -55,7 +56,7 @@ struct omission {
 	char *expression; /* NULL if the whole site is left out. */
 	const char *code; /* A word for JSON: "optimized-out". */
 	char *reason; /* Follows the expression: "is optimized out". Or says it all, for a site. */
-	char *hint; /* The next step, or NULL. */
+	char *hint;   /* The next step, or NULL. */
 };
 
 struct inlined_call {
@@ -126,6 +127,6 @@ void plan_site_free(struct plan_site *site);
 void plan_site_add_argument(struct plan_site *site, const struct fetch_argument *fetch,
 			    struct plan_argument meaning);
 struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code,
-		    const char *reason);
+				const char *reason);
 /* "queue_push:12 (queue.c:88)", or as much of that as is known. */
 char *plan_site_describe(const struct plan_site *site);

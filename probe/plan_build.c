@@ -14,14 +14,15 @@ static void hint_lines(const char *hint, GError **error)
 		error_hint(error, "%s", g_strstrip(lines[i]));
 }
 
-static bool refuse_omission(const struct plan_site *site, const struct omission *omission, GError **error)
+static bool refuse_omission(const struct plan_site *site, const struct omission *omission,
+			    GError **error)
 {
 	g_autofree char *where = plan_site_describe(site);
 	const char *detail = strpbrk(omission->reason, ":,;");
 	int length = (int)(detail ? (size_t)(detail - omission->reason) : strlen(omission->reason));
 	if (omission->expression)
-		error_set(error, ERROR_NOT_FOUND, "'%s' %.*s at %s%s", omission->expression, length, omission->reason, where,
-			  detail ? detail : "");
+		error_set(error, ERROR_NOT_FOUND, "'%s' %.*s at %s%s", omission->expression, length,
+			  omission->reason, where, detail ? detail : "");
 	else
 		error_set(error, ERROR_REFUSED, "cannot probe %s: %s", where, omission->reason);
 	hint_lines(omission->hint, error);
@@ -34,7 +35,8 @@ static const struct omission *omission_at(const struct plan_site *site, guint in
 }
 
 /* That a variable is unknown at one site says least, if another site knows it. */
-static bool refuse_argument(const struct planner *planner, const GArray *sites, const struct probe_argument *argument, GError **error)
+static bool refuse_argument(const struct planner *planner, const GArray *sites,
+			    const struct probe_argument *argument, GError **error)
 {
 	g_autofree char *expression = probe_argument_format_access(argument, argument->step_count);
 	const struct plan_site *site = NULL;
@@ -43,7 +45,8 @@ static bool refuse_argument(const struct planner *planner, const GArray *sites, 
 		const struct plan_site *other = planner->plan->sites->pdata[i];
 		for (guint k = 0; k < other->omissions->len; k++) {
 			if (!g_strcmp0(omission_at(other, k)->expression, expression) &&
-			    (!best || (g_str_equal(best->code, "unknown") && !g_str_equal(omission_at(other, k)->code, "unknown")))) {
+			    (!best || (g_str_equal(best->code, "unknown") &&
+				       !g_str_equal(omission_at(other, k)->code, "unknown")))) {
 				site = other;
 				best = omission_at(other, k);
 			}
@@ -93,12 +96,15 @@ static bool check_strict(const probe_plan *plan, GError **error)
 	return true;
 }
 
-/* Inlined copies with no code between them can come to one definition, which the kernel takes once. */
+/* Inlined copies with no code between them can come to one definition, which the kernel takes once.
+ */
 static void drop_repeats(probe_plan *plan)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; i < plan->sites->len && plan->sites->len > 1;) {
-		if (g_hash_table_add(seen, probe_def_format(((const struct plan_site *)plan->sites->pdata[i])->def)))
+		if (g_hash_table_add(
+			    seen, probe_def_format(
+					  ((const struct plan_site *)plan->sites->pdata[i])->def)))
 			i++;
 		else
 			g_ptr_array_remove_index(plan->sites, i);
@@ -114,15 +120,20 @@ static char *shared_event_name(target *opened, const probe_spec *spec, const GAr
 		return g_strdup_printf("abs_%" PRIx64, point->address);
 	if (point->kind == POINT_FUNCTION)
 		return point->pattern ? NULL : event_name_of_function(point->function);
-	g_autofree char *function = point->position == POSITION_LINE ? site_function_name(opened, &g_array_index(sites, struct site, 0)) : NULL;
+	g_autofree char *function =
+		point->position == POSITION_LINE
+			? site_function_name(opened, &g_array_index(sites, struct site, 0))
+			: NULL;
 	return function ? event_name_of_function(function) : NULL;
 }
 
-static bool plan_point(target *opened, const probe_spec *spec, const struct plan_options *options, probe_plan **plan, GError **error)
+static bool plan_point(target *opened, const probe_spec *spec, const struct plan_options *options,
+		       probe_plan **plan, GError **error)
 {
 	struct resolve_options resolving = { options->no_inlines, options->force };
 	g_autoptr(GArray) sites = resolve_point(opened, &spec->point, &resolving, error);
-	if (!sites || (spec->point.position != POSITION_RETURN && !sites_are_few_enough(&spec->point, sites->len, options, error)))
+	if (!sites || (spec->point.position != POSITION_RETURN &&
+		       !sites_are_few_enough(&spec->point, sites->len, options, error)))
 		return false;
 	g_autofree unsigned *read = g_new0(unsigned, spec->argument_count + 1);
 	g_autofree char *event = shared_event_name(opened, spec, sites);
@@ -139,7 +150,8 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 	drop_repeats(*plan);
 	const GError *damage = opened->debug ? debug_info_damage(opened->debug) : NULL;
 	if (damage)
-		probe_plan_note(*plan, "Sites may be missing: %.*s.", (int)strcspn(damage->message, "\n"), damage->message);
+		probe_plan_note(*plan, "Sites may be missing: %.*s.",
+				(int)strcspn(damage->message, "\n"), damage->message);
 	if (!check_has_sites(*plan, error))
 		return false;
 	for (unsigned i = 0; i < spec->argument_count; i++)
@@ -159,10 +171,12 @@ bool probe_plan_try(target *opened, const probe_spec *spec, const struct plan_op
 	} else if (!plan_point(opened, spec, options, plan, error)) {
 		return false;
 	}
-	return sites_are_few_enough(&spec->point, (*plan)->sites->len, options, error) && (!options->strict || check_strict(*plan, error));
+	return sites_are_few_enough(&spec->point, (*plan)->sites->len, options, error) &&
+	       (!options->strict || check_strict(*plan, error));
 }
 
-probe_plan *probe_plan_new(target *opened, const probe_spec *spec, const struct plan_options *options, GError **error)
+probe_plan *probe_plan_new(target *opened, const probe_spec *spec,
+			   const struct plan_options *options, GError **error)
 {
 	g_autoptr(probe_plan) plan = NULL;
 	return probe_plan_try(opened, spec, options, &plan, error) ? g_steal_pointer(&plan) : NULL;

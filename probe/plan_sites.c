@@ -10,8 +10,10 @@ static void add_inlined_calls(struct plan_site *planned, const struct site *site
 {
 	g_autoptr(GArray) frames = site_is_inlined(site) ? site_frames(site) : NULL;
 	for (guint i = frames ? frames->len : 0; i-- > 1;) {
-		struct source_position called = die_called_at(&g_array_index(frames, struct die, i));
-		struct inlined_call call = { function_display_name(&g_array_index(frames, struct die, i - 1)),
+		struct source_position called =
+			die_called_at(&g_array_index(frames, struct die, i));
+		struct inlined_call call = { function_display_name(
+						     &g_array_index(frames, struct die, i - 1)),
 					     g_strdup(called.path), called.line };
 		g_array_append_val(planned->inlined, call);
 	}
@@ -20,7 +22,8 @@ static void add_inlined_calls(struct plan_site *planned, const struct site *site
 static const char *shorten(const char *path, const struct unit *unit)
 {
 	g_autofree char *folder = unit && unit->directory ? path_normalize(unit->directory) : NULL;
-	bool is_inside = folder && *folder && g_str_has_prefix(path, folder) && path[strlen(folder)] == '/';
+	bool is_inside =
+		folder && *folder && g_str_has_prefix(path, folder) && path[strlen(folder)] == '/';
 	return is_inside ? path + strlen(folder) + 1 : path;
 }
 
@@ -41,8 +44,10 @@ struct plan_site *plan_site_at(target *opened, const struct site *site, enum sit
 	planned->path = g_strdup(site->position.path);
 	planned->short_path = planned->path ? shorten(planned->path, site->function.unit) : NULL;
 	planned->line = site->position.line;
-	struct source_position declared = site->frame.unit ? die_declared_at(&site->frame) : (struct source_position){ 0 };
-	if (site->kind != SITE_INSTRUCTION && declared.path && !g_strcmp0(declared.path, site->position.path) && declared.line <= site->position.line)
+	struct source_position declared =
+		site->frame.unit ? die_declared_at(&site->frame) : (struct source_position){ 0 };
+	if (site->kind != SITE_INSTRUCTION && declared.path &&
+	    !g_strcmp0(declared.path, site->position.path) && declared.line <= site->position.line)
 		planned->relative_line = (int)(site->position.line - declared.line);
 	add_inlined_calls(planned, site);
 	return planned;
@@ -53,37 +58,49 @@ static bool refuse(failure *why, const char *code, const char *reason, const cha
 	return why && (failure_set(why, code, "%s", reason) || failure_hint(why, "%s", hint));
 }
 
-bool site_is_allowed(target *opened, uint64_t address, const struct plan_options *options, failure *why)
+bool site_is_allowed(target *opened, uint64_t address, const struct plan_options *options,
+		     failure *why)
 {
 	if (target_is_program(opened)) {
 		struct bytes bytes = elf_file_bytes_at(opened->image->code, address);
-		const char *reason = bytes.size ? instruction_uprobe_refusal(opened->arch->machine, bytes) : NULL;
-		return !reason || refuse(why, "instruction", reason, "Probe the line before or after it.");
+		const char *reason =
+			bytes.size ? instruction_uprobe_refusal(opened->arch->machine, bytes)
+				   : NULL;
+		return !reason ||
+		       refuse(why, "instruction", reason, "Probe the line before or after it.");
 	}
 	if (!opened->text)
 		return true;
 	enum kprobe_refusal refusal = kernel_text_check(opened->text, address);
 	if (refusal && !(refusal == KPROBE_FREED_INIT && options->at_boot))
-		return refuse(why, kprobe_refusal_name(refusal), kprobe_refusal_reason(refusal), kprobe_refusal_hint(refusal));
-	if (opened->image->module && opened->image->running && kernel_text_phase(opened->text, address) == KERNEL_PHASE_INIT)
-		return refuse(why, "freed-init", "it is init code, which was freed when the module had loaded",
+		return refuse(why, kprobe_refusal_name(refusal), kprobe_refusal_reason(refusal),
+			      kprobe_refusal_hint(refusal));
+	if (opened->image->module && opened->image->running &&
+	    kernel_text_phase(opened->text, address) == KERNEL_PHASE_INIT)
+		return refuse(why, "freed-init",
+			      "it is init code, which was freed when the module had loaded",
 			      "Unload the module, add the probe, and load the module again.");
 	return true;
 }
 
-bool sites_are_few_enough(const struct probe_point *point, guint count, const struct plan_options *options, GError **error)
+bool sites_are_few_enough(const struct probe_point *point, guint count,
+			  const struct plan_options *options, GError **error)
 {
 	unsigned most = options->most_sites ? options->most_sites : PLAN_DEFAULT_MOST_SITES;
 	if (count <= most)
 		return true;
 	g_autofree char *typed = probe_point_format(point);
-	error_set(error, ERROR_LIMIT, "%s has %u sites, more than the limit of %u", typed, count, most);
-	return error_hint(error, "Narrow it with @FILE or --no-inlines, or use --max-probes=%u.", count);
+	error_set(error, ERROR_LIMIT, "%s has %u sites, more than the limit of %u", typed, count,
+		  most);
+	return error_hint(error, "Narrow it with @FILE or --no-inlines, or use --max-probes=%u.",
+			  count);
 }
 
 char *event_name_of_function(const char *name)
 {
-	static const char *const marks[] = { "@", " [clone", ".isra.", ".constprop.", ".part.", ".cold", ".lto_priv.", ".llvm.", ".localalias" };
+	static const char *const marks[] = { "@",	    " [clone", ".isra.",
+					     ".constprop.", ".part.",  ".cold",
+					     ".lto_priv.",  ".llvm.",  ".localalias" };
 	size_t length = strlen(name);
 	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
 		const char *mark = strstr(name, marks[i]);
@@ -101,13 +118,18 @@ static char *event_name(const struct planner *planner, const struct plan_site *p
 		suffix = g_strdup("__entry");
 	else if (spec->point.position == POSITION_RETURN)
 		suffix = g_strdup("__return");
-	else if (!spec->event && spec->point.kind == POINT_FUNCTION && spec->point.position == POSITION_LINE && spec->point.line)
+	else if (!spec->event && spec->point.kind == POINT_FUNCTION &&
+		 spec->point.position == POSITION_LINE && spec->point.line)
 		suffix = g_strdup_printf("_L%u", spec->point.line);
-	g_autofree char *own = planner->event ? NULL : event_name_of_function(planned->function ? planned->function : "probe");
+	g_autofree char *own =
+		planner->event
+			? NULL
+			: event_name_of_function(planned->function ? planned->function : "probe");
 	return name_make(NAME_EVENT, planner->event ? planner->event : own, suffix);
 }
 
-struct plan_site *planner_place(const struct planner *planner, const struct site *site, enum site_role role, uint64_t address)
+struct plan_site *planner_place(const struct planner *planner, const struct site *site,
+				enum site_role role, uint64_t address)
 {
 	target *opened = planner->target;
 	struct plan_site *planned = plan_site_at(opened, site, role);
@@ -115,7 +137,8 @@ struct plan_site *planner_place(const struct planner *planner, const struct site
 	planned->address = address;
 	g_auto(failure) why = { 0 };
 	if (!site_is_allowed(opened, address, planner->options, &why)) {
-		plan_site_omit(planned, NULL, why.code, why.reason)->hint = g_steal_pointer(&why.hint);
+		plan_site_omit(planned, NULL, why.code, why.reason)->hint =
+			g_steal_pointer(&why.hint);
 		return planned;
 	}
 	g_autoptr(GError) error = NULL;
@@ -126,7 +149,8 @@ struct plan_site *planner_place(const struct planner *planner, const struct site
 		return planned;
 	}
 	planned->def->is_return = role == ROLE_RETURN;
-	planned->def->group = planner->spec->group ? g_strdup(planner->spec->group) : target_default_group(opened);
+	planned->def->group = planner->spec->group ? g_strdup(planner->spec->group)
+						   : target_default_group(opened);
 	planned->def->event = event_name(planner, planned);
 	return planned;
 }
@@ -138,15 +162,19 @@ void planner_settle(const struct planner *planner, struct site *site)
 		return;
 	site_skip_stack_check(planner->target->debug, site);
 	for (unsigned i = 0; i < spec->argument_count; i++)
-		if (spec->arguments[i].kind != ARGUMENT_RAW && spec->arguments[i].kind != ARGUMENT_RETVAL)
+		if (spec->arguments[i].kind != ARGUMENT_RAW &&
+		    spec->arguments[i].kind != ARGUMENT_RETVAL)
 			site_skip_prologue(planner->target->debug, site);
 }
 
 void planner_add_site(const struct planner *planner, struct site site)
 {
 	planner_settle(planner, &site);
-	struct plan_site *planned = planner_place(planner, &site, site.kind == SITE_ENTRY ? ROLE_ENTRY : ROLE_INSIDE, site.address);
-	struct argument_job job = { planner->target, planner->options, planner->plan, { planned, &site } };
+	struct plan_site *planned = planner_place(
+		planner, &site, site.kind == SITE_ENTRY ? ROLE_ENTRY : ROLE_INSIDE, site.address);
+	struct argument_job job = {
+		planner->target, planner->options, planner->plan, { planned, &site }
+	};
 	if (planned->def)
 		arguments_add(&job, planner->spec, planner->read);
 	probe_plan_add(planner->plan, planned);

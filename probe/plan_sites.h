@@ -15,13 +15,16 @@ struct planner {
 };
 
 /* Whether the kernel would take a probe at @address. @why may be NULL. */
-bool site_is_allowed(target *opened, uint64_t address, const struct plan_options *options, failure *why);
-bool sites_are_few_enough(const struct probe_point *point, guint count, const struct plan_options *options, GError **error);
+bool site_is_allowed(target *opened, uint64_t address, const struct plan_options *options,
+		     failure *why);
+bool sites_are_few_enough(const struct probe_point *point, guint count,
+			  const struct plan_options *options, GError **error);
 
 /* Says where @site is in the source. It has no definition. */
 struct plan_site *plan_site_at(target *opened, const struct site *site, enum site_role role);
 /* The same with a definition at @address, or else the reason why the kernel would refuse one. */
-struct plan_site *planner_place(const struct planner *planner, const struct site *site, enum site_role role, uint64_t address);
+struct plan_site *planner_place(const struct planner *planner, const struct site *site,
+				enum site_role role, uint64_t address);
 /* Moves an entry to where the request's variables can be read. */
 void planner_settle(const struct planner *planner, struct site *site);
 void planner_add_site(const struct planner *planner, struct site site);

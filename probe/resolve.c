@@ -19,7 +19,8 @@ void resolve_hint_damage(const target *opened, GError **error)
 	const GError *damage = opened->debug ? debug_info_damage(opened->debug) : NULL;
 	g_auto(GStrv) lines = damage ? g_strsplit(damage->message, "\n", 0) : NULL;
 	for (guint i = 0; lines && lines[i]; i++)
-		error_hint(error, i ? "%s" : "Some debug info could not be read: %s.", g_strstrip(lines[i]));
+		error_hint(error, i ? "%s" : "Some debug info could not be read: %s.",
+			   g_strstrip(lines[i]));
 }
 
 char *site_function_name(const target *opened, const struct site *site)
@@ -33,7 +34,8 @@ char *site_function_name(const target *opened, const struct site *site)
 }
 
 /* The kernel checks this for itself. For a uprobe nothing does, and a miss corrupts the program. */
-static bool check_boundary(target *opened, uint64_t address, const char *typed, bool force, GError **error)
+static bool check_boundary(target *opened, uint64_t address, const char *typed, bool force,
+			   GError **error)
 {
 	struct code code = target_code(opened, address);
 	struct boundary boundary = { BOUNDARY_UNKNOWN };
@@ -42,20 +44,24 @@ static bool check_boundary(target *opened, uint64_t address, const char *typed, 
 	if (offset < code.bytes.size)
 		instruction_boundary(&code, offset, &boundary, &cause);
 	if (boundary.verdict == BOUNDARY_NO) {
-		const char *name = symbol_name(opened->symbols, symbol_table_at(opened->symbols, address));
+		const char *name =
+			symbol_name(opened->symbols, symbol_table_at(opened->symbols, address));
 		error_set(error, ERROR_REFUSED, "%s is not on an instruction boundary", typed);
-		return error_hint(error, "The instructions around it start at %s+%zu and %s+%zu.", name,
-				  boundary.before, name, boundary.after);
+		return error_hint(error, "The instructions around it start at %s+%zu and %s+%zu.",
+				  name, boundary.before, name, boundary.after);
 	}
 	if (boundary.verdict == BOUNDARY_YES || !target_is_program(opened) || force)
 		return true;
 	error_set(error, ERROR_REFUSED, "cannot tell whether an instruction starts at %s", typed);
 	if (cause)
 		error_hint(error, "%.*s", (int)strcspn(cause->message, "\n"), cause->message);
-	return error_hint(error, "A probe inside an instruction corrupts the program. If you are sure, add -f.");
+	return error_hint(
+		error,
+		"A probe inside an instruction corrupts the program. If you are sure, add -f.");
 }
 
-static bool move_by_offset(target *opened, const struct probe_point *point, bool force, GArray *sites, GError **error)
+static bool move_by_offset(target *opened, const struct probe_point *point, bool force,
+			   GArray *sites, GError **error)
 {
 	g_autofree char *typed = probe_point_format(point);
 	for (guint i = 0; i < sites->len && point->offset; i++) {
@@ -63,13 +69,18 @@ static bool move_by_offset(target *opened, const struct probe_point *point, bool
 		const struct symbol *symbol = symbol_table_at(opened->symbols, site->address);
 		uint64_t address = site->address + point->offset;
 		struct die function;
-		bool is_inside = symbol ? symbol_table_at(opened->symbols, address) == symbol || address - symbol->address < symbol->size
-					: opened->debug && debug_info_function_at(opened->debug, address, &function) &&
+		bool is_inside = symbol ? symbol_table_at(opened->symbols, address) == symbol ||
+						  address - symbol->address < symbol->size
+					: opened->debug &&
+						  debug_info_function_at(opened->debug, address,
+									 &function) &&
 						  die_equal(&function, &site->function);
 		if (!is_inside || address < site->address) {
-			error_set(error, ERROR_NOT_FOUND, "%s lies past the end of %s", typed, point->function);
+			error_set(error, ERROR_NOT_FOUND, "%s lies past the end of %s", typed,
+				  point->function);
 			if (symbol && symbol->size)
-				error_hint(error, "The function is %" PRIu64 " bytes long.", symbol->size);
+				error_hint(error, "The function is %" PRIu64 " bytes long.",
+					   symbol->size);
 			return false;
 		}
 		if (!check_boundary(opened, address, typed, force, error))
@@ -86,25 +97,32 @@ static bool to_link_address(target *opened, uint64_t *address, GError **error)
 		error_set(error, ERROR_USAGE, "a module's addresses change with each load");
 		return error_hint(error, "Use FUNC+OFFSET, or give the address without -m.");
 	}
-	if (!target_is_program(opened) && opened->image->code && !target_kernel_shift(opened, &shift, error))
+	if (!target_is_program(opened) && opened->image->code &&
+	    !target_kernel_shift(opened, &shift, error))
 		return false;
 	*address -= shift;
 	return true;
 }
 
-static GArray *resolve_address(target *opened, const struct probe_point *point, bool force, GError **error)
+static GArray *resolve_address(target *opened, const struct probe_point *point, bool force,
+			       GError **error)
 {
 	g_autofree char *typed = g_strdup_printf("0x%" PRIx64, point->address);
 	g_autofree char *where = target_describe(opened);
 	uint64_t address = point->address;
 	if (!to_link_address(opened, &address, error))
 		return NULL;
-	const struct elf_section *section = opened->image->code ? elf_file_section_at(opened->image->code, address) : NULL;
+	const struct elf_section *section =
+		opened->image->code ? elf_file_section_at(opened->image->code, address) : NULL;
 	const struct symbol *symbol = symbol_table_at(opened->symbols, address);
-	if (opened->image->code ? !section || !(section->flags & SHF_EXECINSTR) : !symbol || symbol->kind == SYMBOL_VARIABLE) {
+	if (opened->image->code ? !section || !(section->flags & SHF_EXECINSTR)
+				: !symbol || symbol->kind == SYMBOL_VARIABLE) {
 		error_set(error, ERROR_NOT_FOUND, "%s has no code at %s", where, typed);
-		error_hint(error, "%s", opened->image->running ? "Give an address as /proc/kallsyms shows it. For a module, use -m and FUNC+OFFSET."
-							 : "Give an address as nm and objdump show it.");
+		error_hint(
+			error, "%s",
+			opened->image->running
+				? "Give an address as /proc/kallsyms shows it. For a module, use -m and FUNC+OFFSET."
+				: "Give an address as nm and objdump show it.");
 		return NULL;
 	}
 	struct site site = site_at_address(opened->debug, address);
@@ -129,7 +147,8 @@ static bool drop_inlined(GArray *sites, const struct probe_point *point, GError 
 	return error_hint(error, "Leave out --no-inlines.");
 }
 
-static GArray *resolve_as_typed(target *opened, const struct probe_point *point, bool force, GError **error)
+static GArray *resolve_as_typed(target *opened, const struct probe_point *point, bool force,
+				GError **error)
 {
 	if (point->kind == POINT_ADDRESS)
 		return resolve_address(opened, point, force, error);
@@ -150,9 +169,11 @@ GArray *resolve_point(target *opened, const struct probe_point *point,
 		g_propagate_error(error, g_steal_pointer(&cause));
 		return NULL;
 	}
-	if (options->no_inlines && point->kind != POINT_ADDRESS && !drop_inlined(sites, point, error))
+	if (options->no_inlines && point->kind != POINT_ADDRESS &&
+	    !drop_inlined(sites, point, error))
 		return NULL;
-	if (point->position == POSITION_OFFSET && !move_by_offset(opened, point, options->force, sites, error))
+	if (point->position == POSITION_OFFSET &&
+	    !move_by_offset(opened, point, options->force, sites, error))
 		return NULL;
 	return g_steal_pointer(&sites);
 }

@@ -21,7 +21,8 @@ GArray *resolve_instances(target *opened, const struct function_query *query, GE
 /* The sites of a line or a lazy pattern. */
 GArray *resolve_lines(target *opened, const struct probe_point *point, GError **error);
 /* The line_sources of the file @typed. */
-GPtrArray *resolve_file(target *opened, const char *typed, unsigned first, unsigned last, GError **error);
+GPtrArray *resolve_file(target *opened, const char *typed, unsigned first, unsigned last,
+			GError **error);
 
 /* Fails without DWARF, saying that @what needs it and how to get it. */
 bool resolve_need_debug(target *opened, const char *what, GError **error);

@@ -52,7 +52,8 @@ static void add_clones(const symbol_table *symbols, const char *name, GPtrArray 
 		const struct symbol *symbol = symbol_table_get(symbols, i);
 		const char *clone = symbol_name(symbols, symbol);
 		if (is_code(symbol) && g_str_has_prefix(clone, prefix) && !symbol_is_piece(clone) &&
-		    g_ascii_isdigit(clone[strlen(clone) - 1]) && strchr(clone + strlen(prefix), '.'))
+		    g_ascii_isdigit(clone[strlen(clone) - 1]) &&
+		    strchr(clone + strlen(prefix), '.'))
 			g_ptr_array_add(found, (void *)symbol);
 	}
 }
@@ -81,9 +82,11 @@ static void add_entry(const target *opened, uint64_t address, GArray *sites)
 }
 
 /* Callers of an indirect function never reach its resolver, only what that picked. */
-static bool add_implementations(const target *opened, const struct symbol *resolver, GArray *sites, GError **error)
+static bool add_implementations(const target *opened, const struct symbol *resolver, GArray *sites,
+				GError **error)
 {
-	g_autoptr(GArray) addresses = ifunc_implementations(opened->image->code, opened->symbols, resolver, error);
+	g_autoptr(GArray) addresses =
+		ifunc_implementations(opened->image->code, opened->symbols, resolver, error);
 	if (!addresses)
 		return false;
 	for (guint i = sites->len; i--;)
@@ -94,7 +97,8 @@ static bool add_implementations(const target *opened, const struct symbol *resol
 	return true;
 }
 
-static bool add_symbols(const target *opened, const struct function_query *query, GArray *sites, GError **error)
+static bool add_symbols(const target *opened, const struct function_query *query, GArray *sites,
+			GError **error)
 {
 	g_autoptr(GPtrArray) symbols = find_symbols(opened, query);
 	bool dwarf_has_none = !sites->len;
@@ -102,9 +106,12 @@ static bool add_symbols(const target *opened, const struct function_query *query
 		const struct symbol *symbol = symbols->pdata[i];
 		struct die function;
 		if (symbol->kind == SYMBOL_IFUNC) {
-			if (!add_implementations(opened, symbol, sites, query->pattern ? NULL : error) && !query->pattern)
+			if (!add_implementations(opened, symbol, sites,
+						 query->pattern ? NULL : error) &&
+			    !query->pattern)
 				return false;
-		} else if (dwarf_has_none || !debug_info_function_at(opened->debug, symbol->address, &function)) {
+		} else if (dwarf_has_none ||
+			   !debug_info_function_at(opened->debug, symbol->address, &function)) {
 			add_entry(opened, symbol->address, sites);
 		}
 	}
@@ -113,11 +120,13 @@ static bool add_symbols(const target *opened, const struct function_query *query
 
 static void hint_module(target *opened, const char *name, GError **error)
 {
-	kallsyms *running = opened->image->running && !opened->image->module ? target_kallsyms(opened) : NULL;
+	kallsyms *running =
+		opened->image->running && !opened->image->module ? target_kallsyms(opened) : NULL;
 	const GPtrArray *modules = running ? kallsyms_modules(running) : NULL;
 	for (guint i = 0; modules && i < modules->len; i++)
 		if (symbol_table_find(kallsyms_table(running, modules->pdata[i]), name))
-			error_hint(error, "It is in a module. Add: -m %s", (const char *)modules->pdata[i]);
+			error_hint(error, "It is in a module. Add: -m %s",
+				   (const char *)modules->pdata[i]);
 }
 
 static void hint_names(const target *opened, const char *name, GError **error)
@@ -126,11 +135,13 @@ static void hint_names(const target *opened, const char *name, GError **error)
 	struct similar similar = similar_start(opened->debug ? key : name);
 	const struct debug_index *index = opened->debug ? debug_info_index(opened->debug) : NULL;
 	for (uint32_t i = 0; index && i < index_name_count(index); i++)
-		if (similar_is_near(&similar, index_name(index, i)) && index_names_function(index, i))
+		if (similar_is_near(&similar, index_name(index, i)) &&
+		    index_names_function(index, i))
 			similar_offer(&similar, index_name(index, i));
 	for (size_t i = 0; !index && i < symbol_table_count(opened->symbols); i++)
 		if (is_code(symbol_table_get(opened->symbols, i)))
-			similar_offer(&similar, symbol_name(opened->symbols, symbol_table_get(opened->symbols, i)));
+			similar_offer(&similar, symbol_name(opened->symbols,
+							    symbol_table_get(opened->symbols, i)));
 	similar_hint(&similar, "", error);
 }
 
@@ -138,7 +149,8 @@ static void hint_files(const target *opened, const struct function_query *query,
 {
 	struct function_query anywhere = { query->name, query->pattern };
 	g_autoptr(GArray) instances = instances_find(opened->debug, &anywhere);
-	const char *path = instances->len ? g_array_index(instances, struct site, 0).position.path : NULL;
+	const char *path =
+		instances->len ? g_array_index(instances, struct site, 0).position.path : NULL;
 	if (path)
 		error_hint(error, "There is one in %s.", path);
 }
@@ -148,13 +160,15 @@ static void refuse_missing(target *opened, const struct function_query *query, G
 	if (!error)
 		return;
 	g_autofree char *where = target_describe(opened);
-	error_set(error, ERROR_NOT_FOUND, "%s has no function %s'%s'%s%s", where, query->pattern ? "that matches " : "",
-		  query->name, query->file ? " in " : "", query->file ? query->file : "");
+	error_set(error, ERROR_NOT_FOUND, "%s has no function %s'%s'%s%s", where,
+		  query->pattern ? "that matches " : "", query->name, query->file ? " in " : "",
+		  query->file ? query->file : "");
 	const struct symbol *symbol = symbol_table_find(opened->symbols, query->name);
 	if (query->file)
 		hint_files(opened, query, error);
 	else if (symbol)
-		error_hint(error, "That is a variable. Name it after a function, to read it there.");
+		error_hint(error,
+			   "That is a variable. Name it after a function, to read it there.");
 	else if (name_is_source_file(query->name))
 		error_hint(error, "A file needs a line: %s:LINE", query->name);
 	else if (!query->pattern)
@@ -162,7 +176,8 @@ static void refuse_missing(target *opened, const struct function_query *query, G
 	hint_module(opened, query->name, error);
 	resolve_hint_damage(opened, error);
 	if (!opened->debug)
-		error_hint(error, "Without debug info, kp sees only the functions that have a symbol.");
+		error_hint(error,
+			   "Without debug info, kp sees only the functions that have a symbol.");
 	error_hint(error, "To list the functions, use -F 'PATTERN'.");
 }
 
@@ -171,7 +186,8 @@ GArray *resolve_function(target *opened, const struct function_query *query, GEr
 	if (query->file && !resolve_need_debug(opened, "@FILE", error))
 		return NULL;
 	g_autoptr(GArray) instances = opened->debug ? instances_find(opened->debug, query) : NULL;
-	g_autoptr(GArray) sites = instances ? entry_sites_find(opened->debug, instances) : site_array_new();
+	g_autoptr(GArray) sites =
+		instances ? entry_sites_find(opened->debug, instances) : site_array_new();
 	if (!query->file && !add_symbols(opened, query, sites, error))
 		return NULL;
 	site_array_sort(sites);
@@ -195,7 +211,8 @@ GArray *resolve_instances(target *opened, const struct function_query *query, GE
 	if (instances->len)
 		return g_steal_pointer(&instances);
 	if (sites) {
-		error_set(error, ERROR_NOT_FOUND, "the debug info does not describe '%s'", query->name);
+		error_set(error, ERROR_NOT_FOUND, "the debug info does not describe '%s'",
+			  query->name);
 		error_hint(error, "It may be written in assembly. Probe its entry, or an offset.");
 		resolve_hint_damage(opened, error);
 	}

@@ -6,7 +6,10 @@
 #include "probe/resolve.h"
 #include "probe/source_text.h"
 
-enum { NEAR_LINES = 200, FILES_SHOWN_MOST = 4 };
+enum {
+	NEAR_LINES = 200,
+	FILES_SHOWN_MOST = 4
+};
 
 static void hint_files(const target *opened, const char *typed, GError **error)
 {
@@ -29,7 +32,8 @@ static void hint_files(const target *opened, const char *typed, GError **error)
 		similar_hint(&similar, "", error);
 }
 
-GPtrArray *resolve_file(target *opened, const char *typed, unsigned first, unsigned last, GError **error)
+GPtrArray *resolve_file(target *opened, const char *typed, unsigned first, unsigned last,
+			GError **error)
 {
 	if (!resolve_need_debug(opened, "a source line", error))
 		return NULL;
@@ -43,7 +47,8 @@ GPtrArray *resolve_file(target *opened, const char *typed, unsigned first, unsig
 	return NULL;
 }
 
-static GPtrArray *find_sources(target *opened, const struct probe_point *point, unsigned first, unsigned last, GError **error)
+static GPtrArray *find_sources(target *opened, const struct probe_point *point, unsigned first,
+			       unsigned last, GError **error)
 {
 	if (point->kind == POINT_FILE)
 		return resolve_file(opened, point->file, first, last, error);
@@ -55,12 +60,15 @@ static GPtrArray *find_sources(target *opened, const struct probe_point *point, 
 static void hint_nearest_lines(target *opened, const struct probe_point *point, GError **error)
 {
 	unsigned first = point->line > NEAR_LINES ? point->line - NEAR_LINES : 0;
-	g_autoptr(GPtrArray) sources = find_sources(opened, point, first, point->line + NEAR_LINES, NULL);
+	g_autoptr(GPtrArray) sources =
+		find_sources(opened, point, first, point->line + NEAR_LINES, NULL);
 	if (!sources || !sources->len)
 		return;
 	const line_source *source = sources->pdata[0];
-	g_autoptr(GArray) lines = source->declared ? line_source_lines(opened->debug, source, source->declared, G_MAXINT)
-						   : line_source_lines(opened->debug, source, first, point->line + NEAR_LINES);
+	g_autoptr(GArray) lines =
+		source->declared
+			? line_source_lines(opened->debug, source, source->declared, G_MAXINT)
+			: line_source_lines(opened->debug, source, first, point->line + NEAR_LINES);
 	int before = -1;
 	int after = -1;
 	for (guint i = 0; i < lines->len && after < 0; i++) {
@@ -73,12 +81,14 @@ static void hint_nearest_lines(target *opened, const struct probe_point *point, 
 		error_hint(error, "The nearest line with code is %d.", MAX(before, after));
 }
 
-static bool add_matching_lines(target *opened, const line_source *source, const char *pattern, GArray *sites, GError **error)
+static bool add_matching_lines(target *opened, const line_source *source, const char *pattern,
+			       GArray *sites, GError **error)
 {
 	g_autoptr(source_text) text = source_text_read(opened, source, error);
 	if (!text)
 		return false;
-	g_autoptr(GArray) lines = line_source_lines(opened->debug, source, source->declared, text->lines->len);
+	g_autoptr(GArray) lines =
+		line_source_lines(opened->debug, source, source->declared, text->lines->len);
 	for (guint i = 0; i < lines->len; i++) {
 		unsigned line = g_array_index(lines, unsigned, i);
 		const char *words = line ? text->lines->pdata[line - 1] : "";
@@ -91,14 +101,16 @@ static bool add_matching_lines(target *opened, const line_source *source, const 
 GArray *resolve_lines(target *opened, const struct probe_point *point, GError **error)
 {
 	bool is_lazy = point->position == POSITION_LAZY;
-	g_autoptr(GPtrArray) sources = find_sources(opened, point, point->line, is_lazy ? G_MAXINT : point->line, error);
+	g_autoptr(GPtrArray) sources =
+		find_sources(opened, point, point->line, is_lazy ? G_MAXINT : point->line, error);
 	if (!sources)
 		return NULL;
 	g_autoptr(GArray) sites = site_array_new();
 	for (guint i = 0; i < sources->len; i++) {
 		const line_source *source = sources->pdata[i];
 		if (!is_lazy)
-			line_sites_add(opened->debug, source, source->declared + point->line, sites);
+			line_sites_add(opened->debug, source, source->declared + point->line,
+				       sites);
 		else if (!add_matching_lines(opened, source, point->lazy, sites, error))
 			return NULL;
 	}
@@ -108,7 +120,8 @@ GArray *resolve_lines(target *opened, const struct probe_point *point, GError **
 
 	const char *name = point->function ? point->function : point->file;
 	if (is_lazy) {
-		error_set(error, ERROR_NOT_FOUND, "no line of %s that has code matches '%s'", name, point->lazy);
+		error_set(error, ERROR_NOT_FOUND, "no line of %s that has code matches '%s'", name,
+			  point->lazy);
 		error_hint(error, "The pattern must match the whole line; put a * at either end.");
 	} else {
 		error_set(error, ERROR_NOT_FOUND, "line %u of %s has no code", point->line, name);

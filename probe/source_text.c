@@ -25,12 +25,15 @@ source_text *source_text_read(target *opened, const line_source *source, GError 
 	const struct unit *unit = source->units->len ? source->units->pdata[0] : NULL;
 	g_autoptr(source_text) text = g_new0(source_text, 1);
 	text->lines = g_ptr_array_new();
-	text->path = image_find_source(opened->image, &opened->search, source->path, unit ? unit->directory : NULL, error);
+	text->path = image_find_source(opened->image, &opened->search, source->path,
+				       unit ? unit->directory : NULL, error);
 	if (!text->path)
 		return NULL;
 	struct stat status;
-	if (!stat(text->path, &status) && (!S_ISREG(status.st_mode) || status.st_size > SOURCE_MOST_BYTES)) {
-		error_set(error, ERROR_LIMIT, "%s is not a regular file of at most 256 MB", text->path);
+	if (!stat(text->path, &status) &&
+	    (!S_ISREG(status.st_mode) || status.st_size > SOURCE_MOST_BYTES)) {
+		error_set(error, ERROR_LIMIT, "%s is not a regular file of at most 256 MB",
+			  text->path);
 		return NULL;
 	}
 	size_t size;
@@ -52,9 +55,12 @@ void source_text_free(source_text *text)
 	g_free(text);
 }
 
-unsigned source_text_function_end(const source_text *text, debug_info *info, const line_source *source)
+unsigned source_text_function_end(const source_text *text, debug_info *info,
+				  const line_source *source)
 {
-	enum { LINES_AHEAD_MOST = 64 };
+	enum {
+		LINES_AHEAD_MOST = 64
+	};
 	unsigned last = line_source_last_line(info, source);
 	if (source->declared > text->lines->len)
 		return last;

@@ -4,7 +4,9 @@
 #include "dwarf/line_sites.h"
 #include "probe/target.h"
 
-enum { SOURCE_MOST_BYTES = 256 << 20 };
+enum {
+	SOURCE_MOST_BYTES = 256 << 20
+};
 
 typedef struct source_text {
 	char *path; /* Where it was found. */
@@ -17,4 +19,5 @@ void source_text_free(source_text *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(source_text, source_text_free)
 
 /* The last line of the function of @source: that of its code, and then up to its closing brace. */
-unsigned source_text_function_end(const source_text *text, debug_info *info, const line_source *source);
+unsigned source_text_function_end(const source_text *text, debug_info *info,
+				  const line_source *source);

@@ -8,7 +8,8 @@
 #include "elf/running_kernel.h"
 #include "tracefs/tracefs.h"
 
-static image *find_image(enum image_kind kind, const char *name, const struct search *search, GError **error)
+static image *find_image(enum image_kind kind, const char *name, const struct search *search,
+			 GError **error)
 {
 	if (kind == IMAGE_PROGRAM)
 		return image_find_program(search, name, error);
@@ -33,7 +34,8 @@ static bool read_running_symbols(target *opened, GError **error)
 		return false;
 	opened->arch = arch_of_host();
 	if (!opened->arch)
-		return error_set(error, ERROR_UNSUPPORTED, "kp does not know this machine's processor");
+		return error_set(error, ERROR_UNSUPPORTED,
+				 "kp does not know this machine's processor");
 	opened->symbols = kallsyms_table(opened->kallsyms, opened->image->module);
 	return opened->symbols || image_need_debug(opened->image, error);
 }
@@ -47,7 +49,8 @@ static bool read_files(target *opened, GError **error)
 		return false;
 	log_verbose("Reading %s", elf_file_path(found->debug ? found->debug : found->code));
 	if (found->debug) {
-		opened->debug = debug_info_open(found->code, found->debug, found->shared, &store, error);
+		opened->debug =
+			debug_info_open(found->code, found->debug, found->shared, &store, error);
 		if (!opened->debug)
 			return false;
 		opened->symbols = debug_info_symbols(opened->debug);
@@ -76,13 +79,14 @@ static void learn_features(target *opened)
 	opened->features.arch = opened->arch->name;
 }
 
-target *target_open(enum image_kind kind, const char *name, const struct search *search, GError **error)
+target *target_open(enum image_kind kind, const char *name, const struct search *search,
+		    GError **error)
 {
 	g_autoptr(target) opened = g_new0(target, 1);
 	opened->search = *search;
 	opened->image = find_image(kind, name, search, error);
-	if (!opened->image ||
-	    !(opened->image->code ? read_files(opened, error) : read_running_symbols(opened, error)))
+	if (!opened->image || !(opened->image->code ? read_files(opened, error)
+						    : read_running_symbols(opened, error)))
 		return NULL;
 	learn_features(opened);
 	return g_steal_pointer(&opened);
@@ -106,23 +110,32 @@ void target_free(target *opened)
 bool target_check_live(target *opened, GError **error)
 {
 	const image *found = opened->image;
-	if (target_is_program(opened) && opened->arch != arch_of_host() && opened->arch->machine != EM_386) {
-		error_set(error, ERROR_REFUSED, "%s is for %s, not for this machine", found->path, opened->arch->name);
+	if (target_is_program(opened) && opened->arch != arch_of_host() &&
+	    opened->arch->machine != EM_386) {
+		error_set(error, ERROR_REFUSED, "%s is for %s, not for this machine", found->path,
+			  opened->arch->name);
 		return error_hint(error, "Use -D to print definitions for that machine.");
 	}
 	if (target_is_program(opened) || found->running)
 		return true;
 	if (found->kind == IMAGE_KERNEL) {
-		error_set(error, ERROR_REFUSED, "%s is not the build of the running kernel", found->path);
-		return error_hint(error, "Leave out -k to find the right one, or use -D to print definitions for that kernel.");
+		error_set(error, ERROR_REFUSED, "%s is not the build of the running kernel",
+			  found->path);
+		return error_hint(
+			error,
+			"Leave out -k to find the right one, or use -D to print definitions for that kernel.");
 	}
 	if (running_kernel_has_module(found->module))
-		error_set(error, ERROR_REFUSED, "%s is not the build of %s that is loaded", found->path, found->module);
+		error_set(error, ERROR_REFUSED, "%s is not the build of %s that is loaded",
+			  found->path, found->module);
 	else if (!is_for_this_kernel(opened))
-		error_set(error, ERROR_REFUSED, "%s was built for another kernel than the running one", found->path);
+		error_set(error, ERROR_REFUSED,
+			  "%s was built for another kernel than the running one", found->path);
 	else
 		return true;
-	return error_hint(error, "Give -m the module's name to find the right file, or use -D to print definitions.");
+	return error_hint(
+		error,
+		"Give -m the module's name to find the right file, or use -D to print definitions.");
 }
 
 char *target_describe(const target *opened)
@@ -135,7 +148,9 @@ char *target_describe(const target *opened)
 
 char *target_default_group(const target *opened)
 {
-	enum { NAME_KEPT_MOST = 57 };
+	enum {
+		NAME_KEPT_MOST = 57
+	};
 	if (!target_is_program(opened))
 		return g_strdup("probe");
 	g_autofree char *name = g_path_get_basename(opened->image->path);
@@ -158,7 +173,9 @@ kernel_btf *target_btf(target *opened)
 		return opened->btf;
 	opened->btf_tried = true;
 	if (found->kind == IMAGE_MODULE) {
-		opened->base_btf = is_for_this_kernel(opened) ? kernel_btf_open_running(NULL, NULL, NULL) : NULL;
+		opened->base_btf = is_for_this_kernel(opened)
+					   ? kernel_btf_open_running(NULL, NULL, NULL)
+					   : NULL;
 		if (!opened->base_btf)
 			return NULL;
 	}

@@ -23,7 +23,8 @@ static void attempt_free(void *data)
 target_set *target_set_new(const struct search *search)
 {
 	target_set *set = g_new(target_set, 1);
-	*set = (target_set){ *search, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, attempt_free) };
+	*set = (target_set){ *search,
+			     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, attempt_free) };
 	return set;
 }
 
@@ -49,11 +50,12 @@ target *target_set_get(target_set *set, struct target_name name, GError **error)
 	return attempt->opened;
 }
 
-target *target_set_for_point(target_set *set, struct target_name name, const struct probe_point *point,
-			     GError **error)
+target *target_set_for_point(target_set *set, struct target_name name,
+			     const struct probe_point *point, GError **error)
 {
 	if (point->kind != POINT_MARKER || (name.kind == IMAGE_PROGRAM && !point->marker.file))
 		return target_set_get(set, name, error);
 	g_autofree char *path = marker_find_file(&point->marker, &set->search, error);
-	return path ? target_set_get(set, (struct target_name){ IMAGE_PROGRAM, path }, error) : NULL;
+	return path ? target_set_get(set, (struct target_name){ IMAGE_PROGRAM, path }, error)
+		    : NULL;
 }

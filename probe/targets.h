@@ -18,5 +18,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(target_set, target_set_free)
 /* Owned by @set, which remembers failures too. */
 target *target_set_get(target_set *set, struct target_name name, GError **error);
 /* The same, but a marker that has no program to be looked for in finds its own. */
-target *target_set_for_point(target_set *set, struct target_name name, const struct probe_point *point,
-			     GError **error);
+target *target_set_for_point(target_set *set, struct target_name name,
+			     const struct probe_point *point, GError **error);

@@ -7,14 +7,19 @@
 #include "dwarf/globals.h"
 #include "dwarf/locate.h"
 
-enum { NAMES_SHOWN_MOST = 12, FILES_SHOWN_MOST = 4 };
+enum {
+	NAMES_SHOWN_MOST = 12,
+	FILES_SHOWN_MOST = 4
+};
 
 /* BTF has no addresses, so it speaks for a function only if one symbol has that name. */
 static bool find_prototype(visible *scope)
 {
 	target *opened = scope->walker.target;
 	const struct site *site = scope->walker.site;
-	const char *name = site->kind == SITE_ENTRY ? symbol_starting_at(opened->symbols, site->address) : NULL;
+	const char *name = site->kind == SITE_ENTRY
+				   ? symbol_starting_at(opened->symbols, site->address)
+				   : NULL;
 	kernel_btf *btf = name ? target_btf(opened) : NULL;
 	if (!btf)
 		return false;
@@ -24,10 +29,12 @@ static bool find_prototype(visible *scope)
 			return false;
 		name = symbol_name(opened->symbols, alias);
 		g_autoptr(GPtrArray) named = symbol_table_named(opened->symbols, name);
-		if (named->len == 1 && kernel_btf_function(btf, name, &scope->function) == PROTOTYPE_FOUND)
+		if (named->len == 1 &&
+		    kernel_btf_function(btf, name, &scope->function) == PROTOTYPE_FOUND)
 			break;
 	}
-	convention_place_parameters(opened->arch, scope->function.result, scope->function.parameters);
+	convention_place_parameters(opened->arch, scope->function.result,
+				    scope->function.parameters);
 	return true;
 }
 
@@ -76,16 +83,27 @@ bool visible_check_known(const visible *scope, failure *why)
 	if (site->frame.unit || scope->has_prototype)
 		return true;
 	if (site->function.unit)
-		return failure_set(why, "no-scope", "cannot be placed: the debug info does not show which inlined call this is");
+		return failure_set(
+			why, "no-scope",
+			"cannot be placed: the debug info does not show which inlined call this is");
 	if (opened->debug) {
-		failure_set(why, "no-debug-info", "is unknown: the debug info does not describe this function");
-		return failure_hint(why, "It may be written in assembly. Registers can be read as they are: %%%s",
-				    arch_register_name(opened->arch, opened->arch->argument_register_count ? opened->arch->argument_registers[0] : 0));
+		failure_set(why, "no-debug-info",
+			    "is unknown: the debug info does not describe this function");
+		return failure_hint(
+			why,
+			"It may be written in assembly. Registers can be read as they are: %%%s",
+			arch_register_name(opened->arch,
+					   opened->arch->argument_register_count
+						   ? opened->arch->argument_registers[0]
+						   : 0));
 	}
 	g_autoptr(GError) error = NULL;
 	image_need_debug(opened->image, &error);
-	failure_set(why, "no-debug-info", target_btf(opened) ? "needs debug info: BTF describes only the entries of functions whose name is unique"
-							     : "needs debug info");
+	failure_set(
+		why, "no-debug-info",
+		target_btf(opened)
+			? "needs debug info: BTF describes only the entries of functions whose name is unique"
+			: "needs debug info");
 	return error && failure_hint(why, "%s", error->message);
 }
 
@@ -99,7 +117,8 @@ static void object_of_local(const visible *scope, const struct local *local, str
 {
 	object->type = die_type(&local->die);
 	object->is_local = true;
-	variable_locate(scope->walker.target->debug, scope->walker.site, &local->die, &object->location);
+	variable_locate(scope->walker.target->debug, scope->walker.site, &local->die,
+			&object->location);
 }
 
 static bool is_member_of_this(const visible *scope, const char *name)
@@ -117,23 +136,31 @@ static bool is_member_of_this(const visible *scope, const char *name)
 static bool place_in_kernel(target *opened, const char *name, struct object *object, failure *why)
 {
 	kallsyms *running = target_kallsyms(opened);
-	const symbol_table *symbols = running && kallsyms_has_addresses(running) ? kallsyms_table(running, NULL) : NULL;
+	const symbol_table *symbols =
+		running && kallsyms_has_addresses(running) ? kallsyms_table(running, NULL) : NULL;
 	g_autoptr(GPtrArray) named = symbols ? symbol_table_named(symbols, name) : NULL;
 	const struct symbol *text = symbols ? symbol_table_find(symbols, "_text") : NULL;
-	const struct symbol *per_cpu = symbols ? symbol_table_find(symbols, "__per_cpu_start") : NULL;
-	const struct symbol *per_cpu_end = symbols ? symbol_table_find(symbols, "__per_cpu_end") : NULL;
+	const struct symbol *per_cpu =
+		symbols ? symbol_table_find(symbols, "__per_cpu_start") : NULL;
+	const struct symbol *per_cpu_end =
+		symbols ? symbol_table_find(symbols, "__per_cpu_end") : NULL;
 	if (!text || named->len != 1)
-		return failure_set(why, "elsewhere", "is defined outside the module, and the running kernel does not show where");
+		return failure_set(
+			why, "elsewhere",
+			"is defined outside the module, and the running kernel does not show where");
 	const struct symbol *symbol = named->pdata[0];
 	if (symbol->address < text->address ||
-	    (per_cpu && per_cpu_end && symbol->address >= per_cpu->address && symbol->address < per_cpu_end->address))
-		return failure_set(why, "per-cpu", "is per-CPU, and probes cannot find a CPU's copy");
+	    (per_cpu && per_cpu_end && symbol->address >= per_cpu->address &&
+	     symbol->address < per_cpu_end->address))
+		return failure_set(why, "per-cpu",
+				   "is per-CPU, and probes cannot find a CPU's copy");
 	object->external = symbol_name(symbols, symbol);
 	location_set(&object->location, piece_of(PIECE_MEMORY, value_address(0)));
 	return true;
 }
 
-static enum global_match find_global(const visible *scope, const char *name, struct object *object, failure *why)
+static enum global_match find_global(const visible *scope, const char *name, struct object *object,
+				     failure *why)
 {
 	target *opened = scope->walker.target;
 	struct variable variable;
@@ -148,7 +175,8 @@ static enum global_match find_global(const visible *scope, const char *name, str
 	} else if (match == GLOBAL_FOUND) {
 		object->type = variable.type;
 		object->location = variable.location;
-		if (opened->image->kind == IMAGE_MODULE && variable.location.pieces[0].absence == ABSENCE_ELSEWHERE)
+		if (opened->image->kind == IMAGE_MODULE &&
+		    variable.location.pieces[0].absence == ABSENCE_ELSEWHERE)
 			place_in_kernel(opened, name, object, why);
 	}
 	return match;
@@ -168,7 +196,8 @@ static bool refuse_unknown(const visible *scope, const char *name, failure *why)
 		similar_offer(&similar, names->pdata[i]);
 	failure_set(why, "unknown", "is not a variable");
 	if (scope->has_prototype)
-		return failure_hint(why, "Without debug info there are only the parameters: %s.", names->len ? list : "none");
+		return failure_hint(why, "Without debug info there are only the parameters: %s.",
+				    names->len ? list : "none");
 	if (similar.count && names->len > NAMES_SHOWN_MOST)
 		return failure_hint(why, "Did you mean %s?", similar.names[0]);
 	return failure_hint(why, "The variables here are: %s.", names->len ? list : "none");
@@ -179,7 +208,8 @@ static bool find_parameter(const visible *scope, const char *name, struct object
 	for (guint i = 0; i < parameter_count(scope); i++) {
 		const struct variable *parameter = parameter_at(scope, i);
 		if (!g_strcmp0(parameter->name, name)) {
-			*object = (struct object){ parameter->type, parameter->location, .is_local = true };
+			*object = (struct object){ parameter->type, parameter->location,
+						   .is_local = true };
 			return true;
 		}
 	}
@@ -209,13 +239,19 @@ bool visible_find(const visible *scope, const char *name, struct object *object,
 		return false;
 	if (!local && is_member_of_this(scope, name)) {
 		object_of_local(scope, visible_local(scope, "this"), object);
-		return object_step(&scope->walker, object, &(struct access_step){ STEP_ARROW, (char *)name }, "this", why);
+		return object_step(&scope->walker, object,
+				   &(struct access_step){ STEP_ARROW, (char *)name }, "this", why);
 	}
 
-	bool has_global = !rival && (!local || global_is_in_unit(scope->walker.target->debug, scope->walker.site, name)) &&
+	bool has_global = !rival &&
+			  (!local || global_is_in_unit(scope->walker.target->debug,
+						       scope->walker.site, name)) &&
 			  find_global(scope, name, object, why) != GLOBAL_MISSING;
 	if (local && !local->is_later && (rival || has_global))
-		return failure_set(why, "shadowed", "is ambiguous: the debug info does not show whether the one declared at line %u is still in scope", local->line);
+		return failure_set(
+			why, "shadowed",
+			"is ambiguous: the debug info does not show whether the one declared at line %u is still in scope",
+			local->line);
 	if (has_global)
 		return !why->code;
 	if (!local)

@@ -1,4 +1,4 @@
-#include "probe/reading.h"
+#include "probe/recipe.h"
 
 #include <inttypes.h>
 
@@ -6,18 +6,18 @@ struct reader_state {
 	const struct walker *walker;
 	struct fetch_place *place;
 	struct object *object;
-	const struct reading_request *request;
-	reading *result;
+	const struct recipe_request *request;
+	recipe *result;
 	failure *why;
 };
 
-void reading_clear(reading *result)
+void recipe_clear(recipe *result)
 {
 	g_free(result->fetch);
 	g_free(result->type);
 	g_free(result->meaning.type_name);
 	g_clear_pointer(&result->meaning.enumerators, g_array_unref);
-	*result = (reading){ 0 };
+	*result = (recipe){ 0 };
 }
 
 static uint64_t low_bits(uint64_t number, unsigned bits)
@@ -33,7 +33,8 @@ static unsigned container_of(uint64_t bits)
 
 static bool is_number(const struct fetch_type *type)
 {
-	return type->kind == FETCH_TYPE_UNSIGNED || type->kind == FETCH_TYPE_SIGNED || type->kind == FETCH_TYPE_HEX;
+	return type->kind == FETCH_TYPE_UNSIGNED || type->kind == FETCH_TYPE_SIGNED ||
+	       type->kind == FETCH_TYPE_HEX;
 }
 
 static bool refuse_absent(const struct reader_state *state, enum absence absence)
@@ -58,18 +59,25 @@ static bool read_in_place(const struct reader_state *state, const struct fetch_t
 		failure_set(state->why, "split", "is not in memory as a whole");
 		return failure_hint(state->why, "Name its elements one by one.");
 	}
-	return finish(state, fetch_text_of_memory(state->place, &piece.value, state->request->user, state->why), type);
+	return finish(
+		state,
+		fetch_text_of_memory(state->place, &piece.value, state->request->user, state->why),
+		type);
 }
 
-static bool read_sequence(const struct reader_state *state, const struct type_info *info, struct fetch_type type)
+static bool read_sequence(const struct reader_state *state, const struct type_info *info,
+			  struct fetch_type type)
 {
 	unsigned word = state->walker->target->arch->address_size;
 	bool is_address = info->kind == TYPE_POINTER || info->kind == TYPE_REFERENCE ||
 			  (info->kind == TYPE_INTEGER && info->size == word && word == 8);
-	if (!is_address && info->kind != TYPE_ARRAY && !(type.count && info->kind != TYPE_INTEGER)) {
+	if (!is_address && info->kind != TYPE_ARRAY &&
+	    !(type.count && info->kind != TYPE_INTEGER)) {
 		g_autofree char *cast = fetch_type_format(&type);
-		return failure_set(state->why, "type", "cannot be read as %s: it has type %s, which is no pointer or array",
-				   cast, state->result->meaning.type_name);
+		return failure_set(
+			state->why, "type",
+			"cannot be read as %s: it has type %s, which is no pointer or array", cast,
+			state->result->meaning.type_name);
 	}
 	if (fetch_type_lacks_size(&type)) {
 		struct type_info element;
@@ -89,8 +97,11 @@ static bool is_word(uint64_t size)
 
 static bool refuse_float(const struct reader_state *state, uint64_t size)
 {
-	failure_set(state->why, "float", "is a floating-point number, and probes have no type for those");
-	return is_word(size) && failure_hint(state->why, "Record its bits with the cast :x%u, or use kp trace.", container_of(size * 8));
+	failure_set(state->why, "float",
+		    "is a floating-point number, and probes have no type for those");
+	return is_word(size) &&
+	       failure_hint(state->why, "Record its bits with the cast :x%u, or use kp trace.",
+			    container_of(size * 8));
 }
 
 static bool read_array(const struct reader_state *state, const struct type_info *info)
@@ -102,38 +113,54 @@ static bool read_array(const struct reader_state *state, const struct type_info 
 	if (element.kind == TYPE_FLOAT)
 		return refuse_float(state, 0);
 	if (!info->count || !is_word(element.size)) {
-		failure_set(state->why, "aggregate", "is an array of %s", info->count ? "wide values" : "unknown length");
-		return failure_hint(state->why, "Name an element, or say how many to read with a cast such as :x[4].");
+		failure_set(state->why, "aggregate", "is an array of %s",
+			    info->count ? "wide values" : "unknown length");
+		return failure_hint(
+			state->why,
+			"Name an element, or say how many to read with a cast such as :x[4].");
 	}
 	if (info->count > FETCH_MOST_ELEMENTS)
-		state->result->caveat = "is recorded up to its 64th element, the most that a fetch can hold";
-	struct fetch_type type = { element.is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX, (unsigned)element.size * 8,
+		state->result->caveat =
+			"is recorded up to its 64th element, the most that a fetch can hold";
+	struct fetch_type type = { element.is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX,
+				   (unsigned)element.size * 8,
 				   .count = (unsigned)MIN(info->count, FETCH_MOST_ELEMENTS) };
 	return read_sequence(state, info, type);
 }
 
 /* The kernel's only way to pick bits out of a word, and it knows no sign. */
-static bool read_bits(const struct reader_state *state, char *fetch, uint64_t skip, unsigned bits, bool is_signed)
+static bool read_bits(const struct reader_state *state, char *fetch, uint64_t skip, unsigned bits,
+		      bool is_signed)
 {
 	if (skip + bits > 64) {
 		g_free(fetch);
 		return refuse_absent(state, ABSENCE_SPLIT);
 	}
 	if (is_signed && !state->request->options->computed)
-		state->result->caveat = "is signed, but the kernel can only cut it out of its word as an unsigned number";
-	return finish(state, fetch, &(struct fetch_type){ FETCH_TYPE_BITFIELD, container_of(skip + bits), bits, (unsigned)skip });
+		state->result->caveat =
+			"is signed, but the kernel can only cut it out of its word as an unsigned number";
+	return finish(state, fetch,
+		      &(struct fetch_type){ FETCH_TYPE_BITFIELD, container_of(skip + bits), bits,
+					    (unsigned)skip });
 }
 
-static bool read_constant(const struct reader_state *state, uint64_t number, unsigned bits, struct fetch_type type)
+static bool read_constant(const struct reader_state *state, uint64_t number, unsigned bits,
+			  struct fetch_type type)
 {
 	number = low_bits(number, bits);
 	bool is_negative = state->result->meaning.is_signed && number >> (bits - 1);
 	if (is_negative)
-		return finish(state, g_strdup_printf("\\%" PRId64, (int64_t)(number | ~low_bits(UINT64_MAX, bits))), &type);
-	return finish(state, g_strdup_printf(number > UINT16_MAX ? "\\0x%" PRIx64 : "\\%" PRIu64, number), &type);
+		return finish(state,
+			      g_strdup_printf("\\%" PRId64,
+					      (int64_t)(number | ~low_bits(UINT64_MAX, bits))),
+			      &type);
+	return finish(state,
+		      g_strdup_printf(number > UINT16_MAX ? "\\0x%" PRIx64 : "\\%" PRIu64, number),
+		      &type);
 }
 
-static bool read_value(const struct reader_state *state, const struct piece *piece, unsigned bits, struct fetch_type type)
+static bool read_value(const struct reader_state *state, const struct piece *piece, unsigned bits,
+		       struct fetch_type type)
 {
 	const struct value *value = &piece->value;
 	struct plan_argument *meaning = &state->result->meaning;
@@ -147,28 +174,35 @@ static bool read_value(const struct reader_state *state, const struct piece *pie
 
 	unsigned known = (unsigned)MIN(piece->bit_skip + bits, value->bits);
 	if (low_bits(addend, known) || low_bits(value->scale, known) != 1) {
-		if (!state->request->options->computed || piece->bit_skip || known < bits || meaning->kind == VALUE_KIND_RAW)
+		if (!state->request->options->computed || piece->bit_skip || known < bits ||
+		    meaning->kind == VALUE_KIND_RAW)
 			return refuse_absent(state, ABSENCE_COMPUTED);
 		meaning->scale = value->scale;
 		meaning->addend = addend;
-		return finish(state, g_steal_pointer(&fetch), &(struct fetch_type){ FETCH_TYPE_HEX, container_of(bits) });
+		return finish(state, g_steal_pointer(&fetch),
+			      &(struct fetch_type){ FETCH_TYPE_HEX, container_of(bits) });
 	}
 	if (piece->bit_skip || bits != container_of(bits))
 		return known < bits ? refuse_absent(state, ABSENCE_COMPUTED)
-				    : read_bits(state, g_steal_pointer(&fetch), piece->bit_skip, bits, meaning->is_signed);
+				    : read_bits(state, g_steal_pointer(&fetch), piece->bit_skip,
+						bits, meaning->is_signed);
 	if (known == bits)
 		return finish(state, g_steal_pointer(&fetch), &type);
 
 	/* It is kept narrower than its type, and extended when it is used. */
 	bool extends_sign = value->extension == EXTENSION_SIGN;
-	if (value->extension == EXTENSION_UNKNOWN || (extends_sign && (!meaning->is_signed || known != container_of(known))))
+	if (value->extension == EXTENSION_UNKNOWN ||
+	    (extends_sign && (!meaning->is_signed || known != container_of(known))))
 		return refuse_absent(state, ABSENCE_COMPUTED);
 	meaning->bits = known;
 	meaning->is_signed = extends_sign;
 	if (known != container_of(known))
 		return read_bits(state, g_steal_pointer(&fetch), 0, known, false);
 	if (is_number(&type))
-		type = (struct fetch_type){ extends_sign ? FETCH_TYPE_SIGNED : type.kind == FETCH_TYPE_HEX ? FETCH_TYPE_HEX : FETCH_TYPE_UNSIGNED, known };
+		type = (struct fetch_type){ extends_sign		  ? FETCH_TYPE_SIGNED
+					    : type.kind == FETCH_TYPE_HEX ? FETCH_TYPE_HEX
+									  : FETCH_TYPE_UNSIGNED,
+					    known };
 	return finish(state, g_steal_pointer(&fetch), &type);
 }
 
@@ -178,15 +212,18 @@ static bool read_scalar(const struct reader_state *state, unsigned bits, struct 
 	state->result->meaning.bits = bits;
 	if (piece.kind == PIECE_POINTER) {
 		refuse_absent(state, ABSENCE_OPTIMIZED_OUT);
-		return failure_hint(state->why, "What it points to may still be readable, with -> or [0].");
+		return failure_hint(state->why,
+				    "What it points to may still be readable, with -> or [0].");
 	}
 	if (piece.kind == PIECE_ABSENT)
 		return refuse_absent(state, piece.absence);
 	if (piece.kind == PIECE_VALUE)
 		return read_value(state, &piece, bits, type);
-	char *fetch = fetch_text_of_memory(state->place, &piece.value, state->request->user, state->why);
+	char *fetch =
+		fetch_text_of_memory(state->place, &piece.value, state->request->user, state->why);
 	if (fetch && (piece.bit_skip || bits != container_of(bits)))
-		return read_bits(state, fetch, piece.bit_skip, bits, state->result->meaning.is_signed);
+		return read_bits(state, fetch, piece.bit_skip, bits,
+				 state->result->meaning.is_signed);
 	return finish(state, fetch, &type);
 }
 
@@ -198,11 +235,17 @@ static bool read_cast(const struct reader_state *state, const struct type_info *
 	uint64_t own = state->object->bit_size ? state->object->bit_size : info->size * 8;
 	if (fetch_type_lacks_size(&type))
 		type.bits = container_of(own);
-	unsigned wanted = type.bits ? type.bits : type.kind == FETCH_TYPE_CHAR ? 8 : state->walker->target->arch->address_size * 8;
+	unsigned wanted = type.bits ? type.bits
+			  : type.kind == FETCH_TYPE_CHAR
+				  ? 8
+				  : state->walker->target->arch->address_size * 8;
 	state->result->meaning.is_signed = type.kind == FETCH_TYPE_SIGNED;
-	/* What lies beyond a number is not part of it: the next variable, or leftovers in a register. */
-	if (own && own < wanted && is_number(&type) && !state->object->bit_size && is_word(info->size)) {
-		state->result->caveat = "is narrower than its cast, so it is recorded at its own size";
+	/* What lies beyond a number is not part of it: the next variable, or leftovers in a
+	 * register. */
+	if (own && own < wanted && is_number(&type) && !state->object->bit_size &&
+	    is_word(info->size)) {
+		state->result->caveat =
+			"is narrower than its cast, so it is recorded at its own size";
 		type.bits = (unsigned)own;
 	}
 	return read_scalar(state, (unsigned)(own ? MIN(own, wanted) : wanted), type);
@@ -218,7 +261,8 @@ static enum value_kind kind_of(const struct type_info *info)
 		return VALUE_KIND_FLOAT;
 	if (info->is_boolean)
 		return VALUE_KIND_BOOLEAN;
-	return info->is_character && !g_strcmp0(info->name, "char") ? VALUE_KIND_CHARACTER : VALUE_KIND_INTEGER;
+	return info->is_character && !g_strcmp0(info->name, "char") ? VALUE_KIND_CHARACTER
+								    : VALUE_KIND_INTEGER;
 }
 
 static bool read_as_declared(const struct reader_state *state, const struct type_info *info)
@@ -229,38 +273,47 @@ static bool read_as_declared(const struct reader_state *state, const struct type
 		return read_array(state, info);
 	if (options->strings && type_is_text(state->object->type))
 		return read_sequence(state, info, (struct fetch_type){ FETCH_TYPE_STRING });
-	if (info->kind == TYPE_FLOAT && (!options->computed || info->size < 4 || !is_word(info->size))) {
+	if (info->kind == TYPE_FLOAT &&
+	    (!options->computed || info->size < 4 || !is_word(info->size))) {
 		struct piece piece = object_piece(state->object, info->size * 8);
 		if (piece.absence != ABSENCE_REGISTER)
 			return refuse_float(state, info->size);
-		return failure_set(state->why, "register", "is a floating-point number in %s, which probes cannot read",
+		return failure_set(state->why, "register",
+				   "is a floating-point number in %s, which probes cannot read",
 				   state->walker->target->arch->other_registers);
 	}
 	if (info->kind == TYPE_UNKNOWN || info->kind == TYPE_VOID || info->kind == TYPE_FUNCTION ||
-	    (!state->object->bit_size && (!is_word(info->size) || (info->size > state->walker->target->arch->address_size &&
-								     object_piece(state->object, 64).absence == ABSENCE_SPLIT))))
-		return failure_set(state->why, "type", "has type %s, which a probe cannot record%s", meaning->type_name,
+	    (!state->object->bit_size &&
+	     (!is_word(info->size) || (info->size > state->walker->target->arch->address_size &&
+				       object_piece(state->object, 64).absence == ABSENCE_SPLIT))))
+		return failure_set(state->why, "type", "has type %s, which a probe cannot record%s",
+				   meaning->type_name,
 				   is_word(info->size) ? " from two registers" : "");
 	meaning->kind = kind_of(info);
 	meaning->is_signed = info->is_signed;
 	if (info->kind == TYPE_ENUM)
 		meaning->enumerators = type_enumerators(state->object->type);
-	unsigned bits = state->object->bit_size ? state->object->bit_size : (unsigned)info->size * 8;
-	return read_scalar(state, MIN(bits, 64), (struct fetch_type){ info->is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX, container_of(MAX(bits, info->size * 8)) });
+	unsigned bits =
+		state->object->bit_size ? state->object->bit_size : (unsigned)info->size * 8;
+	return read_scalar(
+		state, MIN(bits, 64),
+		(struct fetch_type){ info->is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX,
+				     container_of(MAX(bits, info->size * 8)) });
 }
 
-bool reading_of_object(const struct walker *walker, struct fetch_place *place, struct object *object,
-		       const struct reading_request *request, reading *result, failure *why)
+bool recipe_of_object(const struct walker *walker, struct fetch_place *place, struct object *object,
+		      const struct recipe_request *request, recipe *result, failure *why)
 {
 	struct reader_state state = { walker, place, object, request, result, why };
 	struct type_info info;
 	struct type_info referent;
-	*result = (reading){ .meaning = { .type_name = type_name(object->type), .scale = 1 } };
+	*result = (recipe){ .meaning = { .type_name = type_name(object->type), .scale = 1 } };
 	place->external = object->external;
 	type_resolve(object->type, &info);
 	type_resolve(info.target, &referent);
 	/* A reference to a number stands for the number. One to a struct gives its address. */
-	if (info.kind == TYPE_REFERENCE && !type_is_compound(info.target) && referent.kind != TYPE_FUNCTION) {
+	if (info.kind == TYPE_REFERENCE && !type_is_compound(info.target) &&
+	    referent.kind != TYPE_FUNCTION) {
 		if (!object_follow(walker, object, 0, why))
 			return false;
 		info = referent;

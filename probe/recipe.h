@@ -4,22 +4,22 @@
 #include "probe/fetch_text.h"
 #include "probe/plan.h"
 
-struct reading_request {
+struct recipe_request {
 	struct fetch_type cast;
 	bool user;
 	const struct plan_options *options;
 };
 
-typedef struct reading {
+typedef struct recipe {
 	char *fetch;
 	char *type;
 	struct plan_argument meaning; /* Without its expression. */
 	const char *caveat;	      /* Follows the argument in a note; or NULL. */
-} reading;
+} recipe;
 
-void reading_clear(reading *result);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reading, reading_clear)
+void recipe_clear(recipe *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(recipe, recipe_clear)
 
 /* May change @object. */
-bool reading_of_object(const struct walker *walker, struct fetch_place *place, struct object *object,
-		       const struct reading_request *request, reading *result, failure *why);
+bool recipe_of_object(const struct walker *walker, struct fetch_place *place, struct object *object,
+		      const struct recipe_request *request, recipe *result, failure *why);

@@ -1,0 +1,89 @@
+"""kp probe's command line: order, definitions from files, verbosity and misuse."""
+import shutil
+
+import pytest
+
+from harness.probes import definitions
+
+
+@pytest.fixture
+def program(compile):
+    return compile(["points.c", "points_other.c"])
+
+
+def test_options_in_any_order(kp, program):
+    expected = kp("probe", "-x", program, "-D", "steps value").lines
+    assert len(expected) == 1
+    assert kp("probe", "-D", "steps value", "-x", program).lines == expected
+    assert kp("probe", "--definition=steps value", f"--exec={program}").lines == expected
+
+
+def test_each_target_applies_to_the_definitions_after_it(kp, compile, program):
+    other = compile("long.c")
+    probes = definitions(kp("probe", "-x", program, "-D", "main", "-x", other, "-D", "plain"))
+    assert [each.place.partition(":")[0] for each in probes] == [str(program), str(other)]
+
+
+@pytest.mark.parametrize("text", [
+    "steps value\nsplit\n",
+    "steps value\nsplit",
+    "\ufeffsteps value\r\n\r\n  split \r\n",
+])
+def test_definitions_from_a_file_or_stdin(kp, program, tmp_path, text):
+    expected = kp("probe", "-x", program, "-D", "steps value", "-D", "split").lines
+    assert len(expected) == 2
+    (tmp_path / "my probes").write_bytes(text.encode())
+    assert kp("probe", "-x", program, "-D", "@my probes").lines == expected
+    assert kp("probe", "-x", program, "-D", "-", input=text).lines == expected
+
+
+def test_one_bad_definition_prints_none(kp, program, tmp_path):
+    (tmp_path / "probes").write_text("steps\nnowhere\nsplit\n")
+    result = kp("probe", "-x", program, "-D", "@probes", status=1)
+    assert result.stdout == "" and "nowhere" in result.stderr
+
+
+def test_quiet_and_verbose(kp, compile):
+    arguments = "probe", "-x", compile("siblings.c"), "-D", "visit value extra"
+    quiet, normal, verbose = kp(*arguments, "-q"), kp(*arguments), kp(*arguments, "-v")
+    assert quiet.stdout == normal.stdout == verbose.stdout
+    assert 0 == len(quiet.stderr) < len(normal.stderr) < len(verbose.stderr)
+
+
+@pytest.mark.parametrize("arguments", [
+    [],
+    ["-L", "steps", "-V", "steps"],
+    ["-D", "steps", "-F"],
+    ["-q", "-v", "-D", "steps"],
+    ["--no-such-option"],
+    ["-D"],
+    ["--max-probes=many", "-D", "steps"],
+    ["-D", "steps:2%return"],
+    ["-D", "steps+1:2"],
+    ["-D", "steps value->"],
+    ["-F", "--filter", "(a|"],
+    ["-L", "steps:5-2"],
+    ["--bootconfig", "-D", "steps"],
+], ids=" ".join)
+def test_misuse(kp, program, arguments):
+    result = kp("probe", "-x", program, *arguments, status=2)
+    assert result.stdout == "" and result.stderr
+
+
+@pytest.mark.parametrize("option", ["-x", "-k", "-m"])
+def test_target_that_is_missing_or_no_elf_file(kp, tmp_path, option):
+    (tmp_path / "text.ko").write_text("just words\n")
+    for name in "./missing.ko", "./text.ko":
+        assert name[2:] in kp("probe", option, name, "-D", "main", status=1).stderr
+
+
+def test_program_without_debug_info(kp, compile):
+    program = compile("long.c", "-O2")
+    assert len(definitions(kp("probe", "-x", program, "-D", "plain"))) == 1
+    assert "debug" in kp("probe", "-x", program, "-D", "plain:2 n", status=1).stderr
+
+
+def test_path_with_a_blank_is_never_printed_as_it_is(kp, compile, tmp_path):
+    shutil.copy(compile("long.c"), tmp_path / "my app")
+    result = kp("probe", "-x", "./my app", "-D", "plain", status=1)
+    assert result.stdout == "" and ("blank" in result.stderr or "space" in result.stderr)
