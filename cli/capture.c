@@ -18,6 +18,7 @@ static void free_request(void *data)
 {
 	struct capture_request *request = data;
 	g_free(request->filter);
+	probe_plan_free(request->plan);
 	probe_spec_free(request->spec);
 	g_ptr_array_unref(request->events);
 	g_free(request);
@@ -31,7 +32,6 @@ void capture_init(struct capture *capture, const struct arguments *arguments)
 		.events = event_array_new(),
 		.watched_defs = probe_def_array_new(),
 		.cgroups = g_ptr_array_new_null_terminated(1, NULL, TRUE),
-		.targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
 }
 
@@ -184,7 +184,8 @@ int capture_end(struct capture *capture, int status, GError **error)
 	g_ptr_array_unref(capture->requests);
 	g_ptr_array_unref(capture->events);
 	g_ptr_array_unref(capture->cgroups);
-	g_hash_table_unref(capture->targets);
+	event_namer_free(capture->namer);
+	target_set_free(capture->targets);
 	g_clear_pointer(&capture->target.cpus, g_array_unref);
 	g_clear_pointer(&capture->target.processes, g_array_unref);
 	g_clear_pointer(&capture->target.threads, g_array_unref);

@@ -13,7 +13,8 @@
 
 #include "cli/command.h"
 #include "events/session.h"
-#include "probe/plan.h"
+#include "probe/naming.h"
+#include "probe/targets.h"
 #include "probe/temporary.h"
 
 enum capture_key {
@@ -89,7 +90,8 @@ struct capture {
 	enum image_kind kind;
 	const char *image;
 	bool image_is_used;
-	GHashTable *targets;
+	target_set *targets;
+	event_namer *namer;
 	tracefs *fs;
 	temporary_probes *probes;
 	bool aggregates;	 /* cli/question_probes.h then sees to the BPF filter. */

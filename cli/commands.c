@@ -3,6 +3,7 @@
 extern const struct command annotate_command;
 extern const struct command buildid_cache_command;
 extern const struct command buildid_list_command;
+extern const struct command list_command;
 extern const struct command probe_command;
 extern const struct command record_command;
 extern const struct command report_command;
@@ -10,9 +11,12 @@ extern const struct command script_command;
 extern const struct command stat_command;
 extern const struct command stat_record_command;
 extern const struct command stat_report_command;
+extern const struct command trace_command;
 
 const struct command *const commands[] = {
 	&probe_command,
+	&trace_command,
+	&list_command,
 	&record_command,
 	&report_command,
 	&script_command,

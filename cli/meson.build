@@ -50,4 +50,8 @@ sources = files(
   'stat_print.c',
   'stat_report.c',
   'terminal.c',
+  'trace.c',
+  'trace_json.c',
+  'trace_run.c',
+  'trace_text.c',
 )

@@ -7,7 +7,7 @@ struct builtin_event {
 	const char *name;
 	const char *alias; /* Or NULL. */
 	uint32_t type;
-	uint64_t config;
+	uint32_t config;
 	enum event_tool tool;
 };
 

@@ -12,6 +12,14 @@ bool marker_is_in_file(const struct probe_marker *marker, const char *path)
 	return false;
 }
 
+static bool shares_files(pid_t process)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/ns/mnt", process);
+	g_autofree char *theirs = g_file_read_link(path, NULL);
+	g_autofree char *ours = g_file_read_link("/proc/self/ns/mnt", NULL);
+	return !g_strcmp0(theirs, ours);
+}
+
 char *marker_find_in_process(const struct probe_marker *marker, pid_t process)
 {
 	g_autofree char *maps = g_strdup_printf("/proc/%d/maps", process);
@@ -24,7 +32,7 @@ char *marker_find_in_process(const struct probe_marker *marker, pid_t process)
 			continue;
 		g_autofree char *reached = g_strdup_printf("/proc/%d/root%s", process, path);
 		if (marker_is_in_file(marker, reached))
-			return g_strdup(path);
+			return shares_files(process) ? g_strdup(path) : g_steal_pointer(&reached);
 	}
 	return NULL;
 }

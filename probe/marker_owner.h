@@ -6,5 +6,5 @@
 #include "probe/spec.h"
 
 bool marker_is_in_file(const struct probe_marker *marker, const char *path);
-/* The first file that @process runs code from and that has @marker, as it names it; or NULL. */
+/* A path to the first file that @process runs code from and that has @marker; or NULL. */
 char *marker_find_in_process(const struct probe_marker *marker, pid_t process);

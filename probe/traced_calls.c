@@ -64,9 +64,21 @@ void call_table_free(call_table *table)
 	g_free(table);
 }
 
-static struct thread_calls *find_thread(const call_table *table, const struct call_key *key)
+static struct thread_calls *find_thread(const call_table *table, uint64_t id)
 {
-	return g_hash_table_lookup(table->threads, GUINT_TO_POINTER(key->thread));
+	return g_hash_table_lookup(table->threads, GUINT_TO_POINTER(id));
+}
+
+static struct thread_calls *need_thread(const call_table *table, uint64_t id)
+{
+	struct thread_calls *thread = find_thread(table, id);
+	if (thread)
+		return thread;
+	thread = g_new0(struct thread_calls, 1);
+	thread->open =
+		g_hash_table_new_full(hash_key, is_same_key, NULL, (GDestroyNotify)call_free);
+	g_hash_table_insert(table->threads, GUINT_TO_POINTER(id), thread);
+	return thread;
 }
 
 static struct call *take(const struct thread_calls *thread, const struct call_key *key)
@@ -78,13 +90,7 @@ static struct call *take(const struct thread_calls *thread, const struct call_ke
 
 struct call *call_table_enter(call_table *table, const struct call_key *key, bool sees_all_returns)
 {
-	struct thread_calls *thread = find_thread(table, key);
-	if (!thread) {
-		thread = g_new(struct thread_calls, 1);
-		thread->open = g_hash_table_new_full(hash_key, is_same_key, NULL,
-						     (GDestroyNotify)call_free);
-		g_hash_table_insert(table->threads, GUINT_TO_POINTER(key->thread), thread);
-	}
+	const struct thread_calls *thread = need_thread(table, key->thread);
 	struct call *entered = g_new(struct call, 1);
 	*entered = (struct call){ *key, .outer = take(thread, key) };
 	struct call *last = entered;
@@ -92,21 +98,22 @@ struct call *call_table_enter(call_table *table, const struct call_key *key, boo
 		last = last->outer;
 	g_clear_pointer(&last->outer, call_free);
 	g_hash_table_insert(thread->open, &entered->key, entered);
-	thread->last = *key;
+	need_thread(table, key->runner)->last = *key;
 	return entered;
 }
 
 struct call *call_table_find_last(const call_table *table, const struct call_key *key)
 {
-	const struct thread_calls *thread = find_thread(table, key);
-	return thread && is_same_function(&thread->last, key)
-		       ? g_hash_table_lookup(thread->open, &thread->last)
+	const struct thread_calls *thread = find_thread(table, key->thread);
+	const struct thread_calls *runner = find_thread(table, key->runner);
+	return thread && runner && is_same_function(&runner->last, key)
+		       ? g_hash_table_lookup(thread->open, &runner->last)
 		       : NULL;
 }
 
 struct call *call_table_leave(call_table *table, const struct call_key *key)
 {
-	const struct thread_calls *thread = find_thread(table, key);
+	const struct thread_calls *thread = find_thread(table, key->thread);
 	struct call *ended = thread ? take(thread, key) : NULL;
 	struct call *outer = ended ? g_steal_pointer(&ended->outer) : NULL;
 	if (outer)

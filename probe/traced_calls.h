@@ -9,6 +9,7 @@ struct call_key {
 	const void *probe;
 	uint64_t function;
 	uint64_t frame;
+	uint64_t runner; /* The thread that runs it now, which is no part of its identity. */
 };
 
 struct call {
@@ -31,7 +32,7 @@ void call_table_free(call_table *table);
  * Without, it is taken to have returned.
  */
 struct call *call_table_enter(call_table *table, const struct call_key *key, bool sees_all_returns);
-/* The call that its thread entered last, if that is open and matches @key but for the frame. */
+/* The call that its runner entered last, if that is open and matches @key but for the frame. */
 struct call *call_table_find_last(const call_table *table, const struct call_key *key);
 /* Takes the call out; NULL if there is none. */
 struct call *call_table_leave(call_table *table, const struct call_key *key);

@@ -52,12 +52,12 @@ static void add_pointers(struct plan_site *site, const target *opened)
 	}
 }
 
-static void add_frame(struct plan_site *site, const target *opened, bool is_go)
+/* Go keeps the running goroutine in a register, and that starts with its stack's bounds. */
+static void add_goroutine(struct plan_site *site, target *opened)
 {
-	add_hidden(site, HIDDEN_FRAME, "%sp", pointer_type(opened));
-	if (!is_go)
+	if (!target_is_program(opened) || opened->arch == &arch_i386 ||
+	    unwinding_hazard(target_unwinding(opened), site->function_address) != RETURN_GO)
 		return;
-	/* Go keeps the running goroutine in a register, and that starts with its stack's bounds. */
 	bool is_arm = opened->arch == &arch_arm64;
 	add_hidden(site, HIDDEN_GOROUTINE, is_arm ? "%x28" : "%r14", "x64");
 	add_hidden(site, HIDDEN_STACK_END, is_arm ? "+8(%x28)" : "+8(%r14)", "x64");
@@ -102,9 +102,8 @@ static void add_frames(probe_plan *plan, target *opened)
 		if (anchor)
 			probe_plan_add(plan, anchor);
 		else if (!has_moved)
-			add_frame(site, opened,
-				  end->role == ROLE_RETURN_INSTRUCTION &&
-					  opened->arch != &arch_i386);
+			add_hidden(site, HIDDEN_FRAME, "%sp", pointer_type(opened));
+		add_goroutine(site, opened);
 	}
 }
 

@@ -126,6 +126,7 @@ static struct call_key key_of(const struct source *source, const struct traced_s
 	return (struct call_key){
 		.thread = (uint32_t)(traced->goroutine ? sample->pid : sample->tid),
 		.goroutine = read_number(traced->goroutine, sample->raw),
+		.runner = (uint32_t)sample->tid,
 		.probe = source,
 		.function = traced->site->function_address,
 		.frame = read_number(traced->frame, sample->raw) - traced->popped -

@@ -92,20 +92,25 @@ static GPtrArray *copy_events(const GPtrArray *recorded)
 	return events;
 }
 
-static bool start_counts(struct replay *replay, GError **error)
+/* Made at the first count, when the events, CPUs and threads are known. */
+static struct counts *need_counts(struct replay *replay, GError **error)
 {
+	if (replay->counts)
+		return replay->counts;
 	const GPtrArray *recorded = recording_events(replay->input)->list;
 	uint64_t size = (uint64_t)recorded->len * replay->cpus->len * replay->threads;
-	if (!size)
-		return error_set(error, ERROR_BAD_DATA,
-				 "%s has counts before its events, CPUs and threads",
-				 recording_name(replay->input));
-	if (size > MOST_COUNTS)
-		return error_set(error, ERROR_LIMIT, "%s has more than %d counts in a round",
-				 recording_name(replay->input), MOST_COUNTS);
-	g_autoptr(GPtrArray) events = copy_events(recorded);
-	replay->counts = counts_new(events, replay->cpus, (guint)replay->threads);
-	return true;
+	if (!size) {
+		error_set(error, ERROR_BAD_DATA,
+			  "%s has counts before its events, CPUs and threads",
+			  recording_name(replay->input));
+	} else if (size > MOST_COUNTS) {
+		error_set(error, ERROR_LIMIT, "%s has more than %d counts in a round",
+			  recording_name(replay->input), MOST_COUNTS);
+	} else {
+		g_autoptr(GPtrArray) events = copy_events(recorded);
+		replay->counts = counts_new(events, replay->cpus, (guint)replay->threads);
+	}
+	return replay->counts;
 }
 
 /* perf wrote an index into the CPU map before 5.17, and the CPU's number since. */
@@ -119,7 +124,7 @@ static guint find_cpu(const GArray *cpus, uint32_t cpu)
 
 static bool read_count(struct replay *replay, const struct perf_record_stat *record, GError **error)
 {
-	if (!replay->counts && !start_counts(replay, error))
+	if (!need_counts(replay, error))
 		return false;
 	struct counts *counts = replay->counts;
 	const struct recorded_event *event =
@@ -139,7 +144,7 @@ static bool read_count(struct replay *replay, const struct perf_record_stat *rec
 static bool end_round(struct replay *replay, const struct perf_record_stat_round *round,
 		      GError **error)
 {
-	if (!replay->counts && !start_counts(replay, error))
+	if (!need_counts(replay, error))
 		return false;
 	replay->counts->time = round->time;
 	replay->counts->is_final = round->type == PERF_STAT_ROUND_FINAL;
