@@ -9,7 +9,9 @@
 bool probe_show_functions(const struct probe_request *request, GError **error)
 {
 	g_autoptr(filter) wanted = NULL;
-	if (!probe_request_filter(request, "!_* & !*@plt", &wanted, error))
+	/* Every mangled name starts with an underscore. */
+	const char *usual = request->demangle ? "!_* & !*@plt" : "(!_* | _Z* | _R*) & !*@plt";
+	if (!probe_request_filter(request, usual, &wanted, error))
 		return false;
 	target *opened = target_set_get(request->targets, request->target, error);
 	if (!opened)

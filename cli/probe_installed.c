@@ -5,6 +5,7 @@
 #include "cli/probe.h"
 #include "cli/terminal.h"
 #include "probe/installed.h"
+#include "tracefs/identity.h"
 #include "tracefs/probes.h"
 
 static const char *target_of(const probe_def *def)
@@ -29,7 +30,7 @@ char *probe_list_line(const struct plan_site *site)
 	return g_string_free(g_string_append_c(line, ')'), FALSE);
 }
 
-static void add_json(json_object *probes, const struct plan_site *site)
+static void add_json(json_object *probes, const struct plan_site *site, bool is_stale)
 {
 	json_object *probe = json_append_object(probes);
 	g_autofree char *point = installed_point(site);
@@ -37,6 +38,7 @@ static void add_json(json_object *probes, const struct plan_site *site)
 	json_set_text(probe, "point", point);
 	json_set_text(probe, "target", target_of(site->def));
 	json_set_place(probe, site);
+	json_set_bool(probe, "stale", is_stale);
 }
 
 bool probe_list(const struct probe_request *request, GError **error)
@@ -49,18 +51,23 @@ bool probe_list(const struct probe_request *request, GError **error)
 		return false;
 	g_autoptr(json_object) document = json_object_new_object();
 	json_object *probes = json_set_array(document, "probes");
+	g_autoptr(GHashTable) identities = file_identities_read(fs);
 	terminal_page();
 	for (guint i = 0; i < defs->len; i++) {
 		const probe_def *def = defs->pdata[i];
 		if (!filter_match_event(wanted, def->group, def->event))
 			continue;
-		struct plan_site *site = installed_site(request->targets, probe_def_copy(def));
+		/* What is at that offset now says nothing about the file that was probed. */
+		bool is_stale = file_identity_is_stale(identities, def);
+		struct plan_site *site =
+			installed_site(is_stale ? NULL : request->targets, probe_def_copy(def));
 		if (request->json) {
-			add_json(probes, site);
+			add_json(probes, site, is_stale);
 		} else {
 			g_autofree char *line = probe_list_line(site);
 			g_autofree char *printable = text_printable(line);
-			puts(printable);
+			printf("%s%s\n", printable,
+			       is_stale ? " [stale: the file was replaced or removed]" : "");
 		}
 		plan_site_free(site);
 	}

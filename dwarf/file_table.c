@@ -1,5 +1,8 @@
 #include "dwarf/file_table.h"
 
+#include "dwarf/line_table.h"
+#include "dwarf/lists.h"
+
 /* Names are decoded when asked for: a kernel unit lists hundreds, and a query needs two or three.
  */
 struct file_table {
@@ -238,9 +241,31 @@ static struct source_position position_of(const struct die *die, unsigned file, 
 	return position;
 }
 
+/*
+ * Go before 1.20 gives a function no line. Its first parameter has one, and so has its first
+ * instruction, though in a function without a prologue that is the first statement's.
+ */
+static struct source_position position_of_go_function(const struct die *die, const char *path)
+{
+	struct die child;
+	if (path && die_child(die, &child) && die_tag(&child) == DW_TAG_formal_parameter)
+		return (struct source_position){ path,
+						 (unsigned)die_number(&child, DW_AT_decl_line, 0) };
+	uint64_t entry;
+	uint32_t view;
+	g_autoptr(GArray) rows = die_entry(die, &entry, &view) ? unit_lines(die->unit) : NULL;
+	const struct line_row *row = rows ? line_row_at(rows, entry) : NULL;
+	return row ? (struct source_position){ unit_file(die->unit, row->file), row->line }
+		   : (struct source_position){ path };
+}
+
 struct source_position die_declared_at(const struct die *die)
 {
-	return position_of(die, DW_AT_decl_file, DW_AT_decl_line);
+	struct source_position position = position_of(die, DW_AT_decl_file, DW_AT_decl_line);
+	if (!position.line && die->unit->language == DW_LANG_Go &&
+	    die_tag(die) == DW_TAG_subprogram)
+		return position_of_go_function(die, position.path);
+	return position;
 }
 
 struct source_position die_called_at(const struct die *die)

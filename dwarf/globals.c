@@ -81,11 +81,16 @@ static void locate(debug_info *info, const struct site *site, const struct candi
 					      ? linked_symbol(info, &one->die)
 					      : NULL;
 	const struct piece *piece = variable->location.pieces;
-	if (symbol && piece->absence != ABSENCE_THREAD_LOCAL)
+	if (symbol && piece->absence != ABSENCE_THREAD_LOCAL) {
 		location_set(&variable->location,
 			     piece_of(PIECE_MEMORY, value_address(symbol->address)));
-	else if (one->rank == RANK_DECLARED && piece->kind == PIECE_ABSENT)
+		variable_locate_linked(info, NULL, &variable->location);
+	} else if (one->rank == RANK_DECLARED && piece->kind == PIECE_ABSENT) {
+		const char *linkage = die_linkage_name(&one->die);
 		location_set(&variable->location, piece_absent(ABSENCE_ELSEWHERE));
+		variable_locate_linked(info, linkage ? linkage : variable->name,
+				       &variable->location);
+	}
 }
 
 static bool same_place(const struct variable *a, const struct variable *b)

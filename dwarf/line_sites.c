@@ -41,7 +41,8 @@ static bool row_is_in_function(const struct lines *lines, const struct body *bod
 	if (!source->declared)
 		return true;
 	int owner = body_owner_of_row(body, index);
-	if (owner < 0 || body_frame(body, owner)->declared.line != source->declared)
+	unsigned declared = owner < 0 ? 0 : body_frame(body, owner)->declared.line;
+	if (owner < 0 || (declared && declared != source->declared))
 		return false;
 	int frame = body_frame_of_row(body, index);
 	return is_instance(source, &body_frame(body, frame < 0 ? owner : frame)->die);

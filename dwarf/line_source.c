@@ -35,6 +35,19 @@ static void list_units(line_source *source)
 	}
 }
 
+/* Go before 1.20 does not say where an inlined function is declared, but its names are unique. */
+static void add_unplaced(GPtrArray *sources, const struct site *site)
+{
+	if (site->position.line || site->function.unit->language != DW_LANG_Go)
+		return;
+	for (guint i = 0; i < sources->len; i++) {
+		GArray *instances = ((line_source *)sources->pdata[i])->instances;
+		if (!g_strcmp0(die_name(&g_array_index(instances, struct site, 0).frame),
+			       die_name(&site->frame)))
+			g_array_append_val(instances, *site);
+	}
+}
+
 GPtrArray *line_sources_of_functions(const GArray *instances)
 {
 	GPtrArray *sources = g_ptr_array_new_with_free_func(line_source_free);
@@ -46,6 +59,8 @@ GPtrArray *line_sources_of_functions(const GArray *instances)
 					->instances,
 				*site);
 	}
+	for (guint i = 0; i < instances->len; i++)
+		add_unplaced(sources, &g_array_index(instances, struct site, i));
 	for (guint i = 0; i < sources->len; i++)
 		list_units(sources->pdata[i]);
 	return sources;
@@ -101,7 +116,8 @@ GPtrArray *line_sources_of_file(debug_info *info, const char *typed, unsigned fi
 		if (path_matches(index_file(index, i), normal))
 			add_functions(info, add_source(sources, index_file(index, i), 0), i, first,
 				      last);
-	if (!sources->len)
+	/* The index may not know where a Go file's code was inlined; see add_unplaced(). */
+	if (!sources->len || g_str_has_suffix(normal, ".go"))
 		search_line_tables(info, normal, sources);
 	return sources;
 }

@@ -5,6 +5,7 @@
 #include "dwarf/die_type.h"
 #include "dwarf/expression.h"
 #include "dwarf/scope.h"
+#include "elf/dynamic.h"
 #include "elf/instruction.h"
 
 enum {
@@ -273,6 +274,21 @@ static void locate_by_convention(const struct place *place, const struct die *va
 	*location = g_array_index(parameters, struct variable, wanted).location;
 }
 
+void variable_locate_linked(debug_info *info, const char *imported, struct location *location)
+{
+	const struct piece *piece = location->pieces;
+	uint64_t address = piece->value.offsets[0];
+	bool is_static = location->count == 1 && piece->kind == PIECE_MEMORY &&
+			 piece->value.base == VALUE_ADDRESS && !piece->value.loads;
+	uint64_t slot;
+	if ((!imported && !is_static) ||
+	    !dynamic_find_slot(debug_info_code(info), imported, address, &slot))
+		return;
+	struct value value = value_address(slot);
+	value_load(&value, debug_info_arch(info)->address_size);
+	location_set(location, piece_of(PIECE_MEMORY, value));
+}
+
 void variable_locate(debug_info *info, const struct site *site, const struct die *variable,
 		     struct location *location)
 {
@@ -284,6 +300,7 @@ void variable_locate(debug_info *info, const struct site *site, const struct die
 	if (is_unfilled && place.at_entry && die_tag(variable) == DW_TAG_formal_parameter &&
 	    !site_is_inlined(site) && follows_convention(info, site))
 		locate_by_convention(&place, variable, location);
+	variable_locate_linked(info, NULL, location);
 }
 
 void pointee_locate(debug_info *info, const struct site *site, const struct piece *pointer,

@@ -12,6 +12,11 @@ struct address_range {
 /* @variable is a local of the site's frame, or a global. */
 void variable_locate(debug_info *info, const struct site *site, const struct die *variable,
 		     struct location *location);
+/*
+ * Sends @location through the GOT if the file's own code reaches the variable that way. @imported
+ * is the symbol of one that another file defines, and otherwise NULL.
+ */
+void variable_locate_linked(debug_info *info, const char *imported, struct location *location);
 /* Where the object is that the PIECE_POINTER @pointer would point to. */
 void pointee_locate(debug_info *info, const struct site *site, const struct piece *pointer,
 		    struct location *location);

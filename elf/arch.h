@@ -26,6 +26,7 @@ struct arch {
 	unsigned result_registers[2];
 
 	struct relocation_kind (*relocation)(unsigned type);
+	unsigned slot_relocation; /* The one that fills a GOT slot with a variable's address. */
 };
 
 extern const struct arch arch_x86_64;

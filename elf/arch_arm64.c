@@ -38,4 +38,5 @@ const struct arch arch_arm64 = {
 	.float_register_count = 8,
 	.result_registers = { 0, 1 },
 	.relocation = relocation,
+	.slot_relocation = R_AARCH64_GLOB_DAT,
 };

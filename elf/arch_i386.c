@@ -28,4 +28,5 @@ const struct arch arch_i386 = {
 	.stack_arguments_offset = 4,
 	.result_registers = { 0, 2 },
 	.relocation = relocation,
+	.slot_relocation = R_386_GLOB_DAT,
 };

@@ -40,4 +40,5 @@ const struct arch arch_x86_64 = {
 	.stack_arguments_offset = 8,
 	.result_registers = { 0, 1 },
 	.relocation = relocation,
+	.slot_relocation = R_X86_64_GLOB_DAT,
 };

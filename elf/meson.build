@@ -7,6 +7,7 @@ sources = files(
   'arch_x86_64.c',
   'demangle.c',
   'disassembler.c',
+  'dynamic.c',
   'file.c',
   'ifunc.c',
   'inflate.c',

@@ -101,7 +101,7 @@ struct plan_site *installed_site(target_set *targets, probe_def *def)
 {
 	enum site_role role = def->is_return ? ROLE_RETURN : ROLE_INSIDE;
 	uint64_t address = 0;
-	target *opened = find_address(targets, def, &address);
+	target *opened = targets ? find_address(targets, def, &address) : NULL;
 	if (!opened)
 		return plan_site_new(def, role, 0);
 	struct site site = likeliest_site(opened, address, def->event);

@@ -4,7 +4,7 @@
 #include "probe/plan.h"
 #include "probe/targets.h"
 
-/* Takes @def. What cannot be found out is left unset. */
+/* Takes @def. What cannot be found out, as with a NULL @targets, is left unset. */
 struct plan_site *installed_site(target_set *targets, probe_def *def);
 /* As -l shows it: "vfs_read:5@fs/read_write.c". */
 char *installed_point(const struct plan_site *site);

@@ -25,6 +25,10 @@ GArray *function_listing_new(target *opened, const filter *wanted, bool demangle
 		if ((symbol->kind != SYMBOL_FUNCTION && symbol->kind != SYMBOL_IFUNC) ||
 		    symbol_is_cold_piece(name) || g_str_has_prefix(name, "__pfx_"))
 			continue;
+		/* Go's linker types the end of the code as a function. */
+		if (target_is_program(opened) &&
+		    !elf_file_section_at(opened->image->code, symbol->address))
+			continue;
 		g_autofree char *signature = demangled ? demangle(name, DEMANGLE_SIGNATURE) : NULL;
 		g_autofree char *bare = signature ? demangle(name, DEMANGLE_NAME) : NULL;
 		/* Without its parameters too, so that shop::Cart::add lists the overloads. */

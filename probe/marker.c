@@ -171,8 +171,7 @@ static bool check_build(const target *opened, const struct probe_marker *marker,
 			 marker->build_id);
 }
 
-probe_plan *marker_plan_new(target *opened, const probe_spec *spec,
-			    const struct plan_options *options, GError **error)
+probe_plan *marker_plan_new(target *opened, const probe_spec *spec, GError **error)
 {
 	const struct probe_marker *marker = &spec->point.marker;
 	for (unsigned i = 0; i < spec->argument_count; i++)
@@ -196,6 +195,29 @@ probe_plan *marker_plan_new(target *opened, const probe_spec *spec,
 		fail_unknown(opened, marker, notes, error);
 		return NULL;
 	}
-	(void)options;
 	return g_steal_pointer(&plan);
+}
+
+static bool site_omits(const struct plan_site *site, const char *expression)
+{
+	for (guint i = 0; i < site->omissions->len; i++)
+		if (!g_strcmp0(g_array_index(site->omissions, struct omission, i).expression,
+			       expression))
+			return true;
+	return false;
+}
+
+bool marker_omission_is_fatal(const probe_plan *plan, const probe_spec *spec,
+			      const char *expression)
+{
+	for (guint i = 0; i < plan->sites->len; i++)
+		if (!site_omits(plan->sites->pdata[i], expression))
+			return false;
+	for (unsigned i = 0; i < spec->argument_count; i++) {
+		const char *base = spec->arguments[i].base;
+		if (g_str_equal(base, expression) ||
+		    (*base == '$' && g_str_equal(base + 1, expression)))
+			return true;
+	}
+	return false;
 }

@@ -5,8 +5,10 @@
 #include "probe/plan.h"
 
 /* A site for every note in @opened that the POINT_MARKER of @spec matches. */
-probe_plan *marker_plan_new(target *opened, const probe_spec *spec,
-			    const struct plan_options *options, GError **error);
+probe_plan *marker_plan_new(target *opened, const probe_spec *spec, GError **error);
+/* Whether @spec names the argument @expression, and every site of its @plan left that out. */
+bool marker_omission_is_fatal(const probe_plan *plan, const probe_spec *spec,
+			      const char *expression);
 
 /* The site of one note with all of its arguments. It has no definition if it cannot be probed. */
 struct plan_site *marker_site_new(target *opened, const struct sdt_note *note);

@@ -160,13 +160,26 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 	return true;
 }
 
+/* A marker's argument that was asked for by name must be read at some site. */
+static bool check_marker_arguments(const probe_plan *plan, const probe_spec *spec, GError **error)
+{
+	const struct plan_site *first = plan->sites->pdata[0];
+	for (guint i = 0; i < first->omissions->len; i++) {
+		const struct omission *omission = omission_at(first, i);
+		if (marker_omission_is_fatal(plan, spec, omission->expression))
+			return refuse_omission(first, omission, error);
+	}
+	return true;
+}
+
 bool probe_plan_try(target *opened, const probe_spec *spec, const struct plan_options *options,
 		    probe_plan **plan, GError **error)
 {
 	*plan = NULL;
 	if (spec->point.kind == POINT_MARKER) {
-		*plan = marker_plan_new(opened, spec, options, error);
-		if (!*plan || !check_has_sites(*plan, error))
+		*plan = marker_plan_new(opened, spec, error);
+		if (!*plan || !check_has_sites(*plan, error) ||
+		    !check_marker_arguments(*plan, spec, error))
 			return false;
 	} else if (!plan_point(opened, spec, options, plan, error)) {
 		return false;

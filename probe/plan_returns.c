@@ -53,7 +53,9 @@ static GArray *find_returns(target *opened, const struct site *entry, bool *has_
 			const struct code_exit *way = &g_array_index(exits, struct code_exit, k);
 			if (way->kind == EXIT_RETURN)
 				g_array_append_val(returns, way->address);
-			else if (way->kind == EXIT_TAIL_CALL && !is_within(pieces, way->target))
+			else if (way->kind == EXIT_INDIRECT_JUMP)
+				*has_tail_call = true;
+			else if (!is_within(pieces, way->target))
 				*has_tail_call |= !symbol_is_cold_piece(
 					symbol_starting_at(opened->symbols, way->target));
 		}
@@ -131,8 +133,7 @@ static void add_return_instructions(const struct planner *planner, const struct 
 		planner->plan,
 		"A return probe could break the program: %s. So the return instructions are probed "
 		"instead, which misses a call that ends %sin an exception, panic or longjmp.",
-		return_hazard_reason(hazard),
-		has_tail_call ? "in this function's tail calls, or " : "");
+		return_hazard_reason(hazard), has_tail_call ? "in a tail call, or " : "");
 	for (guint i = 0; i < returns->len; i++)
 		add_exit(planner, entry, ROLE_RETURN_INSTRUCTION,
 			 g_array_index(returns, uint64_t, i), !i);

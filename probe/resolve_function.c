@@ -1,9 +1,11 @@
 #include "base/error.h"
 #include "base/filter.h"
 #include "base/similar.h"
+#include "base/text.h"
 #include "dwarf/entry_sites.h"
 #include "dwarf/index.h"
 #include "elf/demangle.h"
+#include "elf/dynamic.h"
 #include "elf/ifunc.h"
 #include "elf/qualified_name.h"
 #include "probe/resolve.h"
@@ -58,7 +60,23 @@ static void add_clones(const symbol_table *symbols, const char *name, GPtrArray 
 	}
 }
 
-static GPtrArray *find_symbols(const target *opened, const struct function_query *query)
+/* The symbol that NAME@VERSION means, however the @ was typed; or NULL. */
+static const struct symbol *find_version(const target *opened, const struct function_query *query)
+{
+	const char *mark = strrchr(query->name, '@');
+	const char *version = mark ? mark + 1 : query->file;
+	g_autofree char *name = g_strndup(query->name, strcspn(query->name, "@"));
+	uint64_t address;
+	if (!version || !target_is_program(opened) ||
+	    !dynamic_find_version(opened->image->code, name, version, &address))
+		return NULL;
+	const struct symbol *symbol = symbol_table_at(opened->symbols, address);
+	return symbol && is_code(symbol) ? symbol : NULL;
+}
+
+/* Sets *@is_known if the search of the DWARF has looked at these symbols too. */
+static GPtrArray *find_symbols(const target *opened, const struct function_query *query,
+			       bool *is_known)
 {
 	GPtrArray *found = symbol_table_named(opened->symbols, query->name);
 	for (guint i = found->len; i--;)
@@ -66,8 +84,11 @@ static GPtrArray *find_symbols(const target *opened, const struct function_query
 			g_ptr_array_remove_index(found, i);
 	if (!opened->debug)
 		add_clones(opened->symbols, query->name, found);
-	if (target_is_program(opened) && !found->len)
+	*is_known = true;
+	if (target_is_program(opened) && !found->len) {
 		add_demangled(opened->symbols, query->name, found);
+		*is_known = !found->len;
+	}
 	if (!found->len && query->pattern)
 		add_matching(opened->symbols, query->pattern, found);
 	return found;
@@ -100,8 +121,9 @@ static bool add_implementations(const target *opened, const struct symbol *resol
 static bool add_symbols(const target *opened, const struct function_query *query, GArray *sites,
 			GError **error)
 {
-	g_autoptr(GPtrArray) symbols = find_symbols(opened, query);
-	bool dwarf_has_none = !sites->len;
+	bool is_known;
+	g_autoptr(GPtrArray) symbols = find_symbols(opened, query, &is_known);
+	is_known &= sites->len > 0;
 	for (guint i = 0; i < symbols->len; i++) {
 		const struct symbol *symbol = symbols->pdata[i];
 		struct die function;
@@ -110,7 +132,7 @@ static bool add_symbols(const target *opened, const struct function_query *query
 						 query->pattern ? NULL : error) &&
 			    !query->pattern)
 				return false;
-		} else if (dwarf_has_none ||
+		} else if (!is_known ||
 			   !debug_info_function_at(opened->debug, symbol->address, &function)) {
 			add_entry(opened, symbol->address, sites);
 		}
@@ -145,6 +167,27 @@ static void hint_names(const target *opened, const char *name, GError **error)
 	similar_hint(&similar, "", error);
 }
 
+/* The functions that have the last name of @name, in other scopes or with other parameters. */
+static void hint_overloads(const target *opened, const char *name, GError **error)
+{
+	enum {
+		OVERLOADS_SHOWN_MOST = 6
+	};
+	g_autofree char *key = qualified_name_key(name);
+	g_autoptr(GPtrArray) found = g_ptr_array_new();
+	if (!g_str_equal(key, name))
+		add_demangled(opened->symbols, key, found);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < found->len; i++)
+		g_ptr_array_add(names, demangle(symbol_name(opened->symbols, found->pdata[i]),
+						DEMANGLE_SIGNATURE));
+	g_autofree char *list = text_list(names, OVERLOADS_SHOWN_MOST);
+	if (names->len)
+		error_hint(error, "Of that name, it has: %s", list);
+	else
+		hint_names(opened, name, error);
+}
+
 static void hint_files(const target *opened, const struct function_query *query, GError **error)
 {
 	struct function_query anywhere = { query->name, query->pattern };
@@ -172,7 +215,7 @@ static void refuse_missing(target *opened, const struct function_query *query, G
 	else if (name_is_source_file(query->name))
 		error_hint(error, "A file needs a line: %s:LINE", query->name);
 	else if (!query->pattern)
-		hint_names(opened, query->name, error);
+		hint_overloads(opened, query->name, error);
 	hint_module(opened, query->name, error);
 	resolve_hint_damage(opened, error);
 	if (!opened->debug)
@@ -181,8 +224,21 @@ static void refuse_missing(target *opened, const struct function_query *query, G
 	error_hint(error, "To list the functions, use -F 'PATTERN'.");
 }
 
+static GArray *resolve_symbol(const target *opened, const struct symbol *symbol, GError **error)
+{
+	g_autoptr(GArray) sites = site_array_new();
+	if (symbol->kind != SYMBOL_IFUNC)
+		add_entry(opened, symbol->address, sites);
+	else if (!add_implementations(opened, symbol, sites, error))
+		return NULL;
+	return g_steal_pointer(&sites);
+}
+
 GArray *resolve_function(target *opened, const struct function_query *query, GError **error)
 {
+	const struct symbol *versioned = find_version(opened, query);
+	if (versioned)
+		return resolve_symbol(opened, versioned, error);
 	if (query->file && !resolve_need_debug(opened, "@FILE", error))
 		return NULL;
 	g_autoptr(GArray) instances = opened->debug ? instances_find(opened->debug, query) : NULL;

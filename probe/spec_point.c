@@ -108,7 +108,7 @@ static bool scan_suffix(const char **at, struct probe_point *point, GError **err
 				  token_length(*at), *at);
 			return error_hint(error, "Write \\@ for an @ in a name.");
 		}
-		(*at)++;
+		*at += (*at)[1] == '@' ? 2 : 1; /* As nm prints a symbol's default version. */
 		point->file = scan_file(at, error);
 		return point->file;
 	}

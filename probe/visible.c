@@ -89,6 +89,10 @@ bool visible_check_known(const visible *scope, failure *why)
 	if (opened->debug) {
 		failure_set(why, "no-debug-info",
 			    "is unknown: the debug info does not describe this function");
+		const GError *damage = debug_info_damage(opened->debug);
+		if (damage)
+			return failure_hint(why, "Some of it could not be read: %s",
+					    damage->message);
 		return failure_hint(
 			why,
 			"It may be written in assembly. Registers can be read as they are: %%%s",

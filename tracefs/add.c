@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "tracefs/check.h"
 #include "tracefs/control.h"
+#include "tracefs/identity.h"
 #include "tracefs/link.h"
 #include "tracefs/refusal.h"
 
@@ -134,6 +135,8 @@ bool tracefs_add_probes(tracefs *fs, const GPtrArray *defs, GError **error)
 	if (!control_start(&control, fs, error))
 		return false;
 	bool added = write_all(&control, defs, error);
+	if (added)
+		file_identities_update(fs, defs);
 	control_finish(&control);
 	return added;
 }

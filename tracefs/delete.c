@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "tracefs/control.h"
+#include "tracefs/identity.h"
 
 enum {
 	MOST_LISTED = 8
@@ -174,6 +175,7 @@ bool tracefs_delete_events(tracefs *fs, const GArray *names, GArray *removed, GE
 	if (!control_start(&control, fs, error))
 		return false;
 	bool deleted = delete_all(&control, names, removed, error);
+	file_identities_update(fs, NULL);
 	control_finish(&control);
 	return deleted;
 }

@@ -14,12 +14,17 @@ enum {
 };
 
 /* Only root can write to /run, and it is emptied at boot, as the probes are. */
-static char *link_folder(const tracefs *fs)
+char *link_state_path(const tracefs *fs, const char *name)
 {
 	struct statfs status;
 	if (!statfs(tracefs_folder(fs), &status) && status.f_type != TRACEFS_MAGIC)
-		return tracefs_path(fs, "links");
-	return g_strdup("/run/kp/links");
+		return tracefs_path(fs, name);
+	return g_build_filename("/run/kp", name, NULL);
+}
+
+static char *link_folder(const tracefs *fs)
+{
+	return link_state_path(fs, "links");
 }
 
 char *link_make(const tracefs *fs, const char *path, GError **error)

@@ -13,6 +13,8 @@ enum {
 	LINK_MOST_PLACE_BYTES = 160
 };
 
+/* Where kp keeps @name for as long as the probes of @fs can last. */
+char *link_state_path(const tracefs *fs, const char *name);
 /* The path of a link to @path, the same on every call. Call it under tracefs_lock(). */
 char *link_make(const tracefs *fs, const char *path, GError **error);
 /* What @path points to if it is one of these links, or NULL. */

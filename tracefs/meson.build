@@ -12,6 +12,7 @@ sources = files(
   'events.c',
   'features.c',
   'fetch.c',
+  'identity.c',
   'link.c',
   'list.c',
   'name.c',

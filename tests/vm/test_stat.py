@@ -80,8 +80,8 @@ def test_each_tool_reads_the_others_counts(guest, hits, kp, tmp_path):
 
 def test_names_the_missing_privilege(guest):
     result = guest.run("""
-        cp "$(command -v kp)" /run/kp
-        try() { setpriv --reuid 65534 --clear-groups --regid 65534 /run/kp "$@" true 2>&1 || :; }
+        cp "$(command -v kp)" /run/mykp
+        try() { setpriv --reuid 65534 --clear-groups --regid 65534 /run/mykp "$@" true 2>&1 || :; }
         level=/proc/sys/kernel/perf_event_paranoid; before=$(<$level)
         echo 3 >$level; try stat -e cs
         echo 2 >$level; try stat -a -e cs; try stat -x, -e faults; try stat -e sched:sched_switch
