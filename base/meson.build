@@ -1,6 +1,7 @@
 needs = [glib]
 sources = files(
   'cpu_list.c',
+  'errno_name.c',
   'error.c',
   'filter.c',
   'glob.c',

@@ -59,6 +59,8 @@ image *image_find_kernel_build(const struct search *search, const char *release,
 			       const char *build_id, GError **error);
 /* @name is `btrfs`, `btrfs.ko` or a path. A built-in module fails with ERROR_EXISTS. */
 image *image_find_module(const struct search *search, const char *name, GError **error);
+/* The names that it would find, which may be none. The array frees them. */
+GPtrArray *image_list_modules(const struct search *search);
 /* @name is a path, a command on PATH, or a library (`libc`, `libc.so.6`). Nothing is executed. */
 image *image_find_program(const struct search *search, const char *name, GError **error);
 /*

@@ -215,3 +215,12 @@ image *image_find_module(const struct search *search, const char *name, GError *
 	error_set(error, ERROR_USAGE, "'%s' is not the name of a module", name);
 	return NULL;
 }
+
+GPtrArray *image_list_modules(const struct search *search)
+{
+	g_autofree char *release = NULL;
+	g_autofree char *root = NULL;
+	if (!kernel_choose_release(search, &release, &root, NULL))
+		return g_ptr_array_new();
+	return module_list_names(root, release);
+}

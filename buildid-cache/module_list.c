@@ -6,6 +6,13 @@
 #include "base/similar.h"
 #include "buildid-cache/root.h"
 
+/* A package that was only unpacked has no modules.dep, and a debug package may be alone. */
+static const char *const lists[][2] = {
+	{ "", "modules.dep" },
+	{ "", "modules.order" },
+	{ "/usr/lib/debug", "modules.order" },
+};
+
 char *module_name_of_path(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -60,12 +67,6 @@ static char *as_module(const char *folder, const char *path)
 
 char *module_list_find(const char *root, const char *release, const char *name)
 {
-	/* A package that was only unpacked has no modules.dep, and a debug package may be alone. */
-	static const char *const lists[][2] = {
-		{ "", "modules.dep" },
-		{ "", "modules.order" },
-		{ "/usr/lib/debug", "modules.order" },
-	};
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
 		g_autofree char *list = list_path(root, lists[i][0], release, lists[i][1]);
 		g_autofree char *path = find_in_list(list, name);
@@ -75,6 +76,21 @@ char *module_list_find(const char *root, const char *release, const char *name)
 		return as_module(folder, path);
 	}
 	return NULL;
+}
+
+GPtrArray *module_list_names(const char *root, const char *release)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	for (size_t i = 0; !names->len && i < G_N_ELEMENTS(lists); i++) {
+		g_autofree char *list = list_path(root, lists[i][0], release, lists[i][1]);
+		g_autofree char *text = NULL;
+		g_file_get_contents(list, &text, NULL, NULL);
+		char *rest = text;
+		for (const char *path; (path = next_path(&rest));)
+			if (*path)
+				g_ptr_array_add(names, module_name_of_path(path));
+	}
+	return names;
 }
 
 char *module_list_find_built(const char *vmlinux, const char *name)
@@ -98,17 +114,11 @@ void module_list_explain(const char *root, const char *release, const char *name
 	}
 	error_set(error, ERROR_NOT_FOUND, "kernel %s has no module %s", release, name);
 	g_autofree char *list = list_path(root, "", release, "modules.dep");
-	g_autofree char *text = NULL;
-	if (g_file_get_contents(list, &text, NULL, NULL)) {
-		g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-		struct similar similar = similar_start(name);
-		char *rest = text;
-		for (const char *path; (path = next_path(&rest));) {
-			g_ptr_array_add(names, module_name_of_path(path));
-			similar_offer(&similar, names->pdata[names->len - 1]);
-		}
-		similar_hint(&similar, "", error);
-	}
+	g_autoptr(GPtrArray) names = module_list_names(root, release);
+	struct similar similar = similar_start(name);
+	for (guint i = 0; i < names->len; i++)
+		similar_offer(&similar, names->pdata[i]);
+	similar_hint(&similar, "", error);
 	error_hint(error, "Looked in %s%s. For another module, give the path of its .ko file.",
-		   list, text ? "" : ", which is missing");
+		   list, g_file_test(list, G_FILE_TEST_EXISTS) ? "" : ", which is missing");
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "buildid-cache/debuginfod.h"
 #include "cli/command.h"
+#include "cli/complete.h"
 #include "cli/message.h"
 #include "cli/terminal.h"
 #include "config.h"
@@ -34,6 +35,10 @@ static int dispatch(char **argv, const struct command **command, GError **error)
 	}
 	if (is_any(*words, "version", "--version", "-v"))
 		return print_version(words + 1, error);
+	if (g_str_equal(*words, "__complete") && words[1]) {
+		complete_line(words[1]);
+		return EXIT_OK;
+	}
 	bool help = is_any(*words, "help", "--help", "-h");
 	if (help && (!*++words || is_any(*words, "help", "--help", "version"))) {
 		help_print_overview(stdout);

@@ -11,5 +11,10 @@ _kp() {
 	partial) compopt -o nospace ;;
 	esac
 	for line in "${lines[@]:1}"; do COMPREPLY+=("$2${line%%$'\t'*}"); done
+	# Readline closes an open quote after a lone match, but a probe goes on after a name.
+	line=${COMP_LINE:0:COMP_POINT}
+	if [[ ${lines[0]-} == partial && ${#COMPREPLY[@]} == 1 && ${line%"$2"} == *[\'\"] ]]; then
+		COMPREPLY+=("${COMPREPLY[0]} ")
+	fi
 }
 complete -F _kp kp

@@ -1,37 +1,13 @@
 #include "probe/traced_value.h"
 
+#include "base/errno_name.h"
 #include "dwarf/type.h"
 
 enum {
 	WORD_BITS = 64,
 	MOST_ERRNO = 4095,
 	NULL_PAGE_BYTES = 4096,
-	FIRST_KERNEL_ERRNO = 512,
 	ADDRESS_BITS = 57,
-};
-
-/* The numbers that should never reach a program, so that the C library has no names for them. */
-static const char *const kernel_errnos[] = {
-	"ERESTARTSYS",
-	"ERESTARTNOINTR",
-	"ERESTARTNOHAND",
-	"ENOIOCTLCMD",
-	"ERESTART_RESTARTBLOCK",
-	"EPROBE_DEFER",
-	"EOPENSTALE",
-	"ENOPARAM",
-	NULL,
-	"EBADHANDLE",
-	"ENOTSYNC",
-	"EBADCOOKIE",
-	"ENOTSUPP",
-	"ETOOSMALL",
-	"ESERVERFAULT",
-	"EBADTYPE",
-	"EJUKEBOX",
-	"EIOCBQUEUED",
-	"ERECALLCONFLICT",
-	"ENOGRACE",
 };
 
 enum errno_rule traced_errno_rule(const char *name, const struct plan_argument *meaning,
@@ -57,9 +33,7 @@ const char *traced_errno_name(enum errno_rule rule, uint64_t number)
 		return NULL;
 	if (!rule || !number || number > MOST_ERRNO)
 		return NULL;
-	if (number - FIRST_KERNEL_ERRNO < G_N_ELEMENTS(kernel_errnos))
-		return kernel_errnos[number - FIRST_KERNEL_ERRNO];
-	return strerrorname_np((int)number);
+	return errno_name((unsigned)number);
 }
 
 static uint64_t cut(uint64_t number, unsigned bits, bool is_signed)

@@ -1,0 +1,93 @@
+"""Help, hints, the pager and the man pages."""
+import os
+import re
+
+import pytest
+
+from harness import BUILD, KP
+from harness.cache import perf
+from harness.process import run
+from harness.terminal import on_terminal
+
+COMMANDS = [name for name in re.findall(r"^  ([a-z-]+(?: [a-z]+)?)  ", run(KP, "help").stdout, re.M)
+            if name not in ("help", "version")]
+
+
+def long_options(text):
+    return set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.M))
+
+
+def test_version_names_the_optional_parts(kp):
+    version, features = kp("--version").lines
+    assert re.fullmatch(r"kp \d+\.\d+\.\d+", version)
+    assert {word[1:] for word in features.split()[1:]} >= {"capstone", "debuginfod", "man"}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_and_man_page_agree(kp, command):
+    usage = kp(*command.split(), "--help").stdout
+    assert usage == kp("help", *command.split()).stdout and "\nExamples:\n  " in usage
+    path = BUILD / f"packaging/man1/kp-{command.replace(' ', '-')}.1"
+    page = run("man", "--warnings", "-l", path, env={"MANWIDTH": 400, "LC_ALL": "C"})
+    assert page.stderr == ""
+    assert long_options(page.stdout.partition("\nOPTIONS\n")[2]) == long_options(usage)
+    for example in usage.partition("\nExamples:\n")[2].splitlines():
+        assert example.strip() in page.stdout
+
+
+@pytest.mark.parametrize("words, said", [
+    (["buildid-lst"], "Did you mean kp buildid-list?"),
+    (["buildid-cache", "--lsit"], "Did you mean --list?"),
+    (["buildid-cache", "--pr"], "could be any of: --prune-size --prune-age"),
+    (["buildid-cache", "-a"], "-a needs a value"),
+    (["buildid-cache", "--list=1"], "--list takes no value"),
+    (["buildid-cache", "-lk", "x"], "perf's option -k (--kcore) is not supported"),
+    (["top"], "perf's command 'top' is not supported"),
+    (["--buildid-dir"], "needs a value"),
+    ([], "Usage: kp COMMAND"),
+])
+def test_mistakes_get_a_hint(kp, words, said):
+    result = kp(*words, status=2)
+    assert said in result.stderr and result.stdout == ""
+
+
+@pytest.mark.parametrize("command", sorted(set(COMMANDS) - {"test", "stat record", "stat report"}))
+def test_each_option_of_perf_is_taken_or_refused_by_name(kp, command):
+    theirs = perf(kp.home, command, "-h", status=None)
+    names = set(re.findall(r"^ {4,8}(?:-\w, )?(--[\w-]+)", theirs.stdout + theirs.stderr, re.M))
+    assert names
+    for name in sorted(names - long_options(kp(command, "--help").stdout)):
+        result = kp(command, "--help", name, "--help", status=None)
+        hidden_spelling = result.status == 0
+        assert hidden_spelling or f"perf's option {name} is not supported" in result.stderr
+
+
+def test_a_full_disk_is_a_failure(kp):
+    result = run("sh", "-c", '"$0" help >/dev/full', kp.path, status=1)
+    assert "cannot write the output" in result.stderr
+
+
+def test_pager(kp):
+    listing = "buildid-cache", "--sizes"
+    plain = kp(*listing, env={"PAGER": "false"}).stdout
+    marked = "".join(f"> {line}\n" for line in plain.splitlines())
+    pager = {"PAGER": "sed 's/^/> /'"}
+    assert on_terminal(kp, *listing, env=pager) == (0, marked)
+    assert on_terminal(kp, *listing, env={"PAGER": "false", "KP_PAGER": pager["PAGER"]}) == (0, marked)
+    assert on_terminal(kp, "--no-pager", *listing, env=pager) == (0, plain)
+    assert on_terminal(kp, *listing, env=pager | {"KP_PAGER": ""}) == (0, plain)
+    status, shown = on_terminal(kp, *listing, env={"PAGER": "no-such-pager"})
+    assert status == 0 and "cannot start the pager" in shown and shown.endswith(plain)
+
+
+def test_calls_only_what_musl_has_too():
+    def names(*args):
+        return [line.split()[-1] for line in run("nm", "-D", *args).lines]
+
+    musl = set(names("--defined-only", f"/lib/ld-musl-{os.uname().machine}.so.1"))
+    called = {name.partition("@")[0] for name in names("-u", KP) if "@GLIBC" in name}
+    # glibc's headers turn standard calls into these.
+    called = {re.sub(r"^__isoc\d+_|^__xpg_|64$", "", name) for name in called}
+    assert len(called) > 50
+    assert {name for name in called - musl if not name.startswith("__")} == set()
+    assert "strerror_r" not in called  # Its result differs between the two.
