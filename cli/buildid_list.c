@@ -11,6 +11,7 @@
 #include "cli/message.h"
 #include "elf/kallsyms.h"
 #include "elf/running_kernel.h"
+#include "report/replay.h"
 
 enum {
 	OPTION_INPUT,
@@ -86,6 +87,27 @@ static bool list_kernel(json_object *builds, bool maps, GError **error)
 	return true;
 }
 
+static bool list_hits(json_object *builds, recording *input, GError **error)
+{
+	struct replay_options plain = { .symbols.warn = message_warning };
+	g_autoptr(replay) source = replay_new(input, &plain, error);
+	if (!source)
+		return false;
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	for (const struct hit *hit; (hit = replay_next(source));) {
+		if (hit->kind != HIT_SAMPLE)
+			continue;
+		bool in_kernel = (hit->sample.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
+				 PERF_RECORD_MISC_KERNEL;
+		const struct mapping *mapping = machine_mapping(
+			replay_machine(source), in_kernel ? NULL : hit->thread, hit->sample.ip);
+		struct binary *binary = mapping ? mapping->binary : NULL;
+		if (binary && binary->build_id && g_hash_table_add(seen, binary))
+			show(builds, binary->build_id, binary->path, true);
+	}
+	return recording_check(replay_recording(source), error);
+}
+
 static bool list_file(json_object *builds, const char *path, bool hits_only, GError **error)
 {
 	log_verbose("Reading %s", path);
@@ -103,7 +125,7 @@ static bool list_file(json_object *builds, const char *path, bool hits_only, GEr
 	if (!input)
 		return false;
 	if (hits_only)
-		return error_set(error, ERROR_UNSUPPORTED, "-H is not supported");
+		return list_hits(builds, g_steal_pointer(&input), error);
 	g_autoptr(GArray) files = buildid_recorded_files(input);
 	for (guint i = 0; i < files->len; i++) {
 		const struct recorded_file *one = &g_array_index(files, struct recorded_file, i);

@@ -11,8 +11,8 @@ enum {
 };
 
 static const char *const kind_names[] = {
-	[COMPLETION_WORDS] = "words",	  [COMPLETION_PARTIAL] = "partial",
-	[COMPLETION_FILES] = "files",	  [COMPLETION_FOLDERS] = "folders",
+	[COMPLETION_WORDS] = "words",	    [COMPLETION_PARTIAL] = "partial",
+	[COMPLETION_FILES] = "files",	    [COMPLETION_FOLDERS] = "folders",
 	[COMPLETION_COMMANDS] = "commands",
 };
 
@@ -88,7 +88,8 @@ static void complete_value(struct completion *state, const struct option_spec *s
 		complete_installed_probes(state);
 	} else if (IS_ANY(spec->name, "exec") && !strchr(state->typed, '/')) {
 		state->kind = COMPLETION_COMMANDS;
-	} else if (strstr(value, "FILE") || strstr(value, "PATH") || IS_ANY(spec->name, "module", "exec")) {
+	} else if (strstr(value, "FILE") || strstr(value, "PATH") ||
+		   IS_ANY(spec->name, "module", "exec")) {
 		state->kind = COMPLETION_FILES;
 	} else if (IS_ANY(value, "DIR")) {
 		state->kind = COMPLETION_FOLDERS;
@@ -96,7 +97,8 @@ static void complete_value(struct completion *state, const struct option_spec *s
 		complete_processes(state);
 	} else if (IS_ANY(value, "EVENT")) {
 		complete_events(state);
-	} else if (IS_ANY(value, "SPEC", "PROBE", "POINT", "RANGE", "FUNCTION") || IS_ANY(spec->name, "funcs")) {
+	} else if (IS_ANY(value, "SPEC", "PROBE", "POINT", "RANGE", "FUNCTION") ||
+		   IS_ANY(spec->name, "funcs")) {
 		complete_probe(state);
 	} else {
 		/* "fp|dwarf" names its own choices. */
@@ -153,7 +155,8 @@ static void complete_words(struct completion *state, char **words)
 	guint count = g_strv_length(words);
 	if (count < 2)
 		return;
-	if (g_str_equal(words[count - 2], "--buildid-dir") || g_str_has_prefix(state->typed, "--buildid-dir=")) {
+	if (g_str_equal(words[count - 2], "--buildid-dir") ||
+	    g_str_has_prefix(state->typed, "--buildid-dir=")) {
 		state->kind = COMPLETION_FOLDERS;
 		return;
 	}

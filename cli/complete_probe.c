@@ -35,7 +35,8 @@ static void offer_functions(struct completion *state, const target *opened)
 			continue;
 		struct index_entries entries = index_entries_of(index, i);
 		for (size_t k = 0; k < entries.count; k++) {
-			if (entries.items[k].kind == ENTRY_BODY || entries.items[k].kind == ENTRY_INLINED) {
+			if (entries.items[k].kind == ENTRY_BODY ||
+			    entries.items[k].kind == ENTRY_INLINED) {
 				completion_offer(state, name, NULL);
 				break;
 			}
@@ -46,14 +47,16 @@ static void offer_functions(struct completion *state, const target *opened)
 /* @typed is past the %, or starts with sdt_. */
 static void offer_marker(struct completion *state, const char *event)
 {
-	completion_offer(state, event + (g_str_has_prefix(state->typed, "sdt_") ? 0 : strlen("sdt_")), NULL);
+	completion_offer(
+		state, event + (g_str_has_prefix(state->typed, "sdt_") ? 0 : strlen("sdt_")), NULL);
 }
 
 static void offer_markers(struct completion *state, target *opened, const struct search *search)
 {
 	g_autoptr(GArray) notes = opened ? marker_notes(opened, NULL) : NULL;
 	for (guint i = 0; notes && i < notes->len; i++) {
-		g_autofree char *event = marker_event_name(&g_array_index(notes, struct sdt_note, i));
+		g_autofree char *event =
+			marker_event_name(&g_array_index(notes, struct sdt_note, i));
 		offer_marker(state, event);
 	}
 	g_autoptr(GArray) cached = opened ? NULL : marker_list_cached(NULL, search);
@@ -77,8 +80,9 @@ static void offer_members(struct completion *state, const visible *scope,
 		type = type_resolve_defined(info.target, &info);
 	else if (arrow)
 		return;
-	g_autoptr(GArray) members =
-		info.kind == TYPE_STRUCT || info.kind == TYPE_UNION ? type_named_members(type) : NULL;
+	g_autoptr(GArray) members = info.kind == TYPE_STRUCT || info.kind == TYPE_UNION
+					    ? type_named_members(type)
+					    : NULL;
 	for (guint i = 0; members && i < members->len; i++)
 		completion_offer(state, g_array_index(members, struct type_member, i).name, NULL);
 }
@@ -89,13 +93,17 @@ static void offer_at_site(struct completion *state, target *opened, const struct
 	g_auto(visible) scope = { 0 };
 	visible_init(&scope, opened, site);
 	if (step) {
-		offer_members(state, &scope, &spec->arguments[spec->argument_count - 1], *step == '-');
+		offer_members(state, &scope, &spec->arguments[spec->argument_count - 1],
+			      *step == '-');
 		return;
 	}
-	g_autoptr(GPtrArray) locals = visible_names(&scope, spec->point.position == POSITION_RETURN);
+	g_autoptr(GPtrArray) locals =
+		visible_names(&scope, spec->point.position == POSITION_RETURN);
 	for (guint i = 0; i < locals->len; i++)
 		completion_offer(state, locals->pdata[i], NULL);
-	g_autoptr(GPtrArray) globals = *state->typed && !state->lines->len && site->function.unit ? global_names(site) : NULL;
+	g_autoptr(GPtrArray) globals = *state->typed && !state->lines->len && site->function.unit
+					       ? global_names(site)
+					       : NULL;
 	for (guint i = 0; globals && i < globals->len; i++)
 		completion_offer(state, globals->pdata[i], NULL);
 }
@@ -115,10 +123,12 @@ static void offer_arguments(struct completion *state, target *opened)
 		return;
 	if (*state->typed == '$') {
 		completion_offer(state, "$params", NULL);
-		completion_offer(state, spec->point.position == POSITION_RETURN ? "$retval" : "$vars", NULL);
+		completion_offer(
+			state, spec->point.position == POSITION_RETURN ? "$retval" : "$vars", NULL);
 		return;
 	}
-	g_autoptr(GArray) sites = resolve_point(opened, &spec->point, &(struct resolve_options){ 0 }, NULL);
+	g_autoptr(GArray) sites =
+		resolve_point(opened, &spec->point, &(struct resolve_options){ 0 }, NULL);
 	for (guint i = 0; sites && i < MIN(sites->len, SITES_MOST); i++)
 		offer_at_site(state, opened, &g_array_index(sites, struct site, i), spec, step);
 }
@@ -128,10 +138,12 @@ void complete_probe(struct completion *state)
 	const char *program = completion_option(state, "exec");
 	const char *module = completion_option(state, "module");
 	const char *process = completion_option(state, "target-ns");
-	const struct search search = { .vmlinux = completion_option(state, "vmlinux"),
-				       .symfs = completion_option(state, "symfs"),
-				       .target_pid = process ? (pid_t)g_ascii_strtoull(process, NULL, 10) : 0,
-				       .local_only = true };
+	const struct search search = {
+		.vmlinux = completion_option(state, "vmlinux"),
+		.symfs = completion_option(state, "symfs"),
+		.target_pid = process ? (pid_t)g_ascii_strtoull(process, NULL, 10) : 0,
+		.local_only = true
+	};
 	if (*state->typed == '@' || *state->typed == '/') {
 		state->kind = COMPLETION_FILES;
 		return;
@@ -139,10 +151,12 @@ void complete_probe(struct completion *state)
 	bool has_arguments = strchr(state->typed, ' ');
 	if (!has_arguments)
 		completion_skip(state, "=");
-	bool is_marker = !has_arguments && (*state->typed == '%' || g_str_has_prefix(state->typed, "sdt_"));
+	bool is_marker =
+		!has_arguments && (*state->typed == '%' || g_str_has_prefix(state->typed, "sdt_"));
 	enum image_kind kind = program ? IMAGE_PROGRAM : module ? IMAGE_MODULE : IMAGE_KERNEL;
 	g_autoptr(target) opened =
-		program || !is_marker ? target_open(kind, program ? program : module, &search, NULL) : NULL;
+		program || !is_marker ? target_open(kind, program ? program : module, &search, NULL)
+				      : NULL;
 
 	state->kind = COMPLETION_PARTIAL;
 	if (is_marker) {

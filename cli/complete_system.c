@@ -23,7 +23,8 @@ void complete_modules(struct completion *state)
 	g_autoptr(GPtrArray) installed = image_list_modules(&search);
 	for (guint i = 0; i < installed->len; i++)
 		completion_offer(state, installed->pdata[i], NULL);
-	g_autoptr(GArray) loaded = search.vmlinux || search.symfs ? NULL : running_kernel_modules(NULL);
+	g_autoptr(GArray) loaded =
+		search.vmlinux || search.symfs ? NULL : running_kernel_modules(NULL);
 	for (guint i = 0; loaded && i < loaded->len; i++)
 		completion_offer(state, g_array_index(loaded, struct loaded_module, i).name, NULL);
 	if (!state->lines->len)
@@ -43,10 +44,12 @@ void complete_events(struct completion *state)
 		completion_offer(state, event->name, NULL);
 	g_autoptr(GArray) markers = marker_list_cached(NULL, &(struct search){ 0 });
 	for (guint i = 0; i < markers->len; i++)
-		completion_offer(state, g_array_index(markers, struct cached_marker, i).event, NULL);
+		completion_offer(state, g_array_index(markers, struct cached_marker, i).event,
+				 NULL);
 
 	g_autoptr(tracefs) fs = tracefs_open(NULL);
-	g_autofree char *group = g_strdup_printf("%.*s*", (int)strcspn(state->typed, ":"), state->typed);
+	g_autofree char *group =
+		g_strdup_printf("%.*s*", (int)strcspn(state->typed, ":"), state->typed);
 	g_autoptr(GArray) events = fs ? tracefs_list_events(fs, group, "*", NULL) : NULL;
 	for (guint i = 0; events && i < events->len; i++) {
 		const struct event_name *name = &g_array_index(events, struct event_name, i);

@@ -21,6 +21,8 @@ enum probe_option {
 	OPTION_STRICT,
 	OPTION_KEEP_GOING,
 	OPTION_BOOTCONFIG,
+	OPTION_CACHE,
+	OPTION_EXPORT,
 	OPTION_EXTERNS,
 	OPTION_RANGE,
 	OPTION_FILTER,
@@ -47,6 +49,12 @@ static const struct option_spec options[] = {
 	  OPTION_VALUE_OPTIONAL },
 	{ ACTION_MARKERS, 0, "sdt", "FILTER", "List the SDT markers of a program",
 	  OPTION_VALUE_OPTIONAL },
+	{ ACTION_IMPORT, 0, "import", "FILE",
+	  "Add exported probes, if the builds here are the same" },
+	{ OPTION_EXPORT, 0, "export", "FILE",
+	  "Write the resolved probes to FILE, and add nothing" },
+	{ OPTION_CACHE, 0, "cache", NULL,
+	  "Save the probes too, or with -n only; with -l and -d, mean the saved ones" },
 	{ OPTION_EXEC, 'x', "exec", "PATH", "Probe this program or library" },
 	{ OPTION_MODULE, 'm', "module", "MODULE", "Probe this kernel module: a name or a file" },
 	{ OPTION_VMLINUX, 'k', "vmlinux", "FILE", "Read this kernel image" },
@@ -86,18 +94,26 @@ enum {
 };
 
 /* The actions on which an option has an effect. */
-static unsigned actions_of(enum probe_option key)
+static unsigned actions_of(enum probe_option key, bool cache)
 {
 	switch (key) {
 	case OPTION_EXEC:
 	case OPTION_MODULE:
-	case OPTION_SOURCE:
 	case OPTION_TARGET_NS:
+		return READING | ACTION_IMPORT | (cache ? ACTION_LIST | ACTION_DELETE : 0);
+	case OPTION_SOURCE:
 		return READING;
+	case OPTION_VMLINUX:
+	case OPTION_SYMFS:
+		return ~(unsigned)ACTION_IMPORT;
 	case OPTION_FORCE:
-		return PLANNING | ACTION_VARIABLES;
+		return PLANNING | ACTION_VARIABLES | ACTION_IMPORT;
 	case OPTION_DRY_RUN:
-		return PLANNING | ACTION_DELETE;
+		return PLANNING | ACTION_DELETE | ACTION_IMPORT;
+	case OPTION_CACHE:
+		return ACTION_ADD | ACTION_IMPORT | ACTION_LIST | ACTION_DELETE;
+	case OPTION_EXPORT:
+		return ACTION_ADD;
 	case OPTION_NO_INLINES:
 	case OPTION_MAX_PROBES:
 		return RESOLVING;
@@ -112,7 +128,7 @@ static unsigned actions_of(enum probe_option key)
 	case OPTION_FILTER:
 		return ACTION_VARIABLES | ACTION_FUNCTIONS | ACTION_LIST | ACTION_MARKERS;
 	case OPTION_JSON:
-		return READING | ACTION_LIST;
+		return READING | ACTION_LIST | ACTION_IMPORT;
 	default:
 		return ~0U;
 	}
@@ -189,6 +205,8 @@ static bool take_option(struct probe_request *request, const struct given_option
 		{ OPTION_SOURCE, NULL, &request->search.source },
 		{ OPTION_SYMFS, NULL, &request->search.symfs },
 		{ OPTION_FILTER, NULL, &request->filter },
+		{ OPTION_EXPORT, NULL, &request->export_path },
+		{ OPTION_CACHE, &request->cache },
 		{ OPTION_FORCE, &request->options.force },
 		{ OPTION_DRY_RUN, &request->dry_run },
 		{ OPTION_NO_INLINES, &request->options.no_inlines },
@@ -209,10 +227,12 @@ static bool take_option(struct probe_request *request, const struct given_option
 	if (key < OPTION_EXEC)
 		return set_action(request, key, error) &&
 		       (!given->value || add_items(request, given->value, error));
-	if (key == OPTION_EXEC || key == OPTION_MODULE)
+	if (key == OPTION_EXEC || key == OPTION_MODULE) {
 		request->target =
 			(struct target_name){ key == OPTION_EXEC ? IMAGE_PROGRAM : IMAGE_MODULE,
 					      given->value };
+		g_array_append_val(request->named, request->target);
+	}
 	if (key == OPTION_DEMANGLE || key == OPTION_NO_DEMANGLE)
 		request->demangle = key == OPTION_DEMANGLE;
 	if (key == OPTION_DEMANGLE_KERNEL || key == OPTION_NO_DEMANGLE_KERNEL)
@@ -272,14 +292,19 @@ static bool check_options(const struct probe_request *request, const struct argu
 	}
 	for (guint i = 0; i < arguments->options->len; i++) {
 		int key = g_array_index(arguments->options, struct given_option, i).key;
-		if (key >= OPTION_EXEC && !(actions_of(key) & request->action))
+		if (key >= OPTION_EXEC && !(actions_of(key, request->cache) & request->action))
 			return error_set(error, ERROR_USAGE, "--%s has no meaning with --%s",
 					 name_of(key), name_of(request->action));
 	}
 	guint count = request->items->len;
-	if (count && probe_request_item(request, count - 1)->target.name != request->target.name)
+	if (count && request->action != ACTION_IMPORT &&
+	    probe_request_item(request, count - 1)->target.name != request->target.name)
 		return error_set(error, ERROR_USAGE, "nothing follows the target %s",
 				 request->target.name);
+	if (request->export_path && (request->json || request->dry_run))
+		return error_set(error, ERROR_USAGE,
+				 "--export adds nothing and writes JSON, so it takes no --%s",
+				 request->json ? "json" : "dry-run");
 	if (request->options.at_boot && request->json)
 		return error_set(error, ERROR_USAGE,
 				 "--bootconfig and --json cannot be used together");
@@ -313,9 +338,9 @@ static bool perform(const struct probe_request *request, GError **error)
 {
 	switch (request->action) {
 	case ACTION_DELETE:
-		return probe_delete(request, error);
+		return (request->cache ? probe_cache_delete : probe_delete)(request, error);
 	case ACTION_LIST:
-		return probe_list(request, error);
+		return (request->cache ? probe_cache_list : probe_list)(request, error);
 	case ACTION_LINES:
 		return probe_show_lines(request, error);
 	case ACTION_VARIABLES:
@@ -333,7 +358,8 @@ static int run(const struct arguments *arguments, GError **error)
 {
 	g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct probe_item));
 	g_array_set_clear_func(items, clear_item);
-	struct probe_request request = { .items = items, .demangle = true };
+	g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(struct target_name));
+	struct probe_request request = { .items = items, .named = named, .demangle = true };
 	for (guint i = 0; i < arguments->options->len; i++)
 		if (!take_option(&request,
 				 &g_array_index(arguments->options, struct given_option, i), error))
@@ -354,7 +380,8 @@ const struct command probe_command = {
 	.usage = "[OPTIONS] PROBE [ARGUMENT...]\n"
 		 "[OPTIONS] -a|-D 'PROBE [ARGUMENT...]'...\n"
 		 "[OPTIONS] -L RANGE | -V POINT | -F [FILTER] | --sdt [FILTER]\n"
-		 "-l [FILTER] | -d FILTER",
+		 "[OPTIONS] --export FILE -a PROBE... | --import FILE\n"
+		 "[--cache] -l [FILTER] | -d FILTER",
 	.examples = "kp probe -L icmp_rcv\n"
 		    "kp probe -V tcp_sendmsg\n"
 		    "kp probe 'tcp_sendmsg size sk->sk_err'\n"

@@ -85,15 +85,20 @@ static void add_site(json_object *sites, const struct plan_site *site)
 	}
 }
 
-void json_set_plan(json_object *object, const target *opened, const probe_plan *plan)
+void json_set_target(json_object *object, enum image_kind kind, const char *path,
+		     const char *build_id)
 {
 	static const char *const kinds[] = {
 		[IMAGE_KERNEL] = "kernel", [IMAGE_MODULE] = "module", [IMAGE_PROGRAM] = "program"
 	};
 	json_object *described = json_set_object(object, "target");
-	json_set_text(described, "kind", kinds[opened->image->kind]);
-	json_set_text(described, "path", opened->image->path);
-	json_set_text(described, "build_id", opened->image->build_id);
+	json_set_text(described, "kind", kinds[kind]);
+	json_set_text(described, "path", path);
+	json_set_text(described, "build_id", build_id);
+}
+
+void json_set_plan(json_object *object, const probe_plan *plan)
+{
 	json_object *sites = json_set_array(object, "sites");
 	for (guint i = 0; i < plan->sites->len; i++)
 		add_site(sites, plan->sites->pdata[i]);

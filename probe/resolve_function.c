@@ -218,9 +218,14 @@ static void refuse_missing(target *opened, const struct function_query *query, G
 		hint_overloads(opened, query->name, error);
 	hint_module(opened, query->name, error);
 	resolve_hint_damage(opened, error);
-	if (!opened->debug)
-		error_hint(error,
-			   "Without debug info, kp sees only the functions that have a symbol.");
+	g_autoptr(GError) missing = NULL;
+	if (!image_need_debug(opened->image, &missing)) {
+		g_auto(GStrv) lines = g_strsplit(missing->message, "\n  ", -1);
+		error_hint(error, "kp sees only the functions that have a symbol, as %s.",
+			   lines[0]);
+		for (guint i = 1; lines[i]; i++)
+			error_hint(error, "%s", lines[i]);
+	}
 	error_hint(error, "To list the functions, use -F 'PATTERN'.");
 }
 

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "buildid-cache/root.h"
 #include "elf/running_kernel.h"
 
 saved_probe *saved_probe_new(void)
@@ -80,6 +81,19 @@ bool saved_probe_check(const saved_probe *saved, GError **error)
 	return true;
 }
 
+void saved_probe_move(saved_probe *saved, const char *path)
+{
+	/* A path through /proc/PID/root ends with the process. */
+	g_autofree char *root = root_of_process_path(path);
+	g_free(saved->path);
+	saved->path = g_strdup(path + (root ? strlen(root) : 0));
+	for (guint i = 0; i < saved->defs->len; i++) {
+		probe_def *def = saved->defs->pdata[i];
+		g_free(def->place.path);
+		def->place.path = g_strdup(saved->path);
+	}
+}
+
 saved_probe *saved_probe_from_plan(image *found, const probe_spec *spec, const probe_plan *plan,
 				   GError **error)
 {
@@ -100,11 +114,8 @@ saved_probe *saved_probe_from_plan(image *found, const probe_spec *spec, const p
 	saved->release = g_strdup(image_release(found));
 	g_ptr_array_extend_and_steal(saved->warnings, probe_plan_warnings(plan));
 	probe_plan_append_defs(plan, saved->defs);
-	for (guint i = 0; saved->kind == IMAGE_PROGRAM && i < saved->defs->len; i++) {
-		probe_def *def = saved->defs->pdata[i];
-		g_free(def->place.path);
-		def->place.path = g_strdup(saved->path); /* Not by way of a process's root. */
-	}
+	if (saved->kind == IMAGE_PROGRAM)
+		saved_probe_move(saved, found->path);
 	return saved_probe_check(saved, error) ? g_steal_pointer(&saved) : NULL;
 }
 
@@ -122,7 +133,7 @@ static bool check_build(const saved_probe *saved, const char *what, const char *
 	return error_hint(error, "Resolve it again with the debug info of this build.");
 }
 
-static probe_plan *plan_at(const saved_probe *saved, const char *program, GError **error)
+probe_plan *saved_probe_plan(const saved_probe *saved, const char *program, GError **error)
 {
 	if (!saved_probe_check(saved, error))
 		return NULL;
@@ -141,13 +152,6 @@ static probe_plan *plan_at(const saved_probe *saved, const char *program, GError
 	return plan;
 }
 
-probe_plan *saved_probe_plan(const saved_probe *saved, const image *found, GError **error)
-{
-	if (!check_build(saved, found->path, found->build_id, found->release, error))
-		return NULL;
-	return plan_at(saved, found->open_path, error);
-}
-
 static bool check_running(const saved_probe *saved, GError **error)
 {
 	struct utsname names = { 0 };
@@ -159,37 +163,37 @@ static bool check_running(const saved_probe *saved, GError **error)
 }
 
 /* A probe for a module that is not loaded lands in whichever one is loaded later. */
-static probe_plan *plan_for_absent_module(const saved_probe *saved, const struct search *search,
-					  const char *name, GError **error)
+static bool check_absent_module(const saved_probe *saved, const struct search *search,
+				const char *name, GError **error)
 {
 	g_autoptr(image) found = image_find_module(search, name ? name : saved->module, error);
-	if (!found) {
-		error_hint(error,
-			   "Load it, or name its file with -m, so that its build can be checked.");
-		return NULL;
-	}
+	if (!found)
+		return error_hint(
+			error,
+			"Load it, or name its file with -m, so that its build can be checked.");
 	struct utsname names = { 0 };
 	uname(&names);
-	if (found->release && !g_str_equal(found->release, names.release)) {
-		error_set(error, ERROR_REFUSED, "%s is for kernel %s, and this is %s", found->path,
-			  found->release, names.release);
-		return NULL;
-	}
-	return saved_probe_plan(saved, found, error);
+	if (found->release && !g_str_equal(found->release, names.release))
+		return error_set(error, ERROR_REFUSED, "%s is for kernel %s, and this is %s",
+				 found->path, found->release, names.release);
+	return check_build(saved, found->path, found->build_id, found->release, error);
 }
 
-probe_plan *saved_probe_plan_here(const saved_probe *saved, const struct search *search,
-				  const char *name, GError **error)
+bool saved_probe_locate(const saved_probe *saved, const struct search *search, const char *name,
+			char **program, GError **error)
 {
 	const struct search here = { .target_pid = search->target_pid, .local_only = true };
 	if (saved->kind == IMAGE_MODULE && !running_kernel_has_module(saved->module))
-		return plan_for_absent_module(saved, &here, name, error);
+		return check_absent_module(saved, &here, name, error);
 	if (saved->kind != IMAGE_PROGRAM)
-		return check_running(saved, error) ? plan_at(saved, NULL, error) : NULL;
+		return check_running(saved, error);
 
 	g_autoptr(image) found = image_find_program(&here, name ? name : saved->path, error);
 	if (!found && !name)
 		error_hint(error,
 			   "If the program is somewhere else on this machine, name it with -x.");
-	return found ? saved_probe_plan(saved, found, error) : NULL;
+	if (!found || !check_build(saved, found->path, found->build_id, NULL, error))
+		return false;
+	*program = g_strdup(found->open_path);
+	return true;
 }

@@ -27,11 +27,13 @@ saved_probe *saved_probe_from_plan(image *found, const probe_spec *spec, const p
 /* Whether it has definitions, and all are for its own target and hold after a reboot. */
 bool saved_probe_check(const saved_probe *saved, GError **error);
 
+/* Says that the program is at @path. */
+void saved_probe_move(saved_probe *saved, const char *path);
+
 /*
- * The plan for this machine. Fails unless the running kernel, the module or the program is the very
- * build. @name, which may be NULL, says where the program or module is now.
+ * Fails unless this machine's kernel, module or program is the very build. @name, which may be
+ * NULL, says where the file is now. For a program, sets @program to the path that tracefs needs.
  */
-probe_plan *saved_probe_plan_here(const saved_probe *saved, const struct search *search,
-				  const char *name, GError **error);
-/* The plan for @found, which must be that build. */
-probe_plan *saved_probe_plan(const saved_probe *saved, const image *found, GError **error);
+bool saved_probe_locate(const saved_probe *saved, const struct search *search, const char *name,
+			char **program, GError **error);
+probe_plan *saved_probe_plan(const saved_probe *saved, const char *program, GError **error);

@@ -12,6 +12,8 @@ foreach name : [
   'events',
   'trace_filter',
   'definition',
+  'exported_probes',
+  'saved_probes',
   'filter',
   'spec',
   'qualified_name',
