@@ -81,17 +81,38 @@ bool abbrev_table_read(struct abbrev_table *table, struct bytes section, uint64_
 	}
 	if (!in_order)
 		g_array_sort(abbrevs, compare_codes);
+	if (!abbrevs->len)
+		return false;
 	table->count = abbrevs->len;
-	table->abbrevs = g_memdup2(abbrevs->data, abbrevs->len * sizeof(struct abbrev));
-	table->steps = g_memdup2(steps->data, steps->len * sizeof(struct abbrev_step));
+	table->start = section.data + offset;
+	table->encoding = *encoding;
+	table->abbrevs = g_rc_box_dup(abbrevs->len * sizeof(struct abbrev), (void *)abbrevs->data);
+	table->steps = g_rc_box_dup(steps->len * sizeof(struct abbrev_step), (void *)steps->data);
 	table->end = reader.end;
-	return table->count > 0;
+	return true;
+}
+
+bool abbrev_table_share(struct abbrev_table *table, struct abbrev_table *last, struct bytes section,
+			uint64_t offset, const struct encoding *encoding)
+{
+	if (offset >= section.size)
+		return false;
+	if (last->start != section.data + offset ||
+	    memcmp(&last->encoding, encoding, sizeof(*encoding))) {
+		abbrev_table_clear(last);
+		if (!abbrev_table_read(last, section, offset, encoding))
+			return false;
+	}
+	*table = *last;
+	g_rc_box_acquire(table->abbrevs);
+	g_rc_box_acquire(table->steps);
+	return true;
 }
 
 void abbrev_table_clear(struct abbrev_table *table)
 {
-	g_free(table->abbrevs);
-	g_free(table->steps);
+	g_clear_pointer(&table->abbrevs, g_rc_box_release);
+	g_clear_pointer(&table->steps, g_rc_box_release);
 	*table = (struct abbrev_table){ 0 };
 }
 

@@ -35,11 +35,17 @@ struct abbrev_table {
 	struct abbrev *abbrevs;
 	uint32_t count;
 	struct abbrev_step *steps;
+	const uint8_t *start;
 	const uint8_t *end;
+	struct encoding encoding;
 };
 
 bool abbrev_table_read(struct abbrev_table *table, struct bytes section, uint64_t offset,
 		       const struct encoding *encoding);
+/* The same, but reads only if *@last, which it keeps up, is another: many units may use one table.
+ */
+bool abbrev_table_share(struct abbrev_table *table, struct abbrev_table *last, struct bytes section,
+			uint64_t offset, const struct encoding *encoding);
 void abbrev_table_clear(struct abbrev_table *table);
 const struct abbrev *abbrev_search(const struct abbrev_table *table, uint64_t code);
 

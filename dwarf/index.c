@@ -9,7 +9,7 @@ static uint64_t padded(uint64_t size)
 
 struct index_key index_key_of(const elf_file *debug)
 {
-	struct index_key key = { 0 };
+	struct index_key key = { elf_file_modified(debug) };
 	for (enum debug_section i = 0; i <= SECTION_COUNT; i++) {
 		const struct elf_section *section =
 			i < SECTION_COUNT ? debug_section_find(debug, i, "")

@@ -63,8 +63,9 @@ enum index_table {
 	TABLE_COUNT = TABLE_SHARED_SECTIONS + SECTION_COUNT,
 };
 
-/* Tells apart files that have one build ID, as before and after dwz or strip. */
+/* Tells apart files that have one build ID: before and after dwz or strip, or a damaged copy. */
 struct index_key {
+	uint64_t modified;
 	uint64_t sizes[SECTION_COUNT + 1];
 };
 

@@ -276,9 +276,9 @@ void index_build(struct debug_index *index, elf_file *code, const struct debug_s
 {
 	*index = (struct debug_index){ .owners = g_ptr_array_new_with_free_func(
 					       (GDestroyNotify)g_bytes_unref) };
-	bool cut_short = false;
-	GArray *offsets = unit_offsets_read(sections, &cut_short);
-	GArray *shared_offsets = unit_offsets_read(shared, &cut_short);
+	bool damaged = false;
+	GArray *offsets = unit_offsets_read(sections, &damaged);
+	GArray *shared_offsets = unit_offsets_read(shared, &damaged);
 	struct job job = { sections, offsets, g_new0(struct scanned_unit, offsets->len) };
 	elf_file_release(sections->file, sections->data[SECTION_INFO]);
 
@@ -312,8 +312,8 @@ void index_build(struct debug_index *index, elf_file *code, const struct debug_s
 			*damage = g_steal_pointer(&workers[i].scanner.units->first_error);
 		scanner_clear(&workers[i].scanner);
 	}
-	if (cut_short && !*damage)
-		error_set(damage, ERROR_BAD_DATA, "the end of .debug_info in %s is damaged",
+	if (damaged && !*damage)
+		error_set(damage, ERROR_BAD_DATA, "a unit's header in .debug_info of %s is damaged",
 			  elf_file_path(sections->file));
 	keep_array(index, TABLE_UNITS, offsets);
 	keep_array(index, TABLE_SHARED_UNITS, shared_offsets);

@@ -1,5 +1,11 @@
 #include "dwarf/line_table.h"
 
+#include "base/error.h"
+
+enum {
+	ROWS_MOST = 8 << 20
+};
+
 struct machine {
 	const struct line_header *header;
 	struct reader program;
@@ -96,7 +102,7 @@ static GArray *decode(const struct unit *unit)
 		return machine.rows;
 	machine.program = header.program;
 	start_sequence(&machine);
-	while (reader_left(&machine.program)) {
+	while (reader_left(&machine.program) && machine.count < ROWS_MOST) {
 		unsigned opcode = reader_u8(&machine.program);
 		if (opcode >= header.opcode_base) {
 			opcode -= header.opcode_base;
@@ -110,6 +116,10 @@ static GArray *decode(const struct unit *unit)
 			run_extended(&machine);
 		}
 	}
+	if (machine.count == ROWS_MOST && !unit->set->first_error)
+		error_set(&unit->set->first_error, ERROR_LIMIT,
+			  "a line table in %s has more than %d rows",
+			  elf_file_path(unit->set->sections->file), ROWS_MOST);
 	return g_array_set_size(machine.rows, machine.count);
 }
 

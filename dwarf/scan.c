@@ -9,7 +9,9 @@
 
 enum {
 	NO_NAME = UINT32_MAX,
-	RANGES_MOST = 1 << 16
+	RANGES_MOST = 1 << 16,
+	/* Queries read a function whole. The kernel's largest takes a few hundred KiB. */
+	FUNCTION_BYTES_MOST = 8 << 20
 };
 
 void scanner_init(struct scanner *scanner, struct unit_set *units)
@@ -165,6 +167,21 @@ static inline bool visit(struct scanner *scanner, const struct die *die, bool is
 	}
 }
 
+/* Takes back what was recorded of the function at @offset. Returns false. */
+static bool drop_function(struct scanned_unit *found, uint32_t offset)
+{
+	guint entries = found->entries->len;
+	while (entries &&
+	       g_array_index(found->entries, struct index_entry, entries - 1).die >= offset)
+		entries--;
+	g_array_set_size(found->entries, entries);
+	guint ranges = found->ranges->len;
+	while (ranges && g_array_index(found->ranges, struct index_range, ranges - 1).die >= offset)
+		ranges--;
+	g_array_set_size(found->ranges, ranges);
+	return false;
+}
+
 static bool walk_unit(struct scanner *scanner, struct unit *unit)
 {
 	uint32_t functions[DIE_DEPTH_MOST + 1] = { OUTSIDE_FUNCTIONS };
@@ -184,6 +201,8 @@ static bool walk_unit(struct scanner *scanner, struct unit *unit)
 			return false;
 		struct die die = { unit, abbrev, offset, (uint32_t)(reader.at - start) };
 		uint32_t function = functions[depth];
+		if (function > IN_DEAD_CODE && offset - function > FUNCTION_BYTES_MOST)
+			return drop_function(scanner->found, function);
 		bool enter = visit(scanner, &die, is_c, &function);
 		uint32_t sibling = abbrev_skip(&unit->abbrevs, abbrev, &unit->encoding, &reader);
 		if (!(abbrev->flags & ABBREV_CHILDREN))
@@ -196,6 +215,10 @@ static bool walk_unit(struct scanner *scanner, struct unit *unit)
 			return false;
 		functions[depth] = enter ? function : IN_DEAD_CODE;
 	} while (depth && reader_left(&reader));
+	/* Only padding may follow the tree. */
+	while (reader_left(&reader))
+		if (reader_u8(&reader))
+			return false;
 	return !reader.failed;
 }
 
@@ -211,7 +234,8 @@ void scanner_scan(struct scanner *scanner, uint32_t number, struct scanned_unit 
 	scanner->found = found;
 	if (!walk_unit(scanner, unit) && !set->first_error)
 		error_set(&set->first_error, ERROR_BAD_DATA,
-			  "the unit at offset 0x%" PRIx64 " of .debug_info in %s is damaged",
+			  "the unit at offset 0x%" PRIx64
+			  " of .debug_info in %s is damaged or too large",
 			  unit->offset, elf_file_path(unit->sections->file));
 	g_hash_table_remove_all(scanner->origins);
 	unit_set_close(set, number);

@@ -116,14 +116,25 @@ struct member_search {
 	const char *name; /* NULL for every name. */
 	GArray *found;
 	unsigned visited;
+	struct type outers[TYPE_DEPTH_MOST];
 };
+
+static bool holds_itself(const struct member_search *search, struct type type, unsigned depth)
+{
+	for (unsigned i = 0; i < depth; i++)
+		if (search->outers[i].owner == type.owner && search->outers[i].id == type.id)
+			return true;
+	return false;
+}
 
 /* A name found in a struct hides the same name in its base classes. */
 static void collect_members(struct member_search *search, const struct type_member *outer,
 			    unsigned depth)
 {
-	if (depth > TYPE_DEPTH_MOST || search->visited > MEMBERS_VISITED_MOST)
+	if (depth >= TYPE_DEPTH_MOST || search->visited > MEMBERS_VISITED_MOST ||
+	    holds_itself(search, outer->type, depth))
 		return;
+	search->outers[depth] = outer->type;
 	g_autoptr(GArray) members = type_members(outer->type);
 	search->visited += members->len;
 	bool hidden = false;

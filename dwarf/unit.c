@@ -6,26 +6,52 @@
 #include "dwarf/die.h"
 #include "dwarf/file_table.h"
 
-static void append_offsets(GArray *offsets, struct bytes section, uint64_t mark, bool *cut_short)
+/* Where the unit at @offset ends, if what is there looks like a unit's header. Otherwise 0. */
+static uint64_t unit_end(struct bytes section, uint64_t offset, size_t abbrevs_size)
 {
-	struct reader reader = reader_start(section, 0);
-	while (section.size && reader_left(&reader)) {
-		uint64_t offset = (uint64_t)(reader.at - section.data) | mark;
-		uint8_t offset_size;
-		struct reader contents = debug_read_contribution(&reader, &offset_size);
-		if (!reader_left(&contents)) {
-			*cut_short = true;
-			return;
-		}
-		g_array_append_val(offsets, offset);
+	struct reader outer = reader_start(section, offset);
+	uint8_t offset_size;
+	struct reader header = debug_read_contribution(&outer, &offset_size);
+	uint64_t version = reader_uint(&header, 2);
+	reader_skip(&header, version == 5);
+	uint8_t address_size = version == 5 ? reader_u8(&header) : 0;
+	uint64_t abbrevs = reader_uint(&header, offset_size);
+	if (version < 5)
+		address_size = reader_u8(&header);
+	bool is_sound = !header.failed && version >= 2 && version <= 5 && abbrevs < abbrevs_size &&
+			(address_size == 4 || address_size == 8);
+	return is_sound ? (uint64_t)(outer.at - section.data) : 0;
+}
+
+static bool ends_at_unit(struct bytes section, uint64_t end, size_t abbrevs_size)
+{
+	return end && (end == section.size || unit_end(section, end, abbrevs_size));
+}
+
+/* Only its length leads to the next unit. Past a bad one, look for two headers in a row. */
+static void append_offsets(GArray *offsets, const struct debug_sections *sections,
+			   enum debug_section which, bool *damaged)
+{
+	struct bytes section = sections->data[which];
+	size_t abbrevs_size = sections->data[SECTION_ABBREV].size;
+	bool is_lost = false;
+	for (uint64_t offset = 0; offset < section.size;) {
+		uint64_t end = unit_end(section, offset, abbrevs_size);
+		bool leads_on = ends_at_unit(section, end, abbrevs_size);
+		uint64_t marked = offset | (which == SECTION_TYPES ? UNIT_IN_TYPES : 0);
+		if (leads_on || (end && !is_lost))
+			g_array_append_val(offsets, marked);
+		is_lost = !leads_on;
+		*damaged |= is_lost;
+		offset = leads_on ? end : offset + 1;
 	}
 }
 
-GArray *unit_offsets_read(const struct debug_sections *sections, bool *cut_short)
+GArray *unit_offsets_read(const struct debug_sections *sections, bool *damaged)
 {
 	GArray *offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	append_offsets(offsets, sections->data[SECTION_INFO], 0, cut_short);
-	append_offsets(offsets, sections->data[SECTION_TYPES], UNIT_IN_TYPES, cut_short);
+	append_offsets(offsets, sections, SECTION_INFO, damaged);
+	append_offsets(offsets, sections, SECTION_TYPES, damaged);
 	return offsets;
 }
 
@@ -60,8 +86,11 @@ static bool read_header(struct unit *unit, uint64_t marked_offset)
 	unit->bytes = (struct bytes){ start, (size_t)(reader.end - start) };
 	unit->root = (uint32_t)(reader.at - start);
 	abbrev_table_clear(&unit->abbrevs);
-	return abbrev_table_read(&unit->abbrevs, unit->sections->data[SECTION_ABBREV], abbrevs,
-				 encoding);
+	struct bytes table = unit->sections->data[SECTION_ABBREV];
+	if (unit->split)
+		return abbrev_table_read(&unit->abbrevs, table, abbrevs, encoding);
+	return abbrev_table_share(&unit->abbrevs, &unit->set->last_abbrevs, table, abbrevs,
+				  encoding);
 }
 
 static void read_bases(struct unit *unit, const struct die *root)
@@ -144,8 +173,8 @@ static bool enter_split_file(struct unit *unit, const char *name, GError **error
 		return false;
 
 	uint64_t wanted = unit->signature;
-	bool cut_short = false;
-	g_autoptr(GArray) offsets = unit_offsets_read(unit->split, &cut_short);
+	bool damaged = false;
+	g_autoptr(GArray) offsets = unit_offsets_read(unit->split, &damaged);
 	for (guint i = 0; i < offsets->len; i++) {
 		struct die root;
 		unit->signature = 0;
@@ -211,6 +240,7 @@ void unit_set_free(struct unit_set *set)
 	g_clear_pointer(&set->signatures, g_hash_table_unref);
 	g_clear_pointer(&set->definitions, g_hash_table_unref);
 	g_clear_error(&set->first_error);
+	abbrev_table_clear(&set->last_abbrevs);
 	unit_set_free(set->shared);
 	g_free((void *)set->open);
 	g_free(set);

@@ -57,13 +57,14 @@ struct unit_set {
 		GArray *rows;
 	} line_tables[UNIT_LINE_TABLES_KEPT];
 	unsigned next_line_table;
+	struct abbrev_table last_abbrevs;
 	GError *first_error;
 };
 
 #define UNIT_IN_TYPES (UINT64_C(1) << 63)
 
-/* The offset of each unit, as uint64_t. Sets *@cut_short if the headers stop making sense. */
-GArray *unit_offsets_read(const struct debug_sections *sections, bool *cut_short);
+/* The offset of each unit, as uint64_t. Sets *@damaged if some bytes belong to none. */
+GArray *unit_offsets_read(const struct debug_sections *sections, bool *damaged);
 
 /* Borrows @sections and @offsets, and takes @shared. */
 struct unit_set *unit_set_new(const struct debug_sections *sections, const uint64_t *offsets,

@@ -28,6 +28,8 @@ struct elf_file {
 	char *path;
 	int descriptor;
 	GBytes *inflated;
+	size_t inflate_allowance;
+	uint64_t modified;
 	Elf *elf;
 	struct bytes image;
 	GElf_Ehdr header;
@@ -45,13 +47,18 @@ static bool open_image(elf_file *file, GError **error)
 	if (!S_ISREG(status.st_mode))
 		return error_set(error, ERROR_BAD_DATA, "%s is not a regular file", file->path);
 
+	file->inflate_allowance = inflate_allowance((size_t)status.st_size);
+	file->modified =
+		(uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);
 	file->image.data = (const uint8_t *)elf_rawfile(file->elf, &file->image.size);
 	enum compression compression = compression_of_file(file->image);
 	if (compression != COMPRESSION_NONE) {
 		g_autoptr(GError) cause = NULL;
-		file->inflated = inflate_bytes(compression, file->image, 0, &cause);
+		file->inflated = inflate_bytes(compression, file->image, 0,
+					       &file->inflate_allowance, &cause);
 		if (!file->inflated)
 			return error_set(error, cause->code, "cannot read %s: %s", file->path,
 					 cause->message);
@@ -181,6 +188,11 @@ const char *elf_file_build_id(const elf_file *file)
 	return file->build_id;
 }
 
+uint64_t elf_file_modified(const elf_file *file)
+{
+	return file->modified;
+}
+
 bool elf_file_has_dwarf(const elf_file *file)
 {
 	const struct elf_section *info = elf_file_section_named(file, ".debug_info");
@@ -231,8 +243,8 @@ uint64_t elf_file_symbol_address(const elf_file *file, unsigned index, uint64_t 
 	return file->sections[index].public.address + value;
 }
 
-static GBytes *inflate_section(const elf_file *file, const struct section *section,
-			       struct bytes stored, GError **error)
+static GBytes *inflate_section(elf_file *file, const struct section *section, struct bytes stored,
+			       GError **error)
 {
 	struct reader reader = reader_start(stored, 0);
 	GElf_Chdr header = { .ch_type = ELFCOMPRESS_ZLIB };
@@ -244,7 +256,8 @@ static GBytes *inflate_section(const elf_file *file, const struct section *secti
 		reader_skip(&reader, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
 	}
 	return inflate_bytes(header.ch_type == COMPRESS_ZSTD ? COMPRESSION_ZSTD : COMPRESSION_ZLIB,
-			     reader_bytes(&reader, reader_left(&reader)), header.ch_size, error);
+			     reader_bytes(&reader, reader_left(&reader)), header.ch_size,
+			     &file->inflate_allowance, error);
 }
 
 static bool load_section(elf_file *file, struct section *section, struct bytes *data,

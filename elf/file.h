@@ -8,11 +8,6 @@
 
 #include "base/reader.h"
 
-/* The most that a compressed file or section may inflate to, as a multiple of its size. */
-enum {
-	ELF_INFLATE_RATIO_MOST = 1000
-};
-
 struct elf_section {
 	const char *name;
 	unsigned index;
@@ -40,6 +35,8 @@ Elf *elf_file_handle(const elf_file *file);
 const GElf_Ehdr *elf_file_header(const elf_file *file);
 /* Lower-case hex; NULL if the file has none. */
 const char *elf_file_build_id(const elf_file *file);
+/* When the file was last written, in nanoseconds. */
+uint64_t elf_file_modified(const elf_file *file);
 bool elf_file_has_dwarf(const elf_file *file);
 
 unsigned elf_file_section_count(const elf_file *file);

@@ -19,6 +19,20 @@ enum {
 	XZ_MEMORY_MOST = 256 << 20
 };
 
+/* A small file can be mostly zeros. Debug info of any size packs by less than twenty times. */
+enum {
+	ALWAYS_ALLOWED = 16 << 20,
+	SMALL_RATIO = 100,
+	SMALL_ALLOWED_MOST = 512 << 20,
+	LARGE_RATIO = 20,
+};
+
+size_t inflate_allowance(size_t stored)
+{
+	size_t small = CLAMP(stored * SMALL_RATIO, ALWAYS_ALLOWED, SMALL_ALLOWED_MOST);
+	return MAX(small, stored * LARGE_RATIO);
+}
+
 enum compression compression_of_file(struct bytes start)
 {
 	if (start.size < 6)
@@ -48,15 +62,19 @@ static enum outcome inflate_zlib(struct bytes packed, void *out, size_t *size)
 
 static enum outcome inflate_xz(struct bytes packed, void *out, size_t *size)
 {
-	uint64_t memory = XZ_MEMORY_MOST;
-	size_t read = 0;
-	size_t written = 0;
-	lzma_ret result = lzma_stream_buffer_decode(&memory, 0, NULL, packed.data, &read,
-						    packed.size, out, &written, *size);
-	*size = written;
-	if (result == LZMA_OK)
+	lzma_stream stream = LZMA_STREAM_INIT;
+	if (lzma_stream_decoder(&stream, XZ_MEMORY_MOST, 0) != LZMA_OK)
+		return DAMAGED;
+	stream.next_in = packed.data;
+	stream.avail_in = packed.size;
+	stream.next_out = out;
+	stream.avail_out = *size;
+	lzma_ret result = lzma_code(&stream, LZMA_FINISH);
+	*size = stream.total_out;
+	lzma_end(&stream);
+	if (result == LZMA_STREAM_END)
 		return INFLATED;
-	return result == LZMA_BUF_ERROR ? NO_ROOM : DAMAGED;
+	return stream.avail_out ? DAMAGED : NO_ROOM;
 }
 
 static enum outcome inflate_zstd(struct bytes packed, void *out, size_t *size)
@@ -68,9 +86,9 @@ static enum outcome inflate_zstd(struct bytes packed, void *out, size_t *size)
 }
 
 GBytes *inflate_bytes(enum compression compression, struct bytes packed, uint64_t size,
-		      GError **error)
+		      size_t *allowance, GError **error)
 {
-	size_t most = MAX(packed.size * INFLATE_RATIO_MOST, INFLATE_ALWAYS_ALLOWED);
+	size_t most = *allowance;
 	size_t length = size ? size : most;
 	/* Pages that are never written cost nothing, so one call can fill a buffer of the limit. */
 	g_autofree void *out = length <= most ? g_try_malloc(length) : NULL;
@@ -82,12 +100,15 @@ GBytes *inflate_bytes(enum compression compression, struct bytes packed, uint64_
 	else if (out)
 		outcome = inflate_zstd(packed, out, &length);
 
-	if (outcome == INFLATED && length && (!size || length == size))
+	if (outcome == INFLATED && length && (!size || length == size)) {
+		*allowance -= length;
 		return g_bytes_new_take(g_realloc(g_steal_pointer(&out), length), length);
+	}
 	if (outcome == NO_ROOM && (!size || !out))
-		error_set(error, ERROR_LIMIT,
-			  "it inflates to more than %d times its size, or than memory allows",
-			  INFLATE_RATIO_MOST);
+		error_set(
+			error, ERROR_LIMIT,
+			"it inflates to more than the %zu MiB that its file's size or memory allows",
+			most >> 20);
 	else
 		error_set(error, ERROR_BAD_DATA, "its compressed data is damaged or cut short");
 	return NULL;

@@ -5,12 +5,6 @@
 
 #include "base/reader.h"
 
-/* Data may inflate to this multiple of its size, or to INFLATE_ALWAYS_ALLOWED if that is more. */
-enum {
-	INFLATE_RATIO_MOST = 100,
-	INFLATE_ALWAYS_ALLOWED = 64 << 20
-};
-
 enum compression {
 	COMPRESSION_NONE,
 	COMPRESSION_ZLIB,
@@ -20,6 +14,11 @@ enum compression {
 
 /* By a file's first bytes. gzip counts as zlib. */
 enum compression compression_of_file(struct bytes start);
-/* @size is what the data claims to inflate to, or 0 if it does not say. */
+/* How much a file of @stored bytes may inflate to: itself and all its sections together. */
+size_t inflate_allowance(size_t stored);
+/*
+ * @size is what the data claims to inflate to, or 0 if it does not say. The result is taken from
+ * *@allowance.
+ */
 GBytes *inflate_bytes(enum compression compression, struct bytes packed, uint64_t size,
-		      GError **error);
+		      size_t *allowance, GError **error);

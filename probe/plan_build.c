@@ -55,6 +55,7 @@ static bool refuse_argument(const struct planner *planner, const GArray *sites,
 	if (!best)
 		return error_set(error, ERROR_NOT_FOUND, "'%s' cannot be read", expression);
 	refuse_omission(site, best, error);
+	resolve_hint_damage(planner->target, error);
 	if (planner->plan->sites->len > 1)
 		error_hint(error, "None of the %u sites can read it.", planner->plan->sites->len);
 	for (guint i = 0; error && i < sites->len && failure_depends_on_place(best->code); i++) {
