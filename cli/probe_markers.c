@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/message.h"
 #include "cli/terminal.h"
+#include "elf/demangle.h"
 #include "elf/sdt_operand.h"
 #include "probe/marker.h"
 
@@ -51,7 +52,8 @@ static void print_site(const struct sdt_note *note, const struct plan_site *site
 		       const GArray *operands)
 {
 	if (site->symbol) {
-		print_text("\t@<", site->symbol);
+		g_autofree char *name = demangle(site->symbol, DEMANGLE_SIGNATURE);
+		print_text("\t@<", name ? name : site->symbol);
 		printf("+%" PRIu64 ">", site->symbol_offset);
 	} else {
 		printf("\t@<0x%" PRIx64 ">", site->address);

@@ -7,6 +7,7 @@
 #include "cli/probe.h"
 #include "cli/terminal.h"
 #include "dwarf/locate.h"
+#include "elf/demangle.h"
 #include "probe/listings.h"
 
 enum {
@@ -51,8 +52,11 @@ static void print_listing(const struct probe_request *request, const target *ope
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 	const struct plan_site *site = listing->site;
+	g_autofree char *demangled = site->symbol && request->demangle
+					     ? demangle(site->symbol, DEMANGLE_SIGNATURE)
+					     : NULL;
 	if (site->symbol)
-		append_printable(out, "\t@<", site->symbol);
+		append_printable(out, "\t@<", demangled ? demangled : site->symbol);
 	g_string_append_printf(out, site->symbol ? "+%" PRIu64 ">\n" : "\t@<0x%" PRIx64 ">\n",
 			       site->symbol ? site->symbol_offset : site->address);
 	size_t heading = out->len;

@@ -101,10 +101,25 @@ static bool same_place(const struct variable *a, const struct variable *b)
 	       first->value.offsets[0] == second->value.offsets[0];
 }
 
+/* A Go name starts with its package: net/http.(*Server).Serve sees net/http.ErrHijacked. */
+static char *name_in_package(const struct site *site, const char *name)
+{
+	const struct unit *unit = source_unit(&site->frame);
+	if (!unit || unit->language != DW_LANG_Go || strchr(name, '.'))
+		return g_strdup(name);
+	const char *function = die_name(&site->frame);
+	const char *last = function ? function + strcspn(function, "([") : NULL;
+	while (last && last > function && last[-1] != '/')
+		last--;
+	int length = last ? (int)(last - function) + (int)strcspn(last, ".") : 0;
+	return g_strdup_printf("%.*s.%s", length, function ? function : "", name);
+}
+
 enum global_match global_find(debug_info *info, const struct site *site, const char *name,
 			      struct variable *variable, GPtrArray *files)
 {
-	g_autoptr(GArray) candidates = find_candidates(info, site, name);
+	g_autofree char *whole = name_in_package(site, name);
+	g_autoptr(GArray) candidates = find_candidates(info, site, whole);
 	const struct candidate *all = (const void *)candidates->data;
 	const struct candidate *best = NULL;
 	bool is_declared_external = false;

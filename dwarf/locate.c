@@ -354,7 +354,10 @@ struct type result_locate(debug_info *info, const struct site *site, struct loca
 	type_resolve(type, &described);
 	bool is_aggregate = described.kind == TYPE_STRUCT || described.kind == TYPE_UNION ||
 			    described.kind == TYPE_ARRAY;
-	if (is_aggregate && !follows_convention(info, site))
+	const struct unit *unit = site->function.unit;
+	bool is_on_stack = unit->language == DW_LANG_Go &&
+			   !(unit->producer && strstr(unit->producer, "regabi"));
+	if (is_on_stack || (is_aggregate && !follows_convention(info, site)))
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 	else
 		convention_place_result(debug_info_arch(info), type, location);

@@ -35,6 +35,11 @@ static inline bool site_is_inlined(const struct site *site)
 	return site->frame.unit && !die_equal(&site->frame, &site->function);
 }
 
+static inline bool site_is_assembly(const struct site *site)
+{
+	return site->function.unit && site->function.unit->language == DW_LANG_Mips_Assembler;
+}
+
 /* The frames (struct die) from the out-of-line function down to the site's. NULL if unknown. */
 GArray *site_frames(const struct site *site);
 /* Whether @symbol names a piece that GCC split off a function, and not a way into it. */

@@ -199,6 +199,13 @@ bool elf_file_has_dwarf(const elf_file *file)
 	return info && info->type != SHT_NOBITS && info->size;
 }
 
+bool elf_file_is_go(const elf_file *file)
+{
+	return elf_file_section_named(file, ".go.buildinfo") ||
+	       elf_file_section_named(file, ".gopclntab") ||
+	       elf_file_section_named(file, ".note.go.buildid");
+}
+
 unsigned elf_file_section_count(const elf_file *file)
 {
 	return file->section_count;

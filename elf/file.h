@@ -38,6 +38,7 @@ const char *elf_file_build_id(const elf_file *file);
 /* When the file was last written, in nanoseconds. */
 uint64_t elf_file_modified(const elf_file *file);
 bool elf_file_has_dwarf(const elf_file *file);
+bool elf_file_is_go(const elf_file *file);
 
 unsigned elf_file_section_count(const elf_file *file);
 /* Each returns NULL if there is no such section. */

@@ -66,9 +66,7 @@ unwinding *unwinding_new(elf_file *file, const symbol_table *symbols)
 	unwinding *program = g_new0(unwinding, 1);
 	program->file = file;
 	program->symbols = symbols;
-	program->is_go = elf_file_section_named(file, ".go.buildinfo") ||
-			 elf_file_section_named(file, ".gopclntab") ||
-			 elf_file_section_named(file, ".note.go.buildid");
+	program->is_go = elf_file_is_go(file);
 	if (defines_any(program, exception_marks) || imports_any(program, exception_marks) ||
 	    imports_any(program, exception_imports))
 		program->of_callers = RETURN_EXCEPTIONS;

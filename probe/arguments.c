@@ -238,8 +238,7 @@ static unsigned add_result(struct adder *adder, const struct request *request, f
 	if (!visible_result(&adder->scope, &object))
 		return add_untyped_result(adder, request, why);
 	type_resolve(object.type, &info);
-	if (info.kind == TYPE_VOID && job->main.site->function.unit &&
-	    job->main.site->function.unit->language == DW_LANG_Mips_Assembler)
+	if (site_is_assembly(job->main.site))
 		return add_untyped_result(adder, request, why);
 	if (info.kind == TYPE_VOID)
 		return failure_set(why, "void", "does not exist: the function returns void");
@@ -255,7 +254,9 @@ static unsigned add_result(struct adder *adder, const struct request *request, f
 static unsigned add_all(struct adder *adder, const struct probe_argument *argument)
 {
 	g_auto(failure) why = { 0 };
-	if (!visible_check_known(&adder->scope, &why)) {
+	if (!visible_check_known(&adder->scope, &why) ||
+	    (site_is_assembly(adder->job->main.site) &&
+	     !visible_refuse_assembly(&adder->scope, &why))) {
 		omit(adder, argument->base, &why);
 		return 0;
 	}
@@ -298,6 +299,26 @@ static const char *default_name(struct adder *adder, const struct probe_argument
 	return take_name(adder, name, argument->kind == ARGUMENT_RETVAL ? name : expression);
 }
 
+/* Go's main.count has been read as the variable "main" and a member. */
+static unsigned add_access(struct adder *adder, const struct request *request, failure *why)
+{
+	const struct probe_argument *argument = request->argument;
+	const struct unit *unit = adder->job->main.site->function.unit;
+	unsigned count = add_variable(adder, request, argument->base, why);
+	if (count || !unit || unit->language != DW_LANG_Go || !argument->step_count ||
+	    argument->steps[0].kind != STEP_DOT || !g_str_equal(why->code, "unknown"))
+		return count;
+	failure_clear(why);
+	g_autofree char *name = probe_argument_format_access(argument, 1);
+	struct probe_argument joined = *argument;
+	joined.base = name;
+	joined.steps++;
+	joined.step_count--;
+	struct request global = *request;
+	global.argument = &joined;
+	return add_variable(adder, &global, name, why);
+}
+
 static unsigned add_named(struct adder *adder, const struct probe_argument *argument)
 {
 	g_autofree char *expression = probe_argument_format_access(argument, argument->step_count);
@@ -316,7 +337,7 @@ static unsigned add_named(struct adder *adder, const struct probe_argument *argu
 	else if (argument->kind == ARGUMENT_RETVAL)
 		count = add_result(adder, &request, &why);
 	else
-		count = add_variable(adder, &request, argument->base, &why);
+		count = add_access(adder, &request, &why);
 	if (!count)
 		omit(adder, expression, &why);
 	return count;

@@ -7,6 +7,7 @@ sources = files(
   'export.c',
   'failure.c',
   'fetch_text.c',
+  'go_name.c',
   'installed.c',
   'list_functions.c',
   'list_lines.c',

@@ -83,11 +83,73 @@ static bool refuse_type(const struct object *object, const char *path, const cha
 			   name, wanted);
 }
 
+static bool dots_follow_pointers(const struct site *site)
+{
+	unsigned language = site->function.unit ? site->function.unit->language : 0;
+	return language == DW_LANG_Rust || language == DW_LANG_Go;
+}
+
+static bool enter_member(struct object *object, const char *name)
+{
+	struct type_member member;
+	if (!type_find_member(object->type, name, &member) || member.offset_unknown)
+		return false;
+	object->type = member.type;
+	object->bit_offset += member.bit_offset;
+	return true;
+}
+
+/* Makes a slice or a string of Go or Rust the pointer to its elements. */
+static void enter_slice(struct object *object)
+{
+	struct type_info info;
+	type_resolve(object->type, &info);
+	if (info.kind != TYPE_STRUCT || !info.name)
+		return;
+	if (g_str_has_prefix(info.name, "[]"))
+		enter_member(object, "array");
+	else if (g_str_equal(info.name, "string"))
+		enter_member(object, "str");
+	else if (*info.name == '&')
+		enter_member(object, "data_ptr");
+}
+
+bool object_find_text(const struct walker *walker, struct object *object, failure *why)
+{
+	struct type_info outer;
+	struct type_info info;
+	type_resolve(object->type, &outer);
+	bool is_indirect = outer.kind == TYPE_POINTER || outer.kind == TYPE_REFERENCE;
+	struct type type = type_resolve(is_indirect ? outer.target : object->type, &info);
+	if (info.kind != TYPE_STRUCT || !info.name)
+		return true;
+	if (dots_follow_pointers(walker->site) &&
+	    (g_str_equal(info.name, "string") || g_str_equal(info.name, "&str") ||
+	     g_str_equal(info.name, "String"))) {
+		failure_set(why, "type",
+			    "does not end in a NUL, which is all that ends a probe's string");
+		return failure_hint(
+			why, "Record its length, and some of its bytes with a cast such as %s.",
+			*info.name == 's' ? "NAME.str:u8[16]" : "NAME.data_ptr:u8[16]");
+	}
+	if (!g_str_has_prefix(info.name, "basic_string<char,"))
+		return true;
+	if (is_indirect && !object_follow(walker, object, 0, why))
+		return false;
+	object->type = type;
+	return (enter_member(object, "_M_dataplus") && enter_member(object, "_M_p")) ||
+	       failure_set(
+		       why, "type",
+		       "is a std::string whose layout the debug info does not give as libstdc++'s");
+}
+
 static bool step_to_element(const struct walker *walker, struct object *object, int64_t index,
 			    const char *path, failure *why)
 {
 	struct type_info info;
 	struct type_info element;
+	if (dots_follow_pointers(walker->site))
+		enter_slice(object);
 	type_resolve(object->type, &info);
 	if (info.kind != TYPE_POINTER && info.kind != TYPE_ARRAY)
 		return refuse_type(object, path, "no array or pointer", why);
@@ -132,12 +194,6 @@ static bool refuse_member(struct type type, const char *name, failure *why)
 static bool is_record(const struct type_info *info)
 {
 	return info->kind == TYPE_STRUCT || info->kind == TYPE_UNION;
-}
-
-static bool dots_follow_pointers(const struct site *site)
-{
-	unsigned language = site->function.unit ? site->function.unit->language : 0;
-	return language == DW_LANG_Rust || language == DW_LANG_Go;
 }
 
 static bool step_to_member(const struct walker *walker, struct object *object,

@@ -309,6 +309,9 @@ bool recipe_of_object(const struct walker *walker, struct fetch_place *place, st
 	struct type_info referent;
 	*result = (recipe){ .meaning = { .type_name = type_name(object->type), .scale = 1 } };
 	place->external = object->external;
+	if (fetch_type_is_string(&request->cast) && !request->cast.count &&
+	    !object_find_text(walker, object, why))
+		return false;
 	type_resolve(object->type, &info);
 	type_resolve(info.target, &referent);
 	/* A reference to a number stands for the number. One to a struct gives its address. */

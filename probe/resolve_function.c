@@ -8,6 +8,7 @@
 #include "elf/dynamic.h"
 #include "elf/ifunc.h"
 #include "elf/qualified_name.h"
+#include "probe/go_name.h"
 #include "probe/resolve.h"
 
 static bool is_code(const struct symbol *symbol)
@@ -239,6 +240,18 @@ static GArray *resolve_symbol(const target *opened, const struct symbol *symbol,
 	return g_steal_pointer(&sites);
 }
 
+static bool add_function(const target *opened, const struct function_query *query, GArray *all,
+			 GError **error)
+{
+	g_autoptr(GArray) instances = opened->debug ? instances_find(opened->debug, query) : NULL;
+	g_autoptr(GArray) sites =
+		instances ? entry_sites_find(opened->debug, instances) : site_array_new();
+	if (!query->file && !add_symbols(opened, query, sites, error))
+		return false;
+	g_array_append_vals(all, sites->data, sites->len);
+	return true;
+}
+
 GArray *resolve_function(target *opened, const struct function_query *query, GError **error)
 {
 	const struct symbol *versioned = find_version(opened, query);
@@ -246,11 +259,16 @@ GArray *resolve_function(target *opened, const struct function_query *query, GEr
 		return resolve_symbol(opened, versioned, error);
 	if (query->file && !resolve_need_debug(opened, "@FILE", error))
 		return NULL;
-	g_autoptr(GArray) instances = opened->debug ? instances_find(opened->debug, query) : NULL;
-	g_autoptr(GArray) sites =
-		instances ? entry_sites_find(opened->debug, instances) : site_array_new();
-	if (!query->file && !add_symbols(opened, query, sites, error))
+	g_autoptr(GArray) sites = site_array_new();
+	if (!add_function(opened, query, sites, error))
 		return NULL;
+	g_autoptr(GPtrArray) longer =
+		sites->len || query->pattern ? NULL : go_names_find(opened, query->name);
+	for (guint i = 0; longer && i < longer->len; i++)
+		if (!add_function(opened,
+				  &(struct function_query){ longer->pdata[i], .file = query->file },
+				  sites, error))
+			return NULL;
 	site_array_sort(sites);
 	if (sites->len)
 		return g_steal_pointer(&sites);

@@ -66,7 +66,9 @@ GPtrArray *visible_names(const visible *scope, bool only_parameters)
 	GPtrArray *names = g_ptr_array_new();
 	for (guint i = 0; i < scope->locals->len; i++) {
 		const struct local *local = &g_array_index(scope->locals, struct local, i);
-		if (local->name && (local->is_parameter || !only_parameters) &&
+		/* Go calls a result without a name ~r0. */
+		if (local->name && *local->name != '~' &&
+		    (local->is_parameter || !only_parameters) &&
 		    !g_ptr_array_find_with_equal_func(names, local->name, g_str_equal, NULL))
 			g_ptr_array_add(names, (void *)local->name);
 	}
@@ -74,6 +76,19 @@ GPtrArray *visible_names(const visible *scope, bool only_parameters)
 		if (parameter_at(scope, i)->name && *parameter_at(scope, i)->name)
 			g_ptr_array_add(names, (void *)parameter_at(scope, i)->name);
 	return names;
+}
+
+static bool hint_registers(const struct arch *arch, failure *why)
+{
+	unsigned first = arch->argument_register_count ? arch->argument_registers[0] : 0;
+	return failure_hint(why, "Registers can be read as they are, as in first=%%%s.",
+			    arch_register_name(arch, first));
+}
+
+bool visible_refuse_assembly(const visible *scope, failure *why)
+{
+	failure_set(why, "no-debug-info", "is unknown: the function is written in assembly");
+	return hint_registers(scope->walker.target->arch, why);
 }
 
 bool visible_check_known(const visible *scope, failure *why)
@@ -93,13 +108,7 @@ bool visible_check_known(const visible *scope, failure *why)
 		if (damage)
 			return failure_hint(why, "Some of it could not be read: %s",
 					    damage->message);
-		return failure_hint(
-			why,
-			"It may be written in assembly. Registers can be read as they are: %%%s",
-			arch_register_name(opened->arch,
-					   opened->arch->argument_register_count
-						   ? opened->arch->argument_registers[0]
-						   : 0));
+		return hint_registers(opened->arch, why);
 	}
 	g_autoptr(GError) error = NULL;
 	image_need_debug(opened->image, &error);
@@ -189,6 +198,8 @@ static enum global_match find_global(const visible *scope, const char *name, str
 static bool refuse_unknown(const visible *scope, const char *name, failure *why)
 {
 	unsigned line = 0;
+	if (site_is_assembly(scope->walker.site))
+		return visible_refuse_assembly(scope, why);
 	if (scope_has_anywhere(scope->walker.site, name, &line)) {
 		failure_set(why, "out-of-scope", "is out of scope");
 		return failure_hint(why, "It is declared in a block at line %u of the file.", line);

@@ -19,6 +19,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(visible, visible_clear)
 GPtrArray *visible_names(const visible *scope, bool only_parameters);
 /* Whether anything at all is known about the site's variables. */
 bool visible_check_known(const visible *scope, failure *why);
+/* Says that the function has no variables, and how to read registers. Returns false. */
+bool visible_refuse_assembly(const visible *scope, failure *why);
 /* A local, a member of `this`, or a global, in the order that the language looks. */
 bool visible_find(const visible *scope, const char *name, struct object *object, failure *why);
 /* The local that @name means, or NULL. */

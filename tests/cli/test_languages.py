@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness.probes import definitions, file_offset, numbered_lines, variables
+from harness.probes import definitions, file_offset, line_of, numbered_lines, variables
 from harness.process import run
 from harness.programs import LIBSTDCXX, build_go, build_rust
 
@@ -76,7 +76,23 @@ def test_go_names(kp, compile, flags):
     check_names(kp, build_go(compile, flags), [
         ("main.(*Cart).Add", r"main\.\(\*Cart\)\.Add", 1),
         ("main.sum", r"main\.sum", 1),
+        ("Cart.Add", r"main\.\(\*Cart\)\.Add", 1),
+        ("(*Cart).Add", r"main\.\(\*Cart\)\.Add", 1),
     ])
+
+
+def test_every_copy_of_an_inlined_go_line(kp, compile):
+    program = build_go(compile)
+    line = line_of("programs/cart.go", "limit += n")
+    sites = kp("probe", "-x", program, "--json", "-D", f"cart.go:{line}").json()["probes"][0]["sites"]
+    assert sorted(site["symbol"] for site in sites) == ["main.main", "main.raise"]
+    assert len(definitions(kp("probe", "-x", program, "-D", "main.raise:1"))) == 2
+
+
+def test_strings_without_a_nul_are_refused(kp, compile):
+    for program, function in (build_rust(compile), "store::sum"), (build_go(compile), "main.sum"):
+        said = kp("probe", "-x", program, "-D", f"{function} name:string", status=1).stderr
+        assert "NUL" in said and ":u8[" in said
 
 
 def test_lines_and_variables_of_each_language(kp, compile):

@@ -106,6 +106,11 @@ def test_an_ifunc_means_its_implementations(kp, compile):
     assert {definition.event for definition in definitions(result)} == {"strlen"}
 
 
+def test_assembly_has_a_result_and_no_parameters(warm_kp):
+    assert definitions(warm_kp("probe", "-x", LIBC, "-D", "strlen%return $retval"))
+    assert "assembly" in warm_kp("probe", "-x", LIBC, "-D", "strlen $params", status=1).stderr
+
+
 def test_only_instruction_boundaries_are_probed(kp, compile):
     library = compile("extensions.s", "-shared")
     rows = instructions(library, "extensions")
