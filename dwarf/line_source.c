@@ -42,9 +42,11 @@ static void add_unplaced(GPtrArray *sources, const struct site *site)
 		return;
 	for (guint i = 0; i < sources->len; i++) {
 		GArray *instances = ((line_source *)sources->pdata[i])->instances;
-		if (!g_strcmp0(die_name(&g_array_index(instances, struct site, 0).frame),
-			       die_name(&site->frame)))
-			g_array_append_val(instances, *site);
+		const struct site *placed = &g_array_index(instances, struct site, 0);
+		struct site copy = *site;
+		copy.position = placed->position;
+		if (!g_strcmp0(die_name(&placed->frame), die_name(&site->frame)))
+			g_array_append_val(instances, copy);
 	}
 }
 

@@ -128,15 +128,18 @@ static bool add_symbols(const target *opened, const struct function_query *query
 	for (guint i = 0; i < symbols->len; i++) {
 		const struct symbol *symbol = symbols->pdata[i];
 		struct die function;
-		if (symbol->kind == SYMBOL_IFUNC) {
-			if (!add_implementations(opened, symbol, sites,
-						 query->pattern ? NULL : error) &&
-			    !query->pattern)
-				return false;
-		} else if (!is_known ||
-			   !debug_info_function_at(opened->debug, symbol->address, &function)) {
+		if (symbol->kind != SYMBOL_IFUNC &&
+		    (!is_known ||
+		     !debug_info_function_at(opened->debug, symbol->address, &function)))
 			add_entry(opened, symbol->address, sites);
-		}
+	}
+	/* These go last, as a resolver may also match under a name of its own. */
+	for (guint i = 0; i < symbols->len; i++) {
+		const struct symbol *symbol = symbols->pdata[i];
+		if (symbol->kind == SYMBOL_IFUNC &&
+		    !add_implementations(opened, symbol, sites, query->pattern ? NULL : error) &&
+		    !query->pattern)
+			return false;
 	}
 	return true;
 }

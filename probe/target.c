@@ -166,6 +166,16 @@ kallsyms *target_kallsyms(target *opened)
 	return opened->kallsyms;
 }
 
+/* A module's BTF means something only beside that of its own kernel. */
+static kernel_btf *open_base_btf(target *opened)
+{
+	if (is_for_this_kernel(opened))
+		return kernel_btf_open_running(NULL, NULL, NULL);
+	bool is_named = opened->search.vmlinux || opened->search.symfs;
+	g_autoptr(image) kernel = is_named ? image_find_kernel(&opened->search, NULL) : NULL;
+	return kernel && kernel->code ? kernel_btf_open_file(kernel->code, NULL, NULL) : NULL;
+}
+
 kernel_btf *target_btf(target *opened)
 {
 	const image *found = opened->image;
@@ -173,9 +183,7 @@ kernel_btf *target_btf(target *opened)
 		return opened->btf;
 	opened->btf_tried = true;
 	if (found->kind == IMAGE_MODULE) {
-		opened->base_btf = is_for_this_kernel(opened)
-					   ? kernel_btf_open_running(NULL, NULL, NULL)
-					   : NULL;
+		opened->base_btf = open_base_btf(opened);
 		if (!opened->base_btf)
 			return NULL;
 	}

@@ -106,6 +106,15 @@ def test_an_ifunc_means_its_implementations(kp, compile):
     assert {definition.event for definition in definitions(result)} == {"strlen"}
 
 
+def test_target_clones_are_probed_and_their_resolver_is_not(kp, tmp_path):
+    (tmp_path / "clones.cc").write_text("""
+        __attribute__((target_clones("avx2", "default"))) int square(int n) { return n * n; }
+        int main(int argc, char **) { return square(argc); }""")
+    run("g++", "-O2", "-g", "clones.cc", "-o", "clones", cwd=tmp_path)
+    assert offsets(kp("probe", "-x", "./clones", "--strict", "-D", "square n")) == symbol_offsets(
+        tmp_path / "clones", r"_Z6squarei\.(avx2|default).*")
+
+
 def test_assembly_has_a_result_and_no_parameters(warm_kp):
     assert definitions(warm_kp("probe", "-x", LIBC, "-D", "strlen%return $retval"))
     assert "assembly" in warm_kp("probe", "-x", LIBC, "-D", "strlen $params", status=1).stderr
