@@ -72,6 +72,7 @@ foreach folder : [
   'elf', 'tracefs', 'perfdata',
   'dwarf', 'buildid-cache', 'events',
   'probe', 'record', 'stat', 'report',
+  'selftest',
   'cli',
 ]
   subdir(folder)

@@ -1,6 +1,7 @@
 needs = [glib]
 sources = files(
   'cpu_list.c',
+  'embedded.c',
   'errno_name.c',
   'error.c',
   'filter.c',
@@ -11,3 +12,4 @@ sources = files(
   'similar.c',
   'text.c',
 )
+embed = find_program('embed')

@@ -10,7 +10,7 @@ struct answer {
 	const char *target; /* "'make -j4'", "process id '7'" */
 	const tallies *counted;
 	GPtrArray *groups; /* struct group */
-	double time;	   /* Seconds from the start to the end of what it covers. */
+	gint64 elapsed;	   /* Microseconds from the start to the end of what it covers. */
 	bool is_interval;
 	uint64_t missed; /* Hits that the kernel ran no program for. Known only at the end. */
 };
@@ -27,6 +27,11 @@ void answer_print_separated(const struct answer *answer, const char *separator, 
 void answer_print_json(const struct answer *answer, GString *out);
 
 /* For those printers. */
+
+static inline double answer_seconds(const struct answer *answer)
+{
+	return (double)answer->elapsed / G_USEC_PER_SEC;
+}
 
 static inline const struct value_style *answer_style(const struct answer *answer,
 						     const struct group *group, guint field)

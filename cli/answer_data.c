@@ -5,6 +5,10 @@
 #include "cli/json.h"
 #include "cli/stat_print.h"
 
+enum {
+	NS_PER_US = 1000
+};
+
 static const char *const figure_names[] = { "min", "p50", "p90", "p99", "max" };
 
 static void list_figures(const struct histogram_summary *all, uint64_t figures[5])
@@ -75,7 +79,7 @@ static void add_group_cells(const struct answer *answer, const struct group *gro
 	const struct tally_question *tally = &answer->asked->tally;
 	const struct question_table *table = question_table(answer->asked, group->table);
 	if (answer->is_interval)
-		add_cell(cells, separator, format_fraction("%.6f", answer->time));
+		add_cell(cells, separator, format_fraction("%.6f", answer_seconds(answer)));
 	add_cell(cells, separator, g_strdup(table->name));
 	if (has_cgroups(answer->asked))
 		add_cell(cells, separator, g_strdup(table->cgroup));
@@ -126,12 +130,6 @@ static void set_count(json_object *object, const char *key, uint64_t count)
 	json_object_object_add(object, key, json_object_new_uint64(count));
 }
 
-static void set_fraction(json_object *object, const char *key, const char *format, double value)
-{
-	g_autofree char *text = format_fraction(format, value);
-	json_object_object_add(object, key, json_object_new_double_s(value, text));
-}
-
 static json_object *json_stack(const GArray *frames)
 {
 	json_object *list = json_object_new_array();
@@ -169,7 +167,7 @@ static json_object *json_key(const struct answer *answer, const struct group *gr
 static void set_keys(json_object *object, const struct answer *answer, const struct group *group)
 {
 	json_object *keys = json_set_object(object, "keys");
-	json_object *labels = json_set_object(object, "labels");
+	json_object *names = json_set_object(object, "names");
 	json_object *problems = json_set_object(object, "problems");
 	for (guint i = 0; i < answer->asked->tally.key_count; i++) {
 		const char *name = question_field(answer->asked, i)->name;
@@ -177,7 +175,7 @@ static void set_keys(json_object *object, const struct answer *answer, const str
 		g_autofree char *label = answer_label(answer, group, i);
 		json_object_object_add(keys, name, json_key(answer, group, i));
 		if (label)
-			json_set_text(labels, name, label);
+			json_set_text(names, name, label);
 		if (cell->state != CELL_READ || cell->is_cut)
 			json_set_text(problems, name,
 				      cell->is_cut		   ? "cut"
@@ -195,7 +193,7 @@ static void set_distribution(json_object *object, const histogram *values)
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
 		json_object_object_add(object, figure_names[i],
 				       all.count ? json_integer(figures[i], is_signed) : NULL);
-	set_fraction(object, "error", "%.3g", all.error);
+	json_object_object_add(object, "error", json_object_new_double(all.error));
 
 	g_autoptr(GArray) bars = histogram_bars(values);
 	json_object *list = json_set_array(object, "bars");
@@ -243,7 +241,7 @@ void answer_print_json(const struct answer *answer, GString *out)
 		[MISHAP_UNKNOWN_SITE] = "unknown_site",
 	};
 	g_autoptr(json_object) object = json_object_new_object();
-	set_fraction(object, "time", "%.6f", answer->time);
+	set_count(object, "time_ns", (uint64_t)answer->elapsed * NS_PER_US);
 	json_object *groups = json_set_array(object, "groups");
 	for (guint i = 0; i < answer->groups->len; i++)
 		add_group(groups, answer, answer->groups->pdata[i]);

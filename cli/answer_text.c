@@ -233,7 +233,7 @@ static void print_heading(const struct answer *answer, GString *out)
 {
 	append_safely(out, "For ", answer->target);
 	g_string_append_printf(out, answer->is_interval ? ", up to %.3f s\n" : ", in %.3f s\n",
-			       answer->time);
+			       answer_seconds(answer));
 	g_autoptr(GPtrArray) losses = answer_list_losses(answer);
 	for (guint i = 0; i < losses->len; i++)
 		g_string_append_printf(out, "  %s\n", (const char *)losses->pdata[i]);

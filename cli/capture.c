@@ -8,6 +8,7 @@
 #include "events/cgroup.h"
 #include "events/parse.h"
 #include "events/tracepoints.h"
+#include "probe/temporary_guard.h"
 
 struct finder {
 	struct capture *capture;
@@ -68,6 +69,8 @@ static bool apply_trailing_image(struct capture *capture, GError **error)
 
 bool capture_plan(struct capture *capture, GError **error)
 {
+	if (capture->aggregates || capture->filter_path)
+		capture->guard = temporary_guard_start();
 	if (!check_target(capture, error) ||
 	    (capture->image && !capture->image_is_used && !apply_trailing_image(capture, error)))
 		return false;
@@ -180,6 +183,7 @@ int capture_end(struct capture *capture, int status, GError **error)
 		message_error(NULL, failure);
 	else if (failure)
 		g_propagate_error(error, g_steal_pointer(&failure));
+	temporary_guard_end(capture->guard);
 
 	g_ptr_array_unref(capture->requests);
 	g_ptr_array_unref(capture->events);

@@ -98,6 +98,7 @@ struct capture {
 	GPtrArray *watched_defs; /* What BPF reads arguments by. */
 	GPtrArray *filtered;	 /* struct watched_probe; or NULL. */
 	struct programs *filtering;
+	pid_t guard;
 };
 
 /* The bare words of @arguments are the command. */

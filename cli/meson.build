@@ -1,4 +1,4 @@
-needs = [probe_dep, record_dep, stat_dep, report_dep, json_c]
+needs = [probe_dep, record_dep, stat_dep, report_dep, selftest_dep, json_c]
 sources = files(
   'annotate.c',
   'answer.c',
@@ -56,6 +56,7 @@ sources = files(
   'stat_print.c',
   'stat_report.c',
   'terminal.c',
+  'test.c',
   'trace.c',
   'trace_json.c',
   'trace_run.c',

@@ -193,6 +193,7 @@ bool question_check(struct question *question, struct capture *capture, GError *
 			return false;
 		capture->plan_options.entries |= !timing->end;
 	}
+	capture->aggregates = true;
 	capture->plan_options.computed = true;
 	capture->plan_options.strings = true;
 	capture->plan_options.result_name = RESULT_NAME;

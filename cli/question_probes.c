@@ -214,7 +214,6 @@ question_probes *question_probes_install(const struct question *question, struct
 	g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
 	struct installer installer = { result, capture, placements, places, sources };
-	capture->aggregates = true;
 	bool is_ready =
 		(question->timings->len ? install_timings(&installer, question->timings, error)
 					: install_probes(&installer, error)) &&

@@ -75,7 +75,7 @@ static bool print_answer(struct run *run, GError **error)
 				 .names = run->names,
 				 .target = run->target,
 				 .counted = counted,
-				 .time = (double)(now - run->session->started) / G_USEC_PER_SEC,
+				 .elapsed = now - run->session->started,
 				 .is_interval = run->interval && !(run->redraws && is_last),
 				 .missed = is_last ? count_missed(run) : 0 };
 	if (run->total)

@@ -42,6 +42,7 @@ sources = files(
   'target.c',
   'targets.c',
   'temporary.c',
+  'temporary_guard.c',
   'traced_calls.c',
   'traced_filter.c',
   'traced_plan.c',

@@ -1,9 +1,11 @@
 """The fixtures of every test; docs/testing.md describes them."""
 import os
+import shutil
 
 import pytest
 
 from harness import KP, ROOT
+from harness.bpf import PRELUDE
 from harness.compiler import Compiler
 from harness.guest import Guest
 from harness.kernel import SERIES, Kernel, Unavailable
@@ -133,3 +135,19 @@ def guest(session_guest, tmp_path, request):
 def hits(compile, tmp_path):
     """./hits in the test's folder."""
     (tmp_path / "hits").symlink_to(compile("hits.c", "-O1 -g -fno-omit-frame-pointer -pthread"))
+
+
+@pytest.fixture(scope="session")
+def indexed_home(kernel, tmp_path_factory):
+    """A home folder with the kernel's index, which the guest would take long to build."""
+    home = tmp_path_factory.mktemp("indexed-home")
+    Kp(KP, home, home)("probe", "-k", kernel.vmlinux, "-D", "vfs_write count")
+    return home
+
+
+@pytest.fixture
+def bpf(guest, indexed_home, compile, tmp_path):
+    """guest.run with ./tally, the kernel's index and the shell functions of harness/bpf.py."""
+    shutil.copy(compile("tally.c", "-O2 -g -fno-omit-frame-pointer -pthread"), tmp_path)
+    return lambda script, **options: guest.run(
+        f"export HOME={indexed_home}; {PRELUDE}\n{script}", **{"timeout": 90} | options)

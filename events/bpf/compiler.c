@@ -8,10 +8,11 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "config.h"
-#include "events/bpf/embedded.h"
+#include "events/bpf/library.h"
 #include "events/signals.h"
 
-#define LIBBPF_HEADER "/usr/include/bpf/bpf_helpers.h"
+#define LIBBPF_HEADER "include/bpf/bpf_helpers.h"
+#define HEADERS_CURE "<kp/filter.h> needs libbpf's headers: sudo apt install libbpf-dev"
 
 static const char define_arch[] = "-D__TARGET_ARCH_" KP_BPF_ARCH;
 
@@ -49,6 +50,15 @@ char *compiler_find(enum compiler_product product, GError **error)
 	return NULL;
 }
 
+bool compiler_check_headers(GError **error)
+{
+	if (g_file_test("/usr/" LIBBPF_HEADER, G_FILE_TEST_EXISTS) ||
+	    g_file_test("/usr/local/" LIBBPF_HEADER, G_FILE_TEST_EXISTS))
+		return true;
+	error_set(error, ERROR_NOT_FOUND, "/usr/" LIBBPF_HEADER " is missing");
+	return error_hint(error, HEADERS_CURE);
+}
+
 static GBytes *read_file(const char *path, GError **error)
 {
 	GStatBuf status;
@@ -70,7 +80,7 @@ static bool write_headers(const char *folder, GError **error)
 {
 	if (g_mkdir(folder, S_IRWXU))
 		return error_set_errno(error, errno, "cannot make %s", folder);
-	for (const struct embedded_file *file = embedded_files; file->name; file++) {
+	for (const struct embedded_file *file = library_files; file->name; file++) {
 		g_autofree char *path = g_build_filename(folder, file->name, NULL);
 		if (g_str_has_suffix(path, ".h") &&
 		    !g_file_set_contents(path, (const char *)file->data, (gssize)file->size, error))
@@ -116,9 +126,8 @@ static GBytes *compile_in(const char *folder, const char *program, const char *p
 		return read_file(output, error);
 	error_set(error, ERROR_BAD_DATA, "the %s '%s' does not compile", recipes[product].what,
 		  path);
-	if (product == COMPILE_FILTER && !g_file_test(LIBBPF_HEADER, G_FILE_TEST_EXISTS))
-		error_hint(error,
-			   "<kp/filter.h> needs libbpf's headers: sudo apt install libbpf-dev");
+	if (product == COMPILE_FILTER && !compiler_check_headers(NULL))
+		error_hint(error, HEADERS_CURE);
 	return NULL;
 }
 

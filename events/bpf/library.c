@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "events/bpf/embedded.h"
 #include "events/privilege.h"
 
 enum {
@@ -86,7 +85,7 @@ static int load_empty_program(void)
 
 bool library_check_available(GError **error)
 {
-	if (!embedded_find(EMBEDDED_PROGRAMS)) {
+	if (!embedded_find(library_files, LIBRARY_PROGRAMS)) {
 		error_set(error, ERROR_UNSUPPORTED, "this kp was built without its BPF programs");
 		return error_hint(error,
 				  "Install clang and build it with: meson setup -Dbpf=enabled");

@@ -6,8 +6,12 @@
 #include <glib.h>
 #include <stdbool.h>
 
-typedef struct bpf_object owned_object;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_object, bpf_object__close)
+#include "base/embedded.h"
+
+#define LIBRARY_PROGRAMS "programs.o"
+
+/* kp's BPF programs, unless it was built without them, and the headers of include/kp. */
+extern const struct embedded_file library_files[];
 
 /* If not, the error names the build feature, kernel option or capability that is missing. */
 bool library_check_available(GError **error);

@@ -18,10 +18,9 @@ if bpf_clang.found()
 endif
 
 sources += custom_target(input: embedded, output: 'embedded_files.c', capture: true,
-  command: [find_program('embed'), '@INPUT@'])
+  command: [embed, 'library_files', '@INPUT@'])
 sources += files(
   'compiler.c',
-  'embedded.c',
   'follow.c',
   'kernel_offsets.c',
   'library.c',

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "events/bpf/embedded.h"
 #include "events/bpf/follow.h"
 #include "events/bpf/kernel_offsets.h"
 
@@ -73,7 +72,7 @@ static bool open_object(programs *loaded, GError **error)
 {
 	if (!library_check_available(error))
 		return false;
-	const struct embedded_file *file = embedded_find(EMBEDDED_PROGRAMS);
+	const struct embedded_file *file = embedded_find(library_files, LIBRARY_PROGRAMS);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "kp");
 	loaded->object = bpf_object__open_mem(file->data, file->size, &options);
 	if (!loaded->object) {

@@ -10,6 +10,7 @@ LAYERS = [
     ["elf", "tracefs", "perfdata"],
     ["dwarf", "buildid-cache", "events"],
     ["probe", "record", "stat", "report"],
+    ["selftest"],
     ["cli"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}

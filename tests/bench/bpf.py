@@ -1,0 +1,124 @@
+"""kp stat's BPF questions beside Debian's bpftrace, in the guest."""
+import contextlib
+import json
+import re
+import shlex
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import KP
+from harness.guest import Guest
+from harness.kernel import Kernel
+from library import BenchError, Cost
+
+SERIES = "6.12"
+FEW, MANY = 80, 40000
+COLUMNS = "{:<34}{:>12}{:>10}{:>9}"
+TIMED = ("{0} /pid == cpid/ {{ @start[tid] = nsecs; }} "
+         "{1} /@start[tid]/ {{ @ = hist(nsecs - @start[tid]); delete(@start[tid]); }}")
+# The load, kp's arguments, and bpftrace's program.
+QUESTIONS = {
+    "count by value, uprobe": ("tick", "--exec ./load --probe 'tick n' --by n",
+                               "uprobe:./load:tick /pid == cpid/ { @[arg0] = count(); }"),
+    "count by value, kprobe": ("write", "--probe 'vfs_write count' --by count",
+                               "kprobe:vfs_write /pid == cpid/ { @[arg2] = count(); }"),
+    "latency, uprobe": ("tick", "--exec ./load --latency tick",
+                        TIMED.format("uprobe:./load:tick", "uretprobe:./load:tick")),
+    "latency, kprobe": ("write", "--latency vfs_write",
+                        TIMED.format("kprobe:vfs_write", "kretprobe:vfs_write")),
+}
+
+
+@dataclass
+class Run:
+    first: float  # seconds from the start to the first line of the result
+    wall: float
+    memory: float  # MB: peak resident, and BPF maps and programs
+    hit: float  # nanoseconds
+
+
+def read_counts(text):
+    """By value, or under None for a histogram."""
+    if text.startswith('{"time'):
+        return {next(iter(group["keys"].values()), None): group["count"]
+                for group in json.loads(text)["groups"]}
+    result = json.loads(text)
+    if result["type"] == "hist":
+        return {None: sum(bar["count"] for bar in result["data"]["@"])}
+    return {int(value): count for value, count in result["data"]["@"].items()}
+
+
+def run_once(bench, guest, name, tool, hits):
+    load, arguments, program = QUESTIONS[name]
+    command = (f"{KP} stat --json {arguments} -- ./load {load} {hits}" if tool == "kp" else
+               f"bpftrace -q -f json -e {shlex.quote(program)} -c './load {load} {hits}'")
+    result = guest.run(f"""
+        export HOME={bench.home(KP)}; set -o pipefail; echo $EPOCHREALTIME
+        {bench.launcher} cost {command} | {{
+            while read -r line && [[ -z $line ]]; do :; done
+            echo $EPOCHREALTIME; echo "$line"; cat >/dev/null
+        }}""", status=None)
+    if result.status:
+        raise BenchError(repr(result))
+    start, first, text = result.lines
+    expected = {None: hits} if "latency" in name else dict.fromkeys(range(8), hits // 8)
+    if read_counts(text) != expected:
+        raise BenchError(f"wrong counts from {command}: {text}")
+    cost, _ = Cost.parse((bench.folder / "cost").read_text())
+    hit, maps = map(float, re.search(r"load (\S+) (\d+)", result.stderr).groups())
+    return Run(float(first) - float(start), cost.wall, cost.memory + maps / 2**20, hit)
+
+
+def medians(bench, guest, name, hits, tools=("bpftrace", "kp")):
+    rounds = [[run_once(bench, guest, name, tool, hits) for tool in tools]
+              for _ in range(bench.runs)]
+    return [Run(*map(statistics.median, zip(*(vars(run).values() for run in runs))))
+            for runs in zip(*rounds)]
+
+
+@contextlib.contextmanager
+def warm_guest(bench, title):
+    kernel = Kernel(SERIES)
+    bench.folder.chmod(0o755)
+    (bench.folder / "load").write_bytes(
+        bench.compile(Path(__file__).with_name("bpf_load.c")).read_bytes())
+    (bench.folder / "load").chmod(0o755)
+    bench.once([KP, "probe", "-k", kernel.vmlinux, "-D", "vfs_write count"])
+    guest = Guest(kernel, bench.folder)
+    try:
+        for tool in "bpftrace", "kp":
+            run_once(bench, guest, "count by value, kprobe", tool, FEW)
+        print(f"\n{title}, in the Linux {SERIES} guest; each run's counts are checked")
+        print(COLUMNS.format("", "bpftrace", "kp", "ratio"))
+        yield guest
+    finally:
+        guest.stop()
+
+
+def row(name, other, own):
+    print(COLUMNS.format(name, f"{other:.1f}", f"{own:.1f}", f"{other / own:.2f}x"))
+    return other / own
+
+
+def bench_start(bench):
+    with warm_guest(bench, f"A question about {FEW} hits") as guest:
+        for name in QUESTIONS:
+            other, own = medians(bench, guest, name, FEW)
+            print(name)
+            sooner = row("  ms to the result", other.first * 1000, own.first * 1000)
+            row("  ms to the exit", other.wall * 1000, own.wall * 1000)
+            smaller = row("  MB, resident and in BPF", other.memory, own.memory)
+            bench.at_least("sooner than bpftrace", sooner, 5)
+            bench.at_least("smaller than bpftrace", smaller, 5)
+
+
+def bench_hits(bench):
+    with warm_guest(bench, f"Nanoseconds for each of {MANY} hits") as guest:
+        for name in QUESTIONS:
+            other, own = medians(bench, guest, name, MANY)
+            bench.at_most("cost of a hit beside bpftrace's", 1 / row(name, other.hit, own.hit), 1)
+        name = "latency, kprobe"
+        more = run_once(bench, guest, name, "kp", 10 * MANY)
+        print(f"kp takes {own.memory:.1f} MB, and {more.memory:.1f} MB for ten times the hits")
+        bench.at_most("growth of memory", more.memory / own.memory, 1.05)
