@@ -340,7 +340,7 @@ static bool impl_matches(const qualified_name *typed, guint count, struct span i
 	char *first = text + (starts_with_word(text, "impl") ? strlen("impl") : 0);
 	for (char *at = first; at && *at;) {
 		if (g_str_has_prefix(at, " as ") || g_str_has_prefix(at, " for ")) {
-			if (type_matches(typed, count, strchr(at + 1, ' '), depth))
+			if (type_matches(typed, count, at + 1 + strcspn(at + 1, " "), depth))
 				return true;
 			*at = 0;
 			break;
@@ -386,7 +386,7 @@ bool qualified_name_matches(const qualified_name *typed, const char *demangled)
 	if (!full->parts->len || !typed->special.start != !full->special.start ||
 	    !span_matches(typed->special, full->special))
 		return false;
-	if (*typed->suffix && !g_str_equal(typed->suffix, full->suffix))
+	if (*typed->suffix && g_strcmp0(typed->suffix, full->suffix) != 0)
 		return false;
 	return scopes_match(typed, typed->parts->len, full, full->parts->len, 0);
 }

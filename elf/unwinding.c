@@ -18,6 +18,11 @@ static const char *const reads_caller[] = {
 	"backtrace", "mcount",	"fentry__", "morestack", NULL,
 };
 
+/* The C library throws nothing itself, but these call back into code that may. */
+static const char *const calls_back[] = {
+	"qsort", "qsort_r", "bsearch", "pthread_once", "call_once", "ftw", "nftw", "twalk", NULL,
+};
+
 /* What shows, defined or imported, that a file's code can throw. */
 static const char *const exception_marks[] = {
 	"__gxx_personality_v0", "__cxa_throw", "rust_eh_personality", "rust_panic", NULL,
@@ -88,6 +93,8 @@ static enum return_hazard hazard_of_name(const char *name)
 	if (g_strv_contains(reads_caller, name) || g_str_has_prefix(name, "Unwind_") ||
 	    g_str_has_prefix(name, "x86.get_pc_thunk."))
 		return RETURN_CALLER;
+	if (g_strv_contains(calls_back, name))
+		return RETURN_EXCEPTIONS;
 	return strstr(name, ".cold") ? RETURN_NO_CALLER : RETURN_SAFE;
 }
 

@@ -84,8 +84,8 @@ def test_go_names(kp, compile, flags):
 def test_every_copy_of_an_inlined_go_line(kp, compile):
     program = build_go(compile)
     line = line_of("programs/cart.go", "limit += n")
-    sites = kp("probe", "-x", program, "--json", "-D", f"cart.go:{line}").json()["probes"][0]["sites"]
-    assert sorted(site["symbol"] for site in sites) == ["main.main", "main.raise"]
+    probe, = kp("probe", "-x", program, "--json", "-D", f"cart.go:{line}").json()["probes"]
+    assert sorted(site["symbol"] for site in probe["sites"]) == ["main.main", "main.raise"]
     assert len(definitions(kp("probe", "-x", program, "-D", "main.raise:1"))) == 2
 
 

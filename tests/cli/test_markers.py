@@ -49,7 +49,8 @@ def test_spellings(kp, marks, typed, pattern):
 
 def test_event_names(kp, marks):
     def names(typed):
-        return [(one.group, one.event) for one in definitions(kp("probe", "-x", marks, "-D", typed))]
+        found = definitions(kp("probe", "-x", marks, "-D", typed))
+        return [(one.group, one.event) for one in found]
 
     assert names("%other:two__sites") == [("sdt_other", "two__sites")] * 2
     assert names("mine:said=%demo:text") == [("mine", "said")]

@@ -163,6 +163,13 @@ def test_return_instructions_stand_in_where_an_exception_may_pass(kp, compile):
     assert "exception" in result.stderr and "miss" in result.stderr
 
 
+@pytest.mark.parametrize("function, kind", [("vfork", "p"), ("dlopen", "p"), ("qsort_r", "p"),
+                                            ("malloc", "r")])
+def test_which_libc_functions_take_a_return_probe(warm_kp, function, kind):
+    result = warm_kp("probe", "-x", LIBC, "-D", f"{function}%return")
+    assert {definition.kind for definition in definitions(result)} == {kind}
+
+
 def test_a_32_bit_pointer_in_memory_is_not_followed(kp, compile):
     """The kernel would load eight bytes of it."""
     program = compile(WORK, "-O2 -g -m32")

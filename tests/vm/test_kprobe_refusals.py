@@ -20,7 +20,8 @@ def sample_sites(path, rng, functions, each):
     for line in run(DUMP, "refusals", path, *chosen, timeout=900).lines:
         name, offset, address, verdict = line.split()
         verdicts[verdict, offset == "0"].append((name, offset, int(address, 16), verdict))
-    return [site for sites in verdicts.values() for site in rng.sample(sites, min(each, len(sites)))]
+    return [site for sites in verdicts.values()
+            for site in rng.sample(sites, min(each, len(sites)))]
 
 
 def disagreements(guest, places):
