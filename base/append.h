@@ -16,9 +16,10 @@ static inline char *append_room(GString *out, size_t size)
 	size_t start = out->len;
 	if (G_UNLIKELY(start + size >= out->allocated_len))
 		g_string_set_size(out, start + size);
+	char *room = out->str + start;
 	out->len = start + size;
-	out->str[out->len] = '\0';
-	return out->str + start;
+	room[size] = '\0';
+	return room;
 }
 
 static inline void append_bytes(GString *out, const void *bytes, size_t size)
@@ -57,54 +58,51 @@ static inline void append_printable(GString *out, const char *text, size_t size)
 	append_bytes(out, text, size);
 }
 
-enum {
-	APPEND_DIGITS_MOST = 24
-};
-
-/* Writes @number so that it ends at @end, and returns its start. */
-static inline char *append_spell(char *end, uint64_t number, unsigned base)
+static inline unsigned append_count_digits(uint64_t number, unsigned base)
 {
-	do {
-		*--end = "0123456789abcdef"[number % base];
-		number /= base;
-	} while (number);
-	return end;
+	unsigned bits = 64 - (unsigned)__builtin_clzll(number | 1);
+	if (base == 16)
+		return (bits + 3) / 4;
+	unsigned count = 1;
+	for (; number >= 10000; number /= 10000)
+		count += 4;
+	return count + (number >= 10) + (number >= 100) + (number >= 1000);
 }
 
-static inline void append_digits(GString *out, uint64_t number, unsigned base, int width)
+/* Writes the last @count digits of @number, in base 10 or 16. */
+static inline void append_spell(char *start, unsigned count, uint64_t number, unsigned base)
 {
-	char digits[APPEND_DIGITS_MOST];
-	char *end = digits + sizeof(digits);
-	char *start = append_spell(end, number, base);
-	append_padded(out, start, (size_t)(end - start), width);
+	for (; count--; number /= base)
+		start[count] = "0123456789abcdef"[number % base];
 }
 
 static inline void append_unsigned(GString *out, uint64_t number, int width)
 {
-	append_digits(out, number, 10, width);
+	unsigned count = append_count_digits(number, 10);
+	append_repeated(out, ' ', width - (long)count);
+	append_spell(append_room(out, count), count, number, 10);
+	append_repeated(out, ' ', -width - (long)count);
 }
 
 static inline void append_hex(GString *out, uint64_t number, int width)
 {
-	append_digits(out, number, 16, width);
+	unsigned count = append_count_digits(number, 16);
+	append_repeated(out, ' ', width - (long)count);
+	append_spell(append_room(out, count), count, number, 16);
+	append_repeated(out, ' ', -width - (long)count);
 }
 
 static inline void append_signed(GString *out, int64_t number, int width)
 {
-	char digits[APPEND_DIGITS_MOST];
-	char *end = digits + sizeof(digits);
-	char *start = append_spell(end, number < 0 ? -(uint64_t)number : (uint64_t)number, 10);
 	if (number < 0)
-		*--start = '-';
-	append_padded(out, start, (size_t)(end - start), width);
+		g_string_append_printf(out, "%*" G_GINT64_FORMAT, width, number);
+	else
+		append_unsigned(out, (uint64_t)number, width);
 }
 
 /* In decimal, with leading zeros up to @width digits. */
 static inline void append_zero_padded(GString *out, uint64_t number, int width)
 {
-	char digits[APPEND_DIGITS_MOST];
-	char *end = digits + sizeof(digits);
-	char *start = append_spell(end, number, 10);
-	append_repeated(out, '0', width - (end - start));
-	append_bytes(out, start, (size_t)(end - start));
+	unsigned count = MAX(append_count_digits(number, 10), (unsigned)width);
+	append_spell(append_room(out, count), count, number, 10);
 }

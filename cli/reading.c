@@ -140,9 +140,9 @@ static const char *default_input(void)
 {
 	struct stat status;
 	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
-	bool is_piped = !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) &&
+	bool is_lived = !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) &&
 			poll(&input, 1, -1) > 0 && input.revents & POLLIN;
-	return is_piped ? "-" : "perf.data";
+	return is_lived ? "-" : "perf.data";
 }
 
 bool reading_open(struct reading *state, int fd, GError **error)
@@ -151,7 +151,14 @@ bool reading_open(struct reading *state, int fd, GError **error)
 	recording *input =
 		fd >= 0 ? recording_open_descriptor(fd, "the recorder's output", error)
 			: recording_open(state->input ? state->input : default_input(), error);
-	if (input && recording_layout(input)->is_pipe)
+	if (input && !state->header_only &&
+	    recording_info(input)->features >> PERF_FEATURE_STAT & 1) {
+		error_set(error, ERROR_UNSUPPORTED, "%s holds counts, not samples",
+			  recording_name(input));
+		recording_free(input);
+		return error_hint(error, "Read it with: kp stat report");
+	}
+	if (input && recording_layout(input)->is_live)
 		reading_catch_interrupt(state, 0);
 	state->source = input ? replay_new(input, &state->options, error) : NULL;
 	return state->source;
@@ -160,7 +167,7 @@ bool reading_open(struct reading *state, int fd, GError **error)
 void reading_start_output(const struct reading *state, bool paged)
 {
 	const recording *input = replay_recording(state->source);
-	if (paged && !recording_layout(input)->is_pipe)
+	if (paged && !recording_layout(input)->is_live)
 		terminal_page();
 	if (!state->header)
 		return;

@@ -4,6 +4,7 @@ sources = files(
   'host.c',
   'order.c',
   'output.c',
+  'print_library.c',
   'print_plan.c',
   'record_layout.c',
   'record_stream.c',

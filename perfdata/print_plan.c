@@ -16,7 +16,7 @@ enum conversion {
 struct step {
 	GString *before;
 	enum conversion conversion;
-	const struct trace_field *field;
+	struct trace_field field;
 	size_t index;
 };
 
@@ -64,10 +64,15 @@ static bool take_argument(struct tracepoint *tracepoint, const char **arguments,
 		step->index = (uint16_t)strtoul(*arguments + 1, NULL, 10);
 	*arguments += strcspn(*arguments, ",");
 
-	step->field = tracepoint_field(tracepoint, name);
-	if (step->field && (step->conversion == CONVERT_HEX || step->conversion == CONVERT_SYMBOL))
-		tracepoint->fields[step->field - tracepoint->fields].is_hex = true;
-	return step->field;
+	const struct trace_field *field = tracepoint_field(tracepoint, name);
+	if (!field)
+		return false;
+	if (step->conversion == CONVERT_HEX || step->conversion == CONVERT_SYMBOL)
+		tracepoint->fields[field - tracepoint->fields].is_hex = true;
+	step->field = *field;
+	/* An array of char is one text to other readers, but characters here. */
+	step->field.is_text &= step->conversion != CONVERT_CHARACTER;
+	return true;
 }
 
 static void clear_step(void *step)
@@ -132,12 +137,12 @@ static void print_number(const print_plan *plan, const struct step *step, uint64
 			 GString *out)
 {
 	if (step->conversion == CONVERT_HEX)
-		append_hex(out, number & (UINT64_MAX >> (64 - step->field->element_size * 8)), 0);
+		append_hex(out, number & (UINT64_MAX >> (64 - step->field.element_size * 8)), 0);
 	else if (step->conversion == CONVERT_CHARACTER)
 		append_printable(out, &(char){ (char)number }, 1);
 	else if (step->conversion == CONVERT_SYMBOL)
 		print_symbol(plan->hook, number, out);
-	else if (step->field->is_signed)
+	else if (step->field.is_signed)
 		append_signed(out, (int64_t)number, 0);
 	else
 		append_unsigned(out, number, 0);
@@ -150,10 +155,7 @@ void print_plan_run(const print_plan *plan, struct bytes raw, GString *out)
 		append_bytes(out, step->before->str, step->before->len);
 		if (!step->conversion)
 			continue;
-		/* An array of char is one text to other readers, but characters here. */
-		struct trace_field field = *step->field;
-		field.is_text &= step->conversion != CONVERT_CHARACTER;
-		struct trace_value value = trace_field_read(&field, raw, step->index);
+		struct trace_value value = trace_field_read(&step->field, raw, step->index);
 		if (value.kind == TRACE_NUMBER) {
 			print_number(plan, step, value.number, out);
 		} else if (value.kind == TRACE_TEXT) {

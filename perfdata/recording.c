@@ -180,6 +180,7 @@ static bool spool(recording *input, const struct perf_pipe_header *start, GError
 static bool read_pipe_head(recording *input, GError **error)
 {
 	input->layout.is_pipe = true;
+	input->layout.is_live = lseek(input->fd, 0, SEEK_CUR) < 0;
 	input->stream = record_stream_new(input->fd, sizeof(struct perf_pipe_header), UINT64_MAX,
 					  input->swapped, &input->damage);
 	struct recorded first = { 0 };

@@ -15,11 +15,12 @@ struct recorded {
 	struct sample sample;		    /* Or the sample id of another of the kernel's types. */
 };
 
-/* Where things lie in the file; all 0 for the pipe format. */
+/* Where things lie in the file; the numbers are 0 for the pipe format. */
 struct recording_layout {
 	uint64_t data_offset, data_size;
 	int64_t modified; /* Seconds since 1970. */
-	bool is_pipe;
+	bool is_pipe;	  /* The format, which may also be stored in a file. */
+	bool is_live;	  /* ... but is not. */
 	bool is_folder;
 };
 

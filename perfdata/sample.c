@@ -153,15 +153,18 @@ static void take_sample(struct walk *walk, const struct perf_event_attr *attr,
 	sample->addr = take_if(walk, PERF_SAMPLE_ADDR);
 	take_id_and_cpu(walk, sample);
 	sample->period = walk->wanted & PERF_SAMPLE_PERIOD ? take64(walk) : attr->sample_period;
-	if (walk->wanted & PERF_SAMPLE_READ)
-		sample->read = take_read(walk, attr);
-	if (walk->wanted & PERF_SAMPLE_CALLCHAIN) {
-		struct bytes chain = take_words(walk, take64(walk), 1);
-		sample->callchain = (const uint64_t *)chain.data;
-		sample->callchain_length = chain.size / WORD;
-	}
-	if (walk->wanted & PERF_SAMPLE_RAW)
-		sample->raw = reader_bytes(&walk->reader, take32(walk));
+	sample->read =
+		walk->wanted & PERF_SAMPLE_READ ? take_read(walk, attr) : (struct bytes){ 0 };
+	struct bytes chain = { 0 };
+	if (walk->wanted & PERF_SAMPLE_CALLCHAIN)
+		chain = take_words(walk, take64(walk), 1);
+	sample->callchain = (const uint64_t *)chain.data;
+	sample->callchain_length = chain.size / WORD;
+	sample->raw = walk->wanted & PERF_SAMPLE_RAW ? reader_bytes(&walk->reader, take32(walk))
+						     : (struct bytes){ 0 };
+	sample->registers = sample->stack = (struct bytes){ 0 };
+	sample->registers_abi = sample->weight = sample->data_source = 0;
+	sample->transaction = sample->physical_address = sample->cgroup = 0;
 	if (walk->wanted & ~(uint64_t)(PERF_SAMPLE_IDENTIFIER | (PERF_SAMPLE_BRANCH_STACK - 1)))
 		take_rare_fields(walk, attr, sample);
 }
@@ -176,14 +179,18 @@ size_t sample_id_size(const struct perf_event_attr *attr)
 static bool walk_record(const struct perf_event_attr *attr, const struct perf_event_header *record,
 			struct sample *sample, bool swap)
 {
-	static const struct sample blank = { .pid = -1, .tid = -1, .cpu = -1 };
 	struct bytes bytes = { (const uint8_t *)record, record->size };
 	struct walk walk = { reader_start(bytes, sizeof(*record)), attr->sample_type, swap };
-	*sample = blank;
-	sample->misc = record->misc;
 	if (record->type == PERF_RECORD_SAMPLE) {
+		/* Each member is set by itself: clearing them all first took as long as the rest.
+		 */
+		sample->pid = sample->tid = sample->cpu = -1;
+		sample->misc = record->misc;
 		take_sample(&walk, attr, sample);
-	} else if (attr->sample_id_all && record->type < PERF_RECORD_USER_FIRST) {
+		return !walk.reader.failed;
+	}
+	*sample = (struct sample){ .pid = -1, .tid = -1, .cpu = -1, .misc = record->misc };
+	if (attr->sample_id_all && record->type < PERF_RECORD_USER_FIRST) {
 		reader_skip(&walk.reader, reader_left(&walk.reader) - sample_id_size(attr));
 		take_task(&walk, sample);
 		take_id_and_cpu(&walk, sample);
@@ -193,8 +200,10 @@ static bool walk_record(const struct perf_event_attr *attr, const struct perf_ev
 	return !walk.reader.failed;
 }
 
-bool sample_decode(const struct perf_event_attr *attr, const struct perf_event_header *record,
-		   struct sample *sample)
+/* Inlined whole, so that the walk stays in registers and the swapping drops out. */
+__attribute__((flatten)) bool sample_decode(const struct perf_event_attr *attr,
+					    const struct perf_event_header *record,
+					    struct sample *sample)
 {
 	return walk_record(attr, record, sample, false);
 }

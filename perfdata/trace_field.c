@@ -15,6 +15,9 @@ static struct bytes slice(struct bytes raw, size_t offset, size_t size)
 static inline uint64_t read_number(const struct trace_field *field, struct bytes bytes)
 {
 	uint64_t value = 0;
+	struct reader reader = reader_start(bytes, 0);
+	if (!field->big_endian && (bytes.size == 4 || bytes.size == 8))
+		return bytes.size == 4 ? reader_uint(&reader, 4) : reader_uint(&reader, 8);
 	for (size_t i = 0; i < bytes.size; i++)
 		value = value << 8 | bytes.data[field->big_endian ? i : bytes.size - 1 - i];
 	return value;
@@ -68,9 +71,9 @@ struct trace_value trace_field_read(const struct trace_field *field, struct byte
 		return read_text(field, raw, index);
 	struct bytes bytes = slice(trace_field_bytes(field, raw), index * field->element_size,
 				   field->element_size);
-	if (!bytes.data)
+	if (!bytes.size)
 		return (struct trace_value){ TRACE_MISSING };
-	uint64_t sign = field->is_signed ? UINT64_C(1) << (field->element_size * 8 - 1) : 0;
+	uint64_t sign = field->is_signed ? UINT64_C(1) << (bytes.size * 8 - 1) % 64 : 0;
 	return (struct trace_value){ TRACE_NUMBER, (read_number(field, bytes) ^ sign) - sign };
 }
 

@@ -6,23 +6,20 @@
 #include "base/error.h"
 #include "perfdata/cursor.h"
 #include "perfdata/format.h"
-#include "perfdata/print_plan.h"
+#include "perfdata/print_library.h"
 
 enum {
-	FORMAT_BYTES_MOST = 256 * 1024,
-	/* libtraceevent trusts an offset and a length from the data, each of 16 bits. */
-	PADDED_RAW_SIZE = 4 * (UINT16_MAX + 1),
+	FORMAT_BYTES_MOST = 256 * 1024
 };
 
 static const char print_marker[] = "\nprint fmt: ";
 
 struct tracepoint_set {
-	struct tep_handle *tep;
+	struct tep_handle *tep; /* Has the formats without their print formats. */
 	GPtrArray *tracepoints;
 	GHashTable *by_id;
 	struct symbol_hook hook;
-	struct trace_seq text;
-	uint8_t *padded_raw;
+	print_library *library;
 };
 
 static void free_tracepoint(void *data)
@@ -30,18 +27,8 @@ static void free_tracepoint(void *data)
 	struct tracepoint *tracepoint = data;
 	print_plan_free(tracepoint->plan);
 	g_free(tracepoint->fields);
+	g_free(tracepoint->format);
 	g_free(tracepoint);
-}
-
-static char *resolve_for_library(void *data, unsigned long long *address, char **module)
-{
-	const struct symbol_hook *hook = data;
-	uint64_t start = 0;
-	const char *name = hook->resolve ? hook->resolve(hook->data, *address, &start) : NULL;
-	if (name)
-		*address = start;
-	*module = NULL;
-	return (char *)name;
 }
 
 tracepoint_set *tracepoint_set_new(void)
@@ -51,10 +38,9 @@ tracepoint_set *tracepoint_set_new(void)
 	set->tep = tep_alloc();
 	tep_set_file_bigendian(set->tep, tep_is_bigendian());
 	tep_set_long_size(set->tep, sizeof(long));
-	tep_set_function_resolver(set->tep, resolve_for_library, &set->hook);
+	set->library = print_library_new(&set->hook);
 	set->tracepoints = g_ptr_array_new_with_free_func(free_tracepoint);
 	set->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-	trace_seq_init(&set->text);
 	return set;
 }
 
@@ -65,8 +51,7 @@ void tracepoint_set_free(tracepoint_set *set)
 	g_hash_table_unref(set->by_id);
 	g_ptr_array_unref(set->tracepoints);
 	tep_free(set->tep);
-	trace_seq_destroy(&set->text);
-	g_free(set->padded_raw);
+	print_library_free(set->library);
 	g_free(set);
 }
 
@@ -102,10 +87,9 @@ static unsigned array_element_size(const struct tep_format_field *field)
 										: 1;
 }
 
-static bool is_printed_in_hex(const struct tep_format_field *field)
+static bool is_printed_in_hex(const struct tep_format_field *field, const char *print)
 {
-	const char *format = field->event->print_fmt.format;
-	const char *at = format ? strstr(format, field->name) : NULL;
+	const char *at = strstr(print, field->name);
 	if (!at || !at[strlen(field->name)] || !strchr("=: ", at[strlen(field->name)]))
 		return field->flags & TEP_FIELD_IS_POINTER;
 	at += strlen(field->name);
@@ -115,7 +99,7 @@ static bool is_printed_in_hex(const struct tep_format_field *field)
 	return *at == 'x' || *at == 'p' || g_str_has_prefix(at, "0x");
 }
 
-static struct trace_field describe_field(const struct tep_format_field *field)
+static struct trace_field describe_field(const struct tep_format_field *field, const char *print)
 {
 	bool dynamic = field->flags & TEP_FIELD_IS_DYNAMIC;
 	bool many = dynamic || field->flags & TEP_FIELD_IS_ARRAY ||
@@ -133,32 +117,32 @@ static struct trace_field describe_field(const struct tep_format_field *field)
 		.is_text = text,
 		.is_array = text ? dynamic && field->size > 4 : many,
 		.is_signed = field->flags & TEP_FIELD_IS_SIGNED,
-		.is_hex = is_printed_in_hex(field),
+		.is_hex = is_printed_in_hex(field, print),
 		.is_dynamic = dynamic,
 		.is_relative = field->flags & TEP_FIELD_IS_RELATIVE,
 		.big_endian = tep_is_file_bigendian(field->event->tep),
 	};
 }
 
-static bool describe_fields(GArray *fields, const struct tep_format_field *field)
+static bool describe_fields(GArray *fields, const struct tep_format_field *field, const char *print)
 {
 	for (; field; field = field->next) {
 		if (!field->name || !field->type || (unsigned)field->offset > UINT16_MAX ||
 		    (unsigned)field->size > UINT16_MAX)
 			return false;
-		struct trace_field described = describe_field(field);
+		struct trace_field described = describe_field(field, print);
 		g_array_append_val(fields, described);
 	}
 	return true;
 }
 
-static struct tracepoint *describe_event(struct tep_event *event)
+static struct tracepoint *describe_event(struct tep_event *event, const char *print)
 {
 	g_autoptr(GArray) fields = g_array_new(false, false, sizeof(struct trace_field));
-	if (!describe_fields(fields, event->format.common_fields))
+	if (!describe_fields(fields, event->format.common_fields, ""))
 		return NULL;
 	unsigned common_count = fields->len;
-	if (!describe_fields(fields, event->format.fields))
+	if (!describe_fields(fields, event->format.fields, print))
 		return NULL;
 
 	struct tracepoint *tracepoint = g_new(struct tracepoint, 1);
@@ -168,14 +152,13 @@ static struct tracepoint *describe_event(struct tep_event *event)
 		.id = (unsigned)event->id,
 		.field_count = fields->len,
 		.common_count = common_count,
-		.event = event,
 	};
 	tracepoint->fields = g_array_steal(fields, NULL);
 	return tracepoint;
 }
 
-/* Takes out what libtraceevent cannot parse: the print format, and N in "char[][N]". */
-static void simplify_probe_format(GString *format, size_t print_at)
+/* Takes out the print format, and the N in a probe's "char[][N]", which cannot be parsed. */
+static void simplify_format(GString *format, size_t print_at)
 {
 	g_string_truncate(format, print_at);
 	g_string_append(format, "\"\"\n");
@@ -194,19 +177,20 @@ const struct tracepoint *tracepoint_set_add(tracepoint_set *set, const char *gro
 	g_autoptr(GString) text = g_string_new(format);
 	if (print)
 		print += strlen(print_marker);
-	if (print && is_probe)
-		simplify_probe_format(text, (size_t)(print - format));
+	if (print)
+		simplify_format(text, (size_t)(print - format));
 
 	struct tep_event *event = NULL;
-	if (print && text->len <= FORMAT_BYTES_MOST)
+	if (print && strlen(format) <= FORMAT_BYTES_MOST)
 		tep_parse_format(set->tep, &event, text->str, text->len, group);
-	struct tracepoint *tracepoint = event ? describe_event(event) : NULL;
+	struct tracepoint *tracepoint = event ? describe_event(event, is_probe ? "" : print) : NULL;
 	if (!tracepoint) {
 		error_set(error, ERROR_BAD_DATA, "the format of an event in '%s' is malformed",
 			  group);
 		return NULL;
 	}
-	tracepoint->set = set;
+	tracepoint->library = set->library;
+	tracepoint->format = g_strdup(format);
 	tracepoint->is_probe = is_probe;
 	tracepoint->is_return = is_return;
 	if (is_probe)
@@ -236,6 +220,7 @@ static bool read_preamble(tracepoint_set *set, struct cursor *cursor)
 	cursor->big_endian = reader_u8(reader);
 	tep_set_file_bigendian(set->tep, cursor->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_set_long_size(set->tep, reader_u8(reader) == 4 ? 4 : 8);
+	print_library_distrust(set->library, cursor->big_endian, tep_get_long_size(set->tep));
 	cursor_u32(cursor);	      /* The page size. */
 	for (int i = 0; i < 2; i++) { /* header_page and header_event */
 		reader_string(reader);
@@ -256,8 +241,7 @@ bool tracepoint_set_read(tracepoint_set *set, struct bytes tracing_data, GError 
 		read_formats(set, &cursor, reader_string(&cursor.reader), &first_error);
 	reader_skip(&cursor.reader, cursor_u32(&cursor)); /* kallsyms, which perf leaves empty. */
 	g_autofree char *strings = cursor_text(&cursor, cursor_u32(&cursor));
-	if (*strings)
-		tep_parse_printk_formats(set->tep, strings);
+	print_library_add_strings(set->library, strings);
 
 	if (first_error)
 		g_propagate_error(error, first_error);
@@ -286,47 +270,10 @@ static void print_fields(const struct tracepoint *tracepoint, struct bytes raw, 
 	}
 }
 
-static bool holds_all_fields(const struct tracepoint *tracepoint, struct bytes raw)
-{
-	for (unsigned i = 0; i < tracepoint->field_count; i++)
-		if (!trace_field_bytes(&tracepoint->fields[i], raw).data)
-			return false;
-	return raw.data && raw.size <= UINT16_MAX;
-}
-
-static void print_with_library(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
-{
-	tracepoint_set *set = tracepoint->set;
-	if (!set->padded_raw)
-		set->padded_raw = g_malloc0(PADDED_RAW_SIZE);
-	memcpy(set->padded_raw, raw.data, raw.size);
-	struct tep_record record = { .data = set->padded_raw, .size = (int)raw.size };
-	trace_seq_reset(&set->text);
-	tep_print_event(set->tep, &set->text, &record, "%s", TEP_PRINT_INFO);
-	memset(set->padded_raw, 0, raw.size);
-
-	size_t length = strnlen(set->text.buffer, set->text.len);
-	while (length && set->text.buffer[length - 1] == '\n')
-		length--;
-	append_printable(out, set->text.buffer, length);
-}
-
-/* libtraceevent picks the format by the id in the data, so that must be this event's. */
-static bool library_can_print(const struct tracepoint *tracepoint, struct bytes raw)
-{
-	const struct tep_event *event = tracepoint->event;
-	if (tracepoint->is_probe || !tracepoint->common_count || event->flags & TEP_EVENT_FL_FAILED)
-		return false;
-	return holds_all_fields(tracepoint, raw) &&
-	       trace_field_read(&tracepoint->fields[0], raw, 0).number == tracepoint->id;
-}
-
 void tracepoint_print(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
 {
 	if (tracepoint->plan)
 		print_plan_run(tracepoint->plan, raw, out);
-	else if (library_can_print(tracepoint, raw))
-		print_with_library(tracepoint, raw, out);
-	else
+	else if (!print_library_run(tracepoint->library, tracepoint, raw, out))
 		print_fields(tracepoint, raw, out);
 }

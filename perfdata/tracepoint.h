@@ -34,8 +34,8 @@ struct tracepoint {
 	struct trace_field *fields; /* The common_ fields, then the event's own. */
 	unsigned field_count, common_count;
 	bool is_probe, is_return; /* A kprobe or uprobe; one on a function's return. */
-	struct tracepoint_set *set;
-	struct tep_event *event;
+	char *format;
+	struct print_library *library;
 	struct print_plan *plan;
 };
 

@@ -2,6 +2,8 @@
 
 #include <event-parse.h>
 
+#include "perfdata/print_library.h"
+
 /* The field that an expression such as `(long)REC->state & 7` is about. */
 static const char *field_of(const struct tep_print_arg *argument)
 {
@@ -43,9 +45,8 @@ static void collect(GArray *names, const struct tep_print_arg *argument)
 GArray *tracepoint_value_names(const struct tracepoint *tracepoint)
 {
 	GArray *names = g_array_new(false, false, sizeof(struct value_name));
-	if (tracepoint->event->flags & TEP_EVENT_FL_FAILED)
-		return names;
-	for (const struct tep_print_arg *argument = tracepoint->event->print_fmt.args; argument;
+	const struct tep_event *event = print_library_event(tracepoint->library, tracepoint);
+	for (const struct tep_print_arg *argument = event ? event->print_fmt.args : NULL; argument;
 	     argument = argument->next)
 		collect(names, argument);
 	return names;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/similar.h"
 #include "base/text.h"
+#include "report/stubs.h"
 
 static void free_annotation(void *data)
 {
@@ -132,6 +133,35 @@ static bool find_code(const struct annotation *function, struct code *code, GErr
 			 name, elf_file_path(file));
 }
 
+/* A module's references to other sections are not filled in: their symbols, by address. */
+static GHashTable *read_relocations(elf_file *file, const struct code *code)
+{
+	GHashTable *names = g_hash_table_new(NULL, NULL);
+	const struct elf_section *text = elf_file_section_at(file, code->address);
+	g_autofree char *name = g_strconcat(".rela", text->name, NULL);
+	const struct elf_section *section = elf_file_section_named(file, name);
+	if (elf_file_header(file)->e_type != ET_REL || !section)
+		return names;
+	g_autoptr(GArray) references = references_read(file, section);
+	for (guint i = 0; i < references->len; i++) {
+		const struct reference *reference = &g_array_index(references, struct reference, i);
+		g_hash_table_insert(names, GSIZE_TO_POINTER(text->address + reference->place),
+				    (char *)reference->name);
+	}
+	return names;
+}
+
+static char *name_relocated(GHashTable *relocations, const struct instruction *instruction)
+{
+	for (unsigned byte = 0; byte < instruction->size; byte++) {
+		const char *name = g_hash_table_lookup(
+			relocations, GSIZE_TO_POINTER(instruction->address + byte));
+		if (name)
+			return text_printable(name);
+	}
+	return NULL;
+}
+
 static char *name_operand(const struct annotation *function, const struct code *code,
 			  const struct instruction *instruction)
 {
@@ -139,9 +169,7 @@ static char *name_operand(const struct annotation *function, const struct code *
 	uint64_t address = instruction->has_target ? instruction->target : instruction->memory;
 	uint64_t distance = address - code->address;
 	const struct function *named = NULL;
-	/* In a module's file, what points elsewhere is not filled in yet and points at the next. */
-	if (!address ||
-	    (binary->kind == BINARY_MODULE && address == instruction->address + instruction->size))
+	if (!address)
 		return NULL;
 	if (instruction->has_target && distance < code->bytes.size)
 		named = function->function;
@@ -217,6 +245,8 @@ bool annotation_decode(struct annotation *function, GError **error)
 		return false;
 	g_autoptr(GHashTable) files =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_strfreev);
+	g_autoptr(GHashTable) relocations =
+		read_relocations(function->function->binary->image->code, &code);
 	function->lines = g_ptr_array_new_with_free_func(free_line);
 	function->instructions = g_array_new(false, false, sizeof(struct annotated_instruction));
 	g_array_set_clear_func(function->instructions, clear_instruction);
@@ -227,8 +257,10 @@ bool annotation_decode(struct annotation *function, GError **error)
 		struct annotated_line *line =
 			find_line(function, files, function->start + distance);
 		struct annotated_instruction entry = { *instruction,
-						       name_operand(function, &code, instruction),
+						       name_relocated(relocations, instruction),
 						       line };
+		if (!entry.note)
+			entry.note = name_operand(function, &code, instruction);
 		for (unsigned byte = 0; byte < instruction->size; byte++) {
 			const struct weight *weight = g_hash_table_lookup(
 				function->hits, GSIZE_TO_POINTER(distance + byte));

@@ -106,7 +106,8 @@ static void print_branch(struct drawing *drawing, const struct call_node *node, 
 			 bool is_last)
 {
 	size_t length = drawing->bars->len;
-	print_line(drawing, "|", NULL);
+	if (node->function)
+		print_line(drawing, "|", NULL);
 	append_text(drawing->bars, is_last ? " " : "|");
 	append_text(drawing->out, drawing->bars->str);
 	append_text(drawing->out, "--");

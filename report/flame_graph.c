@@ -115,6 +115,23 @@ static void draw(const struct picture *picture, const struct call_node *node, un
 	}
 }
 
+static void draw_head(const char *heading, GString *out)
+{
+	g_string_append_printf(
+		out,
+		"<g id=\"head\"><rect width=\"100%%\" height=\"%u\" fill=\"#fff\"/>\n"
+		"<text id=\"heading\" x=\"1%%\" y=\"28\">%s</text>\n"
+		"<text id=\"details\" x=\"1%%\" y=\"58\">"
+		"Click a frame to zoom. Callers are below; the kernel is blue.</text>\n"
+		"<text id=\"matched\" x=\"99%%\" y=\"58\"/>\n"
+		"<foreignObject x=\"50%%\" y=\"8\" width=\"49%%\" height=\"32\">"
+		"<div xmlns=\"http://www.w3.org/1999/xhtml\">"
+		"<button id=\"reset\" hidden=\"\">Reset zoom</button>"
+		"<input id=\"search\" type=\"search\" placeholder=\"Search (/)\"/>"
+		"</div></foreignObject></g>\n",
+		HEAD_HEIGHT, heading);
+}
+
 uint64_t flame_graph_draw(replay *source, GString *out)
 {
 	g_autoptr(GStringChunk) names = g_string_chunk_new(256);
@@ -132,20 +149,15 @@ uint64_t flame_graph_draw(replay *source, GString *out)
 		out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n"
-		"<title>%s</title><style>%s</style><rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-		"<text id=\"heading\" x=\"1%%\" y=\"28\">%s</text>\n"
-		"<text id=\"details\" x=\"1%%\" y=\"58\">Click a frame to zoom. Callers are below; "
-		"the kernel is blue.</text><text id=\"matched\" x=\"99%%\" y=\"58\"/>\n"
-		"<foreignObject x=\"50%%\" y=\"8\" width=\"49%%\" height=\"32\">"
-		"<div xmlns=\"http://www.w3.org/1999/xhtml\">"
-		"<button id=\"reset\" hidden=\"\">Reset zoom</button>"
-		"<input id=\"search\" type=\"search\" placeholder=\"Search (/)\" aria-label=\"Search\"/>"
-		"</div></foreignObject>\n"
+		"<title>%s</title><style>%s</style>\n"
+		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<svg id=\"frames\" x=\"1%%\" y=\"%u\" width=\"98%%\">\n",
-		HEAD_HEIGHT + picture.rows * FRAME_HEIGHT + FOOT_HEIGHT, heading, style, heading,
+		HEAD_HEIGHT + picture.rows * FRAME_HEIGHT + FOOT_HEIGHT, heading, style,
 		HEAD_HEIGHT);
 	draw(&picture, base, 0, 0, size_of(&picture, base));
-	g_string_append_printf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+	g_string_append(out, "</svg>\n");
+	draw_head(heading, out);
+	g_string_append_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n",
 			       EMBEDDED_FLAME_GRAPH_JS);
 	return base->total.samples;
 }

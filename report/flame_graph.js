@@ -23,11 +23,12 @@ function zoom(target) {
   for (const frame of frames) {
     const inside = holds(focus, frame);
     const above = !inside && holds(frame, focus);
+    const left = above ? 0 : (100 * (frame.left - focus.left)) / focus.width;
     const width = above ? 100 : (100 * frame.width) / focus.width;
     frame.node.style.display = inside || above ? "" : "none";
     frame.node.classList.toggle("above", above);
     frame.node.classList.toggle("narrow", (width * window.innerWidth) / 100 < 24);
-    frame.node.setAttribute("x", (inside ? (100 * (frame.left - focus.left)) / focus.width : 0) + "%");
+    frame.node.setAttribute("x", left + "%");
     frame.node.setAttribute("width", width + "%");
   }
 }
@@ -41,7 +42,7 @@ function search(text) {
   let covered = 0;
   let end = 0;
   for (const frame of frames) {
-    const matches = text !== "" && (frame.name.includes(text) || Boolean(pattern?.test(frame.name)));
+    const matches = Boolean(text && (frame.name.includes(text) || pattern?.test(frame.name)));
     frame.node.classList.toggle("match", matches);
     if (matches && frame.left > end - SLACK) {
       covered += frame.width;
@@ -58,6 +59,8 @@ for (const frame of frames) {
 }
 byId("reset").onclick = () => zoom(frames[0]);
 byId("search").oninput = () => search(byId("search").value);
+window.onscroll = () => byId("head").setAttribute("transform", `translate(0 ${window.scrollY})`);
+window.onload = () => window.scrollTo(0, frames[0].y + window.innerHeight);
 window.onresize = () => zoom(focus);
 window.onkeydown = (event) => {
   if (event.key === "Escape") {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 enum {
-	LOOKUP_BITS = 13
+	LOOKUP_BITS = 12
 };
 
 struct record_ksymbol {
@@ -17,16 +17,15 @@ struct record_ksymbol {
 };
 
 struct lookup {
-	const struct binary *binary;
-	uint64_t offset;
-	const struct function *function;
-	uint64_t distance;
+	uint64_t version; /* Of the address space; 0 if the entry is unused. */
+	struct frame frame;
 };
 
 struct machine {
 	binary_set *binaries;
 	struct binary *unknown, *unknown_in_kernel;
 	struct address_space kernel;
+	uint64_t kernel_version, last_version;
 	GPtrArray *threads;
 	GHashTable *by_tid;
 	struct thread *last;
@@ -54,6 +53,7 @@ machine *machine_new(const struct symbol_options *options, const struct recordin
 	machine *host = g_new0(machine, 1);
 	host->binaries = binary_set_new(options, info);
 	host->binaries->kallsyms = list;
+	host->kernel_version = ++host->last_version;
 	host->unknown = binary_set_get(host->binaries, BINARY_NO_FILE, false, UNKNOWN_NAME, "");
 	host->unknown_in_kernel =
 		binary_set_get(host->binaries, BINARY_NO_FILE, true, UNKNOWN_NAME, "");
@@ -85,6 +85,7 @@ static struct thread *add_thread(machine *host, int32_t pid, int32_t tid)
 	g_autofree char *comm = tid ? g_strdup_printf(":%d", tid) : g_strdup("swapper");
 	thread->pid = pid;
 	thread->tid = tid;
+	thread->version = ++host->last_version;
 	thread->leader = pid == tid ? thread : machine_thread(host, pid, pid);
 	set_comm(host, thread, comm);
 	g_ptr_array_add(host->threads, thread);
@@ -111,6 +112,7 @@ static void apply_comm(machine *host, const struct perf_record_comm *record)
 	address_space_clear(&thread->leader->before_exec);
 	thread->leader->before_exec = thread->leader->space;
 	thread->leader->space = (struct address_space){ 0 };
+	thread->leader->version = ++host->last_version;
 }
 
 static void apply_fork(machine *host, const struct perf_record_task *record)
@@ -147,6 +149,7 @@ static void map_in_kernel(machine *host, struct mapping mapping, const char *nam
 		return;
 	}
 	address_space_add(&host->kernel, mapping);
+	host->kernel_version = ++host->last_version;
 }
 
 static bool is_anonymous(const char *name)
@@ -166,6 +169,10 @@ static void map_in_process(machine *host, struct thread *process, struct mapping
 	g_autofree char *jit_map =
 		kind == BINARY_JIT ? g_strdup_printf("/tmp/perf-%d.map", process->pid) : NULL;
 	bool is_vdso = g_str_equal(name, "[vdso]");
+	/* A 64-bit kernel has another for its 32-bit programs, which recorders do not keep. */
+	const char *arch = host->binaries->info->arch;
+	if (is_vdso && mapping.start <= UINT32_MAX && (!arch || strstr(arch, "64")))
+		name = "[vdso32]";
 	if (kind != BINARY_PROGRAM || is_vdso)
 		mapping.offset = is_vdso ? 0 : mapping.start;
 	mapping.binary =
@@ -175,6 +182,7 @@ static void map_in_process(machine *host, struct thread *process, struct mapping
 	if (is_vdso) /* The last that an exec maps. */
 		address_space_clear(&process->before_exec);
 	address_space_add(&process->space, mapping);
+	process->version = ++host->last_version;
 }
 
 static void apply_mmap(machine *host, const struct perf_record_mmap *record)
@@ -213,6 +221,7 @@ static void apply_ksymbol(machine *host, const struct record_ksymbol *record)
 	address_space_add(&host->kernel,
 			  (struct mapping){ record->address, record->address + record->size, 0,
 					    binary, true });
+	host->kernel_version = ++host->last_version;
 }
 
 void machine_apply(machine *host, const struct perf_event_header *record)
@@ -236,40 +245,38 @@ const struct mapping *machine_mapping(const machine *host, const struct thread *
 	return mapping ? mapping : address_space_find(&thread->leader->before_exec, address);
 }
 
-static const struct lookup *look_up(machine *host, struct binary *binary, uint64_t offset)
+static struct frame look_up(const machine *host, const struct thread *thread, uint64_t ip,
+			    bool is_return)
 {
-	uint64_t hash = (offset ^ (uintptr_t)binary) * UINT64_C(0x9e3779b97f4a7c15);
-	struct lookup *lookup = &host->lookups[hash >> (64 - LOOKUP_BITS)];
-	if (G_UNLIKELY(lookup->binary != binary || lookup->offset != offset)) {
-		*lookup = (struct lookup){ binary, offset };
-		lookup->function = binary_function(binary, offset, &lookup->distance);
-	}
-	return lookup;
+	const struct mapping *mapping = machine_mapping(host, thread, ip);
+	struct binary *unknown = thread ? host->unknown : host->unknown_in_kernel;
+	struct binary *kernel = host->binaries->kernel;
+	struct frame frame = { ip, mapping ? ip - mapping->start + mapping->offset : ip,
+			       mapping ? mapping->binary : unknown, .is_return = is_return };
+	/* The kernel's mapping ends with its text, before its data and the code for booting. */
+	if (!mapping && !thread && kernel && binary_function(kernel, ip, &frame.distance))
+		frame.binary = kernel;
+
+	/* A call that never returns can end its function. In the kernel, this may be no call. */
+	if (is_return && thread)
+		frame.function = binary_function(frame.binary, frame.offset - 1, &frame.distance);
+	if (frame.function)
+		frame.distance++;
+	else
+		frame.function = binary_function(frame.binary, frame.offset, &frame.distance);
+	return frame;
 }
 
 void machine_resolve(machine *host, const struct thread *thread, uint64_t ip, bool is_return,
 		     struct frame *frame)
 {
-	const struct mapping *mapping = machine_mapping(host, thread, ip);
-	struct binary *unknown = thread ? host->unknown : host->unknown_in_kernel;
-	struct binary *binary = mapping ? mapping->binary : unknown;
-	uint64_t offset = mapping ? ip - mapping->start + mapping->offset : ip;
-	/* The kernel's mapping ends with its text, before its data and the code for booting. */
-	if (!mapping && !thread && host->binaries->kernel &&
-	    look_up(host, host->binaries->kernel, ip)->function)
-		binary = host->binaries->kernel;
-
-	/* A call that never returns can end its function. In the kernel this may be an interrupt.
-	 */
-	bool before = is_return && thread;
-	const struct lookup *found = look_up(host, binary, offset - before);
-	if (before && !found->function) {
-		before = false;
-		found = look_up(host, binary, offset);
-	}
-	*frame =
-		(struct frame){ ip,	  offset, binary, found->function, found->distance + before,
-				is_return };
+	uint64_t version = thread ? thread->leader->version : host->kernel_version;
+	uint64_t hash = (ip * 2 + is_return + (version << 20)) * UINT64_C(0x9e3779b97f4a7c15);
+	struct lookup *lookup = &host->lookups[hash >> (64 - LOOKUP_BITS)];
+	if (G_UNLIKELY(lookup->version != version || lookup->frame.ip != ip ||
+		       lookup->frame.is_return != is_return))
+		*lookup = (struct lookup){ version, look_up(host, thread, ip, is_return) };
+	*frame = lookup->frame;
 }
 
 void machine_resolve_data(machine *host, const struct thread *thread, uint64_t address,

@@ -12,6 +12,7 @@ struct thread {
 	struct thread *leader;
 	struct address_space space;	  /* A leader's serves the whole process. */
 	struct address_space before_exec; /* The stack of an execve() still points into this. */
+	uint64_t version;		  /* Changes with those two, and is no other process's. */
 };
 
 /* An address, and what it means. */

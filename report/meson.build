@@ -1,4 +1,4 @@
-needs = [perfdata_dep, dwarf_dep, buildid_cache_dep, cc.find_library('m')]
+needs = [perfdata_dep, dwarf_dep, buildid_cache_dep]
 sources = files(
   'address_space.c',
   'annotation.c',

@@ -8,6 +8,10 @@
 
 #define ODD UINT64_C(0x9e3779b97f4a7c15)
 
+enum {
+	BLOCK_BYTES = 1 << 20
+};
+
 static guint hash_row(const void *key)
 {
 	const struct row *row = key;
@@ -56,30 +60,44 @@ static void add_new_events(profile *result, const GPtrArray *events)
 		struct event_profile *part = g_new0(struct event_profile, 1);
 		part->event = events->pdata[result->events->len];
 		part->layout = key_layout_new(&result->options->order, part->event);
-		part->rows = g_ptr_array_new_with_free_func(g_free);
-		part->shares = g_ptr_array_new_with_free_func(g_free);
+		part->rows = g_ptr_array_new();
+		part->shares = g_ptr_array_new();
 		part->by_key = g_hash_table_new(hash_row, is_same_row);
 		part->by_stack = g_hash_table_new(hash_share, is_same_share);
 		g_ptr_array_add(result->events, part);
 	}
 }
 
-static struct row *find_row(struct event_profile *part, const GString *wanted)
+/* There can be millions of rows and shares, which all go at once. @size is whole words. */
+static void *keep(profile *result, const void *data, size_t size)
 {
+	if (!result->block_next || size > result->block_left) {
+		result->block_left = MAX(size, BLOCK_BYTES);
+		result->block_next = g_malloc(result->block_left);
+		g_ptr_array_add(result->blocks, result->block_next);
+	}
+	result->block_left -= size;
+	result->block_next += size;
+	return memcpy(result->block_next - size, data, size);
+}
+
+static struct row *find_row(profile *result, struct event_profile *part)
+{
+	const GString *wanted = result->wanted;
 	((struct row *)wanted->str)->size = (uint32_t)(wanted->len - sizeof(struct row));
 	struct row *row = g_hash_table_lookup(part->by_key, wanted->str);
 	if (!row) {
-		row = g_memdup2(wanted->str, wanted->len);
+		row = keep(result, wanted->str, wanted->len);
 		g_hash_table_add(part->by_key, row);
 		g_ptr_array_add(part->rows, row);
 	}
 	return row;
 }
 
-static struct share *add_share(struct event_profile *part, struct share share)
+static struct share *add_share(profile *result, struct event_profile *part, struct share share)
 {
 	share.next = share.row->shares;
-	share.row->shares = g_memdup2(&share, sizeof(share));
+	share.row->shares = keep(result, &share, sizeof(share));
 	g_ptr_array_add(part->shares, share.row->shares);
 	return share.row->shares;
 }
@@ -103,7 +121,7 @@ static struct share *find_share(profile *result, struct event_profile *part, str
 		return share;
 	if (row->shares)
 		g_hash_table_add(part->by_stack, row->shares);
-	return add_share(part, wanted);
+	return add_share(result, part, wanted);
 }
 
 static bool lacks_parent(const key_layout *layout, const struct row *row)
@@ -126,7 +144,7 @@ static void add_sample(profile *result, struct hit *hit)
 	key_append(part->layout, hit, result->wanted);
 	if (options->need_parent && lacks_parent(part->layout, (struct row *)result->wanted->str))
 		return;
-	struct row *row = find_row(part, result->wanted);
+	struct row *row = find_row(result, part);
 	weight_add(&row->self, weight);
 	row->total += weight.period;
 	if ((options->children || options->keep_stacks) && event_has_stacks(hit->event))
@@ -139,23 +157,25 @@ static void credit_callers(profile *result, struct event_profile *part, const st
 	const struct call_node *frames[STACK_DEPTH_MOST];
 	g_autoptr(GPtrArray) credited = g_ptr_array_new();
 	bool caller_first = result->options->caller_first;
-	unsigned depth = own->stack->depth;
+	unsigned depth = 0;
 	for (const struct call_node *node = own->stack; node->parent; node = node->parent)
-		frames[caller_first ? node->depth - 1 : depth - node->depth] = node;
+		frames[depth++] = node;
 	g_ptr_array_add(credited, own->row);
 	result->wanted->len = sizeof(struct row);
 	append_bytes(result->wanted, own->row->key, own->row->size);
 	for (unsigned i = 0; i < depth; i++) {
-		key_move(part->layout, ((struct row *)result->wanted->str)->key,
-			 frames[i]->function, frames[i]->label);
-		struct row *row = find_row(part, result->wanted);
+		const struct call_node *frame = frames[caller_first ? depth - 1 - i : i];
+		key_move(part->layout, ((struct row *)result->wanted->str)->key, frame->function,
+			 frame->label);
+		struct row *row = find_row(result, part);
 		if (g_ptr_array_find(credited, row, NULL))
 			continue;
 		g_ptr_array_add(credited, row);
 		row->total += own->weight.period;
 		row->depth = MAX(row->depth, depth - i);
 		if (result->options->keep_stacks)
-			add_share(part, (struct share){ row, own->stack, frames[i], own->weight });
+			add_share(result, part,
+				  (struct share){ row, own->stack, frame, own->weight });
 	}
 }
 
@@ -176,6 +196,8 @@ static int compare_rows(const void *left, const void *right, void *data)
 		return (a->depth > b->depth) == ordering->caller_first ? -1 : 1;
 	if (a->self.period != b->self.period)
 		return a->self.period > b->self.period ? -1 : 1;
+	if (!ordering->layout->word_count) /* Texts alone are in order as they lie. */
+		return memcmp(a->key, b->key, MIN(a->size, b->size));
 	return key_compare(ordering->layout, a->key, b->key);
 }
 
@@ -200,7 +222,8 @@ profile *profile_collect(replay *source, const struct profile_options *options)
 {
 	profile *result = g_new(profile, 1);
 	*result = (profile){ options, g_ptr_array_new_with_free_func(free_event_profile),
-			     call_tree_new(), g_string_new(NULL) };
+			     call_tree_new(), g_string_new(NULL),
+			     g_ptr_array_new_with_free_func(g_free) };
 	append_repeated(result->wanted, '\0', sizeof(struct row));
 	const GPtrArray *events = replay_events(source);
 	add_new_events(result, events);
@@ -220,6 +243,7 @@ void profile_free(profile *result)
 		return;
 	g_ptr_array_unref(result->events);
 	call_tree_free(result->stacks);
+	g_ptr_array_unref(result->blocks);
 	g_string_free(result->wanted, true);
 	g_free(result);
 }

@@ -46,7 +46,10 @@ typedef struct profile {
 	const struct profile_options *options;
 	GPtrArray *events; /* struct event_profile for each of the recording's. */
 	call_tree *stacks;
-	GString *wanted; /* A row that is being looked for. */
+	GString *wanted;   /* A row that is being looked for. */
+	GPtrArray *blocks; /* Hold the rows and shares. */
+	char *block_next;
+	size_t block_left;
 } profile;
 
 /* Reads all of @source. Both are borrowed. */

@@ -230,9 +230,9 @@ struct hit *replay_next(replay *source)
 {
 	if (G_UNLIKELY(source->leader) && next_counter(source))
 		return &source->hit;
-	bool is_pipe = recording_layout(source->input)->is_pipe;
+	bool is_live = recording_layout(source->input)->is_live;
 	for (;;) {
-		if (!is_pipe && is_interrupted(source))
+		if (!is_live && is_interrupted(source))
 			return NULL;
 		if (source->draining) {
 			uint64_t index = 0;
@@ -245,7 +245,7 @@ struct hit *replay_next(replay *source)
 			}
 		} else if (source->ended) {
 			return NULL;
-		} else if (!is_pipe || recording_wait(source->input, 0)) {
+		} else if (!is_live || recording_wait(source->input, 0)) {
 			read_record(source);
 		} else if (wait_for_pipe(source)) {
 			source->hit.kind = HIT_PAUSE;

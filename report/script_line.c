@@ -164,8 +164,6 @@ static void print_address(const struct script_printer *printer, const struct hit
 void script_print(struct script_printer *printer, struct hit *hit, GString *out)
 {
 	unsigned fields = script_printer_fields(printer, hit);
-	if (!fields)
-		return;
 	print_task(fields, hit, out);
 	if (fields & FIELD_TIME)
 		print_time(printer, hit, out);

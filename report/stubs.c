@@ -27,25 +27,44 @@ static uint64_t arm64_slot(struct bytes stub, uint64_t address)
 	return ((address >> 12) + pages) * 4096 + (load >> 10 & 0xfff) * 8;
 }
 
-/* The address of each slot, to the name of the function that the loader puts there. */
-static GHashTable *read_slots(elf_file *file)
+GArray *references_read(elf_file *file, const struct elf_section *section)
 {
-	GHashTable *slots = g_hash_table_new(NULL, NULL);
-	const struct elf_section *section = elf_file_section_named(file, ".rela.plt");
+	GArray *references = g_array_new(false, false, sizeof(struct reference));
 	Elf *elf = elf_file_handle(file);
 	GElf_Shdr relocations;
 	GElf_Shdr symbols;
 	if (!section || !gelf_getshdr(elf_getscn(elf, section->index), &relocations) ||
 	    !gelf_getshdr(elf_getscn(elf, relocations.sh_link), &symbols))
-		return slots;
+		return references;
 	Elf_Data *entries = elf_getdata(elf_getscn(elf, section->index), NULL);
 	Elf_Data *table = elf_getdata(elf_getscn(elf, relocations.sh_link), NULL);
 	GElf_Rela entry;
 	GElf_Sym symbol;
-	for (int i = 0; gelf_getrela(entries, i, &entry); i++)
-		if (gelf_getsym(table, (int)GELF_R_SYM(entry.r_info), &symbol) && symbol.st_name)
-			g_hash_table_insert(slots, GSIZE_TO_POINTER(entry.r_offset),
-					    elf_strptr(elf, symbols.sh_link, symbol.st_name));
+	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
+		if (!gelf_getsym(table, (int)GELF_R_SYM(entry.r_info), &symbol))
+			continue;
+		const struct elf_section *home = elf_file_section(file, symbol.st_shndx);
+		struct reference reference = {
+			entry.r_offset, symbol.st_name || !home
+						? elf_strptr(elf, symbols.sh_link, symbol.st_name)
+						: home->name
+		};
+		if (reference.name && *reference.name)
+			g_array_append_val(references, reference);
+	}
+	return references;
+}
+
+/* The address of each slot, to the name of the function that the loader puts there. */
+static GHashTable *read_slots(elf_file *file)
+{
+	GHashTable *slots = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) references =
+		references_read(file, elf_file_section_named(file, ".rela.plt"));
+	for (guint i = 0; i < references->len; i++) {
+		const struct reference *slot = &g_array_index(references, struct reference, i);
+		g_hash_table_insert(slots, GSIZE_TO_POINTER(slot->place), (char *)slot->name);
+	}
 	return slots;
 }
 

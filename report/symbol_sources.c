@@ -9,6 +9,7 @@
 #include "base/lines.h"
 #include "base/log.h"
 #include "buildid-cache/entry.h"
+#include "buildid-cache/module_list.h"
 #include "elf/running_kernel.h"
 #include "report/stubs.h"
 
@@ -18,6 +19,17 @@ static void close_descriptors(const image *found)
 	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
 		if (files[i])
 			elf_file_close_descriptor(files[i]);
+}
+
+static bool kernel_is_running(binary_set *set)
+{
+	struct utsname machine;
+	g_autofree char *running = running_kernel_build_id(NULL);
+	const struct binary *kernel = set->kernel;
+	if (kernel && kernel->build_id)
+		return !g_strcmp0(running, kernel->build_id);
+	return !set->options->search.symfs && !uname(&machine) &&
+	       !g_strcmp0(machine.release, set->info->release);
 }
 
 /* The kernel is loaded at a random place, which one symbol's recorded address gives away. */
@@ -50,16 +62,41 @@ static image *find_vmlinux(struct binary *kernel, const struct search *search, G
 	return g_steal_pointer(&found);
 }
 
+static char *module_name(const struct binary *module)
+{
+	return g_strstrip(g_strdelimit(g_strdup(module->short_name), "[]", ' '));
+}
+
+/* Where the recorded release installs a module that was recorded by its name alone. */
+static char *module_path(const struct binary *module, const struct search *search)
+{
+	const char *release = module->set->info->release;
+	g_autofree char *name = module_name(module);
+	g_autofree char *found = release ? module_list_find(search->symfs, release, name) : NULL;
+	return found ? g_strdup(g_strrstr(found, "/lib/modules/")) : NULL;
+}
+
+/* It exists only in memory, so the cache has a copy. A pipe does not list its build. */
+static image *find_vdso(const struct binary *binary, GError **error)
+{
+	g_autofree char *id = g_strdup(binary->build_id);
+	if (!id && kernel_is_running(binary->set))
+		id = entry_add_vdso(NULL);
+	g_autofree char *path = id ? entry_find_file(id, "vdso") : NULL;
+	if (path)
+		return image_find_build(&(struct search){ .local_only = true }, path, id, error);
+	error_set(error, ERROR_NOT_FOUND, "the vDSO is not in the build-id cache");
+	return NULL;
+}
+
 static image *find_file(const struct binary *binary, const struct search *search, GError **error)
 {
-	g_autofree char *vdso = binary->build_id && g_str_equal(binary->path, ENTRY_VDSO)
-					? entry_find_file(binary->build_id, "vdso")
-					: NULL;
-	if (vdso)
-		return image_find_build(&(struct search){ .local_only = true }, vdso,
-					binary->build_id, error);
+	if (g_str_equal(binary->path, ENTRY_VDSO))
+		return find_vdso(binary, error);
 	bool is_file = binary->kind == BINARY_PROGRAM || binary->kind == BINARY_MODULE;
-	const char *path = *binary->path == '/' ? binary->path : NULL;
+	g_autofree char *path = *binary->path == '/'		? g_strdup(binary->path)
+				: binary->kind == BINARY_MODULE ? module_path(binary, search)
+								: NULL;
 	if (is_file && (path || binary->build_id))
 		return image_find_build(search, path, binary->build_id, error);
 	error_set(error, ERROR_NOT_FOUND, "%s has no file", binary->path);
@@ -79,17 +116,6 @@ void symbol_sources_find_image(struct binary *binary, bool local_only)
 		close_descriptors(binary->image);
 	else
 		log_verbose("%s", binary->no_image->message);
-}
-
-static bool kernel_is_running(binary_set *set)
-{
-	struct utsname machine;
-	g_autofree char *running = running_kernel_build_id(NULL);
-	const struct binary *kernel = set->kernel;
-	if (kernel && kernel->build_id)
-		return !g_strcmp0(running, kernel->build_id);
-	return !set->options->search.symfs && !uname(&machine) &&
-	       !g_strcmp0(machine.release, set->info->release);
 }
 
 static kallsyms *try_kallsyms(const char *path)
@@ -138,10 +164,7 @@ static bool use_kallsyms(struct binary *binary)
 	kallsyms *list = find_kallsyms(binary->set);
 	if (!list)
 		return false;
-	g_autofree char *module =
-		binary->kind == BINARY_MODULE ? g_strdup(binary->short_name) : NULL;
-	if (module)
-		g_strstrip(g_strdelimit(module, "[]", ' '));
+	g_autofree char *module = binary->kind == BINARY_MODULE ? module_name(binary) : NULL;
 	const symbol_table *table = kallsyms_table(list, module);
 	/* Without a recorded address, only a list that the user vouches for can be trusted. */
 	if (module ? !find_module_shift(binary, module, table)
@@ -204,7 +227,7 @@ static void warn_of_missing(const struct binary *binary)
 	else if (binary->kind == BINARY_KERNEL)
 		options->warn("no kernel symbols: %.*s. Give -k VMLINUX or --kallsyms FILE.",
 			      length, error->message);
-	else if (*binary->path == '/')
+	else if (*binary->path == '/' || binary->kind == BINARY_MODULE)
 		options->warn("no symbols: %.*s", length, error->message);
 }
 

@@ -1,7 +1,6 @@
 #include "report/table.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/append.h"
 
@@ -22,6 +21,8 @@ struct table {
 	unsigned count;
 	GString *cell, *text;
 	bool line_is_empty;
+	double percent; /* The last one printed: a long table repeats a few. */
+	char percent_text[32];
 };
 
 static double percent_of(const struct event_profile *part, uint64_t period)
@@ -159,14 +160,13 @@ static void print_heading(struct table *table)
 static void put_percent(struct table *table, uint64_t period)
 {
 	double percent = percent_of(table->part, period);
-	uint64_t hundredths = (uint64_t)llrintl(MIN(percent, 1e9) * 100.0L);
+	if (percent != table->percent || !*table->percent_text)
+		g_snprintf(table->percent_text, sizeof(table->percent_text), "%.2f%%", percent);
+	table->percent = percent;
 	bool colored = table->style->color && percent >= 0.5;
 	if (colored)
 		append_text(table->text, percent >= 5 ? "\033[31m" : "\033[32m");
-	append_unsigned(table->cell, hundredths / 100, 0);
-	append_text(table->cell, ".");
-	append_zero_padded(table->cell, hundredths % 100, 2);
-	append_text(table->cell, "%");
+	append_text(table->cell, table->percent_text);
 	put_cell(table, PERCENT_WIDTH, false);
 	if (colored)
 		append_text(table->text, "\033[m");

@@ -10,6 +10,7 @@ from harness.compiler import Compiler
 from harness.guest import Guest
 from harness.kernel import SERIES, Kernel, Unavailable
 from harness.process import Kp
+from harness.recording import Program
 from harness.unit import UnitProgram
 
 
@@ -151,3 +152,9 @@ def bpf(guest, indexed_home, compile, tmp_path):
     shutil.copy(compile("tally.c", "-O2 -g -fno-omit-frame-pointer -pthread"), tmp_path)
     return lambda script, **options: guest.run(
         f"export HOME={indexed_home}; {PRELUDE}\n{script}", **{"timeout": 90} | options)
+
+
+@pytest.fixture(scope="session")
+def paths(compile):
+    """fixtures/paths.c, for made-up recordings."""
+    return Program(compile("paths.c", "-O1 -g -fno-omit-frame-pointer"))

@@ -2,7 +2,7 @@
 import errno
 import functools
 import importlib
-from typing import Any, Callable, Optional
+from typing import Any, Callable
 
 NSECS_PER_SEC = 10**9
 FUTEX_WAIT, FUTEX_WAKE = 0, 1
@@ -41,18 +41,18 @@ def clear_term() -> None:
 
 
 @functools.cache
-def _syscall_namer() -> Callable[[int], Optional[str]]:
+def _syscall_namer() -> Callable[[int], str]:
     try:
         audit = importlib.import_module("audit")
     except ImportError:
         return str
     machine = audit.audit_detect_machine()
-    return lambda number: audit.audit_syscall_to_name(number, machine)
+    return lambda number: str(audit.audit_syscall_to_name(number, machine) or number)
 
 
 def syscall_name(number: int) -> str:
     """Names come from python3-audit; without it, this is the number."""
-    return _syscall_namer()(number) or str(number)
+    return _syscall_namer()(number)
 
 
 def strerror(number: int) -> str:

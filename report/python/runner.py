@@ -32,7 +32,7 @@ class Sample(NamedTuple):
     callchain: list[dict[str, Any]]
 
 
-NUMBERS = slice(1, Sample._fields.index("comm"))
+NUMBERS = Sample._fields[1:Sample._fields.index("comm")]
 
 
 def takes(handler: Optional[Handler], count: int) -> bool:
@@ -64,7 +64,7 @@ class Event:
                 core.define_flag_value(*about, entry["value"], entry["name"])
 
     def describe(self, sample: Sample) -> dict[str, Any]:
-        numbers = dict(zip(Sample._fields[NUMBERS], sample[NUMBERS]))
+        numbers = dict(zip(NUMBERS, sample[1:]))
         return {"ev_name": self.name, "attr": self.attr, "sample": numbers,
                 "raw_buf": b64decode(sample.raw), "comm": sample.comm, **sample.place,
                 "callchain": sample.callchain, "brstack": [], "brstacksym": [],

@@ -18,6 +18,7 @@ foreach name : [
   'spec',
   'qualified_name',
   'sdt',
+  'recording',
 ]
   executable('fuzz-' + name, name + '.c', dependencies: [cli_dep, driver])
 endforeach

@@ -1,0 +1,102 @@
+"""Python handlers and the importable module."""
+import shutil
+import sys
+
+import pytest
+
+from harness import ROOT
+from harness.process import run
+from harness.recording import CALLCHAIN, Recording, calls, perf
+
+PERF_SCRIPTS = "/usr/lib/perf-core/scripts/python"
+OPENING = """
+import os, sys
+sys.path.append(os.environ['PERF_EXEC_PATH'] + '/scripts/python/Perf-Trace-Util/lib/Perf/Trace')
+from perf_trace_context import *
+from Core import *
+from Util import nsecs, strerror
+def trace_begin(): print(sys.argv, __name__, strerror(-2), trace_flag_str(9), not autodict()[1])
+def trace_end(): print('end')
+def show(d):
+    print([d[key] for key in 'ev_name comm dso symbol symoff callchain raw_buf'.split()],
+          [d['sample'][key] for key in ('pid', 'tid', 'cpu', 'ip', 'time', 'period', 'cpumode')])
+"""
+HANDLERS = {
+    "named": """
+def probe_paths__hit(name, context, cpu, s, ns, pid, comm, stack, ip, number, text):
+    print(name, cpu, nsecs(s, ns), pid, comm, stack, ip, number % 2**32, text, common_pc(context),
+          common_flags(context), common_lock_depth(context))""",
+    "named with the sample": """
+def probe_paths__hit(name, context, cpu, s, ns, pid, comm, stack, ip, number, text, d): show(d)""",
+    "unhandled": """
+def trace_unhandled(name, context, fields): print(name, fields | {'number': 0})""",
+    "unhandled with the sample": "def trace_unhandled(name, context, fields, d): show(d)",
+    "clock": "def process_event(d): show(d)",
+}
+
+
+@pytest.fixture(autouse=True)
+def this_python(monkeypatch):
+    monkeypatch.setenv("KP_PYTHON", sys.executable)
+
+
+@pytest.mark.parametrize("name", HANDLERS)
+def test_handlers_get_what_perf_gives(kp, paths, name):
+    calls(paths, CALLCHAIN, clock=name == "clock", lock_depth=True).save(kp.cwd)
+    (kp.cwd / "h.py").write_text(OPENING + HANDLERS[name])
+    arguments = "script", "-i", "perf.data", "-s", "h.py", "one", "two"
+    expected = perf(kp, *arguments).lines[-22:]  # its Util may first advertise a package
+    assert expected[0].startswith("['h.py'") and kp(*arguments).lines == expected
+
+
+def test_a_script_of_perfs_runs_unchanged(kp, paths):
+    calls(paths, CALLCHAIN, clock=True).save(kp.cwd)
+    arguments = "script", "-i", "perf.data", "-s", f"{PERF_SCRIPTS}/stackcollapse.py"
+    result = kp(*arguments, "--", "--include-pid")
+    assert "paths-10;main;outer;left;hit 4" in result.lines
+    assert result.lines == perf(kp, *arguments, "--", "--include-pid").lines
+
+
+def test_the_starter_runs_in_both_and_is_never_overwritten(kp):
+    made = Recording()
+    made.sample(made.probe("p:f", **{"from": "s32", "context": "string"}), 1, context="x",
+                **{"from": 5})
+    made.save(kp.cwd)
+    kp("script", "-g", "python")
+    lines = kp("script", "-s", "perf-script.py").lines
+    assert lines[1].endswith("from_=5 context_='x'")
+    assert lines == perf(kp, "script", "-i", "perf.data", "-s", "perf-script.py").lines
+    assert "exists" in kp("script", "-g", "python", status=1).stderr
+
+
+def test_failures(kp, paths):
+    calls(paths).save(kp.cwd)
+    (kp.cwd / "json.py").write_text("raise SystemExit('not the real json')")
+    (kp.cwd / "h.py").write_bytes(b"\xef\xbb\xbfdef trace_unhandled(*all):\r\n    1 / 0\r\n")
+    result = kp("script", "-s", "h.py", status=1)
+    assert 'File "h.py", line 2' in result.stderr and "<kp>" not in result.stderr
+    (kp.cwd / "h.py").write_text("def trace_end(): exit(5)")
+    kp("script", "-s", "h.py", status=5)
+
+    without = {"PATH": "/nonexistent", "KP_PYTHON": ""}
+    assert "Install python3" in kp("script", "-s", "h.py", env=without, status=1).stderr
+    assert len(kp("script", env=without).lines) == 20
+
+
+def test_the_module_iterates(kp, paths):
+    data = calls(paths, CALLCHAIN).file()
+    (kp.cwd / "perf.data").write_bytes(data)
+    (kp.cwd / "cut").write_bytes(data[:-10])
+    shutil.copy(ROOT / "report/python/kp.py", kp.cwd)
+    result = run(sys.executable, "-c", """if True:
+        import kp
+        first = next(kp.events())
+        print(first.name, first.fields['number'], first.ip, [each.symbol for each in first.stack])
+        print(sum(1 for _ in kp.events('perf.data', '--comms', 'child')))
+        try:
+            for count, _ in enumerate(kp.events('cut'), 1): pass
+        except kp.Error as error:
+            print(count, 'offset' in str(error))""", cwd=kp.cwd,
+                 env={"KP": kp.path, "HOME": kp.home})
+    assert result.lines == [
+        f"probe_paths:hit -1 {paths['hit'] + 9} ['hit', 'left', 'outer', 'main']", "5", "20 True"]
