@@ -58,6 +58,9 @@ and 128 plus the number of a signal that ended it.
 	The pager for long listings on a terminal; *less*(1) by default. An empty
 	value turns paging off.
 
+*KP_PYTHON*
+	The interpreter for the handlers of *kp script*; python3 by default.
+
 *NO_COLOR*
 	Turns colour off, if it is not empty.
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "buildid-cache/root.h"
 #include "elf/running_kernel.h"
+#include "tracefs/check.h"
 
 saved_probe *saved_probe_new(void)
 {
@@ -61,6 +62,7 @@ static bool names_raw_address(const probe_def *def)
 
 bool saved_probe_check(const saved_probe *saved, GError **error)
 {
+	const struct tracefs_features any_kernel = tracefs_features_all(NULL);
 	if (!saved->defs->len)
 		return error_set(error, ERROR_BAD_DATA, "'%s' has no definitions that kp can read",
 				 saved->spec);
@@ -71,6 +73,8 @@ bool saved_probe_check(const saved_probe *saved, GError **error)
 			return error_set(error, ERROR_BAD_DATA,
 					 "'%s' has a definition for another target than its own",
 					 saved->spec);
+		if (!probe_def_check(def, &any_kernel, error))
+			return false;
 		if (def->kind == PROBE_KERNEL && names_raw_address(def)) {
 			error_set(error, ERROR_UNSUPPORTED,
 				  "'%s' uses a raw kernel address, which changes with each boot",
