@@ -160,6 +160,8 @@ static int run(const struct arguments *arguments, GError **error)
 const struct command annotate_command = {
 	.name = "annotate",
 	.summary = "Show a function's hits by source line and instruction",
+	.description = "Reads a recording by kp or perf and shows where in a function its samples "
+		       "fell, beside the source and the instructions.",
 	.usage = "[OPTIONS] [FUNCTION]",
 	.examples = "kp annotate parse_request\n"
 		    "kp annotate --cpu 0-3 -k vmlinux tcp_sendmsg_locked\n"

@@ -382,6 +382,10 @@ static int run(const struct arguments *arguments, GError **error)
 const struct command buildid_cache_command = {
 	.name = "buildid-cache",
 	.summary = "Add to, list and prune the build-id cache",
+	.description =
+		"The cache, which kp shares with perf, holds copies of recorded programs, their "
+		"SDT markers, saved probes and kp's indexes, each under its build ID. Pruning "
+		"never drops a saved probe; removing does.",
 	.usage =
 		"-a|-u|-r|-p FILE,...\n-l [--sizes | --json]\n-M FILE\n-P | --prune-size SIZE | --prune-age AGE",
 	.examples = "kp buildid-cache -a /usr/bin/python3\n"

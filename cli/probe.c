@@ -377,6 +377,17 @@ static int run(const struct arguments *arguments, GError **error)
 const struct command probe_command = {
 	.name = "probe",
 	.summary = "Add, list and remove probes, and show what can be probed",
+	.description =
+		"Turns a place in the source into kprobes or uprobes. A probe is "
+		"[[GROUP:]EVENT=]POINT followed by the values to read. POINT is a function, "
+		"FUNCTION:LINE counted from its declaration, FILE:LINE, FUNCTION+OFFSET, "
+		"FUNCTION%return, or an SDT marker %PROVIDER:NAME. A value is a variable, a "
+		"path through members such as sk->sk_err, $params, $vars or $retval, and may "
+		"end in a type such as :string.\n\n"
+		"The target is the running kernel unless -x, -m or -k names another. All of the "
+		"probes are added or none, and they stay until -d removes them. A value that "
+		"cannot be read is refused with the reason. Only adding, removing and -l need "
+		"root.",
 	.usage = "[OPTIONS] PROBE [ARGUMENT...]\n"
 		 "[OPTIONS] -a|-D 'PROBE [ARGUMENT...]'...\n"
 		 "[OPTIONS] -L RANGE | -V POINT | -F [FILTER] | --sdt [FILTER]\n"

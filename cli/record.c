@@ -250,6 +250,10 @@ static int run(const struct arguments *arguments, GError **error)
 const struct command record_command = {
 	.name = "record",
 	.summary = "Record events into perf.data",
+	.description =
+		"Writes the hits of events and temporary probes to perf.data, which both kp and "
+		"perf read. Lost samples and missed probes are counted and reported. The exit "
+		"status is the workload's.",
 	.usage = "[OPTIONS] [--] COMMAND...\n[OPTIONS] -a | -C LIST | -p PID | -t TID",
 	.examples = "kp record -e sched:sched_switch -a -- sleep 1\n"
 		    "kp record -g --probe 'vfs_read count' --filter 'count > 4096' -p 4242\n"

@@ -392,6 +392,10 @@ static int run(const struct arguments *arguments, GError **error)
 const struct command report_command = {
 	.name = "report",
 	.summary = "Add up a recording: by key, as call graphs, latencies or a flame graph",
+	.description =
+		"Reads a recording by kp or perf and adds up its samples: by program, symbol, "
+		"source line or any probe argument, as call graphs, or as distributions of a "
+		"value or a duration.",
 	.usage = "[OPTIONS]\n"
 		 "[OPTIONS] --hist FIELD | --latency [BEGIN[,END]]\n"
 		 "[OPTIONS] --flamegraph FILE.svg",

@@ -314,6 +314,10 @@ static int run(const struct arguments *arguments, GError **error)
 const struct command script_command = {
 	.name = "script",
 	.summary = "Print a recording's events, or run Python handlers on them",
+	.description =
+		"Reads a recording by kp or perf and prints each event in time order, as text, "
+		"JSON or a Chrome trace. With -s it calls Python handlers in perf's convention "
+		"instead.",
 	.usage = "[OPTIONS]\n"
 		 "[OPTIONS] -s FILE [ARGUMENT...]\n"
 		 "[OPTIONS] -e EVENT [-- COMMAND...]",

@@ -233,6 +233,10 @@ static int run_record(const struct arguments *arguments, GError **error)
 const struct command stat_command = {
 	.name = "stat",
 	.summary = "Count events",
+	.description =
+		"Counts events and temporary probes, and prints the counts in perf's layout. "
+		"With --by, --hist, --sum or --latency the hits are added up in the kernel, "
+		"which suits functions that are too hot to record.",
 	.usage = "[OPTIONS] [--] COMMAND...\n[OPTIONS] -a | -C LIST | -p PID | -t TID",
 	.examples =
 		"kp stat -- make\n"

@@ -137,6 +137,10 @@ static int run(const struct arguments *arguments, GError **error)
 const struct command trace_command = {
 	.name = "trace",
 	.summary = "Show the hits of probes and events as they happen",
+	.description =
+		"Adds temporary probes, prints their hits in time order as they happen, and "
+		"removes the probes when it ends. Probes are written as for kp probe. A return "
+		"shows the call's arguments, its result and its duration on one line.",
 	.usage = "[OPTIONS] [-x PATH | -m MODULE] SPEC... -- COMMAND...\n"
 		 "[OPTIONS] [-x PATH | -m MODULE] SPEC... [-a | -C LIST | -p PID | -t TID]",
 	.examples =
