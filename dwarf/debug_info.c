@@ -1,5 +1,10 @@
 #include "dwarf/debug_info.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "dwarf/body.h"
@@ -7,10 +12,7 @@
 #include "dwarf/index_build.h"
 #include "dwarf/line_table.h"
 
-/* Each step touches a few dozen pages, and the kernel maps their neighbours too. */
-enum {
-	STEPS_BETWEEN_SHEDS = 48
-};
+enum { MAPPED_BYTES_MOST = 28 << 20 };
 
 struct debug_info {
 	const struct arch *arch;
@@ -23,7 +25,9 @@ struct debug_info {
 	struct call_frames *frames;
 	struct body *body;
 	GError *damage;
-	unsigned steps;
+	struct bytes mapped_index; /* Empty unless the index is a mapped file. */
+	int memory_status;	   /* /proc/self/statm, once it is needed. */
+	long faults;
 };
 
 static bool load_sections(debug_info *info, GError **error)
@@ -49,8 +53,11 @@ static bool load_index(debug_info *info, const struct index_store *store,
 {
 	const char *build_id = elf_file_build_id(info->sections.file);
 	g_autoptr(GBytes) bytes = store && build_id ? store->load(build_id, INDEX_NAME) : NULL;
-	if (bytes && index_load(&info->index, bytes, key) && load_symbols(info))
+	if (bytes && index_load(&info->index, bytes, key) && load_symbols(info)) {
+		if (store->maps_files)
+			info->mapped_index.data = g_bytes_get_data(bytes, &info->mapped_index.size);
 		return true;
+	}
 	index_clear(&info->index);
 	return false;
 }
@@ -88,6 +95,7 @@ debug_info *debug_info_open(elf_file *code, elf_file *debug, elf_file *shared,
 {
 	g_autoptr(debug_info) info = g_new0(debug_info, 1);
 	info->code = code;
+	info->memory_status = -1;
 	info->sections.file = debug;
 	info->shared.file = shared;
 	info->arch = arch_of_file(debug, error);
@@ -109,6 +117,8 @@ void debug_info_free(debug_info *info)
 {
 	if (!info)
 		return;
+	if (info->memory_status >= 0)
+		close(info->memory_status);
 	body_free(info->body);
 	call_frames_free(info->frames);
 	unit_set_free(info->units);
@@ -182,10 +192,29 @@ struct source_position debug_info_position(debug_info *info, uint64_t address)
 	return (struct source_position){ unit_file(function.unit, row->file), row->line };
 }
 
+/* One fault can map megabytes, so only the kernel knows how much is mapped. */
+static bool has_mapped_much(debug_info *info)
+{
+	struct rusage usage;
+	if (getrusage(RUSAGE_SELF, &usage) || usage.ru_minflt + usage.ru_majflt == info->faults)
+		return false;
+	info->faults = usage.ru_minflt + usage.ru_majflt;
+	if (info->memory_status < 0)
+		info->memory_status = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	char text[128] = "";
+	char *field = text;
+	uint64_t pages = 0;
+	if (pread(info->memory_status, text, sizeof(text) - 1, 0) > 0)
+		for (int i = 0; i < 3; i++)
+			pages = g_ascii_strtoull(field, &field, 10);
+	return pages * (uint64_t)getpagesize() > MAPPED_BYTES_MOST;
+}
+
 void debug_info_shed_pages(debug_info *info)
 {
-	if (++info->steps % STEPS_BETWEEN_SHEDS)
+	if (!has_mapped_much(info))
 		return;
-	for (enum debug_section i = 0; i < SECTION_COUNT; i++)
-		elf_file_release(info->sections.file, info->sections.data[i]);
+	elf_file_release(info->sections.file, elf_file_image(info->sections.file));
+	if (info->mapped_index.size)
+		madvise((void *)info->mapped_index.data, info->mapped_index.size, MADV_DONTNEED);
 }

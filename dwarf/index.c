@@ -110,9 +110,9 @@ struct index_entries index_find(const struct debug_index *index, const char *nam
 {
 	const uint32_t *buckets = (const void *)index->tables[TABLE_BUCKETS].data;
 	size_t count = COUNT_OF(index, TABLE_BUCKETS, uint32_t);
-	size_t hash = g_str_hash(name);
+	size_t first = index_first_bucket(g_str_hash(name), count);
 	for (size_t tries = 0; tries < count; tries++) {
-		uint32_t link = buckets[(hash + tries * tries) % count];
+		uint32_t link = buckets[(first + tries) % count];
 		if (!link)
 			break;
 		if (g_str_equal(index_name(index, link - 1), name))

@@ -50,7 +50,7 @@ enum index_table {
 	TABLE_SHARED_UNITS,
 	TABLE_TEXT,
 	TABLE_NAMES,   /* With one more after the last; the same for files. */
-	TABLE_BUCKETS, /* Open addressing: the number of a name plus one, or 0. */
+	TABLE_BUCKETS, /* Linear probing: the number of a name plus one, or 0. */
 	TABLE_ENTRIES,
 	TABLE_RANGES,
 	TABLE_FILES,
@@ -84,6 +84,12 @@ struct index_entries {
 	const struct index_entry *items;
 	size_t count;
 };
+
+/* Where to look for a text with the g_str_hash() @hash in a table of @count buckets. */
+static inline uint32_t index_first_bucket(uint32_t hash, size_t count)
+{
+	return (uint32_t)((uint64_t)(hash * UINT32_C(0x9e3779b1)) * count >> 32);
+}
 
 struct index_key index_key_of(const elf_file *debug);
 /* False if @bytes is no index for @key. What the tables hold is checked as it is used. */

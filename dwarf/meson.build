@@ -15,6 +15,7 @@ sources = files(
   'globals.c',
   'index.c',
   'index_build.c',
+  'index_merge.c',
   'instances.c',
   'line_sites.c',
   'line_source.c',

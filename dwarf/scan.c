@@ -17,7 +17,7 @@ enum {
 void scanner_init(struct scanner *scanner, struct unit_set *units)
 {
 	*scanner = (struct scanner){ units, g_string_chunk_new(1 << 16),
-				     g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL) };
+				     g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL) };
 }
 
 void scanner_clear(struct scanner *scanner)
@@ -26,6 +26,7 @@ void scanner_clear(struct scanner *scanner)
 	g_string_chunk_free(scanner->strings);
 	g_hash_table_unref(scanner->declared);
 	g_hash_table_unref(scanner->origins);
+	g_hash_table_unref(scanner->paths);
 }
 
 void scanned_unit_clear(struct scanned_unit *found)
@@ -39,7 +40,7 @@ void scanned_unit_clear(struct scanned_unit *found)
 static const char *key_of(struct scanner *scanner, const struct die *die)
 {
 	const char *name = die_name(die);
-	if (!name || !*name)
+	if (!name)
 		return NULL;
 	const struct unit *unit = die->unit;
 	if (!unit_is_c(unit) && unit->language != DW_LANG_Go &&
@@ -52,6 +53,7 @@ static const char *key_of(struct scanner *scanner, const struct die *die)
 
 static uint32_t add_name(struct scanner *scanner, struct scanned_name name)
 {
+	name.hash = g_str_hash(name.text);
 	g_array_append_val(scanner->found->names, name);
 	return scanner->found->names->len - 1;
 }
@@ -80,8 +82,16 @@ static uint32_t name_function(struct scanner *scanner, const struct die *die)
 	if (!name.text)
 		return NO_NAME;
 	struct source_position declared = die_declared_at(&origin);
-	if (declared.path)
+	guint same_file = GPOINTER_TO_UINT(g_hash_table_lookup(scanner->paths, declared.path));
+	if (same_file) {
+		const struct scanned_name *other = &g_array_index(scanner->found->names, struct scanned_name, same_file - 1);
+		name.path = other->path;
+		name.path_hash = other->path_hash;
+	} else if (declared.path) {
 		name.path = g_string_chunk_insert_const(scanner->strings, declared.path);
+		name.path_hash = g_str_hash(name.path);
+		g_hash_table_insert(scanner->paths, (void *)declared.path, GUINT_TO_POINTER(scanner->found->names->len + 1));
+	}
 	name.line = declared.line;
 	uint32_t number = add_name(scanner, name);
 	g_hash_table_insert(scanner->origins, (void *)identity, GUINT_TO_POINTER(number + 1));
@@ -238,5 +248,6 @@ void scanner_scan(struct scanner *scanner, uint32_t number, struct scanned_unit 
 			  " of .debug_info in %s is damaged or too large",
 			  unit->offset, elf_file_path(unit->sections->file));
 	g_hash_table_remove_all(scanner->origins);
+	g_hash_table_remove_all(scanner->paths);
 	unit_set_close(set, number);
 }

@@ -8,6 +8,8 @@ struct scanned_name {
 	const char *text;
 	const char *path; /* Where a function is declared; NULL for a variable. */
 	uint32_t line;
+	uint32_t hash;
+	uint32_t path_hash;
 };
 
 /* Its strings live as long as the scanner and the sections. */
@@ -23,6 +25,7 @@ struct scanner {
 	GStringChunk *strings;
 	GHashTable *declared;
 	GHashTable *origins;
+	GHashTable *paths; /* From a unit's own string to its place in `names`. */
 	struct scanned_unit *found;
 };
 

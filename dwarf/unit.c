@@ -6,6 +6,8 @@
 #include "dwarf/die.h"
 #include "dwarf/file_table.h"
 
+enum { BYTES_BETWEEN_RELEASES = 32 << 20 };
+
 /* Where the unit at @offset ends, if what is there looks like a unit's header. Otherwise 0. */
 static uint64_t unit_end(struct bytes section, uint64_t offset, size_t abbrevs_size)
 {
@@ -43,7 +45,11 @@ static void append_offsets(GArray *offsets, const struct debug_sections *section
 			g_array_append_val(offsets, marked);
 		is_lost = !leads_on;
 		*damaged |= is_lost;
-		offset = leads_on ? end : offset + 1;
+		uint64_t next = leads_on ? end : offset + 1;
+		/* Reading a header maps the pages around it too. */
+		if (next / BYTES_BETWEEN_RELEASES > offset / BYTES_BETWEEN_RELEASES)
+			elf_file_release(sections->file, (struct bytes){ section.data, next });
+		offset = next;
 	}
 }
 

@@ -322,6 +322,11 @@ struct bytes elf_file_bytes_at(elf_file *file, uint64_t address)
 	return reader_bytes(&reader, reader_left(&reader));
 }
 
+struct bytes elf_file_image(const elf_file *file)
+{
+	return file->image;
+}
+
 bool elf_file_maps(const elf_file *file, struct bytes data)
 {
 	return !file->inflated &&

@@ -55,6 +55,7 @@ bool elf_file_section_data(elf_file *file, const struct elf_section *section, st
 /* The contents from @address to the end of its section; empty if the file does not hold them. */
 struct bytes elf_file_bytes_at(elf_file *file, uint64_t address);
 
+struct bytes elf_file_image(const elf_file *file);
 /* Whether @data lies in the mapped file, rather than in an inflated or relocated copy. */
 bool elf_file_maps(const elf_file *file, struct bytes data);
 /* Takes the pages of mapped @data out of kp's resident memory. They stay readable. */

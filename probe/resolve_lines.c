@@ -76,9 +76,9 @@ static void hint_nearest_lines(target *opened, const struct probe_point *point, 
 		*(line < point->line ? &before : &after) = (int)line;
 	}
 	if (before >= 0 && after >= 0)
-		error_hint(error, "The nearest lines with code are %d and %d.", before, after);
+		error_hint(error, "The nearest lines that do are %d and %d.", before, after);
 	else if (before >= 0 || after >= 0)
-		error_hint(error, "The nearest line with code is %d.", MAX(before, after));
+		error_hint(error, "The nearest line that does is %d.", MAX(before, after));
 }
 
 static bool add_matching_lines(target *opened, const line_source *source, const char *pattern,
@@ -124,7 +124,7 @@ GArray *resolve_lines(target *opened, const struct probe_point *point, GError **
 			  point->lazy);
 		error_hint(error, "The pattern must match the whole line; put a * at either end.");
 	} else {
-		error_set(error, ERROR_NOT_FOUND, "line %u of %s has no code", point->line, name);
+		error_set(error, ERROR_NOT_FOUND, "line %u of %s has no code that starts a statement", point->line, name);
 		if (error)
 			hint_nearest_lines(opened, point, error);
 	}

@@ -42,7 +42,7 @@ static bool read_running_symbols(target *opened, GError **error)
 
 static bool read_files(target *opened, GError **error)
 {
-	static const struct index_store store = { store_load, store_save };
+	static const struct index_store store = { store_load, store_save, true };
 	const image *found = opened->image;
 	opened->arch = arch_of_file(found->code, error);
 	if (!opened->arch)
