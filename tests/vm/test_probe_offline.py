@@ -1,0 +1,124 @@
+"""kp probe on a vmlinux that is not running, judged by nm, gdb and perf."""
+import re
+import subprocess
+
+import pytest
+
+from harness.probes import definitions, line_of, numbered_lines, symbols, variables
+from harness.process import run
+
+
+@pytest.fixture
+def probe(warm_kp, kernel):
+    return lambda *words, **options: warm_kp("probe", "-k", kernel.vmlinux, *words, **options)
+
+
+@pytest.fixture(scope="module")
+def functions(kernel):
+    return symbols(kernel.vmlinux)
+
+
+def address(functions, definition):
+    symbol, _, offset = definition.place.partition("+")
+    [start] = [start for name, start in functions if name == symbol]
+    return start + int(offset or "0", 0)
+
+
+def test_same_definitions_as_perf(probe, kernel, tmp_path):
+    words = ["-D", "do_sys_openat2 $params", "-D", "tcp_sendmsg size sk->sk_err",
+             "-D", "vfs_read file->f_inode->i_sb->s_dev"]
+    theirs = run("perf", "probe", "-k", kernel.vmlinux, *words, env={"HOME": tmp_path})
+    assert probe(*words).lines == theirs.lines
+
+
+def test_duplicate_names(probe, functions):
+    expected = sorted(start for name, start in functions if name == "load_elf_phdrs")
+    assert len(expected) == 2
+    assert sorted(address(functions, each)
+                  for each in definitions(probe("-D", "load_elf_phdrs"))) == expected
+
+
+def test_params_are_those_of_the_function_alone(probe):
+    result = probe("-D", "folio_unlock $params")
+    assert result.lines and all(
+        re.findall(r" (\w+)=", line) in (["folio"], []) for line in result.lines)
+    assert "folio_unlock+0 folio=%di:x64" in result.stdout
+
+
+@pytest.mark.series("6.12")
+def test_every_site_is_defined_whatever_it_can_read(probe):
+    result = probe("-D", "kmalloc_noprof size")
+    sites = definitions(result)
+    assert sorted(each.place for each in sites) == sorted(
+        each.place for each in definitions(probe("-D", "kmalloc_noprof")))
+    without = sum("size" not in each.arguments for each in sites)
+    assert len(sites) > 1000 and 0 < without < len(sites) / 2
+    assert re.search(rf"\b{without}\b", result.stderr)
+
+
+def test_computed_pointer_is_no_load(probe, functions, kernel):
+    """Where gdb says that x is a register plus a constant, kp must leave it out."""
+    sites = definitions(probe("-D", "init_completion x"))
+    loads = [each for each in sites if "(" in each.arguments.get("x", "")]
+    assert any("x" not in each.arguments for each in sites)
+    for each in loads:
+        place = address(functions, each)
+        scope = run("gdb", "-batch", "-ex", f"info scope *{place:#x}", kernel.vmlinux).stdout
+        ranges = re.findall(r"Range (0x\w+)-(0x\w+): (.*?)(?=Range|, length)", scope, re.S)
+        assert not any(int(low, 16) <= place < int(high, 16) and "stack_value" in text
+                       for low, high, text in ranges), each
+
+
+def test_file_name_matches_whole_components(probe, kernel):
+    line = line_of(kernel.source / "fs/read_write.c", "ret = rw_verify_area(READ, file, pos,")
+    assert definitions(probe("-D", f"read_write.c:{line}"))
+    assert probe("-D", f"ead_write.c:{line}", status=1).stdout == ""
+
+
+def test_bootconfig(probe):
+    arguments = "-D", "vfs_read count"
+    [plain] = probe(*arguments).lines
+    assert probe("--bootconfig", *arguments).lines == [
+        f"ftrace.event.kprobes.vfs_read.probe = '{plain.split(' ', 1)[1]}'"]
+
+
+def test_source_tree(probe, kernel):
+    lines = numbered_lines(probe("-s", kernel.source, "-L", "icmp_rcv"))
+    assert lines[0] == "int icmp_rcv(struct sk_buff *skb)"
+
+
+def test_missing_source_says_where_it_looked(warm_kp, kernel, tmp_path):
+    result = warm_kp("probe", "-k", kernel.vmlinux, "-s", tmp_path, "-L", "icmp_rcv", status=1)
+    assert str(tmp_path) in result.stderr and "net/ipv4/icmp.c" in result.stderr
+
+
+def test_index_is_shared_small_and_rebuilt(kp, kernel):
+    arguments = "probe", "-k", kernel.vmlinux, "-D", "vfs_read count"
+    racers = [subprocess.Popen([kp.path, *arguments], env=kp.env, stdout=subprocess.PIPE, text=True)
+              for _ in range(2)]
+    expected = "p:probe/vfs_read vfs_read+0 count=%dx:x64\n"
+    assert [(each.communicate()[0], each.returncode) for each in racers] == [(expected, 0)] * 2
+
+    files = [path for path in (kp.home / ".debug").rglob("*")
+             if path.is_file() and not path.is_symlink()]
+    assert 0 < sum(path.stat().st_size for path in files) < kernel.vmlinux.stat().st_size / 8
+    index = max(files, key=lambda path: path.stat().st_size)
+    whole, inode = index.read_bytes(), index.stat().st_ino
+    assert kp(*arguments).stdout == expected and index.stat().st_ino == inode
+
+    index.chmod(0o600)
+    index.write_bytes(whole[:len(whole) // 2])
+    assert kp(*arguments).stdout == expected and index.read_bytes() == whole
+
+
+def test_default_filter_hides_export_tables(probe):
+    names = {name for _, name in variables(probe("-V", "vfs_read", "--externs"))}
+    assert "jiffies" in names
+    assert not any(re.match(r"__k..?.tab_|__crc_", name) for name in names)
+
+
+def test_symfs_finds_the_kernel_files(warm_kp, kernel):
+    result = warm_kp("probe", "--symfs", kernel.root, "-m", kernel.module("xfs"), "-D",
+                     "xfs_file_read_iter iocb->ki_pos")
+    assert [(each.place, list(each.arguments)) for each in definitions(result)] == [
+        ("xfs:xfs_file_read_iter+0", ["ki_pos"])]
