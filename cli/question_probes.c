@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "cli/capture_bpf.h"
 #include "cli/question_fields.h"
-#include "tracefs/check.h"
 
 /* What became of a site of a plan. */
 struct placement {
@@ -57,9 +56,6 @@ static void strip_site(struct installer *installer, struct plan_site *site, unsi
 	g_free(bare->event);
 	bare->group = choose_group(installer, bare, &placement);
 	bare->event = g_strdup("stat");
-	/* By default the kernel misses the returns of all but about ten calls at once. */
-	if (bare->is_return && bare->kind == PROBE_KERNEL)
-		bare->max_active = PROBE_MOST_ACTIVE;
 	site->def = bare;
 }
 

@@ -103,7 +103,7 @@ static bool decode(struct trial *trial, unsigned machine, const uint8_t *bytes, 
 	if (!trial_expect("the number of instructions", found->len, G_N_ELEMENTS(kinds), error))
 		return false;
 	const struct instruction *each = (const struct instruction *)found->data;
-	for (guint i = 0; i < found->len; i++)
+	for (guint i = 0; i < G_N_ELEMENTS(kinds); i++)
 		if (each[i].kind != kinds[i])
 			return error_set(error, ERROR_BAD_DATA, "instruction %u is taken for '%s'",
 					 i + 1, each[i].mnemonic);

@@ -86,8 +86,8 @@ bool follow_configure_cgroup(struct program_settings *settings, struct probe_set
 	int fd = cgroup_open(name, error);
 	if (fd < 0)
 		return false;
-	struct stat folder;
-	struct statfs system;
+	struct stat folder = { 0 };
+	struct statfs system = { 0 };
 	int failure = fstat(fd, &folder) || fstatfs(fd, &system) ? errno : 0;
 	close(fd);
 	if (failure)

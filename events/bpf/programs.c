@@ -77,7 +77,8 @@ static bool open_object(programs *loaded, GError **error)
 	loaded->object = bpf_object__open_mem(file->data, file->size, &options);
 	if (!loaded->object) {
 		error_set_errno(error, errno, "cannot read kp's BPF programs");
-		return library_hint(error);
+		library_hint(error);
+		return false;
 	}
 	struct bpf_program *program;
 	bpf_object__for_each_program(program, loaded->object)

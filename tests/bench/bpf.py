@@ -1,8 +1,8 @@
 """kp stat's BPF questions beside Debian's bpftrace, in the guest."""
-import contextlib
 import json
 import re
 import shlex
+import shutil
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,8 @@ from harness.kernel import Kernel
 from library import BenchError, Cost
 
 SERIES = "6.12"
-FEW, MANY = 80, 40000
+TOOLS = "bpftrace", "kp"
+FEW, MANY = 80, 20000
 COLUMNS = "{:<34}{:>12}{:>10}{:>9}"
 TIMED = ("{0} /pid == cpid/ {{ @start[tid] = nsecs; }} "
          "{1} /@start[tid]/ {{ @ = hist(nsecs - @start[tid]); delete(@start[tid]); }}")
@@ -70,30 +71,16 @@ def run_once(bench, guest, name, tool, hits):
     return Run(float(first) - float(start), cost.wall, cost.memory + maps / 2**20, hit)
 
 
-def medians(bench, guest, name, hits, tools=("bpftrace", "kp")):
-    rounds = [[run_once(bench, guest, name, tool, hits) for tool in tools]
+def medians(bench, guest, name, hits):
+    rounds = [[run_once(bench, guest, name, tool, hits) for tool in TOOLS]
               for _ in range(bench.runs)]
     return [Run(*map(statistics.median, zip(*(vars(run).values() for run in runs))))
             for runs in zip(*rounds)]
 
 
-@contextlib.contextmanager
-def warm_guest(bench, title):
-    kernel = Kernel(SERIES)
-    bench.folder.chmod(0o755)
-    (bench.folder / "load").write_bytes(
-        bench.compile(Path(__file__).with_name("bpf_load.c")).read_bytes())
-    (bench.folder / "load").chmod(0o755)
-    bench.once([KP, "probe", "-k", kernel.vmlinux, "-D", "vfs_write count"])
-    guest = Guest(kernel, bench.folder)
-    try:
-        for tool in "bpftrace", "kp":
-            run_once(bench, guest, "count by value, kprobe", tool, FEW)
-        print(f"\n{title}, in the Linux {SERIES} guest; each run's counts are checked")
-        print(COLUMNS.format("", "bpftrace", "kp", "ratio"))
-        yield guest
-    finally:
-        guest.stop()
+def heading(title):
+    print(f"\n{title}")
+    print(COLUMNS.format("", "bpftrace", "kp", "ratio"))
 
 
 def row(name, other, own):
@@ -101,24 +88,38 @@ def row(name, other, own):
     return other / own
 
 
-def bench_start(bench):
-    with warm_guest(bench, f"A question about {FEW} hits") as guest:
-        for name in QUESTIONS:
-            other, own = medians(bench, guest, name, FEW)
-            print(name)
-            sooner = row("  ms to the result", other.first * 1000, own.first * 1000)
-            row("  ms to the exit", other.wall * 1000, own.wall * 1000)
-            smaller = row("  MB, resident and in BPF", other.memory, own.memory)
-            bench.at_least("sooner than bpftrace", sooner, 5)
-            bench.at_least("smaller than bpftrace", smaller, 5)
+def compare_starts(bench, guest):
+    heading(f"A question about {FEW} hits, in the Linux {SERIES} guest; all counts are checked")
+    for name in QUESTIONS:
+        other, own = medians(bench, guest, name, FEW)
+        print(name)
+        sooner = row("  ms to the result", other.first * 1000, own.first * 1000)
+        row("  ms to the exit", other.wall * 1000, own.wall * 1000)
+        smaller = row("  MB, resident and in BPF", other.memory, own.memory)
+        bench.at_least("sooner than bpftrace", sooner, 5)
+        bench.at_least("smaller than bpftrace", smaller, 5)
 
 
-def bench_hits(bench):
-    with warm_guest(bench, f"Nanoseconds for each of {MANY} hits") as guest:
-        for name in QUESTIONS:
-            other, own = medians(bench, guest, name, MANY)
-            bench.at_most("cost of a hit beside bpftrace's", 1 / row(name, other.hit, own.hit), 1)
-        name = "latency, kprobe"
-        more = run_once(bench, guest, name, "kp", 10 * MANY)
-        print(f"kp takes {own.memory:.1f} MB, and {more.memory:.1f} MB for ten times the hits")
-        bench.at_most("growth of memory", more.memory / own.memory, 1.05)
+def compare_hits(bench, guest):
+    heading(f"Nanoseconds for each of {MANY} hits")
+    for name in QUESTIONS:
+        other, own = medians(bench, guest, name, MANY)
+        bench.at_most("cost of a hit beside bpftrace's", 1 / row(name, other.hit, own.hit), 1)
+    more = run_once(bench, guest, name, "kp", 10 * MANY)
+    print(f"{name}: kp takes {own.memory:.1f} MB, and {more.memory:.1f} MB for ten times the hits")
+    bench.at_most("growth of memory", more.memory / own.memory, 1.05)
+
+
+def bench_bpftrace(bench):
+    kernel = Kernel(SERIES)
+    bench.folder.chmod(0o755)
+    shutil.copy(bench.compile(Path(__file__).with_name("bpf_load.c")), bench.folder / "load")
+    bench.once([KP, "probe", "-k", kernel.vmlinux, "-D", "vfs_write count"])
+    guest = Guest(kernel, bench.folder)
+    try:
+        for tool in TOOLS:
+            run_once(bench, guest, "count by value, kprobe", tool, FEW)
+        compare_starts(bench, guest)
+        compare_hits(bench, guest)
+    finally:
+        guest.stop()

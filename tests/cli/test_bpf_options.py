@@ -33,7 +33,8 @@ def record(kp, *words, **options):
 
 @pytest.mark.parametrize("option", ["--bpf-filter", "--hook"])
 def test_code_that_does_not_compile(kp, tmp_path, option):
-    (tmp_path / "-my code.c").write_bytes(b"\xef\xbb\xbfint f(void)\r\n{\r\n\treturn oops;\r\n}\r\n")
+    (tmp_path / "-my code.c").write_bytes(
+        b"\xef\xbb\xbfint f(void)\r\n{\r\n\treturn oops;\r\n}\r\n")
     (tmp_path / "tmp").mkdir()
     said = record(kp, f"{option}=-my code.c", env={"TMPDIR": tmp_path / "tmp"})
     assert "-my code.c:3:" in said and "oops" in said and "does not compile" in said
