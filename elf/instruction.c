@@ -168,11 +168,11 @@ bool instruction_boundary(const struct code *code, size_t offset, struct boundar
 
 	struct instruction instruction;
 	for (size_t at = 0; at < offset; at += instruction.size) {
-		if (at < code->bytes.size && !instruction_decode(code, at, &instruction, error))
-			return false;
-		if (at >= code->bytes.size || instruction.kind == INSTRUCTION_UNKNOWN) {
+		bool failed =
+			at < code->bytes.size && !instruction_decode(code, at, &instruction, error);
+		if (failed || at >= code->bytes.size || instruction.kind == INSTRUCTION_UNKNOWN) {
 			*boundary = (struct boundary){ BOUNDARY_UNKNOWN, at, at };
-			break;
+			return !failed;
 		}
 		if (at + instruction.size > offset)
 			*boundary = (struct boundary){ BOUNDARY_NO, at, at + instruction.size };
