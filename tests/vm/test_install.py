@@ -1,0 +1,92 @@
+"""kp as installed from its package and by meson, with the checkout out of reach."""
+import shutil
+
+import pytest
+
+from harness import FIXTURES, ROOT
+from harness.process import Kp, run
+
+# Both builds come first, so that a guest is not booted only to wait for them.
+pytestmark = [pytest.mark.series("6.12"), pytest.mark.usefixtures("package", "minimal_build")]
+
+HANDLERS = """
+def trace_unhandled(name, context, fields, *rest):
+    print("handled", fields["price"])
+"""
+
+
+@pytest.fixture(scope="session")
+def package():
+    """lintian's errors fail this."""
+    return run(ROOT / "dev", "package", timeout=1800).lines[-1]
+
+
+@pytest.fixture(scope="session")
+def minimal_build(tmp_path_factory):
+    """Built by clang, with every optional part off, for a prefix with a blank in it."""
+    folder = tmp_path_factory.mktemp("meson")
+    compiler = "ccache clang" if shutil.which("ccache") else "clang"
+    run("meson", "setup", folder / "build", ROOT, f"--prefix={folder}/any prefix", "-Dwerror=true",
+        "-Dbuildtype=plain", "-Dtests=false", "-Dauto_features=disabled", env={"CC": compiler})
+    run("meson", "install", "-C", folder / "build", timeout=1800)
+    return folder
+
+
+def without(folders, script):
+    hidden = "\n".join(f"mount -t tmpfs tmpfs '{folder}'" for folder in folders)
+    return f"unshare -m bash -e <<'END'\n{hidden}\nhash -r\n{script}\nEND"
+
+
+@pytest.fixture
+def files(compile, tmp_path):
+    shutil.copy(compile("cache_marked.c", name="app"), tmp_path)
+    shutil.copy(FIXTURES / "bpf/every_other.c", tmp_path)
+    (tmp_path / "handlers.py").write_text(HANDLERS)
+
+
+MAIN_JOB = """
+    kp probe -x ./app 'sell price'
+    kp record -q -e probe_app:sell -- ./app
+    kp script -s handlers.py"""
+
+
+def test_package(package, files, guest, tmp_path):
+    shutil.copy(package, tmp_path / "kp.deb")
+    try:
+        result = guest.run(without([ROOT], f"""
+            dpkg -i --no-triggers kp.deb >&2
+            PATH=/usr/bin:/usr/sbin
+            kp --version
+            {MAIN_JOB}
+            python3 -c 'import kp; print([event.fields["price"] for event in kp.events("perf.data")])'
+            kp stat --exec ./app --probe 'sell price' --sum price -x, -- ./app >sum
+            kp trace -x ./app 'sell price' --bpf-filter every_other.c -- ./app >kept
+            test -s /usr/share/man/man1/kp-probe.1.gz -a -s /usr/include/kp/filter.h"""), timeout=600)
+    finally:
+        guest.run("dpkg -P --no-triggers kp")
+    assert " -" not in result.lines[1]
+    assert result.lines[2:] == ["handled 11", "handled 22", "[11, 22]"]
+    assert "33" in (tmp_path / "sum").read_text().replace("\n", ",").split(",")
+    [kept] = (tmp_path / "kept").read_text().splitlines()
+    assert kept.endswith("price=11")
+
+
+def test_meson_with_any_prefix_and_no_optional_part(minimal_build, files, guest, tmp_path):
+    prefix = minimal_build / "any prefix"
+    hidden = [ROOT, minimal_build / "build"]
+    result = guest.run(without(hidden, f"PATH='{prefix}/bin':/usr/bin; kp --version; {MAIN_JOB}"))
+    assert "+" not in result.lines[1] and result.lines[2:] == ["handled 11", "handled 22"]
+
+    def refusal(*args, **environment):
+        return Kp(prefix / "bin/kp", tmp_path, tmp_path)(*args, env=environment, status=1).stderr
+
+    run("strip", "-g", tmp_path / "app", "-o", tmp_path / "bare")
+    assert "needs Capstone" in refusal("probe", "-x", "app", "-D", "sell+2")
+    assert "without its BPF" in refusal("stat", "--exec", "app", "--latency", "sell", "--", "./app")
+    assert "without debuginfod" in refusal("probe", "-x", "bare", "-D", "sell:1",
+                                           DEBUGINFOD_URLS="file:///nothing")
+
+    logged = (minimal_build / "build/meson-logs/install-log.txt").read_text().splitlines()
+    assert all(path.startswith(("#", str(prefix))) for path in logged)
+    run("ninja", "-C", minimal_build / "build", "uninstall")
+    assert [path for path in prefix.rglob("*") if not path.is_dir()] == []
