@@ -1,0 +1,124 @@
+"""kp script, report and annotate on what real kernels record."""
+import re
+import shutil
+
+import pytest
+
+from harness.capture import HELPERS, json_lines, perf
+
+FRAME = re.compile(r"^\s+(\w+) (\S+) \((.*)\)$", re.M)
+
+
+def test_kernel_and_module_symbols(guest, kp, tmp_path):
+    """Each source of symbols gives the frames that the guest's own kallsyms has."""
+    guest.run("""
+        export HOME=$PWD
+        modprobe dummy numdummies=1
+        echo 'p:kp/stats dummy:dummy_get_stats64' >>$T/kprobe_events
+        kp record -q -g -e kp:stats cat /proc/net/dev >/dev/null
+        cp /proc/kallsyms kallsyms""")
+    options = "script", "-i", "perf.data", "-F", "ip,sym,symoff,dso"
+
+    def in_kernel(text):
+        return [frame for frame in FRAME.findall(text) if frame[2].startswith("[")]
+
+    table = {}
+    for line in (tmp_path / "kallsyms").read_text().splitlines():
+        table.setdefault(line.split()[2], set()).add(int(line.split()[0], 16))
+    sources = [kp(*options, "--kallsyms", "kallsyms"), kp(*options, env={"HOME": tmp_path}),
+               kp(*options, "--symfs", guest.kernel.root)]
+    for result in sources:
+        frames = in_kernel(result.stdout)
+        assert frames[0][1].startswith("dummy_get_stats64+") and frames[0][2] == "[dummy]"
+        assert len(frames) > 5
+        for address, place, _ in frames:
+            name, offset = place.split("+")
+            assert int(address, 16) - int(offset, 16) in table[name]
+
+    offline = "--symfs", guest.kernel.root
+    assert guest.kernel.release in kp(*options, *offline, "--show-kernel-path").stdout
+    assert "dummy.c:" in kp("report", *offline, "-s", "srcline", "--no-children", "-gnone").stdout
+    stats, = kp("annotate", *offline, "--json").json()["functions"]
+    assert [each["samples"] for each in stats["instructions"]].index(1) <= 1
+    assert "dev_lstats_read" in [each["refers_to"] for each in stats["instructions"]]
+    wrong = kp(*options, "-k", guest.kernel.debug_module("dummy"), "--kallsyms", "kallsyms")
+    assert wrong.stdout == sources[0].stdout and "from kallsyms instead" in wrong.stderr
+
+
+@pytest.mark.series("6.12")
+def test_tracepoints_read_as_in_perf(guest, kp, tmp_path):
+    guest.run("""
+        export HOME=$PWD
+        kp record -q -e sched:sched_switch -e sched:sched_process_exec -e raw_syscalls:sys_enter \\
+            -e irq:softirq_entry -e signal:signal_generate sh -c 'sleep 0.05; :'""")
+    expected = perf(tmp_path, "script", "-i", "perf.data").stdout
+    assert "prev_state=S" in expected and kp("script").stdout == expected
+    (tmp_path / "h.py").write_text("""
+import os, sys
+sys.path.append(os.environ['PERF_EXEC_PATH'] + '/scripts/python/Perf-Trace-Util/lib/Perf/Trace')
+from Core import *
+def trace_unhandled(name, context, fields):
+    print(name, fields.get('args'), fields.get('filename'), fields.get('next_comm'))
+def trace_end():
+    print(symbol_str('irq__softirq_entry', 'vec', 3))
+    print(flag_str('sched__sched_switch', 'prev_state', 3))""")
+    options = "script", "-i", "perf.data", "-s", "h.py"
+    assert kp(*options).stdout == perf(tmp_path, *options).stdout
+
+
+@pytest.mark.series("6.12")
+def test_dwarf_unwinding(guest, kp, compile, tmp_path):
+    builds = {"plain": "-O2", "debug_frame": "-O2 -g -fno-asynchronous-unwind-tables",
+              "realigned": "-O1 -mstackrealign -mincoming-stack-boundary=3"}
+    for name, flags in builds.items():
+        shutil.copy(compile("unwound.c", f"{flags} -fomit-frame-pointer -pthread"), tmp_path / name)
+    guest.run(f"""
+        export HOME=$PWD
+        kp record -q --call-graph dwarf,16384 -e syscalls:sys_enter_getpgid \\
+            sh -c '{"; ".join(f"./{name}" for name in builds)}'""")
+    events = json_lines(kp("script", "--json", env={"HOME": tmp_path}).stdout)
+    for name in builds:
+        stacks = [[frame["symbol"] for frame in event["stack"] if frame["dso"].endswith(name)]
+                  for event in events if event["comm"] == name]
+        assert stacks == [["mark", "compare", "sort", "sort", "sort", "main", "_start"],
+                          ["mark", "handle", "interrupt", "main", "_start"],
+                          ["mark", "work"]]
+
+
+@pytest.mark.series("6.12")
+def test_live_handlers(guest, tmp_path):
+    (tmp_path / "h.py").write_text("""
+def probe__icmp_rcv(name, context, cpu, secs, nsecs, pid, comm, stack, ip): print('ping')
+def trace_end(): print('end')""")
+    result = guest.run(HELPERS + """
+        export KP_PYTHON=/usr/bin/python3
+        echo 'p:probe/icmp_rcv icmp_rcv' >>$T/kprobe_events
+        mkfifo stop
+        kp record -q -a --no-buffering -e probe:icmp_rcv -o - -- sh -c 'touch ready; cat stop' |
+            kp script -i - -s h.py >out &
+        await test -e ready
+        has() { [[ $(grep -c ping out) == $1 ]]; }
+        for count in 2 4; do busybox ping -qc1 127.0.0.1 >/dev/null; await has $count; done
+        : >stop; wait; cat out
+        kp script -s h.py -a -e probe:icmp_rcv -- sh -c \\
+            'busybox ping -qc1 127.0.0.1 >/dev/null; exit 3'""", status=3)
+    assert result.lines == ["ping"] * 4 + ["end"] + ["ping"] * 2 + ["end"]
+    assert result.stderr == ""
+
+
+@pytest.mark.series("6.12")
+def test_latency_and_values(guest, kp, compile, tmp_path):
+    shutil.copy(compile("serve.c"), tmp_path / "serve")
+    guest.run("""
+        kp probe -q -x serve -a 'serve size' -a 'serve%return' -a sdt_demo:begin -a sdt_demo:end
+        kp record -q -e 'probe_serve:*' -e 'sdt_demo:*' ./serve""")
+    assert re.findall(r"(\d+)\.00%  \(\w+\) size=(\d+)", kp("report").stdout) == [
+        ("70", "64"), ("20", "512"), ("10", "4096")]
+    found = kp("report", "--latency", "--json").json()["latencies"]
+    assert sorted(each["end"] for each in found) == ["probe_serve:serve__return", "sdt_demo:end"]
+    for each in found:
+        group, = each["groups"]
+        assert group["count"] == 100 and 10**6 <= group["p50"] < 2 * 10**7 <= group["p99"]
+    by_size = kp("report", "--latency", "serve", "-s", "size", "--json").json()["latencies"][0]
+    assert [(group["count"], group["min"] >= 2 * 10**7) for group in by_size["groups"]] == [
+        (70, False), (20, False), (10, True)]
