@@ -12,6 +12,8 @@ foreach name : [
   'events',
   'trace_filter',
   'definition',
+  'dwarf',
+  'index',
   'exported_probes',
   'saved_probes',
   'filter',
@@ -20,5 +22,6 @@ foreach name : [
   'sdt',
   'recording',
 ]
-  executable('fuzz-' + name, name + '.c', dependencies: [cli_dep, driver])
+  executable('fuzz-' + name, name + '.c', dependencies: [cli_dep, driver],
+    c_args: '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'))
 endforeach
