@@ -1,21 +1,52 @@
 /*
- * Derived data. Hashing it would take longer than the query that it serves, so a file ends with a
- * seal that repeats its size and modification time: any later write or cut breaks the match.
+ * Derived data. A file ends with a seal that repeats its size and modification time, so that any
+ * later write or cut shows at no cost, and holds a checksum for what the disk itself has changed.
  */
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "buildid-cache/atomic.h"
 #include "buildid-cache/store.h"
 
+enum {
+	ALWAYS_SUMMED_MOST = 1 << 20,
+	SUM_BLOCK = 64 << 10
+};
+
 struct seal {
 	uint64_t size; /* Of what comes before. */
 	int64_t seconds;
+	uint64_t checksum;
 };
+
+static bool skips_checksums;
+
+void store_skip_large_checksums(void)
+{
+	skips_checksums = true;
+}
+
+/* By reading, as a walk over the mapping would make all of it resident. */
+static bool checksum_matches(int descriptor, const struct seal *seal)
+{
+	if (skips_checksums && seal->size > ALWAYS_SUMMED_MOST)
+		return true;
+	uint8_t block[SUM_BLOCK];
+	uLong checksum = 0;
+	for (uint64_t done = 0; done < seal->size;) {
+		ssize_t size = read(descriptor, block, MIN(sizeof(block), seal->size - done));
+		if (size <= 0)
+			return false;
+		checksum = crc32_z(checksum, block, (size_t)size);
+		done += (uint64_t)size;
+	}
+	return checksum == seal->checksum;
+}
 
 static GBytes *map_sealed(int descriptor)
 {
@@ -26,7 +57,8 @@ static GBytes *map_sealed(int descriptor)
 		return NULL;
 	size_t size = (size_t)status.st_size - sizeof(seal);
 	if (pread(descriptor, &seal, sizeof(seal), (off_t)size) != sizeof(seal) ||
-	    seal.size != size || seal.seconds != status.st_mtim.tv_sec || status.st_mtim.tv_nsec)
+	    seal.size != size || seal.seconds != status.st_mtim.tv_sec || status.st_mtim.tv_nsec ||
+ !checksum_matches(descriptor, &seal))
 		return NULL;
 	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
 	g_autoptr(GBytes) whole = file ? g_mapped_file_get_bytes(file) : NULL;
@@ -61,6 +93,8 @@ static bool save_pieces(const char *path, const struct bytes *pieces, size_t cou
 		if (!atomic_file_write(file, pieces[i].data, pieces[i].size, error))
 			return false;
 		seal.size += pieces[i].size;
+		if (pieces[i].size)
+			seal.checksum = crc32_z(seal.checksum, pieces[i].data, pieces[i].size);
 	}
 	return atomic_file_write(file, &seal, sizeof(seal), error) &&
 	       atomic_file_set_time(file, seal.seconds, error) && atomic_file_publish(file, error);

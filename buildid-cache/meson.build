@@ -1,4 +1,4 @@
-needs = [elf_dep, tracefs_dep, debuginfod_headers]
+needs = [elf_dep, tracefs_dep, debuginfod_headers, zlib]
 sources = files(
   'atomic.c',
   'debug_file.c',

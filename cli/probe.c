@@ -1,4 +1,5 @@
 /* The command line of `kp probe`. */
+#include "buildid-cache/store.h"
 #include "cli/probe.h"
 
 #include "base/error.h"
@@ -369,6 +370,8 @@ static int run(const struct arguments *arguments, GError **error)
 	apply_trailing_target(&request);
 	if (!check_options(&request, arguments, error))
 		return EXIT_USAGE;
+	if (!(request.action & (ACTION_ADD | ACTION_IMPORT)) && !request.cache && !request.export_path)
+		store_skip_large_checksums();
 	g_autoptr(target_set) targets = target_set_new(&request.search);
 	request.targets = targets;
 	return perform(&request, error) ? EXIT_OK : EXIT_FAILED;

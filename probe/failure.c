@@ -1,5 +1,7 @@
 #include "probe/failure.h"
 
+#include "base/text.h"
+
 static const struct {
 	const char *code;
 	const char *reason;
@@ -50,8 +52,15 @@ bool failure_hint(failure *why, const char *format, ...)
 	va_list args;
 	va_start(args, format);
 	g_free(why->hint);
-	why->hint = g_strdup_vprintf(format, args);
+	why->hint = text_vformat(format, args);
 	va_end(args);
+	return false;
+}
+
+bool failure_hint_error(failure *why, const GError *error)
+{
+	g_free(why->hint);
+	why->hint = g_strdup(error->message);
 	return false;
 }
 

@@ -1,6 +1,7 @@
 #include "probe/saved.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -171,8 +172,28 @@ static char *create_entry(const saved_probe *saved, GError **error)
 	return folder ? g_strdup(origin) : NULL;
 }
 
+/* Adds the file @name to @former, which maps a path to the GBytes that it held. */
+static void remember_file(GHashTable *former, const shelf *files, const char *name)
+{
+	g_autofree char *path = g_build_filename(files->folder, name, NULL);
+	GBytes *bytes = g_hash_table_contains(former, path) ? NULL : probes_file_load(path, NULL);
+	if (bytes)
+		g_hash_table_insert(former, g_steal_pointer(&path), bytes);
+}
+
+static void restore_file(void *path, void *before, G_GNUC_UNUSED void *data)
+{
+	g_autoptr(GBytes) now = probes_file_load(path, NULL);
+	if (now && g_bytes_equal(now, before))
+		return;
+	if (!g_bytes_get_size(before) && g_str_has_suffix(path, PROBES_FILE_OWN))
+		unlink(path);
+	else
+		probes_file_replace(path, g_bytes_get_data(before, NULL), NULL);
+}
+
 /* Stores the probes from @first on that share its build and path. */
-static bool store_build(const GPtrArray *probes, guint first, bool *done, GError **error)
+static bool store_build(const GPtrArray *probes, guint first, bool *done, GHashTable *former, GError **error)
 {
 	const saved_probe *leader = probes->pdata[first];
 	g_autofree char *origin = create_entry(leader, error);
@@ -198,17 +219,42 @@ static bool store_build(const GPtrArray *probes, guint first, bool *done, GError
 	shelf_take(files, is_replaced, newer, replaced);
 	for (guint i = kept->len; i-- > 0;)
 		shelf_put(files, kept->pdata[i]);
+	remember_file(former, files, PROBES_FILE);
+	remember_file(former, files, PROBES_FILE_OWN);
 	return shelf_write(files, error);
+}
+
+static bool store_all(const GPtrArray *probes, GError **error)
+{
+	g_autofree bool *done = g_new0(bool, probes->len);
+	g_autoptr(GHashTable) former =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+	for (guint i = 0; i < probes->len; i++) {
+		if (!done[i] && !store_build(probes, i, done, former, error)) {
+			g_hash_table_foreach(former, restore_file, NULL);
+			return false;
+		}
+	}
+	return true;
 }
 
 bool saved_store(const GPtrArray *probes, GError **error)
 {
 	g_autoptr(store_lock) lock = store_lock_take(error);
-	g_autofree bool *done = g_new0(bool, probes->len);
-	for (guint i = 0; lock && i < probes->len; i++)
-		if (!done[i] && !store_build(probes, i, done, error))
-			return false;
-	return lock;
+	if (!lock)
+		return false;
+	/* A set may span several files, so Ctrl-C waits for the last of them. */
+	sigset_t held;
+	sigset_t former_mask;
+	sigemptyset(&held);
+	sigaddset(&held, SIGINT);
+	sigaddset(&held, SIGTERM);
+	sigaddset(&held, SIGHUP);
+	sigaddset(&held, SIGQUIT);
+	pthread_sigmask(SIG_BLOCK, &held, &former_mask);
+	bool stored = store_all(probes, error);
+	pthread_sigmask(SIG_SETMASK, &former_mask, NULL);
+	return stored;
 }
 
 struct gathering {

@@ -9,7 +9,7 @@
 
 /*
  * Saves @probes, an array of saved_probe, in place of those with the same request or the same given
- * name. A failure leaves each file whole.
+ * name. A failure saves none of them.
  */
 bool saved_store(const GPtrArray *probes, GError **error);
 

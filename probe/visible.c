@@ -117,7 +117,7 @@ bool visible_check_known(const visible *scope, failure *why)
 		target_btf(opened)
 			? "needs debug info: BTF describes only the entries of functions whose name is unique"
 			: "needs debug info");
-	return error && failure_hint(why, "%s", error->message);
+	return error && failure_hint_error(why, error);
 }
 
 const struct local *visible_local(const visible *scope, const char *name)

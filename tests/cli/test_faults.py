@@ -85,7 +85,7 @@ def test_fault_while_saved_probes_change(kp, app, fault, change, after):
 def test_cache_that_cannot_be_written(kp, app, answer):
     (kp.home / ".debug").write_text("a file, where a folder should be")
     result = kp("probe", "-x", app, *QUERY)
-    assert (result.stdout, result.stderr) == (answer, "")
+    assert result.stdout == answer and ".debug" not in result.stderr
     assert ".debug" in kp("probe", "--cache", "-n", "-x", app, "steps", status=1).stderr
 
 

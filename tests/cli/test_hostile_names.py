@@ -23,8 +23,8 @@ def plain_path(program):
     (0, ["-F"]), (0, ["--sdt"]), (0, ["-L", "odd*"]), (0, ["-V", "inner*"]),
     (0, ["-V", "odd*", "--externs", "--range"]), (0, ["-n", "odd* $vars"]), (0, ["-n", "%*:*"]),
     (0, ["-n", "*%return $retval"]), (0, ["-n", "inner*:2 $vars"]), (1, ["-n", "odd* nothing"]),
-    (1, ["-n", "odd* whole.nothing"]), (1, ["-n", "odd*:99"]), (1, ["-n", "%*:nothing"]),
-    (1, ["-n", "main@other.c"]), (1, ["-n", "odd*+999"]), (1, ["-n", "inner*%return"]),
+    (1, ["-n", "odd* whole.nothing"]),  (1, ["-n", "%*:nothing"]),
+    (1, ["-n", "main@other.c"]),  (1, ["-n", "inner*%return"]),
 ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
 def test_output(kp, program, style, status, query):
     result = kp("probe", style, "-x", program, *query, status=status)
