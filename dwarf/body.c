@@ -71,6 +71,24 @@ static void add_rows(struct body *body, const GArray *all, const struct list_ent
 	}
 }
 
+/*
+ * A marker has no code, so most share their address with the next row. Without markers, few rows
+ * do but those of the entry.
+ */
+static bool rows_look_like_markers(const struct body *body)
+{
+	guint statements = 0;
+	guint shared = 0;
+	for (guint i = 0; i + 1 < body->rows->len; i++) {
+		const struct line_row *row = body_row(body, i);
+		if (row->flags & ROW_STATEMENT && row->address != body_row(body, 0)->address) {
+			statements++;
+			shared += body_row(body, i + 1)->address == row->address;
+		}
+	}
+	return shared * 4 >= statements;
+}
+
 struct body *body_new(const struct die *function)
 {
 	struct body *body = g_new(struct body, 1);
@@ -84,6 +102,9 @@ struct body *body_new(const struct die *function)
 		add_rows(body, all, &range);
 	body->has_markers = unit_is_from_gcc(function->unit) &&
 			    (body->has_markers || unit_was_optimized(function->unit));
+	/* Link-time optimization may lose them. */
+	if (body->has_markers && g_str_has_prefix(function->unit->producer, "GNU GIMPLE"))
+		body->has_markers = rows_look_like_markers(body);
 	return body;
 }
 

@@ -158,8 +158,7 @@ GArray *entry_sites_find(debug_info *info, const GArray *instances)
 	return sites;
 }
 
-/* Whether the function keeps its variables in one stack slot each, from start to end. */
-static bool looks_unoptimized(const struct die *function)
+bool function_looks_unoptimized(const struct die *function)
 {
 	struct attribute attribute;
 	if (unit_was_optimized(function->unit) ||
@@ -215,7 +214,7 @@ static bool is_at_function_entry(const struct site *site)
 
 void site_skip_prologue(debug_info *info, struct site *site)
 {
-	if (is_at_function_entry(site) && looks_unoptimized(&site->function))
+	if (is_at_function_entry(site) && function_looks_unoptimized(&site->function))
 		move_past_prologue(info, site);
 }
 

@@ -25,6 +25,7 @@ sources = files(
   'locate.c',
   'location.c',
   'operand.c',
+  'result_use.c',
   'scan.c',
   'scope.c',
   'sections.c',

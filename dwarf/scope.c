@@ -137,7 +137,14 @@ static enum presence presence_of(struct walk *walk, const struct die *block)
 {
 	if (walk->body)
 		return presence_of_marker(walk, block);
-	return die_has_address(block, walk->site->address) ? INSIDE : OUTSIDE;
+	struct list_entry range;
+	struct list_walk ranges = die_ranges(block);
+	if (list_next(&ranges, &range))
+		return die_has_address(block, walk->site->address) ? INSIDE : OUTSIDE;
+	/* LLVM gives no addresses to a block whose variables are all gone. They still hide others. */
+	struct span span = { G_MAXUINT, 0 };
+	span_entries(block, &span, 0);
+	return walk->site->position.line > span.first ? DOUBTFUL : OUTSIDE;
 }
 
 static void add_local(struct walk *walk, const struct die *die, enum presence presence)

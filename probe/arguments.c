@@ -1,6 +1,7 @@
 #include "probe/arguments.h"
 
 #include "base/error.h"
+#include "dwarf/result_use.h"
 #include "probe/recipe.h"
 #include "probe/visible.h"
 #include "tracefs/check.h"
@@ -242,12 +243,18 @@ static unsigned add_result(struct adder *adder, const struct request *request, f
 		return add_untyped_result(adder, request, why);
 	if (info.kind == TYPE_VOID)
 		return failure_set(why, "void", "does not exist: the function returns void");
-	const char *symbol = job->main.planned->symbol;
-	if (symbol && strstr(symbol, ".isra."))
-		probe_plan_note(
-			job->plan,
-			"%s is a clone. If no caller uses its result, the compiler may not compute one.",
-			symbol);
+	const struct die *function = &job->main.site->function;
+	enum result_fate fate = function->unit && object.location.pieces[0].kind == PIECE_VALUE
+					? result_fate_of(job->target->debug, function)
+					: RESULT_KEPT;
+	if (fate == RESULT_DROPPED) {
+		failure_set(why, "unused-result", "may be optimized out: no caller uses the result");
+		return failure_hint(why, "Probe the line of the return statement instead.");
+	}
+	if (fate == RESULT_IN_DOUBT)
+		probe_plan_note(job->plan,
+				"If no caller uses the result of %s, it may not be computed.",
+				job->main.planned->symbol);
 	return add_object(adder, &job->main, request, &object, why);
 }
 

@@ -98,6 +98,15 @@ static bool add_matching_lines(target *opened, const line_source *source, const 
 	return true;
 }
 
+/* The function declared last before a line may be nested in the one that holds the line. */
+static void add_from_outer_functions(target *opened, const struct probe_point *point, GArray *sites)
+{
+	unsigned first = point->line > NEAR_LINES ? point->line - NEAR_LINES : 0;
+	g_autoptr(GPtrArray) sources = find_sources(opened, point, first, point->line, NULL);
+	for (guint i = 0; sources && i < sources->len; i++)
+		line_sites_add(opened->debug, sources->pdata[i], point->line, sites);
+}
+
 GArray *resolve_lines(target *opened, const struct probe_point *point, GError **error)
 {
 	bool is_lazy = point->position == POSITION_LAZY;
@@ -114,6 +123,8 @@ GArray *resolve_lines(target *opened, const struct probe_point *point, GError **
 		else if (!add_matching_lines(opened, source, point->lazy, sites, error))
 			return NULL;
 	}
+	if (!sites->len && !is_lazy && point->kind == POINT_FILE)
+		add_from_outer_functions(opened, point, sites);
 	site_array_sort(sites);
 	if (sites->len)
 		return g_steal_pointer(&sites);
