@@ -1,0 +1,83 @@
+"""kp's fetches give the values that gdb prints, on programs of some size."""
+import re
+
+import pytest
+
+from harness import FIXTURES, KP
+from oracle.against_gdb import compare, summary
+from oracle.libdw import Walk
+from oracle.plan import in_parallel
+from oracle.tally import Tally
+
+RUSTC = "/usr/bin/rustc"
+LEVELS = ["-O0 -gdwarf-{0}", "-O2 -gdwarf-4", "-O2 -gdwarf-5", "-Os -gdwarf-{1}",
+          "-O2 -flto -gdwarf-{0}"]
+# Each compiler has each level in both DWARF versions, over the two languages.
+ALL_BUILDS = [
+    *(("codecs.c", cc, level.format(4, 5) + " -lm") for cc in ("gcc", "clang") for level in LEVELS),
+    *(("ledger.cc", cc, level.format(5, 4) + " -std=c++17")
+      for cc in ("g++", "clang++") for level in LEVELS),
+    *(("routes.rs", RUSTC, f"-g -Copt-level={level}") for level in ("0", "2", "s", "2 -Clto")),
+]
+QUICK_BUILDS = [
+    ("codecs.c", "gcc", "-O2 -gdwarf-5 -lm"),
+    ("ledger.cc", "clang++", "-O2 -gdwarf-4 -std=c++17"),
+    ("routes.rs", RUSTC, "-g -Copt-level=0"),
+]
+
+
+@pytest.fixture(scope="module")
+def walk(compile):
+    return Walk(compile)
+
+
+def test_values_reach_and_lines(kp, compile, walk, sweep):
+    def judge(build):
+        if build == "kp":
+            subject = compile(["values.c", "values_other.c"])
+            return "kp itself", compare(kp, walk, KP, [
+                "probe", "-x", subject, "--json", "-D", "inspect $vars record->links[1]->tag",
+                "-D", f"{FIXTURES}/values.c:58 $vars", "-D", "s*%return", "-D", "by_value pair"])
+        source, cc, flags = build
+        return " ".join(build), compare(kp, walk, compile(source, flags, cc=cc),
+                                        most_lines=None if sweep else 300)
+
+    tallies = dict(in_parallel(judge, ["kp", *ALL_BUILDS] if sweep else QUICK_BUILDS))
+    whole = Tally.sum(tallies.values())
+    whole.show("Against gdb")
+    for title, tally in (tallies | {"all": whole}).items():
+        print(f"{title}: {summary(tally)}")
+    whole.require_none("wrong")
+    assert whole["values: as gdb"] > 1000
+    assert whole.share("scalars: reached", "scalars") >= 90, whole.explain("scalars")
+    assert whole.share("lines: accepted", "lines") >= 99, whole.explain("lines")
+
+
+def next_slot(site):
+    for each in site["arguments"]:
+        each["fetch"] = re.sub(r"[+-]\d+(?=\(%sp)", lambda found: f"{int(found[0]) + 4:+}",
+                               each["fetch"])
+
+
+def load_for_value(site):
+    for each in site["arguments"]:
+        each["fetch"] = re.sub(r"^%bx", "+0(%bx)", each["fetch"])
+
+
+def other_register_at_shared_address(site):
+    """Where gdb alone cannot judge."""
+    for each in site["arguments"] if site["shared"] else ():
+        each["fetch"] = re.sub(r"^%dx", "%cx", each["fetch"])
+
+
+def first_view(site):
+    """Right fetches for another statement of the same address."""
+    site["view"] = 0
+
+
+@pytest.mark.parametrize("fault", [next_slot, load_for_value, other_register_at_shared_address,
+                                   first_view])
+def test_planted_fault_is_caught(kp, compile, walk, fault):
+    source, cc, flags = QUICK_BUILDS[0]
+    tally = compare(kp, walk, compile(source, flags, cc=cc), most_lines=100, tamper=fault)
+    assert tally.total("wrong") > 0

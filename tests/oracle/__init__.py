@@ -1,0 +1,1 @@
+"""Independent judges of kp probe. docs/correctness.md describes them and gives their figures."""

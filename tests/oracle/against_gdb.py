@@ -1,0 +1,87 @@
+"""Probes a program's statement lines with $vars and with members, and lets gdb judge."""
+import json
+import random
+import shlex
+import tempfile
+from pathlib import Path
+
+from harness import ROOT
+from harness.process import run
+
+from . import readelf
+from .plan import address_of, resolve
+from .tally import Tally
+
+SEED = 4
+
+
+def ask_gdb(program, **job):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "job"
+        path.write_text(json.dumps({"program": str(program)} | job))
+        result = run("gdb", "-nx", "-batch", "-iex", "set auto-load off", "-ex",
+                     f"python import sys; sys.path.insert(0, {str(ROOT / 'tests')!r}); "
+                     f"from oracle.in_gdb import main; main({str(path)!r})",
+                     program, env={"HOME": folder, "PYTHONDONTWRITEBYTECODE": 1}, status=None,
+                     timeout=1800)
+        assert path.with_suffix(".answer").exists(), result
+        return json.loads(path.with_suffix(".answer").read_text())
+
+
+def sites_of(answer):
+    return [site | {"spec": answer["spec"]} for site in answer["sites"]]
+
+
+def check_place(site, rows, tally):
+    """The view that excuses a difference from gdb must be that of a statement of the line."""
+    here = rows[address_of(site)]
+    views = {row.view for row in here if row.is_statement and row.line == site["line"]}
+    site["shared"] = len(here) > 1
+    example = f"{site['spec']} at {site['address']} view {site['view']}"
+    if site["view"] in views or views and site["view"] is None:
+        tally.note("sites: at a statement of the line")
+    elif site["role"] == "entry" or site["view"] is None:
+        tally.note("sites: moved to a function's entry or past its prologue", example)
+    else:
+        tally.note("wrong: not a view of the line", example)
+
+
+def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
+    """Returns the verdicts. `tamper` may change each site before it is judged."""
+    tally, target = Tally(), ("-x", program)
+    lines = sorted(walk.statements(program))
+    if most_lines and most_lines < len(lines):
+        lines = random.Random(SEED).sample(lines, most_lines)
+
+    sites, firsts = [], {}
+    for line, answer in zip(lines, resolve(kp, target, [f"{line} $vars" for line in lines])):
+        if answer["sites"]:
+            tally.note("lines: accepted")
+            sites += sites_of(answer)
+            firsts[line] = answer["sites"][0]
+        else:
+            tally.note("lines: refused", f"{line}: {answer['error']}")
+    accesses = ask_gdb(program, task="suggest", seed=SEED, sites=list(firsts.values()))
+    specs = [f"{line} {access}" for line, access in zip(firsts, accesses) if access]
+    for answer in resolve(kp, target, specs):
+        tally.note("members: accepted" if answer["sites"] else "members: refused",
+                   f"{answer['spec']}: {answer.get('error')}")
+        sites += [site for site in sites_of(answer) if site["arguments"]]
+
+    rows = readelf.line_rows(program)
+    for site in sites:
+        check_place(site, rows, tally)
+        if tamper:
+            tamper(site)
+    tally.merge(Tally(*ask_gdb(program, task="judge", sites=sites, ranges=walk.ranges(program),
+                               arguments=shlex.join(map(str, arguments)))))
+    return tally
+
+
+def summary(tally):
+    wrong = tally.total("wrong")
+    return (f"{wrong} wrong of {tally.total('values') + wrong} values "
+            f"({tally.total('values: as readelf')} judged by readelf); "
+            f"{tally.share('scalars: reached', 'scalars'):.1f}% of {tally.total('scalars')} "
+            f"scalars; {tally.share('lines: accepted', 'lines'):.2f}% of {tally.total('lines')} "
+            "lines")

@@ -1,0 +1,28 @@
+"""Live uprobes record what generated programs say that they did."""
+from harness.probes import trace
+from oracle.known_answers import Trial
+from oracle.libdw import Walk
+from oracle.plan import in_parallel
+from oracle.tally import Tally
+
+BUILDS = [("gcc", "-O2"), ("clang", "-O0"), ("gcc", "-Os -gdwarf-4"), ("clang", "-O2"),
+          ("gcc", "-O0 -gdwarf-4"), ("gcc", "-O2 -flto"), ("clang", "-Os -gdwarf-4"),
+          ("gcc", "-O3 -fno-omit-frame-pointer -no-pie"), ("clang", "-O2 -flto")]
+
+
+def test_values_and_hit_counts(guest, kp, compile, tmp_path, sweep):
+    first = 100 * int(guest.kernel.series.split(".")[1])
+    seeds = range(first, first + (18 if sweep else 2))
+    tally = Tally()
+    for trial in in_parallel(
+            lambda seed: Trial(kp, compile, tmp_path, seed, *BUILDS[(seed - first) % len(BUILDS)]),
+            seeds):
+        (tmp_path / "definitions").write_text("".join(f"{line}\n" for line in trial.definitions))
+        guest.run("cat definitions >>$T/uprobe_events")
+        trial.judge(trace(guest, f"{trial.program} >/dev/null"), Walk(compile), tally)
+        guest.clean()
+    tally.show(f"Programs that know their answers, on Linux {guest.kernel.series}")
+    tally.require_none("wrong")
+    for kind in "entry", "return", "call":
+        tally.require_none(f"refused: {kind}")
+    assert tally["values: right"] > 500 and tally.share("values: right", "values") > 98
