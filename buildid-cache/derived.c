@@ -58,7 +58,7 @@ static GBytes *map_sealed(int descriptor)
 	size_t size = (size_t)status.st_size - sizeof(seal);
 	if (pread(descriptor, &seal, sizeof(seal), (off_t)size) != sizeof(seal) ||
 	    seal.size != size || seal.seconds != status.st_mtim.tv_sec || status.st_mtim.tv_nsec ||
- !checksum_matches(descriptor, &seal))
+	    !checksum_matches(descriptor, &seal))
 		return NULL;
 	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
 	g_autoptr(GBytes) whole = file ? g_mapped_file_get_bytes(file) : NULL;

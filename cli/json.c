@@ -18,7 +18,8 @@ static json_object *escape_controls(json_object *string)
 	const char *rest = json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
 	GString *out = g_string_new(NULL);
 	for (const char *at; (at = find_unescaped_control(rest)); rest = g_utf8_next_char(at))
-		g_string_append_printf(out, "%.*s\\u%04x", (int)(at - rest), rest, g_utf8_get_char(at));
+		g_string_append_printf(out, "%.*s\\u%04x", (int)(at - rest), rest,
+				       g_utf8_get_char(at));
 	json_object_set_serializer(string, json_object_userdata_to_json_string,
 				   g_string_free(g_string_append(out, rest), FALSE),
 				   json_object_free_userdata);

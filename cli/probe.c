@@ -1,6 +1,6 @@
 /* The command line of `kp probe`. */
-#include "buildid-cache/store.h"
 #include "cli/probe.h"
+#include "buildid-cache/store.h"
 
 #include "base/error.h"
 #include "base/lines.h"
@@ -370,7 +370,8 @@ static int run(const struct arguments *arguments, GError **error)
 	apply_trailing_target(&request);
 	if (!check_options(&request, arguments, error))
 		return EXIT_USAGE;
-	if (!(request.action & (ACTION_ADD | ACTION_IMPORT)) && !request.cache && !request.export_path)
+	if (!(request.action & (ACTION_ADD | ACTION_IMPORT)) && !request.cache &&
+	    !request.export_path)
 		store_skip_large_checksums();
 	g_autoptr(target_set) targets = target_set_new(&request.search);
 	request.targets = targets;

@@ -12,7 +12,9 @@
 #include "dwarf/index_build.h"
 #include "dwarf/line_table.h"
 
-enum { MAPPED_BYTES_MOST = 28 << 20 };
+enum {
+	MAPPED_BYTES_MOST = 28 << 20
+};
 
 struct debug_info {
 	const struct arch *arch;

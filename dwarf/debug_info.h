@@ -12,7 +12,8 @@ struct index_store {
 	GBytes *(*load)(const char *build_id, const char *name);
 	bool (*save)(const char *build_id, const char *name, const struct bytes *pieces,
 		     size_t count, GError **error);
-	bool maps_files; /* What load() returns is a read-only mapping, whose pages can be given back. */
+	bool maps_files; /* What load() returns is a read-only mapping, whose pages can be given
+			    back. */
 };
 
 /*

@@ -34,11 +34,16 @@ static void merge_ready(struct job *job)
 	const uint64_t *offsets = (const void *)job->offsets->data;
 	if (!g_mutex_trylock(&job->merging))
 		return;
-	for (guint i = job->next_merged; i < job->offsets->len && g_atomic_int_get(&job->is_scanned[i]); i = ++job->next_merged) {
+	for (guint i = job->next_merged;
+	     i < job->offsets->len && g_atomic_int_get(&job->is_scanned[i]);
+	     i = ++job->next_merged) {
 		merge_unit(job->merge, i, &job->found[i]);
 		scanned_unit_clear(&job->found[i]);
-		if (i && offsets[i] / BYTES_BETWEEN_RELEASES > offsets[i - 1] / BYTES_BETWEEN_RELEASES)
-			elf_file_release(job->sections->file, (struct bytes){ job->sections->data[SECTION_INFO].data, offsets[i] });
+		if (i &&
+		    offsets[i] / BYTES_BETWEEN_RELEASES > offsets[i - 1] / BYTES_BETWEEN_RELEASES)
+			elf_file_release(job->sections->file,
+					 (struct bytes){ job->sections->data[SECTION_INFO].data,
+							 offsets[i] });
 	}
 	g_mutex_unlock(&job->merging);
 }
@@ -49,7 +54,8 @@ static void *work(void *data)
 	struct job *job = worker->job;
 	for (;;) {
 		guint number = (guint)g_atomic_int_add(&job->next_unit, 1);
-		if (number >= job->offsets->len || g_array_index(job->offsets, uint64_t, number) & UNIT_IN_TYPES)
+		if (number >= job->offsets->len ||
+		    g_array_index(job->offsets, uint64_t, number) & UNIT_IN_TYPES)
 			return NULL;
 		scanner_scan(&worker->scanner, number, &job->found[number]);
 		g_atomic_int_set(&job->is_scanned[number], 1);
@@ -84,7 +90,8 @@ void index_build(struct debug_index *index, elf_file *code, const struct debug_s
 	bool damaged = false;
 	GArray *offsets = unit_offsets_read(sections, &damaged);
 	GArray *shared_offsets = unit_offsets_read(shared, &damaged);
-	struct job job = { sections, offsets, g_new0(struct scanned_unit, offsets->len), g_new0(int, offsets->len), .merge = merge_new() };
+	struct job job = { sections, offsets, g_new0(struct scanned_unit, offsets->len),
+			   g_new0(int, offsets->len), .merge = merge_new() };
 	g_mutex_init(&job.merging);
 
 	struct worker workers[THREADS_MOST];

@@ -45,9 +45,12 @@ struct merge {
 
 static struct numbering numbering_new(void)
 {
-	enum { FIRST_SIZE = 64 };
+	enum {
+		FIRST_SIZE = 64
+	};
 	return (struct numbering){ g_new0(struct text_slot, FIRST_SIZE), FIRST_SIZE,
-				   g_array_new(FALSE, TRUE, sizeof(struct index_name)), g_ptr_array_new() };
+				   g_array_new(FALSE, TRUE, sizeof(struct index_name)),
+				   g_ptr_array_new() };
 }
 
 static void numbering_grow(struct numbering *numbering)
@@ -65,13 +68,15 @@ static void numbering_grow(struct numbering *numbering)
 	}
 }
 
-static uint32_t number_of(struct numbering *numbering, GString *texts, const char *text, uint32_t hash)
+static uint32_t number_of(struct numbering *numbering, GString *texts, const char *text,
+			  uint32_t hash)
 {
 	uint32_t at = index_first_bucket(hash, numbering->size);
 	for (; numbering->slots[at].link; at = (at + 1) & (numbering->size - 1)) {
 		uint32_t number = numbering->slots[at].link - 1;
 		if (numbering->slots[at].hash == hash &&
-		    (numbering->sources->pdata[number] == text || g_str_equal(numbering->sources->pdata[number], text)))
+		    (numbering->sources->pdata[number] == text ||
+		     g_str_equal(numbering->sources->pdata[number], text)))
 			return number;
 	}
 	struct index_name record = { (uint32_t)texts->len };
@@ -112,11 +117,13 @@ static uint32_t merge_name(struct merge *merge, const struct scanned_name *name)
 	if (number == merge->states->len)
 		g_array_set_size(merge->states, number + 1);
 	struct name_state *state = &g_array_index(merge->states, struct name_state, number);
-	if (!name->path || (state->last_line == name->line && state->last_path_hash == name->path_hash))
+	if (!name->path ||
+	    (state->last_line == name->line && state->last_path_hash == name->path_hash))
 		return number;
 	state->last_path_hash = name->path_hash;
 	state->last_line = name->line;
-	struct declaration declaration = { number_of(&merge->files, merge->texts, name->path, name->path_hash),
+	struct declaration declaration = { number_of(&merge->files, merge->texts, name->path,
+						     name->path_hash),
 					   { name->line, number } };
 	g_array_append_val(merge->declarations, declaration);
 	return number;
@@ -135,14 +142,16 @@ void merge_unit(struct merge *merge, uint32_t number, const struct scanned_unit 
 		struct index_entry entry = g_array_index(unit->entries, struct index_entry, i);
 		uint32_t name = numbers[entry.unit];
 		if (entry.kind == ENTRY_DECLARATION) {
-			struct name_state *state = &g_array_index(merge->states, struct name_state, name);
+			struct name_state *state =
+				&g_array_index(merge->states, struct name_state, name);
 			if (state->is_declared)
 				continue;
 			state->is_declared = true;
 		}
 		g_array_index(merge->names.records, struct index_name, name).first_entry++;
 		entry.unit = number;
-		g_array_index(merge->entries, struct numbered_entry, count++) = (struct numbered_entry){ entry, name };
+		g_array_index(merge->entries, struct numbered_entry, count++) =
+			(struct numbered_entry){ entry, name };
 	}
 	g_array_set_size(merge->entries, count);
 	g_array_append_vals(merge->ranges, unit->ranges->data, unit->ranges->len);
@@ -154,17 +163,21 @@ static GArray *sort_entries(GArray *records, const GArray *numbered)
 	struct index_name *names = (void *)g_array_set_size(records, records->len + 1)->data;
 	for (guint i = 1; i < records->len; i++)
 		names[i].first_entry += names[i - 1].first_entry;
-	GArray *entries = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct index_entry)), numbered->len);
+	GArray *entries = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct index_entry)),
+					   numbered->len);
 	for (guint i = numbered->len; i--;) {
-		const struct numbered_entry *one = &g_array_index(numbered, struct numbered_entry, i);
-		g_array_index(entries, struct index_entry, --names[one->name].first_entry) = one->entry;
+		const struct numbered_entry *one =
+			&g_array_index(numbered, struct numbered_entry, i);
+		g_array_index(entries, struct index_entry, --names[one->name].first_entry) =
+			one->entry;
 	}
 	return entries;
 }
 
 static GArray *buckets_of(const struct numbering *numbering)
 {
-	GArray *buckets = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(uint32_t)), numbering->size);
+	GArray *buckets =
+		g_array_set_size(g_array_new(FALSE, FALSE, sizeof(uint32_t)), numbering->size);
 	for (uint32_t i = 0; i < numbering->size; i++)
 		g_array_index(buckets, uint32_t, i) = numbering->slots[i].link;
 	return buckets;
@@ -195,14 +208,16 @@ static GArray *sort_functions(GArray *files, GArray *declarations)
 	for (guint i = 0; i < declarations->len; i++) {
 		if (!i || compare_declarations(&all[i - 1], &all[i]))
 			g_array_append_val(functions, all[i].function);
-		g_array_index(files, struct index_file, all[i].file + 1).first_function = functions->len;
+		g_array_index(files, struct index_file, all[i].file + 1).first_function =
+			functions->len;
 	}
 	return functions;
 }
 
 static int compare_ranges(const void *left, const void *right)
 {
-	return compare_numbers(((const struct index_range *)left)->low, ((const struct index_range *)right)->low);
+	return compare_numbers(((const struct index_range *)left)->low,
+			       ((const struct index_range *)right)->low);
 }
 
 /* The sort is stable, so ranges that start together stay in the order of their units. */
@@ -228,7 +243,8 @@ void merge_finish(struct merge *merge, struct debug_index *index)
 	index_keep_array(index, TABLE_BUCKETS, buckets_of(&merge->names));
 	index_keep_array(index, TABLE_ENTRIES, sort_entries(merge->names.records, merge->entries));
 	index_keep_array(index, TABLE_NAMES, merge->names.records);
-	index_keep_array(index, TABLE_FUNCTIONS, sort_functions(merge->files.records, merge->declarations));
+	index_keep_array(index, TABLE_FUNCTIONS,
+			 sort_functions(merge->files.records, merge->declarations));
 	index_keep_array(index, TABLE_FILES, merge->files.records);
 	index_sort_ranges(merge->ranges);
 	index_keep_array(index, TABLE_RANGES, merge->ranges);

@@ -37,7 +37,8 @@ static bool implies_result(const struct instruction *one)
 static bool only_overwrites_result(const struct instruction *one)
 {
 	const char *last = strrchr(one->operands, ',');
-	g_autofree char *sources = g_strndup(one->operands, last ? (size_t)(last - one->operands) : 0);
+	g_autofree char *sources =
+		g_strndup(one->operands, last ? (size_t)(last - one->operands) : 0);
 	if (strchr(last ? last : one->operands, ')'))
 		return false;
 	if (g_str_has_prefix(one->mnemonic, "xor"))
@@ -49,7 +50,8 @@ static bool only_overwrites_result(const struct instruction *one)
 
 static bool decode_at(debug_info *info, uint64_t address, struct instruction *one)
 {
-	struct code code = { EM_X86_64, address, elf_file_bytes_at(debug_info_code(info), address) };
+	struct code code = { EM_X86_64, address,
+			     elf_file_bytes_at(debug_info_code(info), address) };
 	return code.bytes.size && instruction_decode(&code, 0, one, NULL) &&
 	       one->kind != INSTRUCTION_UNKNOWN;
 }
@@ -69,7 +71,8 @@ static bool is_read_from(debug_info *info, const struct die *caller, uint64_t st
 	uint64_t pending[STEPS_MOST + 1] = { start };
 	struct instruction one;
 	for (unsigned next = 0, count = 1; next < count && count < STEPS_MOST; next++) {
-		if (!die_has_address(caller, pending[next]) || !decode_at(info, pending[next], &one))
+		if (!die_has_address(caller, pending[next]) ||
+		    !decode_at(info, pending[next], &one))
 			continue;
 		if (names_result(one.operands) && !g_str_has_prefix(one.mnemonic, "nop")) {
 			if (only_overwrites_result(&one))
@@ -99,7 +102,8 @@ static bool may_write_result(debug_info *info, const struct die *function)
 	for (struct list_walk walk = die_ranges(function); list_next(&walk, &range);)
 		for (uint64_t address = range.low; address < range.high; address += one.size)
 			if (!decode_at(info, address, &one) || one.kind == INSTRUCTION_CALL ||
-			    (one.kind == INSTRUCTION_JUMP && !die_has_address(function, one.target)) ||
+			    (one.kind == INSTRUCTION_JUMP &&
+			     !die_has_address(function, one.target)) ||
 			    (names_result(one.operands) && !g_str_has_prefix(one.mnemonic, "nop")))
 				return true;
 	return false;
@@ -122,9 +126,9 @@ static enum result_fate ask_callers(debug_info *info, uint64_t entry, unsigned d
 		if (after + (uint64_t)reader_int(&distance, CALL_SIZE - 1) != entry ||
 		    !debug_info_function_at(info, low + at, &caller))
 			continue;
-		if (text.data[at] == OPCODE_CALL ? is_read_from(info, &caller, after, depth)
-						 : !die_has_address(&caller, entry) &&
-							   hands_over(info, &caller, depth))
+		if (text.data[at] == OPCODE_CALL
+			    ? is_read_from(info, &caller, after, depth)
+			    : !die_has_address(&caller, entry) && hands_over(info, &caller, depth))
 			return RESULT_KEPT;
 		fate = RESULT_DROPPED;
 	}
@@ -143,8 +147,8 @@ static enum result_fate fate_of(debug_info *info, const struct die *function, un
 		return RESULT_KEPT;
 	bool is_clone = strstr(symbol_name(symbols, symbol), ".isra.");
 	bool is_from_llvm = function->unit->producer && strstr(function->unit->producer, "clang");
-	if (!is_clone &&
-	    (!is_from_llvm || symbol->binding != SYMBOL_LOCAL || function_looks_unoptimized(function)))
+	if (!is_clone && (!is_from_llvm || symbol->binding != SYMBOL_LOCAL ||
+			  function_looks_unoptimized(function)))
 		return RESULT_KEPT;
 	if (debug_info_arch(info)->machine != EM_X86_64)
 		return RESULT_IN_DOUBT;

@@ -16,8 +16,9 @@ enum {
 
 void scanner_init(struct scanner *scanner, struct unit_set *units)
 {
-	*scanner = (struct scanner){ units, g_string_chunk_new(1 << 16),
-				     g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL) };
+	*scanner =
+		(struct scanner){ units, g_string_chunk_new(1 << 16), g_hash_table_new(NULL, NULL),
+				  g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL) };
 }
 
 void scanner_clear(struct scanner *scanner)
@@ -84,13 +85,15 @@ static uint32_t name_function(struct scanner *scanner, const struct die *die)
 	struct source_position declared = die_declared_at(&origin);
 	guint same_file = GPOINTER_TO_UINT(g_hash_table_lookup(scanner->paths, declared.path));
 	if (same_file) {
-		const struct scanned_name *other = &g_array_index(scanner->found->names, struct scanned_name, same_file - 1);
+		const struct scanned_name *other =
+			&g_array_index(scanner->found->names, struct scanned_name, same_file - 1);
 		name.path = other->path;
 		name.path_hash = other->path_hash;
 	} else if (declared.path) {
 		name.path = g_string_chunk_insert_const(scanner->strings, declared.path);
 		name.path_hash = g_str_hash(name.path);
-		g_hash_table_insert(scanner->paths, (void *)declared.path, GUINT_TO_POINTER(scanner->found->names->len + 1));
+		g_hash_table_insert(scanner->paths, (void *)declared.path,
+				    GUINT_TO_POINTER(scanner->found->names->len + 1));
 	}
 	name.line = declared.line;
 	uint32_t number = add_name(scanner, name);

@@ -141,7 +141,8 @@ static enum presence presence_of(struct walk *walk, const struct die *block)
 	struct list_walk ranges = die_ranges(block);
 	if (list_next(&ranges, &range))
 		return die_has_address(block, walk->site->address) ? INSIDE : OUTSIDE;
-	/* LLVM gives no addresses to a block whose variables are all gone. They still hide others. */
+	/* LLVM gives no addresses to a block whose variables are all gone. They still hide others.
+	 */
 	struct span span = { G_MAXUINT, 0 };
 	span_entries(block, &span, 0);
 	return walk->site->position.line > span.first ? DOUBTFUL : OUTSIDE;

@@ -6,7 +6,9 @@
 #include "dwarf/die.h"
 #include "dwarf/file_table.h"
 
-enum { BYTES_BETWEEN_RELEASES = 32 << 20 };
+enum {
+	BYTES_BETWEEN_RELEASES = 32 << 20
+};
 
 /* Where the unit at @offset ends, if what is there looks like a unit's header. Otherwise 0. */
 static uint64_t unit_end(struct bytes section, uint64_t offset, size_t abbrevs_size)

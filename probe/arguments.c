@@ -248,7 +248,8 @@ static unsigned add_result(struct adder *adder, const struct request *request, f
 					? result_fate_of(job->target->debug, function)
 					: RESULT_KEPT;
 	if (fate == RESULT_DROPPED) {
-		failure_set(why, "unused-result", "may be optimized out: no caller uses the result");
+		failure_set(why, "unused-result",
+			    "may be optimized out: no caller uses the result");
 		return failure_hint(why, "Probe the line of the return statement instead.");
 	}
 	if (fate == RESULT_IN_DOUBT)

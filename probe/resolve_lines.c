@@ -135,7 +135,8 @@ GArray *resolve_lines(target *opened, const struct probe_point *point, GError **
 			  point->lazy);
 		error_hint(error, "The pattern must match the whole line; put a * at either end.");
 	} else {
-		error_set(error, ERROR_NOT_FOUND, "line %u of %s has no code that starts a statement", point->line, name);
+		error_set(error, ERROR_NOT_FOUND,
+			  "line %u of %s has no code that starts a statement", point->line, name);
 		if (error)
 			hint_nearest_lines(opened, point, error);
 	}

@@ -193,7 +193,8 @@ static void restore_file(void *path, void *before, G_GNUC_UNUSED void *data)
 }
 
 /* Stores the probes from @first on that share its build and path. */
-static bool store_build(const GPtrArray *probes, guint first, bool *done, GHashTable *former, GError **error)
+static bool store_build(const GPtrArray *probes, guint first, bool *done, GHashTable *former,
+			GError **error)
 {
 	const saved_probe *leader = probes->pdata[first];
 	g_autofree char *origin = create_entry(leader, error);
@@ -227,8 +228,8 @@ static bool store_build(const GPtrArray *probes, guint first, bool *done, GHashT
 static bool store_all(const GPtrArray *probes, GError **error)
 {
 	g_autofree bool *done = g_new0(bool, probes->len);
-	g_autoptr(GHashTable) former =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+	g_autoptr(GHashTable) former = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							     (GDestroyNotify)g_bytes_unref);
 	for (guint i = 0; i < probes->len; i++) {
 		if (!done[i] && !store_build(probes, i, done, former, error)) {
 			g_hash_table_foreach(former, restore_file, NULL);

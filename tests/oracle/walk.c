@@ -80,7 +80,8 @@ static void print_ranges(Dwarf_Die *parent)
 
 	for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &low, &high)) > 0;)
-			printf("%" PRIx64 " %" PRIx64 " %" PRIx64 "\n", dwarf_dieoffset(&die), low, high);
+			printf("%" PRIx64 " %" PRIx64 " %" PRIx64 "\n", dwarf_dieoffset(&die), low,
+			       high);
 		print_ranges(&die);
 	}
 }
@@ -97,7 +98,8 @@ int main(int argc, char **argv)
 	Dwarf_Die die;
 
 	if (!dwarf) {
-		fprintf(stderr, "usage: walk lines|functions|ranges FILE N, where FILE has DWARF\n");
+		fprintf(stderr,
+			"usage: walk lines|functions|ranges FILE N, where FILE has DWARF\n");
 		return 1;
 	}
 	for (int n = 0; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL); n++) {
