@@ -92,9 +92,9 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 		capture->prepare_plan(request->plan, request->opened);
 
 	if (!capture->namer)
-		capture->namer = event_namer_new(NULL, true, error);
-	return capture->namer && event_namer_apply(capture->namer, request->plan,
-						   request->opened->features.append, error);
+		capture->namer = event_namer_new(NULL, true);
+	return event_namer_apply(capture->namer, request->plan, request->opened->features.append,
+				 error);
 }
 
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error)

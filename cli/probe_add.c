@@ -94,7 +94,7 @@ static bool plan_items(const struct probe_request *request, GArray *all, GError 
 static GPtrArray *name_events(const struct probe_request *request, tracefs *fs, const GArray *all,
 			      GError **error)
 {
-	g_autoptr(event_namer) namer = event_namer_new(fs, request->options.force, error);
+	g_autoptr(event_namer) namer = event_namer_new(fs, request->options.force);
 	g_autoptr(GPtrArray) defs = probe_def_array_new();
 	for (guint i = 0; i < all->len; i++) {
 		const struct planned_item *planned = &g_array_index(all, struct planned_item, i);

@@ -137,7 +137,9 @@ bool probe_cache_delete(const struct probe_request *request, GError **error)
 	if (request->named->len > 1)
 		return error_set(error, ERROR_USAGE, "--cache --del takes one target at most");
 	g_autoptr(GPtrArray) probes = take(request, !request->dry_run, error);
-	for (guint i = 0; probes && i < probes->len; i++)
+	if (!probes)
+		return false;
+	for (guint i = 0; i < probes->len; i++)
 		message_info("%s cached event: %s", request->dry_run ? "Would remove" : "Removed",
 			     ((const saved_probe *)probes->pdata[i])->spec);
 	if (*error || probes->len)

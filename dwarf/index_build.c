@@ -95,8 +95,10 @@ void index_build(struct debug_index *index, elf_file *code, const struct debug_s
 	g_mutex_init(&job.merging);
 
 	struct worker workers[THREADS_MOST];
-	size_t count = MIN(g_get_num_processors(), THREADS_MOST);
-	count = MIN(count, sections->data[SECTION_INFO].size / BYTES_PER_THREAD + 1);
+	size_t count = 1;
+	while (count < MIN(g_get_num_processors(), THREADS_MOST) &&
+	       count * BYTES_PER_THREAD <= sections->data[SECTION_INFO].size)
+		count++;
 	for (size_t i = 0; i < count; i++) {
 		struct unit_set *common = NULL;
 		if (shared->file)

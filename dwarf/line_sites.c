@@ -158,7 +158,7 @@ static void collect_line(struct lines *lines, const struct body *body, guint ind
 
 static bool line_is_usable(const struct lines *lines, unsigned line)
 {
-	if (!g_hash_table_contains(lines->doubtful, GUINT_TO_POINTER(line)))
+	if (!lines->usable || !g_hash_table_contains(lines->doubtful, GUINT_TO_POINTER(line)))
 		return true;
 	g_autoptr(GArray) sites = site_array_new();
 	line_sites_add(lines->info, lines->source, line, sites);

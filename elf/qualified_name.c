@@ -338,7 +338,7 @@ static bool impl_matches(const qualified_name *typed, guint count, struct span i
 {
 	g_autofree char *text = g_strndup(impl.start, impl.length);
 	char *first = text + (starts_with_word(text, "impl") ? strlen("impl") : 0);
-	for (char *at = first; at && *at;) {
+	for (char *at = first; *at;) {
 		if (g_str_has_prefix(at, " as ") || g_str_has_prefix(at, " for ")) {
 			if (type_matches(typed, count, at + 1 + strcspn(at + 1, " "), depth))
 				return true;
@@ -346,6 +346,8 @@ static bool impl_matches(const qualified_name *typed, guint count, struct span i
 			break;
 		}
 		at = *at == '<' ? (char *)skip_brackets(at) : at + 1;
+		if (!at)
+			break;
 	}
 	return type_matches(typed, count, first, depth);
 }

@@ -21,9 +21,8 @@ struct event_set {
 	guint order;
 };
 
-event_namer *event_namer_new(tracefs *fs, bool force, GError **error)
+event_namer *event_namer_new(tracefs *fs, bool force)
 {
-	(void)error;
 	event_namer *namer = g_new(event_namer, 1);
 	*namer = (event_namer){ fs, force,
 				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };

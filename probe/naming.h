@@ -10,7 +10,7 @@ typedef struct event_namer event_namer;
  * Avoids the events in @fs, which may be NULL; hold tracefs_lock() until the probes are added.
  * With @force a name that is taken gets a number; without, it is ERROR_EXISTS.
  */
-event_namer *event_namer_new(tracefs *fs, bool force, GError **error);
+event_namer *event_namer_new(tracefs *fs, bool force);
 void event_namer_free(event_namer *namer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(event_namer, event_namer_free)
 

@@ -221,7 +221,8 @@ def test_where_the_cache_is(kp, app, tmp_path):
 
 
 @root_only
-@pytest.mark.parametrize("spoil", [lambda path: path.chmod(0o777), lambda path: os.chown(path, 1, 1)])
+@pytest.mark.parametrize("spoil", [lambda path: path.chmod(0o777),
+                                   lambda path: os.chown(path, 1, 1)])
 def test_root_does_not_trust_what_others_can_write(kp, app, spoil):
     kp("buildid-cache", "-a", app)
     spoil(kp.home / ".debug")

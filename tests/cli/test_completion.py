@@ -68,7 +68,8 @@ def test_every_function_is_offered_unless_it_needs_quoting(kp, compile, tmp_path
 
 SHELLS = {
     "bash": (["bash", "--norc", "-i"], f"source {ROOT}/packaging/kp.bash"),
-    "zsh": (["zsh", "-f", "-i"], "fpath=($PWD $fpath); autoload compinit; compinit -u -D; bindkey -e"),
+    "zsh": (["zsh", "-f", "-i"],
+            "fpath=($PWD $fpath); autoload compinit; compinit -u -D; bindkey -e"),
 }
 
 

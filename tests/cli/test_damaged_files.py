@@ -75,7 +75,8 @@ def test_random_damage(bounded, compile, tmp_path, sweep, cc, flags):
                  if section.size and any(part in name for part in ("debug", "tab", "eh_frame"))]
         start, size = chance.choice(spans + [(0, 800), (elf.table, len(elf.data) - elf.table)])
         for _ in range(chance.choice([1, 3, 30])):
-            elf.data[start + chance.randrange(size)] = chance.choice([0, 255, chance.randrange(256)])
+            byte = chance.choice([0, 255, chance.randrange(256)])
+            elf.data[start + chance.randrange(size)] = byte
         damaged = elf.save(tmp_path / "damaged.ko")
         answers += not bounded(option, damaged, *QUERIES[turn % len(QUERIES)]).status
     assert answers > 10

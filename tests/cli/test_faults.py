@@ -35,7 +35,7 @@ def traced(kp, options, *arguments):
 
 
 def each_fault(kp, fault, *arguments):
-    """Runs kp from the same cache again and again, with `fault` at each call that changes a file."""
+    """Runs kp again and again from one cache, with `fault` at each call that changes a file."""
     cache, start = kp.home / ".debug", kp.cwd / "start"
     cache.mkdir(exist_ok=True)
     shutil.copytree(cache, start, symlinks=True)

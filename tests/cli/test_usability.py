@@ -51,7 +51,8 @@ def test_mistakes_get_a_hint(kp, words, said):
     assert said in result.stderr and result.stdout == ""
 
 
-@pytest.mark.parametrize("command", [name for name in COMMANDS if " " not in name and name != "test"])
+@pytest.mark.parametrize("command",
+                         [name for name in COMMANDS if " " not in name and name != "test"])
 def test_each_option_of_perf_is_taken_or_refused_by_name(kp, command):
     theirs = perf(kp.home, command, "-h", status=None)
     names = set(re.findall(r"^ {4,8}(?:-\w, )?(--[\w-]+)", theirs.stdout + theirs.stderr, re.M))
@@ -73,7 +74,8 @@ def test_pager(kp):
     marked = "".join(f"> {line}\n" for line in plain.splitlines())
     pager = {"PAGER": "sed 's/^/> /'"}
     assert on_terminal(kp, *listing, env=pager) == (0, marked)
-    assert on_terminal(kp, *listing, env={"PAGER": "false", "KP_PAGER": pager["PAGER"]}) == (0, marked)
+    both = {"PAGER": "false", "KP_PAGER": pager["PAGER"]}
+    assert on_terminal(kp, *listing, env=both) == (0, marked)
     assert on_terminal(kp, "--no-pager", *listing, env=pager) == (0, plain)
     assert on_terminal(kp, *listing, env=pager | {"KP_PAGER": ""}) == (0, plain)
     status, shown = on_terminal(kp, *listing, env={"PAGER": "no-such-pager"})

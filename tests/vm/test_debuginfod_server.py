@@ -27,10 +27,12 @@ def test_debug_info_and_source_are_fetched(guest, kp, compile, tmp_path):
         done""")
 
     guest.run(f"kp probe -x ./app -D '{REQUEST}'", status=1)
-    assert definitions(guest.run(f"{SERVED} kp probe -x ./app -D '{REQUEST}'"))[0].arguments == expected
+    [fetched] = definitions(guest.run(f"{SERVED} kp probe -x ./app -D '{REQUEST}'"))
+    assert fetched.arguments == expected
     listing = guest.run(
         f"{SERVED} unshare -m sh -c 'mount -t tmpfs tmpfs served; kp probe -x ./app -L sell'")
-    assert numbered_lines(listing) == numbered_lines(kp("probe", "-x", served / "app", "-L", "sell"))
+    local = kp("probe", "-x", served / "app", "-L", "sell")
+    assert numbered_lines(listing) == numbered_lines(local)
     kept = guest.run(f"{SERVED} kp buildid-cache -a ./app; kp probe -x ./app -D '{REQUEST}'")
     assert definitions(kept)[0].arguments == expected
 

@@ -58,10 +58,11 @@ def test_package(package, files, guest, tmp_path):
             PATH=/usr/bin:/usr/sbin
             kp --version
             {MAIN_JOB}
-            python3 -c 'import kp; print([event.fields["price"] for event in kp.events("perf.data")])'
+            python3 -c 'import kp; print([hit.fields["price"] for hit in kp.events("perf.data")])'
             kp stat --exec ./app --probe 'sell price' --sum price -x, -- ./app >sum
             kp trace -x ./app 'sell price' --bpf-filter every_other.c -- ./app >kept
-            test -s /usr/share/man/man1/kp-probe.1.gz -a -s /usr/include/kp/filter.h"""), timeout=600)
+            test -s /usr/share/man/man1/kp-probe.1.gz -a -s /usr/include/kp/filter.h
+            """), timeout=600)
     finally:
         guest.run("dpkg -P --no-triggers kp")
     assert " -" not in result.lines[1]

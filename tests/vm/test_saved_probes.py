@@ -82,7 +82,8 @@ def test_each_tool_places_what_the_other_saved(guest, app, saver, user):
 
 def test_perf_places_a_kernel_probe_that_kp_saved(guest, warm_kp, compile):
     cache = "--buildid-dir /run/saved"
-    warm_kp("probe", "--export", "kernel.kp", "-k", guest.kernel.vmlinux, "-a", "tcp_sendmsg:3 size")
+    warm_kp("probe", "--export", "kernel.kp", "-k", guest.kernel.vmlinux,
+            "-a", "tcp_sendmsg:3 size")
     guest.run(bare(f"kp {cache} probe --cache -n --import kernel.kp\n"
                    f"kp {cache} probe 'tcp_sendmsg:3 size'\n"
                    f"kp probe -d '*'\nperf {cache} probe 'tcp_sendmsg:3 size'"))
