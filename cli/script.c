@@ -213,8 +213,7 @@ static void print_lines(const struct settings *chosen)
 		if (hit->kind == HIT_PAUSE) {
 			flush(text);
 			fflush(stdout);
-		} else if (hit->kind == HIT_LEFT_OUT ||
-			   (hit->kind == HIT_LOST && !chosen->show_lost) ||
+		} else if (!(hit->kind == HIT_SAMPLE || (hit->kind == HIT_LOST && chosen->show_lost)) ||
 			   !script_printer_fields(&printer, hit)) {
 			continue;
 		} else if (chosen->format == KEY_JSON) {

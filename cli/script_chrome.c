@@ -111,18 +111,20 @@ static bool end_span(struct pair *pair, struct hit *hit)
 static void take_sample(struct trace *trace, struct hit *hit)
 {
 	bool used = false;
-	announce(trace, hit->thread);
+	bool selected = hit->kind == HIT_SAMPLE;
+	if (selected)
+		announce(trace, hit->thread);
 	for (guint i = 0; i < trace->spans->list->len; i++) {
 		struct pair *pair = trace->spans->list->pdata[i];
 		if (pair->end == hit->event)
 			used |= end_span(pair, hit);
 		if (pair->begin != hit->event)
 			continue;
-		struct held held = { trace, new_instant(hit) };
-		pair_begin(trace->spans, pair, hit, g_memdup2(&held, sizeof(held)));
+		struct held held = { trace, selected ? new_instant(hit) : NULL };
+		pair_begin(trace->spans, pair, hit, selected ? g_memdup2(&held, sizeof(held)) : NULL);
 		used = true;
 	}
-	if (!used)
+	if (selected && !used)
 		emit(trace, new_instant(hit));
 }
 
@@ -139,7 +141,7 @@ bool chrome_trace_print(replay *source, const GPtrArray *spans, GError **error)
 
 	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", stdout);
 	for (struct hit *hit; !ferror(stdout) && (hit = replay_next(source));) {
-		if (hit->kind == HIT_SAMPLE) {
+		if (hit->kind <= HIT_OUTSIDE) {
 			take_sample(&trace, hit);
 		} else if (hit->kind == HIT_LOST) {
 			pairs_abandon(set);

@@ -90,11 +90,10 @@ static void count(struct distribution_group *group, uint64_t value)
 	group->count++;
 }
 
-/* A call that the selection refuses still has to meet its own return, and not an outer call's. */
 static void time_sample(pairs *set, struct distribution *spread, struct hit *hit, GString *key)
 {
 	struct pair_start start;
-	if (hit->event == spread->pair->end && pair_end(spread->pair, hit, &start) && start.data)
+	if (hit->event == spread->pair->end && pair_end(spread->pair, hit, &start))
 		count(start.data, hit->sample.time - start.time);
 	if (hit->event == spread->event)
 		pair_begin(set, spread->pair, hit,
@@ -138,7 +137,7 @@ void distributions_collect(distributions *set, replay *source)
 	for (struct hit *hit; (hit = replay_next(source));) {
 		if (hit->kind == HIT_LOST)
 			pairs_abandon(set->pairs);
-		for (guint i = 0; hit->kind <= HIT_LEFT_OUT && i < set->list->len; i++) {
+		for (guint i = 0; hit->kind <= HIT_OUTSIDE && i < set->list->len; i++) {
 			struct distribution *spread = set->list->pdata[i];
 			if (spread->pair)
 				time_sample(set->pairs, spread, hit, key);

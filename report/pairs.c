@@ -1,7 +1,6 @@
 #include "report/pairs.h"
 
 #include "base/error.h"
-#include "base/similar.h"
 #include "base/text.h"
 
 #define RETURN_SUFFIX "__return"
@@ -167,10 +166,13 @@ bool pairs_match_by(pairs *set, const char *name, GError **error)
 
 static void abandon_first(pairs *set, struct pair *pair, GArray *starts, guint count)
 {
-	for (guint i = 0; set->abandon && i < count; i++)
-		set->abandon(g_array_index(starts, struct pair_start, i).data);
+	for (guint i = 0; i < count; i++) {
+		void *data = g_array_index(starts, struct pair_start, i).data;
+		pair->unended += data != NULL;
+		if (data && set->abandon)
+			set->abandon(data);
+	}
 	g_array_remove_range(starts, 0, count);
-	pair->unended += count;
 }
 
 void pairs_abandon(pairs *set)
@@ -214,12 +216,12 @@ bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start
 		starts && starts->len ? &g_array_index(starts, struct pair_start, starts->len - 1)
 				      : NULL;
 	if (!last || last->time > hit->sample.time) {
-		pair->unbegun++;
+		pair->unbegun += hit->kind == HIT_SAMPLE;
 		return false;
 	}
 	*start = *last;
 	g_array_set_size(starts, starts->len - 1);
 	if (!starts->len && pair->end_key)
 		g_hash_table_remove(pair->open, key);
-	return true;
+	return start->data;
 }

@@ -17,7 +17,7 @@ struct pair {
 
 struct pair_start {
 	uint64_t time;
-	void *data; /* The caller's. */
+	void *data; /* The caller's; NULL if the selection refused the beginning. */
 };
 
 typedef struct pairs {
@@ -36,10 +36,10 @@ void pairs_guess(pairs *set, const GPtrArray *events);
 bool pairs_add(pairs *set, const GPtrArray *events, const char *text, GError **error);
 /* Matches by the value of the field @name, across threads. */
 bool pairs_match_by(pairs *set, const char *name, GError **error);
-/* Gives up on all open beginnings: at the end, and after a loss, which may have taken their ends.
- */
+/* Gives up on all open beginnings: at the end, and after a loss, which may hide their ends. */
 void pairs_abandon(pairs *set);
 
+/* Give both the hits that the selection refuses too, or the others would meet wrong partners. */
 void pair_begin(pairs *set, struct pair *pair, const struct hit *hit, void *data);
-/* Takes the latest open beginning, so that nested calls match. False if there is none. */
+/* Takes the latest open beginning, so that nested calls match. True if there is a selected one. */
 bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start);

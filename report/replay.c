@@ -163,19 +163,27 @@ static bool next_counter(replay *source)
 		if (!hit->event || !hit->sample.period)
 			continue;
 		g_hash_table_insert(source->counters, key, GSIZE_TO_POINTER(value));
-		if (!source->selects_moments ||
-		    selection_has_moment(&source->options->selection, &hit->sample))
-			return true;
+		return true;
 	}
 	source->leader = NULL;
 	return false;
+}
+
+static enum hit_kind judge_sample(const replay *source, struct hit *hit)
+{
+	const struct selection *selection = &source->options->selection;
+	if (source->selects_moments && !selection_has_moment(selection, &hit->sample))
+		return HIT_OUTSIDE;
+	bool left_out =
+		(source->selects_threads && !selection_has_thread(selection, hit->thread)) ||
+		(source->selects_frames && !selection_has_frame(selection, hit_frame(hit)));
+	return left_out ? HIT_LEFT_OUT : HIT_SAMPLE;
 }
 
 /* Whether @record makes a hit. */
 static bool take_record(replay *source, const struct perf_event_header *record, uint64_t index)
 {
 	struct hit *hit = &source->hit;
-	const struct selection *selection = &source->options->selection;
 	if (record->type != PERF_RECORD_SAMPLE && record->type != PERF_RECORD_LOST) {
 		machine_apply(source->host, record);
 		return false;
@@ -192,16 +200,13 @@ static bool take_record(replay *source, const struct perf_event_header *record, 
 	}
 	source->out_of_order += hit->sample.time < source->latest;
 	source->latest = hit->sample.time;
-	bool left_out =
-		(source->selects_threads && !selection_has_thread(selection, hit->thread)) ||
-		(source->selects_frames && !selection_has_frame(selection, hit_frame(hit)));
-	hit->kind = left_out ? HIT_LEFT_OUT : HIT_SAMPLE;
+	hit->kind = judge_sample(source, hit);
 	if (G_UNLIKELY(hit->sample.read.size && hit->event->attr.read_format & PERF_FORMAT_ID)) {
 		source->leader = hit->event;
 		source->next_counter = 0;
 		return next_counter(source);
 	}
-	return !source->selects_moments || selection_has_moment(selection, &hit->sample);
+	return true;
 }
 
 static bool is_interrupted(const replay *source)

@@ -24,6 +24,7 @@ typedef struct replay replay;
 enum hit_kind {
 	HIT_SAMPLE,
 	HIT_LEFT_OUT, /* A sample that the selection refuses by its thread or address. */
+	HIT_OUTSIDE,  /* ... or by its CPU or time. It is no part of any total. */
 	HIT_LOST,     /* The kernel dropped `lost` records just before this. */
 	HIT_PAUSE,    /* A pipe has nothing more for now. No other member is set. */
 };

@@ -20,7 +20,7 @@ bool selection_add_ids(GHashTable **set, const char *option, const char *list, G
 /* Works out the times, and checks that @input has what the selection goes by. */
 bool selection_bind(struct selection *selection, const recording *input, GError **error);
 
-/* By CPU and time. A sample that fails this is treated as never recorded. */
+/* By CPU and time. Percentages are of the samples that pass this. */
 bool selection_has_moment(const struct selection *selection, const struct sample *sample);
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
 bool selection_has_frame(const struct selection *selection, const struct frame *frame);

@@ -165,6 +165,27 @@ def test_latency_with_recursion_threads_and_losses(kp):
     assert "1 without an end" in kp("report", "--latency").stderr
 
 
+@pytest.mark.parametrize("options, expected", [
+    ("--cpu 0", [1000, 3000]), ("--time ,100.0000015", [1000]), ("--time 100.000002,", [5000, 3000]),
+    ("-S hit", [1000, 5000, 3000])])
+def test_filters_choose_calls_by_their_beginning(kp, paths, options, expected):
+    """A call may return on another CPU, after the span of time, and in another function."""
+    made = Recording()
+    entry, back = made.probe("p:f"), made.probe("p:f__return", returns=True)
+    made.now -= 2000
+    made.start(paths)
+    for first, second, took in (0, 1, 1000), (1, 0, 5000), (0, 0, 3000):
+        made.sample(entry, paths["hit"], cpu=first)
+        made.sample(back, paths["main"], cpu=second, after=took)
+    made.save(kp.cwd)
+    found, = latencies(kp, *options.split())
+    assert [found["groups"][0][key] for key in ("count", "min", "max")] == [
+        len(expected), min(expected), max(expected)]
+    assert (found["without_end"], found["without_begin"]) == (0, 0)
+    trace = kp("script", "--chrome-trace", *options.split()).json()["traceEvents"]
+    assert [each["dur"] * 1000 for each in trace if each["ph"] != "M"] == expected
+
+
 def test_flame_graph(kp, paths):
     made = calls(paths, CALLCHAIN)
     made.comm("]]><script>&\x01", 30)
