@@ -112,6 +112,30 @@ static uint64_t take_feature_bits(struct cursor *header)
 	return header->big_endian && !(uint32_t)bits ? bits >> 32 : bits;
 }
 
+/* The pipe format's records start where the descriptor stands, at @offset. */
+static bool read_pipe_head(recording *input, uint64_t offset, uint64_t size, GError **error)
+{
+	input->layout.is_pipe = true;
+	input->layout.is_live = lseek(input->fd, 0, SEEK_CUR) < 0;
+	input->stream = record_stream_new(input->fd, offset, size, input->swapped, &input->damage);
+	for (struct recorded record; !input->first.header && recording_next(input, &record);)
+		if (input->events.list->len)
+			input->first = record;
+	if (input->events.list->len)
+		return true;
+	return recording_check(input, error) &&
+	       error_set(error, ERROR_BAD_DATA, "%s ends before its list of events", input->name);
+}
+
+/* kp describes its events in the pipe format too, between the header and the data: see writer.h. */
+static bool has_pipe_head(const recording *input)
+{
+	struct perf_file_section type = { sizeof(struct perf_file_header), sizeof(uint32_t) };
+	g_autofree uint8_t *bytes = load_section(input, type);
+	struct cursor cursor = cursor_over(input, bytes, type.size);
+	return bytes && cursor_u32(&cursor) == PERF_RECORD_HEADER_ATTR;
+}
+
 static bool read_file_header(recording *input, GError **error)
 {
 	struct perf_file_section whole = { 0, sizeof(struct perf_file_header) };
@@ -128,6 +152,12 @@ static bool read_file_header(recording *input, GError **error)
 	bool sound = bytes && table && section.size && data.offset <= input->file_size;
 	while (sound && reader_left(&attrs.reader))
 		sound = read_attr(input, &attrs, entry_size);
+	if (!table && has_pipe_head(input)) {
+		damage_note(&input->damage, input->file_size, "the tables at the end are cut off");
+		lseek(input->fd, (off_t)whole.size, SEEK_SET);
+		return read_pipe_head(input, whole.size, data.offset + data.size - whole.size,
+				      error);
+	}
 	if (!sound)
 		return error_set(error, ERROR_BAD_DATA,
 				 "%s is damaged or cut off: its list of events, at offset %" PRIu64
@@ -177,21 +207,6 @@ static bool spool(recording *input, const struct perf_pipe_header *start, GError
 	return stored;
 }
 
-static bool read_pipe_head(recording *input, GError **error)
-{
-	input->layout.is_pipe = true;
-	input->layout.is_live = lseek(input->fd, 0, SEEK_CUR) < 0;
-	input->stream = record_stream_new(input->fd, sizeof(struct perf_pipe_header), UINT64_MAX,
-					  input->swapped, &input->damage);
-	struct recorded first = { 0 };
-	if (recording_next(input, &first))
-		input->first = first;
-	if (input->events.list->len)
-		return true;
-	return recording_check(input, error) &&
-	       error_set(error, ERROR_BAD_DATA, "%s ends before its list of events", input->name);
-}
-
 static bool read_head(recording *input, GError **error)
 {
 	struct perf_pipe_header start = { 0 };
@@ -204,7 +219,7 @@ static bool read_head(recording *input, GError **error)
 		return error_hint(error, "Make one with: kp record");
 	}
 	if (start.size == (input->swapped ? GUINT64_SWAP_LE_BE(sizeof(start)) : sizeof(start)))
-		return read_pipe_head(input, error);
+		return read_pipe_head(input, sizeof(start), UINT64_MAX, error);
 
 	if (lseek(input->fd, 0, SEEK_END) < 0 && !spool(input, &start, error))
 		return false;

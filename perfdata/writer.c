@@ -138,6 +138,12 @@ bool perf_writer_start(perf_writer *writer, GError **error)
 	g_autoptr(GByteArray) out = g_byte_array_new();
 	struct perf_pipe_header header = { PERF_MAGIC, sizeof(header) };
 	encode_bytes(out, &header, sizeof(header));
+	if (writer->out->is_file) {
+		/* Room for the file format's header, in a record that says nothing here. */
+		guint start = encode_record_begin(out, PERF_RECORD_FINISHED_ROUND);
+		encode_zeros(out, sizeof(struct perf_file_header) - out->len);
+		encode_record_end(out, start);
+	}
 	for (guint i = 0; i < writer->events->len; i++)
 		encode_pipe_event(out, event_at(writer, i));
 	for (int feature = PERF_FEATURE_HOSTNAME; feature < PERF_FEATURE_END; feature++) {

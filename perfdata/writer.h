@@ -4,7 +4,8 @@
  * Everything starts out in the pipe format, which describes its events before its records. When a
  * file is finished, the file format's tables are appended and its header is written over the first
  * bytes, pointing past that description. So a file whose recorder was killed, or whose disk filled
- * up, is still a whole recording that both kp and perf read.
+ * up, is still a whole recording that both kp and perf read. The description stays whole, and kp
+ * reads it when a finished file has lost its end.
  */
 #pragma once
 

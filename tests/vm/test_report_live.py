@@ -122,3 +122,11 @@ def test_latency_and_values(guest, kp, compile, tmp_path):
     by_size = kp("report", "--latency", "serve", "-s", "size", "--json").json()["latencies"][0]
     assert [(group["count"], group["min"] >= 2 * 10**7) for group in by_size["groups"]] == [
         (70, False), (20, False), (10, True)]
+
+    # Cut off anywhere, the file keeps its events' names and fields.
+    data, whole = (tmp_path / "perf.data").read_bytes(), kp("script").lines
+    for size, least in (len(data) - 1, 400), (len(data) * 3 // 4, 100):
+        (tmp_path / "cut").write_bytes(data[:size])
+        result = kp("script", "-i", "cut", status=1)
+        assert len(result.lines) >= least and set(result.lines) <= set(whole)
+        assert size - 1000 < int(re.search(r"offset (\d+)", result.stderr)[1]) <= size
