@@ -258,12 +258,15 @@ static struct frame look_up(const machine *host, const struct thread *thread, ui
 		frame.binary = kernel;
 
 	/* A call that never returns can end its function. In the kernel, this may be no call. */
-	if (is_return && thread)
-		frame.function = binary_function(frame.binary, frame.offset - 1, &frame.distance);
-	if (frame.function)
-		frame.distance++;
-	else
-		frame.function = binary_function(frame.binary, frame.offset, &frame.distance);
+	frame.function = binary_function(frame.binary, frame.offset, &frame.distance);
+	if (!is_return || (frame.function && (frame.distance || !thread)))
+		return frame;
+	uint64_t distance = 0;
+	const struct function *caller = binary_function(frame.binary, frame.offset - 1, &distance);
+	if (caller) {
+		frame.function = caller;
+		frame.distance = distance + 1;
+	}
 	return frame;
 }
 

@@ -5,6 +5,8 @@ import shutil
 import pytest
 
 from harness.capture import HELPERS, json_lines, perf
+from harness.process import run
+from harness.recording import CALLCHAIN, Recording
 
 FRAME = re.compile(r"^\s+(\w+) (\S+) \((.*)\)$", re.M)
 
@@ -43,6 +45,20 @@ def test_kernel_and_module_symbols(guest, kp, tmp_path):
     assert "dev_lstats_read" in [each["refers_to"] for each in stats["instructions"]]
     wrong = kp(*options, "-k", guest.kernel.debug_module("dummy"), "--kallsyms", "kallsyms")
     assert wrong.stdout == sources[0].stdout and "from kallsyms instead" in wrong.stderr
+
+
+def test_a_kernel_call_that_never_returns(kernel, kp):
+    """rest_init() ends with one, so its return address lies outside it."""
+    places = {words[-1]: [int(word, 16) for word in words[:-2]]
+              for words in map(str.split, run("nm", "-S", kernel.vmlinux).lines)}
+    made = Recording(release=kernel.release)
+    event = made.clock(CALLCHAIN)
+    text, = places["_text"]
+    made.mmap("[kernel.kallsyms]_text", text, 1 << 25, text, pid=-1)
+    made.sample(event, places["cpu_startup_entry"][0], sum(places["rest_init"]))
+    made.save(kp.cwd)
+    assert kp("script", "-F", "sym", "-k", kernel.vmlinux).stdout.split() == [
+        "cpu_startup_entry", "rest_init"]
 
 
 @pytest.mark.series("6.12")
