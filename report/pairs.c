@@ -150,15 +150,20 @@ static const struct trace_field *find_key(const struct recorded_event *event, co
 	if (field && !field->is_text && !field->is_array)
 		return field;
 	error_set(error, ERROR_NOT_FOUND, "%s has no number called '%s'", event->name, name);
+	error_hint(error,
+		   "If the two events call it differently, give both: BEGIN_FIELD,END_FIELD");
 	return NULL;
 }
 
-bool pairs_match_by(pairs *set, const char *name, GError **error)
+bool pairs_match_by(pairs *set, const char *names, GError **error)
 {
+	const char *comma = strchrnul(names, ',');
+	g_autofree char *of_begin = g_strndup(names, (size_t)(comma - names));
+	const char *of_end = *comma ? comma + 1 : of_begin;
 	for (guint i = 0; i < set->list->len; i++) {
 		struct pair *pair = set->list->pdata[i];
-		if (!(pair->begin_key = find_key(pair->begin, name, error)) ||
-		    !(pair->end_key = find_key(pair->end, name, error)))
+		if (!(pair->begin_key = find_key(pair->begin, of_begin, error)) ||
+		    !(pair->end_key = find_key(pair->end, of_end, error)))
 			return false;
 	}
 	return true;
@@ -203,7 +208,10 @@ void pair_begin(pairs *set, struct pair *pair, const struct hit *hit, void *data
 		starts = g_array_new(false, false, sizeof(struct pair_start));
 		g_hash_table_insert(pair->open, key, starts);
 	}
-	if (starts->len == PAIRS_OPEN_MOST)
+	/* Calls nest, but a value that comes again has been given to new work. */
+	if (pair->begin_key)
+		abandon_first(set, pair, starts, starts->len);
+	else if (starts->len == PAIRS_OPEN_MOST)
 		abandon_first(set, pair, starts, PAIRS_OPEN_MOST / 2);
 	g_array_append_val(starts, ((struct pair_start){ hit->sample.time, data }));
 }
@@ -221,7 +229,7 @@ bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start
 	}
 	*start = *last;
 	g_array_set_size(starts, starts->len - 1);
-	if (!starts->len && pair->end_key)
+	if (pair->end_key)
 		g_hash_table_remove(pair->open, key);
 	return start->data;
 }

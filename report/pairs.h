@@ -4,7 +4,7 @@
 #include "report/replay.h"
 
 enum {
-	PAIRS_OPEN_MOST = 4096 /* Beginnings that wait under one thread or value. */
+	PAIRS_OPEN_MOST = 4096 /* Beginnings that wait on one thread. */
 };
 
 struct pair {
@@ -34,8 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pairs, pairs_free)
 void pairs_guess(pairs *set, const GPtrArray *events);
 /* Adds "BEGIN,END", or for a single name the guessed pairs that it begins. */
 bool pairs_add(pairs *set, const GPtrArray *events, const char *text, GError **error);
-/* Matches by the value of the field @name, across threads. */
-bool pairs_match_by(pairs *set, const char *name, GError **error);
+/* Matches across threads, by the value of "FIELD" or of "BEGIN_FIELD,END_FIELD". */
+bool pairs_match_by(pairs *set, const char *names, GError **error);
 /* Gives up on all open beginnings: at the end, and after a loss, which may hide their ends. */
 void pairs_abandon(pairs *set);
 

@@ -165,9 +165,23 @@ def test_latency_with_recursion_threads_and_losses(kp):
     assert "1 without an end" in kp("report", "--latency").stderr
 
 
+def test_pairs_by_fields_of_two_names(kp):
+    made = Recording()
+    wake, switch = made.probe("s:wake", pid_="s32"), made.probe("s:switch", next_pid="s32")
+    for pid in 7, 7, 8:
+        made.sample(wake, 1, pid_=pid)
+    for pid in 7, 8, 7:  # The last was not woken, and must not meet the first wakeup.
+        made.sample(switch, 1, tid=99, next_pid=pid)
+    made.save(kp.cwd)
+    found, = latencies(kp, "wake,switch", "--pair-by", "pid_,next_pid")
+    assert [found["groups"][0][key] for key in ("count", "min", "max")] == [2, 2000, 2000]
+    assert (found["without_end"], found["without_begin"]) == (1, 1)
+    assert "give both" in kp("report", "--latency=wake,switch", "--pair-by=pid_", status=1).stderr
+
+
 @pytest.mark.parametrize("options, expected", [
-    ("--cpu 0", [1000, 3000]), ("--time ,100.0000015", [1000]), ("--time 100.000002,", [5000, 3000]),
-    ("-S hit", [1000, 5000, 3000])])
+    ("--cpu 0", [1000, 3000]), ("--time ,100.0000015", [1000]),
+    ("--time 100.000002,", [5000, 3000]), ("-S hit", [1000, 5000, 3000])])
 def test_filters_choose_calls_by_their_beginning(kp, paths, options, expected):
     """A call may return on another CPU, after the span of time, and in another function."""
     made = Recording()
