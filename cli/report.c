@@ -9,6 +9,9 @@
 #include "cli/terminal.h"
 #include "report/flame_graph.h"
 
+/* perf's, with the names that system calls and page faults have in today's kernels. */
+#define DEFAULT_PARENT "^(__(x64|ia32|arm64)_)?sys_|^(do|exc)_page_fault"
+
 enum key {
 	/* Only for the table. */
 	KEY_SAMPLES = 1,
@@ -191,8 +194,8 @@ static bool choose_order(struct settings *chosen, const char *defaults, GError *
 		return error_set(error, ERROR_USAGE, "--sort names no key");
 
 	g_autoptr(GError) cause = NULL;
-	order->parent = g_regex_new(chosen->parent ? chosen->parent : "^sys_|^do_page_fault",
-				    G_REGEX_RAW, 0, &cause);
+	order->parent = g_regex_new(chosen->parent ? chosen->parent : DEFAULT_PARENT, G_REGEX_RAW,
+				    0, &cause);
 	if (!order->parent)
 		return error_set(error, ERROR_USAGE, "--parent: %s", cause->message);
 	return sort_order_check(order, replay_events(chosen->reading.source), error);

@@ -1,12 +1,13 @@
 #include "report/symbol_sources.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/lines.h"
 #include "base/log.h"
 #include "buildid-cache/entry.h"
 #include "buildid-cache/module_list.h"
@@ -190,27 +191,40 @@ static bool use_image(struct binary *binary, bool local_only)
 	return true;
 }
 
-/* Lines of "START SIZE name", in hexadecimal. Anyone can write to /tmp, so the owner counts. */
+/* Anyone can write to /tmp, so the owner counts. */
+static FILE *open_jit_map(const struct binary *binary)
+{
+	const struct symbol_options *options = binary->set->options;
+	const char *root = options->search.symfs;
+	g_autofree char *path = g_build_filename(root ? root : "/", binary->path, NULL);
+	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+	if (fd < 0)
+		return NULL;
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
+	    (!status.st_uid || status.st_uid == geteuid()))
+		return fdopen(fd, "r");
+	close(fd);
+	options->warn("%s is not a file of yours or root's, so its names are not used.", path);
+	return NULL;
+}
+
+/* Lines of "START SIZE name", in hexadecimal. */
 static void use_jit_map(struct binary *binary)
 {
-	struct stat status;
-	if (lstat(binary->path, &status) || !S_ISREG(status.st_mode) ||
-	    (status.st_uid && status.st_uid != geteuid()))
+	FILE *map = open_jit_map(binary);
+	if (!map)
 		return;
-	g_autoptr(GError) error = NULL;
-	g_autoptr(GArray) lines = lines_read(binary->path, &error);
-	if (!lines) {
-		binary->set->options->warn("%s", error->message);
-		return;
-	}
 	symbol_builder *builder = symbol_builder_new();
-	for (guint i = 0; i < lines->len; i++) {
-		char *at = g_array_index(lines, struct numbered_line, i).text;
+	g_autofree char *line = NULL;
+	for (size_t room = 0; getline(&line, &room, map) > 0;) {
+		char *at = line;
 		struct symbol symbol = { .address = strtoull(at, &at, 16) };
 		symbol.size = strtoull(at, &at, 16);
-		if (symbol.size && *at)
-			symbol_builder_add(builder, at + 1, symbol);
+		if (symbol.size && *g_strstrip(at))
+			symbol_builder_add(builder, at, symbol);
 	}
+	fclose(map);
 	binary->symbols = binary->own_symbols = symbol_builder_finish(builder);
 	binary->symbols_are_listed = true;
 }

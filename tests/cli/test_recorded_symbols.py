@@ -127,6 +127,35 @@ def test_kallsyms_of_another_boot(kp):
     assert "no kernel symbols" in result.stderr and "--kallsyms" in result.stderr
 
 
+def test_the_default_parent_is_a_system_call(kp):
+    text = 0xffffffff81000000
+    (kp.cwd / "kallsyms").write_text("".join(
+        f"{text + 0x100 * n:x} T {name}\n"
+        for n, name in enumerate(["_text", "vfs_read", "__x64_sys_read", "_etext"])))
+    made = Recording()
+    event = made.clock(CALLCHAIN)
+    made.mmap("[kernel.kallsyms]_text", text, 0x300, text, pid=-1)
+    made.sample(event, text + 0x100, text + 0x210)
+    made.save(kp.cwd)
+    assert kp("report", "-qt,", "-s", "parent", "--kallsyms", "kallsyms").lines == [
+        "100.00%,100.00%,__x64_sys_read"]
+
+
+def test_a_large_jit_map(kp):
+    """Runtimes append to it for as long as they run. Its name is fixed, so it is under --symfs."""
+    made = Recording()
+    event = made.clock()
+    made.mmap("//anon", 0x10000, 0x10000, 0)
+    for address in 0x10004, 0x10020, 0x10100:
+        made.sample(event, address)
+    made.save(kp.cwd)
+    (kp.cwd / "root/tmp").mkdir(parents=True)
+    (kp.cwd / "root/tmp/perf-10.map").write_bytes(
+        b"10000 10 JS:*f a.js:1\r\n\nnonsense\n" + b"90000 8 %s\n" % (b"x" * 2000) * 9000
+        + b"0x10020 0x8 last")
+    assert symbols(kp, "--symfs", "root") == ["JS:*f a.js:1", "last", "[unknown]"]
+
+
 def test_thousands_of_files_under_a_low_descriptor_limit(kp, paths):
     made = Recording()
     event = made.clock()
