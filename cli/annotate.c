@@ -1,7 +1,7 @@
 #include "base/error.h"
-#include "cli/json.h"
 #include "cli/message.h"
 #include "cli/reading.h"
+#include "cli/report_json.h"
 #include "report/annotation.h"
 
 enum key {
@@ -58,12 +58,6 @@ static bool take_options(struct settings *chosen, struct reading *input,
 	return !chosen->json || reading_forbid_header(input, "JSON", error);
 }
 
-static void set_weight(json_object *object, struct weight weight)
-{
-	json_object_object_add(object, "samples", json_object_new_uint64(weight.samples));
-	json_object_object_add(object, "period", json_object_new_uint64(weight.period));
-}
-
 static void set_position(json_object *object, const struct annotated_line *line)
 {
 	json_set_text(object, "file", line->position.path);
@@ -75,14 +69,14 @@ static void set_annotation(json_object *object, const struct annotation *functio
 	json_set_text(object, "event", function->event->name);
 	json_set_text(object, "symbol", function->function->name);
 	json_set_text(object, "dso", function->function->binary->path);
-	set_weight(object, function->weight);
+	json_set_weight(object, function->weight);
 	json_object *lines = json_set_array(object, "lines");
 	for (guint i = 0; with_source && i < function->lines->len; i++) {
 		const struct annotated_line *line = function->lines->pdata[i];
 		json_object *entry = json_append_object(lines);
 		set_position(entry, line);
 		json_set_text(entry, "text", line->text);
-		set_weight(entry, line->weight);
+		json_set_weight(entry, line->weight);
 	}
 	json_object *instructions = json_set_array(object, "instructions");
 	for (guint i = 0; i < function->instructions->len; i++) {
@@ -95,7 +89,7 @@ static void set_annotation(json_object *object, const struct annotation *functio
 		json_set_text(entry, "refers_to", instruction->note);
 		if (with_source && instruction->line)
 			set_position(entry, instruction->line);
-		set_weight(entry, instruction->weight);
+		json_set_weight(entry, instruction->weight);
 	}
 }
 
@@ -111,8 +105,8 @@ static bool show(const struct settings *chosen, const GPtrArray *functions, GErr
 		struct annotation *function = functions->pdata[i];
 		g_autoptr(GString) text = g_string_new(NULL);
 		g_autoptr(GError) cause = NULL;
-		if (100.0 * (double)function->weight.period <
-		    chosen->least_percent * (double)function->event_period)
+		if (percent_of(function->weight.period, function->event_period) <
+		    chosen->least_percent)
 			continue;
 		if (!annotation_decode(function, &cause)) {
 			if (functions->len > 1 &&

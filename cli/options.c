@@ -209,6 +209,13 @@ void arguments_clear(struct arguments *arguments)
 	g_clear_pointer(&arguments->words, g_ptr_array_unref);
 }
 
+const char *option_name(const struct option_spec *specs, int key)
+{
+	while (specs->key != key)
+		specs++;
+	return specs->name;
+}
+
 bool option_number(const char *name, const char *value, guint64 least, guint64 most,
 		   guint64 *number, GError **error)
 {

@@ -86,14 +86,6 @@ static bool has(const struct settings *chosen, enum key key)
 	return chosen->given >> key & 1;
 }
 
-static const char *name_of(int key)
-{
-	const struct option_spec *spec = options;
-	while (spec->key != key)
-		spec++;
-	return spec->name;
-}
-
 static bool take_option(struct settings *chosen, const struct given_option *option, GError **error)
 {
 	const char *value = option->value;
@@ -143,8 +135,9 @@ static bool refuse_with(const struct settings *chosen, enum key key, unsigned ot
 			GError **error)
 {
 	unsigned clashing = has(chosen, key) ? chosen->given & others : 0;
-	return !clashing || error_set(error, ERROR_USAGE, "--%s cannot go with --%s",
-				      name_of(__builtin_ctz(clashing)), name_of(key));
+	return !clashing ||
+	       error_set(error, ERROR_USAGE, "--%s cannot go with --%s",
+			 option_name(options, __builtin_ctz(clashing)), option_name(options, key));
 }
 
 static bool check_combination(const struct settings *chosen, const struct arguments *arguments,

@@ -7,7 +7,7 @@ static void set_count(json_object *object, const char *key, uint64_t count)
 	json_object_object_add(object, key, json_object_new_uint64(count));
 }
 
-static void set_weight(json_object *object, struct weight weight)
+void json_set_weight(json_object *object, struct weight weight)
 {
 	set_count(object, "samples", weight.samples);
 	set_count(object, "period", weight.period);
@@ -51,7 +51,7 @@ static void set_stacks(json_object *object, const profile *result, const struct 
 		if ((double)node->own.period < least_period)
 			break;
 		json_object *stack = json_append_object(stacks);
-		set_weight(stack, node->own);
+		json_set_weight(stack, node->own);
 		json_object *frames = json_set_array(stack, "frames");
 		for (; node->parent; node = node->parent) {
 			g_autofree char *name =
@@ -76,14 +76,14 @@ static void print_rows(const profile *result, const struct event_profile *part,
 {
 	g_autoptr(json_object) head = json_object_new_object();
 	json_set_text(head, "event", part->event->name);
-	set_weight(head, part->all);
+	json_set_weight(head, part->all);
 	open_list(head, "rows");
 	guint count = table_row_count(part, style);
 	for (guint i = 0; i < count && !ferror(stdout); i++) {
 		const struct row *row = part->rows->pdata[i];
 		g_autoptr(json_object) object = json_object_new_object();
 		set_keys(object, part->layout, row->key);
-		set_weight(object, row->self);
+		json_set_weight(object, row->self);
 		if (result->options->children)
 			set_count(object, "children_period", row->total);
 		if (row->shares && result->options->keep_stacks)

@@ -91,19 +91,12 @@ static void settings_clear(struct settings *chosen)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(settings, settings_clear)
 
-static const char *name_of(int key)
-{
-	const struct option_spec *spec = options;
-	while (spec->key != key)
-		spec++;
-	return spec->name;
-}
-
 static bool take_format(struct settings *chosen, const struct given_option *option, GError **error)
 {
 	if (chosen->format)
 		return error_set(error, ERROR_USAGE, "--%s cannot go with --%s",
-				 name_of(option->key), name_of(chosen->format));
+				 option_name(options, option->key),
+				 option_name(options, chosen->format));
 	chosen->format = option->key;
 	chosen->style.fields.default_is_all = option->key == KEY_JSON;
 	if (option->key == KEY_STARTER && g_ascii_strcasecmp(option->value, "python") &&
@@ -123,8 +116,8 @@ static bool take_option(struct settings *chosen, const struct given_option *opti
 	chosen->given |= 1U << option->key;
 	if (option->key >= KEY_EVENT) {
 		g_ptr_array_add(chosen->recorder,
-				g_strconcat("--", name_of(option->key), option->value ? "=" : NULL,
-					    option->value, NULL));
+				g_strconcat("--", option_name(options, option->key),
+					    option->value ? "=" : NULL, option->value, NULL));
 		chosen->is_live |= option->key == KEY_EVENT || option->key == KEY_PROBE;
 		return true;
 	}
@@ -159,13 +152,14 @@ static bool check_combination(const struct settings *chosen, GError **error)
 	unsigned idle = chosen->given & ~usable & ~(1U << chosen->format);
 	int key = idle ? __builtin_ctz(idle) : 0;
 	if (key >= KEY_EVENT)
-		return error_set(error, ERROR_USAGE, "--%s needs -e or --probe", name_of(key));
+		return error_set(error, ERROR_USAGE, "--%s needs -e or --probe",
+				 option_name(options, key));
 	if (key >= KEY_DECIMAL)
-		return error_set(error, ERROR_USAGE, "--%s needs --%s", name_of(key),
-				 name_of(key == KEY_SPAN ? KEY_CHROME : KEY_JSON));
+		return error_set(error, ERROR_USAGE, "--%s needs --%s", option_name(options, key),
+				 option_name(options, key == KEY_SPAN ? KEY_CHROME : KEY_JSON));
 	if (key)
-		return error_set(error, ERROR_USAGE, "--%s cannot go with --%s", name_of(key),
-				 name_of(chosen->format));
+		return error_set(error, ERROR_USAGE, "--%s cannot go with --%s",
+				 option_name(options, key), option_name(options, chosen->format));
 	if (chosen->is_live && chosen->reading.input)
 		return error_set(error, ERROR_USAGE,
 				 "-i reads a recording and -e makes one: give one");
@@ -213,7 +207,8 @@ static void print_lines(const struct settings *chosen)
 		if (hit->kind == HIT_PAUSE) {
 			flush(text);
 			fflush(stdout);
-		} else if (!(hit->kind == HIT_SAMPLE || (hit->kind == HIT_LOST && chosen->show_lost)) ||
+		} else if (!(hit->kind == HIT_SAMPLE ||
+			     (hit->kind == HIT_LOST && chosen->show_lost)) ||
 			   !script_printer_fields(&printer, hit)) {
 			continue;
 		} else if (chosen->format == KEY_JSON) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "elf/instruction.h"
-#include "report/call_tree.h"
 #include "report/replay.h"
+#include "report/weight.h"
 
 struct annotated_line {
 	struct source_position position;

@@ -7,8 +7,7 @@ static void print_weight(const struct annotation *function, struct weight weight
 {
 	if (weight.samples)
 		g_string_append_printf(out, "%7.2f%% %9" PRIu64 "  ",
-				       100.0 * (double)weight.period /
-					       (double)MAX(function->weight.period, 1),
+				       percent_of(weight.period, function->weight.period),
 				       weight.samples);
 	else
 		g_string_append_printf(out, "%20s", "");
@@ -44,8 +43,7 @@ void annotation_print(const struct annotation *function, bool with_source, GStri
 	g_string_append_printf(out, "%s in %s: %" PRIu64 " sample%s, %.2f%% of %s\n",
 			       function->function->name, function->function->binary->name,
 			       function->weight.samples, text_plural(function->weight.samples),
-			       100.0 * (double)function->weight.period /
-				       (double)MAX(function->event_period, 1),
+			       percent_of(function->weight.period, function->event_period),
 			       function->event->name);
 	for (guint i = 0; with_source && i < function->lines->len; i++) {
 		const struct annotated_line *line = function->lines->pdata[i];

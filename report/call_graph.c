@@ -55,15 +55,10 @@ bool graph_style_parse(struct graph_style *style, const char *text, GError **err
 	return true;
 }
 
-static double percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 static void print_value(const struct drawing *drawing, struct weight weight, uint64_t whole)
 {
 	if (drawing->style->value == GRAPH_PERCENT)
-		g_string_append_printf(drawing->out, "%.2f%%", percent(weight.period, whole));
+		g_string_append_printf(drawing->out, "%.2f%%", percent_of(weight.period, whole));
 	else
 		append_unsigned(
 			drawing->out,
@@ -132,7 +127,7 @@ static void print_branches(struct drawing *drawing, const struct call_node *pare
 	for (; count < children->len && (!style->most_branches || count < style->most_branches);
 	     count++) {
 		const struct call_node *child = children->pdata[count];
-		if (percent(child->total.period, whole) < style->least_percent)
+		if (percent_of(child->total.period, whole) < style->least_percent)
 			break;
 		rest.total.period -= child->total.period;
 		rest.total.samples -= child->total.samples;
@@ -152,7 +147,7 @@ static void print_tree(struct drawing *drawing, const struct call_node *root,
 	if (!node || node->sibling || root->own.samples) {
 		node = root;
 	} else if (drawing->style->shape == GRAPH_TREE &&
-		   percent(node->total.period, drawing->all) < drawing->style->least_percent) {
+		   percent_of(node->total.period, drawing->all) < drawing->style->least_percent) {
 		return;
 	} else if (node->function != shown || node->label ||
 		   (node->child && !node->child->sibling && !node->own.samples)) {
@@ -209,7 +204,7 @@ static void print_paths(const struct drawing *drawing, const call_tree *graph)
 	for (guint i = 0; i < paths->len && (!style->most_branches || i < style->most_branches);
 	     i++) {
 		const struct call_node *end = paths->pdata[i];
-		if (percent(end->own.period, drawing->all) < style->least_percent)
+		if (percent_of(end->own.period, drawing->all) < style->least_percent)
 			break;
 		append_text(drawing->out, flat ? " " STEP : "");
 		print_value(drawing, end->own, drawing->all);

@@ -2,16 +2,7 @@
 #pragma once
 
 #include "report/binary.h"
-
-struct weight {
-	uint64_t period, samples;
-};
-
-static inline void weight_add(struct weight *sum, struct weight more)
-{
-	sum->period += more.period;
-	sum->samples += more.samples;
-}
+#include "report/weight.h"
 
 struct call_node {
 	struct call_node *parent;	 /* NULL for the root. */

@@ -59,7 +59,7 @@ typedef struct key_layout {
 bool sort_order_check(const struct sort_order *order, const GPtrArray *events, GError **error);
 /* The field that "NAME", ".NAME" or "EVENT.NAME" means in @event; NULL if none. */
 const struct trace_field *event_field_named(const struct recorded_event *event, const char *name);
-/* Sets ERROR_NOT_FOUND, with the nearest names and the fields that @events do have. */
+/* Sets @error, with the nearest names and the fields that @events do have. */
 bool refuse_field(const GPtrArray *events, const char *name, bool as_key, GError **error);
 
 key_layout *key_layout_new(const struct sort_order *order, const struct recorded_event *event);

@@ -25,16 +25,11 @@ struct table {
 	char percent_text[32];
 };
 
-static double percent_of(const struct event_profile *part, uint64_t period)
-{
-	return part->all.period ? 100.0 * (double)period / (double)part->all.period : 0;
-}
-
 guint table_row_count(const struct event_profile *part, const struct table_style *style)
 {
 	guint count = part->rows->len;
-	while (count && percent_of(part, ((struct row *)part->rows->pdata[count - 1])->total) <
-				style->least_percent)
+	while (count && percent_of(((struct row *)part->rows->pdata[count - 1])->total,
+				   part->all.period) < style->least_percent)
 		count--;
 	return count;
 }
@@ -159,7 +154,7 @@ static void print_heading(struct table *table)
 
 static void put_percent(struct table *table, uint64_t period)
 {
-	double percent = percent_of(table->part, period);
+	double percent = percent_of(period, table->part->all.period);
 	if (percent != table->percent || !*table->percent_text)
 		g_snprintf(table->percent_text, sizeof(table->percent_text), "%.2f%%", percent);
 	table->percent = percent;
@@ -199,7 +194,7 @@ static void print_row(struct table *table, const struct row *row)
 	/* No branch of a row is heavier than the row. */
 	if (!row->shares || style->graph.shape == GRAPH_NONE ||
 	    (style->graph.shape != GRAPH_FRACTAL &&
-	     percent_of(table->part, row->total) < style->graph.least_percent))
+	     percent_of(row->total, table->part->all.period) < style->graph.least_percent))
 		return;
 	g_autoptr(call_tree) graph = profile_call_graph(table->result, row);
 	bool leads = layout->count && layout->columns[0].kind == SORT_SYMBOL;
