@@ -19,7 +19,7 @@ static volatile sig_atomic_t interrupted_too;
 struct reading reading_defaults(void)
 {
 	return (struct reading){ .options = { .symbols.warn = message_warning,
-					      .stack_depth_most = STACK_DEPTH_MOST } };
+					      .stacks.depth_most = STACK_DEPTH_MOST } };
 }
 
 void reading_clear(struct reading *state)
@@ -81,7 +81,13 @@ bool reading_take(struct reading *state, const struct given_option *option, GErr
 		if (!option_number("--max-stack", option->value, 1, STACK_DEPTH_MOST, &depth,
 				   error))
 			return false;
-		state->options.stack_depth_most = (unsigned)depth;
+		state->options.stacks.depth_most = (unsigned)depth;
+		return true;
+	case READING_INLINE:
+	case READING_NO_INLINE:
+		state->options.stacks.hide_inlined = option->key == READING_NO_INLINE;
+		return true;
+	case READING_FORCE:
 		return true;
 	case READING_HEADER:
 	case READING_HEADER_ONLY:

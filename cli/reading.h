@@ -20,6 +20,9 @@ enum reading_option {
 	READING_TID,
 	READING_TIME,
 	READING_MAX_STACK,
+	READING_INLINE,
+	READING_NO_INLINE,
+	READING_FORCE,
 	READING_HEADER,
 	READING_HEADER_ONLY,
 	READING_TOPOLOGY,
@@ -30,6 +33,7 @@ enum reading_option {
 /* clang-format off */
 #define READING_OPTIONS \
 	{ READING_INPUT, 'i', "input", "FILE", "The recording; - is standard input (default: perf.data)" }, \
+	{ READING_FORCE, 'f', "force", NULL, "Read it whoever owns it, as is always done", OPTION_HIDDEN }, \
 	{ READING_CPU, 'C', "cpu", "LIST", "Only samples on these CPUs, such as 0,2-3" }, \
 	{ READING_COMMS, 'c', "comms", "LIST", "Only these commands; file://PATH reads a list" }, \
 	{ READING_DSOS, 'd', "dsos", "LIST", "Only samples in these files" }, \
@@ -49,8 +53,10 @@ enum reading_option {
 	{ READING_TOPOLOGY, 'I', "show-info", NULL, "The header, with the topology of CPUs and memory" }, \
 	{ READING_QUIET, 'q', "quiet", NULL, "No warnings or comment lines" }, \
 	{ READING_VERBOSE, 'v', "verbose", NULL, "Say which files are tried" }
-#define READING_STACK_OPTION \
-	{ READING_MAX_STACK, 0, "max-stack", "N", "Use only the innermost N frames of a stack" }
+#define READING_STACK_OPTIONS \
+	{ READING_MAX_STACK, 0, "max-stack", "N", "Use only the innermost N frames of a stack" }, \
+	{ READING_NO_INLINE, 0, "no-inline", NULL, "Leave inlined calls out of DWARF stacks" }, \
+	{ READING_INLINE, 0, "inline", NULL, "Undo --no-inline", OPTION_HIDDEN }
 /* clang-format on */
 
 typedef struct reading {

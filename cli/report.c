@@ -49,7 +49,7 @@ static const struct option_spec options[] = {
 	{ KEY_INVERTED, 'G', "inverted", NULL, "Start call graphs from the outermost caller" },
 	{ KEY_CHILDREN, 0, "children", NULL, "Count a sample for its callers too; the default" },
 	{ KEY_NO_CHILDREN, 0, "no-children", NULL, "Count it only where it was taken" },
-	READING_STACK_OPTION,
+	READING_STACK_OPTIONS,
 	{ KEY_PARENT, 'p', "parent", "REGEX", "The callers that the key parent looks for" },
 	{ KEY_NEED_PARENT, 'x', "exclude-other", NULL, "Leave out samples without such a caller" },
 	{ KEY_NEED_SYMBOL, 'U', "hide-unresolved", NULL, "Leave out samples without a symbol" },

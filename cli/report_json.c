@@ -35,9 +35,12 @@ static json_object *json_cell(const key_layout *layout, const struct column *col
 static void set_keys(json_object *object, const key_layout *layout, const union key_word *key)
 {
 	json_object *keys = json_set_object(object, "keys");
-	for (unsigned i = 0; i < layout->count; i++)
-		json_object_object_add(keys, layout->columns[i].name,
-				       json_cell(layout, &layout->columns[i], key));
+	for (unsigned i = 0; i < layout->count; i++) {
+		const struct column *column = &layout->columns[i];
+		json_object_object_add(keys, column->name, json_cell(layout, column, key));
+		if (column->kind == SORT_SYMBOL && key[column->place].function->is_inlined)
+			json_set_bool(object, "inlined", true);
+	}
 }
 
 static void set_stacks(json_object *object, const profile *result, const struct row *row,

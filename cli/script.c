@@ -45,7 +45,7 @@ static const struct option_spec options[] = {
 	{ KEY_FIELDS, 'F', "fields", "LIST",
 	  "comm,pid,tid,time,cpu,event,trace,ip,sym,symoff,dso,addr,period,srcline" },
 	{ KEY_HIDE_STACKS, 'G', "hide-call-graph", NULL, "Leave out the stacks" },
-	READING_STACK_OPTION,
+	READING_STACK_OPTIONS,
 	{ KEY_NANOSECONDS, 0, "ns", NULL, "Show times to the nanosecond" },
 	{ KEY_RELATIVE_TIME, 0, "reltime", NULL, "Count time from the first event" },
 	{ KEY_DELTA_TIME, 0, "deltatime", NULL, "Count time from the event before" },

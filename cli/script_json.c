@@ -64,6 +64,8 @@ static void set_place(json_object *object, const struct script_printer *printer,
 	set_meaning(object, printer, frame);
 	if (printer->fields & FIELD_SRCLINE)
 		json_set_text(object, "srcline", frame_line(frame));
+	if (frame_is_inlined(frame))
+		json_set_bool(object, "inlined", true);
 }
 
 static void set_addresses(json_object *object, const struct script_printer *printer,

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/similar.h"
 #include "base/text.h"
+#include "report/source_lines.h"
 #include "report/stubs.h"
 
 static void free_annotation(void *data)

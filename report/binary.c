@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "buildid-cache/store.h"
 #include "elf/demangle.h"
@@ -18,6 +17,8 @@ static void free_binary(void *data)
 	g_hash_table_unref(binary->functions);
 	g_hash_table_unref(binary->nameless);
 	g_hash_table_unref(binary->positions);
+	g_hash_table_unref(binary->inlined_calls);
+	g_hash_table_unref(binary->inlined_functions);
 	unwind_table_free(binary->unwind);
 	g_clear_pointer(&binary->lines, debug_info_free);
 	g_clear_pointer(&binary->image, image_free);
@@ -111,6 +112,8 @@ struct binary *binary_set_get(binary_set *set, enum binary_kind kind, bool in_ke
 		.functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.nameless = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.positions = g_hash_table_new(NULL, NULL),
+		.inlined_calls = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.inlined_functions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
 	};
 	if (kind == BINARY_KERNEL)
 		set->kernel = binary;
@@ -183,7 +186,7 @@ bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address)
 	return elf_file_offset_to_address(code, offset, address);
 }
 
-static struct function *function_new(struct binary *binary, const char *name)
+struct function *function_new(struct binary *binary, const char *name)
 {
 	g_autofree char *safe = text_printable(name);
 	size_t size = strlen(safe) + 1;
@@ -271,42 +274,6 @@ const struct function *binary_nameless(struct binary *binary, uint64_t offset)
 	function->is_nameless = true;
 	g_hash_table_insert(binary->nameless, GSIZE_TO_POINTER(offset), function);
 	return function;
-}
-
-struct source_position binary_position(struct binary *binary, uint64_t offset)
-{
-	static const struct index_store store = { store_load, store_save };
-	uint64_t address = 0;
-	if (!binary_address(binary, offset, &address))
-		return (struct source_position){ 0 };
-	const image *found = binary->image;
-	if (!binary->lines_tried && found->debug) {
-		g_autoptr(GError) error = NULL;
-		binary->lines =
-			debug_info_open(found->code, found->debug, found->shared, &store, &error);
-		if (error)
-			log_verbose("no source lines in %s: %s", binary->path, error->message);
-	}
-	binary->lines_tried = true;
-	return binary->lines ? debug_info_position(binary->lines, address)
-			     : (struct source_position){ 0 };
-}
-
-const char *binary_line(struct binary *binary, uint64_t offset)
-{
-	void *line = NULL;
-	if (g_hash_table_lookup_extended(binary->positions, GSIZE_TO_POINTER(offset), NULL, &line))
-		return line;
-	struct source_position position = binary_position(binary, offset);
-	if (position.path) {
-		const char *slash = strrchr(position.path, '/');
-		bool whole = !slash || binary->set->options->full_paths;
-		g_autofree char *file = text_printable(whole ? position.path : slash + 1);
-		g_autofree char *text = g_strdup_printf("%s:%u", file, position.line);
-		line = g_string_chunk_insert_const(binary->set->texts, text);
-	}
-	g_hash_table_insert(binary->positions, GSIZE_TO_POINTER(offset), line);
-	return line;
 }
 
 unwind_table *binary_unwind_table(struct binary *binary)

@@ -14,6 +14,7 @@
 #include "perfdata/recording_info.h"
 
 #define UNKNOWN_NAME "[unknown]"
+#define INLINED_MARK " (inlined)"
 
 struct symbol_options {
 	struct search search;
@@ -38,6 +39,7 @@ struct function {
 	uint64_t size;	  /* 0 if unknown. */
 	enum symbol_binding binding;
 	bool is_nameless; /* Stands for one offset that no symbol covers, and is called "0x...". */
+	bool is_inlined;  /* Stands for all of its inlined copies, and has no address. */
 	char name[];	  /* Demangled, and safe to show. */
 };
 
@@ -62,7 +64,8 @@ struct binary {
 	uint64_t image_shift; /* The kernel: from run-time to link-time addresses. */
 	debug_info *lines;
 	unwind_table *unwind;
-	GHashTable *functions, *nameless, *positions;
+	GHashTable *functions, *nameless;
+	GHashTable *positions, *inlined_calls, *inlined_functions; /* For report/source_lines.c. */
 };
 
 typedef struct binary_set {
@@ -84,6 +87,8 @@ void binary_set_free(binary_set *set);
 struct binary *binary_set_get(binary_set *set, enum binary_kind kind, bool in_kernel,
 			      const char *path, const char *build_id);
 
+/* Only its name is set. Free it with g_free(). */
+struct function *function_new(struct binary *binary, const char *name);
 /* Gives a binary without a file its only symbol. */
 void binary_define(struct binary *binary, const char *name, uint64_t address, uint64_t size);
 
@@ -98,8 +103,5 @@ const struct function *binary_nameless(struct binary *binary, uint64_t offset);
 image *binary_image(struct binary *binary);
 /* The link-time address of @offset in those files. */
 bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address);
-struct source_position binary_position(struct binary *binary, uint64_t offset);
-/* "file.c:12", safe to show; NULL if unknown. Equal texts are one pointer. */
-const char *binary_line(struct binary *binary, uint64_t offset);
 /* NULL if there is no file. */
 unwind_table *binary_unwind_table(struct binary *binary);

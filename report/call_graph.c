@@ -72,6 +72,8 @@ static void print_name(const struct call_node *node, GString *out)
 		append_text(out, " ");
 		append_text(out, node->label);
 	}
+	if (node->function && node->function->is_inlined)
+		append_text(out, INLINED_MARK);
 }
 
 static void print_line(const struct drawing *drawing, const char *start,

@@ -96,7 +96,9 @@ static void draw(const struct picture *picture, const struct call_node *node, un
 	g_autofree char *name = g_markup_escape_text(call_node_name(node), -1);
 	g_autofree char *file =
 		node->function
-			? g_markup_printf_escaped(" in %s", node->function->binary->short_name)
+			? g_markup_printf_escaped("%s in %s",
+						  node->function->is_inlined ? INLINED_MARK : "",
+						  node->function->binary->short_name)
 			: g_strdup("");
 	g_string_append_printf(
 		picture->out,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/source_lines.h"
 
 enum {
 	LOOKUP_BITS = 12
@@ -322,6 +323,8 @@ const struct function *frame_function(const struct frame *frame)
 
 const char *frame_line(const struct frame *frame)
 {
+	if (frame->call_line)
+		return frame->call_line;
 	return binary_line(frame->binary, frame->offset - (frame->is_return && frame->distance));
 }
 

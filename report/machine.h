@@ -23,6 +23,7 @@ struct frame {
 	const struct function *function; /* NULL if no symbol covers it. */
 	uint64_t distance;		 /* From the start of that. */
 	bool is_return;			 /* The address is just past a call. */
+	const char *call_line;		 /* If the frame before was inlined into this one: where. */
 };
 
 typedef struct machine machine;
@@ -47,6 +48,11 @@ void machine_resolve_data(machine *host, const struct thread *thread, uint64_t a
 			  struct frame *frame);
 /* For an address of a guest or hypervisor. */
 void machine_resolve_foreign(machine *host, uint64_t ip, struct frame *frame);
+
+static inline bool frame_is_inlined(const struct frame *frame)
+{
+	return frame->function && frame->function->is_inlined;
+}
 
 /* Its function, or a nameless one. */
 const struct function *frame_function(const struct frame *frame);

@@ -17,6 +17,7 @@ sources = files(
   'script_line.c',
   'selection.c',
   'sort_key.c',
+  'source_lines.c',
   'stack.c',
   'stubs.c',
   'symbol_sources.c',

@@ -279,8 +279,7 @@ const struct stack *hit_stack(struct hit *hit)
 	replay *source = hit->source;
 	if (!hit->has_stack)
 		stack_resolve(source->host, recording_info(source->input)->arch, hit->thread,
-			      hit->event, &hit->sample, source->options->stack_depth_most,
-			      &source->stack);
+			      hit->event, &hit->sample, &source->options->stacks, &source->stack);
 	hit->has_stack = true;
 	return &source->stack;
 }

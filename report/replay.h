@@ -14,7 +14,7 @@ enum {
 struct replay_options {
 	struct symbol_options symbols;
 	struct selection selection;
-	unsigned stack_depth_most;
+	struct stack_options stacks;
 	/* Once this is set, a file ends, and a pipe ends when its writer has gone quiet. */
 	const volatile sig_atomic_t *interrupted;
 };

@@ -109,7 +109,7 @@ static void print_meaning(const struct script_printer *printer, const struct fra
 			append_hex(out, frame->distance, 0);
 		}
 	}
-	if (printer->fields & FIELD_DSO) {
+	if (printer->fields & FIELD_DSO && !frame_is_inlined(frame)) {
 		const char *file = script_printer_file(printer, frame);
 		append_text(out, " (");
 		if (file == frame->binary->path)
@@ -147,6 +147,8 @@ static void print_stack(const struct script_printer *printer, struct hit *hit, G
 		append_text(out, "\t");
 		print_place(printer, frame, frame->binary->in_kernel ? frame->ip : frame->offset,
 			    out);
+		if (frame_is_inlined(frame))
+			append_text(out, INLINED_MARK);
 		append_text(out, "\n");
 	}
 }

@@ -288,6 +288,8 @@ static void print_symbol(const struct function *function, GString *out)
 		g_string_append_printf(out, "0x%016" G_GINT64_MODIFIER "x", function->address);
 	else
 		append_text(out, function->name);
+	if (function->is_inlined)
+		append_text(out, INLINED_MARK);
 }
 
 void key_print(const key_layout *layout, const struct column *column, const union key_word *key,

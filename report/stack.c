@@ -1,5 +1,7 @@
 #include "report/stack.h"
 
+#include "report/source_lines.h"
+
 enum {
 	NONE = UNWIND_REGISTERS
 };
@@ -57,25 +59,43 @@ static bool start_unwinding(const char *arch, const struct perf_event_attr *attr
 	return state->known >> state->arch->instruction_pointer & 1;
 }
 
+/* Adds @frame, after one for each call that was inlined at its address. */
+static void push_with_inlined(struct frame frame, const struct stack_options *options,
+			      struct stack *stack)
+{
+	const struct function *holder = frame.function;
+	const struct inlined_call *call = holder && !options->hide_inlined
+						  ? binary_inlined_calls(frame.binary, frame.offset)
+						  : NULL;
+	for (; stack->depth < options->depth_most; call++) {
+		frame.function = call && call->function ? call->function : holder;
+		stack->frames[stack->depth++] = frame;
+		if (!call || !call->function)
+			return;
+		frame.call_line = call->line;
+	}
+}
+
 /* Like perf, shows a caller by the last byte of its call. */
 static void unwind(machine *host, const struct thread *thread, struct unwind_state *state,
-		   unsigned most, struct stack *stack)
+		   const struct stack_options *options, struct stack *stack)
 {
-	for (bool more = true; more && stack->depth < most;) {
+	for (bool more = true; more && stack->depth < options->depth_most;) {
 		uint64_t ip = state->registers[state->arch->instruction_pointer] - state->is_return;
-		struct frame *frame = &stack->frames[stack->depth++];
-		machine_resolve(host, thread, ip, false, frame);
+		struct frame frame;
+		machine_resolve(host, thread, ip, false, &frame);
+		push_with_inlined(frame, options, stack);
 		uint64_t address = 0;
-		bool placed = binary_address(frame->binary, frame->offset, &address);
+		bool placed = binary_address(frame.binary, frame.offset, &address);
 		/* With the file lost, its frame pointer cannot be taken for one. */
-		more = (placed || frame->binary->kind == BINARY_JIT) &&
-		       unwind_step(binary_unwind_table(frame->binary), address, state);
+		more = (placed || frame.binary->kind == BINARY_JIT) &&
+		       unwind_step(binary_unwind_table(frame.binary), address, state);
 	}
 }
 
 void stack_resolve(machine *host, const char *arch, const struct thread *thread,
-		   const struct recorded_event *event, const struct sample *sample, unsigned most,
-		   struct stack *stack)
+		   const struct recorded_event *event, const struct sample *sample,
+		   const struct stack_options *options, struct stack *stack)
 {
 	struct unwind_state state;
 	bool unwinds = sample->registers.size && sample->stack.size &&
@@ -83,7 +103,8 @@ void stack_resolve(machine *host, const char *arch, const struct thread *thread,
 	uint64_t context = PERF_CONTEXT_USER;
 	bool is_return = false;
 	stack->depth = 0;
-	for (size_t i = 0; i < sample->callchain_length && stack->depth < most; i++) {
+	for (size_t i = 0; i < sample->callchain_length && stack->depth < options->depth_most;
+	     i++) {
 		uint64_t ip = sample->callchain[i];
 		if (ip >= PERF_CONTEXT_MAX) {
 			context = ip;
@@ -101,5 +122,5 @@ void stack_resolve(machine *host, const char *arch, const struct thread *thread,
 		is_return = true;
 	}
 	if (unwinds)
-		unwind(host, thread, &state, most, stack);
+		unwind(host, thread, &state, options, stack);
 }

@@ -7,6 +7,11 @@ enum {
 	STACK_DEPTH_MOST = 1024
 };
 
+struct stack_options {
+	unsigned depth_most;
+	bool hide_inlined; /* Give inlined calls no frames of their own when unwinding. */
+};
+
 struct stack {
 	unsigned depth;
 	struct frame frames[STACK_DEPTH_MOST]; /* Innermost first. */
@@ -14,7 +19,7 @@ struct stack {
 
 bool event_has_stacks(const struct recorded_event *event);
 
-/* At most @most frames. @arch is the recording's name for its processor, or NULL for this one. */
+/* @arch is the recording's name for its processor, or NULL for this one. */
 void stack_resolve(machine *host, const char *arch, const struct thread *thread,
-		   const struct recorded_event *event, const struct sample *sample, unsigned most,
-		   struct stack *stack);
+		   const struct recorded_event *event, const struct sample *sample,
+		   const struct stack_options *options, struct stack *stack);

@@ -29,6 +29,7 @@ class Frame:
     offset: Optional[int] = None
     dso: Optional[str] = None
     srcline: Optional[str] = None
+    inlined: bool = False
 
 
 @dataclass

@@ -89,7 +89,7 @@ static replay *open_bytes(const uint8_t *data, size_t size)
 	static struct replay_options options = {
 		.symbols = { .search = { .symfs = "/nonexistent", .local_only = true },
 			     .warn = ignore },
-		.stack_depth_most = STACK_DEPTH_MOST,
+		.stacks.depth_most = STACK_DEPTH_MOST,
 	};
 	int fd = memfd_create("recording", 0);
 	g_assert_cmpint(pwrite(fd, data, size, 0), ==, (ssize_t)size);

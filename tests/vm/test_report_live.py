@@ -92,13 +92,25 @@ def test_dwarf_unwinding(guest, kp, compile, tmp_path):
         export HOME=$PWD
         kp record -q --call-graph dwarf,16384 -e syscalls:sys_enter_getpgid \\
             sh -c '{"; ".join(f"./{name}" for name in builds)}'""")
-    events = json_lines(kp("script", "--json", env={"HOME": tmp_path}).stdout)
+    events = json_lines(kp("script", "--json", "--no-inline", env={"HOME": tmp_path}).stdout)
     for name in builds:
         stacks = [[frame["symbol"] for frame in event["stack"] if frame["dso"].endswith(name)]
                   for event in events if event["comm"] == name]
         assert stacks == [["mark", "compare", "sort", "sort", "sort", "main", "_start"],
                           ["mark", "handle", "interrupt", "main", "_start"],
                           ["mark", "work"]]
+
+    # The thread calls mark() through two inlined functions.
+    options = "script", "-i", "perf.data", "-c", "debug_frame", "-F", "ip,sym,symoff,dso"
+    ours, theirs = ([line for line in result.lines if re.search(r" (inner|outer|work)\+", line)]
+                    for result in (kp(*options), perf(tmp_path, *options)))
+    assert len(ours) == 3 and ours == theirs
+    stack = json_lines(kp(*options[:-1], "+srcline", "--json").stdout)[-1]["stack"]
+    frames = [frame for frame in stack if frame["symbol"] in ("inner", "outer", "work")]
+    expected = run("addr2line", "-ise", tmp_path / "debug_frame", ours[0].split()[0]).lines
+    assert [(frame["srcline"], "inlined" in frame) for frame in frames] == [
+        (line.split()[0], inlined) for line, inlined in zip(expected, (True, True, False))]
+    assert ";work;outer (inlined);inner (inlined);mark;" in kp("report", "-gfolded").stdout
 
 
 @pytest.mark.series("6.12")
