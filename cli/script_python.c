@@ -35,6 +35,8 @@ const char *python_check_script(const char *path, GError **error)
 		path = strchr(path, ':') + 1;
 	if (g_str_has_suffix(path, ".pl"))
 		error_set(error, ERROR_UNSUPPORTED, "%s is Perl, and kp runs only Python", path);
+	else if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		error_set_errno(error, EISDIR, "cannot read %s", path);
 	else if (access(path, R_OK))
 		error_set_errno(error, errno, "cannot read %s", path);
 	else
@@ -67,6 +69,7 @@ static json_object *describe_event(const struct recorded_event *event)
 	json_set_number(object, "index", event->index);
 	json_set_text(object, "name", event->name);
 	json_object_object_add(object, "attr", json_bytes(&event->attr, sizeof(event->attr)));
+	json_set_bool(object, "switches", event->attr.context_switch);
 	if (!tracepoint)
 		return object;
 	g_autofree char *handler = g_strconcat(tracepoint->group, "__", tracepoint->name, NULL);

@@ -25,6 +25,7 @@ def test_default_line_is_perfs(kp, paths, made):
 @pytest.mark.parametrize("options", [
     "-F comm,pid,tid,cpu,time,period,event,trace", "-F pid,ip,sym,symoff,dso", "-F +period,-cpu",
     "-F trace:tid,trace -F sw:comm", "-F ip,sym --max-stack 2", "-G --ns", "-G --reltime",
+    "-f --no-inline",
     "-G --deltatime", "--cpu 1", "-c child", "--pid 10", "--tid 20,30", "-S left", "--dsos paths",
     "--time 100.005,100.0105", "--time 25%-50%", "--time 10%/1,10%/10"])
 def test_options_are_perfs(kp, paths, options):
@@ -162,6 +163,7 @@ def test_lists_from_files(kp, paths):
     ("--time 1.5x,", 2, "not a span"), ("--pid me", 2, "takes numbers"),
     ("--json --chrome-trace", 2, "cannot go with"), ("--decimal", 2, "needs --json"),
     ("-a", 2, "needs -e"), ("--json --header", 2, "header"), ("word", 2, "not an option"),
+    ("-s .", 1, "cannot read ."),
     ("-s missing.py", 1, "missing.py"), ("-g perl", 2, "python"), ("-k missing", 1, "missing"),
     ("--kallsyms missing", 1, "missing"), ("-i missing", 1, "kp record")])
 def test_refusals(kp, paths, options, status, message):

@@ -57,6 +57,20 @@ def test_a_script_of_perfs_runs_unchanged(kp, paths):
     assert result.lines == perf(kp, *arguments, "--", "--include-pid").lines
 
 
+def test_a_handler_for_an_older_kernel_gets_its_fields_by_name(kp):
+    """Linux has put rx_sk among the fields since perf's script was written."""
+    made = Recording()
+    event = made.probe("skb:kfree_skb", skbaddr="x64", location="x64", rx_sk="x64", protocol="u32",
+                       reason="u32")
+    made.sample(event, 1, skbaddr=1, location=2, rx_sk=3, protocol=4, reason=5)
+    made.save(kp.cwd)
+    handler = "def skb__kfree_skb(name, context, cpu, s, ns, pid, comm, stack, {0}): print({0})"
+    (kp.cwd / "h.py").write_text(handler.format("skbaddr, location, protocol, reason"))
+    assert kp("script", "-s", "h.py").lines == ["1 2 4 5"]
+    (kp.cwd / "h.py").write_text(handler.format("skbaddr, where"))
+    assert "location, rx_sk, protocol" in kp("script", "-s", "h.py", status=1).stderr
+
+
 def test_the_starter_runs_in_both_and_is_never_overwritten(kp):
     made = Recording()
     made.sample(made.probe("p:f", **{"from": "s32", "context": "string"}), 1, context="x",
@@ -77,6 +91,8 @@ def test_failures(kp, paths):
     assert 'File "h.py", line 2' in result.stderr and "<kp>" not in result.stderr
     (kp.cwd / "h.py").write_text("def trace_end(): exit(5)")
     kp("script", "-s", "h.py", status=5)
+    (kp.cwd / "h.py").write_text("perf_db_export_mode = True")
+    assert "database export" in kp("script", "-s", "h.py", status=1).stderr
 
     without = {"PATH": "/nonexistent", "KP_PYTHON": ""}
     assert "Install python3" in kp("script", "-s", "h.py", env=without, status=1).stderr
