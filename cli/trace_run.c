@@ -44,7 +44,9 @@ static const struct stack *resolve_stack(const struct tracer *tracer,
 	const struct sample *sample = &record->sample;
 	struct recorded_event event = { .attr = record->event->attr };
 	stack_resolve(tracer->host, NULL, machine_thread(tracer->host, sample->pid, sample->tid),
-		      &event, sample, STACK_DEPTH_MOST, tracer->stack);
+		      &event, sample,
+		      &(struct stack_options){ STACK_DEPTH_MOST, .hide_inlined = true },
+		      tracer->stack);
 	return tracer->stack;
 }
 
