@@ -98,6 +98,8 @@ static bool end_span(struct pair *pair, struct hit *hit)
 	struct pair_start start;
 	if (!pair_end(pair, hit, &start))
 		return false;
+	if (!start.data)
+		return true;
 	json_object *event = ((struct held *)start.data)->event;
 	json_set_text(event, "name", pair->name);
 	json_set_text(event, "ph", "X");
@@ -121,7 +123,8 @@ static void take_sample(struct trace *trace, struct hit *hit)
 		if (pair->begin != hit->event)
 			continue;
 		struct held held = { trace, selected ? new_instant(hit) : NULL };
-		pair_begin(trace->spans, pair, hit, selected ? g_memdup2(&held, sizeof(held)) : NULL);
+		pair_begin(trace->spans, pair, hit,
+			   selected ? g_memdup2(&held, sizeof(held)) : NULL);
 		used = true;
 	}
 	if (selected && !used)

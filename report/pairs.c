@@ -231,5 +231,5 @@ bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start
 	g_array_set_size(starts, starts->len - 1);
 	if (pair->end_key)
 		g_hash_table_remove(pair->open, key);
-	return start->data;
+	return true;
 }

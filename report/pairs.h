@@ -41,5 +41,5 @@ void pairs_abandon(pairs *set);
 
 /* Give both the hits that the selection refuses too, or the others would meet wrong partners. */
 void pair_begin(pairs *set, struct pair *pair, const struct hit *hit, void *data);
-/* Takes the latest open beginning, so that nested calls match. True if there is a selected one. */
+/* Takes the latest open beginning, so that nested calls match. False if there is none. */
 bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start);

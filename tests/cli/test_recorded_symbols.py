@@ -142,7 +142,7 @@ def test_the_default_parent_is_a_system_call(kp):
 
 
 def test_a_large_jit_map(kp):
-    """Runtimes append to it for as long as they run. Its name is fixed, so it is under --symfs."""
+    """Runtimes append to it for as long as they run."""
     made = Recording()
     event = made.clock()
     made.mmap("//anon", 0x10000, 0x10000, 0)

@@ -85,7 +85,7 @@ def trace_end():
 @pytest.mark.series("6.12")
 def test_dwarf_unwinding(guest, kp, compile, tmp_path):
     builds = {"plain": "-O2", "debug_frame": "-O2 -g -fno-asynchronous-unwind-tables",
-              "realigned": "-O1 -mstackrealign -mincoming-stack-boundary=3"}
+              "realigned": "-O1 -g -mstackrealign -mincoming-stack-boundary=3"}
     for name, flags in builds.items():
         shutil.copy(compile("unwound.c", f"{flags} -fomit-frame-pointer -pthread"), tmp_path / name)
     guest.run(f"""
@@ -101,13 +101,13 @@ def test_dwarf_unwinding(guest, kp, compile, tmp_path):
                           ["mark", "work"]]
 
     # The thread calls mark() through two inlined functions.
-    options = "script", "-i", "perf.data", "-c", "debug_frame", "-F", "ip,sym,symoff,dso"
+    options = "script", "-i", "perf.data", "-c", "realigned", "-F", "ip,sym,symoff,dso"
     ours, theirs = ([line for line in result.lines if re.search(r" (inner|outer|work)\+", line)]
                     for result in (kp(*options), perf(tmp_path, *options)))
     assert len(ours) == 3 and ours == theirs
     stack = json_lines(kp(*options[:-1], "+srcline", "--json").stdout)[-1]["stack"]
     frames = [frame for frame in stack if frame["symbol"] in ("inner", "outer", "work")]
-    expected = run("addr2line", "-ise", tmp_path / "debug_frame", ours[0].split()[0]).lines
+    expected = run("addr2line", "-ise", tmp_path / "realigned", ours[0].split()[0]).lines
     assert [(frame["srcline"], "inlined" in frame) for frame in frames] == [
         (line.split()[0], inlined) for line, inlined in zip(expected, (True, True, False))]
     assert ";work;outer (inlined);inner (inlined);mark;" in kp("report", "-gfolded").stdout
