@@ -69,6 +69,7 @@ static bool apply_trailing_image(struct capture *capture, GError **error)
 
 bool capture_plan(struct capture *capture, GError **error)
 {
+	capture->plan_options.unsaved = capture->aggregates || capture->filter_path;
 	if (capture->aggregates || capture->filter_path)
 		capture->guard = temporary_guard_start();
 	if (!check_target(capture, error) ||

@@ -1,137 +1,10 @@
 #include "cli/capture_bpf.h"
 
 #include "base/error.h"
+#include "cli/capture_watch.h"
 #include "cli/losses.h"
 #include "cli/message.h"
 #include "events/bpf/programs.h"
-#include "probe/traced_plan.h"
-#include "tracefs/check.h"
-#include "tracefs/probes.h"
-
-enum {
-	/* x86 has endbr64 and the call of __fentry__ there, which leave the stack alone. */
-	KERNEL_ENTRY_BYTES = 9
-};
-
-void capture_watch_site(struct watched_probe *probe, const struct plan_site *site,
-			const probe_def *def)
-{
-	uint64_t padding = def->kind == PROBE_KERNEL ? KERNEL_ENTRY_BYTES : 0;
-	struct watched_site watched = {
-		.def = def,
-		.meanings = g_array_new(FALSE, FALSE, sizeof(struct argument_meaning)),
-		.is_function_entry = !def->is_return && site->role != ROLE_RETURN_INSTRUCTION &&
-				     site->address - site->function_address <= padding,
-	};
-	for (guint i = 0; i < site->arguments->len; i++) {
-		const struct plan_argument *planned =
-			&g_array_index(site->arguments, struct plan_argument, i);
-		struct argument_meaning meaning = {
-			planned->expression, planned->kind == VALUE_KIND_RAW ? 0 : planned->bits,
-			planned->is_signed, planned->scale, planned->addend
-		};
-		meaning.is_hidden =
-			g_str_has_prefix(probe_def_argument(def, i)->name, HIDDEN_PREFIX);
-		g_array_append_val(watched.meanings, meaning);
-	}
-	g_array_append_val(probe->sites, watched);
-}
-
-/* The definitions of @event, under the name that it is shown by. @capture keeps them. */
-static GPtrArray *list_definitions(struct capture *capture, const struct event *event,
-				   GError **error)
-{
-	const struct event_tracepoint *point = &event->tracepoint;
-	g_autoptr(GPtrArray) all =
-		point->name ? tracefs_list_probes(capture->fs, error) : g_ptr_array_new();
-	if (!all)
-		return NULL;
-	g_autoptr(GPtrArray) found = g_ptr_array_new();
-	for (guint i = 0; i < all->len; i++) {
-		const probe_def *def = all->pdata[i];
-		if (!g_str_equal(def->group, point->kernel_group) ||
-		    !g_str_equal(def->event, point->kernel_name))
-			continue;
-		probe_def *copy = probe_def_copy(def);
-		g_free(copy->group);
-		g_free(copy->event);
-		copy->group = g_strdup(point->group);
-		copy->event = g_strdup(point->name);
-		if (copy->is_return && copy->kind == PROBE_KERNEL)
-			copy->max_active = PROBE_MOST_ACTIVE;
-		g_ptr_array_add(capture->watched_defs, copy);
-		g_ptr_array_add(found, copy);
-	}
-	if (found->len)
-		return g_steal_pointer(&found);
-	error_set(error, ERROR_UNSUPPORTED, "'%s' is no kprobe or uprobe, so kp puts no BPF on it",
-		  event->name);
-	if (point->name)
-		error_hint(error,
-			   "A program on a shared event can hide hits from its other users.");
-	return NULL;
-}
-
-static bool swap_for_copy(struct capture *capture, struct event *event, const GPtrArray *defs,
-			  GError **error)
-{
-	const struct probe_place *place = &((const probe_def *)defs->pdata[0])->place;
-	if (!place->symbol && !place->path) {
-		error_set(error, ERROR_REFUSED,
-			  "cannot copy '%s' for BPF: the kernel hides its address", event->name);
-		return error_hint(error, "Give the place itself with --probe.");
-	}
-	g_autoptr(GPtrArray) copies = event_array_new();
-	if (!temporary_probes_add(capture->probes, defs, copies, error))
-		return false;
-	struct event *copy = copies->pdata[0];
-	struct event_tracepoint shared = event->tracepoint;
-	event->tracepoint = copy->tracepoint;
-	event->attr.config = copy->attr.config;
-	copy->tracepoint = shared;
-	return true;
-}
-
-struct watched_probe *capture_watch_event(struct capture *capture, struct event *event,
-					  GError **error)
-{
-	g_autoptr(GPtrArray) defs = list_definitions(capture, event, error);
-	if (!defs)
-		return NULL;
-	bool is_shared = g_str_equal(event->tracepoint.group, event->tracepoint.kernel_group);
-	if (is_shared && !swap_for_copy(capture, event, defs, error))
-		return NULL;
-	struct watched_probe *probe = watched_probe_new(event);
-	for (guint i = 0; i < defs->len; i++)
-		g_array_append_vals(probe->sites, &(struct watched_site){ defs->pdata[i] }, 1);
-	return probe;
-}
-
-static bool has_moved(const GPtrArray *probes, unsigned table)
-{
-	for (guint i = 0; i < probes->len; i++) {
-		const struct watched_probe *probe = probes->pdata[i];
-		for (guint j = 0;
-		     probe->table == table && probe->side == SIDE_BEGIN && j < probe->sites->len;
-		     j++)
-			if (!watched_site(probe, j)->is_function_entry)
-				return true;
-	}
-	return false;
-}
-
-/* By frame, unless arguments made an entry probe wait until the stack had moved. */
-void capture_choose_pairing(GPtrArray *probes, guint first, const target *opened)
-{
-	bool is_go = target_is_program(opened) &&
-		     elf_file_section_named(opened->image->code, ".go.buildinfo");
-	for (guint i = first; i < probes->len; i++) {
-		struct watched_probe *probe = probes->pdata[i];
-		if (!has_moved(probes, probe->table) &&
-		    opened->arch->address_size == sizeof(uint64_t))
-			probe->pairing = is_go ? PAIR_BY_GOROUTINE : PAIR_BY_FRAME;
-	}
-}
 
 /* A bit for each side of @table that has the argument @name, or with a NULL @name any probe. */
 static unsigned list_sides(const GPtrArray *probes, unsigned table, const char *name)
@@ -209,10 +82,6 @@ static bool is_second_entry(const probe_plan *plan, const struct plan_site *site
 static void watch_plan(GPtrArray *probes, const struct capture_request *request)
 {
 	guint first = probes->len;
-	bool has_entries = false;
-	for (guint i = 0; i < request->plan->sites->len; i++)
-		has_entries |= ((const struct plan_site *)request->plan->sites->pdata[i])->role ==
-			       ROLE_PAIRED_ENTRY;
 	for (guint i = 0; i < request->events->len; i++) {
 		g_autoptr(GPtrArray) sites = capture_list_sites(request, request->events->pdata[i]);
 		const struct plan_site *site = sites->pdata[0];
@@ -220,16 +89,13 @@ static void watch_plan(GPtrArray *probes, const struct capture_request *request)
 			continue;
 		struct watched_probe *probe = watched_probe_new(request->events->pdata[i]);
 		probe->table = first;
-		probe->side =
-			has_entries && site->role != ROLE_PAIRED_ENTRY ? SIDE_END : SIDE_BEGIN;
+		probe->side = capture_side_of(request->plan, site);
 		for (guint j = 0; j < sites->len; j++) {
 			site = sites->pdata[j];
-			capture_watch_site(probe, site, site->def);
+			capture_watch_site(probe, request->opened, site, site->def);
 		}
 		g_ptr_array_add(probes, probe);
 	}
-	if (has_entries)
-		capture_choose_pairing(probes, first, request->opened);
 }
 
 /* Adds the names of the events that are no probes to @passed. */

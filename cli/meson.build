@@ -10,6 +10,7 @@ sources = files(
   'buildid_print.c',
   'capture.c',
   'capture_bpf.c',
+  'capture_watch.c',
   'capture_options.c',
   'capture_probes.c',
   'command.c',

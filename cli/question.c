@@ -181,6 +181,22 @@ static bool check_requests(const struct question *question, const struct capture
 	return true;
 }
 
+/* Whether it is a return probe that may read something at the entry. */
+static bool looks_back(const struct capture_request *request)
+{
+	g_autoptr(probe_spec) spec =
+		request->is_probe ? probe_spec_parse(request->text, NULL) : NULL;
+	if (!spec || spec->point.position != POSITION_RETURN)
+		return false;
+	for (unsigned i = 0; i < spec->argument_count; i++) {
+		const struct probe_argument *argument = &spec->arguments[i];
+		if (argument->kind == ARGUMENT_RAW ? strstr(argument->base, "$arg") != NULL
+						   : argument->kind != ARGUMENT_RETVAL)
+			return true;
+	}
+	return false;
+}
+
 bool question_check(struct question *question, struct capture *capture, GError **error)
 {
 	if (question->hist && question->timings->len)
@@ -191,8 +207,11 @@ bool question_check(struct question *question, struct capture *capture, GError *
 		const struct timing *timing = &g_array_index(question->timings, struct timing, i);
 		if (!timing->end && !time_function(question, timing->begin, error))
 			return false;
-		capture->plan_options.entries |= !timing->end;
+		capture->plan_options.raw_at_entry |= !timing->end;
 	}
+	capture->plan_options.entries = capture->plan_options.raw_at_entry;
+	for (guint i = 0; i < capture->requests->len; i++)
+		capture->plan_options.entries |= looks_back(capture->requests->pdata[i]);
 	capture->aggregates = true;
 	capture->plan_options.computed = true;
 	capture->plan_options.strings = true;

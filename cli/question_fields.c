@@ -19,14 +19,14 @@ static struct value_style style_of(const struct watched_site *site, guint index,
 	const struct plan_site *source = g_hash_table_lookup(sources, site->def);
 	const struct plan_argument *meaning =
 		source ? &g_array_index(source->arguments, struct plan_argument, index) : NULL;
-	const char *type_text = probe_def_argument(site->def, index)->type;
+	const struct fetch_argument *argument = probe_def_argument(site->def, index);
 	struct fetch_type type = { 0 };
-	if (type_text)
-		fetch_type_parse(type_text, &type, NULL);
+	if (argument->type)
+		fetch_type_parse(argument->type, &type, NULL);
 
 	struct value_style style = { STYLE_UNSIGNED, meaning, site->def->kind == PROBE_USER };
 	enum value_kind kind = meaning ? meaning->kind : VALUE_KIND_RAW;
-	if (fetch_type_is_string(&type))
+	if (fetch_type_is_string(&type) || !g_ascii_strcasecmp(argument->fetch, "$comm"))
 		style.kind = STYLE_TEXT;
 	else if (type.kind == FETCH_TYPE_SYMBOL || type.kind == FETCH_TYPE_SYMSTR)
 		style.kind = style.in_program ? STYLE_HEX : STYLE_SYMBOL;

@@ -60,7 +60,8 @@ static char *append_end_of_pair(GString *record, const struct capture_request *r
 	spec->event = g_strdup(role);
 	g_autofree char *text = probe_spec_format(spec);
 	append_request(record, request, text);
-	return g_strconcat("timed:", role, NULL);
+	return g_strconcat("timed:", role,
+			   spec->point.position == POSITION_RETURN ? "__return" : "", NULL);
 }
 
 static void append_timing(GString *record, GString *report, const struct timing *timing,
@@ -149,4 +150,6 @@ void question_hint_recording(const struct question *question, const struct captu
 	error_hint(error, "Without BPF, these answer the same question:");
 	error_hint(error, "  %s", record->str);
 	error_hint(error, "  %s", report->str);
+	if (capture->filter_path)
+		error_hint(error, "Add a --filter in place of the BPF filter.");
 }

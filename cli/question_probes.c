@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/capture_bpf.h"
+#include "cli/capture_watch.h"
 #include "cli/question_fields.h"
 
 /* What became of a site of a plan. */
@@ -63,13 +64,10 @@ static char *name_table(const struct capture_request *request, const struct plan
 			bool is_timed)
 {
 	const probe_point *point = &request->spec->point;
-	if (is_timed && site->function)
-		return g_strdup(site->function);
-	bool is_one = point->kind != POINT_MARKER && !(point->pattern && site->function);
-	if (!is_one && point->kind != POINT_MARKER)
-		return g_strdup(site->function);
-	const probe_def *def = is_one ? NULL : site->def;
-	return def ? g_strconcat(def->group, ":", def->event, NULL) : probe_point_format(point);
+	if (point->kind == POINT_MARKER)
+		return g_strconcat(site->def->group, ":", site->def->event, NULL);
+	return site->function && (is_timed || point->pattern) ? g_strdup(site->function)
+							      : probe_point_format(point);
 }
 
 /* A table for each function or marker that the probe names. */
@@ -87,8 +85,7 @@ static void strip_probe(struct installer *installer, const struct capture_reques
 			table++;
 		if (table == result->tables->len)
 			add_table(result, g_steal_pointer(&name));
-		bool is_end = is_timed && site->role != ROLE_PAIRED_ENTRY;
-		strip_site(installer, site, table, is_end ? SIDE_END : SIDE_BEGIN);
+		strip_site(installer, site, table, capture_side_of(request->plan, site));
 	}
 }
 
@@ -132,7 +129,7 @@ static bool watch_request(struct installer *installer, const struct capture_requ
 		for (guint j = 0; sites && j < sites->len; j++) {
 			const struct placement *placement =
 				g_hash_table_lookup(installer->placements, sites->pdata[j]);
-			capture_watch_site(probe, sites->pdata[j], placement->def);
+			capture_watch_site(probe, request->opened, sites->pdata[j], placement->def);
 			probe->table = placement->table;
 			probe->side = placement->side;
 		}
@@ -165,14 +162,10 @@ static bool install_timings(struct installer *installer, const GArray *timings, 
 		return false;
 	for (guint i = 0; i < timings->len; i++) {
 		const struct timing *timing = &g_array_index(timings, struct timing, i);
-		guint first = installer->result->probes->len;
 		if (!watch_request(installer, timing->begin, tables[i], SIDE_BEGIN, error) ||
 		    (timing->end &&
 		     !watch_request(installer, timing->end, tables[i], SIDE_END, error)))
 			return false;
-		if (!timing->end)
-			capture_choose_pairing(installer->result->probes, first,
-					       timing->begin->opened);
 	}
 	return true;
 }

@@ -22,6 +22,7 @@ struct run {
 	gint64 interval;
 	bool redraws;
 	bool has_printed;
+	bool lacks_bpf; /* The programs could not be set up for this question. */
 	const question_probes *asked;
 	const char *target;
 	struct session *session;
@@ -146,6 +147,7 @@ static int answer_question(struct run *run, struct capture *capture, GError **er
 	run->session = session;
 	run->names = names;
 	run->loaded = loaded;
+	run->lacks_bpf = !loaded;
 	if (loaded && run_session(run, error))
 		return session_exit_status(session);
 	if (!error_is(*error, ERROR_INTERRUPTED))
@@ -172,9 +174,11 @@ int stat_aggregate(struct question *question, struct capture *capture,
 		question_hint_recording(question, capture, arguments, error);
 		return EXIT_FAILED;
 	}
-	g_autoptr(question_probes) asked =
-		capture_plan(capture, error) ? question_probes_install(question, capture, error)
-					     : NULL;
+	if (!capture_plan(capture, error))
+		return EXIT_FAILED;
+	g_autoptr(question_probes) asked = question_probes_install(question, capture, error);
+	if (error_is(*error, ERROR_UNSUPPORTED) && !capture->filter)
+		question_hint_recording(question, capture, arguments, error);
 	FILE *out = asked ? stat_output_open(output, error) : NULL;
 	if (!out)
 		return EXIT_FAILED;
@@ -190,6 +194,8 @@ int stat_aggregate(struct question *question, struct capture *capture,
 			   .asked = asked,
 			   .target = title };
 	int status = answer_question(&run, capture, error);
+	if (run.lacks_bpf && *error && !error_is(*error, ERROR_USAGE))
+		question_hint_recording(question, capture, arguments, error);
 	tallies_free(run.total);
 	fclose(out);
 	return status;

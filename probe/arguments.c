@@ -204,9 +204,14 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 		type.bits = adder->job->target->arch->address_size * 8;
 	g_autofree char *cast = fetch_type_format(&type);
 	struct fetch_argument fetch = { (char *)request->name, (char *)text, cast };
-	if (!check_fits(adder, adder->job->main.planned, &fetch, why))
+	const struct argument_job *job = adder->job;
+	bool is_early =
+		job->is_return && !request->is_result && !strstr(text, "$retval") &&
+		(job->options->raw_at_entry || (job->options->unsaved && strstr(text, "$arg")));
+	struct plan_site *planned = is_early ? job->entry.planned : job->main.planned;
+	if (!check_fits(adder, planned, &fetch, why))
 		return false;
-	plan_site_add_argument(adder->job->main.planned, &fetch,
+	plan_site_add_argument(planned, &fetch,
 			       (struct plan_argument){ g_strdup(request->expression),
 						       .is_result = request->is_result,
 						       .scale = 1 });

@@ -21,6 +21,8 @@ struct plan_options {
 	bool computed; /* Record what a value can be computed from; see `scale` and `addend`. */
 	bool strings;  /* Read a `char *` without a cast as a string. */
 	bool entries;  /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
+	bool unsaved;  /* The parameters of a return are never left to the kernel to save. */
+	bool raw_at_entry;	 /* A return reads raw fetches at its entry, but for $retval. */
 	const char *result_name; /* For $retval, in place of perf's argN. */
 };
 

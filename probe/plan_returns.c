@@ -80,7 +80,8 @@ static void add_exit(const struct planner *planner, const struct site *entry, en
 				      role == ROLE_RETURN ? MOMENT_RETURN : MOMENT_PROBE },
 				    .entry = { paired, &settled },
 				    .is_return = true };
-	if (!target_is_program(opened) && opened->features.entry_arguments)
+	if (!target_is_program(opened) && opened->features.entry_arguments &&
+	    !planner->options->unsaved)
 		job.saved = (struct receiver){ planned, entry, MOMENT_SAVED_ENTRY };
 	if (planned->def && !paired->def) {
 		plan_site_free(planned);
@@ -96,7 +97,7 @@ static void add_exit(const struct planner *planner, const struct site *entry, en
 			"What they point to is read at the return.");
 	bool needs_entry = planned->def && is_first &&
 			   (paired->def->arguments->len || planner->options->entries);
-	if (needs_entry && !planner->options->entries)
+	if (needs_entry && !planner->options->entries && !planner->options->unsaved)
 		probe_plan_note(
 			planner->plan,
 			"%s cannot save parameters for a return, so they are in a second event, "

@@ -56,13 +56,22 @@ static void *variable(const struct kp_hook *kp, const char *name, size_t size)
 	return filter ? user_filter_variable(filter, name, size) : NULL;
 }
 
-/* What ends a recording often goes to its whole process group, and record_end is still to run. */
+static void pass_over(G_GNUC_UNUSED int number)
+{
+}
+
+/*
+ * What ends a recording often goes to its whole process group, and record_end is still to run.
+ * These are caught, since a program that a hook starts would go on ignoring them.
+ */
 static void set_signals(void)
 {
 	static const int ignored[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2 };
 	static const int fatal[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
 	for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
-		signal(ignored[i], SIG_IGN);
+		sigaction(ignored[i],
+			  &(struct sigaction){ .sa_handler = pass_over, .sa_flags = SA_RESTART },
+			  NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
 		signal(fatal[i], SIG_DFL);
 	signals_release();

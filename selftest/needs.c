@@ -56,8 +56,8 @@ static bool may_read_fields(GError **error)
 
 static bool has_compiler(enum compiler_product product, GError **error)
 {
-	g_autofree char *path = compiler_find(product, error);
-	return path && (product != COMPILE_FILTER || compiler_check_headers(error));
+	g_auto(GStrv) command = compiler_find(product, error);
+	return command && (product != COMPILE_FILTER || compiler_check_headers(error));
 }
 
 bool needs_are_met(unsigned needs, struct trial *trial, GError **error)

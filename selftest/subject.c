@@ -46,8 +46,7 @@ static void write_each_size(void)
 		sink = write(fd, zeros, size);
 }
 
-/* It moves from one of its CPUs to the next, and opens a file in the folder @mark, which is none.
- */
+/* On each of its CPUs in turn it opens a file in the folder @mark, which is none. */
 static void open_on_each_cpu(int mark)
 {
 	cpu_set_t allowed, one;

@@ -31,15 +31,18 @@ static const struct recipe {
 			   (const char *const[]){ "-shared", "-fPIC", NULL }, "cc -shared -fPIC" },
 };
 
-char *compiler_find(enum compiler_product product, GError **error)
+char **compiler_find(enum compiler_product product, GError **error)
 {
 	const struct recipe *recipe = &recipes[product];
 	const char *chosen[] = { g_getenv(recipe->variable), NULL };
 	const char *const *names = chosen[0] && *chosen[0] ? chosen : recipe->programs;
 	for (const char *const *name = names; *name; name++) {
-		char *path = g_find_program_in_path(*name);
+		g_auto(GStrv) words = NULL;
+		g_autofree char *path = g_shell_parse_argv(*name, NULL, &words, NULL)
+						? g_find_program_in_path(words[0])
+						: NULL;
 		if (path)
-			return path;
+			return g_steal_pointer(&words);
 	}
 	error_set(error, ERROR_NOT_FOUND, "a %s in C needs %s, which was not found", recipe->what,
 		  names[0]);
@@ -104,13 +107,13 @@ static void release_signals(G_GNUC_UNUSED void *unused)
 	signals_release();
 }
 
-static GBytes *compile_in(const char *folder, const char *program, const char *path,
+static GBytes *compile_in(const char *folder, char **compiler, const char *path,
 			  enum compiler_product product, GError **error)
 {
 	g_autofree char *output = g_build_filename(folder, "object", NULL);
 	g_autofree char *source = g_strconcat(strchr("-@", *path) ? "./" : "", path, NULL);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-	g_strv_builder_add(words, program);
+	g_strv_builder_addv(words, (const char **)compiler);
 	g_strv_builder_addv(words, (const char **)recipes[product].flags);
 	g_strv_builder_add_many(words, "-O2", "-g", "-Wall", "-I", folder, "-o", output, "-x", "c",
 				source, NULL);
@@ -119,8 +122,8 @@ static GBytes *compile_in(const char *folder, const char *program, const char *p
 	log_verbose("Running %s", command);
 
 	int status;
-	if (!g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, release_signals, NULL, NULL,
-			  NULL, &status, error))
+	if (!g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL,
+			  release_signals, NULL, NULL, NULL, &status, error))
 		return NULL;
 	if (!status)
 		return read_file(output, error);
@@ -137,14 +140,15 @@ GBytes *compiler_get_object(const char *path, enum compiler_product product, boo
 	g_autoptr(GBytes) contents = read_file(path, error);
 	if (!contents)
 		return NULL;
-	bool is_object = g_str_has_prefix(g_bytes_get_data(contents, NULL), ELFMAG);
+	bool is_object = g_bytes_get_size(contents) >= SELFMAG &&
+			 !memcmp(g_bytes_get_data(contents, NULL), ELFMAG, SELFMAG);
 	if (was_compiled)
 		*was_compiled = !is_object;
 	if (is_object)
 		return g_steal_pointer(&contents);
 
-	g_autofree char *program = compiler_find(product, error);
-	if (!program)
+	g_auto(GStrv) compiler = compiler_find(product, error);
+	if (!compiler)
 		return NULL;
 	signals_hold();
 	g_autofree char *folder = g_dir_make_tmp("kp-XXXXXX", error);
@@ -152,7 +156,7 @@ GBytes *compiler_get_object(const char *path, enum compiler_product product, boo
 		return NULL;
 	g_autofree char *headers = g_build_filename(folder, "kp", NULL);
 	GBytes *object = write_headers(headers, error)
-				 ? compile_in(folder, program, path, product, error)
+				 ? compile_in(folder, compiler, path, product, error)
 				 : NULL;
 	remove_folder(headers);
 	remove_folder(folder);

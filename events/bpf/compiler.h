@@ -19,7 +19,7 @@ enum compiler_product {
  */
 GBytes *compiler_get_object(const char *path, enum compiler_product product, bool *was_compiled,
 			    GError **error);
-/* The compiler's path, or an error that says how to get one. */
-char *compiler_find(enum compiler_product product, GError **error);
+/* The words of the compiler's command, or an error that says how to get one. */
+char **compiler_find(enum compiler_product product, GError **error);
 /* Whether libbpf's headers, which <kp/filter.h> includes, are installed. */
 bool compiler_check_headers(GError **error);

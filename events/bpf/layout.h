@@ -30,13 +30,11 @@ enum {
 enum {
 	REGISTER_GOROUTINE = 1,
 	REGISTER_IP = 16,
-	REGISTER_SP = 19
 };
 #else
 enum {
 	REGISTER_GOROUTINE = 28,
 	REGISTER_IP = 32,
-	REGISTER_SP = 31
 };
 #endif
 
@@ -72,10 +70,17 @@ struct reading {
 	__u64 offsets[READING_LOADS_MOST + 1];
 };
 
+/* The canonical frame address, which is the same throughout one call: a register plus an offset. */
+struct frame_place {
+	__u64 offset;
+	__u8 reg;
+};
+
 struct site_readings {
 	struct reading fields[FIELDS_MOST];
 	struct reading filter[KP_ARGUMENTS_MOST];
-	struct reading caller; /* At a user function's entry, where no frame holds it yet. */
+	struct reading caller; /* In a program, since no frame pointer need lead to it. */
+	struct frame_place frame;
 };
 
 /* One program serves all sites of an event, and has only the registers to tell them apart. */
@@ -90,10 +95,11 @@ struct site_key {
 	__u64 probe, place;
 };
 
+/* Bits. With only the first, the calls of a thread are paired last in, first out. */
 enum pairing {
-	PAIR_IN_ORDER,
-	PAIR_BY_FRAME,
-	PAIR_BY_GOROUTINE, /* It changes threads, and its stack moves. */
+	PAIRED = 1,
+	PAIRED_BY_FRAME = 2,
+	PAIRED_BY_GOROUTINE = 4, /* It changes threads, and its stack moves. */
 };
 
 /* A user's filter sees a call once, at one of its ends. */
@@ -114,7 +120,6 @@ struct probe_settings {
 	__u8 is_user;
 	__u8 pairing;
 	__u8 filter_role;
-	__u8 popped; /* How far the stack pointer is above where it was at the entry. */
 };
 
 enum field_source {
@@ -149,8 +154,7 @@ struct tally {
 
 enum call_state {
 	CALL_TIMED,
-	CALL_IGNORED, /* Outside the CPUs or cgroup, or filtered out: kept so that its end is too.
-		       */
+	CALL_IGNORED, /* Outside the target or filtered out, and so is its end. */
 	CALL_LOST,    /* There was no room to keep its start. */
 };
 
@@ -166,7 +170,8 @@ struct observation {
 /* Level 0 holds the innermost open call. */
 struct call_key {
 	__u64 thread, frame;
-	__u32 table, level;
+	__u32 process; /* Of a goroutine. */
+	__u32 table : 20, level : 12;
 };
 
 struct stack_trace {
@@ -211,7 +216,7 @@ struct lone_probe {
 struct program_settings {
 	__u64 namespace_device, namespace_inode; /* kp's PID namespace; 0 for the first. */
 	__u8 follow, chooses_cpus, chooses_cgroups, cgroups_are_v1;
-	__u8 measure, sums, aggregates;
+	__u8 measure, sums, aggregates, has_pairs;
 	__u8 field_count, filter_count, most_loads, needs_entry_address;
 	__u32 key_bytes;
 	struct field_settings fields[FIELDS_MOST];

@@ -140,7 +140,8 @@ static bool configure_probes(programs *loaded, const GPtrArray *probes, site_tab
 		for (unsigned j = list_programs(loaded, probe, list); j--;)
 			bpf_program__set_autoload(list[j], true);
 	}
-	set_entries(loaded, "calls", is_taken[SIDE_END] ? CALLS_MOST : 0);
+	settings->has_pairs = is_taken[SIDE_END];
+	set_entries(loaded, "calls", settings->has_pairs ? CALLS_MOST : 0);
 	bpf_map__set_value_size(find_map(loaded, "calls"),
 				offsetof(struct observation, key) + settings->key_bytes);
 	set_entries(loaded, "probes", tables->probes->len);

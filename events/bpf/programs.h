@@ -24,8 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(programs, programs_free)
 
 /* What was counted since the last call. Without a question, that is only the mishaps. */
 tallies *programs_take(programs *loaded, GError **error);
-/* Hits, in any task, at which the kernel ran no program as one was running. Known from Linux 6.7.
- */
+/* Hits, in any task, that the kernel skipped inside another program. Known from Linux 6.7. */
 uint64_t programs_skipped_hits(const programs *loaded);
 /* The uint64_t id of each stack that has been seen. */
 GArray *programs_list_stacks(const programs *loaded);

@@ -28,11 +28,6 @@ static bool is_x86(void)
 	return arch_of_host() == &arch_x86_64;
 }
 
-unsigned reading_return_pops(void)
-{
-	return is_x86() ? WORD_BYTES : 0;
-}
-
 void kernel_addresses_clear(struct kernel_addresses *addresses)
 {
 	g_clear_pointer(&addresses->symbols, kallsyms_free);
@@ -192,7 +187,7 @@ bool reading_set(struct reading *reading, const struct watched_site *site, guint
 	    (argument->type && !fetch_type_parse(argument->type, &type, error)))
 		return false;
 	if (type.count)
-		return refuse(argument, "it is an array; name one element", error);
+		return refuse(argument, "it is an array; name one element, or add :string", error);
 	if (type.kind == FETCH_TYPE_DENTRY_NAME || type.kind == FETCH_TYPE_FILE_NAME)
 		return refuse(argument, "name the member, as in dentry->d_name.name:string", error);
 	if (shape.loads >= READING_LOADS_MOST)
@@ -214,12 +209,20 @@ bool reading_set(struct reading *reading, const struct watched_site *site, guint
 	return true;
 }
 
-void reading_set_caller(struct reading *reading)
+void reading_set_caller(struct reading *reading, const struct watched_site *site)
 {
-	memset(reading, 0, sizeof(*reading));
+	if (!site->frame_register || site->def->is_return || !(is_x86() || site->is_function_entry))
+		return;
+	set_register(reading, is_x86() ? site->frame_register : "lr");
 	if (is_x86())
-		set_stack_slot(reading, 0);
-	else
-		set_register(reading, "lr");
+		add_load(reading, site->frame_offset - WORD_BYTES);
 	finish(reading, &(struct fetch_type){ 0 });
+}
+
+void reading_set_frame(struct frame_place *frame, const struct watched_site *site)
+{
+	struct reading reading = { 0 };
+	set_register(&reading, site->frame_register);
+	frame->reg = reading.reg;
+	frame->offset = site->frame_offset;
 }

@@ -18,7 +18,7 @@ bool kernel_addresses_find(struct kernel_addresses *addresses, const char *modul
 /* For the argument @index of @site. Equal readings have equal bytes. */
 bool reading_set(struct reading *reading, const struct watched_site *site, guint index,
 		 struct kernel_addresses *addresses, GError **error);
-/* For the return address, at a function's entry. */
-void reading_set_caller(struct reading *reading);
-/* How many bytes a function's return takes off the stack. */
-unsigned reading_return_pops(void);
+/* For the function's return address, in a program. It is left alone where that is unknown. */
+void reading_set_caller(struct reading *reading, const struct watched_site *site);
+/* For a @site that has a frame register. */
+void reading_set_frame(struct frame_place *frame, const struct watched_site *site);

@@ -56,8 +56,8 @@ static bool set_field(struct builder *builder, struct site_readings *readings, g
 	if (field->source != FIELD_ARGUMENT) {
 		reading->base = READING_ZERO;
 		if (field->source >= FIELD_STACK && site->def->kind == PROBE_USER &&
-		    site->is_function_entry)
-			reading_set_caller(&readings->caller);
+		    !readings->caller.base)
+			reading_set_caller(&readings->caller, site);
 		return true;
 	}
 	if (!set_named(builder, reading, site, field->name, error))
@@ -80,9 +80,29 @@ static __u32 intern(struct builder *builder, const struct site_readings *reading
 	return index;
 }
 
+/* The bits of enum pairing that hold for every site of @table. */
+static unsigned choose_pairing(const GPtrArray *probes, unsigned table)
+{
+	unsigned pairing = PAIRED | PAIRED_BY_FRAME | PAIRED_BY_GOROUTINE;
+	bool has_end = false;
+	for (guint i = 0; i < probes->len; i++) {
+		const struct watched_probe *probe = probes->pdata[i];
+		for (guint j = 0; probe->table == table && j < probe->sites->len; j++) {
+			const struct watched_site *site = watched_site(probe, j);
+			has_end |= probe->side == SIDE_END;
+			if (!site->frame_register ||
+			    (probe->side == SIDE_BEGIN && !site->opens_call))
+				pairing &= ~PAIRED_BY_FRAME;
+			if (!site->is_go)
+				pairing &= ~PAIRED_BY_GOROUTINE;
+		}
+	}
+	return has_end ? pairing : 0;
+}
+
 /* Fills in the index of each site's readings. */
-static bool add_readings(struct builder *builder, const struct watched_probe *probe, __u32 *indexes,
-			 GError **error)
+static bool add_readings(struct builder *builder, const struct watched_probe *probe,
+			 unsigned pairing, __u32 *indexes, GError **error)
 {
 	guint field_count = builder->fields ? builder->fields->len : 0;
 	guint argument_count = builder->arguments && watched_probe_runs_filter(probe)
@@ -104,6 +124,8 @@ static bool add_readings(struct builder *builder, const struct watched_probe *pr
 			if (!set_named(builder, &readings->filter[j], site,
 				       builder->arguments->pdata[j], error))
 				return false;
+		if (pairing & PAIRED_BY_FRAME)
+			reading_set_frame(&readings->frame, site);
 		indexes[i] = intern(builder, readings);
 	}
 	return true;
@@ -171,7 +193,8 @@ static bool add_probe(struct builder *builder, guint number, GError **error)
 	const struct watched_probe *probe = builder->probes->pdata[number];
 	const probe_def *first = watched_site(probe, 0)->def;
 	g_autofree __u32 *indexes = g_new0(__u32, probe->sites->len);
-	if (!add_readings(builder, probe, indexes, error))
+	unsigned pairing = choose_pairing(builder->probes, probe->table);
+	if (!add_readings(builder, probe, pairing, indexes, error))
 		return false;
 
 	struct probe_settings *settings =
@@ -180,8 +203,7 @@ static bool add_probe(struct builder *builder, guint number, GError **error)
 	settings->site = indexes[0];
 	settings->is_user = first->kind == PROBE_USER;
 	settings->filter_role = probe->filter_role;
-	settings->pairing = probe->pairing;
-	settings->popped = first->is_return ? reading_return_pops() : 0;
+	settings->pairing = pairing;
 	if (!memcmp(indexes, indexes + 1, (probe->sites->len - 1) * sizeof(*indexes)))
 		return true;
 

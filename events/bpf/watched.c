@@ -55,11 +55,13 @@ const struct watched_site *watched_probe_find(const struct watched_probe *probe,
 static void add_names(const struct watched_site *site, GPtrArray *names)
 {
 	for (guint i = 0; i < site->def->arguments->len; i++) {
+		const struct argument_meaning *meaning =
+			site->meanings ? &g_array_index(site->meanings, struct argument_meaning, i)
+				       : &(struct argument_meaning){ 0 };
 		char *name = probe_def_argument(site->def, i)->name;
-		if (site->meanings &&
-		    g_array_index(site->meanings, struct argument_meaning, i).is_hidden)
-			continue;
-		if (name && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+		name = name ? name : (char *)meaning->expression;
+		if (name && !meaning->is_hidden &&
+		    !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
 			g_ptr_array_add(names, name);
 	}
 }

@@ -16,8 +16,13 @@ struct argument_meaning {
 
 struct watched_site {
 	const probe_def *def;
-	GArray *meanings;	/* struct argument_meaning for each argument; or NULL. */
-	bool is_function_entry; /* The return address is not yet in a stack frame. */
+	GArray *meanings; /* struct argument_meaning for each argument; or NULL. */
+	/* Their sum is the canonical frame address. The register is NULL if that is unknown. */
+	const char *frame_register;
+	uint64_t frame_offset;
+	bool is_function_entry; /* The stack has not moved yet. */
+	bool opens_call;	/* It is the entry that goes with a return. */
+	bool is_go;
 };
 
 struct watched_probe {
@@ -26,7 +31,6 @@ struct watched_probe {
 	GArray *sites; /* struct watched_site. The event need not fetch their arguments. */
 	enum probe_side side;
 	unsigned table; /* Probes with the same one are counted together, or are a pair. */
-	enum pairing pairing;
 	enum filter_role filter_role;
 };
 

@@ -38,7 +38,7 @@
 /* Whether it could be read at this hit. */
 #define kp_has(ctx, name) (kp_read_state(kp_this_hit(ctx), KP_SLOT(name)) != KP_MISSING)
 
-/* Copies a :string argument. Returns its length, or a negative number if it cannot be read. */
+/* Copies a :string, or the text at a pointer. Returns its length, or below 0 if unreadable. */
 #define kp_string(ctx, name, buffer, size) kp_read_string(ctx, KP_SLOT(name), buffer, size)
 
 /* The rest serves those three. */
@@ -71,7 +71,10 @@ static __always_inline enum kp_state kp_read_state(const struct kp_hit *hit, __u
 static __always_inline __s64 kp_read_number(const void *ctx, __u32 slot)
 {
 	const struct kp_hit *hit = kp_this_hit(ctx);
-	return kp_read_state(hit, slot) == KP_MISSING ? 0 : (__s64)hit->values[slot];
+	__s64 number = kp_read_state(hit, slot) == KP_MISSING ? 0 : (__s64)hit->values[slot];
+	/* If the number is used as a pointer, the compiler would drop the checks that give 0. */
+	__asm__ volatile("" : "+r"(number));
+	return number;
 }
 
 static __always_inline long kp_read_string(const void *ctx, __u32 slot, char *buffer, __u32 size)
@@ -79,6 +82,9 @@ static __always_inline long kp_read_string(const void *ctx, __u32 slot, char *bu
 	const struct kp_hit *hit = kp_this_hit(ctx);
 	enum kp_state state = kp_read_state(hit, slot);
 	long copied = 0;
+	/* The kernel has the upper half of the addresses. */
+	if (state == KP_NUMBER)
+		state = (__s64)hit->values[slot] < 0 ? KP_KERNEL_STRING : KP_USER_STRING;
 	if (state == KP_USER_STRING)
 		copied = bpf_probe_read_user_str(buffer, size, (const void *)hit->values[slot]);
 	else if (state == KP_KERNEL_STRING)

@@ -45,8 +45,7 @@ struct kp_hook {
 	/* The map's descriptor, for libbpf or bpf(2); or -ESRCH. */
 	int (*map_fd)(const struct kp_hook *kp, const char *map);
 
-	/* A global variable of the filter, live. NULL unless it is there, writable and @size bytes.
-	 */
+	/* A global of the filter, live. NULL unless it is there, writable and @size bytes. */
 	void *(*variable)(const struct kp_hook *kp, const char *name, size_t size);
 };
 

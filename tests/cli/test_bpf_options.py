@@ -48,6 +48,11 @@ def test_a_missing_compiler(kp):
     assert "needs clang-none" in said and "apt install clang" in said
 
 
+def test_a_compiler_with_options(kp, tmp_path):
+    (tmp_path / "hook.c").write_text("#ifdef MINE\n#error the option came through\n#endif\n")
+    assert "option came through" in record(kp, "--hook", "hook.c", env={"CC": "cc -DMINE"})
+
+
 def test_objects_that_are_no_filter(kp, compile, tmp_path):
     (tmp_path / "empty.c").write_text("")
     (tmp_path / "two.c").write_text("#include <kp/filter.h>\n" + "".join(

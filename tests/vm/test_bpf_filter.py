@@ -45,12 +45,14 @@ def test_a_member_of_a_kernel_struct_from_c(bpf, guest, built, tmp_path):
 
 def test_strings_bitfields_and_inlined_copies(bpf, built, tmp_path):
     result = bpf(f"""
+        kp record --exec ./tally --probe 'handle req->path:string req->level' \\
+            --bpf-filter {built("index_page")} -- ./tally requests
         kp record --exec ./tally --probe 'handle req->path req->level' \\
             --bpf-filter {built("index_page")} -- ./tally requests
         kp record -q -o inlined --exec ./tally --probe 'note weight' \\
             --bpf-filter {built("at_most", "-DNAME='" + '"weight"' + "' -DLIMIT=2")} -- \\
             ./tally inlined""")
-    assert "(71 samples)" in result.stderr
+    assert result.stderr.count("(71 samples)") == 2
     assert "11 reads failed" in result.stderr
     assert sorted(recorded(tmp_path, "weight", "inlined")) == [1] * 6 + [2] * 4
 
@@ -67,6 +69,21 @@ def test_a_call_is_filtered_at_either_end(bpf, built, name, limit, kept):
     assert {size: sizes.count(size) for size in sizes} == counts(timed) == kept
 
 
+def test_a_kernel_return_is_filtered_by_a_parameter(bpf, built):
+    path = built("at_most", "-DNAME='\"count\"' -DLIMIT=2")
+    hits = documents(bpf(f"""
+        kp trace -q --json 'vfs_write%return count $retval' --bpf-filter {path} -- \\
+            ./tally writes 9"""))
+    assert [hit["fields"] for hit in hits] == [{"count": n, "ret": n} for n in range(3)]
+
+
+@one_kernel
+def test_a_hook_can_stop_a_program_that_it_started(bpf, compile):
+    hook = compile(SOURCES / "helper_hook.c", HOOK_FLAGS)
+    result = bpf(f"kp record -q {TICK} --hook {hook} --hook-timeout 30000 -- ./tally count 1")
+    assert result.lines == ["ended by signal 15"]
+
+
 @one_kernel
 def test_other_users_of_a_probe_see_every_hit(bpf, built, tmp_path):
     other, = documents(bpf(f"""
@@ -75,7 +92,7 @@ def test_other_users_of_a_probe_see_every_hit(bpf, built, tmp_path):
             kp record -q -e shared:tick --bpf-filter {built("every_other")} -- \\
             ./tally count 111"""))
     assert (len(recorded(tmp_path)), float(other["counter-value"])) == (56, 111)
-    assert "shared:tick" in perf(tmp_path, "script").stdout
+    assert "shared:tick" in perf(tmp_path, "script", "-i", "perf.data").stdout
 
 
 @one_kernel

@@ -2,10 +2,11 @@
 import csv
 import math
 import re
+from collections import Counter
 
 import pytest
 
-from harness.bpf import counts, documents, losses
+from harness.bpf import SOURCES, counts, documents, losses
 
 TICK = "--exec ./tally --probe 'tick n'"
 WRITE = "--probe 'vfs_write n=count'"
@@ -17,6 +18,15 @@ def by_event(answer):
     return {event: counts({"groups": [group for group in answer["groups"]
                                       if group["event"] == event]})
             for event in ("vfs_write", "tick")}
+
+
+def stacks(answer, event, depth):
+    found = Counter()
+    for group in answer["groups"]:
+        if group["event"] == event:
+            frames = group["keys"]["stack"][:depth]
+            found[" ".join(frame["symbol"] for frame in frames)] += group["count"]
+    return found
 
 
 def test_values_strings_and_failed_reads(bpf):
@@ -70,7 +80,8 @@ def test_percentiles_are_as_close_as_stated_and_a_full_map_is_counted(bpf):
 def test_inlined_copies(bpf):
     user, kernel, counted = documents(bpf("""
         ask --exec ./tally --probe 'note weight' --by weight -- ./tally inlined
-        ask --probe 'file_ppos file->f_path.dentry->d_name.name' --by name -- ./tally writes 25
+        ask --probe 'file_ppos file->f_path.dentry->d_name.name:string' --by name -- \\
+            ./tally writes 25
         ask --probe file_ppos -- ./tally writes 25"""))
     assert counts(user) == {1: 6, 2: 4, 7: 2}
     assert counts(kernel)["null"] == 25
@@ -134,6 +145,57 @@ def test_recursion(bpf, what, key):
     assert (len(calls), losses(answer), answer["open_calls"]) == (4, {}, 0)
 
 
+def test_arguments_of_a_kernel_call_are_those_of_its_entry(bpf):
+    named, raw, returned = documents(bpf("""
+        ask --latency 'vfs_write count file->f_path.dentry->d_name.name:string' \\
+            --by count,name -- ./tally hit 7
+        ask --latency 'vfs_write $arg3:u64 n=%dx:u64 $comm' --by '$arg3,n,$comm' -- ./tally hit 7
+        ask --probe 'vfs_write%return count $retval' --by count --sum ret -- ./tally hit 7"""))
+    assert counts(named) == {(7, "null"): 10}
+    assert counts(raw) == {(7, 7, "tally"): 10}
+    assert (counts(returned), returned["groups"][0]["sum"]) == ({7: 10}, 70)
+
+
+@one_kernel
+def test_a_return_with_parameters_is_one_hit(bpf):
+    answer, = documents(bpf("""
+        ask --exec ./tally --probe 'handle%return req->size $retval' --probe 'handle req->size' \\
+            --by size,ret -- ./tally requests"""))
+    calls = {64: 70, 512: 20, 4096: 10}
+    assert counts(answer) == ({(size, -size): count for size, count in calls.items()}
+                              | {(size, None): count for size, count in calls.items()}
+                              | {(None, 0): 1, (None, None): 1})
+
+
+@one_kernel
+def test_longjmp_when_arguments_are_read_after_the_prologue(bpf, compile):
+    program = compile("tally.c", "-O0 -g -pthread")
+    answer, = documents(bpf(
+        f"ask --exec {program} --latency 'leave depth' --by depth -- {program} leave"))
+    assert (counts(answer), answer["open_calls"], losses(answer)) == ({3: 1}, 3, {})
+
+
+@one_kernel
+@pytest.mark.parametrize("what", ["main.nap id", "main.nap id,main.nap%return"])
+def test_goroutines_that_change_threads_and_stacks(bpf, compile, what):
+    program = compile(SOURCES / "naps.go", "", cc="go build")
+    result = bpf(f"ask --exec {program} --latency '{what}' --by id -- {program}")
+    answer, = documents(result)
+    times = {group["keys"]["id"]: group["max"] for group in answer["groups"]}
+    calls = re.findall(r"call (\d) (\d+) (\d+)", result.stderr)
+    assert (counts(answer), losses(answer), len(calls)) == (dict.fromkeys(range(8), 1), {}, 8)
+    for number, inner, outer in calls:
+        assert int(inner) <= times[int(number)] <= int(outer)
+
+
+@one_kernel
+def test_the_caller_is_known_without_frame_pointers(bpf, compile):
+    program = compile("tally.c", "-O2 -g -fomit-frame-pointer -pthread")
+    answer, = documents(bpf(
+        f"ask --exec {program} --probe sdt_tally:end --by stack -- {program} descend"))
+    assert stacks(answer, "sdt_tally:end", 2) == {"descend descend": 3, "descend main": 1}
+
+
 @one_kernel
 def test_calls_that_do_not_return_and_ends_that_did_not_begin(bpf):
     left, reversed_pair = documents(bpf("""
@@ -166,12 +228,8 @@ def test_a_module(bpf):
 
 def test_stacks_of_processes_that_have_gone(bpf):
     answer, = documents(bpf(f"ask {WRITE} {TICK} --by stack -- ./tally stacks"))
-    stacks = {tuple(frame["symbol"] for frame in group["keys"]["stack"]): group["count"]
-              for group in answer["groups"]}
-    assert {stack[:3]: count for stack, count in stacks.items() if stack[0] == "tick"} == {
-        ("tick", "left", "main"): 6, ("tick", "right", "main"): 4}
-    assert {stack[:2]: count for stack, count in stacks.items() if stack[0] != "tick"} == {
-        ("vfs_write", "ksys_write"): 10}
+    assert stacks(answer, "tick", 3) == {"tick left main": 6, "tick right main": 4}
+    assert stacks(answer, "vfs_write", 2) == {"vfs_write ksys_write": 10}
 
 
 def test_intervals_lose_nothing(bpf):
@@ -223,7 +281,8 @@ def test_refusals(bpf):
         ask -e sched:sched_switch --by comm -- true || echo $?
         nothing_is_left""")
     assert result.lines == ["2", "2", "1"]
-    for text in "The arguments are: n", "'path' is a string", "hide hits from its other users":
+    for text in ("The arguments are: n", "'path' is a string", "hide hits from its other users",
+                 "kp record -e sched:sched_switch -- true"):
         assert text in result.stderr
 
 

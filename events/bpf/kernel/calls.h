@@ -2,8 +2,8 @@
  * Pairs each end with its beginning.
  *
  * A function's entry and return are paired by stack frame, which holds up under recursion, longjmp,
- * exceptions and missed returns. Any two other probes are paired last in, first out in each thread.
- * So are the calls in one frame, which tail calls make.
+ * exceptions and missed returns. Any two other probes are paired last in, first out in each thread
+ * or goroutine. So are the calls in one frame, which tail calls make.
  */
 #pragma once
 
@@ -17,15 +17,15 @@ INLINE struct call_key call_key_of(const struct hit *hit)
 	/* Every CPU's idle task has the id 0. */
 	if (!key.thread)
 		key.thread = bpf_get_current_task();
-	if (hit->probe->pairing != PAIR_IN_ORDER)
-		key.frame = REGISTER_AT(hit->ctx, REGISTER_SP) - hit->probe->popped;
-	if (hit->probe->pairing == PAIR_BY_GOROUTINE) {
+	if (hit->probe->pairing & PAIRED_BY_FRAME)
+		key.frame = read_register(hit, hit->site->frame.reg) + hit->site->frame.offset;
+	if (hit->probe->pairing & PAIRED_BY_GOROUTINE) {
+		key.thread = REGISTER_AT(hit->ctx, REGISTER_GOROUTINE);
+		key.process = bpf_get_current_pid_tgid() >> 32;
 		/* A goroutine starts with the bounds of its stack. */
-		__u64 goroutine = REGISTER_AT(hit->ctx, REGISTER_GOROUTINE), stack_end = 0;
-		read_memory(hit, &stack_end, sizeof(stack_end), goroutine + sizeof(__u64));
-		key.thread = goroutine;
-		key.frame = (bpf_get_current_pid_tgid() & ~0xffffffffULL) |
-			    (__u32)(stack_end - key.frame);
+		__u64 stack_end = 0;
+		read_memory(hit, &stack_end, sizeof(stack_end), key.thread + sizeof(__u64));
+		key.frame = key.frame ? stack_end - key.frame : 0;
 	}
 	return key;
 }

@@ -82,7 +82,7 @@ INLINE void remember_verdict(void *ctx, bool is_kept)
 {
 	struct hit hit = { .ctx = ctx };
 	if (!find_probe(&hit, SIDES) || hit.probe->filter_role != FILTER_DECIDES_CALL ||
-	    !run_state.is_running || !task_is_watched())
+	    !run_state.is_running || !task_is_watched() || !find_site(&hit, SIDES))
 		return;
 	__u64 head[offsetof(struct observation, key) / sizeof(__u64)] = { 0 };
 	struct observation *call = (struct observation *)head;
@@ -108,7 +108,7 @@ SEC("kprobe")
 int follow_filter(void *ctx)
 {
 	struct hit hit = { .ctx = ctx };
-	if (!find_probe(&hit, SIDES))
+	if (!task_is_watched() || !find_probe(&hit, SIDES) || !find_site(&hit, SIDES))
 		return 0;
 	struct call_key key = call_key_of(&hit);
 	struct observation *call = bpf_map_lookup_elem(&calls, &key);

@@ -68,17 +68,21 @@ INLINE int begin(void *ctx, bool may_sleep)
 	bool is_wanted = filter_has_kept(&hit);
 	if (!run_state.is_running || !task_is_watched())
 		return 0;
-	is_wanted = is_wanted && place_is_watched(hit.probe) && find_site(&hit, SIDE_BEGIN);
+	is_wanted = is_wanted && place_is_watched(hit.probe);
+	bool is_paired = settings.has_pairs && hit.probe->pairing;
+	if (!(is_wanted || is_paired) || !find_site(&hit, SIDE_BEGIN))
+		return 0;
 
 	struct observation seen = { .state = is_wanted ? CALL_TIMED : CALL_IGNORED };
 	seen.key.table = hit.probe->table;
 	if (is_wanted)
 		observe(&hit, &seen);
-	if (settings.measure != MEASURE_DURATION)
-		return is_wanted ? add_observation(&seen) : 0;
+	if (!is_paired)
+		return add_observation(&seen);
 
 	struct call_key key = call_key_of(&hit);
-	seen.value = bpf_ktime_get_ns();
+	if (settings.measure == MEASURE_DURATION)
+		seen.value = bpf_ktime_get_ns();
 	if (open_call(&key, &seen) && is_wanted)
 		__sync_fetch_and_add(&own_shard()->open_calls, 1);
 	return 0;
@@ -94,6 +98,8 @@ INLINE int end(void *ctx, bool may_sleep)
 	if (!run_state.is_running || !task_is_watched())
 		return 0;
 	__u64 now = bpf_ktime_get_ns();
+	if (!find_site(&hit, SIDE_END))
+		return 0;
 	struct call_key key = call_key_of(&hit);
 	struct observation *call = bpf_map_lookup_elem(&calls, &key);
 	if ((!call || call->state == CALL_LOST) && place_is_watched(hit.probe))
@@ -102,8 +108,9 @@ INLINE int end(void *ctx, bool may_sleep)
 		return 0;
 	if (call->state == CALL_TIMED)
 		__sync_fetch_and_add(&own_shard()->open_calls, -1);
-	if (call->state == CALL_TIMED && is_wanted && find_site(&hit, SIDE_END)) {
-		call->value = now - call->value;
+	if (call->state == CALL_TIMED && is_wanted) {
+		if (settings.measure == MEASURE_DURATION)
+			call->value = now - call->value;
 		observe(&hit, call);
 		add_observation(call);
 	}
