@@ -47,6 +47,7 @@ sources = files(
   'sampling.c',
   'script.c',
   'script_chrome.c',
+  'script_feed.c',
   'script_json.c',
   'script_python.c',
   'script_starter.c',

@@ -1,18 +1,18 @@
 """The common fields that a handler is not passed. `context` is its second argument."""
-Context = dict[str, int]
+Context = tuple[int, int, int]
 
 
 def common_pc(context: Context) -> int:
-    return context.get("common_preempt_count", 0)
+    return context[0]
 
 
 def common_flags(context: Context) -> int:
-    return context.get("common_flags", 0)
+    return context[1]
 
 
 def common_lock_depth(context: Context) -> int:
     """Only kernels before 2.6.39 have it."""
-    return context.get("common_lock_depth", 0)
+    return context[2]
 
 
 __all__ = ["common_pc", "common_flags", "common_lock_depth"]

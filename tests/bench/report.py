@@ -9,6 +9,13 @@ from library import PERF, BenchError
 
 MILLION = 10**6
 ROUND = 3000  # hits between rounds: what perf record's default buffer gives
+HANDLER = """
+total = 0
+def probe_paths__hit(name, context, cpu, secs, nsecs, pid, comm, stack, ip, number, text):
+    global total
+    total += number + len(text)
+def trace_end(): print(total)
+"""
 
 
 def write_hits(bench, name, count, stacks=False):
@@ -64,6 +71,9 @@ def bench_script(bench):
     stacks = ["script", "-i", write_hits(bench, "stacks", MILLION, stacks=True)]
     check_same_text(bench, stacks)
     bench.compare("1 million with stacks", stacks)
+    (bench.folder / "h.py").write_text(HANDLER)
+    check_same_text(bench, [*small, "-s", "h.py"])
+    bench.compare("1 million to Python", [*small, "-s", "h.py"])
     large = bench.alone("10 million", ["script", "-i", write_hits(bench, "large", 10 * MILLION)])
     bench.at_least("speed, with the same text", row.speedup, 5)
     bench.at_most("memory", max(row.kp.memory, large.memory), 64, " MB")

@@ -6,7 +6,7 @@ import pytest
 
 from harness import ROOT
 from harness.process import run
-from harness.recording import CALLCHAIN, Recording, calls, perf
+from harness.recording import CALLCHAIN, FAULT, Recording, calls, perf
 
 PERF_SCRIPTS = "/usr/lib/perf-core/scripts/python"
 OPENING = """
@@ -71,6 +71,19 @@ def test_a_handler_for_an_older_kernel_gets_its_fields_by_name(kp):
     assert "location, rx_sk, protocol" in kp("script", "-s", "h.py", status=1).stderr
 
 
+def test_values_keep_their_types_over_many_batches(kp):
+    made = Recording()
+    event = made.probe("p:f", signed="s64", wide="x64", text="string")
+    values = [(-1, 2**64 - 1, "\u00e9\n"), (-2**63, 2**31, "a\udcff"), (2**31 - 1, 0, FAULT)]
+    for signed, wide, text in values * 500:
+        made.sample(event, 1, signed=signed, wide=wide, text=text)
+    made.save(kp.cwd)
+    (kp.cwd / "h.py").write_text("def p__f(*all): print(ascii(all[-3:]))")
+    assert kp("script", "-s", "h.py").lines == 500 * [
+        ascii(values[0]), ascii((-2**63, 2**31, bytearray(b"a\xff\0"))),
+        ascii((2**31 - 1, 0, bytearray()))]
+
+
 def test_the_starter_runs_in_both_and_is_never_overwritten(kp):
     made = Recording()
     made.sample(made.probe("p:f", **{"from": "s32", "context": "string"}), 1, context="x",
@@ -85,7 +98,7 @@ def test_the_starter_runs_in_both_and_is_never_overwritten(kp):
 
 def test_failures(kp, paths):
     calls(paths).save(kp.cwd)
-    (kp.cwd / "json.py").write_text("raise SystemExit('not the real json')")
+    (kp.cwd / "pickle.py").write_text("raise SystemExit('not the real one')")
     (kp.cwd / "h.py").write_bytes(b"\xef\xbb\xbfdef trace_unhandled(*all):\r\n    1 / 0\r\n")
     result = kp("script", "-s", "h.py", status=1)
     assert 'File "h.py", line 2' in result.stderr and "<kp>" not in result.stderr
