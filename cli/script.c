@@ -264,6 +264,12 @@ static int record_and_replay(struct settings *chosen, GError **error)
 		return !error_set(error, ERROR_SYSTEM, "cannot start the recorder: %s",
 				  cause->message);
 	reading_catch_interrupt(&chosen->reading, pid);
+	/* If stdout is closed, kp ends only when the recorder has removed its probes. */
+	sigset_t held;
+	sigemptyset(&held);
+	if (chosen->format != KEY_HANDLERS)
+		sigaddset(&held, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &held, NULL);
 	bool opened = reading_open(&chosen->reading, fd, &cause);
 	int status = opened ? replay_input(chosen, &cause) : EXIT_FAILED;
 	bool cut_short = opened && !replay_has_ended(chosen->reading.source);
@@ -272,6 +278,7 @@ static int record_and_replay(struct settings *chosen, GError **error)
 		kill(pid, SIGINT);
 	int ended = 0;
 	waitpid(pid, &ended, 0);
+	sigprocmask(SIG_UNBLOCK, &held, NULL);
 	int recorder_status = WIFEXITED(ended) ? WEXITSTATUS(ended) : 128 + WTERMSIG(ended);
 	/* A recorder that could not start has said why, and has left nothing to read. */
 	if (!opened && recorder_status && error_is(cause, ERROR_BAD_DATA))

@@ -135,6 +135,15 @@ def trace_end(): print('end')""")
 
 
 @pytest.mark.series("6.12")
+def test_a_live_run_into_a_closed_pipe_leaves_nothing(guest, compile, tmp_path):
+    shutil.copy(compile("serve.c"), tmp_path / "serve")
+    result = guest.run("""
+        kp script -x serve --probe 'serve size' -- sh -c 'while ./serve; do :; done' | head -1
+        cat $T/uprobe_events""")
+    assert len(result.lines) == 1 and "size=" in result.stdout and result.stderr == ""
+
+
+@pytest.mark.series("6.12")
 def test_latency_and_values(guest, kp, compile, tmp_path):
     shutil.copy(compile("serve.c"), tmp_path / "serve")
     guest.run("""
