@@ -51,3 +51,36 @@ GArray *tracepoint_value_names(const struct tracepoint *tracepoint)
 		collect(names, argument);
 	return names;
 }
+
+/* What follows "NAME=" at the start of a word of @text. */
+static const char *find_value(const char *text, const char *name)
+{
+	for (const char *at = text; *name && (at = strstr(at, name)); at++)
+		if ((at == text || strchr(" \"[(", at[-1])) && at[strlen(name)] == '=')
+			return at + strlen(name) + 1;
+	return NULL;
+}
+
+bool tracepoint_spells(const struct tracepoint *tracepoint, const struct trace_field *field)
+{
+	const char *shown = find_value(tracepoint->format, field->name);
+	return shown && !field->is_text && !field->is_array &&
+	       (g_str_has_prefix(shown, "%s") || !g_ascii_strncasecmp(shown, "%ps", 3));
+}
+
+char *tracepoint_spell(const struct tracepoint *tracepoint, const struct trace_field *field,
+		       struct bytes raw)
+{
+	/* A traced text could hold "NAME=" too, so the event is printed without its texts. */
+	g_autofree uint8_t *copy = g_memdup2(raw.data, raw.size);
+	for (unsigned i = 0; i < tracepoint->field_count; i++) {
+		struct bytes text = trace_field_bytes(&tracepoint->fields[i], raw);
+		if (tracepoint->fields[i].is_text && text.size)
+			copy[text.data - raw.data] = '\0';
+	}
+	g_autoptr(GString) line = g_string_new(NULL);
+	tracepoint_print(tracepoint, (struct bytes){ copy, raw.size }, line);
+	const char *word = find_value(line->str, field->name);
+	size_t length = word ? strcspn(word, " ]),") : 0;
+	return length ? g_strndup(word, length) : NULL;
+}

@@ -12,3 +12,9 @@ struct value_name {
 
 /* An array of struct value_name, whose texts belong to @tracepoint. */
 GArray *tracepoint_value_names(const struct tracepoint *tracepoint);
+
+/* Whether the print format shows the number @field as a word: "state=%s", or "caller=%pS". */
+bool tracepoint_spells(const struct tracepoint *tracepoint, const struct trace_field *field);
+/* That word for @raw, safe to show; NULL if there is none. */
+char *tracepoint_spell(const struct tracepoint *tracepoint, const struct trace_field *field,
+		       struct bytes raw);

@@ -3,6 +3,7 @@
 #include "base/append.h"
 #include "base/error.h"
 #include "base/similar.h"
+#include "perfdata/value_names.h"
 #include "report/script_line.h"
 
 /* In the order of enum sort_kind. */
@@ -110,6 +111,8 @@ key_layout *key_layout_new(const struct sort_order *order, const struct recorded
 		column.is_text =
 			column.kind == SORT_TRACE ||
 			(column.field && (column.field->is_text || column.field->is_array));
+		if (column.field && tracepoint_spells(event->tracepoint, column.field))
+			column.spellings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		column.place = column.is_text ? text_count++ : layout->word_count++;
 		/* A number has a second word, which says whether the sample held it. */
 		layout->word_count += column.field && !column.is_text;
@@ -121,6 +124,8 @@ key_layout *key_layout_new(const struct sort_order *order, const struct recorded
 
 void key_layout_free(key_layout *layout)
 {
+	for (unsigned i = 0; i < layout->count; i++)
+		g_clear_pointer(&layout->columns[i].spellings, g_hash_table_unref);
 	g_hash_table_unref(layout->parents);
 	g_free(layout);
 }
@@ -170,6 +175,12 @@ static void set_word(key_layout *layout, const struct column *column, struct hit
 		struct trace_value value = trace_field_read(column->field, hit->sample.raw, 0);
 		word[0].number = value.number;
 		word[1].number = value.kind;
+		void *number = GSIZE_TO_POINTER(value.number);
+		if (column->spellings && value.kind == TRACE_NUMBER &&
+		    !g_hash_table_contains(column->spellings, number))
+			g_hash_table_insert(column->spellings, number,
+					    tracepoint_spell(hit->event->tracepoint, column->field,
+							     hit->sample.raw));
 	}
 }
 
@@ -292,6 +303,18 @@ static void print_symbol(const struct function *function, GString *out)
 		append_text(out, INLINED_MARK);
 }
 
+static void print_number(const struct column *column, struct trace_value value, GString *out)
+{
+	const char *word =
+		column->spellings && value.kind == TRACE_NUMBER
+			? g_hash_table_lookup(column->spellings, GSIZE_TO_POINTER(value.number))
+			: NULL;
+	if (word)
+		append_text(out, word);
+	else
+		trace_value_print(column->field, value, out);
+}
+
 void key_print(const key_layout *layout, const struct column *column, const union key_word *key,
 	       bool bare, GString *out)
 {
@@ -303,7 +326,7 @@ void key_print(const key_layout *layout, const struct column *column, const unio
 	} else if (name) {
 		append_text(out, name);
 	} else if (column->field) {
-		trace_value_print(column->field, key_number(column, key), out);
+		print_number(column, key_number(column, key), out);
 	} else if (column->kind == SORT_CPU) {
 		g_string_append_printf(out, "%03d", (int)key[column->place].number);
 	} else {

@@ -41,6 +41,7 @@ struct column {
 	const char *name;
 	const char *title;
 	const struct trace_field *field;
+	GHashTable *spellings; /* Number to word, if the event's format shows the field as one. */
 	bool is_text;
 	unsigned place; /* Among the words, or among the texts. */
 };

@@ -188,7 +188,7 @@ static void print_row(struct table *table, const struct row *row)
 	for (unsigned i = 0; i < table->count; i++) {
 		const struct column *column = table->columns[i];
 		key_print(layout, column, row->key, style->separator, table->cell);
-		put_key_cell(table, i, column->is_text || !column->field);
+		put_key_cell(table, i, column->is_text || column->spellings || !column->field);
 	}
 	append_text(table->text, "\n");
 	/* No branch of a row is heavier than the row. */

@@ -102,6 +102,19 @@ def test_separated_values_stay_text(kp):
     assert None in [row["keys"]["text"] for row in rows(kp, "-s", "text")]
 
 
+def test_a_field_is_shown_as_its_format_names_it(kp):
+    made = Recording()
+    event = made.probe("sched:switch", comm_="string", state="u32")
+    event.format = event.format.replace("__probe_ip", "ip").split("print fmt")[0] + (
+        'print fmt: "comm=%s state=%s ==> x", __get_str(comm_), '
+        '__print_symbolic(REC->state, { 1, "S" }, { 2, "D" })\n')
+    for state in 1, 1, 2:
+        made.sample(event, 1, comm_="a state=X", state=state)
+    made.save(kp.cwd)
+    assert kp("report", "-qt,", "-s", "state").lines == ["66.67%,S", "33.33%,D"]
+    assert [row["keys"]["state"] for row in rows(kp, "-s", "state")] == [1, 2]
+
+
 def test_hist(kp):
     made = Recording()
     event = made.probe("p:f", n="s64")
