@@ -4,7 +4,13 @@
 
 #include "base/text.h"
 
+static void ignore_progress(G_GNUC_UNUSED const char *what, G_GNUC_UNUSED uint64_t done,
+			    G_GNUC_UNUSED uint64_t total)
+{
+}
+
 int log_verbosity;
+void (*log_progress)(const char *what, uint64_t done, uint64_t total) = ignore_progress;
 
 void log_verbose(const char *format, ...)
 {

@@ -5,13 +5,6 @@
 #include "base/error.h"
 #include "config.h"
 
-static fetch_progress *show_progress;
-
-void fetch_set_progress(fetch_progress *progress)
-{
-	show_progress = progress;
-}
-
 bool fetch_is_enabled(void)
 {
 	const char *urls = getenv("DEBUGINFOD_URLS");
@@ -54,8 +47,8 @@ static int report_progress(debuginfod_client *client, long done, long total)
 {
 	/* Without a URL the client is only tidying its cache. */
 	if (CALL(debuginfod_get_url, client))
-		show_progress(CALL(debuginfod_get_user_data, client), (uint64_t)MAX(done, 0),
-			      (uint64_t)MAX(total, 0));
+		log_progress(CALL(debuginfod_get_user_data, client), (uint64_t)MAX(done, 0),
+			     (uint64_t)MAX(total, 0));
 	return 0;
 }
 
@@ -90,8 +83,7 @@ char *fetch_file(enum fetch_kind kind, const char *build_id, const char *source,
 					 build_id);
 	log_verbose("Asking debuginfod for %s", what);
 	CALL(debuginfod_set_user_data, client, what);
-	if (show_progress)
-		CALL(debuginfod_set_progressfn, client, report_progress);
+	CALL(debuginfod_set_progressfn, client, report_progress);
 	char *path = NULL;
 	if (choose_download_folder(error)) {
 		int result = download(client, kind, build_id, source, &path);
@@ -102,8 +94,7 @@ char *fetch_file(enum fetch_kind kind, const char *build_id, const char *source,
 		else
 			error_set_errno(error, -result, "%s", getenv(DEBUGINFOD_URLS_ENV_VAR));
 	}
-	if (show_progress)
-		show_progress(NULL, 0, 0);
+	log_progress(NULL, 0, 0);
 	CALL(debuginfod_end, client);
 	return path;
 }

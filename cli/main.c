@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "base/error.h"
-#include "buildid-cache/debuginfod.h"
+#include "base/log.h"
 #include "cli/command.h"
 #include "cli/complete.h"
 #include "cli/message.h"
@@ -64,7 +64,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
 	const struct command *command = NULL;
-	fetch_set_progress(terminal_progress);
+	log_progress = terminal_progress;
 	int status = dispatch(argv, &command, &error);
 
 	/* Results that never reached stdout are a failure, however well the command went. */

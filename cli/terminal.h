@@ -17,8 +17,5 @@ void terminal_page(void);
 void terminal_forbid_pager(void);
 void terminal_end_paging(void);
 
-/*
- * Keeps a line on stderr up to date once work has gone on for a while. @done and @total are bytes;
- * @total is 0 if unknown. A NULL @what takes the line away.
- */
+/* For log_progress: keeps a line on stderr up to date once work has gone on for a while. */
 void terminal_progress(const char *what, uint64_t done, uint64_t total);

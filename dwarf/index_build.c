@@ -1,6 +1,7 @@
 #include "dwarf/index_build.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "dwarf/call_frames.h"
 #include "dwarf/index_merge.h"
 #include "elf/symbols.h"
@@ -39,6 +40,8 @@ static void merge_ready(struct job *job)
 	     i = ++job->next_merged) {
 		merge_unit(job->merge, i, &job->found[i]);
 		scanned_unit_clear(&job->found[i]);
+		log_progress("Indexing debug info", offsets[i],
+			     job->sections->data[SECTION_INFO].size);
 		if (i &&
 		    offsets[i] / BYTES_BETWEEN_RELEASES > offsets[i - 1] / BYTES_BETWEEN_RELEASES)
 			elf_file_release(job->sections->file,
@@ -119,6 +122,7 @@ void index_build(struct debug_index *index, elf_file *code, const struct debug_s
 
 	merge_ready(&job);
 	merge_finish(job.merge, index);
+	log_progress(NULL, 0, 0);
 	g_mutex_clear(&job.merging);
 	g_free(job.is_scanned);
 	g_free(job.found);
