@@ -12,6 +12,21 @@ static const struct command *command_named(const char *name)
 	return NULL;
 }
 
+static void refuse_option(const char *typed, GError **error)
+{
+	g_autofree char *name = g_strndup(typed, strcspn(typed, "="));
+	if (perf_has_global_option(name)) {
+		error_set(error, ERROR_USAGE, "perf's option %s is not supported", name);
+		return;
+	}
+	error_set(error, ERROR_USAGE, "there is no option %s before a command", name);
+	struct similar similar = similar_start(name + strspn(name, "-"));
+	for (const struct option_spec *spec = common_options; spec->help; spec++)
+		similar_offer(&similar, spec->name);
+	similar_offer(&similar, "version");
+	similar_hint(&similar, "--", error);
+}
+
 const struct command *command_find(char ***words, GError **error)
 {
 	const char *first = (*words)[0];
@@ -33,7 +48,7 @@ const struct command *command_find(char ***words, GError **error)
 	if (perf_has_command(first)) {
 		error_set(error, ERROR_USAGE, "perf's command '%s' is not supported", first);
 	} else if (*first == '-') {
-		error_set(error, ERROR_USAGE, "the option %s must come after a command", first);
+		refuse_option(first, error);
 	} else {
 		error_set(error, ERROR_USAGE, "there is no command '%s'", first);
 		similar_hint(&similar, "kp ", error);

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "config.h"
 
 enum {
 	OPTION_COLUMN = 30
@@ -39,7 +40,10 @@ void help_print_overview(FILE *out)
 	fputs("\nOptions of every command:\n", out);
 	print_options(out, common_options);
 	fputs("\nExit status: 0 for success, 1 for a failure, 2 for a mistake in the command line.\n"
-	      "See 'kp COMMAND --help' for options and examples, and 'man kp' for more.\n",
+	      "See 'kp COMMAND --help' for options and examples",
+	      out);
+	fputs(strstr(KP_FEATURES, "+man") ? ", and 'man kp' for more.\n"
+					  : ". This kp was built without man pages.\n",
 	      out);
 }
 

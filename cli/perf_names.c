@@ -91,6 +91,16 @@ bool perf_has_command(const char *name)
 	return g_strv_contains(others, name);
 }
 
+bool perf_has_global_option(const char *typed)
+{
+	static const char *const options[] = {
+		"--debug",     "--debug-file", "--debugfs-dir", "--exec-path", "--html-path",
+		"--list-cmds", "--list-opts",  "--paginate",	"-p",	       "-vv",
+		NULL
+	};
+	return g_strv_contains(options, typed);
+}
+
 static const char *options_of(const char *command)
 {
 	g_autofree char *first = g_strndup(command, strcspn(command, " "));

@@ -42,6 +42,9 @@ def test_help_and_man_page_agree(kp, command):
     (["buildid-cache", "-a"], "-a needs a value"),
     (["buildid-cache", "--list=1"], "--list takes no value"),
     (["buildid-cache", "-lk", "x"], "perf's option -k (--kcore) is not supported"),
+    (["--verison"], "Did you mean --version?"),
+    (["-x", "bash", "probe"], "no option -x before a command"),
+    (["--paginate", "list"], "perf's option --paginate is not supported"),
     (["top"], "perf's command 'top' is not supported"),
     (["--buildid-dir"], "needs a value"),
     ([], "Usage: kp COMMAND"),
@@ -93,3 +96,12 @@ def test_calls_only_what_musl_has_too():
     assert len(called) > 50
     assert {name for name in called - musl if not name.startswith("__")} == set()
     assert "strerror_r" not in called  # Its result differs between the two.
+
+
+def test_colour_is_for_terminals_and_can_be_refused(kp, compile):
+    listing = "--no-pager", "probe", "-x", compile("cache_marked.c", name="app"), "-L", "sell"
+    plain = kp(*listing).stdout
+    status, coloured = on_terminal(kp, *listing, env={"NO_COLOR": ""})
+    assert status == 0 and coloured != plain == re.sub(r"\x1b\[[\d;]*m", "", coloured)
+    for refusal in {"NO_COLOR": "1"}, {"TERM": "dumb"}:
+        assert on_terminal(kp, *listing, env=refusal) == (0, plain)
