@@ -4,6 +4,8 @@ install_data('kp.zsh', rename: '_kp', install_dir: get_option('zsh_dir') != '' ?
   get_option('zsh_dir') : datadir / 'zsh/site-functions')
 install_data('../README.md', install_dir: datadir / 'doc/kp')
 install_subdir('../docs', install_dir: datadir / 'doc/kp')
+install_subdir('../examples', install_dir: datadir / 'doc/kp',
+  exclude_files: ['demo', 'meson.build'])
 
 if scdoc.found()
   manual = executable('kp-manual', 'manual.c', dependencies: cli_dep)

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from harness import FIXTURES, ROOT
+from harness import BUILD, FIXTURES, ROOT
 from harness.process import Kp, run
 
 # Both builds come first, so that a guest is not booted only to wait for them.
@@ -50,26 +50,39 @@ MAIN_JOB = """
     kp script -s handlers.py"""
 
 
-def test_package(package, files, guest, tmp_path):
-    shutil.copy(package, tmp_path / "kp.deb")
-    try:
-        result = guest.run(without([ROOT], f"""
-            dpkg -i --no-triggers kp.deb >&2
-            PATH=/usr/bin:/usr/sbin
-            kp --version
-            {MAIN_JOB}
-            python3 -c 'import kp; print([hit.fields["price"] for hit in kp.events("perf.data")])'
-            kp stat --exec ./app --probe 'sell price' --sum price -x, -- ./app >sum
-            kp trace -x ./app 'sell price' --bpf-filter every_other.c -- ./app >kept
-            test -s /usr/share/man/man1/kp-probe.1.gz -a -s /usr/include/kp/filter.h
-            """), timeout=600)
-    finally:
-        guest.run("dpkg -P --no-triggers kp")
+def check_every_part(guest, tmp_path, prefix):
+    result = guest.run(without([ROOT], f"""
+        PATH={prefix}/bin:/usr/bin
+        kp --version
+        {MAIN_JOB}
+        kp stat --exec ./app --probe 'sell price' --sum price -x, -- ./app >sum
+        kp trace -x ./app 'sell price' --bpf-filter every_other.c -- ./app >kept
+        cd {prefix}
+        ls share/man/man1/kp-probe.1* include/kp/filter.h share/doc/kp/docs/recipes.md \\
+            share/doc/kp/examples/shop.c >&2
+        """), timeout=600)
     assert " -" not in result.lines[1]
-    assert result.lines[2:] == ["handled 11", "handled 22", "[11, 22]"]
+    assert result.lines[2:] == ["handled 11", "handled 22"]
     assert "33" in (tmp_path / "sum").read_text().replace("\n", ",").split(",")
     [kept] = (tmp_path / "kept").read_text().splitlines()
     assert kept.endswith("price=11")
+
+
+def test_package(package, files, guest, tmp_path):
+    shutil.copy(package, tmp_path / "kp.deb")
+    try:
+        guest.run("dpkg -i --no-triggers kp.deb", timeout=600)
+        check_every_part(guest, tmp_path, "/usr")
+        prices = 'import kp; print([hit.fields["price"] for hit in kp.events("perf.data")])'
+        result = guest.run(without([ROOT], f"PATH=/usr/bin; python3 -c '{prices}'"))
+        assert result.lines == ["[11, 22]"]
+    finally:
+        guest.run("dpkg -P --no-triggers kp", timeout=600)
+
+
+def test_meson_with_every_part(files, guest, tmp_path):
+    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "root")
+    check_every_part(guest, tmp_path, tmp_path / "root/usr/local")
 
 
 def test_meson_with_any_prefix_and_no_optional_part(minimal_build, files, guest, tmp_path):
@@ -81,6 +94,7 @@ def test_meson_with_any_prefix_and_no_optional_part(minimal_build, files, guest,
     def refusal(*args, **environment):
         return Kp(prefix / "bin/kp", tmp_path, tmp_path)(*args, env=environment, status=1).stderr
 
+    assert "without man pages" in run(prefix / "bin/kp", "help").stdout
     run("strip", "-g", tmp_path / "app", "-o", tmp_path / "bare")
     assert "needs Capstone" in refusal("probe", "-x", "app", "-D", "sell+2")
     assert "without its BPF" in refusal("stat", "--exec", "app", "--latency", "sell", "--", "./app")
