@@ -14,7 +14,7 @@ struct Request {
 
 class Server
 {
-public:
+      public:
 	__attribute__((noinline)) int handle(const Request &request)
 	{
 		if (request.path.rfind("/export", 0) == 0)
