@@ -7,6 +7,19 @@ install_subdir('../docs', install_dir: datadir / 'doc/kp')
 install_subdir('../examples', install_dir: datadir / 'doc/kp',
   exclude_files: ['demo', 'meson.build'])
 
+# Debian's Python does not search meson's folder, unless the prefix is /usr.
+python = import('python').find_installation()
+python_dir = python.get_install_dir()
+searched = run_command(python, '-c',
+  'import site; print(site.getusersitepackages(), *site.getsitepackages(), sep="\\n")', check: true)
+foreach folder : searched.stdout().split('\n')
+  if folder.startswith(get_option('prefix') / 'lib')
+    python_dir = folder
+    break
+  endif
+endforeach
+install_data('../report/python/kp.py', install_dir: python_dir)
+
 if scdoc.found()
   manual = executable('kp-manual', 'manual.c', dependencies: cli_dep)
   custom_target('manual',

@@ -32,5 +32,3 @@ foreach path : ['flame_graph.js', 'python/Core.py', 'python/Util.py',
   embedded.set('EMBEDDED_' + path.split('/')[-1].underscorify().to_upper(), '"' + text + '"')
 endforeach
 configure_file(output: 'embedded.h', configuration: embedded)
-
-import('python').find_installation().install_sources('python/kp.py')

@@ -1,4 +1,5 @@
 """kp as installed from its package and by meson, with the checkout out of reach."""
+import shlex
 import shutil
 
 import pytest
@@ -34,7 +35,7 @@ def minimal_build(tmp_path_factory):
 
 def without(folders, script):
     hidden = "\n".join(f"mount -t tmpfs tmpfs '{folder}'" for folder in folders)
-    return f"unshare -m bash -e <<'END'\n{hidden}\nhash -r\n{script}\nEND"
+    return "unshare -m bash -ec " + shlex.quote(f"{hidden}\n{script}")
 
 
 @pytest.fixture
@@ -50,11 +51,13 @@ MAIN_JOB = """
     kp script -s handlers.py"""
 
 
-def check_every_part(guest, tmp_path, prefix):
+def check_every_part(guest, tmp_path, prefix, setup=""):
     result = guest.run(without([ROOT], f"""
+        {setup}
         PATH={prefix}/bin:/usr/bin
         kp --version
         {MAIN_JOB}
+        python3 -c 'import kp; print([hit.fields["price"] for hit in kp.events("perf.data")])'
         kp stat --exec ./app --probe 'sell price' --sum price -x, -- ./app >sum
         kp trace -x ./app 'sell price' --bpf-filter every_other.c -- ./app >kept
         cd {prefix}
@@ -62,7 +65,7 @@ def check_every_part(guest, tmp_path, prefix):
             share/doc/kp/examples/shop.c >&2
         """), timeout=600)
     assert " -" not in result.lines[1]
-    assert result.lines[2:] == ["handled 11", "handled 22"]
+    assert result.lines[2:] == ["handled 11", "handled 22", "[11, 22]"]
     assert "33" in (tmp_path / "sum").read_text().replace("\n", ",").split(",")
     [kept] = (tmp_path / "kept").read_text().splitlines()
     assert kept.endswith("price=11")
@@ -73,16 +76,13 @@ def test_package(package, files, guest, tmp_path):
     try:
         guest.run("dpkg -i --no-triggers kp.deb", timeout=600)
         check_every_part(guest, tmp_path, "/usr")
-        prices = 'import kp; print([hit.fields["price"] for hit in kp.events("perf.data")])'
-        result = guest.run(without([ROOT], f"PATH=/usr/bin; python3 -c '{prices}'"))
-        assert result.lines == ["[11, 22]"]
     finally:
         guest.run("dpkg -P --no-triggers kp", timeout=600)
 
 
 def test_meson_with_every_part(files, guest, tmp_path):
     run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "root")
-    check_every_part(guest, tmp_path, tmp_path / "root/usr/local")
+    check_every_part(guest, tmp_path, "/usr/local", "mount --bind root/usr/local /usr/local")
 
 
 def test_meson_with_any_prefix_and_no_optional_part(minimal_build, files, guest, tmp_path):
