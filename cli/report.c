@@ -311,6 +311,23 @@ static bool add_distributions(const struct settings *chosen, const struct argume
 	return !chosen->pair_by || pairs_match_by(set->pairs, chosen->pair_by, error);
 }
 
+static void warn_of_left_out(const struct distribution *spread)
+{
+	const struct pair *pair = spread->pair;
+	if (pair && (pair->unended || pair->unbegun))
+		message_warning("%s: left out %" PRIu64 " without an end and %" PRIu64
+				" without a beginning.",
+				pair->name, pair->unended, pair->unbegun);
+	if (pair && pair->unended && pair->is_too_deep)
+		message_warning(
+			"%s: its times may be wrong. Over %d calls were open at once, and the "
+			"kernel misses the returns of such deep ones.",
+			pair->name, PAIRS_RETURNS_MOST);
+	if (spread->missing)
+		message_warning("left out %" PRIu64 " sample%s without '%s'.", spread->missing,
+				text_plural(spread->missing), spread->name);
+}
+
 static bool report_distributions(struct settings *chosen, const struct arguments *arguments,
 				 GError **error)
 {
@@ -328,15 +345,7 @@ static bool report_distributions(struct settings *chosen, const struct arguments
 		if (!has(chosen, KEY_JSON))
 			distribution_print(spread, text);
 		fputs(text->str, stdout);
-		if (spread->pair && (spread->pair->unended || spread->pair->unbegun))
-			message_warning("%s: left out %" PRIu64 " without an end and %" PRIu64
-					" without a beginning.",
-					spread->pair->name, spread->pair->unended,
-					spread->pair->unbegun);
-		if (spread->missing)
-			message_warning("left out %" PRIu64 " sample%s without '%s'.",
-					spread->missing, text_plural(spread->missing),
-					spread->name);
+		warn_of_left_out(spread);
 	}
 	return true;
 }

@@ -227,6 +227,8 @@ bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start
 		pair->unbegun += hit->kind == HIT_SAMPLE;
 		return false;
 	}
+	const struct tracepoint *format = pair->end->tracepoint;
+	pair->is_too_deep |= starts->len > PAIRS_RETURNS_MOST && format && format->is_return;
 	*start = *last;
 	g_array_set_size(starts, starts->len - 1);
 	if (pair->end_key)

@@ -4,7 +4,8 @@
 #include "report/replay.h"
 
 enum {
-	PAIRS_OPEN_MOST = 4096 /* Beginnings that wait on one thread. */
+	PAIRS_RETURNS_MOST = 64, /* Nested ones that the kernel probes in a program. */
+	PAIRS_OPEN_MOST = 4096,	 /* Beginnings that wait on one thread. */
 };
 
 struct pair {
@@ -12,6 +13,7 @@ struct pair {
 	const struct recorded_event *begin, *end;
 	const struct trace_field *begin_key, *end_key; /* NULL to match by thread. */
 	uint64_t unended, unbegun;		       /* Hits that found no partner. */
+	bool is_too_deep; /* A return came with more calls open than the kernel follows. */
 	GHashTable *open;
 };
 

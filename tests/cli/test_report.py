@@ -178,6 +178,15 @@ def test_latency_with_recursion_threads_and_losses(kp):
     assert "1 without an end" in kp("report", "--latency").stderr
 
 
+@pytest.mark.parametrize("depth", [64, 70])
+def test_recursion_past_the_kernels_limit_is_called_out(kp, depth):
+    made = Recording()
+    for event in [made.probe("p:f")] * depth + [made.probe("p:f__return", returns=True)] * 64:
+        made.sample(event, 1)
+    made.save(kp.cwd)
+    assert ("may be wrong" in kp("report", "--latency").stderr) == (depth > 64)
+
+
 def test_pairs_by_fields_of_two_names(kp):
     made = Recording()
     wake, switch = made.probe("s:wake", pid_="s32"), made.probe("s:switch", next_pid="s32")
