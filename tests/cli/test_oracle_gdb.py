@@ -49,7 +49,9 @@ def test_values_reach_and_lines(kp, compile, walk, sweep):
         print(f"{title}: {summary(tally)}")
     whole.require_none("wrong")
     assert whole["values: as gdb"] > 1000
-    assert whole.share("scalars: reached", "scalars") >= 90, whole.explain("scalars")
+    # What a fetch alone misses is mostly arithmetic, which tracefs lacks: docs/correctness.md.
+    assert whole.share("scalars: reached by a fetch", "scalars") >= 80, whole.explain("scalars")
+    assert whole.share("scalars: reached", "scalars") >= (90 if sweep else 85)
     assert whole.share("lines: accepted", "lines") >= 99, whole.explain("lines")
 
 

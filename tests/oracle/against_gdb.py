@@ -1,4 +1,5 @@
 """Probes a program's statement lines with $vars and with members, and lets gdb judge."""
+import bisect
 import json
 import random
 import shlex
@@ -69,7 +70,9 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
         sites += [site for site in sites_of(answer) if site["arguments"]]
 
     rows = readelf.line_rows(program)
+    starts = sorted(address for address in rows if any(row.is_statement for row in rows[address]))
     for site in sites:
+        site["next_statement"] = starts[bisect.bisect(starts, address_of(site)) % len(starts)]
         check_place(site, rows, tally)
         if tamper:
             tamper(site)
@@ -82,6 +85,7 @@ def summary(tally):
     wrong = tally.total("wrong")
     return (f"{wrong} wrong of {tally.total('values') + wrong} values "
             f"({tally.total('values: as readelf')} judged by readelf); "
-            f"{tally.share('scalars: reached', 'scalars'):.1f}% of {tally.total('scalars')} "
-            f"scalars; {tally.share('lines: accepted', 'lines'):.2f}% of {tally.total('lines')} "
+            f"{tally.share('scalars: reached by a fetch', 'scalars'):.1f}% of "
+            f"{tally.total('scalars')} scalars, {tally.share('scalars: reached', 'scalars'):.1f}% "
+            f"with kp trace; {tally.share('lines: accepted', 'lines'):.2f}% of {tally.total('lines')} "
             "lines")

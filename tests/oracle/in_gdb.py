@@ -1,5 +1,4 @@
 """Runs inside gdb: stops a program at kp's sites and gives a verdict on each of its fetches."""
-import functools
 import json
 import random
 import re
@@ -8,14 +7,15 @@ from pathlib import Path
 
 import gdb
 
-from . import readelf, stopped
+from . import layout, readelf, stopped
 from .expression import Evaluator
-from .fetch import Fault, record, scalars
+from .fetch import Fault, compute, record, scalars, signed
 from .plan import address_of
 from .tally import Tally
 
 STOPS = 3  # at each address: the first pass of a loop has many zeros
 LAST_VIEW = 1 << 32
+IMPLICIT_POINTER = r"DW_OP_\w*implicit_pointer: (<\w+>) (\d+)"
 TRAP = b"\xcc"
 
 
@@ -38,9 +38,8 @@ def owning_blocks(site, bias):
 class Stop:
     """One site. `machine` is the program as it stands there."""
 
-    def __init__(self, site, machine, tree, types, tally):
+    def __init__(self, site, machine, tree, tally):
         self.site, self.machine, self.tree, self.tally = site, machine, tree, tally
-        self.types = types
         self.address = address_of(site)
         self.place = self.address, LAST_VIEW if site["view"] is None else site["view"]
         calls = [call["line"] for call in reversed(site["inlined"])]
@@ -50,9 +49,8 @@ class Stop:
                                        site["line"])
         self.dies = defaultdict(list)
         for scope in copies:
-            for die in scope.members:
-                if die.tag in ("variable", "formal_parameter"):
-                    self.dies[die.name].append(die)
+            for die in scope.variables:
+                self.dies[die.numbered_name].append(die)
 
     def note(self, verdict, detail):
         verdict = self.site.get("label", "") + verdict
@@ -68,32 +66,42 @@ class Stop:
 
     def changes_here(self, die):
         """Whether the location differs between the views of this address."""
-        return any(address == self.address and view for entry in die.entries
-                   for address, view in (entry.start, entry.end))
+        entry = self.entry_here(die)
+        gone = entry and re.match(IMPLICIT_POINTER, entry.expression)
+        return gone and self.changes_here(die.at(gone[1])) or any(
+            address == self.address and view for entry in die.entries
+            for address, view in (entry.start, entry.end))
 
-    def by_readelf(self, die, steps, kind, skip=0):
-        """The value at this view, read as gdb's type `kind` from `skip` bytes into `die`."""
+    def by_readelf(self, die, steps):
+        """The value at this view."""
+        access = layout.access(die, steps)
+        try:
+            data = access and self.read(die, access.offsets, (access.skip + access.bits + 7) // 8)
+        except Fault:
+            return None
+        if not data:
+            return None
+        number = int.from_bytes(data, "little") >> access.skip & (1 << access.bits) - 1
+        return signed(number, access.bits) if access.is_signed else number
+
+    def read(self, die, offsets, size):
         entry, function = self.entry_here(die), self.tree.function(self.address)
         if not entry:
             return None
-        if gone := re.fullmatch(r"DW_OP_\w*implicit_pointer: (<\w+>) (\d+)", entry.expression):
-            pointer = kind.strip_typedefs()
-            if pointer.code not in stopped.POINTERS:
-                return None
-            if pointer.code == gdb.TYPE_CODE_PTR and not steps:
-                return None
-            return self.by_readelf(die.at(gone[1]), steps, pointer.target(), int(gone[2]))
+        start, *further = offsets
+        if gone := re.fullmatch(IMPLICIT_POINTER, entry.expression):
+            return further and self.read(die.at(gone[1]), [int(gone[2]) + further[0], *further[1:]],
+                                         size)
         evaluator = Evaluator(self.machine, function.expression("frame_base"),
                               self.address == function.ranges[0][0])
-        try:
-            first, second = (
-                stopped.printed(lambda: gdb.Value(
-                    evaluator.contents(entry.expression, skip + kind.sizeof, hole)[skip:], kind),
-                    steps)
-                for hole in (0, 255))
-        except Fault:
+        end = start + (8 if further else size)
+        data, other = (evaluator.contents(entry.expression, end, hole)[start:] for hole in (0, 255))
+        if data != other:
             return None
-        return first if first == second else None
+        for count, offset in enumerate(further, 1):
+            data = self.machine.read(int.from_bytes(data, "little") + offset,
+                                     size if count == len(further) else 8)
+        return data
 
     def known_dies(self, name):
         """The DIEs of the symbol that gdb has for `name`."""
@@ -101,14 +109,11 @@ class Stop:
         return [die for die in self.dies[name]
                 if symbol and (die.number("decl_line") or 0) % 65536 == symbol.line]
 
-    def judge(self, argument):
+    def judge(self, argument, ours, bits):
         name, steps = stopped.split_access(argument["expression"])
         theirs = self.by_gdb(name, steps)
-        try:
-            ours, bits = record(argument["fetch"], argument["type"], self.machine)
-        except Fault:
-            ours, bits = None, 64
-        detail = f"{argument['expression']}={argument['fetch']}:{argument['type']} is {ours}"
+        fetch = argument.get("formula") or f"{argument['fetch']}:{argument['type']}"
+        detail = f"{argument['expression']}={fetch} is {ours}"
         if ours is None:
             verdict = "values: bad pointer for both" if theirs is None else "wrong: faults"
         else:
@@ -118,7 +123,7 @@ class Stop:
     def verdict(self, name, steps, matches, theirs):
         known = self.known_dies(name)
         if any(map(self.changes_here, known)):
-            values = [self.by_readelf(die, steps, self.symbols[name].type) for die in known]
+            values = [self.by_readelf(die, steps) for die in known]
             if any(map(matches, values)):
                 return "values: as gdb" if matches(theirs) else "values: as readelf, at this view"
             if matches(theirs) and all(value is None for value in values):
@@ -126,8 +131,7 @@ class Stop:
                     else "values: as gdb"
         elif matches(theirs):
             return "values: as gdb"
-        elif theirs is None and any(matches(self.by_readelf(die, steps, self.symbols[name].type))
-                                    for die in known):
+        elif theirs is None and any(matches(self.by_readelf(die, steps)) for die in known):
             return "values: as readelf, where gdb has none"
 
         # gdb's blocks are those of the last view. An earlier statement may be in other ones.
@@ -135,28 +139,23 @@ class Stop:
             for die in self.dies[name]:
                 if die not in known and (die.number("decl_line") or 0) <= self.site["line"] or (
                         name not in self.symbols):
-                    if any(matches(self.by_readelf(die, steps, kind))
-                           for kind in self.types_of(die)):
+                    if matches(self.by_readelf(die, steps)):
                         return "values: as readelf, in a scope that gdb lacks here"
         return "wrong: differs" if theirs is not None else "wrong: nothing bears it out"
-
-    def types_of(self, die):
-        """From gdb's symbols for that declaration, in any copy of its function."""
-        if die.scalar:
-            size, is_signed = die.scalar
-            yield self.machine.frame.architecture().integer_type(size * 8, is_signed)
-        yield from self.types()[die.name, (die.number("decl_line") or 0) % 65536].values()
 
     def measure_reach(self):
         ours = {argument["expression"] for argument in self.site["arguments"]}
         codes = {each["expression"]: each["code"] for each in self.site["omitted"]}
+        traced = {each["expression"] for each in self.site["omitted"] if each["formula"]}
         for name, symbol in self.symbols.items():
             if symbol.type.strip_typedefs().code not in stopped.SCALARS or (
                     name.startswith("__for_") or self.by_gdb(name, []) is None):
                 continue
             known = self.known_dies(name)
             if name in ours:
-                self.tally.note("scalars: reached")
+                self.tally.note("scalars: reached by a fetch")
+            elif name in traced:
+                self.tally.note("scalars: reached by kp trace alone")
             elif any(map(self.changes_here, known)) and not any(map(self.entry_here, known)):
                 self.note("apart: gdb prints what a later statement assigns", name)
             elif symbol.line > self.site["line"] and not symbol.is_argument and name not in codes:
@@ -198,22 +197,44 @@ def stops(addresses):
         yield address
 
 
+def recorded(site, machine):
+    """Each scalar that kp probe or kp trace records there, its value or None, and its bits."""
+    for argument in [*(scalar for each in site["arguments"] for scalar in scalars(each)),
+                     *(each for each in site["omitted"] if each["formula"])]:
+        try:
+            yield argument, *(compute(argument["formula"], machine) if "formula" in argument
+                              else record(argument["fetch"], argument["type"], machine))
+        except Fault:
+            yield argument, None, 64
+
+
+def judged_at(site, tree):
+    """gdb knows the parameters of unoptimized code only once the prologue has stored them."""
+    function = tree.function(address_of(site))
+    is_early = function and function.ranges[0][0] == address_of(site) and any(
+        "DW_OP_fbreg: -" in die.own.get("location", "") for die in function.children
+        if die.tag == "formal_parameter")
+    return site["next_statement"] if is_early and not site["shared"] else address_of(site)
+
+
 def judge(job):
-    tally, sites = Tally(), defaultdict(list)
+    tally, read, judged = Tally(), defaultdict(list), defaultdict(list)
     tree = readelf.Tree(job["program"], job["ranges"])
     bias = start(job["arguments"])
     for site in job["sites"]:
-        sites[address_of(site) + bias].append(site)
-    types, prepared = functools.cache(lambda: stopped.declared_types(tree.starts(), bias)), {}
-    for address in stops(sites):
+        read[address_of(site) + bias].append(site)
+        judged[judged_at(site, tree) + bias].append(site)
+    prepared = {}
+    for address in stops({*read, *judged}):
         machine, is_first = stopped.Machine(bias), address not in prepared
+        for site in read[address]:
+            site["recorded"] = list(recorded(site, machine))
         if is_first:
-            prepared[address] = [Stop(site, machine, tree, types, tally) for site in sites[address]]
+            prepared[address] = [Stop(site, machine, tree, tally) for site in judged[address]]
         for stop in prepared[address]:
             stop.machine = machine
-            for argument in stop.site["arguments"]:
-                for scalar in scalars(argument):
-                    stop.judge(scalar)
+            for each in stop.site.pop("recorded", ()):
+                stop.judge(*each)
             if is_first and stop.site["spec"].endswith("$vars"):
                 tally.note("sites: stopped at")
                 stop.measure_reach()

@@ -8,7 +8,8 @@ from functools import cached_property
 Entry = namedtuple("Entry", "start end expression")  # start and end are (address, view)
 Row = namedtuple("Row", "view line is_statement")
 ATTRIBUTES = ("name|abstract_origin|specification|decl_line|call_line|entry_pc|location|"
-              "const_value|frame_base|type|byte_size|encoding")
+              "const_value|frame_base|type|byte_size|encoding|data_member_location|"
+              "low_pc|data_bit_offset|bit_offset|bit_size|count|upper_bound")
 
 
 def dump(program, section):
@@ -25,21 +26,28 @@ def line_rows(program):
     return rows
 
 
-def location_lists(program):
-    lists, entries, views = {}, None, (0, 0)
+def location_lists(program, unit_start):
+    """readelf 2.40 forgets the base addresses of clang's DWARF 5. That is mended for one unit."""
+    lists, entries, views, base = {}, None, (0, 0), 0
+    addresses = [int(word, 16)
+                 for word in re.findall(r"^\t\d+:\t(\w+)", dump(program, "addr"), re.M)]
     for text in dump(program, "loc").replace(" [without DW_AT_frame_base]", "").splitlines():
         words = text.split(None, 3)
         if len(words) < 3 or not text.startswith("    ") or text.endswith("view pair"):
             continue
         if entries is None and re.fullmatch(r"[0-9a-f]{8}", words[0]):
             entries = lists[int(words[0], 16)] = []
+            base = unit_start if addresses else 0
         if text.endswith("<End of list>"):
             entries = None
+        elif "(index into .debug_addr)" in text:
+            base = addresses[int(words[1], 16)]
         elif text.endswith(" for:"):
             views = int(words[1][1:], 16), int(words[2][1:], 16)
-        elif found := re.search(r"(\w{16}) (\w{16}) \((.*?)\)( \(start .*)?$", text):
-            entries.append(Entry((int(found[1], 16), views[0]), (int(found[2], 16), views[1]),
-                                 found[3]))
+        elif found := (re.search(r"(\w{16}) (\w{16}) \((.*?)\)( \(start .*)?$", text)
+                       or re.search(r"(\w{16}) (\w{16}) (DW_OP.*)$", text)):
+            entries.append(Entry((base + int(found[1], 16), views[0]),
+                                 (base + int(found[2], 16), views[1]), found[3]))
             views = 0, 0
     return lists
 
@@ -61,7 +69,8 @@ class Die:
 
     def number(self, name):
         text = self.text(name)
-        return text and int(text.split(") ")[-1].split()[-1], 0)
+        found = text and re.fullmatch(r"\(\w+\) (-?(?:0x)?[0-9a-f]+)", text)
+        return int(found[1], 0) if found else None
 
     @cached_property
     def name(self):
@@ -74,7 +83,7 @@ class Die:
     def entries(self):
         """A variable's location list; one entry if it holds everywhere."""
         if "location list" in self.own.get("location", ""):
-            return self.tree.locations.get(int(self.own["location"].split()[1], 0), [])
+            return self.tree.locations.get(int(self.own["location"].split()[-3], 0), [])
         if "location" in self.own:
             expression = self.expression("location")
         elif constant := self.text("const_value"):
@@ -85,19 +94,22 @@ class Die:
             return []
         return [Entry((0, 0), (1 << 64, 0), expression)]
 
-    @property
-    def scalar(self):
-        """A variable's size in bytes and whether it is signed; None unless it is a scalar."""
-        kind = self.at(self.text("type"))
-        if not kind or kind.tag in ("structure_type", "class_type", "union_type", "array_type"):
-            return None
-        if kind.tag.endswith("reference_type") and kind.scalar:
-            return None
-        if kind.tag.endswith(("pointer_type", "reference_type")):
-            return 8, False
-        if kind.tag == "base_type":
-            return kind.number("byte_size"), "(signed" in kind.text("encoding")
-        return kind.scalar
+    @cached_property
+    def variables(self):
+        """Those of a function or a copy, with the statics that only its abstract form has."""
+        origin = self.at(self.own.get("abstract_origin"))
+        statics = [die for die in origin.members if "location" in die.own] if origin else []
+        return [die for die in self.members + statics
+                if die.tag in ("variable", "formal_parameter")]
+
+    @cached_property
+    def numbered_name(self):
+        """As GCC names the parameters of a pack."""
+        origin = self.at(self.own.get("abstract_origin")) or self
+        name = self.name or "pack" * origin.scope.tag.endswith("_pack")
+        pack = [die for die in origin.scope.children
+                if die.tag == "formal_parameter" and die.name == self.name]
+        return f"{name}#{pack.index(origin)}" if len(pack) > 1 and origin in pack else name
 
     @cached_property
     def members(self):
@@ -110,8 +122,7 @@ class Tree:
     """`ranges` are libdw's, as readelf 2.40 prints only the first range list of DWARF 5."""
 
     def __init__(self, program, ranges):
-        self.dies, self.locations = {}, location_lists(program)
-        path = []
+        self.dies, path = {}, []
         pattern = (r"^ <(\d+)><(\w+)>: Abbrev Number: \d+ \(DW_TAG_(\w+)\)|"
                    rf"^ +<\w+> +DW_AT_({ATTRIBUTES}) *: (.*)")
         for depth, offset, tag, attribute, value in re.findall(pattern, dump(program, "info"),
@@ -123,6 +134,8 @@ class Tree:
             self.dies[int(offset, 16)] = path[-1]
             if len(path) > 1:
                 path[-2].children.append(path[-1])
+        unit_start = next(iter(self.dies.values())).own.get("low_pc", "0").split()[-1]
+        self.locations = location_lists(program, int(unit_start, 0))
         for offset, low, high in ranges:
             self.dies[offset].ranges.append((low, high))
         self.bodies = sorted(((low, high, die) for die in self.dies.values()
@@ -132,11 +145,6 @@ class Tree:
     def function(self, address):
         index = bisect_right(self.bodies, address, key=lambda body: body[0]) - 1
         return self.bodies[index][2] if index >= 0 and address < self.bodies[index][1] else None
-
-    def starts(self):
-        """An address in each scope that has a variable."""
-        scopes = {die.scope for die in self.dies.values() if "location" in die.own}
-        return {next((low for low, high in scope.ranges if 0 < low < high), 0) for scope in scopes}
 
     def instances(self, address, call_lines, own_line):
         """The copies near `address` that hold `own_line` and that those calls lead to."""

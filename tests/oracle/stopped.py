@@ -1,7 +1,6 @@
 """Inside gdb: a stopped program, and the variables that its source could name there."""
 import re
 import struct
-from collections import defaultdict
 
 import gdb
 
@@ -38,7 +37,8 @@ class Machine:
 def frames_at(address):
     """The blocks of each function at `address`: outermost function and innermost block first."""
     frames, blocks, block = [], [], gdb.block_for_pc(address)
-    while block and not block.is_static and not block.is_global:
+    # A lambda's block lies in that of the function around it, though its code does not.
+    while block and not block.is_static and block.start <= address < block.end:
         blocks.append(block)
         if block.function:
             frames.insert(0, blocks)
@@ -47,26 +47,25 @@ def frames_at(address):
     return frames
 
 
-def declared_types(addresses, bias):
-    """The types of the variables in scope at any of `addresses`, by their name and line."""
-    types = defaultdict(dict)
-    for address in addresses:
-        for block in (block for blocks in frames_at(address + bias) for block in blocks):
-            for symbol in block:
-                types[symbol.name, symbol.line][str(symbol.type)] = symbol.type
-    return types
-
-
 def visible(blocks, line):
     """Symbols by name. An inner one hides an outer one from its declaration on."""
     symbols = {}
     for block in blocks:
-        for symbol in block:
+        for name, symbol in named(block):
             if symbol.is_variable or symbol.is_argument or is_named_constant(symbol):
-                inner = symbols.get(symbol.name)
+                inner = symbols.get(name)
                 if not inner or inner.line > line >= symbol.line:
-                    symbols[symbol.name] = symbol
+                    symbols[name] = symbol
     return symbols
+
+
+def named(block):
+    """Numbers the parameters of a pack, as GCC does itself."""
+    symbols = list(block)
+    names = [symbol.name if symbol.is_argument else None for symbol in symbols]
+    for index, symbol in enumerate(symbols):
+        is_in_pack = symbol.is_argument and names.count(symbol.name) > 1
+        yield symbol.name + f"#{names[:index].count(symbol.name)}" * is_in_pack, symbol
 
 
 def is_named_constant(symbol):
