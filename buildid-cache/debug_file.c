@@ -51,8 +51,10 @@ static void try_root(const image *found, hunt *state, const char *root)
 {
 	hunt_try_links(state, root);
 	try_debuglink(found, state, root);
-	if (found->kind != IMAGE_PROGRAM || !state->build_id ||
-	    (!g_str_has_prefix(found->path, "/usr/") && !g_str_has_prefix(found->path, "/opt/")))
+	if (found->kind != IMAGE_PROGRAM || !state->build_id)
+		return;
+	hunt_try(state, root, "%s.debug", found->path);
+	if (!g_str_has_prefix(found->path, "/usr/") && !g_str_has_prefix(found->path, "/opt/"))
 		return;
 	hunt_try(state, root, "/usr/lib/debug%s.debug", found->path);
 	hunt_try(state, root, "/usr/lib/debug%s", found->path);

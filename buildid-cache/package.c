@@ -57,5 +57,7 @@ void package_hint_program(const image *found, GError **error)
 		error_hint(error,
 			   "Build it with -g, install its debug package, or set DEBUGINFOD_URLS.");
 	else
-		error_hint(error, "Build it with -g, and do not strip it.");
+		error_hint(
+			error,
+			"Build it with -g, or if you have its debug file: kp buildid-cache -a FILE");
 }

@@ -95,13 +95,9 @@ enum {
 };
 
 /* The actions on which an option has an effect. */
-static unsigned actions_of(enum probe_option key, bool cache)
+static unsigned actions_of(enum probe_option key)
 {
 	switch (key) {
-	case OPTION_EXEC:
-	case OPTION_MODULE:
-	case OPTION_TARGET_NS:
-		return READING | ACTION_IMPORT | (cache ? ACTION_LIST | ACTION_DELETE : 0);
 	case OPTION_SOURCE:
 		return READING;
 	case OPTION_VMLINUX:
@@ -135,14 +131,6 @@ static unsigned actions_of(enum probe_option key, bool cache)
 	}
 }
 
-static const char *name_of(int key)
-{
-	const struct option_spec *spec = options;
-	while (spec->key != key)
-		spec++;
-	return spec->name;
-}
-
 static void clear_item(void *data)
 {
 	struct probe_item *item = data;
@@ -154,7 +142,8 @@ static bool set_action(struct probe_request *request, enum probe_action action, 
 {
 	if (request->action && request->action != action)
 		return error_set(error, ERROR_USAGE, "--%s and --%s cannot be used together",
-				 name_of(request->action), name_of(action));
+				 option_name(options, request->action),
+				 option_name(options, action));
 	request->action = action;
 	return true;
 }
@@ -184,7 +173,7 @@ static bool take_number(struct probe_request *request, const struct given_option
 			GError **error)
 {
 	guint64 number;
-	g_autofree char *name = g_strconcat("--", name_of(given->key), NULL);
+	g_autofree char *name = g_strconcat("--", option_name(options, given->key), NULL);
 	if (!option_number(name, given->value, 1, G_MAXINT, &number, error))
 		return false;
 	if (given->key == OPTION_TARGET_NS)
@@ -265,7 +254,7 @@ static bool take_words(struct probe_request *request, char **words, GError **err
 	if (request->action && request->action != ACTION_ADD) {
 		error_set(error, ERROR_USAGE,
 			  "'%s' would be a probe to add, which --%s does not do", text,
-			  name_of(request->action));
+			  option_name(options, request->action));
 		return error_hint(error, "Put a probe and its arguments in one pair of quotes.");
 	}
 	request->action = ACTION_ADD;
@@ -293,15 +282,18 @@ static bool check_options(const struct probe_request *request, const struct argu
 	}
 	for (guint i = 0; i < arguments->options->len; i++) {
 		int key = g_array_index(arguments->options, struct given_option, i).key;
-		if (key >= OPTION_EXEC && !(actions_of(key, request->cache) & request->action))
+		if (key >= OPTION_EXEC && !(actions_of(key) & request->action))
 			return error_set(error, ERROR_USAGE, "--%s has no meaning with --%s",
-					 name_of(key), name_of(request->action));
+					 option_name(options, key),
+					 option_name(options, request->action));
 	}
 	guint count = request->items->len;
 	if (count && request->action != ACTION_IMPORT &&
 	    probe_request_item(request, count - 1)->target.name != request->target.name)
 		return error_set(error, ERROR_USAGE, "nothing follows the target %s",
 				 request->target.name);
+	if (request->action == ACTION_LIST && request->named->len > 1)
+		return error_set(error, ERROR_USAGE, "--list takes one target at most");
 	if (request->export_path && (request->json || request->dry_run))
 		return error_set(error, ERROR_USAGE,
 				 "--export adds nothing and writes JSON, so it takes no --%s",

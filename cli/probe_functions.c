@@ -1,10 +1,26 @@
 /* kp probe -F and --sdt */
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/message.h"
 #include "cli/probe.h"
 #include "cli/probe_markers.h"
 #include "cli/terminal.h"
 #include "probe/listings.h"
+
+static void explain_absent(target *opened, const filter *wanted, guint listed)
+{
+	enum {
+		NAMES_SHOWN_MOST = 12
+	};
+	g_autoptr(GPtrArray) inlined = inlined_function_names(opened, wanted);
+	g_autofree char *names = text_list(inlined, NAMES_SHOWN_MOST);
+	if (inlined->len)
+		message_info("Inlined everywhere, so not listed, but they can be probed: %s.",
+			     names);
+	else if (!listed && !opened->debug)
+		message_info(
+			"No symbol matches. Without debug info, a stripped file's own functions and inlined ones are unknown.");
+}
 
 bool probe_show_functions(const struct probe_request *request, GError **error)
 {
@@ -36,6 +52,8 @@ bool probe_show_functions(const struct probe_request *request, GError **error)
 	}
 	if (request->json)
 		json_print(document);
+	if (request->filter || request->items->len)
+		explain_absent(opened, wanted, functions->len);
 	return true;
 }
 

@@ -13,6 +13,29 @@ static const char *target_of(const probe_def *def)
 	return def->kind == PROBE_USER ? def->place.path : def->place.module;
 }
 
+/* Those of @defs that are on the target @name; all of them if it names none. */
+static GPtrArray *select_target(const struct probe_request *request, struct target_name name,
+				const GPtrArray *defs, GError **error)
+{
+	struct search search = request->search;
+	search.local_only = true;
+	g_autoptr(image) found = NULL;
+	if (name.name)
+		found = name.kind == IMAGE_PROGRAM ? image_find_program(&search, name.name, error)
+						   : image_find_module(&search, name.name, error);
+	if (name.name && !found) {
+		error_hint(error, "Its probes can still be named without -%c.",
+			   name.kind == IMAGE_PROGRAM ? 'x' : 'm');
+		return NULL;
+	}
+	GPtrArray *chosen = g_ptr_array_new();
+	for (guint i = 0; i < defs->len; i++)
+		if (!found || !g_strcmp0(target_of(defs->pdata[i]),
+					 found->module ? found->module : found->open_path))
+			g_ptr_array_add(chosen, defs->pdata[i]);
+	return chosen;
+}
+
 char *probe_list_line(const struct plan_site *site)
 {
 	const probe_def *def = site->def;
@@ -46,7 +69,9 @@ bool probe_list(const struct probe_request *request, GError **error)
 	g_autoptr(filter) wanted = NULL;
 	g_autoptr(tracefs) fs =
 		probe_request_filter(request, "*", &wanted, error) ? tracefs_open(error) : NULL;
-	g_autoptr(GPtrArray) defs = fs ? tracefs_list_probes(fs, error) : NULL;
+	g_autoptr(GPtrArray) all = fs ? tracefs_list_probes(fs, error) : NULL;
+	g_autoptr(GPtrArray) defs =
+		all ? select_target(request, request->target, all, error) : NULL;
 	if (!defs)
 		return false;
 	g_autoptr(json_object) document = json_object_new_object();
@@ -102,9 +127,13 @@ bool probe_delete(const struct probe_request *request, GError **error)
 		probe_request_filter(request, "*", &checked, error) ? tracefs_open(error) : NULL;
 	g_autoptr(GPtrArray) defs = fs ? tracefs_list_probes(fs, error) : NULL;
 	g_autoptr(GArray) names = event_names_new();
-	for (guint i = 0; i < request->items->len; i++)
-		if (!defs || !add_matches(defs, probe_request_item(request, i)->text, names, error))
+	for (guint i = 0; i < request->items->len; i++) {
+		const struct probe_item *item = probe_request_item(request, i);
+		g_autoptr(GPtrArray) chosen =
+			defs ? select_target(request, item->target, defs, error) : NULL;
+		if (!chosen || !add_matches(chosen, item->text, names, error))
 			return false;
+	}
 	g_autoptr(GArray) removed = request->dry_run ? g_array_ref(names) : event_names_new();
 	bool is_done = request->dry_run || tracefs_delete_events(fs, names, removed, error);
 	for (guint i = 0; i < removed->len; i++) {

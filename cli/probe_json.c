@@ -57,6 +57,21 @@ static void set_reason(json_object *object, const struct omission *omission)
 	json_set_text(object, "reason", omission->reason);
 }
 
+static void set_formula(json_object *object, const struct formula *formula)
+{
+	if (!formula->fetch) {
+		json_set_text(object, "formula", NULL);
+		return;
+	}
+	json_object *entry = json_set_object(object, "formula");
+	json_set_text(entry, "fetch", formula->fetch);
+	json_set_text(entry, "type", formula->type);
+	json_set_address(entry, "scale", formula->scale);
+	json_set_address(entry, "addend", formula->addend);
+	json_set_number(entry, "bits", formula->bits);
+	json_set_bool(entry, "signed", formula->is_signed);
+}
+
 static void add_site(json_object *sites, const struct plan_site *site)
 {
 	static const char *const roles[] = {
@@ -82,6 +97,7 @@ static void add_site(json_object *sites, const struct plan_site *site)
 		json_object *entry = json_append_object(omitted);
 		json_set_text(entry, "expression", omission->expression);
 		set_reason(entry, omission);
+		set_formula(entry, &omission->formula);
 	}
 }
 

@@ -1,5 +1,6 @@
 /* kp probe -L */
 #include "base/text.h"
+#include "cli/message.h"
 #include "cli/probe.h"
 #include "cli/terminal.h"
 #include "probe/listings.h"
@@ -78,12 +79,20 @@ bool probe_show_lines(const struct probe_request *request, GError **error)
 		if (!listings)
 			return false;
 		terminal_page();
+		bool has_number = false;
 		for (guint k = 0; k < listings->len; k++) {
 			if (request->json)
 				add_json(array, listings->pdata[k]);
 			else
 				print_listing(listings->pdata[k]);
+			has_number |=
+				((const struct line_listing *)listings->pdata[k])->probeable->len >
+				0;
 		}
+		fflush(stdout);
+		if (!has_number)
+			message_info(
+				"None of these lines can be probed. To see why, give one to -D.");
 	}
 	if (request->json)
 		json_print(document);

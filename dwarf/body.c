@@ -4,7 +4,8 @@
 #include "dwarf/lists.h"
 
 enum {
-	RANGES_MOST = 1024
+	RANGES_MOST = 1024,
+	FRAME_RANGES_MOST = 1 << 22 /* In all. Only frames that share one list come near it. */
 };
 
 bool name_is_closure(const char *name)
@@ -26,8 +27,35 @@ static struct source_position position_of_closure(const struct die *die)
 	return die_declared_at(&g_array_index(path, struct die, path->len - 2));
 }
 
-static void add_frames(GArray *frames, const struct die *die, unsigned depth)
+struct frame_range {
+	uint64_t low;
+	uint64_t high;
+};
+
+static void add_ranges(GArray *ranges, struct frame *frame)
 {
+	frame->first_range = ranges->len;
+	struct list_entry range;
+	for (struct list_walk walk = die_ranges(&frame->die);
+	     ranges->len < FRAME_RANGES_MOST && list_next(&walk, &range);)
+		g_array_append_vals(ranges, &(struct frame_range){ range.low, range.high }, 1);
+	frame->range_count = ranges->len - frame->first_range;
+}
+
+static bool frame_has_address(const struct body *body, const struct frame *frame, uint64_t address)
+{
+	for (guint i = 0; i < frame->range_count; i++) {
+		const struct frame_range *range =
+			&g_array_index(body->ranges, struct frame_range, frame->first_range + i);
+		if (range->low <= address && address < range->high)
+			return true;
+	}
+	return false;
+}
+
+static void add_frames(struct body *body, const struct die *die, unsigned depth)
+{
+	GArray *frames = body->frames;
 	guint own = frames->len;
 	bool is_frame = !depth || die_tag(die) == DW_TAG_inlined_subroutine;
 	if (is_frame) {
@@ -36,13 +64,14 @@ static void add_frames(GArray *frames, const struct die *die, unsigned depth)
 		if (frame.is_closure && !frame.declared.path)
 			frame.declared = position_of_closure(die);
 		frame.has_entry = die_entry(die, &frame.entry, &frame.entry_view);
+		add_ranges(body->ranges, &frame);
 		g_array_append_val(frames, frame);
 	}
 	struct die child;
 	for (bool more = depth < DIE_DEPTH_MOST && die_child(die, &child); more;
 	     more = die_next(&child))
 		if (die_is_block(&child) || die_tag(&child) == DW_TAG_inlined_subroutine)
-			add_frames(frames, &child, depth + 1);
+			add_frames(body, &child, depth + 1);
 	if (is_frame)
 		g_array_index(frames, struct frame, own).end = frames->len;
 }
@@ -93,8 +122,9 @@ struct body *body_new(const struct die *function)
 {
 	struct body *body = g_new(struct body, 1);
 	*body = (struct body){ *function, g_array_new(FALSE, FALSE, sizeof(struct frame)),
+			       g_array_new(FALSE, FALSE, sizeof(struct frame_range)),
 			       g_array_new(FALSE, FALSE, sizeof(struct line_row)) };
-	add_frames(body->frames, function, 0);
+	add_frames(body, function, 0);
 	g_autoptr(GArray) all = unit_lines(function->unit);
 	struct list_entry range;
 	struct list_walk walk = die_ranges(function);
@@ -113,6 +143,7 @@ void body_free(struct body *body)
 	if (!body)
 		return;
 	g_array_unref(body->frames);
+	g_array_unref(body->ranges);
 	g_array_unref(body->rows);
 	flow_free(body->flow);
 	g_free(body);
@@ -122,7 +153,7 @@ int body_frame_at(const struct body *body, uint64_t address)
 {
 	int found = 0;
 	for (guint i = 1; i < body_frame(body, found)->end;) {
-		if (die_has_address(&body_frame(body, (int)i)->die, address))
+		if (frame_has_address(body, body_frame(body, (int)i), address))
 			found = (int)i++;
 		else
 			i = body_frame(body, (int)i)->end;
@@ -199,7 +230,7 @@ static int copy_of_row(const struct body *body, const struct frame *owner, guint
 		copies++;
 		bool not_entered = frame->has_entry && frame->entry == row->address &&
 				   frame->entry_view > row->view && frame->entry_view != VIEW_LAST;
-		if (!not_entered && die_has_address(&frame->die, row->address))
+		if (!not_entered && frame_has_address(body, frame, row->address))
 			holder = (int)i;
 	}
 	if (copies == 1 && !owner->is_closure)
@@ -210,7 +241,7 @@ static int copy_of_row(const struct body *body, const struct frame *owner, guint
 	const struct frame *frame = body_frame(body, running);
 	if (frame->entry == row->address ||
 	    (holder >= 0 && holder < running && body_frame(body, holder)->end > (guint)running &&
-	     die_has_address(&frame->die, row->address - 1)))
+	     frame_has_address(body, frame, row->address - 1)))
 		return owner->is_closure && holder < 0 && row->line > frame->declared.line
 			       ? FRAME_UNKNOWN
 			       : running;

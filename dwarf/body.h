@@ -16,12 +16,15 @@ struct frame {
 	bool has_entry;
 	uint64_t entry;
 	uint32_t entry_view;
+	guint first_range; /* In the body's `ranges`. */
+	guint range_count;
 };
 
 struct body {
 	struct die function;
 	GArray *frames;
-	GArray *rows; /* Range by range, and by address within each. */
+	GArray *ranges; /* Of all frames, decoded once: each row is looked up in many. */
+	GArray *rows;	/* Range by range, and by address within each. */
 	/*
 	 * Optimizing GCC marks where each statement would start, whichever instruction happens to
 	 * be there. From other compilers, a row says which line its instruction came from.

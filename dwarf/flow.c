@@ -114,10 +114,16 @@ void flow_free(struct flow *flow)
 	g_free(flow);
 }
 
-bool flow_is_jump_target(const struct flow *flow, uint64_t address)
+bool flow_jumps_back_to(const struct flow *flow, uint64_t address)
 {
 	guint number = number_at(flow, address);
-	return number != NO_STEP && step_at(flow, number)->first_source != NO_STEP;
+	if (number == NO_STEP)
+		return false;
+	for (guint source = step_at(flow, number)->first_source; source != NO_STEP;
+	     source = step_at(flow, source)->next_source)
+		if (source >= number)
+			return true;
+	return false;
 }
 
 static void add_sources(const struct flow *flow, guint number, GArray *pending)

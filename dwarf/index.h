@@ -6,7 +6,7 @@
 
 #include "dwarf/sections.h"
 
-#define INDEX_NAME "index-1"
+#define INDEX_NAME "index-2"
 
 enum entry_kind {
 	ENTRY_BODY,	   /* An out-of-line function, a clone or a split-off part. */

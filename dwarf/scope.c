@@ -148,13 +148,29 @@ static enum presence presence_of(struct walk *walk, const struct die *block)
 	return walk->site->position.line > span.first ? DOUBTFUL : OUTSIDE;
 }
 
-static void add_local(struct walk *walk, const struct die *die, enum presence presence)
+/* clang lists the statics of all of a function's blocks as the function's own. */
+static bool is_hoisted(const struct die *die)
+{
+	struct attribute attribute;
+	if (!die->unit->producer || !strstr(die->unit->producer, "clang version") ||
+	    !die_own_attribute(die, DW_AT_location, &attribute) ||
+	    !form_is_block(attribute.value.form))
+		return false;
+	struct reader reader = reader_start(attribute.value.block, 0);
+	unsigned op = reader_u8(&reader);
+	return op == DW_OP_addr || op == DW_OP_addrx || op == DW_OP_GNU_addr_index;
+}
+
+static void add_local(struct walk *walk, const struct die *die, bool is_in_pack,
+		      enum presence presence)
 {
 	struct local local = { *die, die_name(die), (unsigned)die_number(die, DW_AT_decl_line, 0) };
+	if (is_in_pack && !local.name) /* GCC often drops these names. */
+		local.name = "pack";
 	/* Go lists results among the parameters. */
 	local.is_parameter = die_tag(die) == DW_TAG_formal_parameter &&
 			     !die_number(die, DW_AT_variable_parameter, 0);
-	local.is_doubtful = presence == DOUBTFUL;
+	local.is_doubtful = presence == DOUBTFUL || is_hoisted(die);
 	if (!local.is_parameter) {
 		if (!local.name ||
 		    (g_str_has_prefix(local.name, "__") && die_number(die, DW_AT_artificial, 0)))
@@ -189,7 +205,7 @@ static void add_variables(struct walk *walk, const struct die *scope, enum prese
 			add_variables(walk, &die, presence, depth + 1);
 		else if (is_variable(&die) &&
 			 !g_hash_table_contains(walk->concrete, identity_of(&die)))
-			add_local(walk, &die, presence);
+			add_local(walk, &die, is_pack(scope), presence);
 	}
 }
 
@@ -220,6 +236,21 @@ static void add_scope(struct walk *walk, const struct die *scope, enum presence 
 	}
 }
 
+/* clang gives the parameters of a pack one name. They get the numbers that GCC gives them. */
+static void number_packs(GArray *locals)
+{
+	struct local *all = (void *)locals->data;
+	for (guint first = 0, end; first < locals->len; first = end) {
+		for (end = first + 1; end < locals->len && all[end].is_parameter && all[end].name &&
+				      !g_strcmp0(all[first].name, all[end].name);)
+			end++;
+		for (guint i = first; i < end && end - first > 1; i++) {
+			g_autofree char *name = g_strdup_printf("%s#%u", all[i].name, i - first);
+			all[i].name = g_intern_string(name);
+		}
+	}
+}
+
 GArray *scope_locals(debug_info *info, const struct site *site)
 {
 	g_autoptr(GHashTable) concrete = g_hash_table_new(NULL, NULL);
@@ -232,6 +263,7 @@ GArray *scope_locals(debug_info *info, const struct site *site)
 	if (site->frame.abbrev->flags & ABBREV_ORIGIN)
 		note_concrete(&walk, &site->frame, 0);
 	add_scope(&walk, &site->frame, INSIDE, 0);
+	number_packs(walk.locals);
 	g_clear_pointer(&walk.own_rows, g_array_unref);
 	return walk.locals;
 }
@@ -240,6 +272,7 @@ const struct local *scope_find(const GArray *locals, const char *name, const str
 {
 	const struct local *doubtful = NULL;
 	const struct local *later = NULL;
+	const struct local *sure = NULL;
 	*rival = NULL;
 	for (guint i = locals->len; i--;) {
 		const struct local *local = &g_array_index(locals, struct local, i);
@@ -247,16 +280,22 @@ const struct local *scope_find(const GArray *locals, const char *name, const str
 			continue;
 		if (local->is_later) {
 			later = local;
+		} else if (sure) {
+			/* A hoisted static may belong to a block inside that of the sure one. */
+			if (local->is_doubtful && local->line > sure->line) {
+				*rival = sure;
+				return local;
+			}
 		} else if (doubtful) {
 			*rival = local;
 			return doubtful;
 		} else if (local->is_doubtful) {
 			doubtful = local;
 		} else {
-			return local;
+			sure = local;
 		}
 	}
-	return doubtful ? doubtful : later;
+	return sure ? sure : doubtful ? doubtful : later;
 }
 
 static bool has_variable(const struct die *scope, const char *name, unsigned *line, unsigned depth)

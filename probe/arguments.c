@@ -48,6 +48,8 @@ static void omit(struct adder *adder, const char *expression, failure *why)
 	struct omission *omission =
 		plan_site_omit(adder->job->main.planned, expression, why->code, why->reason);
 	omission->hint = g_steal_pointer(&why->hint);
+	omission->formula = why->formula;
+	why->formula = (struct formula){ 0 };
 	failure_clear(why);
 }
 
@@ -71,9 +73,8 @@ static bool add_value(struct adder *adder, const struct receiver *receiver,
 	struct fetch_place place = { job->target, receiver->planned->address, receiver->moment };
 	struct recipe_request how = { request->argument->type, request->argument->user,
 				      job->options };
-	struct object copy = *object;
 	g_auto(recipe) result = { 0 };
-	if (!recipe_of_object(&walker, &place, &copy, &how, &result, why))
+	if (!recipe_of_object(&walker, &place, object, &how, &result, why))
 		return false;
 	struct fetch_argument fetch = { (char *)request->name, result.fetch, result.type };
 	if (!check_fits(adder, receiver->planned, &fetch, why))

@@ -33,6 +33,7 @@ void failure_clear(failure *why)
 {
 	g_free(why->reason);
 	g_free(why->hint);
+	formula_clear(&why->formula);
 	*why = (failure){ 0 };
 }
 
@@ -69,11 +70,7 @@ bool failure_set_absence(failure *why, enum absence absence, const struct arch *
 	if (absence == ABSENCE_REGISTER)
 		return failure_set(why, absences[absence].code,
 				   "is in %s, which probes cannot read", arch->other_registers);
-	failure_set(why, absences[absence].code, "%s", absences[absence].reason);
-	if (absence == ABSENCE_COMPUTED)
-		failure_hint(why,
-			     "kp trace can show one that is a register plus or times a constant.");
-	return false;
+	return failure_set(why, absences[absence].code, "%s", absences[absence].reason);
 }
 
 bool failure_depends_on_place(const char *code)

@@ -3,11 +3,13 @@
 
 #include "dwarf/location.h"
 #include "elf/arch.h"
+#include "probe/plan.h"
 
 typedef struct failure {
 	const char *code; /* NULL while nothing has failed. */
 	char *reason;	  /* Follows the argument: "is optimized out". */
 	char *hint;
+	struct formula formula;
 } failure;
 
 void failure_clear(failure *why);

@@ -1,3 +1,4 @@
+#include "dwarf/index.h"
 #include "dwarf/site.h"
 #include "elf/demangle.h"
 #include "probe/listings.h"
@@ -31,7 +32,10 @@ GArray *function_listing_new(target *opened, const filter *wanted, bool demangle
 			continue;
 		g_autofree char *signature = demangled ? demangle(name, DEMANGLE_SIGNATURE) : NULL;
 		g_autofree char *bare = signature ? demangle(name, DEMANGLE_NAME) : NULL;
-		/* Without its parameters too, so that shop::Cart::add lists the overloads. */
+		/*
+		 * Without its parameters too, so that shop::Cart::add lists the overloads. A filter
+		 * that takes even an empty name only excludes, and must not be got round that way.
+		 */
 		bool matches = filter_match(wanted, signature ? signature : name) ||
 			       (bare && filter_match(wanted, bare) && !filter_match(wanted, ""));
 		if (!matches || !site_is_allowed(opened, symbol->address, &options, NULL))
@@ -43,4 +47,21 @@ GArray *function_listing_new(target *opened, const filter *wanted, bool demangle
 	}
 	g_array_sort(functions, compare_functions);
 	return functions;
+}
+
+GPtrArray *inlined_function_names(const target *opened, const filter *wanted)
+{
+	GPtrArray *names = g_ptr_array_new();
+	const struct debug_index *index = opened->debug ? debug_info_index(opened->debug) : NULL;
+	for (uint32_t i = 0; index && i < index_name_count(index); i++) {
+		if (!filter_match(wanted, index_name(index, i)))
+			continue;
+		struct index_entries entries = index_entries_of(index, i);
+		size_t inlined = 0;
+		while (inlined < entries.count && entries.items[inlined].kind == ENTRY_INLINED)
+			inlined++;
+		if (inlined && inlined == entries.count)
+			g_ptr_array_add(names, (void *)index_name(index, i));
+	}
+	return names;
 }

@@ -70,6 +70,14 @@ static GPtrArray *find_sources(target *opened, const line_range *range, GError *
 	return instances ? line_sources_of_functions(instances) : NULL;
 }
 
+static int compare_listings(const void *left, const void *right)
+{
+	const struct line_listing *a = *(void *const *)left;
+	const struct line_listing *b = *(void *const *)right;
+	int order = strcmp(a->path, b->path);
+	return order ? order : (a->first > b->first) - (a->first < b->first);
+}
+
 GPtrArray *line_listings_new(target *opened, const line_range *range,
 			     const struct plan_options *options, GError **error)
 {
@@ -87,6 +95,7 @@ GPtrArray *line_listings_new(target *opened, const line_range *range,
 	for (guint i = 0; i < sources->len; i++)
 		if (!add_listing(opened, range, sources->pdata[i], options, listings, error))
 			return NULL;
+	g_ptr_array_sort(listings, compare_listings);
 	if (listings->len)
 		return g_steal_pointer(&listings);
 	error_set(error, ERROR_NOT_FOUND, "the debug info does not say where '%s' is declared",

@@ -68,6 +68,21 @@ static void add_variable(const visible *scope, const struct variable_query *quer
 	g_array_append_val(variables, variable);
 }
 
+static void add_result(const visible *scope, GArray *variables)
+{
+	struct object object;
+	struct type_info info;
+	if (!visible_result(scope, &object) || site_is_inlined(scope->walker.site))
+		return;
+	type_resolve(object.type, &info);
+	if (info.kind == TYPE_VOID)
+		return;
+	struct listed_variable variable = { g_strdup("$retval"), type_name(object.type) };
+	struct probe_argument argument = { ARGUMENT_RETVAL, .base = variable.name };
+	argument_is_readable(scope->walker.target, scope->walker.site, &argument, &variable.why);
+	g_array_append_val(variables, variable);
+}
+
 static int compare_variables(const void *left, const void *right)
 {
 	const struct listed_variable *a = left;
@@ -89,6 +104,8 @@ static void add_variables(const visible *scope, const struct variable_query *que
 			if (g_hash_table_add(seen, both[list]->pdata[i]) &&
 			    filter_match(query->wanted, both[list]->pdata[i]))
 				add_variable(scope, query, both[list]->pdata[i], list, variables);
+	if (query->point->position == POSITION_RETURN && filter_match(query->wanted, "$retval"))
+		add_result(scope, variables);
 	g_array_sort(variables, compare_variables);
 }
 

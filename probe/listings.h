@@ -53,3 +53,5 @@ struct listed_function {
 
 /* The functions that have a symbol and can be probed, by name. */
 GArray *function_listing_new(target *opened, const filter *wanted, bool demangled);
+/* The functions that were inlined everywhere, and so have no symbol. @opened owns the names. */
+GPtrArray *inlined_function_names(const target *opened, const filter *wanted);

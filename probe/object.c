@@ -169,6 +169,28 @@ static bool step_to_element(const struct walker *walker, struct object *object, 
 	return !index || add_index(object, index, why);
 }
 
+/* Macros often stand for a member of a member, as sk_state does for __sk_common.skc_state. */
+static const char *find_inner(const GArray *members, struct similar *similar)
+{
+	const char *outer = NULL;
+	for (guint i = 0; i < members->len; i++) {
+		const struct type_member *member = &g_array_index(members, struct type_member, i);
+		g_autoptr(GArray) inner = type_named_members(member->type);
+		for (guint k = 0; k < inner->len; k++) {
+			const char *name = g_array_index(inner, struct type_member, k).name;
+			if (g_str_equal(name, similar->typed)) {
+				similar->names[0] = name;
+				return member->name;
+			}
+			const char *best = similar->count ? similar->names[0] : NULL;
+			similar_offer(similar, name);
+			if (similar->count && similar->names[0] != best)
+				outer = member->name;
+		}
+	}
+	return outer;
+}
+
 static bool refuse_member(struct type type, const char *name, failure *why)
 {
 	g_autofree char *spelled = type_name(type);
@@ -186,6 +208,9 @@ static bool refuse_member(struct type type, const char *name, failure *why)
 	}
 	failure_set(why, "member", "does not exist: %s has no member '%s'", spelled, name);
 	g_autofree char *list = text_list(names, MEMBERS_SHOWN_MOST);
+	const char *outer = find_inner(members, &similar);
+	if (outer)
+		return failure_hint(why, "Did you mean %s.%s?", outer, similar.names[0]);
 	if (similar.count)
 		return failure_hint(why, "Did you mean %s?", similar.names[0]);
 	return names->len && failure_hint(why, "Its members are %s.", list);

@@ -19,12 +19,20 @@ static void clear_argument(void *data)
 	g_clear_pointer(&argument->enumerators, g_array_unref);
 }
 
+void formula_clear(struct formula *formula)
+{
+	g_free(formula->fetch);
+	g_free(formula->type);
+	*formula = (struct formula){ 0 };
+}
+
 static void clear_omission(void *data)
 {
 	struct omission *omission = data;
 	g_free(omission->expression);
 	g_free(omission->reason);
 	g_free(omission->hint);
+	formula_clear(&omission->formula);
 }
 
 static GArray *array_of(guint size, GDestroyNotify clear)

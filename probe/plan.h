@@ -54,11 +54,24 @@ struct plan_argument {
 	GArray *enumerators; /* struct type_enumerator, whose names the target owns; or NULL. */
 };
 
+/* How kp trace would get a value that tracefs cannot: see struct plan_argument. */
+struct formula {
+	char *fetch; /* NULL if there is no way. */
+	char *type;
+	uint64_t scale;
+	uint64_t addend;
+	unsigned bits;
+	bool is_signed;
+};
+
+void formula_clear(struct formula *formula);
+
 struct omission {
 	char *expression; /* NULL if the whole site is left out. */
 	const char *code; /* A word for JSON: "optimized-out". */
 	char *reason; /* Follows the expression: "is optimized out". Or says it all, for a site. */
 	char *hint;   /* The next step, or NULL. */
+	struct formula formula;
 };
 
 struct inlined_call {

@@ -79,6 +79,8 @@ static bool read_sequence(const struct reader_state *state, const struct type_in
 			"cannot be read as %s: it has type %s, which is no pointer or array", cast,
 			state->result->meaning.type_name);
 	}
+	if (info->kind == TYPE_INTEGER)
+		state->result->caveat = "is a number, so its cast reads memory at that address";
 	if (fetch_type_lacks_size(&type)) {
 		struct type_info element;
 		type_resolve(info->target, &element);
@@ -301,8 +303,9 @@ static bool read_as_declared(const struct reader_state *state, const struct type
 				     container_of(MAX(bits, info->size * 8)) });
 }
 
-bool recipe_of_object(const struct walker *walker, struct fetch_place *place, struct object *object,
-		      const struct recipe_request *request, recipe *result, failure *why)
+static bool read_object(const struct walker *walker, struct fetch_place *place,
+			struct object *object, const struct recipe_request *request, recipe *result,
+			failure *why)
 {
 	struct reader_state state = { walker, place, object, request, result, why };
 	struct type_info info;
@@ -322,4 +325,56 @@ bool recipe_of_object(const struct walker *walker, struct fetch_place *place, st
 		info = referent;
 	}
 	return request->cast.kind ? read_cast(&state, &info) : read_as_declared(&state, &info);
+}
+
+static char *formula_text(const struct formula *formula)
+{
+	unsigned unused = 64 - formula->bits;
+	int64_t scale = (int64_t)(formula->scale << unused) >> unused;
+	int64_t addend = (int64_t)(formula->addend << unused) >> unused;
+	GString *text = g_string_new(formula->fetch);
+	if (scale != 1)
+		g_string_append_printf(text, " * %" PRId64, scale);
+	if (addend)
+		g_string_append_printf(text, " %c %" PRIu64, addend < 0 ? '-' : '+',
+				       addend < 0 ? -(uint64_t)addend : (uint64_t)addend);
+	return g_string_free(text, FALSE);
+}
+
+static void find_formula(const struct walker *walker, struct fetch_place place,
+			 struct object object, struct recipe_request request, failure *why)
+{
+	struct plan_options options = *request.options;
+	options.computed = true;
+	request.options = &options;
+	g_auto(recipe) found = { 0 };
+	g_auto(failure) other = { 0 };
+	if (!read_object(walker, &place, &object, &request, &found, &other))
+		return;
+	const struct plan_argument *meaning = &found.meaning;
+	struct formula formula = { g_steal_pointer(&found.fetch),
+				   g_steal_pointer(&found.type),
+				   meaning->scale,
+				   meaning->addend,
+				   meaning->bits,
+				   meaning->is_signed };
+	if (g_str_equal(why->code, "computed")) {
+		g_autofree char *text = formula_text(&formula);
+		failure_set(why, "computed", "is computed as %s, which a probe cannot do", text);
+		failure_hint(why, "kp trace can show it.");
+	}
+	why->formula = formula;
+}
+
+bool recipe_of_object(const struct walker *walker, struct fetch_place *place,
+		      const struct object *object, const struct recipe_request *request,
+		      recipe *result, failure *why)
+{
+	struct object copy = *object;
+	if (read_object(walker, place, &copy, request, result, why))
+		return true;
+	if (!request->options->computed &&
+	    (g_str_equal(why->code, "computed") || g_str_equal(why->code, "float")))
+		find_formula(walker, *place, *object, *request, why);
+	return false;
 }

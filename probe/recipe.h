@@ -20,6 +20,7 @@ typedef struct recipe {
 void recipe_clear(recipe *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(recipe, recipe_clear)
 
-/* May change @object. */
-bool recipe_of_object(const struct walker *walker, struct fetch_place *place, struct object *object,
-		      const struct recipe_request *request, recipe *result, failure *why);
+/* Where only the option `computed` would have helped, @why gets the formula. */
+bool recipe_of_object(const struct walker *walker, struct fetch_place *place,
+		      const struct object *object, const struct recipe_request *request,
+		      recipe *result, failure *why);

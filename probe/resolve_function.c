@@ -155,9 +155,25 @@ static void hint_module(target *opened, const char *name, GError **error)
 				   (const char *)modules->pdata[i]);
 }
 
+static bool has_function(const target *opened, const char *name)
+{
+	return symbol_table_find(opened->symbols, name) ||
+	       (opened->debug && index_find(debug_info_index(opened->debug), name).count);
+}
+
 static void hint_names(const target *opened, const char *name, GError **error)
 {
+	/* Since Linux 6.10, kmalloc() and its like are macros. */
+	g_autofree char *allocator = g_strconcat(name, "_noprof", NULL);
+	if (has_function(opened, allocator)) {
+		error_hint(error, "Did you mean %s?", allocator);
+		return;
+	}
 	g_autofree char *key = qualified_name_key(name);
+	if (!g_str_equal(key, name) && has_function(opened, key)) {
+		error_hint(error, "Did you mean %s?", key);
+		return;
+	}
 	struct similar similar = similar_start(opened->debug ? key : name);
 	const struct debug_index *index = opened->debug ? debug_info_index(opened->debug) : NULL;
 	for (uint32_t i = 0; index && i < index_name_count(index); i++)
@@ -169,6 +185,25 @@ static void hint_names(const target *opened, const char *name, GError **error)
 			similar_offer(&similar, symbol_name(opened->symbols,
 							    symbol_table_get(opened->symbols, i)));
 	similar_hint(&similar, "", error);
+}
+
+/* What people know the kernel's code by, and what kp needs in its place. */
+static bool hint_kernel_habit(const target *opened, const char *name, GError **error)
+{
+	enum {
+		ADDRESS_DIGITS = 16
+	};
+	g_autofree char *call = g_str_has_prefix(name, "sys_")
+					? g_strconcat("__syscall_meta_", name + strlen("sys"), NULL)
+					: NULL;
+	if (call && symbol_table_find(opened->symbols, call))
+		return !error_hint(
+			error,
+			"For a system call, the event syscalls:sys_enter%s has the arguments. Its entry is __*_%s.",
+			name + strlen("sys"), name);
+	if (strspn(name, "0123456789abcdef") == ADDRESS_DIGITS)
+		return !error_hint(error, "Write an address as 0x%s.", name);
+	return false;
 }
 
 /* The functions that have the last name of @name, in other scopes or with other parameters. */
@@ -218,7 +253,7 @@ static void refuse_missing(target *opened, const struct function_query *query, G
 			   "That is a variable. Name it after a function, to read it there.");
 	else if (name_is_source_file(query->name))
 		error_hint(error, "A file needs a line: %s:LINE", query->name);
-	else if (!query->pattern)
+	else if (!query->pattern && !hint_kernel_habit(opened, query->name, error))
 		hint_overloads(opened, query->name, error);
 	hint_module(opened, query->name, error);
 	resolve_hint_damage(opened, error);
@@ -230,7 +265,13 @@ static void refuse_missing(target *opened, const struct function_query *query, G
 		for (guint i = 1; lines[i]; i++)
 			error_hint(error, "%s", lines[i]);
 	}
-	error_hint(error, "To list the functions, use -F 'PATTERN'.");
+	static const char *const elsewhere[] = {
+		[IMAGE_KERNEL] = " For those of a module, add -m NAME.",
+		[IMAGE_MODULE] = " For the kernel's own, leave out -m.",
+		[IMAGE_PROGRAM] = "",
+	};
+	error_hint(error, "To list the functions, use -F 'PATTERN'.%s",
+		   elsewhere[opened->image->kind]);
 }
 
 static GArray *resolve_symbol(const target *opened, const struct symbol *symbol, GError **error)

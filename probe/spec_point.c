@@ -115,6 +115,10 @@ static bool scan_suffix(const char **at, struct probe_point *point, GError **err
 	if (!strchr(":;+%", **at)) {
 		error_set(error, ERROR_USAGE, "the point has text left over: '%.*s'",
 			  token_length(*at), *at);
+		if (**at == '/' && point->position == POSITION_OFFSET)
+			return error_hint(
+				error,
+				"That is the function's size, as a backtrace gives it. Leave it out.");
 		return hint_forms(error);
 	}
 	if (point->position != POSITION_ENTRY) {

@@ -210,6 +210,13 @@ static bool refuse_unknown(const visible *scope, const char *name, failure *why)
 	for (guint i = 0; i < names->len; i++)
 		similar_offer(&similar, names->pdata[i]);
 	failure_set(why, "unknown", "is not a variable");
+	const struct symbol *symbol = symbol_table_find(scope->walker.target->symbols, name);
+	if (symbol && symbol->kind == SYMBOL_FUNCTION)
+		return failure_hint(why,
+				    "It is a function. For several probes, give each with -a.");
+	if (g_str_equal(name, "current") && !target_is_program(scope->walker.target))
+		return failure_hint(
+			why, "Each hit has the task's common_pid, and $comm gives its name.");
 	if (scope->has_prototype)
 		return failure_hint(why, "Without debug info there are only the parameters: %s.",
 				    names->len ? list : "none");

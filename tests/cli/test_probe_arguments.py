@@ -1,4 +1,5 @@
 """Which arguments kp probe accepts, refuses or leaves out. tests/vm checks the values live."""
+import json
 import re
 
 import pytest
@@ -128,3 +129,33 @@ def test_argument_names_suit_the_kernel(define):
 def test_what_the_kernel_would_refuse_is_not_printed(define, arguments):
     result = define(f"inspect {arguments}", status=None)
     assert result.status in (1, 2) and result.stdout == "" and result.stderr
+
+
+def test_computed_value_comes_with_its_formula(kp, compile):
+    arguments = "probe", "-x", compile("loop.c"), "-D"
+    assert "%di + 16" in kp(*arguments, "calc:4 next", status=1).stderr
+    [site] = json.loads(kp(*arguments, "calc:4 $vars", "--json").stdout)["probes"][0]["sites"]
+    assert {each["expression"]: [each["formula"][key] for key in ("fetch", "scale", "addend")]
+            for each in site["omitted"]} == {"next": ["%di", "0x1", "0x10"],
+                                             "twice": ["%di", "0x2", "0x0"]}
+
+
+@pytest.mark.parametrize("cc, pack", [("g++", "pack"), ("clang++", "numbers")])
+def test_parameters_of_a_pack_are_numbered(kp, compile, cc, pack):
+    program = compile("scopes.cc", "-O0 -g -std=c++17", cc=cc)
+    [probe] = definitions(kp("probe", "-x", program, "-D", "sum $params"))
+    assert {name: fetch[-3:] for name, fetch in probe.arguments.items()} == {
+        f"{pack}_0": "s32", f"{pack}_1": "s64"}
+
+
+def test_variadic_function_is_probed_after_its_prologue(kp, compile):
+    program = compile("scopes.cc", "-O0 -g -std=c++17", cc="g++")
+    [probe] = definitions(kp("probe", "-x", program, "-D", "count first"))
+    assert probe.arguments["first"].endswith("(%bp):s32")
+
+
+def test_static_of_a_block_is_not_taken_for_the_local_that_it_hid(kp, compile):
+    spec = f"scopes.cc:{line_of('scopes.cc', 'after the block')} level"
+    exact, hoisted = (compile("scopes.cc", "-O0 -g -std=c++17", cc=cc) for cc in ("g++", "clang++"))
+    assert "%bp" in kp("probe", "-x", exact, "-D", spec).stdout
+    assert "ambiguous" in kp("probe", "-x", hoisted, "-D", spec, status=1).stderr

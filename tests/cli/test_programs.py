@@ -52,6 +52,13 @@ def test_a_missing_dwo_file_is_named(kp, tmp_path):
     assert ".dwo" in kp("probe", "-x", "./a", "-D", "main argc", status=1).stderr
 
 
+def test_debug_file_beside_a_program_needs_no_link(kp, compile, tmp_path):
+    run("strip", compile(WORK), "-o", tmp_path / "work")
+    assert "No symbol matches" in kp("probe", "-x", "work", "-F", "work").stderr
+    run("objcopy", "--only-keep-debug", compile(WORK), tmp_path / "work.debug")
+    assert "tries=%si" in kp("probe", "-x", "work", "-D", "work tries").stdout
+
+
 def test_only_a_symbol_table(kp, compile):
     program = compile(WORK, "-O2")
     entry, = definitions(kp("probe", "-x", program, "-D", "work tries=%si:s32"))

@@ -87,5 +87,5 @@ def summary(tally):
             f"({tally.total('values: as readelf')} judged by readelf); "
             f"{tally.share('scalars: reached by a fetch', 'scalars'):.1f}% of "
             f"{tally.total('scalars')} scalars, {tally.share('scalars: reached', 'scalars'):.1f}% "
-            f"with kp trace; {tally.share('lines: accepted', 'lines'):.2f}% of {tally.total('lines')} "
-            "lines")
+            f"with kp trace; {tally.share('lines: accepted', 'lines'):.2f}% of "
+            f"{tally.total('lines')} lines")

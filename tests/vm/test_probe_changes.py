@@ -16,7 +16,9 @@ def foreign_probe(guest):
 
 
 def ours(guest):
-    return [f"{each.group}:{each.event}" for each in installed(guest) if each.group != "theirs"]
+    """Each event once, however many inlined copies it has."""
+    return list(dict.fromkeys(f"{each.group}:{each.event}" for each in installed(guest)
+                              if each.group != "theirs"))
 
 
 def test_bare_words_are_one_definition(guest):
@@ -54,13 +56,24 @@ def test_list_and_delete_by_filter(guest, tmp_path):
     assert guest.run("kp probe -a @probes").stderr.count("Added new event") >= 1
 
     def listed(rule):
-        return sorted(line.split()[0] for line in guest.run(f"kp probe -l {rule}").lines)
+        return sorted({line.split()[0] for line in guest.run(f"kp probe -l {rule}").lines})
 
     assert listed("") == ["mine:open", "probe:vfs_fsync__return", "probe:vfs_read", "theirs:kept"]
     assert listed("'probe:* & !*return'") == ["probe:vfs_read"]
     guest.run("kp probe -d 'mine:*' -d '*__return'")
     assert ours(guest) == ["probe:vfs_read"]
     assert "nothing_like_it" in guest.run("kp probe -d nothing_like_it", status=1).stderr
+
+
+def test_list_and_delete_for_one_target(guest, compile):
+    one, other = (compile(["points.c", "points_other.c"], name=name) for name in ("one", "other"))
+    guest.run(f"kp probe -x {one} -a steps -x {other} -a steps -m overlay -a steps=ovl_open")
+    [listed] = guest.run(f"kp probe -x {other} -l").lines
+    assert "probe_other:steps" in listed
+    guest.run(f"kp probe -x {one} -d steps")
+    assert sorted(ours(guest)) == ["probe:steps", "probe_other:steps"]
+    guest.run("kp probe -d '*' -m overlay")
+    assert ours(guest) == ["probe_other:steps"]
 
 
 def test_enabled_event_is_not_deleted(guest):

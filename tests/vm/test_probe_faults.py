@@ -47,7 +47,7 @@ def test_full_and_read_only_cache(guest, compile):
         done
         probe -x {program} split
         probe --cache -l | tail -n +2""")
-    assert result.lines == ["refused", "refused", "probe_points:kept=steps"]
+    assert result.lines == ["refused", "refused", "probe:kept=steps"]
     assert "No space left" in result.stderr and "Read-only" in result.stderr
     assert [probe.event for probe in installed(guest)] == ["split"]
 

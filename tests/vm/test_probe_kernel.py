@@ -47,7 +47,7 @@ def test_externs(guest):
     assert names <= set(known)
 
 
-def test_listed_line_is_hit(guest, workload):
+def test_listed_line_is_hit(guest, compile):
     source = guest.kernel.source / "net/ipv4/icmp.c"
     start = line_of(source, "int icmp_rcv(")
     listing = guest.run("kp probe -L icmp_rcv")
@@ -55,11 +55,13 @@ def test_listed_line_is_hit(guest, workload):
     lines, text = numbered_lines(listing), source.read_text().split("\n")
     assert len(lines) > 20 and lines == {number: text[start - 1 + number] for number in lines}
 
-    number = line_of(source, "if (icmph->type > NR_ICMP_TYPES)") - start
+    number = line_of(source, "if (icmph->type == ICMP_EXT_ECHO)") - start
     assert number in lines
     guest.run(f"kp probe 'icmp_rcv:{number} icmph->type'")
-    # The echo request, then its reply.
-    assert values(workload(), f"icmp_rcv_L{number}") == [{"type": 8}, {"type": 0}]
+    # The echo request, then its reply, which a busy kernel handles later.
+    hits = trace(guest, f"{compile('syscalls.c', '-O2 -static')}; "
+                        "until [[ $(grep -c icmp_rcv_L $T/trace) -ge 2 ]]; do :; done")
+    assert values(hits, f"icmp_rcv_L{number}") == [{"type": 8}, {"type": 0}]
 
 
 def test_arguments(guest, workload):

@@ -19,6 +19,11 @@ def test_init_function_then_loaded_module(guest):
                                   for module in ["btrfs", "btrfs.ko", *paths])).lines
     assert len(printed) == 4 and len(set(printed)) == 1
 
+    source = kernel.source / "fs/btrfs/extent-io-tree.c"
+    line = line_of(source, "__init extent_state_init_cachep(") + 5
+    listing = "kp probe -m btrfs -L extent_state_init_cachep"
+    assert numbered_lines(guest.run(listing))[5] == source.read_text().split("\n")[line - 1]
+
     guest.run(f"kp probe -m btrfs.ko '{INIT_PROBE}'")
     [hit] = trace(guest, "modprobe btrfs")
     assert hit.values["extent_state_cache"] >> 48 == 0xffff
@@ -38,13 +43,7 @@ def test_init_function_then_loaded_module(guest):
     assert list(installed(guest)[before].arguments) == ["mask"]
     late = guest.run("kp probe -m btrfs late=extent_state_init_cachep", status=1)
     assert re.search(r"freed|unload|before", late.stderr)
-
-
-def test_source_of_a_module(guest):
-    source = guest.kernel.source / "fs/btrfs/extent-io-tree.c"
-    line = line_of(source, "__init extent_state_init_cachep(") + 5
-    lines = numbered_lines(guest.run("kp probe -m btrfs -L extent_state_init_cachep"))
-    assert lines[5] == source.read_text().split("\n")[line - 1]
+    assert "None of these lines" in guest.run(listing).stderr
 
 
 @pytest.mark.parametrize("tool, suffix", [

@@ -1,4 +1,5 @@
 """kp probe on a vmlinux that is not running, judged by nm, gdb and perf."""
+import hashlib
 import re
 import subprocess
 
@@ -75,11 +76,12 @@ def test_file_name_matches_whole_components(probe, kernel):
     assert probe("-D", f"ead_write.c:{line}", status=1).stdout == ""
 
 
-def test_bootconfig(probe):
+def test_bootconfig(probe, kernel):
+    assert '"probes"' in (kernel.source / "kernel/trace/trace_boot.c").read_text()
     arguments = "-D", "vfs_read count"
     [plain] = probe(*arguments).lines
     assert probe("--bootconfig", *arguments).lines == [
-        f"ftrace.event.kprobes.vfs_read.probe = '{plain.split(' ', 1)[1]}'"]
+        f"ftrace.event.kprobes.vfs_read.probes = '{plain.split(' ', 1)[1]}'"]
 
 
 def test_source_tree(probe, kernel):
@@ -90,6 +92,11 @@ def test_source_tree(probe, kernel):
 def test_missing_source_says_where_it_looked(warm_kp, kernel, tmp_path):
     result = warm_kp("probe", "-k", kernel.vmlinux, "-s", tmp_path, "-L", "icmp_rcv", status=1)
     assert str(tmp_path) in result.stderr and "net/ipv4/icmp.c" in result.stderr
+
+
+def contents(index):
+    """A digest of all but the trailer, which holds the file's time."""
+    return hashlib.sha256(index.read_bytes()[:-24]).hexdigest()
 
 
 def test_index_is_shared_small_and_rebuilt(kp, kernel):
@@ -103,16 +110,16 @@ def test_index_is_shared_small_and_rebuilt(kp, kernel):
              if path.is_file() and not path.is_symlink()]
     assert 0 < sum(path.stat().st_size for path in files) < kernel.vmlinux.stat().st_size / 8
     index = max(files, key=lambda path: path.stat().st_size)
-    whole, inode = index.read_bytes(), index.stat().st_ino
+    whole, inode = contents(index), index.stat().st_ino
     assert kp(*arguments).stdout == expected and index.stat().st_ino == inode
 
     index.chmod(0o600)
-    index.write_bytes(whole[:len(whole) // 2])
-    assert kp(*arguments).stdout == expected and index.read_bytes() == whole
+    index.write_bytes(index.read_bytes()[:1 << 20])
+    assert kp(*arguments).stdout == expected and contents(index) == whole
 
 
 def test_default_filter_hides_export_tables(probe):
-    names = {name for _, name in variables(probe("-V", "vfs_read", "--externs"))}
+    names = {name for _, name in variables(probe("-V", "schedule", "--externs"))}
     assert "jiffies" in names
     assert not any(re.match(r"__k..?.tab_|__crc_", name) for name in names)
 
@@ -122,3 +129,31 @@ def test_symfs_finds_the_kernel_files(warm_kp, kernel):
                      "xfs_file_read_iter iocb->ki_pos")
     assert [(each.place, list(each.arguments)) for each in definitions(result)] == [
         ("xfs:xfs_file_read_iter+0", ["ki_pos"])]
+
+
+@pytest.mark.parametrize("typed, hint", [
+    ("tcp_sendmsg sk->sk_state", "__sk_common.skc_state"),
+    ("tcp_sendmsg sk->sk_dport", "__sk_common.skc_dport"),
+    ("vfs_read file->dentry", "f_path.dentry"),
+    ("sys_openat", "syscalls:sys_enter_openat"),
+    ("vfs_read()", "Did you mean vfs_read?"),
+    ("vfs_read+0x1c/0x330", "Leave it out"),
+    ("vfs_read vfs_write", "give each with -a"),
+    ("vfs_read current->pid", "$comm"),
+    ("ffffffff81449050", "0xffffffff81449050"),
+    ("xfs_file_open", "add -m"),
+])
+def test_habits_get_a_hint(probe, typed, hint):
+    result = probe("-D", typed, status=None)
+    assert result.status and hint in result.stderr
+
+
+def test_allocators_can_be_found(probe, kernel):
+    name = "kmalloc" if kernel.series == "6.1" else "kmalloc_noprof"
+    assert re.search(rf"Inlined everywhere.* {name}\.", probe("-F", name).stderr)
+    if name != "kmalloc":
+        assert f"Did you mean {name}?" in probe("-V", "kmalloc", status=1).stderr
+
+
+def test_variables_at_a_return_include_the_result(probe):
+    assert ("ssize_t", "$retval") in variables(probe("-V", "vfs_read%return"))

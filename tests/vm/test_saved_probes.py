@@ -58,6 +58,7 @@ def test_import_for_a_module_before_and_after_loading(guest, warm_kp, tmp_path):
     text, real = (tmp_path / "m.kp").read_text(), build_id(module)
     (tmp_path / "other.kp").write_text(text.replace(real, real[::-1]))
     refuse = bare("kp probe -f --import other.kp")
+    guest.run("modprobe -r dummy")
     assert "another build" in guest.run(refuse, status=1).stderr
     guest.run(bare("kp probe --import m.kp"))
     assert len(values(trace(guest, "modprobe dummy numdummies=1"), "dummy_setup")) == 1
@@ -69,7 +70,7 @@ def test_import_for_a_module_before_and_after_loading(guest, warm_kp, tmp_path):
 @pytest.mark.parametrize("saver, user", [("kp", "perf"), ("perf", "kp")])
 def test_each_tool_places_what_the_other_saved(guest, app, saver, user):
     guest.run(f"""export HOME=$(mktemp -d /run/home.XXXX)
-        {saver} probe --cache -n -x ./app -a 'sell item->count price' -a 'shop:paid=sell:3 price'
+        {saver} probe --cache -n -x ./app -a 'sell item->count price' -a 'shop:paid=sell price'
         strip app; rm -f ~/.debug/.build-id/*/*/elf
         {user} probe -x ./app 'sell item->count price'
         {user} probe -x ./app %shop:paid
@@ -83,12 +84,12 @@ def test_each_tool_places_what_the_other_saved(guest, app, saver, user):
 def test_perf_places_a_kernel_probe_that_kp_saved(guest, warm_kp, compile):
     cache = "--buildid-dir /run/saved"
     warm_kp("probe", "--export", "kernel.kp", "-k", guest.kernel.vmlinux,
-            "-a", "tcp_sendmsg:3 size")
+            "-a", "tcp_sendmsg:5 size")
     guest.run(bare(f"kp {cache} probe --cache -n --import kernel.kp\n"
-                   f"kp {cache} probe 'tcp_sendmsg:3 size'\n"
-                   f"kp probe -d '*'\nperf {cache} probe 'tcp_sendmsg:3 size'"))
+                   f"kp {cache} probe 'tcp_sendmsg:5 size'\n"
+                   f"kp probe -d '*'\nperf {cache} probe 'tcp_sendmsg:5 size'"))
     hits = trace(guest, compile("syscalls.c", "-O2 -static"))
-    assert values(hits, "tcp_sendmsg_L3") == [{"size": 1234}, {"size": 77}]
+    assert values(hits, "tcp_sendmsg_L5") == [{"size": 1234}, {"size": 77}]
 
 
 def test_build_ids_of_the_kernel_and_its_modules(guest):
