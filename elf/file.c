@@ -52,7 +52,9 @@ static bool open_image(elf_file *file, GError **error)
 		(uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
 
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);
+	/* Writable, since the kernel puts active uprobes' traps into a read-only private mapping.
+	 */
+	file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
 	file->image.data = (const uint8_t *)elf_rawfile(file->elf, &file->image.size);
 	enum compression compression = compression_of_file(file->image);
 	if (compression != COMPRESSION_NONE) {
