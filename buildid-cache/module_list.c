@@ -93,6 +93,19 @@ GPtrArray *module_list_names(const char *root, const char *release)
 	return names;
 }
 
+GHashTable *module_list_paths(const char *root, const char *release)
+{
+	GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autofree char *folder = list_path(root, "", release, "");
+	g_autofree char *list = list_path(root, "", release, "modules.dep");
+	g_autofree char *text = NULL;
+	g_file_get_contents(list, &text, NULL, NULL);
+	char *rest = text;
+	for (const char *path; (path = next_path(&rest));)
+		g_hash_table_insert(paths, module_name_of_path(path), as_module(folder, path));
+	return paths;
+}
+
 char *module_list_find_built(const char *vmlinux, const char *name)
 {
 	g_autofree char *folder = g_path_get_dirname(vmlinux);

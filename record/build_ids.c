@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "buildid-cache/entry.h"
+#include "buildid-cache/module_list.h"
 #include "elf/running_kernel.h"
 #include "perfdata/encode.h"
 
@@ -27,7 +28,9 @@ static char *identify_kernel(const struct hit_file *file, bool keep, GError **er
 		entry_add_kallsyms(error);
 	if (g_str_equal(file->name, PERF_KERNEL_NAME))
 		return running_kernel_build_id(NULL);
-	g_autofree char *module = g_strndup(file->name + 1, strlen(file->name) - 2);
+	g_autofree char *module = file->name[0] == '['
+					  ? g_strndup(file->name + 1, strlen(file->name) - 2)
+					  : module_name_of_path(file->name);
 	return running_kernel_build_id(module);
 }
 

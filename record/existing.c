@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #include "base/log.h"
+#include "buildid-cache/module_list.h"
 #include "elf/kallsyms.h"
 #include "elf/running_kernel.h"
 #include "events/tasks.h"
@@ -51,6 +53,24 @@ static uint64_t room_after(const GArray *modules, uint64_t start, uint64_t most)
 	return most;
 }
 
+/* perf finds a module's symbols only if its map is named by the path. */
+static void add_modules(const struct builder *builder, const GArray *modules)
+{
+	struct utsname kernel = { 0 };
+	uname(&kernel);
+	g_autoptr(GHashTable) paths = module_list_paths(NULL, kernel.release);
+	for (guint i = 0; i < modules->len; i++) {
+		const struct loaded_module *module =
+			&g_array_index(modules, struct loaded_module, i);
+		const char *path = g_hash_table_lookup(paths, module->name);
+		g_autofree char *name = g_strconcat("[", module->name, "]", NULL);
+		if (module->address)
+			add_kernel_map(builder, module->address,
+				       room_after(modules, module->address, module->size), 0,
+				       path ? path : name);
+	}
+}
+
 /* The kernel's map runs up to the next module: finding its true end means reading all kallsyms. */
 static void add_kernel(const struct builder *builder)
 {
@@ -63,14 +83,8 @@ static void add_kernel(const struct builder *builder)
 	g_autoptr(GArray) modules = running_kernel_modules(NULL);
 	add_kernel_map(builder, text, room_after(modules, text, UINT64_MAX - text), text,
 		       PERF_KERNEL_NAME KERNEL_START);
-	for (guint i = 0; modules && i < modules->len; i++) {
-		const struct loaded_module *module =
-			&g_array_index(modules, struct loaded_module, i);
-		g_autofree char *name = g_strconcat("[", module->name, "]", NULL);
-		if (module->address)
-			add_kernel_map(builder, module->address,
-				       room_after(modules, module->address, module->size), 0, name);
-	}
+	if (modules && modules->len)
+		add_modules(builder, modules);
 }
 
 /* @line is "START-END rwxp OFFSET MAJOR:MINOR INODE NAME". */
