@@ -12,7 +12,8 @@
 #include "base/log.h"
 
 enum {
-	STALL_MS = 1000
+	STALL_MS = 1000,
+	READER_PAUSE_US = 10000,
 };
 
 /* A pipe is opened anew: O_NONBLOCK on a mere copy would also apply to the command's writes. */
@@ -24,6 +25,29 @@ static bool copy_stdout(output *out, GError **error)
 	if (out->fd < 0)
 		out->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	return out->fd >= 0 || error_set_errno(error, errno, "cannot write to standard output");
+}
+
+static bool is_asked_to_end(void)
+{
+	sigset_t waiting;
+	return !sigpending(&waiting) &&
+	       (sigismember(&waiting, SIGINT) || sigismember(&waiting, SIGTERM) ||
+		sigismember(&waiting, SIGHUP) || sigismember(&waiting, SIGQUIT));
+}
+
+/* Signals are blocked, so a plain open() of a FIFO could wait for its reader for ever. */
+static int open_to_write(const char *path, int flags)
+{
+	struct stat status;
+	for (;; g_usleep(READER_PAUSE_US)) {
+		int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | flags, S_IRUSR | S_IWUSR);
+		if (fd >= 0 || errno != ENXIO || stat(path, &status) || !S_ISFIFO(status.st_mode))
+			return fd;
+		if (is_asked_to_end()) {
+			errno = EINTR;
+			return -1;
+		}
+	}
 }
 
 static bool open_stdout(output *out, GError **error)
@@ -53,8 +77,7 @@ static bool open_path(output *out, GError **error)
 					       old);
 		out->old_path = g_steal_pointer(&old);
 	}
-	out->fd = open(out->path, O_WRONLY | O_CLOEXEC | (out->is_file ? O_CREAT | O_EXCL : 0),
-		       S_IRUSR | S_IWUSR);
+	out->fd = open_to_write(out->path, out->is_file ? O_CREAT | O_EXCL : 0);
 	if (out->fd >= 0)
 		return true;
 	error_set_errno(error, errno, "cannot create %s", out->path);
@@ -77,8 +100,7 @@ output *output_open_text(const char *path, GError **error)
 {
 	g_autoptr(output) out = g_new0(output, 1);
 	out->path = g_strdup(path ? path : "standard output");
-	out->fd =
-		path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+	out->fd = path ? open_to_write(path, O_CREAT | O_TRUNC) : -1;
 	bool opened = path ? out->fd >= 0 || error_set_errno(error, errno, "cannot create %s", path)
 			   : copy_stdout(out, error);
 	return opened ? g_steal_pointer(&out) : NULL;
@@ -97,11 +119,7 @@ void output_free(output *out)
 
 static bool wait_for_room(const output *out, GError **error)
 {
-	sigset_t waiting;
-	if (poll(&(struct pollfd){ out->fd, POLLOUT }, 1, STALL_MS) || sigpending(&waiting))
-		return true;
-	return !(sigismember(&waiting, SIGINT) || sigismember(&waiting, SIGTERM) ||
-		 sigismember(&waiting, SIGHUP) || sigismember(&waiting, SIGQUIT)) ||
+	return poll(&(struct pollfd){ out->fd, POLLOUT }, 1, STALL_MS) || !is_asked_to_end() ||
 	       error_set(error, ERROR_INTERRUPTED, "nothing reads %s", out->path);
 }
 
