@@ -30,41 +30,11 @@ void capture_init(struct capture *capture, const struct arguments *arguments)
 	*capture = (struct capture){
 		.requests = g_ptr_array_new_with_free_func(free_request),
 		.target.command = arguments->words->len ? (char **)arguments->words->pdata : NULL,
+		.plan_options.result_name = "ret",
 		.events = event_array_new(),
 		.watched_defs = probe_def_array_new(),
 		.cgroups = g_ptr_array_new_null_terminated(1, NULL, TRUE),
 	};
-}
-
-static bool check_target(struct capture *capture, GError **error)
-{
-	struct session_target *watched = &capture->target;
-	bool has_tasks = session_target_has_tasks(watched);
-	if (has_tasks && (watched->all_cpus || capture->cgroups->len))
-		return error_set(error, ERROR_USAGE, "%s cannot be combined with -p or -t",
-				 watched->all_cpus ? "-a" : "-G");
-	watched->all_cpus |= capture->cgroups->len > 0;
-	g_autofree char *program =
-		watched->command ? workload_find_program(watched->command[0], error) : NULL;
-	return program || !watched->command;
-}
-
-/* A single --exec or --module may also follow the probes that it is for. */
-static bool apply_trailing_image(struct capture *capture, GError **error)
-{
-	bool is_only = true;
-	for (guint i = 0; i < capture->requests->len; i++)
-		is_only &= !((const struct capture_request *)capture->requests->pdata[i])->image;
-	for (guint i = 0; is_only && i < capture->requests->len; i++) {
-		struct capture_request *request = capture->requests->pdata[i];
-		request->kind = capture->kind;
-		request->image = capture->image;
-		capture->image_is_used |= request->is_probe || strstr(request->text, "sdt_");
-	}
-	if (capture->image_is_used)
-		return true;
-	error_set(error, ERROR_USAGE, "no probe is given for %s", capture->image);
-	return error_hint(error, "--exec and --module apply to the probes after them.");
 }
 
 bool capture_plan(struct capture *capture, GError **error)
@@ -72,8 +42,7 @@ bool capture_plan(struct capture *capture, GError **error)
 	capture->plan_options.unsaved = capture->aggregates || capture->filter_path;
 	if (capture->aggregates || capture->filter_path)
 		capture->guard = temporary_guard_start();
-	if (!check_target(capture, error) ||
-	    (capture->image && !capture->image_is_used && !apply_trailing_image(capture, error)))
+	if (!capture_check_options(capture, error))
 		return false;
 	for (guint i = 0; i < capture->requests->len; i++) {
 		struct capture_request *request = capture->requests->pdata[i];
@@ -133,7 +102,7 @@ static bool install_request(struct capture *capture, struct capture_request *req
 		    ? !capture_install_probe(capture, request, events, error)
 		    : !events_parse(request->text, find_tracepoints, &finder, events, error))
 		return false;
-	bool is_filtered = request->filter && !(request->is_probe && capture->keeps_probe_filters);
+	bool is_filtered = request->filter && !(request->is_probe && capture->traces);
 	for (guint i = first; i < events->len; i++) {
 		struct event *event = events->pdata[i];
 		g_ptr_array_add(request->events, event);
@@ -147,13 +116,15 @@ static bool install_request(struct capture *capture, struct capture_request *req
 /* A probe takes one entry of -G, however many events it has become. */
 static bool assign_cgroups(const struct capture *capture, GError **error)
 {
+	g_autofree char *names = g_strjoinv(",", (char **)capture->cgroups->pdata);
+	/* As in perf, a single name leaves out the events after it, unless there is none before. */
+	guint count = strchr(names, ',') ? 0 : capture->requests_before_cgroup;
 	g_autoptr(GPtrArray) named = g_ptr_array_new();
-	for (guint i = 0; i < capture->requests->len; i++) {
+	for (guint i = 0; i < (count ? count : capture->requests->len); i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
 		for (guint j = 0; j < (request->is_probe ? 1 : request->events->len); j++)
 			g_ptr_array_add(named, request->events->pdata[j]);
 	}
-	g_autofree char *names = g_strjoinv(",", (char **)capture->cgroups->pdata);
 	if (!cgroups_assign(named, names, error))
 		return false;
 	for (guint i = 0; i < capture->requests->len; i++) {
@@ -172,6 +143,21 @@ bool capture_install(struct capture *capture, GError **error)
 			return false;
 	return (!capture->cgroups->len || assign_cgroups(capture, error)) &&
 	       (!capture->filter || capture->aggregates || capture_prepare_filter(capture, error));
+}
+
+int capture_finish_command(const struct session *session)
+{
+	int status = session_exit_status(session);
+	if (!session->workload)
+		return status;
+	const char *name = session->target->command[0];
+	int number = workload_signal(session->workload);
+	if (number && number != SIGINT && number != SIGPIPE)
+		message_warning("%s was ended by a signal: %s.", name, g_strsignal(number));
+	if (!workload_end(session->workload))
+		message_warning("%s was sent SIGTERM, and is still running as process %d.", name,
+				workload_pid(session->workload));
+	return status;
 }
 
 int capture_end(struct capture *capture, int status, GError **error)

@@ -79,13 +79,13 @@ struct capture {
 	GPtrArray *requests; /* struct capture_request */
 	struct session_target target;
 	struct plan_options plan_options;
-	void (*prepare_plan)(probe_plan *plan, target *opened); /* Before it is named; or NULL. */
-	bool keeps_probe_filters; /* The command applies those itself. */
+	bool traces; /* Probes are planned for a traced_reader, which also applies their filters. */
 	GPtrArray *events;
 	const char *filter_path;    /* Of --bpf-filter, or NULL. */
 	struct user_filter *filter; /* From capture_plan() on. See cli/capture_bpf.h. */
 
 	GPtrArray *cgroups; /* The value of each -G. */
+	guint requests_before_cgroup;
 	struct search search;
 	enum image_kind kind;
 	const char *image;
@@ -108,8 +108,12 @@ bool capture_take_option(struct capture *capture, const struct given_option *opt
 /* As if -e @text, or --probe @text, came now. The text is borrowed. */
 struct capture_request *capture_add_request(struct capture *capture, const char *text,
 					    bool is_probe);
+/* What can be told only once all are taken. capture_plan() starts with it. */
+bool capture_check_options(struct capture *capture, GError **error);
 bool capture_plan(struct capture *capture, GError **error);
 bool capture_install(struct capture *capture, GError **error);
+/* Ends the command of a stopped @session, says if that was unusual, and gives the exit status. */
+int capture_finish_command(const struct session *session);
 /* Returns @status; or fails, unless @error is set already, if a probe has to stay. */
 int capture_end(struct capture *capture, int status, GError **error);
 

@@ -67,19 +67,41 @@ static bool take_filter(const struct capture *capture, const char *filter, GErro
 		return error_hint(error, "It applies to the last one given, so put it after that.");
 	}
 	struct capture_request *request = capture->requests->pdata[capture->requests->len - 1];
-	g_autofree char *before = request->filter;
-	request->filter =
-		before ? g_strdup_printf("(%s) && (%s)", before, filter) : g_strdup(filter);
+	filter_narrow(&request->filter, filter);
 	return true;
+}
+
+static void use_image(struct capture *capture, struct capture_request *request)
+{
+	request->kind = capture->kind;
+	request->image = capture->image;
+	capture->image_is_used |= request->is_probe || strstr(request->text, "sdt_");
+}
+
+static bool check_image_used(const struct capture *capture, GError **error)
+{
+	if (!capture->image || capture->image_is_used)
+		return true;
+	error_set(error, ERROR_USAGE, "no probe is given for %s", capture->image);
+	return error_hint(error, "--exec and --module apply to the probes after them.");
+}
+
+/* A single --exec or --module may also follow the probes that it is for. */
+static bool apply_trailing_image(struct capture *capture, GError **error)
+{
+	bool is_only = true;
+	for (guint i = 0; i < capture->requests->len; i++)
+		is_only &= !((const struct capture_request *)capture->requests->pdata[i])->image;
+	for (guint i = 0; is_only && i < capture->requests->len; i++)
+		use_image(capture, capture->requests->pdata[i]);
+	return check_image_used(capture, error);
 }
 
 static bool take_image(struct capture *capture, enum image_kind kind, const char *name,
 		       GError **error)
 {
-	if (capture->image && !capture->image_is_used) {
-		error_set(error, ERROR_USAGE, "no probe is given for %s", capture->image);
-		return error_hint(error, "--exec and --module apply to the probes after them.");
-	}
+	if (!check_image_used(capture, error))
+		return false;
 	capture->kind = kind;
 	capture->image = name;
 	capture->image_is_used = false;
@@ -90,10 +112,9 @@ struct capture_request *capture_add_request(struct capture *capture, const char 
 					    bool is_probe)
 {
 	struct capture_request *request = g_new(struct capture_request, 1);
-	*request = (struct capture_request){ text, is_probe, capture->kind, capture->image,
-					     .events = g_ptr_array_new() };
+	*request = (struct capture_request){ text, is_probe, .events = g_ptr_array_new() };
 	g_ptr_array_add(capture->requests, request);
-	capture->image_is_used |= is_probe || strstr(text, "sdt_");
+	use_image(capture, request);
 	return request;
 }
 
@@ -133,6 +154,7 @@ bool capture_take_option(struct capture *capture, const struct given_option *opt
 		return take_tasks(&capture->target.threads, "-t", value, error);
 	case CAPTURE_CGROUP:
 		g_ptr_array_add(capture->cgroups, (char *)value);
+		capture->requests_before_cgroup = capture->requests->len;
 		break;
 	case CAPTURE_NO_INHERIT:
 		capture->target.no_inherit = true;
@@ -147,6 +169,24 @@ bool capture_take_option(struct capture *capture, const struct given_option *opt
 		break;
 	}
 	return true;
+}
+
+static bool check_target(struct capture *capture, GError **error)
+{
+	struct session_target *watched = &capture->target;
+	bool has_tasks = session_target_has_tasks(watched);
+	if (has_tasks && (watched->all_cpus || capture->cgroups->len))
+		return error_set(error, ERROR_USAGE, "%s cannot be combined with -p or -t",
+				 watched->all_cpus ? "-a" : "-G");
+	watched->all_cpus |= capture->cgroups->len > 0;
+	g_autofree char *program =
+		watched->command ? workload_find_program(watched->command[0], error) : NULL;
+	return program || !watched->command;
+}
+
+bool capture_check_options(struct capture *capture, GError **error)
+{
+	return check_target(capture, error) && apply_trailing_image(capture, error);
 }
 
 static char *describe_tasks(const char *kind, const GArray *tasks)

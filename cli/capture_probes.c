@@ -5,6 +5,7 @@
 #include "cli/message.h"
 #include "elf/running_kernel.h"
 #include "probe/marker_owner.h"
+#include "probe/traced_plan.h"
 #include "tracefs/check.h"
 
 tracefs *capture_tracefs(struct capture *capture, GError **error)
@@ -72,24 +73,37 @@ static target *open_target(struct capture *capture, const struct capture_request
 	return NULL;
 }
 
+/* For a word that may have been meant as something else, or somewhere else. Returns false. */
+static bool hint_misplaced(const struct capture *capture, const struct capture_request *request,
+			   GError **error)
+{
+	const struct session_target *watched = &capture->target;
+	bool has_tasks = session_target_has_tasks(watched);
+	g_autofree char *program = capture->traces && !has_tasks && !watched->command
+					   ? g_find_program_in_path(request->text)
+					   : NULL;
+	if (program)
+		return error_hint(error, "To run it as the command, put -- before it.");
+	if (request->opened && request->opened->image->kind == IMAGE_KERNEL &&
+	    error_is(*error, ERROR_NOT_FOUND) && (watched->command || has_tasks))
+		error_hint(error,
+			   "That is in the kernel. To probe a program, put --exec PATH first.");
+	return false;
+}
+
 static bool make_plan(struct capture *capture, struct capture_request *request, GError **error)
 {
-	request->plan =
-		probe_plan_new(request->opened, request->spec, &capture->plan_options, error);
-	if (!request->plan) {
-		if (request->kind == IMAGE_KERNEL && !target_is_program(request->opened) &&
-		    error_is(*error, ERROR_NOT_FOUND) &&
-		    (capture->target.command || session_target_has_tasks(&capture->target)))
-			error_hint(
-				error,
-				"That is in the kernel. To probe a program, put --exec PATH first.");
-		return false;
-	}
+	request->plan = capture->traces ? traced_plan_new(request->opened, request->spec,
+							  capture->plan_options, error)
+					: probe_plan_new(request->opened, request->spec,
+							 &capture->plan_options, error);
+	if (!request->plan)
+		return hint_misplaced(capture, request, error);
 	g_autoptr(GPtrArray) warnings = probe_plan_warnings(request->plan);
 	for (guint i = 0; i < warnings->len; i++)
 		message_warning("%s", (const char *)warnings->pdata[i]);
-	if (capture->prepare_plan)
-		capture->prepare_plan(request->plan, request->opened);
+	if (capture->traces)
+		traced_plan_prepare(request->plan, request->opened);
 
 	if (!capture->namer)
 		capture->namer = event_namer_new(NULL, true);
@@ -100,8 +114,10 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error)
 {
 	request->spec = probe_spec_parse(request->text, error);
+	if (!request->spec)
+		return hint_misplaced(capture, request, error);
 	/* Before the work of resolving, which a user without the privilege need not wait for. */
-	if (!request->spec || !capture_tracefs(capture, error))
+	if (!capture_tracefs(capture, error))
 		return false;
 	request->opened = open_target(capture, request, error);
 	return request->opened && make_plan(capture, request, error);
@@ -113,8 +129,7 @@ bool capture_install_probe(struct capture *capture, const struct capture_request
 	g_autoptr(GPtrArray) defs = g_ptr_array_new();
 	for (guint i = 0; i < request->plan->sites->len; i++) {
 		probe_def *def = ((struct plan_site *)request->plan->sites->pdata[i])->def;
-		/* By default the kernel follows only about ten calls at once, and misses the rest.
-		 */
+		/* By default the kernel follows about ten calls at once, and misses the rest. */
 		if (def->kind == PROBE_KERNEL && def->is_return && !def->max_active)
 			def->max_active = PROBE_MOST_ACTIVE;
 		g_ptr_array_add(defs, def);

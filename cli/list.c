@@ -7,6 +7,7 @@
 #include "cli/terminal.h"
 #include "events/builtin.h"
 #include "events/open.h"
+#include "events/privilege.h"
 #include "probe/marker_file.h"
 #include "tracefs/events.h"
 
@@ -167,6 +168,9 @@ static bool list_word(struct listing *listing, const char *word, GError **error)
 				(int)strcspn(failure->message, "\n"), failure->message);
 	if (listing->count == before && !g_strcmp0(word, "sdt"))
 		message_info("No markers are known. Add a file's: kp buildid-cache --add FILE");
+	else if (listing->count == before && is_kind && privilege_forbids_all())
+		message_info(
+			"kernel.perf_event_paranoid hides the hardware's events. Run kp with sudo.");
 	else if (listing->count == before)
 		message_info("No event matches '%s' on this machine.", word);
 	return true;

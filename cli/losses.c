@@ -7,8 +7,7 @@
 #include "events/bpf/layout.h"
 #include "record/sampler.h"
 
-G_GNUC_PRINTF(1, 2)
-static void warn(const char *format, ...)
+void losses_warn(const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -22,14 +21,14 @@ void losses_report_misses(const GPtrArray *events)
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 		if (event->missed)
-			warn("%s missed %" PRIu64
-			     " hit%s, in any task: too many calls were under way "
-			     "at once, or it was hit inside another probe.",
-			     event->name, event->missed, text_plural(event->missed));
+			losses_warn("%s missed %" PRIu64
+				    " hit%s, in any task: too many calls were under way "
+				    "at once, or it was hit inside another probe.",
+				    event->name, event->missed, text_plural(event->missed));
 	}
 }
 
-void losses_report(const GPtrArray *events, uint64_t noted)
+uint64_t losses_report(const GPtrArray *events, uint64_t noted)
 {
 	uint64_t total = 0;
 	for (guint i = 0; i < events->len; i++) {
@@ -39,19 +38,20 @@ void losses_report(const GPtrArray *events, uint64_t noted)
 			continue;
 		total += lost;
 		if (event->attr.task)
-			warn("lost %" PRIu64
-			     " record%s of tasks and their maps, so names may be missing.",
-			     lost, text_plural(lost));
+			losses_warn("lost %" PRIu64
+				    " record%s of tasks and their maps, so names may be missing.",
+				    lost, text_plural(lost));
 		else
-			warn("lost %" PRIu64 " sample%s of %s.", lost, text_plural(lost),
-			     event->name);
+			losses_warn("lost %" PRIu64 " sample%s of %s.", lost, text_plural(lost),
+				    event->name);
 	}
 	if (!total && noted)
-		warn("lost at least %" PRIu64 " record%s.", noted, text_plural(noted));
+		losses_warn("lost at least %" PRIu64 " record%s.", noted, text_plural(noted));
 	if (total || noted)
 		fputs("  Give a larger buffer with --mmap-pages, or keep fewer hits with --filter.\n",
 		      stderr);
 	losses_report_misses(events);
+	return MAX(total, noted);
 }
 
 GPtrArray *losses_describe_bpf(const uint64_t *mishaps, uint64_t missed)
@@ -85,5 +85,5 @@ GPtrArray *losses_describe_bpf(const uint64_t *mishaps, uint64_t missed)
 void losses_report_sentences(const GPtrArray *sentences)
 {
 	for (guint i = 0; i < sentences->len; i++)
-		warn("%s", (const char *)sentences->pdata[i]);
+		losses_warn("%s", (const char *)sentences->pdata[i]);
 }

@@ -3,13 +3,15 @@
 
 #include "events/event.h"
 
+void losses_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The hits that the kprobes of @events missed. */
 void losses_report_misses(const GPtrArray *events);
 /*
  * Those, and the records that found their buffer full; call it while the events are open. @noted is
- * the sum of the PERF_RECORD_LOST records, which is all there is before Linux 6.0.
+ * the sum of the PERF_RECORD_LOST records, which is all there is before Linux 6.0. Returns how many
+ * records were lost.
  */
-void losses_report(const GPtrArray *events, uint64_t noted);
+uint64_t losses_report(const GPtrArray *events, uint64_t noted);
 
 /* A sentence for each enum mishap that @mishaps counts, and for the hits that were @missed. */
 GPtrArray *losses_describe_bpf(const uint64_t *mishaps, uint64_t missed);

@@ -171,6 +171,8 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		capture_add_request(capture, event_is_available(cycles) ? "cycles" : "cpu-clock",
 				    false);
 	}
+	/* Which files a copied stack runs through is known only once it is unwound. */
+	settings->recorder.takes_all_builds |= settings->sampler.call_graph == CALL_GRAPH_DWARF;
 	capture->target.spare_stdout = g_str_equal(settings->recorder.path, "-");
 	return true;
 }
@@ -196,11 +198,7 @@ static void report_totals(const struct recorder_options *recorder,
 
 static void report_hook(GError **failure)
 {
-	g_autofree char *text = g_strconcat((*failure)->message,
-					    ". It is turned off; the recording is unharmed.", NULL);
-	g_autoptr(GPtrArray) sentences = g_ptr_array_new();
-	g_ptr_array_add(sentences, text);
-	losses_report_sentences(sentences);
+	losses_warn("%s. It is turned off; the recording is unharmed.", (*failure)->message);
 	g_clear_error(failure);
 }
 
@@ -221,14 +219,14 @@ static int record(struct settings *settings, hook *hooks, GError **error)
 	struct recorder_totals totals = { .warnings = warnings };
 	bool is_whole = recorder_run(session, sampler, &settings->recorder, &totals, error);
 	if (session->stopped)
-		losses_report(capture->events, totals.lost);
+		totals.lost = losses_report(capture->events, totals.lost);
 	if (hooks && session->stopped &&
 	    !hook_call_end(hooks, totals.samples, totals.lost, &failure))
 		report_hook(&failure);
 	if (!is_whole)
 		return EXIT_FAILED;
 	report_totals(&settings->recorder, &totals);
-	return session_exit_status(session);
+	return capture_finish_command(session);
 }
 
 static int run(const struct arguments *arguments, GError **error)

@@ -177,7 +177,8 @@ static int count_runs(struct settings *settings, struct stat_printer *printer, G
 			return EXIT_FAILED;
 		losses_report_misses(capture->events);
 		capture_detach_filter(capture);
-		status = status ? status : session_exit_status(session);
+		int ending = capture_finish_command(session);
+		status = status ? status : ending;
 		if (session->signal)
 			break;
 	}

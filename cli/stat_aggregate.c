@@ -149,7 +149,7 @@ static int answer_question(struct run *run, struct capture *capture, GError **er
 	run->loaded = loaded;
 	run->lacks_bpf = !loaded;
 	if (loaded && run_session(run, error))
-		return session_exit_status(session);
+		return capture_finish_command(session);
 	if (!error_is(*error, ERROR_INTERRUPTED))
 		return EXIT_FAILED;
 	g_clear_error(error);

@@ -3,7 +3,6 @@
 #include "cli/message.h"
 #include "cli/sampling.h"
 #include "cli/trace_run.h"
-#include "probe/traced_plan.h"
 
 enum key {
 	KEY_COUNT,
@@ -19,7 +18,7 @@ static const struct option_spec options[] = {
 	CAPTURE_OPTIONS('x', 'm', 'd', OPTION_TAKES_WORDS | OPTION_HIDDEN),
 	{ KEY_COUNT, 'n', "count", "N", "Stop after N hits" },
 	{ KEY_COUNT, 0, "max-events", "N", "The same", OPTION_HIDDEN },
-	{ KEY_STACKS, 'g', NULL, NULL, "Show call stacks, by frame pointer" },
+	{ KEY_STACKS, 'g', NULL, NULL, "Show call stacks" },
 	{ KEY_CALL_GRAPH, 0, "call-graph", "MODE", "Show call stacks: fp, dwarf or dwarf,BYTES" },
 	{ KEY_ERRNO, 0, "errno", NULL, "Name a program's negative results as errors too" },
 	{ KEY_JSON, 0, "json", NULL, "Print a line of JSON for each hit" },
@@ -33,7 +32,16 @@ struct settings {
 	struct sampler_options sampler;
 	struct trace_options trace;
 	bool all_results;
+	bool wants_stacks;
 };
+
+/* GROUP:EVENT, as -e takes it. No probe looks like that, but for a marker. */
+static bool names_event(const char *word)
+{
+	return !g_str_has_prefix(word, "sdt_") &&
+	       g_regex_match_simple("^[\\w*]+:[a-z_*][\\w*]*$", word,
+				    G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
 
 static bool take_option(struct settings *settings, const struct given_option *option,
 			GError **error)
@@ -44,7 +52,7 @@ static bool take_option(struct settings *settings, const struct given_option *op
 		return option_number("-n", option->value, 1, G_MAXINT64, &settings->trace.most_hits,
 				     error);
 	case KEY_STACKS:
-		return sampler->call_graph || sampling_take_call_graph(sampler, "fp", error);
+		return settings->wants_stacks = true;
 	case KEY_CALL_GRAPH:
 		return sampling_take_call_graph(sampler, option->value, error);
 	case KEY_PAGES:
@@ -56,9 +64,24 @@ static bool take_option(struct settings *settings, const struct given_option *op
 		return settings->trace.json = true;
 	case KEY_ERRNO:
 		return settings->all_results = true;
+	case CAPTURE_PROBE:
+		capture_add_request(&settings->capture, option->value, !names_event(option->value));
+		return true;
 	default:
 		return capture_take_option(&settings->capture, option, error);
 	}
+}
+
+/* Few programs keep frame pointers, and those skip the caller at a function's first instruction. */
+static bool probes_programs(const struct capture *capture)
+{
+	bool found = capture->kind == IMAGE_PROGRAM;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		found |= request->kind == IMAGE_PROGRAM || request->text[0] == '%' ||
+			 strstr(request->text, "sdt_");
+	}
+	return found;
 }
 
 static bool take_options(struct settings *settings, const struct arguments *arguments,
@@ -75,11 +98,10 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 			error,
 			"Give a probe, or an event with -e: kp trace 'vfs_read count' -- ls");
 	}
-	capture->plan_options.computed = capture->plan_options.strings =
-		capture->plan_options.entries = true;
-	capture->plan_options.result_name = "ret";
-	capture->prepare_plan = traced_plan_prepare;
-	capture->keeps_probe_filters = true;
+	capture->traces = true;
+	if (settings->wants_stacks && !settings->sampler.call_graph)
+		sampling_take_call_graph(&settings->sampler,
+					 probes_programs(capture) ? "dwarf" : "fp", NULL);
 	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
 	settings->trace.has_stacks = settings->sampler.call_graph != CALL_GRAPH_NONE;
 	settings->trace.symbols =
@@ -121,7 +143,7 @@ static int trace(struct settings *settings, GError **error)
 	if (!sampler || !capture_attach_filter(capture, session, error) ||
 	    !trace_run(session, sampler, reader, &settings->trace, error))
 		return EXIT_FAILED;
-	return session_exit_status(session);
+	return capture_finish_command(session);
 }
 
 static int run(const struct arguments *arguments, GError **error)

@@ -48,7 +48,7 @@ static json_object *json_value(const struct traced_value *value)
 static void set_values(json_object *object, const struct traced_hit *hit)
 {
 	json_object *fields = json_set_object(object, "fields");
-	json_object *names = NULL;
+	json_object *names = NULL, *cut = NULL;
 	for (size_t i = 0; i < hit->value_count; i++) {
 		const struct traced_value *value = &hit->values[i];
 		json_object_object_add(fields, value->name, json_value(value));
@@ -56,6 +56,10 @@ static void set_values(json_object *object, const struct traced_hit *hit)
 			names = json_set_object(object, "names");
 		if (value->label)
 			json_set_text(names, value->name, value->label);
+		if (value->is_cut && !cut)
+			cut = json_set_array(object, "truncated");
+		if (value->is_cut)
+			json_object_array_add(cut, json_text(value->name));
 	}
 }
 

@@ -1,12 +1,15 @@
 #include "cli/trace_run.h"
 
+#include <inttypes.h>
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/losses.h"
 #include "cli/message.h"
 #include "cli/trace_print.h"
 #include "perfdata/output.h"
+#include "probe/traced_calls.h"
 #include "record/live.h"
 
 enum {
@@ -117,6 +120,13 @@ static bool run_tracer(struct tracer *tracer, struct session *session, struct sa
 	/* Once it has all the hits that were asked for, only losses before the last one matter. */
 	if (session->stopped && (!tracer->is_satisfied || tracer->lost))
 		losses_report(session->events, tracer->lost);
+	/* With -C, calls that returned on another CPU would seem to be open. */
+	uint64_t too_deep =
+		session->target->cpus ? 0 : traced_reader_count_too_deep(tracer->reader);
+	if (too_deep)
+		losses_warn("missed %" PRIu64
+			    " return%s: Linux follows at most %d nested calls in a thread.",
+			    too_deep, text_plural(too_deep), CALLS_MOST_NESTED);
 	if (!is_whole)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	else if (!tracer->hits)

@@ -44,8 +44,13 @@ static void append_value(GString *out, const struct traced_value *value)
 {
 	switch (value->kind) {
 	case TRACED_UNSEEN:
+		append_text(out, "(unseen)");
+		break;
+	case TRACED_UNAVAILABLE:
+		append_text(out, "(unavailable)");
+		break;
 	case TRACED_FAULT:
-		append_text(out, value->kind == TRACED_FAULT ? "(fault)" : "(unseen)");
+		append_text(out, "(fault)");
 		break;
 	case TRACED_SIGNED:
 	case TRACED_CHARACTER:
@@ -66,6 +71,7 @@ static void append_value(GString *out, const struct traced_value *value)
 		break;
 	case TRACED_TEXT:
 		append_quoted(out, value->text, '"');
+		append_text(out, value->is_cut ? "..." : "");
 		break;
 	case TRACED_ARRAY:
 		g_string_append_c(out, '{');

@@ -84,22 +84,52 @@ bool event_is_clock(const struct event *event)
 		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+void filter_narrow(char **filter, const char *more)
+{
+	g_autofree char *before = *filter;
+	*filter = before ? g_strdup_printf("(%s) && (%s)", before, more) : g_strdup(more);
+}
+
+bool event_refuse_unsigned(const char *field, GError **error)
+{
+	error_set(error, ERROR_USAGE, "'%s' is unsigned, so it is never below 0", field);
+	error_hint(error, "If it is a signed number, cast it in the probe, as in $retval:s32.");
+	return error_hint(
+		error, "If it is a pointer that may hold an error, test: %s > 0xfffffffffffff000",
+		field);
+}
+
+/* The kernel would take "ret < 0" for a pointer, and then keep nothing. */
+static bool check_signs(const struct event *event, const char *filter, GError **error)
+{
+	g_autoptr(GRegex) negative = g_regex_new("(\\w+)\\s*<\\s*0\\b", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	g_regex_match(negative, filter, 0, &match);
+	for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+		g_autofree char *field = g_match_info_fetch(match, 1);
+		g_autofree char *line = g_strconcat(" ", field, ";.*signed:0;", NULL);
+		if (g_regex_match_simple(line, event->tracepoint.format, G_REGEX_RAW, 0))
+			return event_refuse_unsigned(field, error);
+	}
+	return true;
+}
+
 bool event_add_filter(struct event *event, const char *filter, GError **error)
 {
 	if (!event_is_tracepoint(event)) {
 		error_set(error, ERROR_USAGE, "'%s' has no fields to filter on", event->name);
 		return error_hint(error, "Put --filter after a tracepoint or a probe.");
 	}
-	g_autofree char *before = event->filter;
-	event->filter = before ? g_strdup_printf("(%s) && (%s)", before, filter) : g_strdup(filter);
-	return true;
+	filter_narrow(&event->filter, filter);
+	return check_signs(event, filter, error);
 }
 
 GPtrArray *event_field_names(const struct event *event)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GRegex) field = g_regex_new("^\tfield:[^;]*?\\b(?!common_)(\\w+)(\\[[^;]*\\])?;",
-					      G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) field =
+		g_regex_new("^\tfield:[^;]*?\\b(?!common_|__probe_)(\\w+)(\\[[^;]*\\])?;",
+			    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	g_regex_match(field, event->tracepoint.format, 0, &match);
 	for (; g_match_info_matches(match); g_match_info_next(match, NULL))

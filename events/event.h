@@ -40,7 +40,8 @@ struct event {
 	char *unit;			    /* NULL for a plain count. */
 	double scale;			    /* From a count to that unit. */
 	bool levels_chosen;		    /* By u, k or h. */
-	bool on_every_cpu;		    /* Whatever CPUs the target names. */
+	bool is_helper; /* It serves others: on every CPU, whatever the target, and with no stack.
+			 */
 
 	GArray *descriptors; /* struct event_descriptor: by CPU, then by thread. */
 	bool unsupported;    /* This machine cannot count it. */
@@ -70,6 +71,10 @@ static inline bool event_is_tracepoint(const struct event *event)
 
 /* cpu-clock or task-clock. */
 bool event_is_clock(const struct event *event);
+/* Joins @more to the owned *@filter, which may be NULL, with &&. */
+void filter_narrow(char **filter, const char *more);
+/* Sets the error for a filter that tests an unsigned @field for < 0. Returns false. */
+bool event_refuse_unsigned(const char *field, GError **error);
 /* Hits must pass @filter as well as any filter that is set already. */
 bool event_add_filter(struct event *event, const char *filter, GError **error);
 /* The names of a tracepoint's own fields, without the common ones. */

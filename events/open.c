@@ -49,6 +49,12 @@ static bool ask_for_less(struct event *event, int number, const struct place *pl
 		attr->build_id = 0;
 		return true;
 	}
+	/* Recent kernels count their part of a stack as watching the kernel. */
+	if (number == EACCES && attr->exclude_kernel && attr->sample_type & PERF_SAMPLE_CALLCHAIN &&
+	    !attr->exclude_callchain_kernel) {
+		attr->exclude_callchain_kernel = 1;
+		return true;
+	}
 	/* Not for a tracepoint, which would then miss every hit in the kernel without a word. */
 	if (number == EACCES && !event->levels_chosen && !event_is_tracepoint(event) &&
 	    place->thread != -1) {

@@ -160,7 +160,11 @@ static bool refuse_name(const struct parser *parser, const char *name)
 			similar_offer(&similar, known->alias);
 	}
 	similar_hint(&similar, "", parser->error);
-	return error_hint(parser->error, "A tracepoint or probe is GROUP:EVENT. See: kp list");
+	return error_hint(
+		parser->error,
+		"A tracepoint or probe is GROUP:EVENT, such as syscalls:sys_enter_openat. "
+		"See: kp list %.40s",
+		name);
 }
 
 /* A marker's name may end in @FILE, whose slashes start no terms. */

@@ -35,6 +35,12 @@ struct privilege privilege_read(void)
 	return privilege;
 }
 
+bool privilege_forbids_all(void)
+{
+	struct privilege privilege = privilege_read();
+	return privilege.paranoid >= PARANOID_FORBIDS_ALL && !privilege.admin;
+}
+
 /* The highest perf_event_paranoid that allows the event, and what about it needs that. */
 static int level_needed(const struct perf_event_attr *attr, pid_t thread, const char **what)
 {

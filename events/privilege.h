@@ -12,6 +12,8 @@ struct privilege {
 };
 
 struct privilege privilege_read(void);
+/* Whether this process may open no event at all. */
+bool privilege_forbids_all(void);
 /* Adds the missing capability or sysctl to @error. @thread is -1 for a whole CPU. */
 void privilege_hint(const struct privilege *privilege, const struct perf_event_attr *attr,
 		    pid_t thread, GError **error);

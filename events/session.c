@@ -140,7 +140,7 @@ static bool open_event(struct session *session, struct event *event, const struc
 	event->attr.enable_on_exec = !group && session_watches_command(session);
 
 	g_autoptr(GError) failure = NULL;
-	const GArray *cpus = event->on_every_cpu ? session->online_cpus : session->cpus;
+	const GArray *cpus = event->is_helper ? session->online_cpus : session->cpus;
 	if (event_open(event, cpus, session->threads, group, &failure))
 		return true;
 	event->unsupported = session->mode == SESSION_COUNT && error_is(failure, ERROR_UNSUPPORTED);

@@ -20,7 +20,7 @@ struct workload {
 	char *program;
 	pid_t pid;
 	int channel; /* A byte releases the child; errno comes back if its exec fails. */
-	bool started, ended;
+	bool started, was_told, ended;
 	int status;
 	struct rusage usage;
 };
@@ -86,15 +86,23 @@ struct workload *workload_new(char *const *command, bool spare_stdout, GError **
 	return made;
 }
 
+bool workload_end(struct workload *workload)
+{
+	if (workload->was_told || workload_has_ended(workload))
+		return workload->ended;
+	workload->was_told = true;
+	kill(workload->pid, workload->started ? SIGTERM : SIGKILL);
+	for (int waited = 0; waited < GRACE_MS && !workload_has_ended(workload); waited++)
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+	return workload->ended;
+}
+
 void workload_free(struct workload *workload)
 {
 	if (!workload)
 		return;
 	close(workload->channel);
-	if (!workload_has_ended(workload))
-		kill(workload->pid, workload->started ? SIGTERM : SIGKILL);
-	for (int waited = 0; waited < GRACE_MS && !workload_has_ended(workload); waited++)
-		g_usleep(G_TIME_SPAN_MILLISECOND);
+	workload_end(workload);
 	g_free(workload->program);
 	g_free(workload);
 }

@@ -13,7 +13,9 @@ char *workload_find_program(const char *name, GError **error);
 
 /* With @spare_stdout, the command's output goes to stderr. */
 struct workload *workload_new(char *const *command, bool spare_stdout, GError **error);
-/* A command that is still running is sent SIGTERM and given a moment to end. */
+/* Sends a running command SIGTERM, once, and gives it a moment. False if it goes on. */
+bool workload_end(struct workload *workload);
+/* Starts with workload_end(). */
 void workload_free(struct workload *workload);
 typedef struct workload owned_workload;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_workload, workload_free)

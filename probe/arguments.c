@@ -299,9 +299,13 @@ static const char *default_name(struct adder *adder, const struct probe_argument
 			member = argument->steps[i].member;
 	if (member)
 		return take_name(adder, member, expression);
+	bool is_plain = job->options->result_name != NULL;
 	if (argument->kind == ARGUMENT_RAW)
-		return NULL;
-	g_autofree char *cast = argument->step_count ? NULL : fetch_type_format(&argument->type);
+		return is_plain && g_str_equal(argument->base, "$comm")
+			       ? take_name(adder, "comm", "comm")
+			       : NULL;
+	g_autofree char *cast =
+		argument->step_count || is_plain ? NULL : fetch_type_format(&argument->type);
 	g_autofree char *name = NULL;
 	if (argument->kind != ARGUMENT_RETVAL)
 		name = cast ? g_strconcat(argument->base, "_", cast, NULL)

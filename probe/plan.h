@@ -23,7 +23,7 @@ struct plan_options {
 	bool entries;  /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
 	bool unsaved;  /* The parameters of a return are never left to the kernel to save. */
 	bool raw_at_entry;	 /* A return reads raw fetches at its entry, but for $retval. */
-	const char *result_name; /* For $retval, in place of perf's argN. */
+	const char *result_name; /* For $retval, in place of perf's argN; and casts add no _TYPE. */
 };
 
 enum value_kind {

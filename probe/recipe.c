@@ -267,13 +267,26 @@ static enum value_kind kind_of(const struct type_info *info)
 								    : VALUE_KIND_INTEGER;
 }
 
+/* As the kernel declares file names. A `u8 *` or a writable one is more often a buffer. */
+static bool is_unsigned_text(struct type type)
+{
+	g_autofree char *name = type_name(type);
+	if (!g_str_equal(name, "unsigned char*"))
+		return false;
+	struct type_info pointer, element = { 0 };
+	type_resolve(type, &pointer);
+	pointer.target.source->describe(pointer.target, &element);
+	return element.kind == TYPE_QUALIFIER && !g_strcmp0(element.name, "const");
+}
+
 static bool read_as_declared(const struct reader_state *state, const struct type_info *info)
 {
 	const struct plan_options *options = state->request->options;
 	struct plan_argument *meaning = &state->result->meaning;
 	if (info->kind == TYPE_ARRAY)
 		return read_array(state, info);
-	if (options->strings && type_is_text(state->object->type))
+	if (options->strings &&
+	    (type_is_text(state->object->type) || is_unsigned_text(state->object->type)))
 		return read_sequence(state, info, (struct fetch_type){ FETCH_TYPE_STRING });
 	if (info->kind == TYPE_FLOAT &&
 	    (!options->computed || info->size < 4 || !is_word(info->size))) {

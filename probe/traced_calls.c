@@ -1,9 +1,7 @@
 #include "probe/traced_calls.h"
 
 enum {
-	/* The kernel's own limit for programs. It bounds what longjmp and exceptions leave behind.
-	 */
-	MOST_JUMPS = 64,
+	MOST_JUMPS = CALLS_MOST_NESTED, /* Bounds what longjmp and exceptions leave behind. */
 	HASH_FACTOR = 31,
 };
 
@@ -14,6 +12,9 @@ struct call_table {
 struct thread_calls {
 	GHashTable *open; /* The innermost struct call of each key. */
 	struct call_key last;
+	uint64_t
+		nested[CALLS_MOST_NESTED]; /* The frames that uretprobes follow, outermost first. */
+	unsigned depth;
 };
 
 void call_free(struct call *ended)
@@ -102,6 +103,23 @@ struct call *call_table_enter(call_table *table, const struct call_key *key, boo
 	return entered;
 }
 
+/* Stacks grow down, so the calls at @frame and below have ended in one way or another. */
+static void unwind(struct thread_calls *thread, uint64_t frame)
+{
+	while (thread->depth && thread->nested[thread->depth - 1] <= frame)
+		thread->depth--;
+}
+
+bool call_table_nest(call_table *table, const struct call_key *key)
+{
+	struct thread_calls *thread = need_thread(table, key->thread);
+	unwind(thread, key->frame);
+	if (thread->depth == CALLS_MOST_NESTED)
+		return false;
+	thread->nested[thread->depth++] = key->frame;
+	return true;
+}
+
 struct call *call_table_find_last(const call_table *table, const struct call_key *key)
 {
 	const struct thread_calls *thread = find_thread(table, key->thread);
@@ -113,8 +131,11 @@ struct call *call_table_find_last(const call_table *table, const struct call_key
 
 struct call *call_table_leave(call_table *table, const struct call_key *key)
 {
-	const struct thread_calls *thread = find_thread(table, key->thread);
-	struct call *ended = thread ? take(thread, key) : NULL;
+	struct thread_calls *thread = find_thread(table, key->thread);
+	if (!thread)
+		return NULL;
+	unwind(thread, key->frame);
+	struct call *ended = take(thread, key);
 	struct call *outer = ended ? g_steal_pointer(&ended->outer) : NULL;
 	if (outer)
 		g_hash_table_insert(thread->open, &outer->key, outer);

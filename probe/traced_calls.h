@@ -3,6 +3,10 @@
 
 #include "base/reader.h"
 
+enum {
+	CALLS_MOST_NESTED = 64 /* Deeper in a thread, Linux silently places no uretprobe. */
+};
+
 struct call_key {
 	uint64_t thread; /* For Go, the process. */
 	uint64_t goroutine;
@@ -32,6 +36,8 @@ void call_table_free(call_table *table);
  * Without, it is taken to have returned.
  */
 struct call *call_table_enter(call_table *table, const struct call_key *key, bool sees_all_returns);
+/* Notes a call that needs a uretprobe, all of whose returns are seen. False if it is too deep. */
+bool call_table_nest(call_table *table, const struct call_key *key);
 /* The call that its runner entered last, if that is open and matches @key but for the frame. */
 struct call *call_table_find_last(const call_table *table, const struct call_key *key);
 /* Takes the call out; NULL if there is none. */

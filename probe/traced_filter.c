@@ -210,7 +210,8 @@ static bool test_number(const struct filter_test *test, const struct traced_valu
 	long double number = value->number;
 	if (value->kind == TRACED_FLOAT)
 		number = value->real;
-	else if (value->kind == TRACED_SIGNED || value->kind == TRACED_CHARACTER)
+	else if (traced_value_is_negative(value) &&
+		 (value->kind == TRACED_SIGNED || test->number <= INT64_MAX))
 		number = (int64_t)value->number;
 
 	switch (test->comparison) {
@@ -235,8 +236,8 @@ static bool test_number(const struct filter_test *test, const struct traced_valu
 
 static bool test_value(const struct filter_test *test, const struct traced_value *value)
 {
-	if (value->kind == TRACED_UNSEEN || value->kind == TRACED_FAULT ||
-	    value->kind == TRACED_ARRAY)
+	if (value->kind == TRACED_UNSEEN || value->kind == TRACED_UNAVAILABLE ||
+	    value->kind == TRACED_FAULT || value->kind == TRACED_ARRAY)
 		return false;
 	if (value->kind == TRACED_TEXT) {
 		g_autofree char *text = g_strndup((const char *)value->text.data, value->text.size);

@@ -2,6 +2,52 @@
 
 #include "tracefs/check.h"
 
+static bool has_untyped_result(const probe_plan *plan)
+{
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const GArray *arguments =
+			((const struct plan_site *)plan->sites->pdata[i])->arguments;
+		for (guint j = 0; j < arguments->len; j++) {
+			const struct plan_argument *meaning =
+				&g_array_index(arguments, struct plan_argument, j);
+			if (meaning->is_result && meaning->kind == VALUE_KIND_RAW)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* NULL if one of the @more arguments cannot be read. Without a type, a result may not exist. */
+static probe_plan *plan_with(target *opened, const probe_spec *spec, const char *more,
+			     const struct plan_options *options)
+{
+	g_autofree char *given = probe_spec_format(spec);
+	g_autofree char *text = g_strconcat(given, " ", more, NULL);
+	g_autoptr(GError) ignored = NULL;
+	g_autoptr(probe_spec) longer = probe_spec_parse(text, &ignored);
+	g_autoptr(probe_plan) plan =
+		longer ? probe_plan_new(opened, longer, options, &ignored) : NULL;
+	return plan && !has_untyped_result(plan) ? g_steal_pointer(&plan) : NULL;
+}
+
+probe_plan *traced_plan_new(target *opened, const probe_spec *spec, struct plan_options options,
+			    GError **error)
+{
+	options.computed = options.strings = options.entries = true;
+	bool lacks_result = spec->point.position == POSITION_RETURN;
+	for (unsigned i = 0; i < spec->argument_count; i++)
+		lacks_result &= spec->arguments[i].kind != ARGUMENT_RETVAL;
+	bool is_bare = lacks_result && !spec->argument_count;
+
+	probe_plan *plan =
+		lacks_result
+			? plan_with(opened, spec, is_bare ? "$params $retval" : "$retval", &options)
+			: NULL;
+	if (!plan && is_bare)
+		plan = plan_with(opened, spec, "$params", &options);
+	return plan ? plan : probe_plan_new(opened, spec, &options, error);
+}
+
 static void add_hidden(struct plan_site *site, const char *name, const char *fetch,
 		       const char *type)
 {

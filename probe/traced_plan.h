@@ -1,4 +1,4 @@
-/* What kp trace records beyond the arguments that were asked for. None of it is shown. */
+/* What kp trace records beyond the arguments that were asked for. */
 #pragma once
 
 #include "probe/plan.h"
@@ -12,8 +12,13 @@
 #define HIDDEN_GOROUTINE HIDDEN_PREFIX "goroutine"
 #define HIDDEN_STACK_END HIDDEN_PREFIX "stack_end"
 
-/* Adds the hidden arguments to @plan, and puts its paired entries last. Name its events afterwards.
+/*
+ * The plan for @spec. A return also gets its result, and if it names no argument its parameters, as
+ * far as their types are known.
  */
+probe_plan *traced_plan_new(target *opened, const probe_spec *spec, struct plan_options options,
+			    GError **error);
+/* Adds the hidden arguments, and puts the paired entries last. Name the events afterwards. */
 void traced_plan_prepare(probe_plan *plan, target *opened);
 /*
  * The fetch of each pointer that @argument is read through. They are recorded too, since the kernel

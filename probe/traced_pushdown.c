@@ -50,25 +50,33 @@ static bool refuse_field(const GPtrArray *sites, const char *field, GError **err
 		error, "Its fields are: %s. A variable must be among the probe's arguments.", list);
 }
 
+static bool is_equality(const struct filter_test *test)
+{
+	return test->comparison == COMPARE_EQUAL || test->comparison == COMPARE_UNEQUAL;
+}
+
 /* @column is NULL for a field that is not an argument. */
 static bool check_test(const struct filter_test *test, const struct traced_column *column,
 		       GError **error)
 {
 	bool is_text = column ? column->field->is_text : g_str_equal(test->field, FILTER_COMM);
-	bool is_equality = test->comparison == COMPARE_EQUAL || test->comparison == COMPARE_UNEQUAL;
+
 	bool is_number = test->operand == OPERAND_INTEGER || test->operand == OPERAND_REAL;
 	if (column && column->field->is_array)
 		return error_set(error, ERROR_USAGE, "'%s' is an array, which a filter cannot test",
 				 test->field);
 	if (is_text)
-		return is_equality || test->comparison == COMPARE_GLOB ||
+		return is_equality(test) || test->comparison == COMPARE_GLOB ||
 		       error_set(error, ERROR_USAGE, "'%s' is a string, so it takes ==, != or ~",
 				 test->field);
 	if (test->comparison == COMPARE_GLOB)
 		return error_set(error, ERROR_USAGE, "'%s' is a number, and ~ is for strings",
 				 test->field);
+	if (column && is_number && test->comparison == COMPARE_LESS && test->number <= 0 &&
+	    !traced_column_is_signed(column) && !traced_column_hides_errors(column))
+		return event_refuse_unsigned(test->field, error);
 	if (test->operand == OPERAND_INTEGER || (is_number && test->comparison != COMPARE_BITS) ||
-	    (is_equality && column &&
+	    (is_equality(test) && column &&
 	     traced_column_has_label(column, test->text + (*test->text == '-'))))
 		return true;
 	error_set(error, ERROR_USAGE, "'%s' cannot be compared with '%s'", test->field, test->text);
@@ -100,6 +108,9 @@ static bool fits(long double number, const struct trace_field *field)
 static bool kernel_can_test(const struct traced_site *traced, const struct filter_test *test)
 {
 	const struct traced_column *column = find_column(traced, test->field);
+	if (column &&
+	    (column->is_unavailable || (traced_column_hides_errors(column) && !is_equality(test))))
+		return false;
 	if (column && column->field->is_text)
 		return test->operand == OPERAND_STRING;
 	if (column)

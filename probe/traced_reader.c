@@ -26,6 +26,7 @@ struct traced_reader {
 	struct traced_hit hit;
 	GArray *values;
 	struct call *ended; /* The hit's values point into it. */
+	uint64_t too_deep;
 };
 
 static void free_source(void *data)
@@ -86,17 +87,11 @@ static struct source *add_source(const traced_reader *reader, GPtrArray *sites)
 
 bool traced_reader_add_event(traced_reader *reader, const struct event *event, GError **error)
 {
-	const struct tracepoint *tracepoint = NULL;
-	if (event_is_tracepoint(event)) {
-		tracepoint = tracepoint_set_find(reader->formats, event->attr.config);
-		if (!tracepoint)
-			tracepoint = tracepoint_set_add(reader->formats, event->tracepoint.group,
-							event->tracepoint.format, error);
-		if (!tracepoint)
-			return false;
-	}
+	struct traced_site *traced = traced_site_new_plain(event, reader->formats, error);
+	if (!traced)
+		return false;
 	GPtrArray *sites = g_ptr_array_new_with_free_func((GDestroyNotify)traced_site_free);
-	g_ptr_array_add(sites, traced_site_new_plain(event, tracepoint));
+	g_ptr_array_add(sites, traced);
 	add_source(reader, sites);
 	return true;
 }
@@ -134,7 +129,7 @@ static struct call_key key_of(const struct source *source, const struct traced_s
 	};
 }
 
-static void enter(const traced_reader *reader, const struct source *source,
+static void enter(traced_reader *reader, const struct source *source,
 		  const struct traced_site *traced, const struct sample *sample)
 {
 	struct call_key key = key_of(source, traced, sample);
@@ -143,6 +138,8 @@ static void enter(const traced_reader *reader, const struct source *source,
 			      : call_table_find_last(reader->calls, &key);
 	if (traced->frame)
 		open->time = sample->time;
+	if (traced->frame && traced->needs_uretprobe && !traced->is_filtered_early)
+		reader->too_deep += !call_table_nest(reader->calls, &key);
 	if (open && traced->columns->len && !open->arguments) {
 		open->site = traced;
 		open->arguments = g_bytes_new(sample->raw.data, sample->raw.size);
@@ -231,4 +228,9 @@ void traced_reader_note_exit(traced_reader *reader, pid_t thread)
 void traced_reader_note_loss(traced_reader *reader)
 {
 	call_table_forget_all(reader->calls);
+}
+
+uint64_t traced_reader_count_too_deep(const traced_reader *reader)
+{
+	return reader->too_deep;
 }

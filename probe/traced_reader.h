@@ -49,3 +49,5 @@ const struct traced_hit *traced_reader_take(traced_reader *reader, const struct 
 void traced_reader_note_exit(traced_reader *reader, pid_t thread);
 /* Any open call may have ended, and another begun in its place. */
 void traced_reader_note_loss(traced_reader *reader);
+/* The calls in programs that were nested too deep to have their return probed. */
+uint64_t traced_reader_count_too_deep(const traced_reader *reader);

@@ -25,9 +25,22 @@ void traced_site_free(struct traced_site *traced)
 	g_free(traced);
 }
 
-struct traced_site *traced_site_new_plain(const struct event *event,
-					  const struct tracepoint *tracepoint)
+static const struct tracepoint *need_format(tracepoint_set *formats, const struct event *event,
+					    GError **error)
 {
+	const struct tracepoint *known = tracepoint_set_find(formats, event->attr.config);
+	return known ? known
+		     : tracepoint_set_add(formats, event->tracepoint.group,
+					  event->tracepoint.format, error);
+}
+
+struct traced_site *traced_site_new_plain(const struct event *event, tracepoint_set *formats,
+					  GError **error)
+{
+	const struct tracepoint *tracepoint =
+		event_is_tracepoint(event) ? need_format(formats, event, error) : NULL;
+	if (!tracepoint && event_is_tracepoint(event))
+		return NULL;
 	struct traced_site *traced = new_site(event, tracepoint);
 	traced->label = g_strdup(event->name);
 	for (unsigned i = 0; tracepoint && i < tracepoint->field_count; i++)
@@ -54,6 +67,10 @@ static char *label_site(const probe_spec *spec, const struct plan_site *site)
 {
 	const char *function = site->function ? site->function : site->symbol;
 	const struct probe_point *point = &spec->point;
+	/* Not an alias such as __libc_write. A qualified name tells several matches apart. */
+	if (function && point->kind == POINT_FUNCTION && !point->pattern &&
+	    !strpbrk(function, ":.<"))
+		function = point->function;
 	if (point->kind == POINT_MARKER)
 		return g_strconcat(site->def->group, ":",
 				   spec->event ? spec->event : site->def->event, NULL);
@@ -136,10 +153,7 @@ static struct traced_site *new_planned(const struct traced_probe *probe,
 				       GError **error)
 {
 	const struct event *event = find_event(probe->events, site->def);
-	const struct tracepoint *tracepoint = tracepoint_set_find(formats, event->attr.config);
-	if (!tracepoint)
-		tracepoint = tracepoint_set_add(formats, event->tracepoint.group,
-						event->tracepoint.format, error);
+	const struct tracepoint *tracepoint = need_format(formats, event, error);
 	if (!tracepoint)
 		return NULL;
 	if (tracepoint->field_count <= site->def->arguments->len) {
@@ -156,7 +170,7 @@ static struct traced_site *new_planned(const struct traced_probe *probe,
 	if (site->role == ROLE_RETURN)
 		traced->popped = probe->opened->arch->stack_arguments_offset;
 	/* A call may begin on a CPU that is not watched. */
-	traced->event->on_every_cpu = traced_site_is_entry(traced);
+	traced->event->is_helper = traced_site_is_entry(traced);
 	return traced;
 }
 
@@ -165,11 +179,45 @@ static void link_entries(const GPtrArray *sites)
 	for (guint i = 0; i < sites->len; i++) {
 		struct traced_site *traced = sites->pdata[i];
 		for (guint j = 0; traced_site_is_return(traced) && j < sites->len; j++) {
-			const struct traced_site *other = sites->pdata[j];
-			if (traced_site_is_entry(other) && other->columns->len &&
-			    other->site->function_address == traced->site->function_address)
+			struct traced_site *other = sites->pdata[j];
+			if (!traced_site_is_entry(other) ||
+			    other->site->function_address != traced->site->function_address)
+				continue;
+			other->needs_uretprobe = traced->site->role == ROLE_RETURN &&
+						 traced->site->def->kind == PROBE_USER;
+			if (other->columns->len)
 				traced->entry = other;
 		}
+	}
+}
+
+static const struct traced_column *find_expression(const GPtrArray *sites, const char *expression)
+{
+	for (guint i = 0; i < sites->len; i++) {
+		const GArray *columns = ((const struct traced_site *)sites->pdata[i])->columns;
+		for (guint j = 0; j < columns->len; j++) {
+			const struct traced_column *column =
+				&g_array_index(columns, struct traced_column, j);
+			if (!g_strcmp0(column->meaning->expression, expression))
+				return column;
+		}
+	}
+	return NULL;
+}
+
+static void add_unavailable(struct traced_site *traced, const GPtrArray *sites)
+{
+	const GArray *omissions = traced->site->omissions;
+	for (guint i = 0; i < omissions->len; i++) {
+		const char *expression = g_array_index(omissions, struct omission, i).expression;
+		const struct traced_column *other =
+			expression ? find_expression(sites, expression) : NULL;
+		if (!other)
+			continue;
+		struct traced_column column = *other;
+		column.pointers = NULL;
+		column.is_unavailable = true;
+		g_array_append_val(traced->columns, column);
 	}
 }
 
@@ -187,5 +235,7 @@ GPtrArray *traced_sites_new(const struct traced_probe *probe, tracepoint_set *fo
 		g_ptr_array_add(sites, traced);
 	}
 	link_entries(sites);
+	for (guint i = 0; i < sites->len; i++)
+		add_unavailable(sites->pdata[i], sites);
 	return g_steal_pointer(&sites);
 }

@@ -14,14 +14,14 @@ struct traced_site {
 	const struct trace_field *frame, *goroutine, *stack_end;
 	unsigned popped;		 /* How far the stack pointer is above the entry's. */
 	const struct traced_site *entry; /* The site with the arguments of this return. */
+	bool needs_uretprobe;		 /* For an entry. */
 	bool is_filtered_early;		 /* By the kernel; for an entry, its returns are. */
 };
 
-/* @tracepoint may be NULL. */
-struct traced_site *traced_site_new_plain(const struct event *event,
-					  const struct tracepoint *tracepoint);
-/* The struct traced_site of each site of @probe's plan, in its order. Adds the formats to @formats.
- */
+/* These two add the events' formats to @formats. */
+struct traced_site *traced_site_new_plain(const struct event *event, tracepoint_set *formats,
+					  GError **error);
+/* The struct traced_site of each site of @probe's plan, in its order. */
 GPtrArray *traced_sites_new(const struct traced_probe *probe, tracepoint_set *formats,
 			    bool all_results, GError **error);
 void traced_site_free(struct traced_site *traced);

@@ -2,12 +2,15 @@
 
 #include "base/errno_name.h"
 #include "dwarf/type.h"
+#include <limits.h>
+#include <unistd.h>
 
 enum {
 	WORD_BITS = 64,
 	MOST_ERRNO = 4095,
 	NULL_PAGE_BYTES = 4096,
 	ADDRESS_BITS = 57,
+	UPROBE_HEADER_BYTES = 16,
 };
 
 enum errno_rule traced_errno_rule(const char *name, const struct plan_argument *meaning,
@@ -112,6 +115,16 @@ static void read_typed_number(const struct plan_argument *meaning, struct traced
 	}
 }
 
+/* A kprobe reads PATH_MAX bytes of a string. A uprobe has one page for all of its arguments. */
+static bool is_cut(const struct traced_column *column, struct bytes text, struct bytes raw)
+{
+	if (!column->meaning || !text.size)
+		return false;
+	if (!column->in_program)
+		return text.size + 1 >= PATH_MAX;
+	return text.data + text.size + 1 - raw.data >= UPROBE_HEADER_BYTES + getpagesize();
+}
+
 static struct traced_value read_one(const struct traced_column *column, struct bytes raw,
 				    size_t index)
 {
@@ -121,6 +134,7 @@ static struct traced_value read_one(const struct traced_column *column, struct b
 	if (found.kind == TRACE_TEXT) {
 		value.kind = TRACED_TEXT;
 		value.text = found.text;
+		value.is_cut = is_cut(column, found.text, raw);
 	}
 	if (found.kind != TRACE_NUMBER)
 		return value;
@@ -128,7 +142,8 @@ static struct traced_value read_one(const struct traced_column *column, struct b
 		read_typed_number(column->meaning, &value);
 	else
 		read_plain_number(column, &value);
-	if (!value.label && (value.kind == TRACED_SIGNED || value.kind == TRACED_HEX))
+	if (!value.label && (value.kind == TRACED_SIGNED || value.kind == TRACED_UNSIGNED ||
+			     value.kind == TRACED_HEX))
 		value.label = traced_errno_name(column->errno_rule, value.number);
 	return value;
 }
@@ -146,6 +161,8 @@ static bool is_wild(uint64_t pointer, bool in_program)
 struct traced_value traced_value_read(const struct traced_column *column, struct bytes raw)
 {
 	const struct trace_field *field = column->field;
+	if (column->is_unavailable)
+		return (struct traced_value){ field->name, TRACED_UNAVAILABLE };
 	for (guint i = 0; column->pointers && i < column->pointers->len; i++)
 		if (is_wild(trace_field_read(column->pointers->pdata[i], raw, 0).number,
 			    column->in_program))
@@ -170,6 +187,27 @@ bool traced_column_is_plain(const struct traced_column *column)
 	       (meaning->kind != VALUE_KIND_FLOAT &&
 		meaning->is_signed == column->field->is_signed &&
 		(!meaning->is_signed || meaning->bits == column->field->size * CHAR_BIT));
+}
+
+bool traced_column_is_signed(const struct traced_column *column)
+{
+	if (!has_meaning(column))
+		return column->field->is_signed && !column->field->is_hex;
+	return column->meaning->is_signed || column->meaning->kind == VALUE_KIND_FLOAT;
+}
+
+bool traced_column_hides_errors(const struct traced_column *column)
+{
+	return column->errno_rule && !traced_column_is_signed(column) &&
+	       column->field->size == sizeof(uint64_t);
+}
+
+bool traced_value_is_negative(const struct traced_value *value)
+{
+	if (value->kind == TRACED_SIGNED || value->kind == TRACED_CHARACTER)
+		return (int64_t)value->number < 0;
+	return value->number && -value->number <= MOST_ERRNO && value->column &&
+	       value->column->errno_rule;
 }
 
 bool traced_column_has_label(const struct traced_column *column, const char *name)

@@ -5,8 +5,9 @@
 #include "probe/plan.h"
 
 enum traced_kind {
-	TRACED_UNSEEN, /* An argument of a call whose entry was not seen. */
-	TRACED_FAULT,  /* The kernel could not read it. */
+	TRACED_UNSEEN,	    /* An argument of a call whose entry was not seen. */
+	TRACED_UNAVAILABLE, /* Other sites have it, but this one does not. */
+	TRACED_FAULT,	    /* The kernel could not read it. */
 	TRACED_SIGNED,
 	TRACED_UNSIGNED,
 	TRACED_HEX,
@@ -24,6 +25,7 @@ struct traced_value {
 	uint64_t number; /* Sign-extended. For an array, its length. */
 	double real;
 	struct bytes text; /* Not yet safe to show. */
+	bool is_cut;	   /* The text reaches the kernel's limit, and may go on. */
 	const char *label; /* The name of the enumerator or errno, or NULL. */
 	const struct traced_column *column;
 	struct bytes raw;
@@ -43,6 +45,7 @@ struct traced_column {
 	GPtrArray *pointers; /* The trace_field of each that it is read through; or NULL. */
 	enum errno_rule errno_rule;
 	bool in_program;
+	bool is_unavailable; /* The rest is then that of another site. */
 };
 
 /* With @all_results, a program's negative results count as errors, as the kernel's always do. */
@@ -52,6 +55,11 @@ enum errno_rule traced_errno_rule(const char *name, const struct plan_argument *
 const char *traced_errno_name(enum errno_rule rule, uint64_t number);
 /* Whether the recorded field is the value itself, so that the kernel can filter on it. */
 bool traced_column_is_plain(const struct traced_column *column);
+bool traced_column_is_signed(const struct traced_column *column);
+/* Whether it is unsigned, but stands for a negative errno at the top of its range: an ERR_PTR. */
+bool traced_column_hides_errors(const struct traced_column *column);
+/* Such an error counts as negative. */
+bool traced_value_is_negative(const struct traced_value *value);
 /* Whether some value of @column has the label @name. */
 bool traced_column_has_label(const struct traced_column *column, const char *name);
 struct traced_value traced_value_read(const struct traced_column *column, struct bytes raw);

@@ -47,9 +47,10 @@ static void set_contents(struct event *event, const struct sampler_options *opti
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (options->data_address)
 		attr->sample_type |= PERF_SAMPLE_ADDR;
-	if (options->call_graph)
+	enum call_graph call_graph = event->is_helper ? CALL_GRAPH_NONE : options->call_graph;
+	if (call_graph)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	if (options->call_graph == CALL_GRAPH_DWARF) {
+	if (call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = UNWIND_REGISTERS;
 		attr->sample_stack_user = options->stack_bytes;
@@ -73,7 +74,7 @@ static struct event *new_tracker(const struct sampler_options *options)
 	attr->mmap = attr->mmap2 = attr->build_id = !options->skip_maps;
 	attr->mmap_data = options->data_address || options->call_graph == CALL_GRAPH_DWARF;
 	attr->context_switch = options->switch_events;
-	tracker->levels_chosen = tracker->on_every_cpu = true;
+	tracker->levels_chosen = tracker->is_helper = true;
 	return tracker;
 }
 

@@ -171,6 +171,10 @@ bool recorder_run(struct session *session, struct sampler *sampler,
 		perf_writer_discard(writer);
 	totals->bytes = perf_writer_size(writer);
 	totals->record_bytes = perf_writer_record_bytes(writer);
+	if (error_is(failure, ERROR_INTERRUPTED))
+		g_ptr_array_add(
+			totals->warnings,
+			g_strconcat(failure->message, ", so the recording ends there.", NULL));
 	if (is_whole || error_is(failure, ERROR_INTERRUPTED))
 		return true;
 	g_propagate_error(error, g_steal_pointer(&failure));

@@ -57,6 +57,25 @@ def test_stacks_of_a_running_process(guest, hits, tmp_path):
     assert "PERF_RECORD_SWITCH_CPU_WIDE" in text and re.search(r"^hits +\d+ +7f\w{10}", text, re.M)
 
 
+def test_perf_names_the_functions_of_modules(guest):
+    result = guest.run("""
+        export HOME=$PWD
+        kp record -q --module overlay --probe ovl_getattr -- stat /etc >/dev/null
+        perf script -F ip,sym | tail -1; kp script -F ip,sym | tail -1""")
+    assert [line.split()[1] for line in result.lines] == ["ovl_getattr"] * 2
+
+
+def test_a_user_may_record_their_own_stacks(guest):
+    result = guest.run("""
+        cp "$(command -v kp)" /run/userkp
+        user() { setpriv --reuid 65534 --clear-groups --regid 65534 /run/userkp "$@" 2>&1 || :; }
+        level=/proc/sys/kernel/perf_event_paranoid; before=$(<$level)
+        echo 3 >$level; user list hw
+        echo 2 >$level; user record -Ng -e faults -c 1 -o /dev/null true
+        echo $before >$level""")
+    assert re.search(r"paranoid hides.*\n.*Captured .*\([1-9]\d+ samples", result.stdout)
+
+
 def test_cpus_and_cgroups(guest, hits, tmp_path):
     guest.run(f"""
         kp record -qN -o cpu -e {POKE} -C 1 -- sh -c 'taskset 1 ./hits 3; taskset 2 ./hits 4'

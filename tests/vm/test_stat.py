@@ -57,6 +57,25 @@ def test_cgroups_of_both_versions(guest, hits):
         ("20", "a"), ("321", ""), ("300", "b")] * 2
 
 
+def test_one_cgroup_is_for_the_events_before_it(guest, hits):
+    result = guest.run(f"""
+        mkdir /sys/fs/cgroup/idle
+        for tool in kp perf; do
+            $tool stat --log-fd 1 -x, -a -e {POKE} -G idle -e {POKE} ./hits 3
+        done
+        rmdir /sys/fs/cgroup/idle""")
+    assert counts(result.stdout) == ["<not counted>", "3"] * 2
+
+
+def test_tells_how_the_command_ended(guest):
+    result = guest.run("""
+        kp stat -e cs sh -c 'kill -SEGV $$' || echo $? >&2
+        kp stat -e cs sh -c 'trap "" TERM; kill $PPID; exec sleep 1000 >&- 2>&-'
+        """)
+    assert re.search(r"sh was ended by a signal: Segmentation fault.\n139\n"
+                     r".*still running as process \d+", result.stderr)
+
+
 def test_intervals_add_up(guest, hits):
     rows = json_lines(guest.run(
         f"kp stat -j -I 50 -e {POKE} -- sh -c './hits 9; sleep 0.3; ./hits 8'").stdout)

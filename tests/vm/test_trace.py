@@ -54,6 +54,64 @@ def test_types_and_returns(guest, compile, level):
                           "nap%return: milliseconds=500 ret=-110 (ETIMEDOUT)"]
 
 
+def test_an_error_pointer_is_negative(guest, compile):
+    program = compile("openfail.c", "-O1 -g")
+    result = guest.run(f"""
+        kp trace --json do_filp_open%return --filter 'ret < 0' -- {program}
+        kp stat --probe 'do_filp_open%return $retval' --filter 'ret < 0' true || echo $? >&2
+        kp stat -x, --probe 'do_filp_open%return $retval' --filter 'ret > 0xfffffffffffff000' \\
+            -o count {program} >&2
+        """)
+    found = json_lines(result.stdout)
+    assert [hit["names"]["ret"] for hit in found[-3:]] == ["ENOENT", "ENOTDIR", "EISDIR"]
+    assert list(found[0]["fields"]) == ["dfd", "pathname", "op", "ret"]
+    assert re.search(r"'ret' is unsigned.*ret > 0xf{13}000\n2\n", result.stderr, re.S)
+    assert f"\n{len(found)},,probe:do_filp_open__return," in (guest.dir / "count").read_text()
+
+
+@one_kernel
+def test_names_are_those_that_were_typed(guest, hits):
+    result = guest.run(f"""
+        kp trace 'vfs_write file->f_path.dentry->d_name.name $comm' \\
+            -x libc 'write buf:string' -o out -- sh -c 'echo hi >greeting'
+        cat out; kp trace {POKE} -- ./hits 1""")
+    assert bodies(result.stdout) == ['write: buf="hi\\n"', 'vfs_write: name="greeting" comm="sh"',
+                                     f"{POKE}: pid: 0x000f4240"]
+
+
+@one_kernel
+def test_says_what_it_could_not_see(guest, compile):
+    program = compile("traced.c", "-O2 -g")
+    result = guest.run(f"kp trace -x {program} 'note value' descend%return -- {program} 99")
+    assert bodies(result.stdout) == ["note: value=6", "note: value=(unavailable)"] + [
+        f"descend%return: depth={depth} ret={depth}" for depth in range(36, 100)]
+    assert "missed 36 returns" in result.stderr
+
+
+def test_marks_a_string_that_the_kernel_cut(guest, compile):
+    program = compile("traced.c", "-O2 -g")
+    result = guest.run(f"""
+        for format in -q --json; do
+            kp trace $format -x {program} 'compare left right' -- {program} 0 {"a" * 3000}
+        done
+        kp trace 'do_sys_openat2 filename' -- cat {"b" * 5000} || true""")
+    assert re.search(r'left="a{3000}" right="a{1,2999}"\.\.\.$', result.lines[0])
+    assert json_lines(result.lines[1])[0]["truncated"] == ["right"]
+    assert re.search(r'filename="b{4095,4096}"\.\.\.$', result.stdout, re.M)
+
+
+@one_kernel
+def test_stacks_need_no_frame_pointers(guest, compile):
+    program = compile("traced.c", "-O2 -g")
+    found = json_lines(guest.run(f"kp trace --json -g -x {program} descend -- {program} 2").stdout)
+    assert [[frame["symbol"] for frame in hit["stack"]].index("main") for hit in found] == [1, 2, 3]
+
+
+@one_kernel
+def test_hints_at_a_missing_separator(guest, hits):
+    assert "put -- before it" in guest.run("kp trace -x ./hits hit ./hits", status=1).stderr
+
+
 @one_kernel
 def test_computes_what_the_compiler_does_not_store(guest, compile):
     program = compile("loop.c")
@@ -98,7 +156,7 @@ def test_probes_go_however_kp_ends(guest, hits):
         probes() { wc -l <$T/dynamic_events; }
         start() {
             rm -f err; kp trace -x ./hits hit 2>err & tracer=$!
-            await grep -qs Tracing err
+            await grep -qs -e Tracing -e "kp trace:" err; grep -q Tracing err
         }
         start; survivor=$tracer
         start; kill -9 $tracer; wait $tracer || probes
@@ -106,6 +164,8 @@ def test_probes_go_however_kp_ends(guest, hits):
         kill -HUP $tracer; wait $tracer || echo $?
         kill -TERM $survivor; wait $survivor; probes
         kp trace -x ./hits 'hit index' -- ./hits 100000000 quiet | head -1 | grep -c index=0
+        mkfifo /run/unread; kp trace -x ./hits hit -o /run/unread & tracer=$!
+        await grep -q kp_tmp $T/dynamic_events; kill -TERM $tracer; wait $tracer || rm /run/unread
         kp trace -x ./hits hit -e no:such -- true || probes""" + NO_PROBES)
     assert result.lines == ["2", "1", "2", "129", "0", "1", "0"]
 
