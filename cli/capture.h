@@ -85,7 +85,6 @@ struct capture {
 	struct user_filter *filter; /* From capture_plan() on. See cli/capture_bpf.h. */
 
 	GPtrArray *cgroups; /* The value of each -G. */
-	guint requests_before_cgroup;
 	struct search search;
 	enum image_kind kind;
 	const char *image;
@@ -99,6 +98,7 @@ struct capture {
 	GPtrArray *filtered;	 /* struct watched_probe; or NULL. */
 	struct programs *filtering;
 	pid_t guard;
+	guint requests_before_cgroup; /* Before the last -G. */
 };
 
 /* The bare words of @arguments are the command. */

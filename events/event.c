@@ -77,6 +77,18 @@ GPtrArray *event_array_new(void)
 	return g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
 }
 
+GHashTable *event_array_index(const GPtrArray *events)
+{
+	GHashTable *by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+	for (guint i = 0; i < events->len; i++) {
+		struct event *event = events->pdata[i];
+		for (guint j = 0; j < event->descriptors->len; j++)
+			if (event_descriptor(event, j)->fd >= 0)
+				g_hash_table_insert(by_id, &event_descriptor(event, j)->id, event);
+	}
+	return by_id;
+}
+
 bool event_is_clock(const struct event *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE &&

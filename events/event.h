@@ -58,6 +58,8 @@ typedef struct event owned_event;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_event, event_free)
 /* An empty array that owns the events put in it. */
 GPtrArray *event_array_new(void);
+/* Each of the open @events by the ids of its samples (uint64_t *), until they are closed. */
+GHashTable *event_array_index(const GPtrArray *events);
 
 static inline struct event_descriptor *event_descriptor(const struct event *event, guint index)
 {

@@ -3,8 +3,9 @@
  *
  *   LIST  = ITEM { "," ITEM }
  *   ITEM  = EVENT | [NAME] "{" EVENT { "," EVENT } "}" [":" MODIFIERS]
- *   EVENT = ( BUILTIN | ["%"] GLOB ":" GLOB ["@" FILE] ) ["/" TERM { "," TERM } "/"] [[":"]
- * MODIFIERS] TERM  = "period=" N | "freq=" N | "name=" TEXT
+ *   EVENT = ( BUILTIN | ["%"] GLOB ":" GLOB ["@" FILE] ) [TERMS] [[":"] MODIFIERS]
+ *   TERMS = "/" TERM { "," TERM } "/"
+ *   TERM  = "period=" N | "freq=" N | "name=" TEXT
  */
 #pragma once
 

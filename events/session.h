@@ -29,8 +29,7 @@ struct session_target {
 };
 
 enum session_mode {
-	/* A task is followed with one descriptor, and an event that the CPU lacks is only marked.
-	 */
+	/* A task takes one descriptor, and an event that the CPU lacks is only marked. */
 	SESSION_COUNT,
 	/* A task takes a descriptor on each CPU, since rings are per CPU. */
 	SESSION_SAMPLE,

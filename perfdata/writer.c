@@ -307,11 +307,6 @@ void perf_writer_discard(perf_writer *writer)
 		output_discard(writer->out);
 }
 
-bool perf_writer_is_file(const perf_writer *writer)
-{
-	return writer->out->is_file;
-}
-
 uint64_t perf_writer_size(const perf_writer *writer)
 {
 	return writer->out->size;

@@ -36,7 +36,6 @@ bool perf_writer_finish(perf_writer *writer, GError **error);
 /* Removes a file, and puts back the one that it replaced. */
 void perf_writer_discard(perf_writer *writer);
 
-bool perf_writer_is_file(const perf_writer *writer);
 uint64_t perf_writer_size(const perf_writer *writer);
 /* The bytes of records that were given, before any compression. */
 uint64_t perf_writer_record_bytes(const perf_writer *writer);

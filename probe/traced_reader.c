@@ -183,10 +183,10 @@ static bool passes(const traced_reader *reader, const traced_filter *parsed)
 	const struct traced_value more[] = {
 		{ FILTER_COMM, TRACED_TEXT,
 		  .text = { (const uint8_t *)hit->comm, strlen(hit->comm) } },
-		{ FILTER_CPU, TRACED_UNSIGNED, (uint64_t)hit->sample->cpu },
-		{ FILTER_THREAD, TRACED_SIGNED, read_number(thread, hit->sample->raw) },
+		{ FILTER_CPU, TRACED_UNSIGNED, .number = (uint64_t)hit->sample->cpu },
+		{ FILTER_THREAD, TRACED_SIGNED, .number = read_number(thread, hit->sample->raw) },
 		{ FILTER_DURATION, hit->has_duration ? TRACED_UNSIGNED : TRACED_UNSEEN,
-		  hit->duration },
+		  .number = hit->duration },
 	};
 	g_array_append_vals(reader->values, more, G_N_ELEMENTS(more));
 	return traced_filter_match(parsed, (const void *)reader->values->data, reader->values->len);

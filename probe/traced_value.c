@@ -129,7 +129,7 @@ static struct traced_value read_one(const struct traced_column *column, struct b
 				    size_t index)
 {
 	struct trace_value found = trace_field_read(column->field, raw, index);
-	struct traced_value value = { column->field->name, TRACED_FAULT, found.number,
+	struct traced_value value = { column->field->name, TRACED_FAULT, .number = found.number,
 				      .column = column };
 	if (found.kind == TRACE_TEXT) {
 		value.kind = TRACED_TEXT;
@@ -169,8 +169,9 @@ struct traced_value traced_value_read(const struct traced_column *column, struct
 			return (struct traced_value){ field->name, TRACED_FAULT };
 	if (!field->is_array)
 		return read_one(column, raw, 0);
-	return (struct traced_value){ field->name, TRACED_ARRAY, trace_field_count(field, raw),
-				      .column = column, .raw = raw };
+	return (struct traced_value){ field->name, TRACED_ARRAY,
+				      .number = trace_field_count(field, raw), .column = column,
+				      .raw = raw };
 }
 
 struct traced_value traced_value_element(const struct traced_value *array, size_t index)

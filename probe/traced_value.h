@@ -22,10 +22,10 @@ enum traced_kind {
 struct traced_value {
 	const char *name;
 	enum traced_kind kind;
+	bool is_cut;	 /* The text reaches the kernel's limit, and may go on. */
 	uint64_t number; /* Sign-extended. For an array, its length. */
 	double real;
 	struct bytes text; /* Not yet safe to show. */
-	bool is_cut;	   /* The text reaches the kernel's limit, and may go on. */
 	const char *label; /* The name of the enumerator or errno, or NULL. */
 	const struct traced_column *column;
 	struct bytes raw;

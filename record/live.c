@@ -129,13 +129,7 @@ bool live_run(struct session *session, struct sampler *sampler, const struct liv
 	      GError **error)
 {
 	const GPtrArray *events = session->events;
-	g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-	for (guint i = 0; i < events->len; i++) {
-		struct event *event = events->pdata[i];
-		for (guint j = 0; j < event->descriptors->len; j++)
-			if (event_descriptor(event, j)->fd >= 0)
-				g_hash_table_insert(by_id, &event_descriptor(event, j)->id, event);
-	}
+	g_autoptr(GHashTable) by_id = event_array_index(events);
 	g_autoptr(order_queue) queue = order_queue_new();
 	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct live live = { sink,  events->pdata[events->len - 1], by_id, queue,

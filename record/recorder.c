@@ -26,34 +26,30 @@ struct recorder {
 	const struct session *session;
 	perf_writer *writer;
 	hit_files *files;
-	GHashTable *with_stacks; /* The attr of each id whose samples have a call chain. */
+	GHashTable *by_id; /* NULL if no sample has a call chain. */
 	struct recorder_totals *totals;
 	uint64_t first_time, last_time;
 };
 
-static void index_stack_events(const struct recorder *recorder)
+static bool any_has_stacks(const GPtrArray *events)
 {
-	const GPtrArray *events = recorder->session->events;
-	for (guint i = 0; i < events->len; i++) {
-		struct event *event = events->pdata[i];
-		for (guint j = 0; j < event->descriptors->len; j++)
-			if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-				g_hash_table_insert(recorder->with_stacks,
-						    &event_descriptor(event, j)->id, &event->attr);
-	}
+	for (guint i = 0; i < events->len; i++)
+		if (((const struct event *)events->pdata[i])->attr.sample_type &
+		    PERF_SAMPLE_CALLCHAIN)
+			return true;
+	return false;
 }
 
 static void note_stack(const struct recorder *recorder, const struct sample_start *start)
 {
-	const struct perf_event_attr *attr = g_hash_table_lookup(recorder->with_stacks, &start->id);
+	const struct event *event = g_hash_table_lookup(recorder->by_id, &start->id);
 	struct sample sample;
-	if (attr && sample_decode(attr, &start->header, &sample))
+	if (event && sample_decode(&event->attr, &start->header, &sample))
 		for (size_t i = 0; i < sample.callchain_length; i++)
 			hit_files_add_address(recorder->files, sample.callchain[i]);
 }
 
-static void note_record(struct recorder *recorder, const struct perf_event_header *record,
-			bool has_stacks)
+static void note_record(struct recorder *recorder, const struct perf_event_header *record)
 {
 	const struct sample_start *sample = (const void *)record;
 	switch (record->type) {
@@ -62,7 +58,7 @@ static void note_record(struct recorder *recorder, const struct perf_event_heade
 		recorder->first_time = MIN(recorder->first_time, sample->time);
 		recorder->last_time = MAX(recorder->last_time, sample->time);
 		hit_files_add_address(recorder->files, sample->ip);
-		if (has_stacks)
+		if (recorder->by_id)
 			note_stack(recorder, sample);
 		break;
 	case PERF_RECORD_MMAP:
@@ -85,10 +81,10 @@ static bool write_records(void *context, struct bytes records, GError **error)
 	struct recorder *recorder = context;
 	if (!perf_writer_append(recorder->writer, records, error))
 		return false;
-	bool has_stacks = g_hash_table_size(recorder->with_stacks) > 0;
+
 	for (size_t offset = 0; offset < records.size;) {
 		const struct perf_event_header *record = (const void *)(records.data + offset);
-		note_record(recorder, record, has_stacks);
+		note_record(recorder, record);
 		offset += record->size;
 	}
 	return true;
@@ -128,7 +124,6 @@ static bool start(const struct recorder *recorder, const struct recorder_options
 	host_describe(recorder->writer, options->argv);
 	if (options->compression)
 		perf_writer_compress(recorder->writer, options->compression);
-	index_stack_events(recorder);
 	return events_describe(recorder->session->events, false, recorder->writer, error) &&
 	       perf_writer_start(recorder->writer, error);
 }
@@ -159,8 +154,9 @@ bool recorder_run(struct session *session, struct sampler *sampler,
 	if (!writer)
 		return false;
 	g_autoptr(hit_files) files = hit_files_new(options->takes_all_builds);
-	g_autoptr(GHashTable) with_stacks = g_hash_table_new(g_int64_hash, g_int64_equal);
-	struct recorder recorder = { session, writer, files, with_stacks, totals, UINT64_MAX };
+	g_autoptr(GHashTable) by_id =
+		any_has_stacks(session->events) ? event_array_index(session->events) : NULL;
+	struct recorder recorder = { session, writer, files, by_id, totals, UINT64_MAX };
 	struct sampler_sink sink = { write_records, end_round, NULL, &recorder };
 
 	g_autoptr(GError) failure = NULL;

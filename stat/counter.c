@@ -56,6 +56,8 @@ static struct count read_tool(const struct counts *counts, enum event_tool tool)
 
 static bool read_counts(const struct session *session, struct counts *counts, GError **error)
 {
+	/* A task's time on other CPUs counts as enabled, and must not be made up for by scaling. */
+	bool leaves_cpus_out = session->target->cpus && session_target_has_tasks(session->target);
 	read_clocks(session, counts);
 	for (guint i = 0; i < session->events->len; i++) {
 		const struct event *event = session->events->pdata[i];
@@ -68,6 +70,8 @@ static bool read_counts(const struct session *session, struct counts *counts, GE
 			if (fd >= 0 && read(fd, &values[j], sizeof(values[j])) < 0)
 				return error_set_errno(
 					error, errno, "cannot read the count of '%s'", event->name);
+			if (leaves_cpus_out)
+				values[j].enabled = values[j].running;
 		}
 	}
 	return true;

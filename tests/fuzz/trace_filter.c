@@ -5,8 +5,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct traced_value values[] = {
-		{ "ret", TRACED_SIGNED, (uint64_t)-2, .label = "ENOENT" },
-		{ "size", TRACED_UNSIGNED, UINT64_MAX },
+		{ "ret", TRACED_SIGNED, .number = (uint64_t)-2, .label = "ENOENT" },
+		{ "size", TRACED_UNSIGNED, .number = UINT64_MAX },
 		{ "ratio", TRACED_FLOAT, .real = 0.5 },
 		{ "name", TRACED_TEXT, .text = { (const uint8_t *)"main.c", 6 } },
 		{ "gone", TRACED_FAULT },

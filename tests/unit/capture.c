@@ -98,9 +98,9 @@ static void test_ring_wraps(void)
 static void test_filters(void)
 {
 	static const struct traced_value values[] = {
-		{ "ret", TRACED_SIGNED, (uint64_t)-2, .label = "ENOENT" },
-		{ "size", TRACED_UNSIGNED, UINT64_MAX },
-		{ "duration", TRACED_UNSIGNED, 1500000 },
+		{ "ret", TRACED_SIGNED, .number = (uint64_t)-2, .label = "ENOENT" },
+		{ "size", TRACED_UNSIGNED, .number = UINT64_MAX },
+		{ "duration", TRACED_UNSIGNED, .number = 1500000 },
 		{ "name", TRACED_TEXT, .text = { (const uint8_t *)"main.c", 6 } },
 		{ "gone", TRACED_FAULT },
 	};

@@ -38,6 +38,14 @@ def test_targets(guest, hits, tmp_path):
             for row in json_lines((tmp_path / "cpus").read_text())] == [("0", 3), ("1", 4)]
 
 
+def test_a_task_on_chosen_cpus_is_not_scaled_up(guest, hits):
+    result = guest.run(HELPERS + f"""
+        serve
+        work="taskset -p 1 $thread; ask 10; taskset -p 2 $thread; ask 7"
+        for cpus in 1 0-1; do kp stat -x, -e {POKE} -p $server -C $cpus -- bash -c "$work"; done""")
+    assert counts(result.stdout) == ["7", "17"]
+
+
 def test_cgroups_of_both_versions(guest, hits):
     result = guest.run(f"""
         count() {{
