@@ -83,9 +83,9 @@ static bool hint_misplaced(const struct capture *capture, const struct capture_r
 					   ? g_find_program_in_path(request->text)
 					   : NULL;
 	if (program)
-		return error_hint(error, "To run it as the command, put -- before it.");
-	if (request->opened && request->opened->image->kind == IMAGE_KERNEL &&
-	    error_is(*error, ERROR_NOT_FOUND) && (watched->command || has_tasks))
+		error_hint(error, "To run it as the command, put -- before it.");
+	else if (request->opened && request->opened->image->kind == IMAGE_KERNEL &&
+		 error_is(*error, ERROR_NOT_FOUND) && (watched->command || has_tasks))
 		error_hint(error,
 			   "That is in the kernel. To probe a program, put --exec PATH first.");
 	return false;

@@ -270,7 +270,7 @@ static void refuse_missing(target *opened, const struct function_query *query, G
 		[IMAGE_MODULE] = " For the kernel's own, leave out -m.",
 		[IMAGE_PROGRAM] = "",
 	};
-	error_hint(error, "To list the functions, use -F 'PATTERN'.%s",
+	error_hint(error, "To list the functions, use kp probe -F 'PATTERN'.%s",
 		   elsewhere[opened->image->kind]);
 }
 
