@@ -16,8 +16,22 @@ void losses_warn(const char *format, ...)
 	fprintf(stderr, "Warning: %s\n", text);
 }
 
+void losses_report_doubts(const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		if (!((const struct event *)events->pdata[i])->may_lack_hits)
+			continue;
+		fputs("Warning: hits in child processes may be missing: before Linux 6.12, a child "
+		      "can lose its uprobes when a related task exits.\n"
+		      "  Run the program itself as the command, name it with -p, or use -G or -a.\n",
+		      stderr);
+		return;
+	}
+}
+
 void losses_report_misses(const GPtrArray *events)
 {
+	losses_report_doubts(events);
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 		if (event->missed)

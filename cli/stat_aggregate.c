@@ -116,6 +116,7 @@ static bool run_session(struct run *run, GError **error)
 			return false;
 	}
 	session_stop(session);
+	losses_report_doubts(session->events);
 	return print_answer(run, error);
 }
 

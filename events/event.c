@@ -89,6 +89,12 @@ GHashTable *event_array_index(const GPtrArray *events)
 	return by_id;
 }
 
+bool event_is_probe(const struct event *event)
+{
+	const char *format = event->tracepoint.format;
+	return format && (strstr(format, " __probe_ip;") || strstr(format, " __probe_func;"));
+}
+
 bool event_is_clock(const struct event *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE &&

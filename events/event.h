@@ -46,6 +46,7 @@ struct event {
 	GArray *descriptors; /* struct event_descriptor: by CPU, then by thread. */
 	bool unsupported;    /* This machine cannot count it. */
 	uint64_t missed;     /* Once stopped: hits, in any task, that its kprobes could not take. */
+	bool may_lack_hits;  /* Once stopped: see events/heirs.h. */
 };
 
 struct event *event_new(const char *name, uint32_t type, uint64_t config);
@@ -71,6 +72,8 @@ static inline bool event_is_tracepoint(const struct event *event)
 	return event->attr.type == PERF_TYPE_TRACEPOINT;
 }
 
+/* A kprobe or a uprobe. */
+bool event_is_probe(const struct event *event);
 /* cpu-clock or task-clock. */
 bool event_is_clock(const struct event *event);
 /* Joins @more to the owned *@filter, which may be NULL, with &&. */

@@ -4,6 +4,7 @@ sources = files(
   'cgroup.c',
   'describe.c',
   'event.c',
+  'heirs.c',
   'misses.c',
   'open.c',
   'parse.c',

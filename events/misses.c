@@ -1,7 +1,5 @@
 #include "events/misses.h"
 
-#include <string.h>
-
 #include "tracefs/events.h"
 
 static void subtract_from_totals(const GPtrArray *events)
@@ -10,8 +8,7 @@ static void subtract_from_totals(const GPtrArray *events)
 	for (guint i = 0; i < events->len; i++) {
 		struct event *event = events->pdata[i];
 		const struct event_tracepoint *point = &event->tracepoint;
-		if (!point->format || !(strstr(point->format, " __probe_ip;") ||
-					strstr(point->format, " __probe_func;")))
+		if (!event_is_probe(event))
 			continue;
 		fs = fs ? fs : tracefs_open(NULL);
 		uint64_t total = 0;

@@ -6,6 +6,7 @@
 
 #include "base/cpu_list.h"
 #include "base/error.h"
+#include "events/heirs.h"
 #include "events/misses.h"
 #include "events/open.h"
 #include "events/signals.h"
@@ -123,6 +124,7 @@ void session_free(struct session *session)
 		return;
 	for (guint i = 0; i < session->events->len; i++)
 		event_close(session->events->pdata[i]);
+	heirs_free(session->heirs);
 	workload_free(session->workload);
 	setrlimit(RLIMIT_NOFILE, &session->descriptor_limit);
 	g_ptr_array_unref(session->events);
@@ -151,6 +153,8 @@ static bool open_event(struct session *session, struct event *event, const struc
 
 bool session_open(struct session *session, GError **error)
 {
+	if (!session->target->no_inherit && !session_watches_cpus(session))
+		session->heirs = heirs_new(session->events, session->threads);
 	/* The first member of the current group that could be opened leads it. */
 	const struct event *leading = NULL;
 	for (guint i = 0; i < session->events->len; i++) {
@@ -249,6 +253,7 @@ void session_stop(struct session *session)
 			event_control(event, PERF_EVENT_IOC_DISABLE, 0, NULL);
 	}
 	misses_stop(session->events);
+	heirs_check(session->heirs);
 }
 
 int session_exit_status(const struct session *session)

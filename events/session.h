@@ -56,6 +56,7 @@ struct session {
 	int signal;		 /* The one that ended the run, or 0. */
 
 	GArray *online_cpus;
+	struct heirs *heirs;
 	struct rlimit descriptor_limit;
 	gint64 next_task_check;
 };
