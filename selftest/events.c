@@ -31,10 +31,8 @@ static bool count_opens(struct trial *trial, const char *mode, GError **error)
 {
 	g_autoptr(GPtrArray) rows = watch_opens(trial, "stat", mode, error);
 	return rows && trial_expect("the number of counts", rows->len, 1, error) &&
-	       trial_expect(
-		       "the count",
-		       (int64_t)g_ascii_strtod(trial_text(rows->pdata[0], "/counter-value"), NULL),
-		       SUBJECT_CALLS, error);
+	       trial_expect("the count", trial_number(rows->pdata[0], "/counter-value"),
+			    SUBJECT_CALLS, error);
 }
 
 static bool check_opens_of_task(struct trial *trial, GError **error)

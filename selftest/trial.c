@@ -111,9 +111,8 @@ GPtrArray *trial_parse_lines(char *text, GError **error)
 
 int64_t trial_number(json_object *object, const char *pointer)
 {
-	json_object *found;
-	return json_pointer_get(object, pointer, &found) || !found ? INT64_MIN
-								   : json_object_get_int64(found);
+	const char *text = trial_text(object, pointer);
+	return *text ? g_ascii_strtoll(text, NULL, 0) : INT64_MIN;
 }
 
 const char *trial_text(json_object *object, const char *pointer)

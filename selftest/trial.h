@@ -27,7 +27,7 @@ bool trial_write_subject(const struct trial *trial, GError **error);
 char *trial_kp(struct trial *trial, GError **error, ...) G_GNUC_NULL_TERMINATED;
 /* The json_object on each line of @text, which it frees. NULL if @text is. */
 GPtrArray *trial_parse_lines(char *text, GError **error);
-/* By a JSON pointer such as "/fields/n". What is missing is INT64_MIN, or "". */
+/* By a JSON pointer such as "/fields/n"; "0x1f" is a number. If missing: INT64_MIN, or "". */
 int64_t trial_number(json_object *object, const char *pointer);
 const char *trial_text(json_object *object, const char *pointer);
 
