@@ -141,6 +141,8 @@ static json_object *json_stack(const GArray *frames)
 				(int64_t)(frame->function ? frame->distance : frame->offset));
 		json_set_text(object, "dso", frame->binary->name);
 		json_set_text(object, "srcline", frame_line(frame));
+		json_object_object_add(object, "inlined",
+				       json_object_new_boolean(frame_is_inlined(frame)));
 	}
 	return list;
 }

@@ -59,7 +59,9 @@ static void print_frames(const GArray *frames, GString *out)
 		const struct frame *frame = &g_array_index(frames, struct frame, i);
 		const char *line = frame_line(frame);
 		g_string_append_printf(out, "      %s", frame_function(frame)->name);
-		if (frame->function)
+		if (frame_is_inlined(frame))
+			g_string_append(out, INLINED_MARK);
+		else if (frame->function)
 			g_string_append_printf(out, "+0x%" PRIx64, frame->distance);
 		g_string_append_printf(out, " (%s)\n", line ? line : frame->binary->short_name);
 	}

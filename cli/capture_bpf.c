@@ -45,21 +45,32 @@ static bool place_at_probe(const struct capture *capture, const GPtrArray *probe
 	return true;
 }
 
+static bool check_argument(const struct capture *capture, const GPtrArray *probes, guint slot,
+			   GError **error)
+{
+	const char *name = user_filter_arguments(capture->filter)->pdata[slot];
+	const struct watched_site *site = NULL;
+	for (guint i = 0; !site && i < probes->len; i++)
+		site = watched_probe_find(probes->pdata[i], name);
+	if (!site) {
+		error_set(error, ERROR_NOT_FOUND, "the filter '%s' reads '%s', which no probe has",
+			  capture->filter_path, name);
+		return watched_probes_hint(probes, error);
+	}
+	if (!user_filter_wants_string(capture->filter, slot) ||
+	    watched_site_is_string(site, (guint)watched_site_find(site, name)))
+		return true;
+	error_set(error, ERROR_USAGE,
+		  "the filter '%s' reads '%s' as a string, and the probe does not",
+		  capture->filter_path, name);
+	return error_hint(error, "Add :string to the probe's argument.");
+}
+
 bool capture_place_filter(const struct capture *capture, GPtrArray *probes, GError **error)
 {
-	const GPtrArray *names = user_filter_arguments(capture->filter);
-	for (guint i = 0; i < names->len; i++) {
-		const char *name = names->pdata[i];
-		bool is_found = false;
-		for (guint j = 0; !is_found && j < probes->len; j++)
-			is_found = watched_probe_find(probes->pdata[j], name);
-		if (!is_found) {
-			error_set(error, ERROR_NOT_FOUND,
-				  "the filter '%s' reads '%s', which no probe has",
-				  capture->filter_path, name);
-			return watched_probes_hint(probes, error);
-		}
-	}
+	for (guint i = 0; i < user_filter_arguments(capture->filter)->len; i++)
+		if (!check_argument(capture, probes, i, error))
+			return false;
 	for (guint i = 0; i < probes->len; i++)
 		if (!place_at_probe(capture, probes, probes->pdata[i], error))
 			return false;

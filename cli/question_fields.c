@@ -26,7 +26,7 @@ static struct value_style style_of(const struct watched_site *site, guint index,
 
 	struct value_style style = { STYLE_UNSIGNED, meaning, site->def->kind == PROBE_USER };
 	enum value_kind kind = meaning ? meaning->kind : VALUE_KIND_RAW;
-	if (fetch_type_is_string(&type) || !g_ascii_strcasecmp(argument->fetch, "$comm"))
+	if (watched_site_is_string(site, index))
 		style.kind = STYLE_TEXT;
 	else if (type.kind == FETCH_TYPE_SYMBOL || type.kind == FETCH_TYPE_SYMSTR)
 		style.kind = style.in_program ? STYLE_HEX : STYLE_SYMBOL;

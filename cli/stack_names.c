@@ -10,6 +10,7 @@
 #include "record/attributes.h"
 #include "record/existing.h"
 #include "record/rings.h"
+#include "report/source_lines.h"
 
 enum {
 	RING_BYTES = 256 * 1024,
@@ -107,6 +108,22 @@ static void apply_until(stack_names *names, uint64_t time)
 		machine_apply(names->host, record);
 }
 
+/* Adds @frame, after one for each call that was inlined at its address. */
+static void add_frame(GArray *frames, struct frame frame)
+{
+	const struct function *holder = frame.function;
+	uint64_t offset = frame.offset - (frame.is_return && frame.distance);
+	for (const struct inlined_call *call = holder ? binary_inlined_calls(frame.binary, offset)
+						      : NULL;
+	     call && call->function; call++) {
+		frame.function = call->function;
+		g_array_append_val(frames, frame);
+		frame.call_line = call->line;
+	}
+	frame.function = holder;
+	g_array_append_val(frames, frame);
+}
+
 static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 {
 	const struct thread *thread =
@@ -129,7 +146,7 @@ static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 		/* On x86 a kprobe's address is given as if its int3 had run. */
 		bool is_past = !i && !thread && arch_of_host() == &arch_x86_64;
 		machine_resolve(names->host, thread, address - is_past, i > 0, &frame);
-		g_array_append_val(frames, frame);
+		add_frame(frames, frame);
 	}
 	return frames;
 }

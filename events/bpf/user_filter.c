@@ -16,6 +16,7 @@ struct user_filter {
 	struct bpf_object *object;
 	struct bpf_program *program;
 	GPtrArray *arguments;
+	unsigned strings; /* A bit for each slot that is read as one. */
 };
 
 static bool open_object(user_filter *filter, GError **error)
@@ -74,14 +75,14 @@ static bool assign_slots(user_filter *filter, GError **error)
 	struct kp_name *names = library_section(filter->object, KP_NAMES_SECTION, &size);
 	for (size_t i = 0; names && i < size / sizeof(*names); i++) {
 		g_autofree char *name = g_strndup(names[i].text, sizeof(names[i].text));
-		if (g_ptr_array_find_with_equal_func(filter->arguments, name, g_str_equal,
-						     &names[i].slot))
-			continue;
-		if (filter->arguments->len == KP_ARGUMENTS_MOST)
+		guint slot = filter->arguments->len;
+		if (!g_ptr_array_find_with_equal_func(filter->arguments, name, g_str_equal, &slot))
+			g_ptr_array_add(filter->arguments, g_steal_pointer(&name));
+		if (slot == KP_ARGUMENTS_MOST)
 			return error_set(error, ERROR_LIMIT, "'%s' reads more than %d arguments",
 					 filter->path, KP_ARGUMENTS_MOST);
-		names[i].slot = filter->arguments->len;
-		g_ptr_array_add(filter->arguments, g_steal_pointer(&name));
+		filter->strings |= (unsigned)(names[i].slot == KP_WANTS_STRING) << slot;
+		names[i].slot = slot;
 	}
 	return true;
 }
@@ -129,6 +130,11 @@ void user_filter_free(user_filter *filter)
 const GPtrArray *user_filter_arguments(const user_filter *filter)
 {
 	return filter->arguments;
+}
+
+bool user_filter_wants_string(const user_filter *filter, guint slot)
+{
+	return filter->strings >> slot & 1;
 }
 
 int user_filter_program_fd(const user_filter *filter)

@@ -13,6 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(user_filter, user_filter_free)
 
 /* The names of the arguments that it reads, by slot. */
 const GPtrArray *user_filter_arguments(const user_filter *filter);
+bool user_filter_wants_string(const user_filter *filter, guint slot);
 int user_filter_program_fd(const user_filter *filter);
 /* Negative if it has no such map. */
 int user_filter_map_fd(const user_filter *filter, const char *name);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tracefs/type.h"
 
 enum {
 	LISTED_MOST = 16
@@ -42,6 +43,15 @@ int watched_site_find(const struct watched_site *site, const char *name)
 			       name))
 			return (int)i;
 	return -1;
+}
+
+bool watched_site_is_string(const struct watched_site *site, guint index)
+{
+	const struct fetch_argument *argument = probe_def_argument(site->def, index);
+	struct fetch_type type;
+	return !g_ascii_strcasecmp(argument->fetch, "$comm") ||
+	       (argument->type && fetch_type_parse(argument->type, &type, NULL) &&
+		fetch_type_is_string(&type));
 }
 
 const struct watched_site *watched_probe_find(const struct watched_probe *probe, const char *name)

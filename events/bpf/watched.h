@@ -51,6 +51,7 @@ static inline bool watched_probe_runs_filter(const struct watched_probe *probe)
 
 /* The index of the argument with this name, or else with this expression; or -1. */
 int watched_site_find(const struct watched_site *site, const char *name);
+bool watched_site_is_string(const struct watched_site *site, guint index);
 /* The first site that has it, or NULL. */
 const struct watched_site *watched_probe_find(const struct watched_probe *probe, const char *name);
 /* Adds to @error the arguments that @probes have. Returns false. */

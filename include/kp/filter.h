@@ -33,13 +33,15 @@
  */
 
 /* The number, extended to a signed 64 bits as its type says. 0 if it could not be read. */
-#define kp_arg(ctx, name) kp_read_number(ctx, KP_SLOT(name))
+#define kp_arg(ctx, name) kp_read_number(ctx, KP_SLOT(name, KP_WANTS_ANY))
 
 /* Whether it could be read at this hit. */
-#define kp_has(ctx, name) (kp_read_state(kp_this_hit(ctx), KP_SLOT(name)) != KP_MISSING)
+#define kp_has(ctx, name)                                                                          \
+	(kp_read_state(kp_this_hit(ctx), KP_SLOT(name, KP_WANTS_ANY)) != KP_MISSING)
 
-/* Copies a :string, or the text at a pointer. Returns its length, or below 0 if unreadable. */
-#define kp_string(ctx, name, buffer, size) kp_read_string(ctx, KP_SLOT(name), buffer, size)
+/* Copies a :string argument. Returns its length, or a negative number if it cannot be read. */
+#define kp_string(ctx, name, buffer, size)                                                         \
+	kp_read_string(ctx, KP_SLOT(name, KP_WANTS_STRING), buffer, size)
 
 /* The rest serves those three. */
 
@@ -50,11 +52,11 @@ struct {
 	__uint(value_size, sizeof(struct kp_hit));
 } kp_hits SEC(".maps");
 
-#define KP_SLOT(name)                                                                              \
+#define KP_SLOT(name, wish)                                                                        \
 	({                                                                                         \
 		_Static_assert(sizeof(name "") <= KP_NAME_BYTES, "the name is too long");          \
 		static const volatile struct kp_name kp_wanted                                     \
-			__attribute__((section(KP_NAMES_SECTION))) = { KP_ARGUMENTS_MOST, name };  \
+			__attribute__((section(KP_NAMES_SECTION))) = { wish, name };               \
 		kp_wanted.slot;                                                                    \
 	})
 
@@ -82,9 +84,6 @@ static __always_inline long kp_read_string(const void *ctx, __u32 slot, char *bu
 	const struct kp_hit *hit = kp_this_hit(ctx);
 	enum kp_state state = kp_read_state(hit, slot);
 	long copied = 0;
-	/* The kernel has the upper half of the addresses. */
-	if (state == KP_NUMBER)
-		state = (__s64)hit->values[slot] < 0 ? KP_KERNEL_STRING : KP_USER_STRING;
 	if (state == KP_USER_STRING)
 		copied = bpf_probe_read_user_str(buffer, size, (const void *)hit->values[slot]);
 	else if (state == KP_KERNEL_STRING)

@@ -17,7 +17,12 @@ enum kp_state {
 	KP_OWN_STRING,	  /* It is in `text`. */
 };
 
-/* One for each use of an argument. kp fills in the slot before it loads the filter. */
+enum kp_wish {
+	KP_WANTS_ANY = KP_ARGUMENTS_MOST,
+	KP_WANTS_STRING,
+};
+
+/* One for each use of an argument. Before loading, kp puts the slot in place of the wish. */
 struct kp_name {
 	__u32 slot;
 	char text[KP_NAME_BYTES];

@@ -47,12 +47,10 @@ def test_strings_bitfields_and_inlined_copies(bpf, built, tmp_path):
     result = bpf(f"""
         kp record --exec ./tally --probe 'handle req->path:string req->level' \\
             --bpf-filter {built("index_page")} -- ./tally requests
-        kp record --exec ./tally --probe 'handle req->path req->level' \\
-            --bpf-filter {built("index_page")} -- ./tally requests
         kp record -q -o inlined --exec ./tally --probe 'note weight' \\
             --bpf-filter {built("at_most", "-DNAME='" + '"weight"' + "' -DLIMIT=2")} -- \\
             ./tally inlined""")
-    assert result.stderr.count("(71 samples)") == 2
+    assert "(71 samples)" in result.stderr
     assert "11 reads failed" in result.stderr
     assert sorted(recorded(tmp_path, "weight", "inlined")) == [1] * 6 + [2] * 4
 
@@ -101,9 +99,11 @@ def test_refusals(bpf, built, tmp_path):
         kp record {TICK} --bpf-filter {built("unsafe")} -- true || echo $?
         kp record {TICK} --bpf-filter {built("readable")} -- true || echo $?
         kp record -e sched:sched_switch --bpf-filter {built("every_other")} -- true || echo $?
+        kp record --exec ./tally --probe 'handle req->path req->level' \\
+            --bpf-filter {built("index_page")} -- true || echo $?
         nothing_is_left""")
-    assert result.lines == ["1", "1", "2"]
-    for text in ("verifier refuses", "return *(int *)kp_arg", "invalid mem access",
+    assert result.lines == ["1", "1", "2", "2"]
+    for text in ("verifier refuses", "return *(int *)kp_arg", "invalid mem access", "Add :string",
                  "reads 'file->f_mode', which no probe has", "use --filter there"):
         assert text in result.stderr
     assert not (tmp_path / "perf.data").exists()

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from harness.bpf import SOURCES, counts, documents, losses
+from harness.probes import line_of
 
 TICK = "--exec ./tally --probe 'tick n'"
 WRITE = "--probe 'vfs_write n=count'"
@@ -14,10 +15,15 @@ FAMILY = dict.fromkeys([1, 2, 3, 4, 5], 10)
 one_kernel = pytest.mark.series("6.12")
 
 
-def by_event(answer):
-    return {event: counts({"groups": [group for group in answer["groups"]
-                                      if group["event"] == event]})
-            for event in ("vfs_write", "tick")}
+def check_family(guest, answer, expected):
+    kernel, user = (counts({"groups": [group for group in answer["groups"]
+                                       if group["event"] == event]})
+                    for event in ("vfs_write", "tick"))
+    assert kernel == expected
+    # On Linux 6.1 the child, which hits 3, 4 and 5, can lose its uprobes.
+    certain = expected.keys() - ({3, 4, 5} if guest.kernel.series == "6.1" else set())
+    assert all(user[n] == expected[n] for n in certain)
+    assert all(user[n] <= expected[n] for n in user)
 
 
 def stacks(answer, event, depth):
@@ -89,17 +95,30 @@ def test_inlined_copies(bpf):
     assert losses(kernel) == {}
 
 
-def test_a_command_and_its_children(bpf):
+def test_a_command_and_its_children(bpf, guest):
     family, alone = documents(bpf(f"""
         ./tally noise &
         ask {WRITE} {TICK} --by n -- ./tally family
         ask {WRITE} --by n --no-inherit -- ./tally family"""))
-    assert by_event(family) == {"vfs_write": FAMILY, "tick": FAMILY}
+    check_family(guest, family, FAMILY)
     assert counts(alone) == {1: 10}
 
 
+def test_children_keep_their_uprobes_or_kp_says_that_they_may_not(bpf, guest):
+    result = bpf(f"""
+        ask {TICK} --by n -- ./tally heirs
+        ask {TICK} -- ./tally heirs
+        ask {TICK} --by n -- ./tally crowd 3
+        ask {WRITE} --by n -- ./tally heirs""")
+    grouped, plain, _, kernel = documents(result)
+    assert counts(kernel) == {1: 200}
+    assert result.stderr.count("may be missing") == (2 if guest.kernel.series == "6.1" else 0)
+    if guest.kernel.series != "6.1":
+        assert (counts(grouped), float(plain["counter-value"])) == ({1: 200}, 200)
+
+
 @pytest.mark.parametrize("option, expected", [("-p", FAMILY | {6: 10}), ("-t", FAMILY)])
-def test_running_tasks(bpf, option, expected):
+def test_running_tasks(bpf, guest, option, expected):
     answer, = documents(bpf(f"""
         ./tally noise &
         ./tally wait & task=$!
@@ -107,7 +126,7 @@ def test_running_tasks(bpf, option, expected):
         ask {WRITE} {TICK} --by n {option} $task 2>said & kp=$!
         await 'grep -q Counting said || ! kill -0 $kp'
         touch go; wait $kp || cat said >&2"""))
-    assert by_event(answer) == {"vfs_write": expected, "tick": expected}
+    check_family(guest, answer, expected)
 
 
 def test_cpus_and_cgroups(bpf):
@@ -228,7 +247,11 @@ def test_a_module(bpf):
 
 def test_stacks_of_processes_that_have_gone(bpf):
     answer, = documents(bpf(f"ask {WRITE} {TICK} --by stack -- ./tally stacks"))
-    assert stacks(answer, "tick", 3) == {"tick left main": 6, "tick right main": 4}
+    assert stacks(answer, "tick", 4) == {"tick hit left main": 6, "tick hit right main": 4}
+    hit, left = next(group["keys"]["stack"][1:3] for group in answer["groups"]
+                     if group["keys"]["stack"][2]["symbol"] == "left")
+    assert (hit["inlined"], left["inlined"]) == (True, False)
+    assert left["srcline"] == f"tally.c:{line_of('tally.c', 'hit(3, 1)')}"
     assert stacks(answer, "vfs_write", 2) == {"vfs_write ksys_write": 10}
 
 
