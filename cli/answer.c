@@ -7,6 +7,14 @@
 #include "cli/losses.h"
 #include "probe/traced_value.h"
 
+const char *const answer_figure_names[] = { "min", "p50", "p90", "p99", "max" };
+
+uint64_t answer_figure(const struct histogram_summary *all, unsigned index)
+{
+	return (uint64_t[ANSWER_FIGURES]){ all->min, all->p50, all->p90, all->p99,
+					   all->max }[index];
+}
+
 static char *label_symbol(stack_names *names, uint64_t address)
 {
 	struct frame frame = stack_names_kernel_symbol(names, address);

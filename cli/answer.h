@@ -28,6 +28,13 @@ void answer_print_json(const struct answer *answer, GString *out);
 
 /* For those printers. */
 
+enum {
+	ANSWER_FIGURES = 5
+};
+
+extern const char *const answer_figure_names[ANSWER_FIGURES];
+uint64_t answer_figure(const struct histogram_summary *all, unsigned index);
+
 static inline double answer_seconds(const struct answer *answer)
 {
 	return (double)answer->elapsed / G_USEC_PER_SEC;

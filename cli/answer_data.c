@@ -9,14 +9,6 @@ enum {
 	NS_PER_US = 1000
 };
 
-static const char *const figure_names[] = { "min", "p50", "p90", "p99", "max" };
-
-static void list_figures(const struct histogram_summary *all, uint64_t figures[5])
-{
-	const uint64_t listed[] = { all->min, all->p50, all->p90, all->p99, all->max };
-	memcpy(figures, listed, sizeof(listed));
-}
-
 static bool has_cgroups(const question_probes *asked)
 {
 	for (guint i = 0; i < asked->tables->len; i++)
@@ -45,8 +37,8 @@ static void add_heading_cells(const struct answer *answer, const char *separator
 	add_cell(cells, separator, g_strdup("count"));
 	if (tally->sums)
 		add_cell(cells, separator, g_strdup("sum"));
-	for (size_t i = 0; tally->measure && i < G_N_ELEMENTS(figure_names); i++)
-		add_cell(cells, separator, g_strdup(figure_names[i]));
+	for (unsigned i = 0; tally->measure && i < ANSWER_FIGURES; i++)
+		add_cell(cells, separator, g_strdup(answer_figure_names[i]));
 	if (tally->measure)
 		add_cell(cells, separator, g_strdup("error"));
 	if (tally->measure == MEASURE_DURATION)
@@ -63,11 +55,9 @@ static void add_figure_cells(const struct group *group, const char *separator, G
 {
 	struct histogram_summary all = histogram_summarize(group->values);
 	enum histogram_kind plain = all.kind == HISTOGRAM_SIGNED ? all.kind : HISTOGRAM_UNSIGNED;
-	uint64_t figures[G_N_ELEMENTS(figure_names)];
-	list_figures(&all, figures);
-	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+	for (unsigned i = 0; i < ANSWER_FIGURES; i++)
 		add_cell(cells, separator,
-			 all.count ? histogram_format_value(plain, figures[i]) : NULL);
+			 all.count ? histogram_format_value(plain, answer_figure(&all, i)) : NULL);
 	add_cell(cells, separator, format_fraction("%.3g", all.error));
 	if (all.kind == HISTOGRAM_NANOSECONDS)
 		add_cell(cells, separator, histogram_format_value(plain, group->total_time));
@@ -190,11 +180,10 @@ static void set_distribution(json_object *object, const histogram *values)
 {
 	struct histogram_summary all = histogram_summarize(values);
 	bool is_signed = all.kind == HISTOGRAM_SIGNED;
-	uint64_t figures[G_N_ELEMENTS(figure_names)];
-	list_figures(&all, figures);
-	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-		json_object_object_add(object, figure_names[i],
-				       all.count ? json_integer(figures[i], is_signed) : NULL);
+	for (unsigned i = 0; i < ANSWER_FIGURES; i++)
+		json_object_object_add(object, answer_figure_names[i],
+				       all.count ? json_integer(answer_figure(&all, i), is_signed)
+						 : NULL);
 	json_object_object_add(object, "error", json_object_new_double(all.error));
 
 	g_autoptr(GArray) bars = histogram_bars(values);

@@ -6,8 +6,9 @@
 #include "cli/answer.h"
 
 enum {
-	SCREEN_FRAMES = 4, /* The innermost, in a table's cell. */
-	PADDED_MOST = 40,  /* A longer key pushes its own line only. */
+	SCREEN_FRAMES = 4,     /* The innermost, in a table's cell. */
+	PADDED_MOST = 40,      /* A longer key pushes its own line only. */
+	EMPTY_TABLES_MOST = 4, /* Past that they are only counted. */
 };
 
 /* The groups of one table. */
@@ -113,14 +114,13 @@ static char *short_stack(const GArray *frames)
 
 static GPtrArray *heading_cells(const struct section *section)
 {
-	static const char *const figures[] = { "min", "p50", "p90", "p99", "max" };
 	const struct tally_question *tally = section->tally;
 	GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(cells, g_strdup("count"));
 	if (tally->measure == MEASURE_DURATION)
 		g_ptr_array_add(cells, g_strdup("total"));
-	for (size_t i = 0; tally->measure && i < G_N_ELEMENTS(figures); i++)
-		g_ptr_array_add(cells, g_strdup(figures[i]));
+	for (unsigned i = 0; tally->measure && i < ANSWER_FIGURES; i++)
+		g_ptr_array_add(cells, g_strdup(answer_figure_names[i]));
 	if (tally->sums) {
 		g_autofree char *name = text_printable(field_name(section, tally->fields->len - 1));
 		g_ptr_array_add(cells, g_strconcat("sum of ", name, NULL));
@@ -141,11 +141,10 @@ static GPtrArray *group_cells(const struct section *section, const struct group 
 				histogram_format_value(HISTOGRAM_NANOSECONDS, group->total_time));
 	if (group->values) {
 		struct histogram_summary all = histogram_summarize(group->values);
-		uint64_t figures[] = { all.min, all.p50, all.p90, all.p99, all.max };
-		for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-			g_ptr_array_add(cells,
-					all.count ? histogram_format_value(all.kind, figures[i])
-						  : g_strdup("-"));
+		for (unsigned i = 0; i < ANSWER_FIGURES; i++)
+			g_ptr_array_add(cells, all.count ? histogram_format_value(
+								   all.kind, answer_figure(&all, i))
+							 : g_strdup("-"));
 		*error = MAX(*error, all.error);
 	}
 	if (section->tally->sums)
@@ -205,7 +204,7 @@ static void print_section(const struct section *section, guint most_rows, GStrin
 	bool has_blocks = tally->measure != MEASURE_NOTHING;
 	for (guint i = 0; i < tally->key_count; i++)
 		has_blocks |= section->table->styles[i].kind == STYLE_STACK;
-	if (most_rows && (tally->key_count || section->answer->asked->tables->len > 1))
+	if (most_rows && (tally->key_count || section->answer->groups->len > 1))
 		has_blocks = false;
 
 	print_title(section, out);
@@ -216,8 +215,19 @@ static void print_section(const struct section *section, guint most_rows, GStrin
 	g_string_append_c(out, '\n');
 }
 
+/* Those of a pattern's functions, if they are many. */
+static guint count_hidden_tables(const struct answer *answer)
+{
+	const struct group *const *groups = (const struct group *const *)answer->groups->pdata;
+	guint empty = answer->asked->tables->len;
+	for (guint i = 0; i < answer->groups->len; i++)
+		empty -= !i || groups[i]->table != groups[i - 1]->table;
+	return empty > EMPTY_TABLES_MOST ? empty : 0;
+}
+
 static void print_sections(const struct answer *answer, guint most_rows, GString *out)
 {
+	guint hidden = count_hidden_tables(answer);
 	const struct group *const *groups = (const struct group *const *)answer->groups->pdata;
 	for (guint table = 0, first = 0; table < answer->asked->tables->len; table++) {
 		guint count = 0;
@@ -226,9 +236,13 @@ static void print_sections(const struct answer *answer, guint most_rows, GString
 		struct section section = { answer, &answer->asked->tally,
 					   question_table(answer->asked, table),
 					   count ? groups + first : NULL, count };
-		print_section(&section, most_rows, out);
+		if (count || !hidden)
+			print_section(&section, most_rows, out);
 		first += count;
 	}
+	if (hidden)
+		g_string_append_printf(out, "%u of the %u probes had no hits.\n\n", hidden,
+				       answer->asked->tables->len);
 }
 
 static void print_heading(const struct answer *answer, GString *out)
@@ -256,7 +270,8 @@ void answer_print_screen(const struct answer *answer, unsigned lines, unsigned c
 		HEADING_LINES = 4,
 		SECTION_LINES = 5
 	};
-	int rows = ((int)lines - HEADING_LINES) / (int)answer->asked->tables->len - SECTION_LINES;
+	int tables = (int)MAX(answer->asked->tables->len - count_hidden_tables(answer), 1);
+	int rows = ((int)lines - HEADING_LINES) / tables - SECTION_LINES;
 	g_autoptr(GString) whole = g_string_new(NULL);
 	print_heading(answer, whole);
 	print_sections(answer, (guint)MAX(rows, 1), whole);

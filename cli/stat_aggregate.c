@@ -111,6 +111,10 @@ static bool run_session(struct run *run, GError **error)
 		gint64 late = g_get_monotonic_time() - deadline;
 		if (!run->interval || late < 0)
 			continue;
+		/* The last interval is printed below, with what comes before the events stop. */
+		if (session->target->duration &&
+		    deadline >= session->started + session->target->duration)
+			break;
 		deadline += (late / run->interval + 1) * run->interval;
 		if (!print_answer(run, error))
 			return false;

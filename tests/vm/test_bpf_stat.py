@@ -264,6 +264,23 @@ def test_intervals_lose_nothing(bpf):
 
 
 @one_kernel
+def test_a_full_stack_map_is_no_failed_read(bpf):
+    answer, = documents(bpf(f"ask {TICK} --by stack --max-keys 4 -- ./tally stacks"))
+    unkept, = [group["count"] for group in answer["groups"] if not group["keys"]["stack"]]
+    assert losses(answer) == {"stacks_full": unkept}
+
+
+@one_kernel
+def test_probes_without_hits_and_the_last_interval(bpf):
+    idle = "--probe handle --probe 'from_*' --probe leave"
+    result = bpf(f"""
+        kp stat {TICK} {idle} --by comm -- ./tally count 3
+        ask {TICK} --by n -I 200 --duration 200ms""")
+    assert "Hits of tick" in result.stdout and "5 of the 6 probes had no hits." in result.stdout
+    assert result.stdout.count("time_ns") == 1
+
+
+@one_kernel
 def test_a_terminal_is_redrawn(bpf):
     result = bpf(f"""
         TERM=xterm script -qec "stty rows 16 cols 40; kp stat {TICK} --by n -I 50 -- \\

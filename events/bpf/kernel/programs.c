@@ -54,7 +54,8 @@ INLINE void observe(const struct hit *hit, struct observation *seen)
 			   !read_field(hit, i, to, settings.fields[i].size)) {
 			*(__u64 *)to = 0;
 			seen->key.failed |= 1 << i;
-			note_mishap(MISHAP_FAILED_READ);
+			if (settings.fields[i].source < FIELD_STACK)
+				note_mishap(MISHAP_FAILED_READ);
 		}
 	}
 }

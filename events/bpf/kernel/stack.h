@@ -32,11 +32,14 @@ INLINE __u64 mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 29;
 }
 
+/* It counts its own failures. */
 static __noinline bool keep_stack(void *ctx, bool is_user, __u64 caller, __u64 *id)
 {
 	struct stack_scratch *scratch = take_scratch();
-	if (!scratch)
+	if (!scratch) {
+		note_mishap(MISHAP_FAILED_READ);
 		return false;
+	}
 	struct stack_trace *trace = &scratch->trace;
 	/* It clears the frames that it does not fill. */
 	long bytes = bpf_get_stack(ctx, trace->frames, sizeof(trace->frames),
@@ -55,11 +58,12 @@ static __noinline bool keep_stack(void *ctx, bool is_user, __u64 caller, __u64 *
 	if (!status && !bpf_map_lookup_elem(&stacks, id)) {
 		trace->time = bpf_ktime_get_ns();
 		status = bpf_map_update_elem(&stacks, id, trace, BPF_NOEXIST);
-		if (status == -E2BIG)
-			note_mishap(MISHAP_STACKS_FULL);
 	}
 	__sync_lock_test_and_set(&scratch->is_taken, 0);
-	return !status || status == -EEXIST;
+	if (!status || status == -EEXIST)
+		return true;
+	note_mishap(status == -E2BIG ? MISHAP_STACKS_FULL : MISHAP_FAILED_READ);
+	return false;
 }
 
 INLINE bool read_stack(const struct hit *hit, bool is_user, __u64 *id)
