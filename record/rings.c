@@ -9,7 +9,7 @@ enum {
 	KIB = 1024,
 	MIB = 1024 * KIB,
 	/* A few hundredths of a second of the hottest probe: time for kp to be scheduled. */
-	ROOMY_RING_BYTES = 4 * MIB,
+	ROOMY_RING_BYTES = 8 * MIB,
 	ALL_RINGS_BYTES = 16 * MIB,
 	LEAST_RING_BYTES = 512 * KIB,
 	LARGE_SAMPLES_FACTOR = 4,

@@ -11,7 +11,7 @@
 #include "record/rings.h"
 
 /*
- * Rings are read on a timer as well as when half full. For a live reader that is cheaper than a
+ * Rings are read on a timer as well as when they fill. For a live reader that is cheaper than a
  * wake-up for each hit, and puts no work on the traced task.
  */
 enum {
@@ -20,6 +20,7 @@ enum {
 	IDLE_TICK_US = 250000,
 	LEAST_RING_BYTES = 64 * 1024,
 	TRACKER_RING_BYTES = 256 * 1024,
+	WAKE_BYTES = 256 * 1024,
 };
 
 struct sampler {
@@ -57,6 +58,16 @@ static bool map_largest_rings(struct sampler *sampler, size_t bytes, GError **er
 	return map_rings(sampler, bytes, error);
 }
 
+/* The kernel would wake kp when a ring is half full, which leaves only half of it as a reserve. */
+static void wake_early(const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		struct perf_event_attr *attr = &((struct event *)events->pdata[i])->attr;
+		attr->watermark = 1;
+		attr->wakeup_watermark = WAKE_BYTES;
+	}
+}
+
 struct sampler *sampler_new(struct session *session, const struct sampler_options *options,
 			    GError **error)
 {
@@ -67,6 +78,8 @@ struct sampler *sampler_new(struct session *session, const struct sampler_option
 	if (!attributes_set(session->events, options, error))
 		return NULL;
 
+	if (bytes / 2 > WAKE_BYTES && !options->overwrite)
+		wake_early(session->events);
 	g_autoptr(owned_sampler) made = g_new(struct sampler, 1);
 	*made = (struct sampler){ session, *options };
 	session->wants_trigger = options->overwrite;
