@@ -119,7 +119,7 @@ class Sample:
             case["symbol"] in self.traceable)
         if "init" in case["code"]:
             return freed
-        if case["code"] in ("blacklisted", "noinstr", "entry-text"):
+        if case["code"] in ("blacklist", "noinstr", "entry-text"):
             return listed
         if case["code"] == "notrace":
             return not traceable or self.shares_name(case)

@@ -64,6 +64,11 @@ class Stop:
     def entry_here(self, die):
         return next((entry for entry in die.entries if entry.start <= self.place < entry.end), None)
 
+    def is_passed_here(self, die):
+        """GCC may start a parameter's list one view after its function's entry."""
+        return die.tag == "formal_parameter" and self.site["role"] == "entry" and (
+            die.scope is self.tree.function(self.address))
+
     def changes_here(self, die):
         """Whether the location differs between the views of this address."""
         entry = self.entry_here(die)
@@ -127,15 +132,15 @@ class Stop:
             if any(map(matches, values)):
                 return "values: as gdb" if matches(theirs) else "values: as readelf, at this view"
             if matches(theirs) and all(value is None for value in values):
-                return "wrong: of a later view" if not any(map(self.entry_here, known)) \
-                    else "values: as gdb"
+                holds = any(self.entry_here(die) or self.is_passed_here(die) for die in known)
+                return "values: as gdb" if holds else "wrong: of a later view"
         elif matches(theirs):
             return "values: as gdb"
         elif theirs is None and any(matches(self.by_readelf(die, steps)) for die in known):
             return "values: as readelf, where gdb has none"
 
         # gdb's blocks are those of the last view. An earlier statement may be in other ones.
-        if self.site["shared"] or name not in self.symbols:
+        if self.site["shared"] or theirs is None:
             for die in self.dies[name]:
                 if die not in known and (die.number("decl_line") or 0) <= self.site["line"] or (
                         name not in self.symbols):
@@ -149,7 +154,7 @@ class Stop:
         traced = {each["expression"] for each in self.site["omitted"] if each["formula"]}
         for name, symbol in self.symbols.items():
             if symbol.type.strip_typedefs().code not in stopped.SCALARS or (
-                    name.startswith("__for_") or self.by_gdb(name, []) is None):
+                    name.startswith(("__for_", "__range")) or self.by_gdb(name, []) is None):
                 continue
             known = self.known_dies(name)
             if name in ours:

@@ -64,7 +64,7 @@ def named(block):
     symbols = list(block)
     names = [symbol.name if symbol.is_argument else None for symbol in symbols]
     for index, symbol in enumerate(symbols):
-        is_in_pack = symbol.is_argument and names.count(symbol.name) > 1
+        is_in_pack = symbol.is_argument and names.count(symbol.name) > 1 and symbol.name != "this"
         yield symbol.name + f"#{names[:index].count(symbol.name)}" * is_in_pack, symbol
 
 
