@@ -115,9 +115,53 @@ static char *name_in_package(const struct site *site, const char *name)
 	return g_strdup_printf("%.*s.%s", length, function ? function : "", name);
 }
 
+static GHashTable *variables_of(struct unit *unit)
+{
+	if (unit->variables)
+		return unit->variables;
+	unit->variables = g_hash_table_new(g_str_hash, g_str_equal);
+	struct die die;
+	for (bool more = unit_root(unit, &die) && die_child(&die, &die); more;
+	     more = die_next(&die))
+		if (die_tag(&die) == DW_TAG_variable && die_name(&die))
+			g_hash_table_insert(unit->variables, (void *)die_name(&die),
+					    GUINT_TO_POINTER(die.offset));
+	return unit->variables;
+}
+
+/*
+ * What a C unit says of a name itself settles it, unless only the definition has the whole type. A
+ * header's static is in thousands of a kernel's units, which this spares opening.
+ */
+static bool find_in_own_unit(debug_info *info, const struct site *site, const char *name,
+			     struct candidate *own)
+{
+	struct unit *unit = site->function.unit;
+	if (!unit || unit != source_unit(&site->frame) || !unit_is_c(unit) ||
+	    !die_at(unit, GPOINTER_TO_UINT(g_hash_table_lookup(variables_of(unit), name)),
+		    &own->die))
+		return false;
+	if (!die_number(&own->die, DW_AT_external, 0)) {
+		own->rank = RANK_OWN_UNIT;
+		return true;
+	}
+	own->rank = RANK_EXTERNAL;
+	struct type_info type;
+	type_resolve(die_type(&own->die), &type);
+	const struct symbol *symbol = linked_symbol(info, &own->die);
+	if (!symbol) /* As for a global register variable. */
+		return !(own->die.abbrev->flags & ABBREV_DECLARATION);
+	return type.size && symbol->size == type.size;
+}
+
 enum global_match global_find(debug_info *info, const struct site *site, const char *name,
 			      struct variable *variable, GPtrArray *files)
 {
+	struct candidate own;
+	if (find_in_own_unit(info, site, name, &own)) {
+		locate(info, site, &own, variable);
+		return GLOBAL_FOUND;
+	}
 	g_autofree char *whole = name_in_package(site, name);
 	g_autoptr(GArray) candidates = find_candidates(info, site, whole);
 	const struct candidate *all = (const void *)candidates->data;

@@ -281,7 +281,8 @@ void variable_locate_linked(debug_info *info, const char *imported, struct locat
 	bool is_static = location->count == 1 && piece->kind == PIECE_MEMORY &&
 			 piece->value.base == VALUE_ADDRESS && !piece->value.loads;
 	uint64_t slot;
-	if ((!imported && !is_static) ||
+	bool may_be_copied = is_static && elf_file_header(debug_info_code(info))->e_type == ET_DYN;
+	if ((!imported && !may_be_copied) ||
 	    !dynamic_find_slot(debug_info_code(info), imported, address, &slot))
 		return;
 	struct value value = value_address(slot);

@@ -146,8 +146,7 @@ static enum result_fate fate_of(debug_info *info, const struct die *function, un
 	if (!symbol)
 		return RESULT_KEPT;
 	bool is_clone = strstr(symbol_name(symbols, symbol), ".isra.");
-	bool is_from_llvm = function->unit->producer && strstr(function->unit->producer, "clang");
-	if (!is_clone && (!is_from_llvm || symbol->binding != SYMBOL_LOCAL ||
+	if (!is_clone && (!unit_is_from_clang(function->unit) || symbol->binding != SYMBOL_LOCAL ||
 			  function_looks_unoptimized(function)))
 		return RESULT_KEPT;
 	if (debug_info_arch(info)->machine != EM_X86_64)

@@ -7,6 +7,8 @@
 
 #include "dwarf/body.h"
 
+static const char unnamed_pack[] = "pack";
+
 enum presence {
 	OUTSIDE,
 	DOUBTFUL,
@@ -152,8 +154,7 @@ static enum presence presence_of(struct walk *walk, const struct die *block)
 static bool is_hoisted(const struct die *die)
 {
 	struct attribute attribute;
-	if (!die->unit->producer || !strstr(die->unit->producer, "clang version") ||
-	    !die_own_attribute(die, DW_AT_location, &attribute) ||
+	if (!unit_is_from_clang(die->unit) || !die_own_attribute(die, DW_AT_location, &attribute) ||
 	    !form_is_block(attribute.value.form))
 		return false;
 	struct reader reader = reader_start(attribute.value.block, 0);
@@ -166,7 +167,7 @@ static void add_local(struct walk *walk, const struct die *die, bool is_in_pack,
 {
 	struct local local = { *die, die_name(die), (unsigned)die_number(die, DW_AT_decl_line, 0) };
 	if (is_in_pack && !local.name) /* GCC often drops these names. */
-		local.name = "pack";
+		local.name = unnamed_pack;
 	/* Go lists results among the parameters. */
 	local.is_parameter = die_tag(die) == DW_TAG_formal_parameter &&
 			     !die_number(die, DW_AT_variable_parameter, 0);
@@ -244,7 +245,9 @@ static void number_packs(GArray *locals)
 		for (end = first + 1; end < locals->len && all[end].is_parameter && all[end].name &&
 				      !g_strcmp0(all[first].name, all[end].name);)
 			end++;
-		for (guint i = first; i < end && end - first > 1; i++) {
+		bool is_numbered = end - first > 1 && (all[first].name == unnamed_pack ||
+						       unit_is_from_clang(all[first].die.unit));
+		for (guint i = first; is_numbered && i < end; i++) {
 			g_autofree char *name = g_strdup_printf("%s#%u", all[i].name, i - first);
 			all[i].name = g_intern_string(name);
 		}

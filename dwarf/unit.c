@@ -208,6 +208,7 @@ static void unit_free(struct unit *unit)
 	if (unit->split)
 		elf_file_free(unit->split->file);
 	g_free(unit->split);
+	g_clear_pointer(&unit->variables, g_hash_table_unref);
 	file_table_free(unit->files);
 	abbrev_table_clear(&unit->abbrevs);
 	g_free(unit);
@@ -322,6 +323,11 @@ bool unit_is_cxx(const struct unit *unit)
 	unsigned language = unit->language;
 	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
 	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+bool unit_is_from_clang(const struct unit *unit)
+{
+	return unit->producer && strstr(unit->producer, "clang");
 }
 
 bool unit_is_from_gcc(const struct unit *unit)

@@ -35,6 +35,7 @@ struct unit {
 
 	uint64_t signature; /* Of a type unit or a split unit. */
 	uint32_t signed_type;
+	GHashTable *variables; /* The offsets of those at file scope, by name; made when needed. */
 	struct file_table *files;
 	unsigned visit;
 };
@@ -82,6 +83,8 @@ void unit_set_close(struct unit_set *set, uint32_t number);
 bool unit_is_c(const struct unit *unit);
 bool unit_is_cxx(const struct unit *unit);
 bool unit_is_from_gcc(const struct unit *unit);
+/* Or from rustc, which calls itself "clang LLVM". */
+bool unit_is_from_clang(const struct unit *unit);
 /* Whether the options that GCC recorded say so. False says nothing. */
 bool unit_was_optimized(const struct unit *unit);
 /* Entry @index of the unit's part of .debug_addr; 0 if there is none. */

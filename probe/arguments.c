@@ -110,7 +110,8 @@ static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
 	guint omissions = planned->omissions->len;
 	unsigned count = 0;
 	g_auto(failure) first = { 0 };
-	for (guint i = 0; i < MIN(leaves->len, OBJECT_LEAVES_MOST); i++) {
+	for (guint i = 0;
+	     i < MIN(leaves->len, OBJECT_LEAVES_MOST) && !(count && adder->job->is_trial); i++) {
 		const struct leaf *leaf = &g_array_index(leaves, struct leaf, i);
 		g_autofree char *expression = g_strconcat(request->expression, leaf->path, NULL);
 		g_autofree char *name = g_strconcat(request->name, leaf->path, NULL);

@@ -20,6 +20,8 @@ struct argument_job {
 	struct receiver saved;
 	struct receiver entry;
 	bool is_return;
+	bool is_trial; /* Only to see whether anything can be read: one member of a struct will do.
+			*/
 	bool used_saved;
 };
 

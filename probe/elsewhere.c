@@ -16,7 +16,7 @@ bool argument_is_readable(target *opened, const struct site *site,
 		def ? def : probe_def_new(target_is_program(opened) ? PROBE_USER : PROBE_KERNEL),
 		ROLE_INSIDE, site->address);
 	probe_plan_add(plan, planned);
-	struct argument_job job = { opened, &options, plan, { planned, site } };
+	struct argument_job job = { opened, &options, plan, { planned, site }, .is_trial = true };
 	probe_spec spec = { .arguments = (struct probe_argument *)argument, .argument_count = 1 };
 	unsigned read = 0;
 	arguments_add(&job, &spec, &read);

@@ -293,6 +293,19 @@ bool type_is_compound(struct type type)
 	return is_record(&info) || info.kind == TYPE_ARRAY;
 }
 
+/* A member that another of its name hides could not be told from that one. */
+static bool is_hidden(struct type type, const GArray *members, const struct type_member *member)
+{
+	struct type_member visible;
+	for (guint i = 0; i < members->len; i++) {
+		const struct type_member *other = &g_array_index(members, struct type_member, i);
+		if (other != member && g_str_equal(other->name, member->name))
+			return !type_find_member(type, member->name, &visible) ||
+			       visible.bit_offset != member->bit_offset;
+	}
+	return false;
+}
+
 static void add_leaves(GArray *leaves, const struct leaf *node, unsigned depth, unsigned *nodes)
 {
 	if (leaves->len > OBJECT_LEAVES_MOST || depth > TYPE_DEPTH_MOST || ++*nodes > NODES_MOST)
@@ -316,12 +329,9 @@ static void add_leaves(GArray *leaves, const struct leaf *node, unsigned depth, 
 	g_autoptr(GArray) members = type_named_members(node->type);
 	for (guint i = 0; i < members->len; i++) {
 		const struct type_member *member = &g_array_index(members, struct type_member, i);
-		/* A member that another of its name hides could not be told from that one. */
-		struct type_member visible;
-		if (member->offset_unknown || g_str_has_prefix(member->name, "_vptr") ||
-		    leaves->len > OBJECT_LEAVES_MOST ||
-		    !type_find_member(node->type, member->name, &visible) ||
-		    visible.bit_offset != member->bit_offset)
+		if (leaves->len > OBJECT_LEAVES_MOST || member->offset_unknown ||
+		    g_str_has_prefix(member->name, "_vptr") ||
+		    is_hidden(node->type, members, member))
 			continue;
 		g_autofree char *path = g_strconcat(node->path, ".", member->name, NULL);
 		add_leaves(leaves,

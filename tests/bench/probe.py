@@ -65,7 +65,7 @@ def traceable_functions(kernel):
     areas = "bio_ blk_ d_ dev_ generic_ inet ip_ ip6_ net nf_ seq_ sk simple_ sock_ tcp_ udp_ vfs_"
     return sorted(name for kind, name in symbols
                   if kind == "T" and counts[name] == 1 and f"__ksymtab_{name}" in counts
-                  and name.startswith(tuple(areas.split())))
+                  and name.startswith(tuple(areas.split())) and not name.startswith("simple_str"))
 
 
 def bench_many(bench):
