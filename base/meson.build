@@ -10,6 +10,7 @@ sources = files(
   'lines.c',
   'log.c',
   'similar.c',
+  'sort.c',
   'text.c',
 )
 embed = find_program('embed')

@@ -101,6 +101,8 @@ static inline uint64_t reader_leb(struct reader *reader, bool is_signed)
 
 static inline uint64_t reader_uleb(struct reader *reader)
 {
+	if (G_LIKELY(reader->at < reader->end && *reader->at < 0x80))
+		return *reader->at++;
 	return reader_leb(reader, false);
 }
 

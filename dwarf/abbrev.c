@@ -7,25 +7,23 @@ enum {
 	ATTRIBUTES_MOST = 128
 };
 
-static unsigned flags_of_attribute(uint64_t name)
-{
-	switch (name) {
-	case DW_AT_low_pc:
-	case DW_AT_entry_pc:
-	case DW_AT_ranges:
-		return ABBREV_CODE;
-	case DW_AT_declaration:
-		return ABBREV_DECLARATION;
-	case DW_AT_abstract_origin:
-	case DW_AT_specification:
-		return ABBREV_ORIGIN;
-	default:
-		return 0;
-	}
-}
+enum {
+	FORMS_KNOWN = DW_FORM_addrx4 + 1
+};
 
-static bool compile(struct reader *reader, const struct encoding *encoding, struct abbrev *abbrev,
-		    GArray *steps)
+/* Tables, as a kernel has millions of attributes, in an order that no branch predictor learns. */
+static const uint8_t attribute_flags[] = {
+	[DW_AT_low_pc] = ABBREV_CODE,
+	[DW_AT_entry_pc] = ABBREV_CODE,
+	[DW_AT_ranges] = ABBREV_CODE,
+	[DW_AT_declaration] = ABBREV_DECLARATION,
+	[DW_AT_abstract_origin] = ABBREV_ORIGIN,
+	[DW_AT_specification] = ABBREV_ORIGIN,
+	[UINT8_MAX] = 0,
+};
+
+static bool compile(struct reader *reader, const struct encoding *encoding, const int *sizes,
+		    struct abbrev *abbrev, GArray *steps)
 {
 	struct abbrev_step program[ATTRIBUTES_MOST + 1];
 	unsigned length = 0;
@@ -42,8 +40,8 @@ static bool compile(struct reader *reader, const struct encoding *encoding, stru
 			return false;
 		if (form == DW_FORM_implicit_const)
 			reader_sleb(reader);
-		abbrev->flags |= flags_of_attribute(name);
-		int size = form_size(encoding, (unsigned)form);
+		abbrev->flags |= attribute_flags[MIN(name, UINT8_MAX)];
+		int size = form < FORMS_KNOWN ? sizes[form] : form_size(encoding, (unsigned)form);
 		bool is_sibling = name == DW_AT_sibling && form == DW_FORM_ref4;
 		if (size != FORM_SIZE_VARIES && !is_sibling) {
 			skip += size;
@@ -65,16 +63,20 @@ static int compare_codes(const void *left, const void *right)
 bool abbrev_table_read(struct abbrev_table *table, struct bytes section, uint64_t offset,
 		       const struct encoding *encoding)
 {
-	g_autoptr(GArray) abbrevs = g_array_sized_new(FALSE, FALSE, sizeof(struct abbrev), 128);
-	g_autoptr(GArray) steps = g_array_sized_new(FALSE, FALSE, sizeof(struct abbrev_step), 256);
+	g_autoptr(GArray) abbrevs = g_array_sized_new(FALSE, FALSE, sizeof(struct abbrev), 256);
+	g_autoptr(GArray) steps = g_array_sized_new(FALSE, FALSE, sizeof(struct abbrev_step), 512);
 	struct reader reader = reader_start(section, offset);
 	bool in_order = true;
+	int sizes[FORMS_KNOWN];
+	for (unsigned form = 0; form < FORMS_KNOWN; form++)
+		sizes[form] = form_size(encoding, form);
 	for (uint64_t code = reader_uleb(&reader); code; code = reader_uleb(&reader)) {
 		struct abbrev abbrev = { .code = (uint32_t)code, .first_step = steps->len };
 		abbrev.tag = (uint16_t)reader_uleb(&reader);
 		abbrev.flags = reader_u8(&reader) ? ABBREV_CHILDREN : 0;
 		abbrev.attributes = reader.at;
-		if (abbrevs->len == ABBREVS_MOST || !compile(&reader, encoding, &abbrev, steps))
+		if (abbrevs->len == ABBREVS_MOST ||
+		    !compile(&reader, encoding, sizes, &abbrev, steps))
 			return false;
 		g_array_append_val(abbrevs, abbrev);
 		in_order &= code == abbrevs->len;

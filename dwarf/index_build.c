@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/sort.h"
 #include "dwarf/call_frames.h"
 #include "dwarf/index_merge.h"
 #include "elf/symbols.h"
@@ -81,7 +82,7 @@ static void build_other_tables(struct debug_index *index, elf_file *code,
 	g_autoptr(symbol_table) symbols = symbol_table_read(code, sections->file);
 	index_keep_bytes(index, TABLE_SYMBOLS, g_bytes_ref(symbol_table_bytes(symbols)));
 	GArray *frames = call_frames_list(sections);
-	index_sort_ranges(frames);
+	sort_by_leading_key(frames);
 	index_keep_array(index, TABLE_FRAMES, frames);
 }
 
@@ -97,11 +98,11 @@ void index_build(struct debug_index *index, elf_file *code, const struct debug_s
 			   g_new0(int, offsets->len), .merge = merge_new() };
 	g_mutex_init(&job.merging);
 
-	struct worker workers[THREADS_MOST];
 	size_t count = 1;
 	while (count < MIN(g_get_num_processors(), THREADS_MOST) &&
 	       count * BYTES_PER_THREAD <= sections->data[SECTION_INFO].size)
 		count++;
+	g_autofree struct worker *workers = g_new(struct worker, count);
 	for (size_t i = 0; i < count; i++) {
 		struct unit_set *common = NULL;
 		if (shared->file)

@@ -1,5 +1,7 @@
 #include "dwarf/index_merge.h"
 
+#include "base/sort.h"
+
 struct text_slot {
 	uint32_t hash;
 	uint32_t link; /* A number plus one, or 0. */
@@ -17,8 +19,8 @@ struct numbering {
 };
 
 struct declaration {
-	uint32_t file;
-	struct index_function function;
+	uint64_t place; /* The file's number, then the line. */
+	uint32_t name;
 };
 
 struct name_state {
@@ -122,9 +124,8 @@ static uint32_t merge_name(struct merge *merge, const struct scanned_name *name)
 		return number;
 	state->last_path_hash = name->path_hash;
 	state->last_line = name->line;
-	struct declaration declaration = { number_of(&merge->files, merge->texts, name->path,
-						     name->path_hash),
-					   { name->line, number } };
+	uint64_t file = number_of(&merge->files, merge->texts, name->path, name->path_hash);
+	struct declaration declaration = { file << 32 | name->line, number };
 	g_array_append_val(merge->declarations, declaration);
 	return number;
 }
@@ -134,6 +135,10 @@ void merge_unit(struct merge *merge, uint32_t number, const struct scanned_unit 
 	if (!unit->names)
 		return;
 	uint32_t *numbers = (void *)g_array_set_size(merge->numbers, unit->names->len)->data;
+	for (guint i = 0; i < unit->names->len; i++)
+		__builtin_prefetch(&merge->names.slots[index_first_bucket(
+			g_array_index(unit->names, struct scanned_name, i).hash,
+			merge->names.size)]);
 	for (guint i = 0; i < unit->names->len; i++)
 		numbers[i] = merge_name(merge, &g_array_index(unit->names, struct scanned_name, i));
 	guint count = merge->entries->len;
@@ -183,47 +188,21 @@ static GArray *buckets_of(const struct numbering *numbering)
 	return buckets;
 }
 
-static int compare_numbers(uint64_t left, uint64_t right)
-{
-	return (left > right) - (left < right);
-}
-
-static int compare_declarations(const void *left, const void *right)
-{
-	const struct declaration *a = left;
-	const struct declaration *b = right;
-	if (a->file != b->file)
-		return compare_numbers(a->file, b->file);
-	if (a->function.line != b->function.line)
-		return compare_numbers(a->function.line, b->function.line);
-	return compare_numbers(a->function.name, b->function.name);
-}
-
 static GArray *sort_functions(GArray *files, GArray *declarations)
 {
-	g_array_sort(declarations, compare_declarations);
+	sort_by_leading_key(declarations);
 	const struct declaration *all = (const void *)declarations->data;
 	GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct index_function));
 	g_array_set_size(files, files->len + 1);
 	for (guint i = 0; i < declarations->len; i++) {
-		if (!i || compare_declarations(&all[i - 1], &all[i]))
-			g_array_append_val(functions, all[i].function);
-		g_array_index(files, struct index_file, all[i].file + 1).first_function =
+		if (!i || all[i - 1].place != all[i].place || all[i - 1].name != all[i].name)
+			g_array_append_vals(
+				functions,
+				&(struct index_function){ (uint32_t)all[i].place, all[i].name }, 1);
+		g_array_index(files, struct index_file, (all[i].place >> 32) + 1).first_function =
 			functions->len;
 	}
 	return functions;
-}
-
-static int compare_ranges(const void *left, const void *right)
-{
-	return compare_numbers(((const struct index_range *)left)->low,
-			       ((const struct index_range *)right)->low);
-}
-
-/* The sort is stable, so ranges that start together stay in the order of their units. */
-void index_sort_ranges(GArray *ranges)
-{
-	g_array_sort(ranges, compare_ranges);
 }
 
 void index_keep_bytes(struct debug_index *index, enum index_table table, GBytes *bytes)
@@ -246,7 +225,7 @@ void merge_finish(struct merge *merge, struct debug_index *index)
 	index_keep_array(index, TABLE_FUNCTIONS,
 			 sort_functions(merge->files.records, merge->declarations));
 	index_keep_array(index, TABLE_FILES, merge->files.records);
-	index_sort_ranges(merge->ranges);
+	sort_by_leading_key(merge->ranges);
 	index_keep_array(index, TABLE_RANGES, merge->ranges);
 	index_keep_bytes(index, TABLE_TEXT, g_string_free_to_bytes(merge->texts));
 	numbering_clear(&merge->names);

@@ -12,4 +12,3 @@ void merge_finish(struct merge *merge, struct debug_index *index);
 /* Both take what they are given. */
 void index_keep_bytes(struct debug_index *index, enum index_table table, GBytes *bytes);
 void index_keep_array(struct debug_index *index, enum index_table table, GArray *array);
-void index_sort_ranges(GArray *ranges);

@@ -19,14 +19,25 @@ struct scanned_unit {
 	GArray *ranges;	 /* struct index_range */
 };
 
+enum {
+	RECENT_SLOTS = 1024
+};
+
+struct recent {
+	uint32_t key;  /* 0 in a free slot. */
+	uint32_t name; /* A place in the unit's `names`. */
+};
+
 /* What one thread keeps from unit to unit. */
 struct scanner {
 	struct unit_set *units;
 	GStringChunk *strings;
 	GHashTable *declared;
-	GHashTable *origins;
-	GHashTable *paths; /* From a unit's own string to its place in `names`. */
+	/* The rest is about the unit in hand. */
+	struct unit *unit;
 	struct scanned_unit *found;
+	struct recent origins[RECENT_SLOTS]; /* By offset. */
+	struct recent files[RECENT_SLOTS];   /* By number, plus one. */
 };
 
 /* Takes @units. */

@@ -4,6 +4,8 @@
  */
 #include "elf/symbols.h"
 
+#include "base/sort.h"
+
 struct header {
 	uint32_t count;
 	uint32_t bucket_count;
@@ -70,12 +72,21 @@ static int compare_symbols(const void *left, const void *right, void *names)
 static void sort_and_merge(symbol_builder *builder)
 {
 	char *names = builder->names->str;
-	g_array_sort_with_data(builder->symbols, compare_symbols, names);
+	sort_by_leading_key(builder->symbols);
 	struct symbol *symbols = (void *)builder->symbols->data;
 	guint kept = 0;
-	for (guint i = 0; i < builder->symbols->len; i++)
+	for (guint i = 0, end = 0; i < builder->symbols->len; i++) {
+		if (i == end) {
+			while (end < builder->symbols->len &&
+			       symbols[end].address == symbols[i].address)
+				end++;
+			if (end - i > 1)
+				g_qsort_with_data(symbols + i, (int)(end - i), sizeof(*symbols),
+						  compare_symbols, names);
+		}
 		if (!kept || compare_symbols(&symbols[kept - 1], &symbols[i], names))
 			symbols[kept++] = symbols[i];
+	}
 	g_array_set_size(builder->symbols, kept);
 }
 
