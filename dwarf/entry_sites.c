@@ -200,7 +200,7 @@ static void move_past_prologue(debug_info *info, struct site *site)
 	if (!end || end->address <= site->address)
 		return;
 	const struct flow *flow = flow_of(info, body);
-	if (!flow || flow_jumps_back_to(flow, end->address))
+	if (!flow || flow_last_jump_back(flow, end->address))
 		return;
 	site->address = end->address;
 	site->view = VIEW_LAST;

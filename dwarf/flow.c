@@ -14,7 +14,7 @@ struct step {
 	uint64_t target; /* Of a direct jump or branch; else 0. */
 	bool follows;	 /* The instruction before runs on into it. */
 	bool is_padding;
-	guint first_source; /* The jumps to here are chained through `next_source`. */
+	guint first_source; /* The jumps to here are chained through `next_source`, last first. */
 	guint next_source;
 };
 
@@ -114,16 +114,11 @@ void flow_free(struct flow *flow)
 	g_free(flow);
 }
 
-bool flow_jumps_back_to(const struct flow *flow, uint64_t address)
+uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address)
 {
 	guint number = number_at(flow, address);
-	if (number == NO_STEP)
-		return false;
-	for (guint source = step_at(flow, number)->first_source; source != NO_STEP;
-	     source = step_at(flow, source)->next_source)
-		if (source >= number)
-			return true;
-	return false;
+	guint last = number == NO_STEP ? NO_STEP : step_at(flow, number)->first_source;
+	return last != NO_STEP && last >= number ? step_at(flow, last)->address : 0;
 }
 
 static void add_sources(const struct flow *flow, guint number, GArray *pending)

@@ -12,8 +12,8 @@ enum flow_verdict {
 struct flow *flow_of(debug_info *info, struct body *body);
 void flow_free(struct flow *flow);
 
-/* Whether a jump at or after @address leads to it, as that of a loop does. */
-bool flow_jumps_back_to(const struct flow *flow, uint64_t address);
+/* Where the last jump back to @address is, as that of a loop; or 0. */
+uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address);
 /*
  * Calls @visit once for each instruction on the paths that lead to @address, nearest first on each,
  * until it stops that path. Returns whether some path went all the way back to the entry.

@@ -23,6 +23,7 @@ sources = files(
   'line_table.c',
   'lists.c',
   'locate.c',
+  'loop_head.c',
   'location.c',
   'operand.c',
   'result_use.c',

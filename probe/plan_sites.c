@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "dwarf/entry_sites.h"
+#include "dwarf/loop_head.h"
 #include "probe/arguments.h"
 #include "probe/resolve.h"
 #include "tracefs/name.h"
@@ -177,5 +178,12 @@ void planner_add_site(const struct planner *planner, struct site site)
 	};
 	if (planned->def)
 		arguments_add(&job, planner->spec, planner->read);
+	if (planned->def && site_precedes_its_loop(planner->target->debug, &site)) {
+		g_autofree char *where = plan_site_describe(planned);
+		probe_plan_note(
+			planner->plan,
+			"%s is at the first instruction of a loop, so it may fire on each pass, with stale values.",
+			where);
+	}
 	probe_plan_add(planner->plan, planned);
 }

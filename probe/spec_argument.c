@@ -46,8 +46,12 @@ size_t variable_name_length(const char *text)
 		/* Only a scope has parentheses: (anonymous namespace)::x, f(int)::count. */
 		at += group_length(at, '(', ')');
 		if (!g_str_has_prefix(at, "::"))
-			return (size_t)(end - text);
+			break;
 	}
+	/* A parameter of a pack: args#0. */
+	if (end > text && *end == '#' && g_ascii_isdigit(end[1]))
+		end += 1 + strspn(end + 1, "0123456789");
+	return (size_t)(end - text);
 }
 
 static bool scan_index(const char **at, int64_t *index)

@@ -166,3 +166,13 @@ def test_event_name_has_no_clone_suffix(kp, program):
 def test_return_probe_on_a_function_that_is_only_inlined(kp, program):
     result = kp("probe", "-x", program, "-D", "inlined%return", status=1)
     assert result.stdout == "" and "inline" in result.stderr
+
+
+def test_what_stands_at_the_head_of_a_loop_gets_a_warning(kp, compile):
+    def warning(point, flags="-Os -g"):
+        return "each pass" in kp("probe", "-x", compile("loop_head.c", flags), "-D", point).stderr
+
+    before, inside = (f"loop_head.c:{line_of('loop_head.c', text)}"
+                      for text in ("before the loop", "in the loop"))
+    assert warning("clear") and warning(before)
+    assert not warning(inside) and not warning(before, "-O0 -g") and not warning("clear", "-O2 -g")
