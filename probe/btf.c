@@ -15,7 +15,6 @@ struct kernel_btf {
 	kernel_btf *base;
 	uint32_t first_id;	/* Those before it are the base's. */
 	GHashTable *prototypes; /* Function name to type id. */
-	GArray *variables;
 };
 
 /*
@@ -96,7 +95,6 @@ void kernel_btf_free(kernel_btf *btf)
 	if (!btf)
 		return;
 	g_clear_pointer(&btf->prototypes, g_hash_table_unref);
-	g_clear_pointer(&btf->variables, g_array_unref);
 	btf__free(btf->types);
 	g_free(btf);
 }
@@ -147,55 +145,4 @@ enum prototype_match kernel_btf_function(kernel_btf *btf, const char *name, prot
 void prototype_clear(prototype *function)
 {
 	g_clear_pointer(&function->parameters, g_array_unref);
-}
-
-static void add_section_variables(kernel_btf *btf, const struct btf_type *section)
-{
-	bool is_per_cpu = !g_strcmp0(btf_name_at(btf->types, section->name_off), ".data..percpu");
-	for (uint32_t i = 0; i < btf_vlen(section); i++) {
-		const struct btf_type *record =
-			btf__type_by_id(btf->types, btf_var_secinfos(section)[i].type);
-		if (!record || !btf_is_var(record))
-			continue;
-		struct btf_variable variable = { btf_name_at(btf->types, record->name_off),
-						 btf_type_of(btf->types, record->type),
-						 is_per_cpu };
-		if (variable.name)
-			g_array_append_val(btf->variables, variable);
-	}
-}
-
-const GArray *kernel_btf_variables(kernel_btf *btf)
-{
-	if (btf->variables)
-		return btf->variables;
-	btf->variables = g_array_new(FALSE, FALSE, sizeof(struct btf_variable));
-	for (uint32_t id = btf->first_id, count = btf__type_cnt(btf->types); id < count; id++) {
-		const struct btf_type *record = btf__type_by_id(btf->types, id);
-		if (btf_is_datasec(record))
-			add_section_variables(btf, record);
-	}
-	if (btf->base) {
-		const GArray *inherited = kernel_btf_variables(btf->base);
-		g_array_append_vals(btf->variables, inherited->data, inherited->len);
-	}
-	return btf->variables;
-}
-
-const struct btf_variable *kernel_btf_variable(kernel_btf *btf, const char *name)
-{
-	const GArray *variables = kernel_btf_variables(btf);
-	const struct btf_variable *found = NULL;
-	for (guint i = 0; i < variables->len; i++) {
-		const struct btf_variable *variable =
-			&g_array_index(variables, struct btf_variable, i);
-		if (!g_str_equal(variable->name, name))
-			continue;
-		if (!found)
-			found = variable;
-		else if (found->type.owner == variable->type.owner &&
-			 found->type.id != variable->type.id)
-			return NULL;
-	}
-	return found;
 }

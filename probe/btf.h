@@ -40,17 +40,3 @@ enum prototype_match {
  * functions that share a name, so PROTOTYPE_FOUND is sure only for a name that one symbol has.
  */
 enum prototype_match kernel_btf_function(kernel_btf *btf, const char *name, prototype *function);
-
-struct btf_variable {
-	const char *name;
-	struct type type;
-	bool is_per_cpu;
-};
-
-/*
- * An array of struct btf_variable: a module's own, then the kernel's. Most kernels describe only
- * their per-CPU variables. Owned by @btf.
- */
-const GArray *kernel_btf_variables(kernel_btf *btf);
-/* NULL if there is none, or several of different types. */
-const struct btf_variable *kernel_btf_variable(kernel_btf *btf, const char *name);
