@@ -5,6 +5,7 @@
 #include "elf/kernel_text.h"
 
 #include "elf/instruction.h"
+#include "elf/module_end.h"
 #include "elf/site_table.h"
 
 enum table_kind {
@@ -247,11 +248,6 @@ static bool lacks_ftrace_site(kernel_text *text, struct range function)
 	       !site_table_has(sites, function.start - lead, function.end);
 }
 
-void kernel_text_allow_notrace(kernel_text *text)
-{
-	text->allows_notrace = ANSWER_YES;
-}
-
 /* The option compiles the check out, and with it this function and this warning. */
 static bool has_notrace_check(const kernel_text *text)
 {
@@ -263,7 +259,8 @@ static bool has_notrace_check(const kernel_text *text)
 	return !strings.size || memmem(strings.data, strings.size, warning, strlen(warning));
 }
 
-bool kernel_text_allows_notrace(kernel_text *text)
+/* A module does not show whether its kernel has CONFIG_KPROBE_EVENTS_ON_NOTRACE. */
+static bool allows_notrace(kernel_text *text)
 {
 	if (text->allows_notrace == ANSWER_UNKNOWN)
 		text->allows_notrace = has_notrace_check(text) ? ANSWER_NO : ANSWER_YES;
@@ -286,7 +283,7 @@ static enum kprobe_refusal check_function(kernel_text *text, const struct extent
 
 	bool is_notrace = lacks_ftrace_site(text, function->range) &&
 			  (!has_parent || lacks_ftrace_site(text, parent.range));
-	return is_notrace && !kernel_text_allows_notrace(text) ? KPROBE_NOTRACE : KPROBE_ALLOWED;
+	return is_notrace && !allows_notrace(text) ? KPROBE_NOTRACE : KPROBE_ALLOWED;
 }
 
 static bool is_site(kernel_text *text, enum table_kind kind, uint64_t address)
@@ -330,7 +327,11 @@ enum kprobe_refusal kernel_text_check(kernel_text *text, uint64_t address)
 	/* The usual case, which spares reading the other tables. */
 	if (is_entry && site_table_has(table_of(text, TABLE_FTRACE), address, address + 1))
 		return KPROBE_ALLOWED;
-	return check_instruction(text, address);
+	refusal = check_instruction(text, address);
+	if (!refusal && text->is_module && !is_site(text, TABLE_FTRACE, address) &&
+	    module_end_is_unsafe(text->debug, text->symbols, address))
+		return KPROBE_MODULE_END;
+	return refusal;
 }
 
 enum kernel_phase kernel_text_phase(kernel_text *text, uint64_t address)

@@ -18,6 +18,7 @@ enum kprobe_refusal {
 	KPROBE_BUG_SITE,
 	KPROBE_INSTRUCTION,
 	KPROBE_TRAP,
+	KPROBE_MODULE_END,
 };
 
 enum kernel_phase {
@@ -36,13 +37,6 @@ kernel_text *kernel_text_new(elf_file *code, elf_file *debug, const symbol_table
 void kernel_text_free(kernel_text *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(kernel_text, kernel_text_free)
 
-/*
- * Says that the kernel has CONFIG_KPROBE_EVENTS_ON_NOTRACE. A vmlinux shows this by itself;
- * a module does not.
- */
-void kernel_text_allow_notrace(kernel_text *text);
-bool kernel_text_allows_notrace(kernel_text *text);
-
 /* @address must start an instruction. What the files do not show counts as allowed. */
 enum kprobe_refusal kernel_text_check(kernel_text *text, uint64_t address);
 enum kernel_phase kernel_text_phase(kernel_text *text, uint64_t address);
@@ -55,5 +49,3 @@ const char *kprobe_refusal_reason(enum kprobe_refusal refusal);
 const char *kprobe_refusal_hint(enum kprobe_refusal refusal);
 /* A word for JSON, such as "jump-label". */
 const char *kprobe_refusal_name(enum kprobe_refusal refusal);
-/* Whether it concerns one instruction, so that the next may do. */
-bool kprobe_refusal_is_local(enum kprobe_refusal refusal);

@@ -38,6 +38,9 @@ static const struct {
 	[KPROBE_INSTRUCTION] = { "instruction", "the kernel cannot step over this instruction",
 				 TRY_NEIGHBOUR },
 	[KPROBE_TRAP] = { "trap", "the instruction is a trap", TRY_NEIGHBOUR },
+	[KPROBE_MODULE_END] = { "module-end",
+				"the function ends the module's code, where adding a probe can crash this kernel",
+				"Probe the function's entry, which is safe, or a function that it calls." },
 };
 
 const char *kprobe_refusal_reason(enum kprobe_refusal refusal)
@@ -53,9 +56,4 @@ const char *kprobe_refusal_hint(enum kprobe_refusal refusal)
 const char *kprobe_refusal_name(enum kprobe_refusal refusal)
 {
 	return words[refusal].name;
-}
-
-bool kprobe_refusal_is_local(enum kprobe_refusal refusal)
-{
-	return refusal >= KPROBE_JUMP_LABEL;
 }

@@ -16,6 +16,7 @@ sources = files(
   'kallsyms.c',
   'kernel_text.c',
   'kprobe_refusal.c',
+  'module_end.c',
   'qualified_name.c',
   'relocate.c',
   'running_kernel.c',

@@ -68,7 +68,10 @@ class Sample:
             if not sites:
                 self.tally.note("unresolved", f"{module} {point}: {answer['error']}")
             for site in self.chooser.sample(sites, min(len(sites), SITES_A_REQUEST)):
-                self.cases.append(site | {"module": module, "kind": kind, "point": point})
+                if site.get("code") == "module-end":
+                    self.tally.note("not fed, as it would crash the kernel", point)
+                else:
+                    self.cases.append(site | {"module": module, "kind": kind, "point": point})
 
     def text(self, case):
         if case.get("definition"):

@@ -1,4 +1,4 @@
-"""Where kp predicts from the files that a kprobe is reoverlayd, against what the kernel does."""
+"""Where kp predicts from the files that a kprobe is refused, against what the kernel does."""
 import random
 from collections import Counter, defaultdict
 
@@ -19,7 +19,8 @@ def sample_sites(path, rng, functions, each):
     verdicts = defaultdict(list)
     for line in run(DUMP, "refusals", path, *chosen, timeout=900).lines:
         name, offset, address, verdict = line.split()
-        verdicts[verdict, offset == "0"].append((name, offset, int(address, 16), verdict))
+        if verdict != "module-end":  # Trying that one crashes the kernel.
+            verdicts[verdict, offset == "0"].append((name, offset, int(address, 16), verdict))
     return [site for sites in verdicts.values()
             for site in rng.sample(sites, min(each, len(sites)))]
 
