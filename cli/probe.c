@@ -99,7 +99,7 @@ static unsigned actions_of(enum probe_option key)
 {
 	switch (key) {
 	case OPTION_SOURCE:
-		return READING;
+		return RESOLVING;
 	case OPTION_VMLINUX:
 	case OPTION_SYMFS:
 		return ~(unsigned)ACTION_IMPORT;
@@ -271,6 +271,29 @@ static void apply_trailing_target(struct probe_request *request)
 			items[i].target = request->target;
 }
 
+static bool check_targets(const struct probe_request *request, GError **error)
+{
+	guint count = request->items->len;
+	if (request->named->len > 1 &&
+	    request->action & (ACTION_LIST | ACTION_FUNCTIONS | ACTION_MARKERS))
+		return error_set(error, ERROR_USAGE, "--%s takes one target at most",
+				 option_name(options, request->action));
+	bool reads_kernel = !count && request->target.kind != IMAGE_PROGRAM;
+	for (guint i = 0; i < count; i++)
+		reads_kernel |= probe_request_item(request, i)->target.kind != IMAGE_PROGRAM;
+	if (request->search.vmlinux && !reads_kernel)
+		return error_set(error, ERROR_USAGE, "--vmlinux has no meaning for a program");
+	for (guint i = 0; count && i < request->named->len; i++) {
+		const char *name = g_array_index(request->named, struct target_name, i).name;
+		bool is_used = false;
+		for (guint k = 0; k < count; k++)
+			is_used |= probe_request_item(request, k)->target.name == name;
+		if (!is_used)
+			return error_set(error, ERROR_USAGE, "nothing follows the target %s", name);
+	}
+	return true;
+}
+
 static bool check_options(const struct probe_request *request, const struct arguments *arguments,
 			  GError **error)
 {
@@ -287,13 +310,8 @@ static bool check_options(const struct probe_request *request, const struct argu
 					 option_name(options, key),
 					 option_name(options, request->action));
 	}
-	guint count = request->items->len;
-	if (count && request->action != ACTION_IMPORT &&
-	    probe_request_item(request, count - 1)->target.name != request->target.name)
-		return error_set(error, ERROR_USAGE, "nothing follows the target %s",
-				 request->target.name);
-	if (request->action == ACTION_LIST && request->named->len > 1)
-		return error_set(error, ERROR_USAGE, "--list takes one target at most");
+	if (request->action != ACTION_IMPORT && !check_targets(request, error))
+		return false;
 	if (request->export_path && (request->json || request->dry_run))
 		return error_set(error, ERROR_USAGE,
 				 "--export adds nothing and writes JSON, so it takes no --%s",

@@ -64,6 +64,10 @@ def test_quiet_and_verbose(kp, compile):
     ["-F", "--filter", "(a|"],
     ["-L", "steps:5-2"],
     ["--bootconfig", "-D", "steps"],
+    ["-x", "/bin/true", "-D", "main"],
+    ["-x", "/bin/true", "-F"],
+    ["-k", "vmlinux", "-D", "steps"],
+    ["-s", ".", "-F"],
 ], ids=" ".join)
 def test_misuse(kp, program, arguments):
     result = kp("probe", "-x", program, *arguments, status=2)

@@ -14,8 +14,9 @@ def sample(items, count):
 
 
 class Listings:
-    def __init__(self, kp, *target):
-        self.kp, self.target, self.tally = kp, target, Tally()
+    def __init__(self, kp, *target, source=None):
+        self.kp, self.file, self.tally = kp, target, Tally()
+        self.target = (*target, "-s", source) if source else target
 
     def ask(self, *words, **options):
         return self.kp("probe", *self.target, *words, **options)
@@ -30,7 +31,7 @@ class Listings:
 
     def check_functions(self, count):
         """Returns the names that it tried."""
-        names = sample(self.ask("-F").lines, count)
+        names = sample(self.kp("probe", *self.file, "-F").lines, count)
         for start in range(0, len(names), 5000):
             self.require("-F name", names[start:start + 5000])
         return names

@@ -8,7 +8,7 @@ from oracle.libdw import Walk
 @pytest.mark.parametrize("module", [None, "xfs"], ids=lambda name: name or "vmlinux")
 def test_listings(warm_kp, kernel, module, sweep):
     target = ("-m", kernel.debug_module(module)) if module else ("-k", kernel.vmlinux)
-    listings = Listings(warm_kp, *target, "-s", kernel.source)
+    listings = Listings(warm_kp, *target, source=kernel.source)
     tally = listings.check(None, 200, 200) if sweep else listings.check(200, 10, 10)
     tally.show(f"Listings of {module or 'vmlinux'}, Linux {kernel.series}")
     tally.require_none("fault")
