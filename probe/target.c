@@ -72,10 +72,24 @@ static bool is_for_this_kernel(target *opened)
 		!g_strcmp0(image_release(opened->image), names.release));
 }
 
+/* A vmlinux holds the text of the README that it would show in tracefs. */
+static struct tracefs_features offline_features(const target *opened)
+{
+	const struct symbol *symbol = opened->image->kind == IMAGE_KERNEL && opened->image->code
+					      ? symbol_table_find(opened->symbols, "readme_msg")
+					      : NULL;
+	struct bytes text = symbol ? elf_file_bytes_at(opened->image->code, symbol->address)
+				   : (struct bytes){ 0 };
+	g_autofree char *readme =
+		text.size ? g_strndup((const char *)text.data, MIN(text.size, symbol->size)) : NULL;
+	return readme && strstr(readme, "kprobe_events") ? tracefs_features_parse(readme)
+							 : tracefs_features_default(NULL);
+}
+
 static void learn_features(target *opened)
 {
 	g_autoptr(tracefs) fs = is_for_this_kernel(opened) ? tracefs_open(NULL) : NULL;
-	opened->features = fs ? *tracefs_get_features(fs) : tracefs_features_default(NULL);
+	opened->features = fs ? *tracefs_get_features(fs) : offline_features(opened);
 	opened->features.arch = opened->arch->name;
 }
 
