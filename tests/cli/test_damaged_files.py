@@ -214,3 +214,20 @@ def test_small_file_with_millions_of(bounded, compile, tmp_path, make):
     assert program.stat().st_size < 50_000
     bounded("-x", program, "-D", "inspect:7 $vars")
     bounded("-x", program, "-V", "inspect")
+
+
+def test_damaged_btf(bounded, tmp_path, sweep):
+    (tmp_path / "a.c").write_text("""struct part { int a: 3; char name[8]; struct part *next; };
+        typedef const struct part *handle;
+        long work(handle part, unsigned count) { return part->a + count; }""")
+    run("gcc", "-O2", "-gbtf", "-nostdlib", "-no-pie", "-Wl,-e,work,--build-id=none", "a.c", "-o",
+        "sound", cwd=tmp_path)
+    query = ["-D", "work part->next->a part->name $params"]
+    assert "count=%si:x32" in bounded("-k", "./sound", *query).stdout
+    chance = random.Random(1)
+    for turn in range(2000 if sweep else 60):
+        elf = Elf(tmp_path / "sound")
+        for _ in range(chance.choice([1, 2, 8])):
+            elf.patch(".BTF", chance.randrange(elf.sections[".BTF"].size),
+                      bytes([chance.choice([0, 255, chance.randrange(12)])]))
+        bounded("-k", elf.save(tmp_path / "damaged"), *(query if turn % 2 else ["-V", "work"]))
