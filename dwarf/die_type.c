@@ -68,7 +68,7 @@ static void describe_base(const struct die *die, struct type_info *info)
 	if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float ||
 	    encoding == DW_ATE_imaginary_float || encoding == DW_ATE_decimal_float)
 		info->kind = TYPE_FLOAT;
-	if (encoding == DW_ATE_complex_float)
+	if (encoding == DW_ATE_complex_float || die_number(die, DW_AT_endianity, 0) == DW_END_big)
 		info->kind = TYPE_UNKNOWN;
 	info->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 	info->is_character = encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char;

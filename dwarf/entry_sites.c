@@ -35,6 +35,23 @@ static bool is_entry(debug_info *info, const struct site *site, bool some_are_na
 		      : !some_are_named || !die_number(&site->frame, DW_AT_external, 0);
 }
 
+/* `delete` calls a wrapper, which runs the destructor proper and then frees the object. */
+static bool is_deleting_wrapper(debug_info *info, const struct site *site,
+				const struct site *others, guint count)
+{
+	const char *symbol = site_is_inlined(site) || count < 2
+				     ? NULL
+				     : symbol_starting_at(debug_info_symbols(info), site->address);
+	if (!symbol || !g_str_has_prefix(symbol, "_Z") || !g_str_has_suffix(symbol, "D0Ev"))
+		return false;
+	for (guint i = 0; i < count; i++)
+		if (site_is_inlined(&others[i]) && die_equal(&others[i].function, &site->function))
+			return true;
+	/* An inlined destructor without code leaves no other site, and only the call that frees. */
+	const struct flow *flow = flow_of(info, debug_info_body(info, &site->function));
+	return flow && flow_call_count(flow) > 1;
+}
+
 static bool starts_instance(const struct site *instances, guint count, const struct line_row *row)
 {
 	for (guint i = 0; i < count; i++)
@@ -147,7 +164,8 @@ GArray *entry_sites_find(debug_info *info, const GArray *instances)
 		       same_position(all[end].position, all[start].position))
 			end++;
 		for (guint i = start; i < end; i++)
-			if (is_entry(info, &all[i], some_are_named))
+			if (is_entry(info, &all[i], some_are_named) &&
+			    !is_deleting_wrapper(info, &all[i], &all[start], end - start))
 				g_array_append_val(sites, all[i]);
 		add_repeated_entries(info, &all[start], end - start, sites);
 		debug_info_shed_pages(info);
@@ -204,6 +222,15 @@ static void move_past_prologue(debug_info *info, struct site *site)
 		return;
 	site->address = end->address;
 	site->view = VIEW_LAST;
+}
+
+bool site_is_in_prologue(debug_info *info, const struct site *site)
+{
+	if (!site->function.unit || !function_looks_unoptimized(&site->function))
+		return false;
+	const struct body *body = debug_info_body(info, &site->function);
+	const struct line_row *end = prologue_end(body, body_frame(body, 0)->entry);
+	return end && site->address >= body_frame(body, 0)->entry && site->address < end->address;
 }
 
 static bool is_at_function_entry(const struct site *site)

@@ -23,6 +23,7 @@ struct flow {
 	GHashTable *numbers;
 	GArray *indirect_jumps;
 	uint64_t entry;
+	guint calls;
 	bool is_usable;
 };
 
@@ -45,6 +46,8 @@ static bool add_piece(struct flow *flow, debug_info *info, const struct list_ent
 	code.bytes.size = range->high - range->low;
 	g_autoptr(GArray) instructions = instruction_decode_all(&code, NULL);
 	bool follows = false;
+	/* A kernel goes on after the trap of a WARN(). */
+	bool traps_resume = elf_file_section_named(debug_info_code(info), "__bug_table");
 	for (guint i = 0; instructions && i < instructions->len; i++) {
 		const struct instruction *one = &g_array_index(instructions, struct instruction, i);
 		bool jumps = one->kind == INSTRUCTION_JUMP || one->kind == INSTRUCTION_BRANCH;
@@ -61,7 +64,9 @@ static bool add_piece(struct flow *flow, debug_info *info, const struct list_ent
 			NO_STEP
 		};
 		g_array_append_val(flow->steps, step);
-		follows = one->kind != INSTRUCTION_JUMP && one->kind != INSTRUCTION_RETURN;
+		flow->calls += one->kind == INSTRUCTION_CALL;
+		follows = one->kind != INSTRUCTION_JUMP && one->kind != INSTRUCTION_RETURN &&
+			  (traps_resume || !g_str_equal(one->mnemonic, "ud2"));
 	}
 	return instructions;
 }
@@ -73,6 +78,7 @@ static void link_jumps(struct flow *flow)
 				    GUINT_TO_POINTER(i + 1));
 	for (guint i = 0; i < flow->steps->len; i++) {
 		guint target = number_at(flow, step_at(flow, i)->target);
+		flow->calls += target == NO_STEP && step_at(flow, i)->target;
 		if (target == NO_STEP)
 			continue;
 		step_at(flow, i)->next_source = step_at(flow, target)->first_source;
@@ -94,7 +100,7 @@ struct flow *flow_of(debug_info *info, struct body *body)
 		*flow = (struct flow){ g_array_new(FALSE, FALSE, sizeof(struct step)),
 				       g_hash_table_new(g_int64_hash, g_int64_equal),
 				       g_array_new(FALSE, FALSE, sizeof(guint)),
-				       body_frame(body, 0)->entry, true };
+				       body_frame(body, 0)->entry, .is_usable = true };
 		struct list_entry range;
 		struct list_walk walk = die_ranges(&body->function);
 		for (unsigned i = 0; flow->is_usable && list_next(&walk, &range); i++)
@@ -112,6 +118,11 @@ void flow_free(struct flow *flow)
 	g_array_unref(flow->steps);
 	g_array_unref(flow->indirect_jumps);
 	g_free(flow);
+}
+
+guint flow_call_count(const struct flow *flow)
+{
+	return flow->calls;
 }
 
 uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address)

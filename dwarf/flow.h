@@ -12,6 +12,8 @@ enum flow_verdict {
 struct flow *flow_of(debug_info *info, struct body *body);
 void flow_free(struct flow *flow);
 
+/* Jumps to other functions count too. */
+guint flow_call_count(const struct flow *flow);
 /* Where the last jump back to @address is, as that of a loop; or 0. */
 uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address);
 /*

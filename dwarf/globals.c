@@ -16,6 +16,7 @@ struct candidate {
 	struct die die;
 	enum rank rank;
 	bool has_location;
+	size_t nearness; /* How much of the function's scope it shares; 0 if it is not in sight. */
 };
 
 /* After link-time optimization, the source's unit is the one that the origin is in. */
@@ -28,6 +29,26 @@ static bool has_qualified_name(const struct die *die, const qualified_name *want
 {
 	g_autofree char *name = die_qualified_name(die);
 	return name && qualified_name_matches(wanted, name);
+}
+
+static char *scope_of(const struct die *die)
+{
+	g_autofree char *name = die_qualified_name(die);
+	const char *own = die_name(die);
+	GString *scope =
+		g_string_new_len(name, name && own ? (gssize)(strlen(name) - strlen(own)) : 0);
+	g_string_replace(scope, "(anonymous namespace)::", "", 0);
+	return g_string_free(scope, FALSE);
+}
+
+/* A plain name means the variable of the innermost class or namespace around the function. */
+static size_t nearness_of(const struct candidate *one, const struct site *site)
+{
+	if (!site->frame.unit || unit_is_c(source_unit(&site->frame)) || one->rank == RANK_STATIC)
+		return 0;
+	g_autofree char *own = scope_of(&one->die);
+	g_autofree char *function = scope_of(&site->frame);
+	return g_str_has_prefix(function, own) ? strlen(own) + 1 : 0;
 }
 
 static GArray *find_candidates(debug_info *info, const struct site *site, const char *name)
@@ -53,7 +74,12 @@ static GArray *find_candidates(debug_info *info, const struct site *site, const 
 									   : RANK_STATIC;
 		if (one.rank == RANK_STATIC && source_unit(&one.die) == source_unit(&site->frame))
 			one.rank = RANK_OWN_UNIT;
-		g_array_append_val(found, one);
+		one.nearness = nearness_of(&one, site);
+		if (found->len && one.nearness > g_array_index(found, struct candidate, 0).nearness)
+			g_array_set_size(found, 0);
+		if (!found->len ||
+		    one.nearness == g_array_index(found, struct candidate, 0).nearness)
+			g_array_append_val(found, one);
 	}
 	return found;
 }

@@ -162,3 +162,48 @@ void instances_add_declared(debug_info *info, uint32_t name, struct source_posit
 		    !g_strcmp0(site.position.path, declared.path))
 			g_array_append_val(instances, site);
 }
+
+/*
+ * An alias has a symbol too, but no definition. A linker that folds leaves the other's entry with
+ * the same address; GCC leaves it without one, in the same unit.
+ */
+static bool is_defined_apart(debug_info *info, const struct die *function, const char *name,
+			     uint64_t address)
+{
+	struct index_entries entries = index_find(debug_info_index(info), name);
+	struct die die;
+	for (size_t i = 0; i < entries.count; i++)
+		if (entries.items[i].kind == ENTRY_BODY &&
+		    die_at(unit_set_get(debug_info_units(info), entries.items[i].unit),
+			   entries.items[i].die, &die) &&
+		    die_has_address(&die, address))
+			return true;
+	for (bool more = unit_root(function->unit, &die) && die_child(&die, &die); more;
+	     more = die_next(&die))
+		if (die_tag(&die) == DW_TAG_subprogram &&
+		    !(die.abbrev->flags & (ABBREV_DECLARATION | ABBREV_CODE)) &&
+		    !g_strcmp0(die_name(&die), name))
+			return true;
+	return false;
+}
+
+const char *function_folded_with(debug_info *info, const struct die *function)
+{
+	const symbol_table *symbols = debug_info_symbols(info);
+	uint64_t entry;
+	uint32_t view;
+	if (!die_name(function) || !die_entry(function, &entry, &view))
+		return NULL;
+	for (size_t i = symbol_table_seek(symbols, entry);; i++) {
+		const struct symbol *symbol = symbol_table_get(symbols, i);
+		if (!symbol || symbol->address != entry)
+			return NULL;
+		const char *name = symbol_name(symbols, symbol);
+		g_autofree char *demangled = demangle(name, DEMANGLE_NAME);
+		g_autofree char *key = qualified_name_key(demangled ? demangled : name);
+		g_autofree char *own = qualified_name_key(die_name(function));
+		if (symbol->kind == SYMBOL_FUNCTION && !g_str_equal(key, own) &&
+		    is_defined_apart(info, function, key, entry))
+			return name;
+	}
+}

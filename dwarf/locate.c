@@ -3,6 +3,7 @@
 #include "dwarf/call_frames.h"
 #include "dwarf/convention.h"
 #include "dwarf/die_type.h"
+#include "dwarf/entry_sites.h"
 #include "dwarf/expression.h"
 #include "dwarf/scope.h"
 #include "elf/dynamic.h"
@@ -156,6 +157,34 @@ static bool find_at_entry(const struct place *place, const struct die *variable,
 	       find_expression(variable, DW_AT_location, after, 1, expression);
 }
 
+static bool is_c_or_cxx(const struct unit *unit)
+{
+	return unit_is_c(unit) || unit_is_cxx(unit);
+}
+
+static bool carries_arguments(const struct arch *arch, unsigned reg)
+{
+	for (unsigned i = 0; i < arch->argument_register_count; i++)
+		if (arch->argument_registers[i] == reg)
+			return true;
+	return false;
+}
+
+/* GCC may name, from the entry on, the register that the prologue will move a parameter to. */
+static void drop_unfilled_registers(const struct arch *arch, struct location *location)
+{
+	for (unsigned i = 0; arch->argument_register_count && i < location->count; i++) {
+		struct piece *piece = &location->pieces[i];
+		if ((piece->kind == PIECE_VALUE || piece->kind == PIECE_MEMORY) &&
+		    piece->value.base == VALUE_REGISTER &&
+		    piece->value.reg != arch->stack_pointer &&
+		    !carries_arguments(arch, piece->value.reg)) {
+			piece->kind = PIECE_ABSENT;
+			piece->absence = ABSENCE_NOT_STORED;
+		}
+	}
+}
+
 /* At the entry only the caller has written to the stack, and no register points into the frame. */
 static void drop_unfilled_slots(const struct arch *arch, bool is_fixed, struct location *location)
 {
@@ -166,12 +195,9 @@ static void drop_unfilled_slots(const struct arch *arch, bool is_fixed, struct l
 			piece->kind == PIECE_MEMORY || (piece->kind == PIECE_VALUE && value->loads);
 		if (!reads || value->base != VALUE_REGISTER)
 			continue;
-		bool is_argument = false;
-		for (unsigned r = 0; r < arch->argument_register_count; r++)
-			is_argument |= arch->argument_registers[r] == value->reg;
 		if (value->reg == arch->stack_pointer
 			    ? (int64_t)value->offsets[0] < (int64_t)arch->stack_arguments_offset
-			    : is_fixed && !is_argument) {
+			    : is_fixed && !carries_arguments(arch, value->reg)) {
 			piece->kind = PIECE_ABSENT;
 			piece->absence = ABSENCE_NOT_STORED;
 		}
@@ -181,6 +207,17 @@ static void drop_unfilled_slots(const struct arch *arch, bool is_fixed, struct l
 static bool names_stack_pointer(const struct arch *arch, struct bytes expression)
 {
 	return expression.size && expression.data[0] == DW_OP_breg0 + arch->stack_pointer;
+}
+
+/* One location for a whole function does not say from where on the slot is filled. */
+static bool precedes_store(const struct place *place, const struct die *variable)
+{
+	const struct site *site = place->site;
+	if (site->kind == SITE_INSTRUCTION)
+		return site_is_in_prologue(place->info, site);
+	return site->kind == SITE_ENTRY && site_is_inlined(site) &&
+	       die_tag(variable) == DW_TAG_formal_parameter &&
+	       !function_looks_unoptimized(&site->function);
 }
 
 static void locate_by_dwarf(struct place *place, const struct die *variable,
@@ -216,11 +253,14 @@ static void locate_by_dwarf(struct place *place, const struct die *variable,
 		location_set(location, piece_absent(ABSENCE_NOT_STORED));
 	else if (place->at_entry)
 		drop_unfilled_slots(arch, is_fixed, location);
-}
-
-static bool is_c_or_cxx(const struct unit *unit)
-{
-	return unit_is_c(unit) || unit_is_cxx(unit);
+	else if (is_fixed && expression.size && expression.data[0] == DW_OP_fbreg &&
+		 precedes_store(place, variable))
+		location_set(location, piece_absent(ABSENCE_NOT_STORED));
+	if (place->at_entry && die_tag(variable) == DW_TAG_formal_parameter &&
+	    is_c_or_cxx(die_abstract(variable).unit) &&
+	    die_number(&place->site->function, DW_AT_calling_convention, DW_CC_normal) ==
+		    DW_CC_normal)
+		drop_unfilled_registers(arch, location);
 }
 
 /* A compiler that sees every caller may pass arguments as it likes. GCC then renames the function.
@@ -290,6 +330,16 @@ void variable_locate_linked(debug_info *info, const char *imported, struct locat
 	location_set(location, piece_of(PIECE_MEMORY, value));
 }
 
+/* Under another convention, such as ms_abi, the caller leaves room that the prologue fills. */
+static void doubt_home_slot(const struct place *place, const struct die *variable,
+			    struct location *location)
+{
+	struct location usual = *location;
+	locate_by_convention(place, variable, &usual);
+	if (usual.pieces[0].kind == PIECE_VALUE)
+		location_set(location, piece_absent(ABSENCE_CONVENTION));
+}
+
 void variable_locate(debug_info *info, const struct site *site, const struct die *variable,
 		     struct location *location)
 {
@@ -298,9 +348,14 @@ void variable_locate(debug_info *info, const struct site *site, const struct die
 	bool is_unfilled = false;
 	for (unsigned i = 0; i < location->count; i++)
 		is_unfilled |= location->pieces[i].absence == ABSENCE_NOT_STORED;
-	if (is_unfilled && place.at_entry && die_tag(variable) == DW_TAG_formal_parameter &&
-	    !site_is_inlined(site) && follows_convention(info, site))
+	bool is_passed = place.at_entry && die_tag(variable) == DW_TAG_formal_parameter &&
+			 !site_is_inlined(site);
+	if (is_passed && is_unfilled && follows_convention(info, site))
 		locate_by_convention(&place, variable, location);
+	else if (is_passed && location->pieces[0].kind == PIECE_MEMORY &&
+		 location->pieces[0].value.reg == debug_info_arch(info)->stack_pointer &&
+		 function_looks_unoptimized(&site->function))
+		doubt_home_slot(&place, variable, location);
 	variable_locate_linked(info, NULL, location);
 }
 

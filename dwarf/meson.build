@@ -3,6 +3,7 @@ sources = files(
   'abbrev.c',
   'body.c',
   'call_frames.c',
+  'class_scope.c',
   'convention.c',
   'debug_info.c',
   'die.c',

@@ -168,6 +168,9 @@ static void add_local(struct walk *walk, const struct die *die, bool is_in_pack,
 	struct local local = { *die, die_name(die), (unsigned)die_number(die, DW_AT_decl_line, 0) };
 	if (is_in_pack && !local.name) /* GCC often drops these names. */
 		local.name = unnamed_pack;
+	local.is_indirect = die->unit->language == DW_LANG_Go && local.name && *local.name == '&';
+	if (local.is_indirect)
+		local.name++;
 	/* Go lists results among the parameters. */
 	local.is_parameter = die_tag(die) == DW_TAG_formal_parameter &&
 			     !die_number(die, DW_AT_variable_parameter, 0);
@@ -322,4 +325,26 @@ bool scope_has_anywhere(const struct site *site, const char *name, unsigned *lin
 		return false;
 	struct die abstract = die_abstract(&site->frame);
 	return has_variable(&site->frame, name, line, 0) || has_variable(&abstract, name, line, 0);
+}
+
+static bool has_enumerator(const struct die *scope, const char *name, unsigned depth)
+{
+	struct die die;
+	for (bool more = depth < DIE_DEPTH_MOST && die_child(scope, &die); more;
+	     more = die_next(&die)) {
+		if (die_tag(&die) == DW_TAG_enumerator && !g_strcmp0(die_name(&die), name))
+			return true;
+		if ((die_is_block(&die) || die_tag(&die) == DW_TAG_enumeration_type) &&
+		    has_enumerator(&die, name, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+bool scope_has_enumerator(const struct site *site, const char *name)
+{
+	if (!site->frame.unit)
+		return false;
+	struct die abstract = die_abstract(&site->frame);
+	return has_enumerator(&abstract, name, 0);
 }

@@ -161,11 +161,6 @@ const char *elf_file_path(const elf_file *file)
 	return file->path;
 }
 
-int elf_file_descriptor(const elf_file *file)
-{
-	return file->descriptor;
-}
-
 void elf_file_close_descriptor(elf_file *file)
 {
 	if (file->descriptor < 0)

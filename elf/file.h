@@ -28,8 +28,7 @@ void elf_file_free(elf_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_free)
 
 const char *elf_file_path(const elf_file *file);
-/* -1 once closed. Closing it loses nothing, as the file stays mapped. */
-int elf_file_descriptor(const elf_file *file);
+/* Loses nothing, as the file stays mapped. */
 void elf_file_close_descriptor(elf_file *file);
 Elf *elf_file_handle(const elf_file *file);
 const GElf_Ehdr *elf_file_header(const elf_file *file);

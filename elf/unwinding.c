@@ -34,7 +34,8 @@ static const char *const exception_imports[] = {
 	"libc++.so.1",
 	NULL,
 };
-static const char *const coroutine_imports[] = { "swapcontext", "jump_fcontext", NULL };
+/* A static program has them itself. So has the C library, which also defines versions. */
+static const char *const coroutine_marks[] = { "swapcontext", "jump_fcontext", NULL };
 
 struct unwinding {
 	elf_file *file;
@@ -75,7 +76,9 @@ unwinding *unwinding_new(elf_file *file, const symbol_table *symbols)
 	if (defines_any(program, exception_marks) || imports_any(program, exception_marks) ||
 	    imports_any(program, exception_imports))
 		program->of_callers = RETURN_EXCEPTIONS;
-	else if (imports_any(program, coroutine_imports))
+	else if (imports_any(program, coroutine_marks) ||
+		 (defines_any(program, coroutine_marks) &&
+		  !elf_file_section_named(file, ".gnu.version_d")))
 		program->of_callers = RETURN_COROUTINES;
 	return program;
 }
@@ -98,11 +101,22 @@ static enum return_hazard hazard_of_name(const char *name)
 	return strstr(name, ".cold") ? RETURN_NO_CALLER : RETURN_SAFE;
 }
 
+static bool switches_stacks(const unwinding *program, const struct symbol *function)
+{
+	for (const char *const *name = coroutine_marks; *name; name++) {
+		const struct symbol *mark = symbol_table_find(program->symbols, *name);
+		if (mark && mark->address == function->address)
+			return true;
+	}
+	return false;
+}
+
 /* Adds the function that holds @address to @functions. False if there is none to follow. */
 static bool add_callee(const unwinding *program, GPtrArray *functions, uint64_t address)
 {
 	const struct symbol *symbol = symbol_table_at(program->symbols, address);
-	if (!symbol || !symbol->size || symbol->size > CODE_SIZE_MOST)
+	if (!symbol || !symbol->size || symbol->size > CODE_SIZE_MOST ||
+	    switches_stacks(program, symbol))
 		return false;
 	if (!g_ptr_array_find(functions, symbol, NULL))
 		g_ptr_array_add(functions, (void *)symbol);

@@ -39,6 +39,9 @@ static GArray *readable_ranges(target *opened, const struct site *site, const st
 		if (!argument_is_readable(opened, &inside, argument, &why) &&
 		    !g_str_equal(why.code, "out-of-scope"))
 			continue;
+		for (inside.address = range.low;
+		     site_is_in_prologue(opened->debug, &inside) && inside.address < range.high;)
+			range.low = ++inside.address;
 		struct address_range *last =
 			ranges->len ? &g_array_index(ranges, struct address_range, ranges->len - 1)
 				    : NULL;

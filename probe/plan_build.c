@@ -101,15 +101,23 @@ static bool check_strict(const probe_plan *plan, GError **error)
  */
 static void drop_repeats(probe_plan *plan)
 {
+	g_autofree char *example = NULL;
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; i < plan->sites->len && plan->sites->len > 1;) {
-		if (g_hash_table_add(
-			    seen, probe_def_format(
-					  ((const struct plan_site *)plan->sites->pdata[i])->def)))
+		const struct plan_site *site = plan->sites->pdata[i];
+		if (g_hash_table_add(seen, probe_def_format(site->def))) {
 			i++;
-		else
-			g_ptr_array_remove_index(plan->sites, i);
+			continue;
+		}
+		if (!example && site->inlined->len)
+			example = plan_site_describe(site);
+		g_ptr_array_remove_index(plan->sites, i);
 	}
+	if (example)
+		probe_plan_note(
+			plan,
+			"Inlined calls that were merged, as those of %s, give one hit between them.",
+			example);
 }
 
 static char *shared_event_name(target *opened, const probe_spec *spec, const GArray *sites)
@@ -145,6 +153,7 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 			planner_add_return(&planner, &g_array_index(sites, struct site, i));
 		else
 			planner_add_site(&planner, g_array_index(sites, struct site, i));
+		planner_note_folded(&planner, &g_array_index(sites, struct site, i));
 		if (opened->debug)
 			debug_info_shed_pages(opened->debug);
 	}

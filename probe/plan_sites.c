@@ -168,6 +168,18 @@ void planner_settle(const struct planner *planner, struct site *site)
 			site_skip_prologue(planner->target->debug, site);
 }
 
+void planner_note_folded(const struct planner *planner, const struct site *site)
+{
+	const char *other = site->function.unit && !site_is_inlined(site)
+				    ? function_folded_with(planner->target->debug, &site->function)
+				    : NULL;
+	if (other)
+		probe_plan_note(
+			planner->plan,
+			"%s and %s are one piece of code, as they are identical. The probe sees the calls of both.",
+			die_name(&site->function), other);
+}
+
 void planner_add_site(const struct planner *planner, struct site site)
 {
 	planner_settle(planner, &site);

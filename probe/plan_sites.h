@@ -27,6 +27,7 @@ struct plan_site *planner_place(const struct planner *planner, const struct site
 				enum site_role role, uint64_t address);
 /* Moves an entry to where the request's variables can be read. */
 void planner_settle(const struct planner *planner, struct site *site);
+void planner_note_folded(const struct planner *planner, const struct site *site);
 void planner_add_site(const struct planner *planner, struct site site);
 /* @entry is a function's; see probe/plan_returns.c. */
 void planner_add_return(const struct planner *planner, const struct site *entry);

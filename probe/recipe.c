@@ -249,6 +249,9 @@ static bool read_cast(const struct reader_state *state, const struct type_info *
 		state->result->caveat =
 			"is narrower than its cast, so it is recorded at its own size";
 		type.bits = (unsigned)own;
+		if (type.kind == FETCH_TYPE_SIGNED && !info->is_signed)
+			type.kind = FETCH_TYPE_UNSIGNED;
+		state->result->meaning.is_signed = type.kind == FETCH_TYPE_SIGNED;
 	}
 	return read_scalar(state, (unsigned)(own ? MIN(own, wanted) : wanted), type);
 }

@@ -119,8 +119,19 @@ static bool add_implementations(const target *opened, const struct symbol *resol
 	return true;
 }
 
-static bool add_symbols(const target *opened, const struct function_query *query, GArray *sites,
-			GError **error)
+/* Whether it is a deleting destructor that the search of the DWARF has taken or left. */
+static bool is_settled(const target *opened, const struct symbol *symbol, const GArray *instances)
+{
+	if (!instances || !g_str_has_suffix(symbol_name(opened->symbols, symbol), "D0Ev"))
+		return false;
+	for (guint i = 0; i < instances->len; i++)
+		if (g_array_index(instances, struct site, i).address == symbol->address)
+			return true;
+	return false;
+}
+
+static bool add_symbols(const target *opened, const struct function_query *query,
+			const GArray *instances, GArray *sites, GError **error)
 {
 	bool is_known;
 	g_autoptr(GPtrArray) symbols = find_symbols(opened, query, &is_known);
@@ -128,7 +139,7 @@ static bool add_symbols(const target *opened, const struct function_query *query
 	for (guint i = 0; i < symbols->len; i++) {
 		const struct symbol *symbol = symbols->pdata[i];
 		struct die function;
-		if (symbol->kind != SYMBOL_IFUNC &&
+		if (symbol->kind != SYMBOL_IFUNC && !is_settled(opened, symbol, instances) &&
 		    (!is_known ||
 		     !debug_info_function_at(opened->debug, symbol->address, &function)))
 			add_entry(opened, symbol->address, sites);
@@ -290,7 +301,7 @@ static bool add_function(const target *opened, const struct function_query *quer
 	g_autoptr(GArray) instances = opened->debug ? instances_find(opened->debug, query) : NULL;
 	g_autoptr(GArray) sites =
 		instances ? entry_sites_find(opened->debug, instances) : site_array_new();
-	if (!query->file && !add_symbols(opened, query, sites, error))
+	if (!query->file && !add_symbols(opened, query, instances, sites, error))
 		return false;
 	g_array_append_vals(all, sites->data, sites->len);
 	return true;

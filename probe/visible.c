@@ -2,6 +2,7 @@
 
 #include "base/similar.h"
 #include "base/text.h"
+#include "dwarf/class_scope.h"
 #include "dwarf/convention.h"
 #include "dwarf/die_type.h"
 #include "dwarf/globals.h"
@@ -132,17 +133,49 @@ static void object_of_local(const visible *scope, const struct local *local, str
 	object->is_local = true;
 	variable_locate(scope->walker.target->debug, scope->walker.site, &local->die,
 			&object->location);
+	g_auto(failure) unused = { 0 };
+	struct type_info pointer;
+	type_resolve(object->type, &pointer);
+	if (local->is_indirect && !object_follow(&scope->walker, object, 0, &unused)) {
+		object->type = pointer.target;
+		location_set(&object->location, piece_absent(ABSENCE_OPTIMIZED_OUT));
+	}
 }
 
-static bool is_member_of_this(const visible *scope, const char *name)
+static const struct local *find_this(const visible *scope)
 {
 	const struct local *self = visible_local(scope, "this");
-	if (!self || !unit_is_cxx(die_abstract(&self->die).unit))
-		return false;
+	return self && unit_is_cxx(die_abstract(&self->die).unit) ? self : NULL;
+}
+
+static bool points_to_member(struct type pointer, const char *name, struct type_member *member)
+{
 	struct type_info info;
+	type_resolve(pointer, &info);
+	return type_find_member(info.target, name, member);
+}
+
+static bool step_to(const visible *scope, const char *name, struct object *object, failure *why)
+{
+	return object_step(&scope->walker, object,
+			   &(struct access_step){ STEP_ARROW, (char *)name }, "this", why);
+}
+
+/* Sets @why if it is a member that cannot be reached. In clang's lambdas, `this` is the closure. */
+static bool find_member(const visible *scope, const char *name, struct object *object, failure *why)
+{
+	const struct local *self = find_this(scope);
 	struct type_member member;
-	type_resolve(die_type(&self->die), &info);
-	return type_find_member(info.target, name, &member);
+	if (!self)
+		return false;
+	bool is_own = points_to_member(die_type(&self->die), name, &member);
+	if (!is_own && !(points_to_member(die_type(&self->die), "this", &member) &&
+			 points_to_member(member.type, name, &member)))
+		return false;
+	object_of_local(scope, self, object);
+	if (is_own || step_to(scope, "this", object, why))
+		step_to(scope, name, object, why);
+	return true;
 }
 
 /* A module may use a variable of the kernel's. Only its address shows that it is not per-CPU. */
@@ -193,6 +226,30 @@ static enum global_match find_global(const visible *scope, const char *name, str
 			place_in_kernel(opened, name, object, why);
 	}
 	return match;
+}
+
+/* The same, for a name that something other than a local or a data member may hide. */
+static enum global_match find_unhidden(const visible *scope, const char *name,
+				       struct object *object, failure *why)
+{
+	const struct local *self = strstr(name, "::") ? NULL : find_this(scope);
+	g_autofree char *member = NULL;
+	enum class_answer answer =
+		self ? class_find_static(&self->die, name, &member) : CLASS_LACKS;
+	enum global_match match = find_global(scope, member ? member : name, object, why);
+	if (match != GLOBAL_FOUND)
+		return match;
+	if (answer == CLASS_IN_DOUBT)
+		failure_set(
+			why, "ambiguous",
+			"is ambiguous: the debug info lacks a base class, which may have a member of that name");
+	else if (scope_has_enumerator(scope->walker.site, name))
+		failure_set(why, "ambiguous",
+			    "is ambiguous: the function has an enumerator of that name");
+	else
+		return match;
+	failure_hint(why, "For the global, write its scope too, as in ::%s.", name);
+	return GLOBAL_AMBIGUOUS;
 }
 
 static bool refuse_unknown(const visible *scope, const char *name, failure *why)
@@ -259,16 +316,13 @@ bool visible_find(const visible *scope, const char *name, struct object *object,
 	/* Where the frame is in doubt, so is whether one of its locals hides a global. */
 	if (scope->walker.site->function.unit && !visible_check_known(scope, why))
 		return false;
-	if (!local && is_member_of_this(scope, name)) {
-		object_of_local(scope, visible_local(scope, "this"), object);
-		return object_step(&scope->walker, object,
-				   &(struct access_step){ STEP_ARROW, (char *)name }, "this", why);
-	}
+	if (!local && find_member(scope, name, object, why))
+		return !why->code;
 
 	bool has_global = !rival &&
 			  (!local || global_is_in_unit(scope->walker.target->debug,
 						       scope->walker.site, name)) &&
-			  find_global(scope, name, object, why) != GLOBAL_MISSING;
+			  find_unhidden(scope, name, object, why) != GLOBAL_MISSING;
 	if (local && !local->is_later && (rival || has_global))
 		return failure_set(
 			why, "shadowed",

@@ -70,10 +70,10 @@ def line_of(source, text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-def symbols(path):
-    """(name, address) of each function, by nm."""
+def symbols(path, kinds="tTW"):
+    """(name, address) of each function, or of each symbol of nm's `kinds`."""
     rows = (line.split() for line in run("nm", "--defined-only", path).lines)
-    return [(name, int(address, 16)) for address, kind, name in rows if kind in "tTW"]
+    return [(name, int(address, 16)) for address, kind, name in rows if kind in kinds]
 
 
 def file_offset(program, address):

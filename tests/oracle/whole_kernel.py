@@ -80,7 +80,10 @@ def survey(kp, target, weights, symbols, prototypes):
         for name, answer in zip(names, resolve(kp, target, [f"{name} $params" for name in names])):
             tally.note("functions: asked for")
             check_reasons(answer, tally)
-            places = prototypes.parameters(name) if bodies[name] == 1 else None
+            # BTF has one prototype for a name, which may be that of an inlined namesake.
+            namesakes = {site["file"] for site in answer["sites"] + answer["left_out"]}
+            is_one = bodies[name] == 1 and len(namesakes) == 1
+            places = prototypes.parameters(name) if is_one else None
             for site in answer["sites"] if places else ():
                 if (site["symbol"], site["offset"], site["inlined"]) == (name, 0, []):
                     check_entry(site, places, tally)

@@ -157,3 +157,11 @@ def test_allocators_can_be_found(probe, kernel):
 
 def test_variables_at_a_return_include_the_result(probe):
     assert ("ssize_t", "$retval") in variables(probe("-V", "vfs_read%return"))
+
+
+@pytest.mark.parametrize("spec, expected", [
+    ("ip_rt_update_pmtu skb", "skb=%dx:x64"), ("dmar_alloc_hwirq node", "node=%si:s32"),
+])
+def test_parameter_whose_register_is_not_filled_yet(probe, spec, expected):
+    """For 6.12, DWARF names a callee-saved register from the first instruction on."""
+    assert probe("-D", spec).stdout.split()[-1] == expected

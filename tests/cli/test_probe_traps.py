@@ -1,0 +1,102 @@
+"""Requests for which the plainest reading of the debug info would be silently wrong."""
+import re
+
+import pytest
+
+from harness.probes import definitions, line_of, symbols
+from harness.process import run
+from harness.programs import build_go
+
+
+@pytest.fixture
+def define(kp, compile):
+    def run_on(source, flags, spec, cc=None, **options):
+        return kp("probe", "-x", compile(source, flags, cc=cc), "-D", spec, **options)
+    return run_on
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+@pytest.mark.parametrize("spec, meant", [
+    ("disk::room limit", "_ZN4disk5limitE"), ("Pool::peek count", "_ZN4Pool5countE"),
+    ("Heir::take count", "_ZN4Pool5countE"), ("main count", "_ZL5count"),
+    ("Failure::code ::total", "total"),
+])
+def test_name_is_looked_up_as_in_the_source(define, compile, cc, spec, meant):
+    flags = "-O0 -g -no-pie"
+    [probe] = definitions(define("hidden.cc", flags, spec, cc))
+    address = dict(symbols(compile("hidden.cc", flags, cc=cc), "dD"))[meant]
+    assert list(probe.arguments.values()) == [f"@{address:#x}:s32"]
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_member_of_a_captured_this(define, cc):
+    spec = f"hidden.cc:{line_of('hidden.cc', 'captured')} total"
+    [probe] = definitions(define("hidden.cc", "-O0 -g", spec, cc))
+    assert re.fullmatch(r"\+8\(\+0\(.*\)\):s32", probe.arguments["total"])
+
+
+def test_global_that_something_unknown_may_hide(define):
+    assert "::total" in define("hidden.cc", "-O0 -g", "Failure::code total", status=1).stderr
+    assert "enumerator" in define("traps.c", "-O0 -g", "receive mode", status=1).stderr
+
+
+def test_go_variable_on_the_heap(kp, compile):
+    spec = f"cart.go:{line_of('programs/cart.go', 'return limit // moved')} limit"
+    [probe] = definitions(kp("probe", "-x", build_go(compile), "-D", spec))
+    assert re.fullmatch(r"\+0\(.*\):s64", probe.arguments["limit"])
+
+
+@pytest.mark.parametrize("flags, spec, reason", [
+    ("-O2 -g", "copied big.numbers[1]", "not stored"),
+    ("-O0 -g", "alone+4 number", "not stored"),
+    ("-O0 -g", "windows left", "cannot be sure"),
+    ("-O0 -g", "receive packet->length", "cannot record"),
+])
+def test_refused(define, flags, spec, reason):
+    assert reason in define("traps.c", flags, spec, status=1).stderr
+
+
+def test_wider_cast_keeps_the_sign(define):
+    assert define("traps.c", "-O2 -g", "receive flags:s32").stdout.endswith("%si:u8\n")
+
+
+def test_shared_code_gets_a_warning(define):
+    assert "calls of both" in define("traps.c", "-O2 -g", "two").stderr
+    assert "calls of both" in define("traps.c", "-O2 -g", "one%return").stderr
+    assert "one hit between them" in define("traps.c", "-O2 -g", "tick").stderr
+    assert define("traps.c", "-O2 -g", "alias").stderr == ""
+
+
+@pytest.mark.parametrize("flags", ["-O0 -g", "-O0 -g -shared -fPIC"])
+def test_delete_is_one_hit(define, flags):
+    assert len(definitions(define("hidden.cc", flags, "Pool::~Pool"))) == 1
+
+
+def test_overflow_check_does_not_start_a_line_twice(kp, tmp_path):
+    (tmp_path / "a.rs").write_text("fn work(x: u32) -> u32 {\n let x = x + 10;\n let x = x * 2;\n"
+                                   " x + 1\n}\nfn main() { work(3); }\n")
+    run("rustc", "-g", "a.rs", cwd=tmp_path)
+    assert len(definitions(kp("probe", "-x", "./a", "-D", "a.rs:3"))) == 1
+
+
+def test_static_program_that_switches_stacks(kp, compile, tmp_path):
+    (tmp_path / "a.c").write_text("#include <ucontext.h>\nucontext_t a, b;\n"
+                                  "int main(void) { return swapcontext(&a, &b) + 1; }\n")
+    program = compile(tmp_path / "a.c", "-O1 -g -static")
+    result = kp("probe", "-x", program, "-D", "main%return")
+    assert {each.kind for each in definitions(result)} == {"p"}
+
+
+@pytest.mark.parametrize("release, size, after, safe", [
+    ("6.12.1", 9, "", False), ("6.12.1", 10, "", True), ("6.1.0-40", 9, "", True),
+    ("6.12.1", 9, "other: ret", True),
+    ("6.12.1", 9, '.section .init.text,"ax"\nother: ret', False),
+    ("6.12.1", 9, '.section .altinstr_aux,"ax"\n.balign 16\n.fill 2, 1, 0x90', False),
+])
+def test_last_function_of_a_module(kp, tmp_path, release, size, after, safe):
+    (tmp_path / "a.s").write_text(
+        f'.section .modinfo,"a"\n.asciz "vermagic={release} SMP"\n.text\n.type last, @function\n'
+        f"last: .fill {size}, 1, 0x90\n.size last, {size}\n.type other, @function\n{after}\n")
+    run("gcc", "-c", "a.s", "-o", "a.ko", cwd=tmp_path)
+    result = kp("probe", "-m", "./a.ko", "-D", "last+2", status=0 if safe else 1)
+    assert ("can crash this kernel" in result.stderr) != safe
