@@ -14,6 +14,7 @@ from library import BenchError, Cost
 
 SERIES = "6.12"
 TOOLS = "bpftrace", "kp"
+LOCAL = "/dev/shm/bench"  # The guest does not cache the shared folder, as it would a disk.
 FEW, MANY = 80, 20000
 COLUMNS = "{:<34}{:>12}{:>10}{:>9}"
 TIMED = ("{0} /pid == cpid/ {{ @start[tid] = nsecs; }} "
@@ -55,8 +56,8 @@ def run_once(bench, guest, name, tool, hits):
     command = (f"{KP} stat --json {arguments} -- ./load {load} {hits}" if tool == "kp" else
                f"bpftrace -q -f json -e {shlex.quote(program)} -c './load {load} {hits}'")
     result = guest.run(f"""
-        export HOME={bench.home(KP)}; set -o pipefail; echo $EPOCHREALTIME
-        {bench.launcher} cost {command} | {{
+        cd {LOCAL}; export HOME=$PWD/home; set -o pipefail; echo $EPOCHREALTIME
+        {bench.launcher} {bench.folder}/cost {command} | {{
             while read -r line && [[ -z $line ]]; do :; done
             echo $EPOCHREALTIME; echo "$line"; cat >/dev/null
         }}""", status=None)
@@ -117,6 +118,7 @@ def bench_bpftrace(bench):
     bench.once([KP, "probe", "-k", kernel.vmlinux, "-D", "vfs_write count"])
     guest = Guest(kernel, bench.folder)
     try:
+        guest.run(f"mkdir {LOCAL}; cp -a load {LOCAL}; cp -a {bench.home(KP)} {LOCAL}/home")
         for tool in TOOLS:
             run_once(bench, guest, "count by value, kprobe", tool, FEW)
         compare_starts(bench, guest)
