@@ -95,6 +95,15 @@ def test_inlined_copies(bpf):
     assert losses(kernel) == {}
 
 
+def test_the_verifier_takes_the_largest_question(bpf):
+    name = "file->f_path.dentry->d_name.name:string"
+    answer, = documents(bpf(f"""
+        ask --probe 'file_ppos a={name} b={name} c=file->f_mode d=file->f_inode->i_sb->s_id[0]' \\
+            --by a,b,c,d,stack,comm,pid,cpu --hist c --sum c -- ./tally hit 1"""))
+    assert sum(group["count"] for group in answer["groups"]
+               if group["keys"]["a"] == group["keys"]["b"] == "null") == 10
+
+
 def test_a_command_and_its_children(bpf, guest):
     family, alone = documents(bpf(f"""
         ./tally noise &

@@ -7,6 +7,10 @@
 /* The kernel lets a program read memory only if it says this. */
 char LICENSE[] SEC("license") = "GPL";
 
+enum {
+	FEW_FIELDS = 2
+};
+
 INLINE bool read_argument(const struct hit *hit, const volatile struct reading *reading, char *to,
 			  __u32 size)
 {
@@ -57,6 +61,12 @@ INLINE void observe(const struct hit *hit, struct observation *seen)
 			if (settings.fields[i].source < FIELD_STACK)
 				note_mishap(MISHAP_FAILED_READ);
 		}
+		/*
+		 * The verifier would follow each combination of how the fields came out. After a
+		 * helper has written one, it knows nothing of it, and the paths join again.
+		 */
+		if (!hit->is_lone && settings.field_count > FEW_FIELDS)
+			bpf_probe_read_kernel(to, settings.fields[i].size, to);
 	}
 }
 
