@@ -209,6 +209,11 @@ static bool names_stack_pointer(const struct arch *arch, struct bytes expression
 	return expression.size && expression.data[0] == DW_OP_breg0 + arch->stack_pointer;
 }
 
+static bool names_frame_base(struct bytes expression)
+{
+	return expression.size && expression.data[0] == DW_OP_fbreg;
+}
+
 /* One location for a whole function does not say from where on the slot is filled. */
 static bool precedes_store(const struct place *place, const struct die *variable)
 {
@@ -247,15 +252,15 @@ static void locate_by_dwarf(struct place *place, const struct die *variable,
 	expression_evaluate(&context, expression, location);
 
 	bool is_fixed = form_is_block(attribute.value.form);
+	bool is_unfilled = is_fixed && (place->at_entry ? names_stack_pointer(arch, expression)
+							: names_frame_base(expression) &&
+								  precedes_store(place, variable));
 	if (!is_own && location->pieces[0].value.base == VALUE_REGISTER)
 		location_set(location, piece_absent(ABSENCE_OPTIMIZED_OUT));
-	else if (place->at_entry && is_fixed && names_stack_pointer(arch, expression))
+	else if (is_unfilled)
 		location_set(location, piece_absent(ABSENCE_NOT_STORED));
 	else if (place->at_entry)
 		drop_unfilled_slots(arch, is_fixed, location);
-	else if (is_fixed && expression.size && expression.data[0] == DW_OP_fbreg &&
-		 precedes_store(place, variable))
-		location_set(location, piece_absent(ABSENCE_NOT_STORED));
 	if (place->at_entry && die_tag(variable) == DW_TAG_formal_parameter &&
 	    is_c_or_cxx(die_abstract(variable).unit) &&
 	    die_number(&place->site->function, DW_AT_calling_convention, DW_CC_normal) ==
