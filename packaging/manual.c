@@ -3,6 +3,7 @@
  * pages come from the tables that parse the command line, so they cannot drift from it.
  */
 #include <glib/gstdio.h>
+#include <utime.h>
 
 #include "cli/command.h"
 #include "config.h"
