@@ -58,7 +58,7 @@ def test_listed_line_is_hit(guest, compile):
     number = line_of(source, "if (icmph->type == ICMP_EXT_ECHO)") - start
     assert number in lines
     guest.run(f"kp probe 'icmp_rcv:{number} icmph->type'")
-    # The echo request, then its reply, which a busy kernel handles later.
+    # The echo request, then its reply, which a busy kernel may handle later.
     hits = trace(guest, f"{compile('syscalls.c', '-O2 -static')}; "
                         "until [[ $(grep -c icmp_rcv_L $T/trace) -ge 2 ]]; do :; done")
     assert values(hits, f"icmp_rcv_L{number}") == [{"type": 8}, {"type": 0}]
