@@ -16,6 +16,7 @@ from harness.unit import UnitProgram
 
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="run the oracles on all of their input")
+    parser.addoption("--series", choices=SERIES, help="leave out the tests on other kernels")
     parser.addoption("--totals", metavar="FILE", help="append 'PASSED FAILED SKIPPED' to FILE")
 
 
@@ -49,10 +50,12 @@ def series_of(item):
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """One kernel after the other, so that each boots once, and its fresh boots first."""
     def wanted(item):
         only = item.get_closest_marker("series")
+        if config.option.series not in (None, series_of(item) or SERIES[0]):
+            return False
         return not only or series_of(item) in only.args
 
     def order(item):

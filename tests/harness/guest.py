@@ -127,7 +127,9 @@ class Guest:
         self.jobs = self.resources.enter_context(
             tempfile.TemporaryDirectory(prefix=".jobs-", dir=self.shared))
         command = [
-            "setpriv", "--pdeathsig", "KILL", QEMU, "-accel", "tcg,thread=multi",
+            # With a thread for each CPU, QEMU before 8.1 can go on running code that the kernel
+            # has patched since, and the guest dies with "Oops: int3".
+            "setpriv", "--pdeathsig", "KILL", QEMU, "-accel", "tcg,thread=single",
             "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt", "-smp", "2", "-m", "4G",
             "-object", "memory-backend-memfd,id=mem,size=4G,share=on", "-numa", "node,memdev=mem",
             "-nodefaults", "-display", "none", "-no-reboot",

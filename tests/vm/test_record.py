@@ -107,7 +107,7 @@ def test_counts_every_lost_sample(guest, hits, tmp_path):
 
 def test_a_full_disk_or_a_kill_leaves_a_recording(guest, hits, tmp_path):
     result = guest.run(HELPERS + f"""
-        mkdir /run/small; mount -t tmpfs -o size=100k none /run/small
+        mkdir -p /run/small; mount -t tmpfs -o size=100k none /run/small
         kp record -N -o /run/small/full -e {POKE} ./hits 5000 && exit 1
         cp /run/small/full .; umount /run/small
 
