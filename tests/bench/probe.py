@@ -1,6 +1,7 @@
 """kp probe, offline: on Debian's 6.12 kernel, on libc, and on C++ programs of two sizes."""
 import random
 import statistics
+import struct
 from collections import Counter
 
 from harness.kernel import Kernel
@@ -58,19 +59,37 @@ def bench_cold(bench):
                   max(row.kp.memory / row.perf.memory for row in rows), 1)
 
 
+def ftrace_sites(vmlinux, start, stop):
+    """The addresses in the kernel's table of them."""
+    dump = run("objdump", "-s", f"--start-address={start}", f"--stop-address={stop}", vmlinux)
+    table = b"".join(bytes.fromhex(line[18:53]) for line in dump.lines if line.startswith(" ffff"))
+    return {site for site, in struct.iter_unpack("<Q", table)}
+
+
 def traceable_functions(kernel):
-    """Exported functions of the file systems and the network, which all have an ftrace site."""
-    symbols = [line.split()[-2:] for line in run("nm", kernel.vmlinux).lines]
-    counts = Counter(name for _, name in symbols)
+    """Exported functions that begin with an ftrace site, perhaps behind an endbr64."""
+    symbols = [line.split() for line in run("nm", "--defined-only", kernel.vmlinux).lines]
+    counts = Counter(name for _, _, name in symbols)
+    address = {name: int(value, 16) for value, _, name in symbols}
+    sites = ftrace_sites(kernel.vmlinux, address["__start_mcount_loc"],
+                         address["__stop_mcount_loc"])
     areas = "bio_ blk_ d_ dev_ generic_ inet ip_ ip6_ net nf_ seq_ sk simple_ sock_ tcp_ udp_ vfs_"
-    return sorted(name for kind, name in symbols
+    return sorted(name for _, kind, name in symbols
                   if kind == "T" and counts[name] == 1 and f"__ksymtab_{name}" in counts
-                  and name.startswith(tuple(areas.split())) and not name.startswith("simple_str"))
+                  and name.startswith(tuple(areas.split()))
+                  and {address[name], address[name] + 4} & sites)
+
+
+def described(vmlinux, names):
+    """Leaves out those without debug info: gcc writes none for a copy of another function."""
+    types = run("gdb", "-batch", *(f"-ex=whatis {name}" for name in names), vmlinux, timeout=600)
+    return [name for name, text in zip(names, types.lines, strict=True)
+            if "no debug info" not in text]
 
 
 def bench_many(bench):
     kernel = Kernel("6.12")
-    names = random.Random(1).sample(traceable_functions(kernel), 1000)
+    names = random.Random(1).sample(described(kernel.vmlinux, traceable_functions(kernel)), 1000)
     target = ["probe", "-k", kernel.vmlinux, "-D"]
     bench.heading("1,000 definitions by kp, one by perf")
     for name, arguments in ("functions", ""), ("with $params", " $params"):
