@@ -1,10 +1,12 @@
 """kp probe, offline: on Debian's 6.12 kernel, on libc, and on C++ programs of two sizes."""
 import random
 import statistics
+import string
 import struct
 from collections import Counter
 
 from harness.kernel import Kernel
+from harness.probes import symbols
 from harness.process import run
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
@@ -68,16 +70,15 @@ def ftrace_sites(vmlinux, start, stop):
 
 def traceable_functions(kernel):
     """Exported functions that begin with an ftrace site, perhaps behind an endbr64."""
-    symbols = [line.split() for line in run("nm", "--defined-only", kernel.vmlinux).lines]
-    counts = Counter(name for _, _, name in symbols)
-    address = {name: int(value, 16) for value, _, name in symbols}
+    defined = symbols(kernel.vmlinux, string.ascii_letters)
+    counts = Counter(name for name, _ in defined)
+    address = dict(defined)
     sites = ftrace_sites(kernel.vmlinux, address["__start_mcount_loc"],
                          address["__stop_mcount_loc"])
     areas = "bio_ blk_ d_ dev_ generic_ inet ip_ ip6_ net nf_ seq_ sk simple_ sock_ tcp_ udp_ vfs_"
-    return sorted(name for _, kind, name in symbols
-                  if kind == "T" and counts[name] == 1 and f"__ksymtab_{name}" in counts
-                  and name.startswith(tuple(areas.split()))
-                  and {address[name], address[name] + 4} & sites)
+    return sorted(name for name, start in symbols(kernel.vmlinux, "T")
+                  if counts[name] == 1 and f"__ksymtab_{name}" in counts
+                  and name.startswith(tuple(areas.split())) and {start, start + 4} & sites)
 
 
 def described(vmlinux, names):
