@@ -25,6 +25,7 @@ struct debug_info {
 	symbol_table *symbols;
 	struct unit_set *units;
 	struct call_frames *frames;
+	dead_ends *dead_ends;
 	struct body *body;
 	GError *damage;
 	struct bytes mapped_index; /* Empty unless the index is a mapped file. */
@@ -122,6 +123,7 @@ void debug_info_free(debug_info *info)
 	if (info->memory_status >= 0)
 		close(info->memory_status);
 	body_free(info->body);
+	dead_ends_free(info->dead_ends);
 	call_frames_free(info->frames);
 	unit_set_free(info->units);
 	symbol_table_free(info->symbols);
@@ -160,6 +162,13 @@ struct call_frames *debug_info_frames(debug_info *info)
 	if (!info->frames)
 		info->frames = call_frames_new(info->code, &info->sections, &info->index);
 	return info->frames;
+}
+
+dead_ends *debug_info_dead_ends(debug_info *info)
+{
+	if (!info->dead_ends)
+		info->dead_ends = dead_ends_new(info->code, info->symbols);
+	return info->dead_ends;
 }
 
 struct body *debug_info_body(debug_info *info, const struct die *function)

@@ -3,6 +3,7 @@
 
 #include "dwarf/file_table.h"
 #include "elf/arch.h"
+#include "elf/dead_ends.h"
 #include "elf/symbols.h"
 
 typedef struct debug_info debug_info;
@@ -31,6 +32,7 @@ const symbol_table *debug_info_symbols(const debug_info *info);
 const struct debug_index *debug_info_index(const debug_info *info);
 struct unit_set *debug_info_units(const debug_info *info);
 struct call_frames *debug_info_frames(debug_info *info);
+dead_ends *debug_info_dead_ends(debug_info *info);
 /* Valid until it is asked for another function. */
 struct body *debug_info_body(debug_info *info, const struct die *function);
 /* Why some of the DWARF could not be read, or NULL. The rest is still used. */

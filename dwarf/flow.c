@@ -16,9 +16,12 @@ struct step {
 	bool is_padding;
 	guint first_source; /* The jumps to here are chained through `next_source`, last first. */
 	guint next_source;
+	uint64_t callee;      /* Of a direct call; else 0. */
+	uint64_t callee_slot; /* Of a call through a pointer at a fixed place; else 0. */
 };
 
 struct flow {
+	debug_info *info;
 	GArray *steps;
 	GHashTable *numbers;
 	GArray *indirect_jumps;
@@ -63,12 +66,21 @@ static bool add_piece(struct flow *flow, debug_info *info, const struct list_ent
 			NO_STEP,
 			NO_STEP
 		};
+		if (one->kind == INSTRUCTION_CALL) {
+			step.callee = one->target;
+			step.callee_slot = one->memory;
+			flow->calls++;
+		}
 		g_array_append_val(flow->steps, step);
-		flow->calls += one->kind == INSTRUCTION_CALL;
 		follows = one->kind != INSTRUCTION_JUMP && one->kind != INSTRUCTION_RETURN &&
 			  (traps_resume || !g_str_equal(one->mnemonic, "ud2"));
 	}
 	return instructions;
+}
+
+static bool is_jumped_to(const struct flow *flow, const struct step *step)
+{
+	return step->first_source != NO_STEP || step->address == flow->entry;
 }
 
 static void link_jumps(struct flow *flow)
@@ -84,12 +96,14 @@ static void link_jumps(struct flow *flow)
 		step_at(flow, i)->next_source = step_at(flow, target)->first_source;
 		step_at(flow, target)->first_source = i;
 	}
-	/* Nothing runs the padding after a jump, so it leads nowhere. */
-	for (guint i = 0; i + 1 < flow->steps->len; i++) {
-		const struct step *step = step_at(flow, i);
-		if (step->is_padding && !step->follows && step->first_source == NO_STEP &&
-		    step->address != flow->entry)
-			step_at(flow, i + 1)->follows = false;
+	/* Padding leads on only if the instruction before it does. */
+	for (guint i = 1; i + 1 < flow->steps->len; i++) {
+		struct step *step = step_at(flow, i);
+		if (!step->is_padding || is_jumped_to(flow, step))
+			continue;
+		step_at(flow, i + 1)->follows &= step->follows;
+		step->callee = step_at(flow, i - 1)->callee;
+		step->callee_slot = step_at(flow, i - 1)->callee_slot;
 	}
 }
 
@@ -97,10 +111,12 @@ struct flow *flow_of(debug_info *info, struct body *body)
 {
 	if (!body->flow) {
 		struct flow *flow = body->flow = g_new(struct flow, 1);
-		*flow = (struct flow){ g_array_new(FALSE, FALSE, sizeof(struct step)),
+		*flow = (struct flow){ info,
+				       g_array_new(FALSE, FALSE, sizeof(struct step)),
 				       g_hash_table_new(g_int64_hash, g_int64_equal),
 				       g_array_new(FALSE, FALSE, sizeof(guint)),
-				       body_frame(body, 0)->entry, .is_usable = true };
+				       body_frame(body, 0)->entry,
+				       .is_usable = true };
 		struct list_entry range;
 		struct list_walk walk = die_ranges(&body->function);
 		for (unsigned i = 0; flow->is_usable && list_next(&walk, &range); i++)
@@ -132,18 +148,27 @@ uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address)
 	return last != NO_STEP && last >= number ? step_at(flow, last)->address : 0;
 }
 
+static bool is_run_into(const struct flow *flow, guint number)
+{
+	if (!step_at(flow, number)->follows)
+		return false;
+	const struct step *before = step_at(flow, number - 1);
+	return (!before->callee && !before->callee_slot) ||
+	       !dead_ends_include(debug_info_dead_ends(flow->info), before->callee,
+				  before->callee_slot);
+}
+
 static void add_sources(const struct flow *flow, guint number, GArray *pending)
 {
 	const struct step *step = step_at(flow, number);
 	guint before = number - 1;
-	if (step->follows)
+	if (is_run_into(flow, number))
 		g_array_append_val(pending, before);
+	else if (!is_jumped_to(flow, step)) /* Then it is a case of a switch. */
+		g_array_append_vals(pending, flow->indirect_jumps->data, flow->indirect_jumps->len);
 	for (guint source = step->first_source; source != NO_STEP;
 	     source = step_at(flow, source)->next_source)
 		g_array_append_val(pending, source);
-	/* What nothing else leads to is a case of a switch. */
-	if (!step->follows && step->first_source == NO_STEP && step->address != flow->entry)
-		g_array_append_vals(pending, flow->indirect_jumps->data, flow->indirect_jumps->len);
 }
 
 bool flow_walk_back(const struct flow *flow, uint64_t address,

@@ -5,6 +5,7 @@
 #include "elf/ifunc.h"
 
 #include "base/error.h"
+#include "elf/got.h"
 #include "elf/instruction.h"
 #include "elf/x86_encoding.h"
 
@@ -16,6 +17,7 @@ enum {
 struct walk {
 	elf_file *file;
 	const symbol_table *symbols;
+	const got *got;
 	const struct symbol *resolver;
 	unsigned machine;
 	bool follows_calls;
@@ -59,43 +61,21 @@ static void offer(struct walk *walk, uint64_t address)
 		g_array_insert_val(walk->found, at, address);
 }
 
-/* What the loader puts in @slot, if a RELA entry says; else 0. */
-static uint64_t relocated_value(const struct walk *walk, uint64_t slot)
-{
-	const struct elf_section *section = elf_file_section_named(walk->file, ".rela.dyn");
-	const struct elf_section *dynsym = elf_file_section_named(walk->file, ".dynsym");
-	if (!section || !dynsym)
-		return 0;
-	Elf *elf = elf_file_handle(walk->file);
-	Elf_Data *entries = elf_getdata(elf_getscn(elf, section->index), NULL);
-	Elf_Data *symbols = elf_getdata(elf_getscn(elf, dynsym->index), NULL);
-	GElf_Rela entry;
-	GElf_Sym symbol;
-	for (int i = 0; gelf_getrela(entries, i, &entry); i++)
-		if (entry.r_offset == slot &&
-		    gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol))
-			return symbol.st_value + (uint64_t)entry.r_addend;
-	return 0;
-}
-
 /* The address of a function that another file may override is loaded from the GOT. */
 static void offer_slot(struct walk *walk, uint64_t slot)
 {
-	const struct elf_section *section = elf_file_section_at(walk->file, slot);
-	if (!section || !g_str_has_prefix(section->name, ".got"))
-		return;
-	struct reader reader = reader_start(elf_file_bytes_at(walk->file, slot), 0);
-	uint64_t stored = reader_uint(&reader, walk->machine == EM_386 ? 4 : 8);
-	offer(walk, stored ? stored : relocated_value(walk, slot));
+	uint64_t address = got_slot_at(walk->got, slot).address;
+	if (address)
+		offer(walk, address);
 }
 
 /* Position-independent i386 code forms addresses from a register that points here. */
 static uint64_t got_address(const struct walk *walk)
 {
-	const struct elf_section *got = elf_file_section_named(walk->file, ".got.plt");
-	if (!got)
-		got = elf_file_section_named(walk->file, ".got");
-	return got ? got->address : 0;
+	const struct elf_section *section = elf_file_section_named(walk->file, ".got.plt");
+	if (!section)
+		section = elf_file_section_named(walk->file, ".got");
+	return section ? section->address : 0;
 }
 
 static void x86_inspect(struct walk *walk, const struct instruction *instruction,
@@ -198,8 +178,10 @@ GArray *ifunc_implementations(elf_file *file, const symbol_table *symbols,
 			      const struct symbol *resolver, GError **error)
 {
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_autoptr(got) slots = got_read(file);
 	struct walk walk = { .file = file,
 			     .symbols = symbols,
+			     .got = slots,
 			     .resolver = resolver,
 			     .machine = elf_file_header(file)->e_machine,
 			     .found = found };

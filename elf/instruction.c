@@ -180,8 +180,8 @@ bool instruction_boundary(const struct code *code, size_t offset, struct boundar
 	return true;
 }
 
-static bool find_exit(const struct code *code, const struct instruction *instruction,
-		      enum exit_kind *kind)
+bool instruction_leaves(const struct code *code, const struct instruction *instruction,
+			enum exit_kind *kind)
 {
 	if (instruction->kind == INSTRUCTION_RETURN) {
 		*kind = EXIT_RETURN;
@@ -208,7 +208,7 @@ GArray *instruction_exits(const struct code *code, GError **error)
 		}
 		struct code_exit found = { .address = instruction.address,
 					   .target = instruction.target };
-		if (find_exit(code, &instruction, &found.kind))
+		if (instruction_leaves(code, &instruction, &found.kind))
 			g_array_append_val(exits, found);
 	}
 	return g_steal_pointer(&exits);

@@ -67,6 +67,9 @@ struct code_exit {
 	uint64_t target; /* Of EXIT_TAIL_CALL. It may be the function's own .cold piece. */
 };
 
+/* Whether @instruction is a way out of @code, and then which. */
+bool instruction_leaves(const struct code *code, const struct instruction *instruction,
+			enum exit_kind *kind);
 /* An array of struct code_exit. Fails with ERROR_BAD_DATA if some of @code does not decode. */
 GArray *instruction_exits(const struct code *code, GError **error);
 

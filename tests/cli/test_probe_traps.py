@@ -79,6 +79,29 @@ def test_overflow_check_does_not_start_a_line_twice(kp, tmp_path):
     assert len(definitions(kp("probe", "-x", "./a", "-D", "a.rs:3"))) == 1
 
 
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", ""), ("clang", ""), ("gcc", "-fno-plt -fPIC -shared"), ("gcc", "-fPIC -shared"),
+    ("gcc", "-fcf-protection -Wl,-z,ibtplt"), ("aarch64-linux-gnu-gcc", "")])
+@pytest.mark.parametrize("callee, starts", [("die", 1), ("exit", 1), ("warn", 2), ("putchar", 2)])
+def test_call_that_never_returns_leads_to_no_line(kp, compile, tmp_path, cc, flags, callee, starts):
+    """The second part of line 20 lies right after the call, as after a panic in Rust."""
+    (tmp_path / "a.c").write_text(f"""#include <stdio.h>
+        #include <stdlib.h>
+        void warn(int x) {{ putchar(x); }}
+        void die(int x) {{ warn(x); abort(); }}
+        int main(int x, char **words) {{
+            if (x > 5) goto fail;
+        #line 20
+            x++; goto rest;
+        #line 10
+            fail: {callee}(x);
+        #line 20
+            rest: return x;
+        }}""")
+    program = compile(tmp_path / "a.c", f"-O0 -g {flags}", cc=cc)
+    assert len(definitions(kp("probe", "-x", program, "-D", "a.c:20"))) == starts
+
+
 def test_static_program_that_switches_stacks(kp, compile, tmp_path):
     (tmp_path / "a.c").write_text("#include <ucontext.h>\nucontext_t a, b;\n"
                                   "int main(void) { return swapcontext(&a, &b) + 1; }\n")
