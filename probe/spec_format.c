@@ -188,8 +188,8 @@ char *probe_spec_format(const probe_spec *spec)
 	/* A second blank keeps "f(int)" from taking in an argument called const, and the like. */
 	g_auto(scanned_name) name = { 0 };
 	const char *rest = out->str + point_start;
-	if (spec->point.function && scan_function(&rest, &name, NULL) &&
-	    rest > out->str + point_end)
+	if (spec->point.function &&
+	    (!scan_function(&rest, &name, NULL) || rest > out->str + point_end))
 		g_string_insert_c(out, (gssize)point_end, ' ');
 	return g_string_free(out, FALSE);
 }
