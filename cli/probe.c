@@ -148,9 +148,17 @@ static bool set_action(struct probe_request *request, enum probe_action action, 
 	return true;
 }
 
+/* "@tuple:3" is a line of a source file, unless a list has just that name. */
+static bool names_list(const char *text)
+{
+	if (*text != '@')
+		return g_str_equal(text, "-");
+	return !strpbrk(text, ":;") || g_file_test(text + 1, G_FILE_TEST_EXISTS);
+}
+
 static bool add_items(struct probe_request *request, const char *text, GError **error)
 {
-	if (!(request->action & PLANNING) || (*text != '@' && !g_str_equal(text, "-"))) {
+	if (!(request->action & PLANNING) || !names_list(text)) {
 		struct probe_item item = { g_strdup(text), NULL, request->target };
 		g_array_append_val(request->items, item);
 		return true;

@@ -36,8 +36,30 @@ char *scan_quoted(const char **at, GError **error)
 
 static bool ends_file(const char *at)
 {
-	return is_token_end(*at) || strchr(":;@", *at) || (*at == '+' && g_ascii_isdigit(at[1])) ||
-	       g_str_has_prefix(at, "%return");
+	return is_token_end(*at) || strchr(":;@", *at) || g_str_has_prefix(at, "%return");
+}
+
+static bool may_be_offset(const char *at)
+{
+	return *at == '+' && g_ascii_isdigit(at[1]);
+}
+
+/* The +11 of c++11/random.cc is no offset, as a source file's ending is yet to come. */
+static const char *last_source_ending(const char *at)
+{
+	const char *last = at;
+	for (const char *dot = NULL;; at++) {
+		bool ends = ends_file(at);
+		if (dot && (ends || may_be_offset(at))) {
+			g_autofree char *ending = g_strndup(dot, (gsize)(at - dot));
+			last = name_is_source_file(ending) ? at : last;
+			dot = NULL;
+		}
+		if (ends)
+			return last;
+		at += *at == '\\' && at[1];
+		dot = *at == '.' ? at : dot;
+	}
 }
 
 char *scan_file(const char **at, GError **error)
@@ -45,7 +67,8 @@ char *scan_file(const char **at, GError **error)
 	if (**at == '"')
 		return scan_quoted(at, error);
 	g_autoptr(GString) file = g_string_new(NULL);
-	while (!ends_file(*at)) {
+	const char *ending = last_source_ending(*at);
+	while (!ends_file(*at) && (*at < ending || !may_be_offset(*at))) {
 		if (**at == '\\' && !*++*at) {
 			error_set(error, ERROR_USAGE, "nothing follows the \\ after '%s'",
 				  file->str);
@@ -74,7 +97,9 @@ char *scan_known_file(const char **at)
 {
 	const char *rest = *at;
 	g_autofree char *file = scan_file(&rest, NULL);
-	if (!file || !name_is_source_file(file) || g_str_has_prefix(rest, "::") ||
+	/* The standard headers, such as c++/12/vector, have no ending. */
+	bool is_header = file && strstr(file, "c++") && strchr(file, '/');
+	if (!file || !(is_header || name_is_source_file(file)) || g_str_has_prefix(rest, "::") ||
 	    !(is_token_end(*rest) || *rest == ':' || *rest == ';'))
 		return NULL;
 	*at = rest;

@@ -20,7 +20,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scanned_name, scanned_name_clear)
 bool scan_function(const char **at, struct scanned_name *name, GError **error);
 /* The text between the double quotes at *at. */
 char *scan_quoted(const char **at, GError **error);
-/* A source file: quoted, or up to a blank, one of : ; @, a +NUMBER or a %return. */
+/* A source file: quoted, or up to a blank, one of : ; @, a final +NUMBER or a %return. */
 char *scan_file(const char **at, GError **error);
 /* The file at *at if its ending says that it is one, or NULL with nothing read. */
 char *scan_known_file(const char **at);

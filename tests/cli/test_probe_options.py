@@ -37,6 +37,17 @@ def test_definitions_from_a_file_or_stdin(kp, program, tmp_path, text):
     assert kp("probe", "-x", program, "-D", "-", input=text).lines == expected
 
 
+def test_source_file_without_an_ending(kp, compile, tmp_path):
+    (tmp_path / "a.c").write_text(
+        '#line 1 "c++11/tuple"\nint main(int n, char **v) {\nreturn n; }')
+    target = "-x", compile(tmp_path / "a.c", "-O0 -g")
+    places = {kp("probe", *target, "-D", point).stdout.split()[1]
+              for point in ("main:1", "@tuple:2", "c++11/tuple:2")}
+    assert len(places) == 1
+    (tmp_path / "tuple:2").write_text("main\nmain%return\n")
+    assert len(kp("probe", *target, "-D", "@tuple:2").lines) == 2
+
+
 def test_one_bad_definition_prints_none(kp, program, tmp_path):
     (tmp_path / "probes").write_text("steps\nnowhere\nsplit\n")
     result = kp("probe", "-x", program, "-D", "@probes", status=1)

@@ -44,5 +44,5 @@ class Walk:
 
 @functools.cache
 def short_path(path):
-    """As someone would type it: the last three components at most, and none with a +."""
-    return "/".join(os.path.normpath(path).rpartition("+/")[2].lstrip("/").split("/")[-3:])
+    """As someone would type it: the last three components at most."""
+    return "/".join(os.path.normpath(path).lstrip("/").split("/")[-3:])
