@@ -44,7 +44,7 @@ static bool may_be_offset(const char *at)
 	return *at == '+' && g_ascii_isdigit(at[1]);
 }
 
-/* The +11 of c++11/random.cc is no offset, as a source file's ending is yet to come. */
+/* The +3 of p-1.2+3/main.c is no offset, as a source file's ending is yet to come. */
 static const char *last_source_ending(const char *at)
 {
 	const char *last = at;
@@ -68,7 +68,8 @@ char *scan_file(const char **at, GError **error)
 		return scan_quoted(at, error);
 	g_autoptr(GString) file = g_string_new(NULL);
 	const char *ending = last_source_ending(*at);
-	while (!ends_file(*at) && (*at < ending || !may_be_offset(*at))) {
+	while (!ends_file(*at) &&
+	       (*at < ending || !may_be_offset(*at) || g_str_has_suffix(file->str, "c+"))) {
 		if (**at == '\\' && !*++*at) {
 			error_set(error, ERROR_USAGE, "nothing follows the \\ after '%s'",
 				  file->str);
