@@ -23,6 +23,8 @@ struct shape {
 	uint64_t float_size;
 	bool mixed_floats;
 	bool has_integer[2];
+	uint8_t float_bytes[2]; /* A bit for each byte of the word. */
+	bool has_wide_member;
 	bool is_aggregate;
 };
 
@@ -57,13 +59,30 @@ static bool survey(struct shape *shape, struct type type, uint64_t offset, unsig
 	if (!info.size || info.size > WORD || offset % info.size || info.kind == TYPE_UNKNOWN)
 		return false;
 	shape->fields++;
+	shape->has_wide_member |= info.size == WORD;
 	if (info.kind == TYPE_FLOAT) {
 		shape->mixed_floats |= shape->floats++ && shape->float_size != info.size;
 		shape->float_size = info.size;
+		if (offset < IN_REGISTERS_MOST)
+			shape->float_bytes[offset / WORD] |= ((1U << info.size) - 1)
+							     << offset % WORD;
 	} else if (offset < IN_REGISTERS_MOST) {
 		shape->has_integer[offset / WORD] = true;
 	}
 	return true;
+}
+
+/* Debug info leaves out unnamed bitfields, and for GCC one makes its word an integer. */
+static bool has_unexplained_gap(const struct shape *shape)
+{
+	for (uint64_t at = 0; at < shape->size; at += WORD) {
+		unsigned filled = shape->float_bytes[at / WORD];
+		bool is_full = filled == (1U << MIN(shape->size - at, WORD)) - 1;
+		bool is_padded = filled & 1 && shape->has_wide_member;
+		if (!shape->has_integer[at / WORD] && !is_full && !is_padded)
+			return true;
+	}
+	return false;
 }
 
 static struct shape shape_of(const struct arch *arch, struct type type)
@@ -82,8 +101,11 @@ static struct shape shape_of(const struct arch *arch, struct type type)
 	if (!survey(&shape, type, 0, 0))
 		return shape;
 	shape.passing = shape.size > IN_REGISTERS_MOST ? PASSING_STACK : PASSING_WORDS;
-	if (arch->machine != EM_AARCH64)
+	if (arch->machine != EM_AARCH64) {
+		if (shape.passing == PASSING_WORDS && has_unexplained_gap(&shape))
+			shape.passing = PASSING_UNKNOWN;
 		return shape;
+	}
 
 	bool only_floats = !shape.has_integer[0] && !shape.has_integer[1];
 	if (only_floats && shape.mixed_floats)

@@ -220,7 +220,7 @@ bool die_attribute(const struct die *die, unsigned name, struct attribute *attri
 	return false;
 }
 
-const char *die_string(const struct die *die, unsigned name)
+static const char *die_string(const struct die *die, unsigned name)
 {
 	struct attribute attribute;
 	return die_attribute(die, name, &attribute) ? attribute_string(&attribute) : NULL;

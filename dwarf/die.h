@@ -64,7 +64,6 @@ struct die die_abstract(const struct die *die);
 
 /* These look in origins too. */
 bool die_attribute(const struct die *die, unsigned name, struct attribute *attribute);
-const char *die_string(const struct die *die, unsigned name);
 uint64_t die_number(const struct die *die, unsigned name, uint64_t otherwise);
 bool die_reference(const struct die *die, unsigned name, struct die *target);
 const char *die_name(const struct die *die);

@@ -17,6 +17,12 @@ static bool die_of(struct type type, struct die *die)
 	       attribute_reference(&signature, die);
 }
 
+struct die type_die(struct type type)
+{
+	struct die die;
+	return type.source == &dwarf_types && die_of(type, &die) ? die : (struct die){ 0 };
+}
+
 struct type die_type(const struct die *die)
 {
 	struct attribute attribute;
@@ -103,6 +109,22 @@ static bool is_passed_as_in_c(const struct die *die)
 	return true;
 }
 
+/* Clang keeps the kernel's __percpu as an annotation. */
+static enum pointer_base base_of(const struct die *pointer)
+{
+	enum {
+		TAG_LLVM_ANNOTATION = 0x6000
+	};
+	struct die child;
+	struct attribute text;
+	for (bool more = die_child(pointer, &child); more; more = die_next(&child))
+		if (die_tag(&child) == TAG_LLVM_ANNOTATION &&
+		    die_own_attribute(&child, DW_AT_const_value, &text) &&
+		    !g_strcmp0(attribute_string(&text), "percpu"))
+			return POINTER_PER_CPU;
+	return die_number(pointer, DW_AT_address_class, 0) ? POINTER_SEGMENT : POINTER_PLAIN;
+}
+
 static void describe(struct type type, struct type_info *info)
 {
 	static const char *const qualifiers[] = {
@@ -131,6 +153,7 @@ static void describe(struct type type, struct type_info *info)
 	case DW_TAG_rvalue_reference_type:
 		info->kind = tag == DW_TAG_pointer_type ? TYPE_POINTER : TYPE_REFERENCE;
 		info->size = die.unit->encoding.address_size;
+		info->base = base_of(&die);
 		break;
 	case DW_TAG_array_type:
 		describe_array(&die, type.id >> 32, info);
@@ -192,7 +215,8 @@ static void members(struct type type, GArray *found)
 		if ((!is_base && die_tag(&die) != DW_TAG_member) ||
 		    die.abbrev->flags & ABBREV_DECLARATION)
 			continue;
-		struct type_member member = { is_base ? NULL : die_name(&die), die_type(&die) };
+		struct type_member member = { is_base ? NULL : die_name(&die), die_type(&die),
+					      .entry = type_at(&die, 0) };
 		place_member(&die, &member);
 		g_array_append_val(found, member);
 	}

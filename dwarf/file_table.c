@@ -226,6 +226,9 @@ bool unit_file_matches(struct unit *unit, uint64_t index, const char *typed)
 
 bool path_matches(const char *path, const char *typed)
 {
+	/* As a compiler names a file from a build folder. */
+	while (g_str_has_prefix(typed, "../") || g_str_has_prefix(typed, "./"))
+		typed = strchr(typed, '/') + 1;
 	if (!g_str_has_suffix(path, typed))
 		return false;
 	size_t start = strlen(path) - strlen(typed);

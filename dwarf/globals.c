@@ -101,7 +101,7 @@ static const struct symbol *linked_symbol(debug_info *info, const struct die *di
 static void locate(debug_info *info, const struct site *site, const struct candidate *one,
 		   struct variable *variable)
 {
-	*variable = (struct variable){ die_name(&one->die), die_type(&one->die) };
+	*variable = (struct variable){ die_name(&one->die), die_type(&one->die), .die = one->die };
 	variable_locate(info, site, &one->die, &variable->location);
 	const struct symbol *symbol = one->rank == RANK_DECLARED || one->rank == RANK_EXTERNAL
 					      ? linked_symbol(info, &one->die)

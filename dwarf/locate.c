@@ -1,11 +1,9 @@
 #include "dwarf/locate.h"
 
 #include "dwarf/call_frames.h"
-#include "dwarf/convention.h"
-#include "dwarf/die_type.h"
 #include "dwarf/entry_sites.h"
 #include "dwarf/expression.h"
-#include "dwarf/scope.h"
+#include "dwarf/passing.h"
 #include "elf/dynamic.h"
 #include "elf/instruction.h"
 
@@ -157,11 +155,6 @@ static bool find_at_entry(const struct place *place, const struct die *variable,
 	       find_expression(variable, DW_AT_location, after, 1, expression);
 }
 
-static bool is_c_or_cxx(const struct unit *unit)
-{
-	return unit_is_c(unit) || unit_is_cxx(unit);
-}
-
 static bool carries_arguments(const struct arch *arch, unsigned reg)
 {
 	for (unsigned i = 0; i < arch->argument_register_count; i++)
@@ -262,61 +255,10 @@ static void locate_by_dwarf(struct place *place, const struct die *variable,
 	else if (place->at_entry)
 		drop_unfilled_slots(arch, is_fixed, location);
 	if (place->at_entry && die_tag(variable) == DW_TAG_formal_parameter &&
-	    is_c_or_cxx(die_abstract(variable).unit) &&
+	    unit_is_c_or_cxx(die_abstract(variable).unit) &&
 	    die_number(&place->site->function, DW_AT_calling_convention, DW_CC_normal) ==
 		    DW_CC_normal)
 		drop_unfilled_registers(arch, location);
-}
-
-/* A compiler that sees every caller may pass arguments as it likes. GCC then renames the function.
- */
-static bool follows_convention(debug_info *info, const struct site *site)
-{
-	const struct die *function = &site->function;
-	const symbol_table *symbols = debug_info_symbols(info);
-	const struct symbol *symbol = symbol_table_at(symbols, site->address);
-	struct attribute attribute;
-	if (!is_c_or_cxx(die_abstract(function).unit) || !symbol ||
-	    strchr(symbol_name(symbols, symbol), '.') ||
-	    die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
-		return false;
-	if (symbol->binding != SYMBOL_LOCAL)
-		return true;
-	if (unit_is_from_gcc(function->unit))
-		return debug_info_arch(info)->machine != EM_386 ||
-		       !unit_was_optimized(function->unit);
-	return !die_own_attribute(function, DW_AT_call_all_calls, &attribute) &&
-	       !die_own_attribute(function, DW_AT_GNU_all_call_sites, &attribute);
-}
-
-static void locate_by_convention(const struct place *place, const struct die *variable,
-				 struct location *location)
-{
-	g_autoptr(GArray) locals = scope_locals(place->info, place->site);
-	g_autoptr(GArray) parameters = g_array_new(FALSE, TRUE, sizeof(struct variable));
-	guint wanted = G_MAXUINT;
-	for (guint i = 0; i < locals->len; i++) {
-		const struct local *local = &g_array_index(locals, struct local, i);
-		/* The abstract form of a constructor has hidden parameters that this one may lack.
-		 */
-		bool is_copied = local->die.unit == variable->unit &&
-				 local->die.abbrev->flags & ABBREV_ORIGIN;
-		bool is_dropped = variable->abbrev->flags & ABBREV_ORIGIN && !is_copied &&
-				  local->name && g_str_has_prefix(local->name, "__") &&
-				  die_number(&local->die, DW_AT_artificial, 0);
-		if (!local->is_parameter || is_dropped)
-			continue;
-		if (die_equal(&local->die, variable))
-			wanted = parameters->len;
-		g_array_set_size(parameters, parameters->len + 1);
-		g_array_index(parameters, struct variable, parameters->len - 1).type =
-			die_type(&local->die);
-	}
-	if (wanted == G_MAXUINT)
-		return;
-	convention_place_parameters(debug_info_arch(place->info), die_type(&place->site->function),
-				    parameters);
-	*location = g_array_index(parameters, struct variable, wanted).location;
 }
 
 void variable_locate_linked(debug_info *info, const char *imported, struct location *location)
@@ -340,7 +282,7 @@ static void doubt_home_slot(const struct place *place, const struct die *variabl
 			    struct location *location)
 {
 	struct location usual = *location;
-	locate_by_convention(place, variable, &usual);
+	passing_locate(place->info, place->site, variable, &usual);
 	if (usual.pieces[0].kind == PIECE_VALUE)
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 }
@@ -355,8 +297,8 @@ void variable_locate(debug_info *info, const struct site *site, const struct die
 		is_unfilled |= location->pieces[i].absence == ABSENCE_NOT_STORED;
 	bool is_passed = place.at_entry && die_tag(variable) == DW_TAG_formal_parameter &&
 			 !site_is_inlined(site);
-	if (is_passed && is_unfilled && follows_convention(info, site))
-		locate_by_convention(&place, variable, location);
+	if (is_passed && is_unfilled && passing_is_standard(info, site))
+		passing_locate(info, site, variable, location);
 	else if (is_passed && location->pieces[0].kind == PIECE_MEMORY &&
 		 location->pieces[0].value.reg == debug_info_arch(info)->stack_pointer &&
 		 function_looks_unoptimized(&site->function))
@@ -396,31 +338,4 @@ GArray *variable_ranges(const struct site *site, const struct die *variable)
 			g_array_append_val(ranges, range);
 	}
 	return ranges;
-}
-
-static struct type result_type(const struct die *function)
-{
-	struct die child;
-	for (bool more = function->unit->language == DW_LANG_Go && die_child(function, &child);
-	     more; more = die_next(&child))
-		if (die_number(&child, DW_AT_variable_parameter, 0))
-			return die_type(&child);
-	return die_type(function);
-}
-
-struct type result_locate(debug_info *info, const struct site *site, struct location *location)
-{
-	struct type type = result_type(&site->function);
-	struct type_info described;
-	type_resolve(type, &described);
-	bool is_aggregate = described.kind == TYPE_STRUCT || described.kind == TYPE_UNION ||
-			    described.kind == TYPE_ARRAY;
-	const struct unit *unit = site->function.unit;
-	bool is_on_stack = unit->language == DW_LANG_Go &&
-			   !(unit->producer && strstr(unit->producer, "regabi"));
-	if (is_on_stack || (is_aggregate && !follows_convention(info, site)))
-		location_set(location, piece_absent(ABSENCE_CONVENTION));
-	else
-		convention_place_result(debug_info_arch(info), type, location);
-	return type;
 }

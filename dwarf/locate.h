@@ -22,5 +22,3 @@ void pointee_locate(debug_info *info, const struct site *site, const struct piec
 		    struct location *location);
 /* The stretches of the site's function that @variable has one location in, each as a whole. */
 GArray *variable_ranges(const struct site *site, const struct die *variable);
-/* The type of what the site's function returns, and where that is on its return. */
-struct type result_locate(debug_info *info, const struct site *site, struct location *location);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/reader.h"
+#include "dwarf/die.h"
 #include "dwarf/type.h"
 
 enum {
@@ -106,4 +107,5 @@ struct variable {
 	bool is_parameter;
 	unsigned line; /* Of its declaration; 0 if unknown. */
 	struct location location;
+	struct die die; /* Of a global. */
 };

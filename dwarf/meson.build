@@ -27,6 +27,8 @@ sources = files(
   'loop_head.c',
   'location.c',
   'operand.c',
+  'passing.c',
+  'result.c',
   'result_use.c',
   'scan.c',
   'scope.c',

@@ -33,12 +33,20 @@ struct type {
 	uint64_t id;
 };
 
+/* What a pointer's value counts from. */
+enum pointer_base {
+	POINTER_PLAIN,
+	POINTER_SEGMENT, /* Or any other named address space. */
+	POINTER_PER_CPU,
+};
+
 struct type_info {
 	enum type_kind kind;
 	const char *name;   /* Without "struct". NULL if it has none. */
 	uint64_t size;	    /* In bytes. Not set for arrays, typedefs and qualifiers. */
 	uint64_t count;	    /* Of an array; 0 if unknown. */
 	struct type target; /* What is pointed to, renamed, qualified, or held in an array. */
+	enum pointer_base base;
 	bool is_signed;
 	bool is_character;
 	bool is_boolean;
@@ -52,6 +60,7 @@ struct type_member {
 	uint64_t bit_offset;
 	unsigned bit_size;   /* 0 unless it is a bitfield. */
 	bool offset_unknown; /* A virtual base class. */
+	struct type entry;   /* Its own, if DWARF describes it: see type_die(). */
 };
 
 struct type_enumerator {

@@ -325,6 +325,11 @@ bool unit_is_cxx(const struct unit *unit)
 	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
+bool unit_is_c_or_cxx(const struct unit *unit)
+{
+	return unit_is_c(unit) || unit_is_cxx(unit);
+}
+
 bool unit_is_from_clang(const struct unit *unit)
 {
 	return unit->producer && strstr(unit->producer, "clang");

@@ -37,7 +37,6 @@ struct unit {
 	uint32_t signed_type;
 	GHashTable *variables; /* The offsets of those at file scope, by name; made when needed. */
 	struct file_table *files;
-	unsigned visit;
 };
 
 enum {
@@ -82,6 +81,7 @@ void unit_set_close(struct unit_set *set, uint32_t number);
 
 bool unit_is_c(const struct unit *unit);
 bool unit_is_cxx(const struct unit *unit);
+bool unit_is_c_or_cxx(const struct unit *unit);
 bool unit_is_from_gcc(const struct unit *unit);
 /* Or from rustc, which calls itself "clang LLVM". */
 bool unit_is_from_clang(const struct unit *unit);

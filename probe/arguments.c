@@ -123,6 +123,7 @@ static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
 		inner.type = leaf->type;
 		inner.bit_offset += leaf->bit_offset;
 		inner.bit_size = leaf->bit_size;
+		inner.declaration.unit = NULL;
 		if (add_value(adder, receiver, &part, &inner, why)) {
 			count++;
 			continue;

@@ -39,6 +39,18 @@ static const char *qualifier_name(const struct btf_type *record)
 	return btf_is_restrict(record) ? "restrict" : NULL;
 }
 
+static enum pointer_base base_of(const struct btf *btf, const struct btf_type *record)
+{
+	for (unsigned depth = 0; depth < TYPE_DEPTH_MOST; depth++) {
+		record = btf__type_by_id(btf, record->type);
+		if (!record || !btf_is_type_tag(record))
+			break;
+		if (!g_strcmp0(btf_name_at(btf, record->name_off), "percpu"))
+			return POINTER_PER_CPU;
+	}
+	return POINTER_PLAIN;
+}
+
 static void describe(struct type type, struct type_info *info)
 {
 	struct btf *btf = type.owner;
@@ -56,6 +68,7 @@ static void describe(struct type type, struct type_info *info)
 		info->target = btf_type_of(btf, btf_array(record)->type);
 	} else if (info->kind == TYPE_POINTER) {
 		info->size = btf__pointer_size(btf);
+		info->base = base_of(btf, record);
 		info->target = btf_type_of(btf, record->type);
 	} else if (info->kind == TYPE_TYPEDEF || info->kind == TYPE_QUALIFIER) {
 		info->target = btf_type_of(btf, record->type);

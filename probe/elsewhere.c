@@ -91,6 +91,6 @@ void hint_readable_lines(target *opened, const struct site *site,
 			error,
 			"It cannot be read at any line of this function. Where it has a value, it %s.",
 			telling.reason);
-	else
+	else if (argument->kind == ARGUMENT_VARIABLE)
 		error_hint(error, "It cannot be read at any other line of this function.");
 }

@@ -18,6 +18,7 @@ sources = files(
   'marker_owner.c',
   'naming.c',
   'object.c',
+  'per_cpu.c',
   'place.c',
   'plan.c',
   'plan_build.c',

@@ -4,7 +4,9 @@
 
 #include "base/similar.h"
 #include "base/text.h"
+#include "dwarf/die_type.h"
 #include "dwarf/locate.h"
+#include "probe/per_cpu.h"
 
 enum {
 	MEMBERS_SHOWN_MOST = 12,
@@ -69,9 +71,19 @@ bool object_follow(const struct walker *walker, struct object *object, int64_t i
 {
 	struct type_info info;
 	type_resolve(object->type, &info);
+	if (info.base == POINTER_PER_CPU ||
+	    per_cpu_is_declared(walker->target, &object->declaration))
+		return failure_set(
+			why, "per-cpu",
+			"goes through a per-CPU pointer, and probes cannot find a CPU's copy");
+	if (info.base == POINTER_SEGMENT)
+		return failure_set(
+			why, "type",
+			"goes through a pointer into a segment, whose start a probe cannot read");
 	if (!follow_address(walker, object, why))
 		return false;
 	object->type = info.target;
+	object->declaration.unit = NULL;
 	return !index || add_index(object, index, why);
 }
 
@@ -191,6 +203,12 @@ static const char *find_inner(const GArray *members, struct similar *similar)
 	return outer;
 }
 
+static bool refuse_virtual(failure *why)
+{
+	return failure_set(why, "computed",
+			   "is in a virtual base class, whose place a probe cannot compute");
+}
+
 static bool refuse_member(struct type type, const char *name, failure *why)
 {
 	g_autofree char *spelled = type_name(type);
@@ -198,7 +216,10 @@ static bool refuse_member(struct type type, const char *name, failure *why)
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	struct similar similar = similar_start(name);
 	for (guint i = 0; i < members->len; i++) {
-		const char *other = g_array_index(members, struct type_member, i).name;
+		const struct type_member *member = &g_array_index(members, struct type_member, i);
+		const char *other = member->name;
+		if (g_str_equal(other, name) && member->offset_unknown)
+			return refuse_virtual(why);
 		if (g_str_equal(other, name))
 			return failure_set(why, "ambiguous",
 					   "is ambiguous: %s inherits '%s' more than once", spelled,
@@ -250,14 +271,13 @@ static bool step_to_member(const struct walker *walker, struct object *object,
 	if (!type_find_member(type, step->member, &member))
 		return refuse_member(type, step->member, why);
 	if (member.offset_unknown)
-		return failure_set(
-			why, "computed",
-			"is in a virtual base class, whose place a probe cannot compute");
+		return refuse_virtual(why);
 	if (info.kind == TYPE_POINTER && !object_follow(walker, object, 0, why))
 		return false;
 	object->type = member.type;
 	object->bit_offset += member.bit_offset;
 	object->bit_size = member.bit_size;
+	object->declaration = type_die(member.entry);
 	return true;
 }
 

@@ -18,6 +18,7 @@ struct object {
 	const char
 		*external; /* Addresses count from this kernel symbol, not from the file's start. */
 	bool is_local;
+	struct die declaration; /* Of the variable or member, if it is that or its element. */
 };
 
 struct walker {

@@ -306,7 +306,9 @@ static bool read_as_declared(const struct reader_state *state, const struct type
 				       object_piece(state->object, 64).absence == ABSENCE_SPLIT))))
 		return failure_set(state->why, "type", "has type %s, which a probe cannot record%s",
 				   meaning->type_name,
-				   is_word(info->size) ? " from two registers" : "");
+				   info->kind != TYPE_UNKNOWN && is_word(info->size)
+					   ? " from two registers"
+					   : "");
 	meaning->kind = kind_of(info);
 	meaning->is_signed = info->is_signed;
 	if (info->kind == TYPE_ENUM)

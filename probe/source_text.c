@@ -9,26 +9,20 @@ static void split_lines(source_text *text, size_t size)
 {
 	char *line = text->contents + (g_str_has_prefix(text->contents, "\xef\xbb\xbf") ? 3 : 0);
 	for (char *end = text->contents + size; line < end;) {
-		char *stop = memchr(line, '\n', (size_t)(end - line));
-		if (!stop)
-			stop = end;
-		*stop = '\0';
-		if (stop > line && stop[-1] == '\r')
-			stop[-1] = '\0';
+		char *stop = line + strcspn(line, "\r\n");
+		while (stop < end && !*stop)
+			stop += 1 + strcspn(stop + 1, "\r\n");
 		g_ptr_array_add(text->lines, line);
-		line = stop + 1;
+		line = stop + 1 + (stop[0] == '\r' && stop[1] == '\n');
+		*stop = '\0';
 	}
 }
 
-source_text *source_text_read(target *opened, const line_source *source, GError **error)
+source_text *source_text_load(const char *path, GError **error)
 {
-	const struct unit *unit = source->units->len ? source->units->pdata[0] : NULL;
 	g_autoptr(source_text) text = g_new0(source_text, 1);
 	text->lines = g_ptr_array_new();
-	text->path = image_find_source(opened->image, &opened->search, source->path,
-				       unit ? unit->directory : NULL, error);
-	if (!text->path)
-		return NULL;
+	text->path = g_strdup(path);
 	struct stat status;
 	if (!stat(text->path, &status) &&
 	    (!S_ISREG(status.st_mode) || status.st_size > SOURCE_MOST_BYTES)) {
@@ -43,6 +37,14 @@ source_text *source_text_read(target *opened, const line_source *source, GError 
 	}
 	split_lines(text, size);
 	return g_steal_pointer(&text);
+}
+
+source_text *source_text_read(target *opened, const line_source *source, GError **error)
+{
+	const struct unit *unit = source->units->len ? source->units->pdata[0] : NULL;
+	g_autofree char *path = image_find_source(opened->image, &opened->search, source->path,
+						  unit ? unit->directory : NULL, error);
+	return path ? source_text_load(path, error) : NULL;
 }
 
 void source_text_free(source_text *text)

@@ -14,6 +14,8 @@ typedef struct source_text {
 	GPtrArray *lines; /* Without their ends. Line 1 comes first. */
 } source_text;
 
+source_text *source_text_load(const char *path, GError **error);
+/* Finds the file first. */
 source_text *source_text_read(target *opened, const line_source *source, GError **error);
 void source_text_free(source_text *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(source_text, source_text_free)

@@ -118,6 +118,7 @@ void target_free(target *opened)
 	symbol_table_free(opened->own_symbols);
 	debug_info_free(opened->debug);
 	g_clear_pointer(&opened->image, image_free);
+	g_clear_pointer(&opened->per_cpu_lines, g_hash_table_unref);
 	g_free(opened);
 }
 

@@ -27,6 +27,7 @@ typedef struct target {
 	unwinding *unwinding;
 	kernel_btf *btf;
 	kernel_btf *base_btf;
+	GHashTable *per_cpu_lines;
 	bool btf_tried;
 	bool kallsyms_tried;
 } target;

@@ -7,6 +7,7 @@
 #include "dwarf/die_type.h"
 #include "dwarf/globals.h"
 #include "dwarf/locate.h"
+#include "dwarf/result.h"
 
 enum {
 	NAMES_SHOWN_MOST = 12,
@@ -131,6 +132,7 @@ static void object_of_local(const visible *scope, const struct local *local, str
 {
 	object->type = die_type(&local->die);
 	object->is_local = true;
+	object->declaration = local->die;
 	variable_locate(scope->walker.target->debug, scope->walker.site, &local->die,
 			&object->location);
 	g_auto(failure) unused = { 0 };
@@ -221,6 +223,7 @@ static enum global_match find_global(const visible *scope, const char *name, str
 	} else if (match == GLOBAL_FOUND) {
 		object->type = variable.type;
 		object->location = variable.location;
+		object->declaration = variable.die;
 		if (opened->image->kind == IMAGE_MODULE &&
 		    variable.location.pieces[0].absence == ABSENCE_ELSEWHERE)
 			place_in_kernel(opened, name, object, why);
@@ -300,6 +303,7 @@ static void object_start(struct object *object)
 	object->bit_offset = object->bit_size = 0;
 	object->external = NULL;
 	object->is_local = false;
+	object->declaration.unit = NULL;
 }
 
 bool visible_find(const visible *scope, const char *name, struct object *object, failure *why)

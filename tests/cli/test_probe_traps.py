@@ -102,6 +102,58 @@ def test_call_that_never_returns_leads_to_no_line(kp, compile, tmp_path, cc, fla
     assert len(definitions(kp("probe", "-x", program, "-D", "a.c:20"))) == starts
 
 
+TWO = "struct two { long a, b; };"
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+@pytest.mark.parametrize("types, attribute, option", [
+    (TWO, "ms_abi", ""), (TWO, "", "-mabi=ms"), (TWO, "", "-fpcc-struct-return"),
+    (TWO, "", "-m32 -freg-struct-return"), (TWO, "", "-m32 -mregparm=3"),
+    ("struct two { long :64; long b; };", "", ""),
+    ("struct two { int :32; float a; long b; };", "", ""),
+])
+def test_result_under_rules_of_its_own(define, tmp_path, flags, types, attribute, option):
+    (tmp_path / "a.c").write_text(f"""{types}
+        __attribute__((noipa, {attribute})) struct two f(long x)
+        {{ return (struct two){{.b = x}}; }}
+        int main(int count, char **words) {{ return f(count).b; }}""")
+    result = define(tmp_path / "a.c", f"{flags} -g {option}", "f%return $retval.b", status=1)
+    assert "cannot be sure" in result.stderr
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_result_with_a_float_and_its_padding(define, tmp_path, flags):
+    (tmp_path / "a.c").write_text("""struct two { float a; long b; };
+        __attribute__((noipa)) struct two f(double d, char c, struct two t) { return t; }
+        int main(void) { return 0; }""")
+    [probe] = definitions(define(tmp_path / "a.c", f"{flags} -g", "f%return $retval.b"))
+    assert probe.arguments == {"b": "$retval:s64"}
+
+
+def test_unnamed_bitfield_moves_later_parameters(define, tmp_path):
+    (tmp_path / "a.c").write_text("""struct gap { long :64; long l; };
+        long f(struct gap g, long n) { return g.l - n; }
+        int main(void) { return 0; }""")
+    assert "cannot be sure" in define(tmp_path / "a.c", "-O0 -g", "f+0 n", status=1).stderr
+
+
+@pytest.mark.parametrize("cc, mark, reason", [
+    ("gcc", "__seg_fs", "segment"), ("gcc", "__seg_gs", "segment"),
+    ("clang", '__attribute__((btf_type_tag("percpu")))', "per-CPU")])
+def test_pointer_that_is_no_address(define, tmp_path, cc, mark, reason):
+    (tmp_path / "a.c").write_text(f"int f(int {mark} *p) {{ return *p; }}\nint main(void) {{}}")
+    assert definitions(define(tmp_path / "a.c", "-O1 -g", "f p", cc))
+    assert reason in define(tmp_path / "a.c", "-O1 -g", "f p[0]", cc, status=1).stderr
+
+
+def test_member_of_a_shared_virtual_base(define, tmp_path):
+    (tmp_path / "a.cc").write_text("""struct A { int a; };
+        struct B : virtual A {}; struct C : virtual A {}; struct D : B, C {};
+        int f(D *d) { return d->a; }
+        int main() { D d; return f(&d); }""")
+    assert "virtual base" in define(tmp_path / "a.cc", "-O0 -g", "f d->a", status=1).stderr
+
+
 def test_static_program_that_switches_stacks(kp, compile, tmp_path):
     (tmp_path / "a.c").write_text("#include <ucontext.h>\nucontext_t a, b;\n"
                                   "int main(void) { return swapcontext(&a, &b) + 1; }\n")

@@ -1,0 +1,67 @@
+#include "dwarf/result.h"
+
+#include "dwarf/convention.h"
+#include "dwarf/die_type.h"
+#include "dwarf/locate.h"
+#include "dwarf/passing.h"
+#include "dwarf/scope.h"
+
+static struct type result_type(const struct die *function)
+{
+	struct die child;
+	for (bool more = function->unit->language == DW_LANG_Go && die_child(function, &child);
+	     more; more = die_next(&child))
+		if (die_number(&child, DW_AT_variable_parameter, 0))
+			return die_type(&child);
+	return die_type(function);
+}
+
+static bool is_plain_register(const struct piece *piece)
+{
+	return piece->kind == PIECE_VALUE && piece->value.base == VALUE_REGISTER &&
+	       !piece->value.loads;
+}
+
+/* GCC does not record attributes such as ms_abi and regparm, but they move the parameters. */
+static bool parameters_disagree(debug_info *info, const struct site *site)
+{
+	struct site entry = { SITE_ENTRY, .function = site->function, .frame = site->function };
+	if (!die_entry(&site->function, &entry.address, &entry.view))
+		return false;
+	g_autoptr(GArray) locals = scope_locals(info, &entry);
+	for (guint i = 0; i < locals->len; i++) {
+		const struct local *local = &g_array_index(locals, struct local, i);
+		if (!local->is_parameter)
+			continue;
+		struct location described;
+		variable_locate(info, &entry, &local->die, &described);
+		struct location usual = described;
+		passing_locate(info, &entry, &local->die, &usual);
+		const struct piece *is = described.pieces;
+		const struct piece *should = usual.pieces;
+		if (is->absence == ABSENCE_CONVENTION && is_plain_register(should))
+			return true;
+		if (is_plain_register(is) && should->kind != PIECE_ABSENT &&
+		    is->value.reg != should->value.reg)
+			return true;
+	}
+	return false;
+}
+
+struct type result_locate(debug_info *info, const struct site *site, struct location *location)
+{
+	struct type type = result_type(&site->function);
+	struct type_info described;
+	type_resolve(type, &described);
+	bool is_aggregate = described.kind == TYPE_STRUCT || described.kind == TYPE_UNION ||
+			    described.kind == TYPE_ARRAY;
+	const struct unit *unit = site->function.unit;
+	bool is_on_stack = unit->language == DW_LANG_Go &&
+			   !(unit->producer && strstr(unit->producer, "regabi"));
+	if (is_on_stack ||
+	    (is_aggregate && (!passing_is_standard(info, site) || parameters_disagree(info, site))))
+		location_set(location, piece_absent(ABSENCE_CONVENTION));
+	else
+		convention_place_result(debug_info_arch(info), type, location);
+	return type;
+}
