@@ -21,6 +21,8 @@ foreach name : [
   'qualified_name',
   'sdt',
   'recording',
+  'system_files',
+  'time_span',
 ]
   executable('fuzz-' + name, name + '.c', dependencies: [cli_dep, driver],
     c_args: '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'))
