@@ -20,8 +20,6 @@ bool glob_match_line(const char *pattern, const char *line, size_t length);
 bool glob_is_pattern(const char *text);
 /* @pattern, which is not empty, after its first byte, escaped byte or class. */
 const char *glob_skip_element(const char *pattern);
-/* A pattern that matches only @text, also as a term of a filter. */
-char *glob_escape(const char *text);
 
 typedef struct filter filter;
 

@@ -118,14 +118,3 @@ bool glob_is_pattern(const char *text)
 	}
 	return false;
 }
-
-char *glob_escape(const char *text)
-{
-	GString *out = g_string_new(NULL);
-	for (const char *at = text; *at; at++) {
-		if (strchr("*?[\\!&|()", *at) || g_ascii_isspace(*at))
-			g_string_append_c(out, '\\');
-		g_string_append_c(out, *at);
-	}
-	return g_string_free(out, FALSE);
-}

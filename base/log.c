@@ -22,3 +22,9 @@ void log_verbose(const char *format, ...)
 	va_end(args);
 	fprintf(stderr, "%s\n", text);
 }
+
+void log_error(const GError *error)
+{
+	if (log_verbosity > 0)
+		fprintf(stderr, "%s\n", error->message);
+}

@@ -9,6 +9,8 @@ extern int log_verbosity;
 
 /* A line about what kp is doing, shown with -v. */
 void log_verbose(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* The same for the lines of an error that kp can do without. */
+void log_error(const GError *error);
 
 /*
  * Long work calls this as it goes, from one thread at a time, and at its end with @what NULL. @done

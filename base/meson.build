@@ -9,6 +9,7 @@ sources = files(
   'histogram.c',
   'lines.c',
   'log.c',
+  'scratch.c',
   'similar.c',
   'sort.c',
   'text.c',

@@ -24,18 +24,17 @@ struct seal {
 	uint64_t checksum;
 };
 
-static bool skips_checksums;
+/* NULL unless large checksums are skipped: the paths of the files that were taken on trust. */
+static GPtrArray *unchecked;
 
 void store_skip_large_checksums(void)
 {
-	skips_checksums = true;
+	unchecked = g_ptr_array_new_with_free_func(g_free);
 }
 
 /* By reading, as a walk over the mapping would make all of it resident. */
 static bool checksum_matches(int descriptor, const struct seal *seal)
 {
-	if (skips_checksums && seal->size > ALWAYS_SUMMED_MOST)
-		return true;
 	uint8_t block[SUM_BLOCK];
 	uLong checksum = 0;
 	for (uint64_t done = 0; done < seal->size;) {
@@ -48,7 +47,7 @@ static bool checksum_matches(int descriptor, const struct seal *seal)
 	return checksum == seal->checksum;
 }
 
-static GBytes *map_sealed(int descriptor)
+static GBytes *map_sealed(int descriptor, const char *path)
 {
 	struct stat status;
 	struct seal seal;
@@ -57,8 +56,11 @@ static GBytes *map_sealed(int descriptor)
 		return NULL;
 	size_t size = (size_t)status.st_size - sizeof(seal);
 	if (pread(descriptor, &seal, sizeof(seal), (off_t)size) != sizeof(seal) ||
-	    seal.size != size || seal.seconds != status.st_mtim.tv_sec || status.st_mtim.tv_nsec ||
-	    !checksum_matches(descriptor, &seal))
+	    seal.size != size || seal.seconds != status.st_mtim.tv_sec || status.st_mtim.tv_nsec)
+		return NULL;
+	if (unchecked && size > ALWAYS_SUMMED_MOST)
+		g_ptr_array_add(unchecked, g_strdup(path));
+	else if (!checksum_matches(descriptor, &seal))
 		return NULL;
 	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
 	g_autoptr(GBytes) whole = file ? g_mapped_file_get_bytes(file) : NULL;
@@ -66,19 +68,35 @@ static GBytes *map_sealed(int descriptor)
 						       : NULL;
 }
 
+static GBytes *load(const char *path)
+{
+	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (descriptor < 0)
+		return NULL;
+	GBytes *bytes = map_sealed(descriptor, path);
+	close(descriptor);
+	if (!bytes)
+		log_verbose("Ignoring %s: it has changed since it was saved", path);
+	return bytes;
+}
+
 GBytes *store_load(const char *build_id, const char *name)
 {
 	if (!build_id_is_valid(build_id) || store_is_off())
 		return NULL;
 	g_autofree char *path = g_build_filename(store_root(), STORE_DERIVED, build_id, name, NULL);
-	int descriptor = store_has(path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-	if (descriptor < 0)
-		return NULL;
-	GBytes *bytes = map_sealed(descriptor);
-	close(descriptor);
-	if (!bytes)
-		log_verbose("Ignoring %s: it has changed since it was saved", path);
-	return bytes;
+	return store_has(path) ? load(path) : NULL;
+}
+
+bool store_drop_damaged(void)
+{
+	g_autoptr(GPtrArray) paths = g_steal_pointer(&unchecked);
+	bool dropped = false;
+	for (guint i = 0; paths && i < paths->len; i++) {
+		g_autoptr(GBytes) bytes = load(paths->pdata[i]);
+		dropped |= !bytes && !unlink(paths->pdata[i]);
+	}
+	return dropped;
 }
 
 static bool save_pieces(const char *path, const struct bytes *pieces, size_t count, GError **error)

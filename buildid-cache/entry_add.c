@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "buildid-cache/atomic.h"
 #include "buildid-cache/entry.h"
 #include "buildid-cache/hunt.h"
@@ -120,15 +120,10 @@ bool entry_add_kallsyms(GError **error)
 
 static char *build_id_in_memory(struct bytes contents, GError **error)
 {
-	int descriptor = memfd_create("vdso", MFD_CLOEXEC);
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", descriptor);
-	g_autoptr(elf_file) file = NULL;
-	if (descriptor < 0 || write(descriptor, contents.data, contents.size) < 0)
-		error_set_errno(error, errno, "cannot copy the vDSO");
-	else if ((file = elf_file_open(path, error)) && !elf_file_build_id(file))
+	g_autoptr(scratch_file) copy = scratch_file_new(contents, "the vDSO", error);
+	g_autoptr(elf_file) file = copy ? elf_file_open(copy->path, error) : NULL;
+	if (file && !elf_file_build_id(file))
 		error_set(error, ERROR_UNSUPPORTED, "the vDSO has no build ID");
-	if (descriptor >= 0)
-		close(descriptor);
 	return file ? g_strdup(elf_file_build_id(file)) : NULL;
 }
 

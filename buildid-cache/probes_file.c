@@ -17,7 +17,8 @@ static void record_free(void *data)
 	g_free(record);
 }
 
-GPtrArray *probes_records_new(void)
+/* An empty array that owns its struct probes_record. */
+static GPtrArray *probes_records_new(void)
 {
 	return g_ptr_array_new_with_free_func(record_free);
 }

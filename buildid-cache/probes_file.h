@@ -19,8 +19,6 @@ struct probes_record {
 	GPtrArray *lines; /* A tracefs definition for each site. */
 };
 
-/* An empty array that owns its struct probes_record. */
-GPtrArray *probes_records_new(void);
 struct probes_record *probes_records_add(GPtrArray *records, bool is_marker, const char *header);
 
 /* @name is for messages. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/lines.h"
 #include "base/log.h"
 
 enum {
@@ -50,22 +51,22 @@ static char *config_value(const char *text)
 /* Replaces *@folder with buildid.dir, if the config file at @path sets it. */
 static void config_read(const char *path, char **folder)
 {
-	g_autofree char *text = NULL;
-	if (!g_file_get_contents(path, &text, NULL, NULL))
-		return;
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	g_autoptr(GArray) lines = lines_read(path, NULL);
 	bool inside = false;
-	for (char **line = lines; *line; line++) {
-		char *equals = strchr(g_strstrip(*line), '=');
-		if (**line == '[') {
-			inside = !g_ascii_strncasecmp(*line, "[buildid]", strlen("[buildid]"));
-		} else if (inside && equals) {
-			*equals = '\0';
-			if (g_ascii_strcasecmp(g_strchomp(*line), "dir"))
-				continue;
-			g_free(*folder);
-			*folder = config_value(equals + 1);
+	for (guint i = 0; lines && i < lines->len; i++) {
+		char *line = g_array_index(lines, struct numbered_line, i).text;
+		if (*line == '[') {
+			inside = !g_ascii_strncasecmp(line, "[buildid]", strlen("[buildid]"));
+			line += inside ? strlen("[buildid]") : 0;
 		}
+		char *equals = strchr(line, '=');
+		if (!inside || !equals)
+			continue;
+		*equals = '\0';
+		if (g_ascii_strcasecmp(g_strstrip(line), "dir"))
+			continue;
+		g_free(*folder);
+		*folder = config_value(equals + 1);
 	}
 }
 

@@ -141,6 +141,7 @@ static int run(const struct arguments *arguments, GError **error)
 	struct settings chosen = { 0 };
 	if (!take_options(&chosen, &input, arguments, error) || !reading_open(&input, -1, error))
 		return EXIT_FAILED;
+	reading_warn_of_unused(&input, arguments, options);
 	reading_start_output(&input, true);
 	if (!input.header_only) {
 		g_autoptr(GPtrArray) functions =

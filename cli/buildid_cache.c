@@ -359,6 +359,10 @@ static bool carry_out(const struct request *request, GError **error)
 		return error_set(error, ERROR_USAGE,
 				 "-M and -n print lists of their own; give them alone");
 
+	if (given[OPTION_TARGET_NS] && !adds && !given[OPTION_REMOVE] && !given[OPTION_PURGE] &&
+	    !request->recording)
+		message_warning("--target-ns is not used, as no file is named.");
+
 	if (!change(request, removes, error))
 		return false;
 	if (request->recording)

@@ -6,6 +6,7 @@
 #include "base/lines.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/message.h"
 
 /* An action's key is its enum probe_action. */
 enum probe_option {
@@ -330,6 +331,31 @@ static bool check_options(const struct probe_request *request, const struct argu
 	return true;
 }
 
+/* Scripts may give these, so they are no errors. */
+static void warn_of_unused(const struct probe_request *request, const struct arguments *arguments)
+{
+	const struct given_option *given = (const void *)arguments->options->data;
+	for (guint i = 0; i < arguments->options->len; i++) {
+		guint next = i + 1;
+		if (given[i].key <= OPTION_MODULE || !given[i].value)
+			continue;
+		while (next < arguments->options->len && given[next].key != given[i].key)
+			next++;
+		if (next < arguments->options->len &&
+		    !g_str_equal(given[next].value, given[i].value))
+			message_warning("only the last --%s counts, so '%s' is not used.",
+					option_name(options, given[i].key), given[i].value);
+	}
+	bool has_program =
+		request->target.kind == IMAGE_PROGRAM || request->action == ACTION_IMPORT;
+	for (guint i = 0; i < request->items->len; i++) {
+		const struct probe_item *item = probe_request_item(request, i);
+		has_program |= item->target.kind == IMAGE_PROGRAM || strstr(item->text, "@/");
+	}
+	if (request->search.target_pid && !has_program)
+		message_warning("--target-ns is not used, as no program is named with -x.");
+}
+
 bool probe_request_filter(const struct probe_request *request, const char *otherwise,
 			  filter **wanted, GError **error)
 {
@@ -388,12 +414,18 @@ static int run(const struct arguments *arguments, GError **error)
 	apply_trailing_target(&request);
 	if (!check_options(&request, arguments, error))
 		return EXIT_USAGE;
+	warn_of_unused(&request, arguments);
 	if (!(request.action & (ACTION_ADD | ACTION_IMPORT)) && !request.cache &&
 	    !request.export_path)
 		store_skip_large_checksums();
 	g_autoptr(target_set) targets = target_set_new(&request.search);
 	request.targets = targets;
-	return perform(&request, error) ? EXIT_OK : EXIT_FAILED;
+	if (perform(&request, error))
+		return EXIT_OK;
+	if (store_drop_damaged())
+		message_warning(
+			"the index was damaged, which may be why this fails. Run it again, to rebuild that.");
+	return EXIT_FAILED;
 }
 
 const struct command probe_command = {
@@ -408,8 +440,8 @@ const struct command probe_command = {
 		"end in a type such as :string.\n\n"
 		"The target is the running kernel unless -x, -m or -k names another. All of the "
 		"probes are added or none, and they stay until -d removes them. A value that "
-		"cannot be read is refused with the reason. Only adding, removing and -l need "
-		"root.",
+		"cannot be read is refused with the reason. Adding, removing and -l need "
+		"root, and so does -D for the running kernel.",
 	.usage = "[OPTIONS] PROBE [ARGUMENT...]\n"
 		 "[OPTIONS] -a|-D 'PROBE [ARGUMENT...]'...\n"
 		 "[OPTIONS] -L RANGE | -V POINT | -F [FILTER] | --sdt [FILTER]\n"

@@ -120,6 +120,22 @@ bool reading_forbid_header(const struct reading *state, const char *format, GErr
 	       error_set(error, ERROR_USAGE, "the header is text, and cannot go with %s", format);
 }
 
+void reading_warn_of_unused(const struct reading *state, const struct arguments *arguments,
+			    const struct option_spec *specs)
+{
+	for (guint i = 0; state->header_only && i < arguments->options->len; i++) {
+		int key = g_array_index(arguments->options, struct given_option, i).key;
+		const struct option_spec *spec = specs;
+		while (spec->key != key)
+			spec++;
+		if (key == READING_INPUT || key >= READING_FORCE || spec->flags & OPTION_HIDDEN ||
+		    !g_strcmp0(spec->name, "stdio"))
+			continue;
+		g_autofree char *forms = option_forms(spec);
+		message_warning("%s has no effect with --header-only.", g_strstrip(forms));
+	}
+}
+
 static void note_interrupt(int number, siginfo_t *origin, void *context)
 {
 	(void)context;

@@ -85,5 +85,8 @@ void reading_catch_interrupt(struct reading *state, pid_t child);
 void reading_start_output(const struct reading *state, bool paged);
 /* Warns of lost samples. Returns the exit status, with @error if the input was damaged. */
 int reading_finish(const struct reading *state, GError **error);
+/* Names the options that --header-only leaves without effect. */
+void reading_warn_of_unused(const struct reading *state, const struct arguments *arguments,
+			    const struct option_spec *specs);
 /* For a command that has failed: warns of any damage, which may be why. */
 int reading_fail(const struct reading *state);

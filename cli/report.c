@@ -383,6 +383,7 @@ static int run(const struct arguments *arguments, GError **error)
 	if (!check_combination(&chosen, arguments, error) ||
 	    !reading_open(&chosen.reading, -1, error))
 		return EXIT_FAILED;
+	reading_warn_of_unused(&chosen.reading, arguments, options);
 	bool done = true;
 	if (chosen.reading.header_only)
 		reading_start_output(&chosen.reading, true);

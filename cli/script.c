@@ -127,9 +127,12 @@ static bool take_option(struct settings *chosen, const struct given_option *opti
 		return field_choice_add(&chosen->style.fields, option->value, error);
 	if (option->key == KEY_SPAN)
 		g_ptr_array_add(chosen->spans, (char *)option->value);
-	if (option->key == KEY_RELATIVE_TIME || option->key == KEY_DELTA_TIME)
-		chosen->style.clock =
-			option->key == KEY_DELTA_TIME ? CLOCK_SINCE_PREVIOUS : CLOCK_SINCE_FIRST;
+	if (option->key == KEY_RELATIVE_TIME || option->key == KEY_DELTA_TIME) {
+		bool is_delta = option->key == KEY_DELTA_TIME;
+		if (chosen->style.clock == (is_delta ? CLOCK_SINCE_FIRST : CLOCK_SINCE_PREVIOUS))
+			message_warning("only the last of --reltime and --deltatime counts.");
+		chosen->style.clock = is_delta ? CLOCK_SINCE_PREVIOUS : CLOCK_SINCE_FIRST;
+	}
 	chosen->style.fields.hide_stacks |= option->key == KEY_HIDE_STACKS;
 	chosen->style.nanoseconds |= option->key == KEY_NANOSECONDS;
 	chosen->style.kernel_path |= option->key == KEY_KERNEL_PATH;
@@ -306,6 +309,10 @@ static int run(const struct arguments *arguments, GError **error)
 			return EXIT_FAILED;
 	if (!check_combination(&chosen, error) || !take_words(&chosen, arguments, error))
 		return EXIT_USAGE;
+	if (chosen.format == KEY_STARTER && chosen.reading.header)
+		message_warning("-g prints no header.");
+	else
+		reading_warn_of_unused(&chosen.reading, arguments, options);
 	if (chosen.is_live)
 		return record_and_replay(&chosen, error);
 	return reading_open(&chosen.reading, -1, error) ? replay_input(&chosen, error)

@@ -26,7 +26,8 @@ static bool is_dumb(void)
 	return !g_strcmp0(getenv("TERM"), "dumb");
 }
 
-bool terminal_is_output(void)
+/* Whether stdout is a terminal, or a pager on one. */
+static bool terminal_is_output(void)
 {
 	return pager || isatty(STDOUT_FILENO);
 }

@@ -4,9 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether stdout is a terminal, or a pager on one. */
-bool terminal_is_output(void);
-/* The same, unless NO_COLOR is set or the terminal is dumb. */
+/* Whether stdout is a terminal or a pager on one, unless NO_COLOR is set or the terminal is dumb.
+ */
 bool terminal_has_color(void);
 
 /*

@@ -9,10 +9,8 @@ enum {
 
 static bool read_prefix(uint8_t byte, bool is_64, struct x86_encoding *encoding)
 {
-	if (is_64 && (byte & 0xf0) == 0x40) {
-		encoding->rex = byte;
+	if (is_64 && (byte & 0xf0) == 0x40) /* REX */
 		return true;
-	}
 	if (byte == 0x26 || byte == 0x2e || byte == 0x36 || byte == 0x3e)
 		encoding->has_flat_segment = true;
 	else if (byte == 0x66)
@@ -23,7 +21,6 @@ static bool read_prefix(uint8_t byte, bool is_64, struct x86_encoding *encoding)
 		encoding->has_lock = true;
 	else if (byte != 0x64 && byte != 0x65 && byte != 0xf2 && byte != 0xf3)
 		return false;
-	encoding->rex = 0;
 	return true;
 }
 

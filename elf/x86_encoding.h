@@ -20,7 +20,6 @@ struct x86_encoding {
 	bool has_flat_segment; /* ES, CS, SS or DS. */
 	bool has_operand_size;
 	bool has_address_size;
-	uint8_t rex;
 	unsigned map; /* An x86_map; EVEX has more. */
 	uint8_t opcode;
 	unsigned operands; /* The offset of what follows the opcode. */

@@ -32,8 +32,10 @@ bool cgroups_assign(GPtrArray *events, const char *names, GError **error)
 	return true;
 }
 
-char *cgroup_find_root(const char *mounts, GError **error)
+/* The perf_event controller's own version 1 hierarchy if there is one, or else version 2. */
+static char *find_root(GError **error)
 {
+	const char *mounts = "/proc/self/mounts";
 	FILE *table = setmntent(mounts, "re");
 	if (!table) {
 		error_set_errno(error, errno, "cannot read %s", mounts);
@@ -60,7 +62,7 @@ char *cgroup_find_root(const char *mounts, GError **error)
 
 int cgroup_open(const char *name, GError **error)
 {
-	g_autofree char *root = cgroup_find_root("/proc/self/mounts", error);
+	g_autofree char *root = find_root(error);
 	if (!root)
 		return -1;
 	g_autofree char *path =

@@ -8,10 +8,5 @@
  * cgroup, and a single name is for all of them.
  */
 bool cgroups_assign(GPtrArray *events, const char *names, GError **error);
-/*
- * Where the perf_event controller is mounted, by the file @mounts in the form of /proc/mounts: its
- * own version 1 hierarchy if there is one, or else version 2.
- */
-char *cgroup_find_root(const char *mounts, GError **error);
-/* A descriptor of the folder of @name, a path below that root or a whole path; or -1. */
+/* A descriptor of the folder of @name, a path below the hierarchy's root or a whole path; or -1. */
 int cgroup_open(const char *name, GError **error);

@@ -50,6 +50,9 @@ and 128 plus the number of a signal that ended it.
 
 # ENVIRONMENT
 
+*CC*, *CLANG*
+	The compilers for record hooks and for BPF filters; cc and clang by default.
+
 *DEBUGINFOD_URLS*
 	Servers to fetch missing debug files and source from. Without it kp never
 	uses the network.

@@ -2,10 +2,10 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "probe/btf_type.h"
 
 #define AMBIGUOUS UINT32_MAX
@@ -77,17 +77,8 @@ kernel_btf *kernel_btf_open_file(elf_file *file, kernel_btf *base, GError **erro
 
 	/* libbpf before 1.4 reads a module's BTF only from a path, and not from a compressed one.
 	 */
-	kernel_btf *btf = NULL;
-	int copy = memfd_create("btf", MFD_CLOEXEC);
-	if (copy < 0 || write(copy, data.data, data.size) != (ssize_t)data.size) {
-		error_set_errno(error, errno, "cannot copy the BTF of %s", name);
-	} else {
-		g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", copy);
-		btf = btf_read(path, name, base, error);
-	}
-	if (copy >= 0)
-		close(copy);
-	return btf;
+	g_autoptr(scratch_file) copy = scratch_file_new(data, "the BTF", error);
+	return copy ? btf_read(copy->path, name, base, error) : NULL;
 }
 
 void kernel_btf_free(kernel_btf *btf)
@@ -136,8 +127,6 @@ enum prototype_match kernel_btf_function(kernel_btf *btf, const char *name, prot
 					      .is_parameter = true };
 		if (given->type)
 			g_array_append_val(function->parameters, parameter);
-		else
-			function->is_variadic = true;
 	}
 	return PROTOTYPE_FOUND;
 }

@@ -22,7 +22,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(kernel_btf, kernel_btf_free)
 typedef struct prototype {
 	struct type result;
 	GArray *parameters; /* Of struct variable, ready for convention_place_parameters(). */
-	bool is_variadic;
 } prototype;
 
 void prototype_clear(prototype *function);

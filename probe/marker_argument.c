@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "tracefs/check.h"
 
-unsigned marker_argument_number(const struct probe_argument *argument)
+/* The N of argN or $argN; 0 for any other argument. */
+static unsigned marker_argument_number(const struct probe_argument *argument)
 {
 	const char *name = argument->base + (*argument->base == '$');
 	guint64 number;

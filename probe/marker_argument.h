@@ -6,8 +6,6 @@
 
 /* Whether a marker can have @argument at all: argN, $argN, $params, $vars or a raw fetch. */
 bool marker_argument_check(const struct probe_argument *argument, GError **error);
-/* The N of argN or $argN; 0 for any other argument. */
-unsigned marker_argument_number(const struct probe_argument *argument);
 /* Adds @argument to @site, or an omission that says why not. @operands are those of its note. */
 void marker_argument_add(const target *opened, struct plan_site *site, const GArray *operands,
 			 const struct probe_argument *argument);

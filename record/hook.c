@@ -4,13 +4,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "events/bpf/compiler.h"
 #include "record/hook_host.h"
 
@@ -91,16 +91,10 @@ static bool start_process(hook *hooks, const char *library, GError **error)
 /* From memory, since the temporary folder may not allow programs. */
 static bool start_compiled(hook *hooks, GBytes *object, GError **error)
 {
-	gsize size;
-	const void *data = g_bytes_get_data(object, &size);
-	int fd = memfd_create("hook", MFD_CLOEXEC);
-	g_autofree char *library = g_strdup_printf("/proc/self/fd/%d", fd);
-	bool started = fd >= 0 && write(fd, data, size) == (ssize_t)size
-			       ? start_process(hooks, library, error)
-			       : error_set_errno(error, errno, "cannot keep the compiled hook");
-	if (fd >= 0)
-		close(fd);
-	return started;
+	struct bytes contents;
+	contents.data = g_bytes_get_data(object, &contents.size);
+	g_autoptr(scratch_file) library = scratch_file_new(contents, "the compiled hook", error);
+	return library && start_process(hooks, library->path, error);
 }
 
 hook *hook_new(const struct hook_options *options, GError **error)

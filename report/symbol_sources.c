@@ -116,7 +116,7 @@ void symbol_sources_find_image(struct binary *binary, bool local_only)
 	if (binary->image)
 		close_descriptors(binary->image);
 	else
-		log_verbose("%s", binary->no_image->message);
+		log_error(binary->no_image);
 }
 
 static kallsyms *try_kallsyms(const char *path)
@@ -124,7 +124,7 @@ static kallsyms *try_kallsyms(const char *path)
 	g_autoptr(GError) error = NULL;
 	kallsyms *list = path ? kallsyms_read(path, KALLSYMS_ADDRESSES, &error) : NULL;
 	if (error)
-		log_verbose("%s", error->message);
+		log_error(error);
 	return list;
 }
 

@@ -15,7 +15,6 @@ struct tracefs_features tracefs_features_parse(const char *readme)
 	return (struct tracefs_features){
 		.arch = THIS_ARCH,
 		.hex_types = strstr(readme, "x8/16/32/64"),
-		.return_offset = strstr(readme, "place (kretprobe)"),
 		.ref_counter = strstr(readme, "ref_ctr_offset"),
 		.user_memory = strstr(readme, "[u]<offset>"),
 		.append = strstr(readme, "Create/append/"),
@@ -28,7 +27,6 @@ struct tracefs_features tracefs_features_parse(const char *readme)
 		.char_type = strstr(readme, " char,"),
 		.path_types = strstr(readme, "%pd/%pD"),
 		.btf_names = strstr(readme, "<argname>"),
-		.fprobes = strstr(readme, " f[:"),
 	};
 }
 
@@ -37,7 +35,6 @@ struct tracefs_features tracefs_features_default(const char *arch)
 	return (struct tracefs_features){
 		.arch = arch,
 		.hex_types = true,
-		.return_offset = true,
 		.ref_counter = true,
 		.user_memory = true,
 		.append = true,
@@ -56,6 +53,5 @@ struct tracefs_features tracefs_features_all(const char *arch)
 	features.char_type = true;
 	features.path_types = true;
 	features.btf_names = true;
-	features.fprobes = true;
 	return features;
 }

@@ -10,7 +10,6 @@ struct tracefs_features {
 	 */
 	const char *arch;
 	bool hex_types;	       /* x8 to x64 */
-	bool return_offset;    /* A return probe may be placed as _text+OFF. */
 	bool ref_counter;      /* PATH:OFF(REFCTR) */
 	bool user_memory;      /* +uOFF() and ustring */
 	bool append;	       /* Several probes in one event. */
@@ -23,7 +22,6 @@ struct tracefs_features {
 	bool char_type;	       /* char */
 	bool path_types;       /* %pd and %pD */
 	bool btf_names;	       /* A parameter's name as a fetch. */
-	bool fprobes;	       /* f: and t: in dynamic_events */
 };
 
 /* From the text of tracefs's README, for this machine's architecture. */

@@ -22,8 +22,11 @@ struct tracefs {
 	struct tracefs_features features;
 };
 
-tracefs *tracefs_open_at(const char *folder, GError **error)
+tracefs *tracefs_open(GError **error)
 {
+	g_autofree char *folder = access_find_mount(error);
+	if (!folder)
+		return NULL;
 	int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (descriptor < 0) {
 		access_explain("open", folder, errno, error);
@@ -33,12 +36,6 @@ tracefs *tracefs_open_at(const char *folder, GError **error)
 	fs->folder = g_strdup(folder);
 	fs->descriptor = descriptor;
 	return fs;
-}
-
-tracefs *tracefs_open(GError **error)
-{
-	g_autofree char *folder = access_find_mount(error);
-	return folder ? tracefs_open_at(folder, error) : NULL;
 }
 
 void tracefs_free(tracefs *fs)

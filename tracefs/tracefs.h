@@ -10,8 +10,6 @@ typedef struct tracefs tracefs;
 
 /* Finds the mount, and never makes one. The error says what is missing and how to get it. */
 tracefs *tracefs_open(GError **error);
-/* Takes @folder for the mount, whatever its file system. */
-tracefs *tracefs_open_at(const char *folder, GError **error);
 void tracefs_free(tracefs *fs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tracefs, tracefs_free)
 

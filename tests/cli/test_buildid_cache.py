@@ -220,6 +220,14 @@ def test_where_the_cache_is(kp, app, tmp_path):
     assert "turned off" in off.stderr
 
 
+@pytest.mark.parametrize("text", ["\ufeff[buildid]\ndir={}", "[a]\ndir=b\n[BuildId] dir = {}\n"])
+def test_config_is_read_as_perf_reads_it(kp, app, tmp_path, text):
+    (kp.home / ".perfconfig").write_text(text.format(tmp_path / "chosen"))
+    theirs = run("perf", "config", "buildid.dir", env={"HOME": kp.home}).stdout.strip()
+    kp("buildid-cache", "-a", app)
+    assert [f"buildid.dir={path.parent}" for path in tmp_path.glob("*/.build-id")] == [theirs]
+
+
 @root_only
 @pytest.mark.parametrize("spoil", [lambda path: path.chmod(0o777),
                                    lambda path: os.chown(path, 1, 1)])

@@ -52,7 +52,8 @@ def test_values_reach_and_lines(kp, compile, walk, sweep):
     # What a fetch alone misses is mostly arithmetic, which tracefs lacks: docs/correctness.md.
     assert whole.share("scalars: reached by a fetch", "scalars") >= 80, whole.explain("scalars")
     assert whole.share("scalars: reached", "scalars") >= (90 if sweep else 85)
-    assert whole.share("lines: accepted", "lines") >= 99, whole.explain("lines")
+    for tally in tallies.values() if sweep else [whole]:
+        assert tally.share("lines: accepted", "lines") >= 99, tally.explain("lines")
 
 
 def next_slot(site):

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from harness.probes import definitions
+from harness.process import run
 
 
 @pytest.fixture
@@ -46,6 +47,22 @@ def test_source_file_without_an_ending(kp, compile, tmp_path):
     assert len(places) == 1
     (tmp_path / "tuple:2").write_text("main\nmain%return\n")
     assert len(kp("probe", *target, "-D", "@tuple:2").lines) == 2
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_source_of_a_build_in_another_folder(kp, tmp_path, ending):
+    (tmp_path / "a.c").write_bytes(ending.join(["int main(void)", "{", "return 7;", "}"]).encode())
+    (tmp_path / "out").mkdir()
+    run("gcc", "-g", "../a.c", cwd=tmp_path / "out")
+    assert kp("probe", "-x", "out/a.out", "-L", "../a.c:3-3").lines[1].split() == [
+        "3", "return", "7;"]
+    assert len(definitions(kp("probe", "-x", "out/a.out", "-D", "../a.c:3"))) == 1
+
+
+def test_option_without_effect_gets_a_warning(kp, program):
+    result = kp("probe", "-x", program, "-F", "--filter", "steps", "--filter", "main")
+    assert result.lines == ["main"] and "'steps' is not used" in result.stderr
+    assert "--target-ns is not used" in kp("buildid-cache", "-l", "--target-ns", "1").stderr
 
 
 def test_one_bad_definition_prints_none(kp, program, tmp_path):

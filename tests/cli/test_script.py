@@ -148,6 +148,9 @@ def test_header(kp, paths):
     assert [line for line in ours if line not in theirs and "event :" not in line] == []
     assert {"# os release : 6.1.0-made-up", "# sibling threads : 2-3"} <= set(ours)
     assert "sibling" not in kp("report", "--header").stdout
+    assert kp("report", "--stdio", "--header-only", "-i", "perf.data").stderr == ""
+    assert "--sort KEYS has no effect" in kp("report", "--header-only", "-s", "comm").stderr
+    assert "only the last" in kp("script", "--reltime", "--deltatime").stderr
 
 
 def test_lists_from_files(kp, paths):

@@ -6,6 +6,18 @@
 #include "base/lines.h"
 #include "tests/fuzz/fuzz.h"
 
+/* A pattern that matches only @text, also as a term of a filter. */
+static char *glob_escape(const char *text)
+{
+	GString *out = g_string_new(NULL);
+	for (const char *at = text; *at; at++) {
+		if (strchr("*?[\\!&|()", *at) || g_ascii_isspace(*at))
+			g_string_append_c(out, '\\');
+		g_string_append_c(out, *at);
+	}
+	return g_string_free(out, FALSE);
+}
+
 static void check_glob(const char *pattern, const char *name)
 {
 	bool matches = glob_match(pattern, name);

@@ -42,5 +42,7 @@ def test_kernel_accepts_definitions(guest, compile, sweep):
         guest.stop()  # Quicker than removing thousands of probes.
     tally.show(f"Definitions fed to Linux {guest.kernel.series}")
     assert tally.total("sample") >= (2500 if sweep else 100)
+    for kind in "line of a module", "init text of", "inlined of", "duplicate name of":
+        assert tally.total(f"sample: {kind}") > 0, kind
     bad = tally.total("bad") + tally["unresolved"]
     assert bad <= tally.total("sample") * 0.005, tally.explain("bad") + tally.explain("unresolved")

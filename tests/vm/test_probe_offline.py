@@ -1,6 +1,8 @@
 """kp probe on a vmlinux that is not running, judged by nm, gdb and perf."""
 import hashlib
+import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -165,3 +167,27 @@ def test_variables_at_a_return_include_the_result(probe):
 def test_parameter_whose_register_is_not_filled_yet(probe, spec, expected):
     """For 6.12, DWARF names a callee-saved register from the first instruction on."""
     assert probe("-D", spec).stdout.split()[-1] == expected
+
+
+@pytest.mark.parametrize("pointer, step", [
+    ("free_pcppages_bulk zone->per_cpu_pageset", "->count"),
+    ("netdev_refcnt_read dev->pcpu_refcnt", "[0]"), ("free_percpu ptr", ":string")])
+def test_per_cpu_pointer_is_not_followed(probe, kernel, pointer, step):
+    assert definitions(probe("-s", kernel.source, "-D", pointer))
+    assert "per-CPU" in probe("-s", kernel.source, "-D", pointer + step, status=1).stderr
+
+
+def test_large_index_that_rotted_is_rebuilt_after_a_failure(kp, kernel, indexed_home):
+    shutil.copytree(indexed_home / ".debug/.kp", kp.home / ".debug/.kp")
+    [index] = [path for path in kp.home.glob(".debug/.kp/*/index*")
+               if b"\0vfs_read\0" in path.read_bytes()]
+    times = index.stat()
+    index.write_bytes(index.read_bytes().replace(b"\0vfs_read\0", b"\0vfs_reae\0"))
+    os.utime(index, ns=(times.st_atime_ns, times.st_mtime_ns))
+    query = "probe", "-k", kernel.vmlinux, "-D", "vfs_read count"
+    assert "index was damaged" in kp(*query, status=1).stderr
+    assert definitions(kp(*query))
+
+
+def test_modules_are_completed(warm_kp, kernel):
+    assert warm_kp("__complete", f"kp probe --symfs {kernel.root} -m btr").lines[1:] == ["fs"]
