@@ -167,6 +167,11 @@ static bool add_items(struct probe_request *request, const char *text, GError **
 	const char *path = text + (*text == '@');
 	const char *shown = g_str_equal(path, "-") ? "standard input" : path;
 	g_autoptr(GArray) lines = lines_read(path, error);
+	if (lines && lines->len &&
+	    g_str_equal(g_array_index(lines, struct numbered_line, 0).text, "{")) {
+		error_set(error, ERROR_USAGE, "%s is JSON, not a list of probes", shown);
+		return error_hint(error, "For what --export wrote, use --import.");
+	}
 	for (guint i = 0; lines && i < lines->len; i++) {
 		const struct numbered_line *line = &g_array_index(lines, struct numbered_line, i);
 		struct probe_item item = { g_strdup(line->text),

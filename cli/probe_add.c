@@ -200,7 +200,16 @@ static void print_added(const struct probe_request *request, const GArray *all,
 	message_info("%s", "");
 	message_info("To record it, for example:");
 	message_info("%s", "");
-	message_info("        kp record -e %s:%s -aR sleep 1", last->group, last->event);
+	g_autofree char *entry = NULL;
+	for (guint i = 0; g_str_has_suffix(last->event, "__return") && i < defs->len; i++) {
+		const probe_def *def = defs->pdata[i];
+		size_t stem = strlen(last->event) - strlen("return");
+		if (!entry && !strncmp(def->event, last->event, stem) &&
+		    g_str_equal(def->event + stem, "entry"))
+			entry = g_strdup_printf("%s:%s,", def->group, def->event);
+	}
+	message_info("        kp record -e %s%s:%s -aR sleep 1", entry ? entry : "", last->group,
+		     last->event);
 }
 
 /* A dry run needs no privilege; without it, it just cannot see which names are taken. */

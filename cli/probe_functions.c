@@ -54,6 +54,10 @@ bool probe_show_functions(const struct probe_request *request, GError **error)
 		json_print(document);
 	if (request->filter || request->items->len)
 		explain_absent(opened, wanted, functions->len);
+	else if (!functions->len && !opened->debug)
+		message_info(
+			"%s is stripped, and its debug file was not found. To supply that: kp buildid-cache -a FILE",
+			opened->image->path);
 	return true;
 }
 

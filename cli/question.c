@@ -175,7 +175,9 @@ static bool check_requests(const struct question *question, const struct capture
 		if (((const struct capture_request *)capture->requests->pdata[i])->filter) {
 			error_set(error, ERROR_USAGE,
 				  "the kernel applies --filter only after BPF has counted a hit");
-			return error_hint(error, "Use --bpf-filter, or add the argument to --by.");
+			return error_hint(
+				error,
+				"Leave it out: use --bpf-filter, or tell the values apart with --by.");
 		}
 	}
 	return true;

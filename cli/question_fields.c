@@ -80,6 +80,10 @@ static bool add_key(question_probes *installed, const char *name, GHashTable *so
 	}
 	if (!style) {
 		error_set(error, ERROR_USAGE, "--by: no probe has an argument '%s'", name);
+		if (strchr(name, ':'))
+			return error_hint(
+				error,
+				"Give only the name. A type goes in the probe, where the argument is read.");
 		watched_probes_hint(installed->probes, error);
 		return error_hint(error,
 				  "The other keys are comm, pid, tid, cpu, stack and ustack.");

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/capture_bpf.h"
 #include "cli/losses.h"
+#include "cli/message.h"
 #include "cli/stat_aggregate.h"
 #include "stat/counter.h"
 
@@ -119,6 +120,11 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		return error_set(error, ERROR_USAGE, "-r needs a command to repeat");
 	if (settings->runs > 1 && settings->config.interval_ms)
 		return error_set(error, ERROR_USAGE, "-r and -I cannot be combined");
+
+	const char *separator = settings->output.style.separator;
+	if (separator && strchr(separator, '/') && g_file_test(separator, G_FILE_TEST_IS_REGULAR))
+		message_warning("in kp stat, -x is the field separator. To probe %s, use --exec.",
+				separator);
 
 	bool aggregates = question_is_asked(&settings->question);
 	if (settings->runs > 1 && aggregates)

@@ -127,6 +127,12 @@ static bool run_tracer(struct tracer *tracer, struct session *session, struct sa
 		losses_warn("missed %" PRIu64
 			    " return%s: Linux follows at most %d nested calls in a thread.",
 			    too_deep, text_plural(too_deep), CALLS_MOST_NESTED);
+	uint64_t unreturned = traced_reader_count_unreturned(tracer->reader);
+	if (unreturned && !session->target->cpus && !tracer->lost && !tracer->is_satisfied)
+		losses_warn(
+			"%" PRIu64
+			" call%s not shown, having thrown, ended in a tail call or not ended yet.",
+			unreturned, unreturned == 1 ? " is" : "s are");
 	if (!is_whole)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	else if (!tracer->hits)

@@ -122,6 +122,10 @@ static bool set_filter(const struct event *event, int fd, GError **error)
 		  event->name);
 	error_hint(error, "Its fields are: %s.",
 		   names->len ? fields : "only common_pid, comm and cpu");
+	if (strstr(event->filter, "duration"))
+		return error_hint(
+			error,
+			"Only kp trace 'FUNCTION%%return' has a duration. For events that exist, record the entry and the return, and use kp report --latency.");
 	return error_hint(error, "Filters look like: size > 10 && name ~ \"*.c\"");
 }
 

@@ -171,6 +171,18 @@ static bool check_build(const target *opened, const struct probe_marker *marker,
 			 marker->build_id);
 }
 
+/* Its interpreter enters most functions by a path without the marker. Py_Version is new in 3.11. */
+static bool misses_python_calls(const target *opened, const struct sdt_note *note)
+{
+	const struct symbol *version = symbol_table_find(opened->symbols, "Py_Version");
+	if (!version || !g_str_equal(note->provider, "python") ||
+	    !g_str_equal(note->name, "function__entry"))
+		return false;
+	struct reader reader =
+		reader_start(elf_file_bytes_at(opened->image->code, version->address), 0);
+	return reader_uint(&reader, 4) >> 16 == (3 << 8 | 11);
+}
+
 probe_plan *marker_plan_new(target *opened, const probe_spec *spec, GError **error)
 {
 	const struct probe_marker *marker = &spec->point.marker;
@@ -188,6 +200,9 @@ probe_plan *marker_plan_new(target *opened, const probe_spec *spec, GError **err
 			continue;
 		const char *warning = NULL;
 		probe_plan_add(plan, site_new(opened, note, spec, &warning));
+		if (!warning && misses_python_calls(opened, note))
+			warning =
+				"Python 3.11 skips it for most calls, unless %python:line is probed too.";
 		if (warning)
 			probe_plan_note(plan, "%%%s:%s: %s", note->provider, note->name, warning);
 	}

@@ -242,6 +242,32 @@ static bool is_record(const struct type_info *info)
 	return info->kind == TYPE_STRUCT || info->kind == TYPE_UNION;
 }
 
+/* For ->. Makes a shared_ptr or unique_ptr of libstdc++ the pointer that it holds. */
+static void enter_smart_pointer(struct object *object)
+{
+	struct type_info info;
+	type_resolve(object->type, &info);
+	struct object inner = *object;
+	if (info.kind != TYPE_STRUCT || !info.name)
+		return;
+	if (g_str_has_prefix(info.name, "shared_ptr<"))
+		enter_member(object, "_M_ptr");
+	if (!g_str_has_prefix(info.name, "unique_ptr<") || !enter_member(&inner, "_M_t") ||
+	    !enter_member(&inner, "_M_t"))
+		return;
+	/* A tuple of the pointer and the deleter, in members of one name. The pointer is last. */
+	g_autoptr(GArray) members = type_named_members(inner.type);
+	if (!members->len)
+		return;
+	const struct type_member *last =
+		&g_array_index(members, struct type_member, members->len - 1);
+	type_resolve(last->type, &info);
+	if (info.kind == TYPE_POINTER && g_str_equal(last->name, "_M_head_impl")) {
+		object->type = last->type;
+		object->bit_offset = inner.bit_offset + last->bit_offset;
+	}
+}
+
 static bool step_to_member(const struct walker *walker, struct object *object,
 			   const struct access_step *step, const char *path, bool was_reference,
 			   failure *why)
@@ -290,6 +316,10 @@ bool object_step(const struct walker *walker, struct object *object, const struc
 		return false;
 	if (step->kind == STEP_INDEX)
 		return step_to_element(walker, object, step->index, path, why);
+	struct type_member own;
+	if (step->kind == STEP_ARROW &&
+	    !(info.kind == TYPE_REFERENCE && type_find_member(object->type, step->member, &own)))
+		enter_smart_pointer(object);
 	return step_to_member(walker, object, step, path, info.kind == TYPE_REFERENCE, why);
 }
 

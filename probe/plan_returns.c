@@ -101,7 +101,8 @@ static void add_exit(const struct planner *planner, const struct site *entry, en
 		probe_plan_note(
 			planner->plan,
 			"%s cannot save parameters for a return, so they are in a second event, "
-			"NAME__entry. kp trace shows both on one line.",
+			"NAME__entry. kp report --latency pairs the two; kp trace shows them on one line "
+			"if you give it the probe, not the events.",
 			target_is_program(opened) ? "A uprobe" : "This kernel");
 	if (needs_entry)
 		probe_plan_add(planner->plan, paired);

@@ -19,6 +19,7 @@ struct call_key {
 struct call {
 	struct call_key key;
 	uint64_t time;
+	bool is_counted;    /* The caller's. */
 	const void *site;   /* The caller's: where `arguments` were recorded, or NULL. */
 	GBytes *arguments;  /* Or NULL. */
 	struct call *outer; /* One that jumped to this, and so has the same frame. */

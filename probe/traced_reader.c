@@ -27,6 +27,7 @@ struct traced_reader {
 	GArray *values;
 	struct call *ended; /* The hit's values point into it. */
 	uint64_t too_deep;
+	uint64_t unreturned;
 };
 
 static void free_source(void *data)
@@ -136,8 +137,11 @@ static void enter(traced_reader *reader, const struct source *source,
 	struct call *open =
 		traced->frame ? call_table_enter(reader->calls, &key, !traced->is_filtered_early)
 			      : call_table_find_last(reader->calls, &key);
-	if (traced->frame)
+	if (traced->frame) {
 		open->time = sample->time;
+		open->is_counted = traced->can_miss_return && !traced->is_filtered_early;
+		reader->unreturned += open->is_counted;
+	}
 	if (traced->frame && traced->needs_uretprobe && !traced->is_filtered_early)
 		reader->too_deep += !call_table_nest(reader->calls, &key);
 	if (open && traced->columns->len && !open->arguments) {
@@ -166,6 +170,7 @@ static void leave(traced_reader *reader, const struct source *source,
 	struct call_key key = key_of(source, traced, hit->sample);
 	call_free(reader->ended);
 	const struct call *ended = reader->ended = call_table_leave(reader->calls, &key);
+	reader->unreturned -= ended && ended->is_counted;
 	hit->is_return = true;
 	hit->has_duration = ended != NULL;
 	hit->duration = ended ? hit->sample->time - ended->time : 0;
@@ -233,4 +238,9 @@ void traced_reader_note_loss(traced_reader *reader)
 uint64_t traced_reader_count_too_deep(const traced_reader *reader)
 {
 	return reader->too_deep;
+}
+
+uint64_t traced_reader_count_unreturned(const traced_reader *reader)
+{
+	return reader->unreturned;
 }

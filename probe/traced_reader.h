@@ -51,3 +51,5 @@ void traced_reader_note_exit(traced_reader *reader, pid_t thread);
 void traced_reader_note_loss(traced_reader *reader);
 /* The calls in programs that were nested too deep to have their return probed. */
 uint64_t traced_reader_count_too_deep(const traced_reader *reader);
+/* The calls that met none of the return instructions that stand in for a return probe. */
+uint64_t traced_reader_count_unreturned(const traced_reader *reader);

@@ -183,6 +183,7 @@ static void link_entries(const GPtrArray *sites)
 			if (!traced_site_is_entry(other) ||
 			    other->site->function_address != traced->site->function_address)
 				continue;
+			other->can_miss_return = traced->site->role == ROLE_RETURN_INSTRUCTION;
 			other->needs_uretprobe = traced->site->role == ROLE_RETURN &&
 						 traced->site->def->kind == PROBE_USER;
 			if (other->columns->len)

@@ -15,7 +15,8 @@ struct traced_site {
 	unsigned popped;		 /* How far the stack pointer is above the entry's. */
 	const struct traced_site *entry; /* The site with the arguments of this return. */
 	bool needs_uretprobe;		 /* For an entry. */
-	bool is_filtered_early;		 /* By the kernel; for an entry, its returns are. */
+	bool can_miss_return;	/* For an entry: only the return instructions are probed. */
+	bool is_filtered_early; /* By the kernel; for an entry, its returns are. */
 };
 
 /* These two add the events' formats to @formats. */

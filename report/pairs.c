@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#define ENTRY_SUFFIX "__entry"
 #define RETURN_SUFFIX "__return"
 
 static void free_pair(void *data)
@@ -73,8 +74,12 @@ static const struct recorded_event *guess_end(const GPtrArray *events,
 	for (guint name = 0; name < names->len; name++) {
 		for (guint i = 0; i < events->len; i++) {
 			const struct recorded_event *event = events->pdata[i];
-			/* Probes on start_job() and stop_job() are not a pair. */
-			bool are_entries = name && event->tracepoint && begin->tracepoint &&
+			/*
+			 * Probes on start_job() and stop_job() are not a pair. In C++ or Go, kp's
+			 * own F__return is no return probe either.
+			 */
+			bool are_entries = name && !g_str_has_suffix(begin->name, ENTRY_SUFFIX) &&
+					   event->tracepoint && begin->tracepoint &&
 					   g_str_has_prefix(begin->tracepoint->group, "probe") &&
 					   !event->tracepoint->is_return;
 			if (!are_entries && g_str_equal(event->name, names->pdata[name]))
@@ -125,8 +130,11 @@ static const struct recorded_event *find_event(const GPtrArray *events, const ch
 bool pairs_add(pairs *set, const GPtrArray *events, const char *text, GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(text, ",", 2);
-	const struct recorded_event *begin =
-		find_event(events, *names ? g_strstrip(names[0]) : "", error);
+	const char *first = *names ? g_strstrip(names[0]) : "";
+	g_autofree char *entry = g_strconcat(first, ENTRY_SUFFIX, NULL);
+	if (!find_event(events, first, NULL) && find_event(events, entry, NULL))
+		first = entry;
+	const struct recorded_event *begin = find_event(events, first, error);
 	if (!begin)
 		return false;
 	const struct recorded_event *end = names[1]

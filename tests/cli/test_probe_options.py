@@ -65,6 +65,21 @@ def test_option_without_effect_gets_a_warning(kp, program):
     assert "--target-ns is not used" in kp("buildid-cache", "-l", "--target-ns", "1").stderr
 
 
+def test_an_export_is_not_a_list(kp, program):
+    kp("probe", "-x", program, "--export", "out.kp", "steps")
+    assert "--import" in kp("probe", "-x", program, "-D", "@out.kp", status=2).stderr
+
+
+def test_no_functions_in_a_stripped_program(kp, compile):
+    result = kp("probe", "-x", compile("long.c", "-O2 -s"), "-F")
+    assert result.stdout == "" and "is stripped" in result.stderr
+
+
+def test_marker_that_python_skips(kp):
+    assert "%python:line" in kp("probe", "-x", "/usr/bin/python3.11", "-D",
+                                "%python:function__entry").stderr
+
+
 def test_one_bad_definition_prints_none(kp, program, tmp_path):
     (tmp_path / "probes").write_text("steps\nnowhere\nsplit\n")
     result = kp("probe", "-x", program, "-D", "@probes", status=1)

@@ -159,6 +159,16 @@ def test_latency_of_calls_and_markers(kp):
     assert re.search(r"20 ms \.\. +50 ms +10 +10.00% \|####  ", text)
 
 
+def test_latency_of_a_return_that_is_probed_at_its_instruction(kp):
+    made = Recording()
+    entry, back = made.probe("probe_s:serve__entry"), made.probe("probe_s:serve__return")
+    made.sample(entry, 1)
+    made.sample(back, 1, after=MILLISECOND)
+    made.save(kp.cwd)
+    [call] = latencies(kp)
+    assert call["groups"][0]["min"] == MILLISECOND and latencies(kp, "serve") == [call]
+
+
 def test_latency_with_recursion_threads_and_losses(kp):
     made = Recording()
     entry, back = made.probe("p:f", id="s32"), made.probe("p:f__return", returns=True, id="s32")

@@ -2,6 +2,8 @@
 import re
 import shutil
 
+import pytest
+
 from harness.probes import definitions, installed, line_of, symbol_offsets, trace
 from harness.process import run
 from harness.programs import (BUILDS, LIBC, add_lines, build_go, build_rust, build_work,
@@ -125,10 +127,39 @@ def test_a_return_probe_lets_an_exception_through(guest, compile):
     assert values_by_event(guest, f"{program} | grep -x caught") == {"parse__return": [{"r": 1}]}
 
 
+def test_trace_counts_the_calls_that_threw(guest, compile):
+    program = compile("programs/throw.cc")
+    result = guest.run(f"kp trace -x {program} 'parse%return $retval' -- {program}")
+    assert result.stdout.count("parse%return") == 1 and "1 call is not shown" in result.stderr
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++ -fstandalone-debug"])
+def test_arrow_follows_smart_pointers(guest, compile, tmp_path, cc):
+    (tmp_path / "a.cc").write_text("""#include <memory>
+        struct Item { long pad, id; };
+        struct Pool { int *pool; void operator()(Item *) {} };
+        struct All {
+            std::shared_ptr<Item> shared;
+            std::unique_ptr<Item> plain;
+            std::unique_ptr<Item, Pool> pooled;
+            std::unique_ptr<Item, void (*)(Item *)> custom;
+        };
+        void use(All &all, std::shared_ptr<Item> &direct) {}
+        int main() {
+            All all{std::make_shared<Item>(Item{0, 11}), std::make_unique<Item>(Item{0, 22}),
+                    {new Item{0, 33}, Pool{}}, {new Item{0, 44}, [](Item *) {}}};
+            use(all, all.shared);
+        }""")
+    program = compile(tmp_path / "a.cc", "-O0 -g", cc=cc)
+    guest.run(f"kp probe -x {program} 'use a=all.shared->id b=all.plain->id c=all.pooled->id "
+              "d=all.custom->id e=direct->id'")
+    assert [hit.values for hit in trace(guest, program)] == [dict(a=11, b=22, c=33, d=44, e=11)]
+
+
 def test_arguments_of_a_return_probe_are_those_at_entry(guest, compile):
     program = compile("programs/ret.c")
     said = guest.run(f"kp probe -x {program} 'lookup%return key r=$retval'").stderr
-    assert "entry" in said
+    assert "kp record -e probe_ret:lookup__entry,probe_ret:lookup__return " in said
     assert [hit.values for hit in trace(guest, program)] == [
         {"key": 11}, {"r": -11}, {"key": 22}, {"r": -22}]
 
