@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "dwarf/result_use.h"
+#include "probe/leaves.h"
 #include "probe/recipe.h"
 #include "probe/visible.h"
 #include "tracefs/check.h"

@@ -9,6 +9,7 @@ sources = files(
   'fetch_text.c',
   'go_name.c',
   'installed.c',
+  'leaves.c',
   'list_functions.c',
   'list_lines.c',
   'list_variables.c',

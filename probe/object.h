@@ -6,10 +6,6 @@
 #include "probe/spec.h"
 #include "probe/target.h"
 
-enum {
-	OBJECT_LEAVES_MOST = 16
-};
-
 struct object {
 	struct type type;
 	struct location location; /* Of the whole that it lies in. */
@@ -35,16 +31,3 @@ bool object_follow(const struct walker *walker, struct object *object, int64_t i
 bool object_find_text(const struct walker *walker, struct object *object, failure *why);
 /* The piece that holds the first @bits of @object. */
 struct piece object_piece(const struct object *object, uint64_t bits);
-
-struct leaf {
-	char *path; /* ".inner.x", "[2].y" */
-	struct type type;
-	uint64_t bit_offset;
-	unsigned bit_size;
-};
-
-/* What a struct is recorded as: its scalars, strings and arrays of numbers, up to one too many. */
-GArray *type_leaves(struct type type);
-bool type_is_text(struct type type);
-/* Whether a value of @type is recorded as its leaves. */
-bool type_is_compound(struct type type);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "probe/leaves.h"
+
 struct reader_state {
 	const struct walker *walker;
 	struct fetch_place *place;
