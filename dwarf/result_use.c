@@ -24,28 +24,53 @@ static bool names_result(const char *operands)
 	return false;
 }
 
-static bool implies_result(const struct instruction *one)
+static bool is_one_of(const struct instruction *one, const char *mnemonics)
 {
-	static const char *const starts[] = { "cbtw", "cwt",  "clt",	 "cqto", "mul",
-					      "div",  "idiv", "cmpxchg", "rep" };
-	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
-		if (g_str_has_prefix(one->mnemonic, starts[i]))
-			return true;
-	return false;
+	g_autofree char *pattern = g_strdup_printf("^(%s)[bwlq]?$", mnemonics);
+	return g_regex_match_simple(pattern, one->mnemonic, G_REGEX_RAW, 0);
 }
 
-static bool only_overwrites_result(const struct instruction *one)
+/* Returns how many there are. @last is where the last one starts, which is the one written. */
+static unsigned split_operands(const char *operands, const char **last)
 {
-	const char *last = strrchr(one->operands, ',');
-	g_autofree char *sources =
-		g_strndup(one->operands, last ? (size_t)(last - one->operands) : 0);
-	if (strchr(last ? last : one->operands, ')'))
+	unsigned count = *operands != 0;
+	bool in_address = false;
+	*last = operands;
+	for (const char *at = operands; *at; at++) {
+		in_address = *at == '(' || (in_address && *at != ')');
+		if (*at == ',' && !in_address) {
+			count++;
+			*last = at + 1 + (at[1] == ' ');
+		}
+	}
+	return count;
+}
+
+static bool implies_result(const struct instruction *one)
+{
+	const char *last;
+	return is_one_of(one, "cbt|cwt|cwtd|clt|cltd|cqto|mul|i?div|(lock )?cmpxchg") ||
+	       (is_one_of(one, "imul") && split_operands(one->operands, &last) == 1);
+}
+
+/* For an instruction that names the register. A false yes would pass leftovers off as the result.
+ */
+static bool surely_reads_result(const struct instruction *one)
+{
+	const char *last;
+	unsigned count = split_operands(one->operands, &last);
+	if (strchr(last, '(') || *last == '*')
+		return true;
+	g_autofree char *sources = g_strndup(one->operands, (size_t)(last - one->operands));
+	if (names_result(sources))
+		return !is_one_of(one, "xor|sub|sbb") || !g_str_has_prefix(sources, last);
+	/* Short ways to load -1 and 0. */
+	if ((is_one_of(one, "or") && (strstr(sources, "$-1,") || strstr(sources, "ffffffff,"))) ||
+	    (is_one_of(one, "and") && g_str_has_prefix(sources, "$0,")))
 		return false;
-	if (g_str_has_prefix(one->mnemonic, "xor"))
-		return last && g_str_equal(sources, last + strlen(", "));
-	return !names_result(sources) &&
-	       (g_str_has_prefix(one->mnemonic, "mov") || g_str_has_prefix(one->mnemonic, "lea") ||
-		g_str_has_prefix(one->mnemonic, "pop") || g_str_has_prefix(one->mnemonic, "set"));
+	return count < 3 &&
+	       is_one_of(one, "ad[dc]|sub|sbb|and|x?or|cmp|test|s[ah][lr]|ro[lr]|bt[src]?|"
+			      "imul|inc|dec|neg|not|bswap|xchg|cmov\\w+");
 }
 
 static bool decode_at(debug_info *info, uint64_t address, struct instruction *one)
@@ -75,9 +100,11 @@ static bool is_read_from(debug_info *info, const struct die *caller, uint64_t st
 		    !decode_at(info, pending[next], &one))
 			continue;
 		if (names_result(one.operands) && !g_str_has_prefix(one.mnemonic, "nop")) {
-			if (only_overwrites_result(&one))
+			if (surely_reads_result(&one))
+				return true;
+			/* A push may only align the stack. */
+			if (!is_one_of(&one, "push"))
 				continue;
-			return true;
 		}
 		/* A kernel returns by a jump to a thunk. */
 		bool leaves = one.kind == INSTRUCTION_RETURN ||

@@ -48,8 +48,10 @@ class Trial:
                            *(f"a{index}={text}" for index, text in enumerate(each.expressions)
                              if (number, text) in readable)])
                  for number, each in self.checkpoints.items()]
-        self.sites = {number: answer["sites"] for number, answer
-                      in zip(self.checkpoints, resolve(kp, target, specs))}
+        answers = dict(zip(self.checkpoints, resolve(kp, target, specs)))
+        self.sites = {number: answer["sites"] for number, answer in answers.items()}
+        self.warned = {number for number, answer in answers.items()
+                       if any("on each pass" in note for note in answer.get("notes", ()))}
 
     @property
     def definitions(self):
@@ -79,6 +81,8 @@ class Trial:
                     or checkpoint.kind in ("entry", "return") and not inlined)
         if hits == passes:
             tally.note("counts: exact")
+        elif hits > passes and number in self.warned:
+            tally.note("counts: too high at a loop's head, with kp's warning")
         else:
             tally.note("wrong: count" if promised else "counts: blurred by the optimizer",
                        f"{self.title}: {checkpoint.point}: {hits} hits for {passes} passes")

@@ -42,6 +42,10 @@ def test_kernel(guest, kernel, sweep):
         "allowed", "blacklist", "noinstr", "entry-text", "notrace", "init-text", "jump-label",
         "static-call", "bug-site"}
     text = 0xffffffff81000000
+    # At boot, an AMD processor gets a vmmcall in its place, which the kernel does probe.
+    sites = [site for site in sites if site[-1] != "instruction" or "vmcall" not in run(
+        "objdump", "-d", f"--start-address={site[2]}", f"--stop-address={site[2] + 3}",
+        kernel.vmlinux).stdout]
     assert not disagreements(guest, [(f"_text+{site[2] - text}", site) for site in sites])
 
 

@@ -58,14 +58,19 @@ def compare_parameters(with_btf, with_dwarf, count):
 
     def by_event(probe):
         result = probe("--no-inlines", "--keep-going", "-D", "-", status=None, timeout=900,
-                       input="".join(f"{name} $params\n" for name in chosen))
+                       input="".join(f"{name}+0 $params\n" for name in chosen))
         return {one.event: one.arguments for one in definitions(result)}
 
     btf, dwarf = by_event(with_btf), by_event(with_dwarf)
     shared = [(event, name, fetch, dwarf[event][name]) for event, arguments in btf.items()
               for name, fetch in arguments.items() if name in dwarf.get(event, ())]
     assert len(shared) > len(chosen)
-    assert not [row for row in shared if row[2] != row[3]]
+    # BTF keeps one prototype for a name, at times that of a namesake which is always inlined.
+    differing = sorted({event for event, _, ours, theirs in shared if ours != theirs})
+    print(f"\nOf {len(btf)} functions, BTF has a namesake's prototype for: {differing}")
+    for name in differing:
+        [answer] = with_dwarf("--json", "-D", name).json()["probes"]
+        assert len({site["file"] for site in answer["sites"]}) > 1, name
 
 
 def test_kernel_btf_agrees_with_dwarf(kp, warm_kp, kernel, stripped_vmlinux, sweep):
