@@ -10,7 +10,7 @@ from harness.bpf import BPF_FLAGS, HOOK_FLAGS, SOURCES
     ("--probe f --by a --by a", "twice"),
     ("--probe f --by a,b,c,d,e,f,g,h,i", "at most 8 keys"),
     ("--probe f --hist a --hist b", "one argument"),
-    ("--probe f --by a --filter a>1", "Use --bpf-filter"),
+    ("--probe f --by a --filter a>1", "use --bpf-filter"),
     ("--probe f --by a -r 2", "-r cannot"),
     ("--probe f --by a -a -A", "Use --by cpu"),
     ("--probe f --max-keys 5", "--max-keys needs"),

@@ -2,7 +2,11 @@
 import os
 import re
 
+import pytest
+
 from .process import run
+
+perf_saves = pytest.mark.skipif(os.geteuid() != 0, reason="perf saves a probe only as root")
 
 
 def build_id(path):
