@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.cache import build_id, perf, perf_saves
+from harness.cache import build_id, perf, perf_needs_tracefs
 from harness.process import run
 
 root_only = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -99,7 +99,7 @@ def test_the_link_moves_to_the_path_that_is_left(kp, app, tmp_path):
     assert perf(kp.home, "buildid-cache", "-l").lines == [f"{build_id(twin)} {twin}"]
 
 
-@perf_saves
+@perf_needs_tracefs
 def test_update_mends_the_copy_and_keeps_saved_probes(kp, app):
     perf(kp.home, "probe", "-n", "--cache", "-x", app, "sell price")
     probes, copy = folder(kp, app) / "probes", folder(kp, app) / "elf"
@@ -191,7 +191,7 @@ def test_pruning_takes_the_least_recently_used(kp, two, limit):
     assert listed(kp) == [f"{build_id(new)} {new}"]
 
 
-@perf_saves
+@perf_needs_tracefs
 def test_pruning_keeps_saved_probes(kp, app):
     perf(kp.home, "probe", "-n", "--cache", "-x", app, "sell price")
     (folder(kp, app) / "elf").unlink()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import FIXTURES
-from harness.cache import build_id, perf, perf_saves
+from harness.cache import build_id, perf, perf_needs_tracefs
 from harness.probes import definitions
 from harness.process import run
 
@@ -48,7 +48,7 @@ def lose_debug_info(kp, app):
     kp("buildid-cache", "--prune-size=0")
 
 
-@perf_saves
+@perf_needs_tracefs
 def test_perf_lists_what_kp_saved_and_spells_it_the_same(kp, app, tmp_path):
     for request in PERF_READS + PERF_MISREADS:
         save(kp, app, request)
@@ -74,7 +74,7 @@ def test_a_saved_probe_outlives_the_debug_info(kp, app, request_):
     assert again.lines == expected and "saved" in again.stderr
 
 
-@perf_saves
+@perf_needs_tracefs
 def test_kp_uses_what_perf_saved(kp, app):
     expected = perf(kp.home, "probe", "-x", app, "-D", "sell item->count").lines
     perf(kp.home, "probe", "--cache", "-n", "-x", app, "sell item->count")

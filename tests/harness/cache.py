@@ -6,7 +6,7 @@ import pytest
 
 from .process import run
 
-perf_saves = pytest.mark.skipif(os.geteuid() != 0, reason="perf saves a probe only as root")
+perf_needs_tracefs = pytest.mark.skipif(os.geteuid() != 0, reason="perf needs root for this")
 
 
 def build_id(path):

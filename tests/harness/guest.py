@@ -154,8 +154,10 @@ class Guest:
     def _share(self, tag, folder, caching):
         """Serves `folder`, and returns the options that attach it to QEMU."""
         socket = self.work / f"{tag}.sock"
+        # It keeps each file open that the guest has seen, and sudo may allow it only 1,024.
         daemon = self.resources.enter_context(subprocess.Popen(
-            [*SUDO, VIRTIOFSD, f"--socket-path={socket}",
+            [*SUDO, "sh", "-c", 'ulimit -n "$(ulimit -Hn)"; exec "$@"', "sh",
+             VIRTIOFSD, f"--socket-path={socket}",
              f"--socket-group={grp.getgrgid(os.getgid()).gr_name}",
              "-o", f"source={folder},{caching},sandbox=chroot"],
             stdin=subprocess.DEVNULL, stdout=self._log(tag), stderr=subprocess.STDOUT))

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from harness.cache import perf_needs_tracefs
 from harness.probes import definitions, line_of, numbered_lines, symbols, variables
 from harness.process import run
 
@@ -27,6 +28,7 @@ def address(functions, definition):
     return start + int(offset or "0", 0)
 
 
+@perf_needs_tracefs
 def test_same_definitions_as_perf(probe, kernel, tmp_path):
     words = ["-D", "do_sys_openat2 $params", "-D", "tcp_sendmsg size sk->sk_err",
              "-D", "vfs_read file->f_inode->i_sb->s_dev"]
