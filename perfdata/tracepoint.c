@@ -168,6 +168,14 @@ static void simplify_format(GString *format, size_t print_at)
 	}
 }
 
+/* The library takes any other byte for the end of its input, and may then follow a NULL. */
+static bool is_plain_ascii(const char *text)
+{
+	while (g_ascii_isprint(*text) || *text == '\t' || *text == '\n')
+		text++;
+	return !*text;
+}
+
 const struct tracepoint *tracepoint_set_add(tracepoint_set *set, const char *group,
 					    const char *format, GError **error)
 {
@@ -181,7 +189,7 @@ const struct tracepoint *tracepoint_set_add(tracepoint_set *set, const char *gro
 		simplify_format(text, (size_t)(print - format));
 
 	struct tep_event *event = NULL;
-	if (print && strlen(format) <= FORMAT_BYTES_MOST)
+	if (print && strlen(format) <= FORMAT_BYTES_MOST && is_plain_ascii(text->str))
 		tep_parse_format(set->tep, &event, text->str, text->len, group);
 	struct tracepoint *tracepoint = event ? describe_event(event, is_probe ? "" : print) : NULL;
 	if (!tracepoint) {
