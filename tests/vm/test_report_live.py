@@ -14,11 +14,11 @@ FRAME = re.compile(r"^\s+(\w+) (\S+) \((.*)\)$", re.M)
 def test_kernel_and_module_symbols(guest, kp, tmp_path):
     """Each source of symbols gives the frames that the guest's own kallsyms has."""
     guest.run("""
-        export HOME=$PWD
+        export HOME=$(mktemp -d)
         modprobe dummy numdummies=1
         echo 'p:kp/stats dummy:dummy_get_stats64' >>$T/kprobe_events
         kp record -q -g -e kp:stats cat /proc/net/dev >/dev/null
-        cp /proc/kallsyms kallsyms""")
+        cp /proc/kallsyms kallsyms; cp -r ~/.debug .""")
     options = "script", "-i", "perf.data", "-F", "ip,sym,symoff,dso"
 
     def in_kernel(text):
