@@ -39,11 +39,12 @@ def test_file_pipe_and_compression(guest, hits, tmp_path):
 
 def test_stacks_of_a_running_process(guest, hits, tmp_path):
     guest.run(HELPERS + f"""
-        export HOME=$PWD
+        export HOME=$(mktemp -d)
         serve
         kp record -q -e {POKE} -e sched:sched_switch --call-graph dwarf -p $server -- \\
             bash -c 'ask 2; ./hits 5'
-        kp record -q -o faults -e faults -c 1 -d -g --switch-events -a -- ./hits 1""")
+        kp record -q -o faults -e faults -c 1 -d -g --switch-events -a -- ./hits 1
+        cp -r ~/.debug .""")
     text = script(tmp_path)
     assert pokes(text) == [0, 1] and text.startswith("hits ")
     stack = r"getpgid:.*\n.* syscall\+.*\n.* hit\+.*\n.* repeat\+.*\n.* serve\+"

@@ -109,7 +109,7 @@ def test_files_of_a_recording(guest, app):
               "HOME=/run/recorder perf record -q -N --buildid-all -e probe_app:sell ./app")
     own = f"{build_id(app)} {app}"
     everything = lines("kp buildid-list")
-    assert own in everything and everything == lines("perf buildid-list")
+    assert own in everything and everything == lines("perf buildid-list -f")
     assert lines("kp buildid-list -H") == [own]
     assert lines("kp buildid-cache -M perf.data") == everything
     guest.run("HOME=/run/recorder kp buildid-cache -a perf.data")
