@@ -1,4 +1,5 @@
 """Writes perf.data with known contents and no privilege. Debian's perf reads what it writes."""
+import os
 import re
 import struct
 from dataclasses import dataclass
@@ -257,4 +258,6 @@ def calls(program, extra=0, clock=False, **options):
 
 def perf(kp, *arguments, **options):
     """Debian's perf, in the folder and with the home of `kp`."""
-    return run("perf", *arguments, cwd=kp.cwd, env={"HOME": kp.home}, **options)
+    # As root it would look for files in the mount namespace of whatever has a made-up PID.
+    apart = ["unshare", "-pf", "--kill-child", "--mount-proc"] if os.geteuid() == 0 else []
+    return run(*apart, "perf", *arguments, cwd=kp.cwd, env={"HOME": kp.home}, **options)
