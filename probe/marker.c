@@ -174,9 +174,10 @@ static bool check_build(const target *opened, const struct probe_marker *marker,
 /* Its interpreter enters most functions by a path without the marker. Py_Version is new in 3.11. */
 static bool misses_python_calls(const target *opened, const struct sdt_note *note)
 {
+	if (!g_str_equal(note->provider, "python") || !g_str_equal(note->name, "function__entry"))
+		return false;
 	const struct symbol *version = symbol_table_find(opened->symbols, "Py_Version");
-	if (!version || !g_str_equal(note->provider, "python") ||
-	    !g_str_equal(note->name, "function__entry"))
+	if (!version)
 		return false;
 	struct reader reader =
 		reader_start(elf_file_bytes_at(opened->image->code, version->address), 0);
