@@ -130,7 +130,8 @@ class Guest:
             # With a thread for each CPU, QEMU before 8.1 can go on running code that the kernel
             # has patched since, and the guest dies with "Oops: int3".
             "setpriv", "--pdeathsig", "KILL", QEMU, "-accel", "tcg,thread=single",
-            "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt", "-smp", "2", "-m", "4G",
+            # Without rdrand, the first reader of /dev/urandom waits two seconds for entropy.
+            "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand", "-smp", "2", "-m", "4G",
             "-object", "memory-backend-memfd,id=mem,size=4G,share=on", "-numa", "node,memdev=mem",
             "-nodefaults", "-display", "none", "-no-reboot",
             "-serial", f"file:{self.work}/console", "-serial", "stdio",

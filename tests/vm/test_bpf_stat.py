@@ -265,11 +265,17 @@ def test_stacks_of_processes_that_have_gone(bpf):
 
 
 def test_intervals_lose_nothing(bpf):
-    intervals = documents(bpf(f"ask {WRITE} --sum n -I 10 -- ./tally writes 4000"))
+    """The wait forces a second interval with hits, however fast the machine is."""
+    intervals = documents(bpf(f"""
+        ask {WRITE} --sum n -I 10 -o intervals -- sh -c '
+            for round in 1 2 3 4 5; do
+                ./tally writes 4000; until grep -q vfs_write intervals; do sleep 0.05; done
+            done'
+        cat intervals"""))
     groups = [group for interval in intervals for group in interval["groups"]]
     assert len(groups) > 1
-    assert sum(group["count"] for group in groups) == 4000
-    assert sum(group["sum"] for group in groups) == sum(range(4000))
+    assert sum(group["count"] for group in groups) == 5 * 4000
+    assert sum(group["sum"] for group in groups) == 5 * sum(range(4000))
 
 
 @one_kernel
@@ -292,8 +298,8 @@ def test_probes_without_hits_and_the_last_interval(bpf):
 @one_kernel
 def test_a_terminal_is_redrawn(bpf):
     result = bpf(f"""
-        TERM=xterm script -qec "stty rows 16 cols 40; kp stat {TICK} --by n -I 50 -- \\
-            sh -c './tally count 30; sleep 0.3'" /dev/null""")
+        echo './tally count 30; until [ $(grep -c 2J seen) -gt 1 ]; do sleep 0.05; done' >work
+        TERM=xterm script -qfec "stty rows 16 cols 40; kp stat {TICK} --by n -I 50 sh work" seen""")
     *screens, last = result.stdout.split("\x1b[H\x1b[2J")[1:]
     assert len(screens) > 1
     assert all(len(screen.splitlines()) < 16 for screen in screens)

@@ -85,8 +85,10 @@ def test_tells_how_the_command_ended(guest):
 
 
 def test_intervals_add_up(guest, hits):
-    rows = json_lines(guest.run(
-        f"kp stat -j -I 50 -e {POKE} -- sh -c './hits 9; sleep 0.3; ./hits 8'").stdout)
+    rows = json_lines(guest.run(f"""
+        kp stat -j -I 50 -e {POKE} -o rows -- sh -c '
+            ./hits 9; until [ $(grep -c interval rows) -gt 1 ]; do sleep 0.05; done; ./hits 8'
+        grep interval rows""").stdout)
     times = [row["interval"] for row in rows]
     assert len(rows) > 2 and times == sorted(times)
     assert sum(float(row["counter-value"]) for row in rows if row["event-runtime"]) == 17
