@@ -249,25 +249,47 @@ const char *die_linkage_name(const struct die *die)
 	return name ? name : die_string(die, DW_AT_MIPS_linkage_name);
 }
 
+/* With type units, a class may stand outside its scopes, and refer to an entry that is in them. */
+static bool class_stands_elsewhere(const struct die *die, struct die *home)
+{
+	unsigned tag = die_tag(die);
+	return (tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+		tag == DW_TAG_union_type) &&
+	       (die_origin(die, home) || die_reference(die, DW_AT_signature, home));
+}
+
+static void prepend_scopes(GString *name, struct die inner)
+{
+	struct die root;
+	for (unsigned hops = 0; hops < DIE_ORIGINS_MOST && unit_root(inner.unit, &root); hops++) {
+		g_autoptr(GArray) path = die_path(&root, inner.offset);
+		/* The first is the unit. The last is part of a scope unless it is the named entry.
+		 */
+		guint count = path && path->len ? path->len - !hops : 0;
+		for (; count > 1; count--) {
+			const struct die *outer = &g_array_index(path, struct die, count - 1);
+			if (class_stands_elsewhere(outer, &inner))
+				break;
+			const char *part = die_name(outer);
+			if (!part && die_tag(outer) == DW_TAG_namespace)
+				part = "(anonymous namespace)";
+			if (part)
+				g_string_prepend(g_string_prepend(name, "::"), part);
+		}
+		if (count <= 1)
+			return;
+	}
+}
+
 char *die_qualified_name(const struct die *die)
 {
 	const char *own = die_name(die);
 	struct die declaration = *die;
 	for (unsigned i = 0; i < DIE_ORIGINS_MOST && die_origin(&declaration, &declaration);)
 		i++;
-	struct die root;
-	if (!own || unit_is_c(declaration.unit) || !unit_root(declaration.unit, &root))
+	if (!own || unit_is_c(declaration.unit))
 		return g_strdup(own);
-
-	GString *name = g_string_new(NULL);
-	g_autoptr(GArray) path = die_path(&root, declaration.offset);
-	for (guint i = 1; path && i + 1 < path->len; i++) {
-		const struct die *outer = &g_array_index(path, struct die, i);
-		const char *part = die_name(outer);
-		if (!part && die_tag(outer) == DW_TAG_namespace)
-			part = "(anonymous namespace)";
-		if (part)
-			g_string_append_printf(name, "%s::", part);
-	}
-	return g_string_free(g_string_append(name, own), FALSE);
+	GString *name = g_string_new(own);
+	prepend_scopes(name, declaration);
+	return g_string_free(name, FALSE);
 }

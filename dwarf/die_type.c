@@ -207,18 +207,38 @@ static void place_member(const struct die *die, struct type_member *member)
 	}
 }
 
+/* In C++, the names of a plain enum belong to the class that it is declared in. */
+static void add_enumerators_as_members(const struct die *enumeration, GArray *found)
+{
+	struct type type = type_at(enumeration, 0);
+	struct die die;
+	if (!die_of(type, &die) || die_number(&die, DW_AT_enum_class, 0))
+		return;
+	for (bool more = die_child(&die, &die); more; more = die_next(&die)) {
+		struct type_member member = { die_name(&die), type, .is_static = true,
+					      .entry = type_at(&die, 0) };
+		if (member.name)
+			g_array_append_val(found, member);
+	}
+}
+
 static void members(struct type type, GArray *found)
 {
 	struct die die;
 	for (bool more = die_of(type, &die) && die_child(&die, &die); more; more = die_next(&die)) {
-		bool is_base = die_tag(&die) == DW_TAG_inheritance;
-		if ((!is_base && die_tag(&die) != DW_TAG_member) ||
-		    die.abbrev->flags & ABBREV_DECLARATION)
+		unsigned tag = die_tag(&die);
+		if (tag == DW_TAG_enumeration_type && unit_is_cxx(die.unit))
+			add_enumerators_as_members(&die, found);
+		if (tag != DW_TAG_inheritance && tag != DW_TAG_member && tag != DW_TAG_variable)
 			continue;
-		struct type_member member = { is_base ? NULL : die_name(&die), die_type(&die),
+		struct type_member member = { tag == DW_TAG_inheritance ? NULL : die_name(&die),
+					      die_type(&die),
+					      .is_static = tag == DW_TAG_variable ||
+							   die.abbrev->flags & ABBREV_DECLARATION,
 					      .entry = type_at(&die, 0) };
 		place_member(&die, &member);
-		g_array_append_val(found, member);
+		if (member.name || !member.is_static)
+			g_array_append_val(found, member);
 	}
 }
 

@@ -3,7 +3,6 @@ sources = files(
   'abbrev.c',
   'body.c',
   'call_frames.c',
-  'class_scope.c',
   'convention.c',
   'debug_info.c',
   'die.c',

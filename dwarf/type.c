@@ -99,6 +99,9 @@ GArray *type_members(struct type type)
 	type = type_resolve_defined(type, &info);
 	if (info.kind == TYPE_STRUCT || info.kind == TYPE_UNION)
 		type.source->members(type, members);
+	for (guint i = members->len; i--;)
+		if (g_array_index(members, struct type_member, i).is_static)
+			g_array_remove_index(members, i);
 	return members;
 }
 
@@ -116,13 +119,29 @@ struct member_search {
 	const char *name; /* NULL for every name. */
 	GArray *found;
 	unsigned visited;
+	bool met_declaration;
 	struct type outers[TYPE_DEPTH_MOST];
 };
+
+static bool is_same(struct type a, struct type b)
+{
+	return a.owner == b.owner && a.id == b.id;
+}
 
 static bool holds_itself(const struct member_search *search, struct type type, unsigned depth)
 {
 	for (unsigned i = 0; i < depth; i++)
-		if (search->outers[i].owner == type.owner && search->outers[i].id == type.id)
+		if (is_same(search->outers[i], type))
+			return true;
+	return false;
+}
+
+/* A static member is one thing, by however many ways it is inherited. */
+static bool is_found_already(const struct member_search *search, const struct type_member *member)
+{
+	for (guint i = 0; member->is_static && search->name && i < search->found->len; i++)
+		if (is_same(g_array_index(search->found, struct type_member, i).entry,
+			    member->entry))
 			return true;
 	return false;
 }
@@ -135,7 +154,13 @@ static void collect_members(struct member_search *search, const struct type_memb
 	    holds_itself(search, outer->type, depth))
 		return;
 	search->outers[depth] = outer->type;
-	g_autoptr(GArray) members = type_members(outer->type);
+	struct type_info info;
+	struct type defined = type_resolve_defined(outer->type, &info);
+	search->met_declaration |= info.is_declaration;
+	if (info.is_declaration || (info.kind != TYPE_STRUCT && info.kind != TYPE_UNION))
+		return;
+	g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct type_member));
+	defined.source->members(defined, members);
 	search->visited += members->len;
 	bool hidden = false;
 	for (guint i = 0; search->name && i < members->len; i++)
@@ -147,29 +172,39 @@ static void collect_members(struct member_search *search, const struct type_memb
 		member.offset_unknown |= outer->offset_unknown;
 		if (!member.name && !hidden)
 			collect_members(search, &member, depth + 1);
-		else if (member.name && (!search->name || g_str_equal(member.name, search->name)))
+		else if (member.name && (!search->name || g_str_equal(member.name, search->name)) &&
+			 !is_found_already(search, &member))
 			g_array_append_val(search->found, member);
 	}
 }
 
-static GArray *search_members(struct type type, const char *name)
+static GArray *search_members(struct type type, const char *name, bool *met_declaration)
 {
 	struct member_search search = { name,
 					g_array_new(FALSE, FALSE, sizeof(struct type_member)) };
 	collect_members(&search, &(struct type_member){ .type = type }, 0);
+	if (met_declaration)
+		*met_declaration = search.met_declaration;
 	return search.found;
 }
 
 bool type_find_member(struct type type, const char *name, struct type_member *found)
 {
-	g_autoptr(GArray) members = search_members(type, name);
+	g_autoptr(GArray) members = search_members(type, name, NULL);
 	if (members->len != 1)
 		return false;
 	*found = g_array_index(members, struct type_member, 0);
 	return true;
 }
 
+enum member_presence type_has_member(struct type type, const char *name)
+{
+	bool met_declaration;
+	g_autoptr(GArray) members = search_members(type, name, &met_declaration);
+	return members->len ? MEMBER_PRESENT : met_declaration ? MEMBER_IN_DOUBT : MEMBER_ABSENT;
+}
+
 GArray *type_named_members(struct type type)
 {
-	return search_members(type, NULL);
+	return search_members(type, NULL, NULL);
 }

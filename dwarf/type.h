@@ -60,6 +60,7 @@ struct type_member {
 	uint64_t bit_offset;
 	unsigned bit_size;   /* 0 unless it is a bitfield. */
 	bool offset_unknown; /* A virtual base class. */
+	bool is_static;	     /* Or an enumerator of the class: it has no place in the object. */
 	struct type entry;   /* Its own, if DWARF describes it: see type_die(). */
 };
 
@@ -85,9 +86,18 @@ struct type type_resolve_defined(struct type type, struct type_info *info);
 /* As -V prints it: "struct file*", "char[16]". */
 char *type_name(struct type type);
 
+/* Those that an object holds. The functions below find static ones too. */
 GArray *type_members(struct type type);
 GArray *type_enumerators(struct type type);
 /* Looks through anonymous members and base classes. False if there is none, or no single one. */
 bool type_find_member(struct type type, const char *name, struct type_member *found);
+
+enum member_presence {
+	MEMBER_ABSENT,
+	MEMBER_PRESENT,	 /* Once or more. */
+	MEMBER_IN_DOUBT, /* Not seen, but the class or one of its bases is only declared. */
+};
+
+enum member_presence type_has_member(struct type type, const char *name);
 /* Every member that type_find_member() can reach, with offsets from the start of @type. */
 GArray *type_named_members(struct type type);

@@ -33,7 +33,7 @@ static bool is_hidden(struct type type, const GArray *members, const struct type
 		const struct type_member *other = &g_array_index(members, struct type_member, i);
 		if (other != member && g_str_equal(other->name, member->name))
 			return !type_find_member(type, member->name, &visible) ||
-			       visible.bit_offset != member->bit_offset;
+			       visible.is_static || visible.bit_offset != member->bit_offset;
 	}
 	return false;
 }
@@ -62,7 +62,7 @@ static void add_leaves(GArray *leaves, const struct leaf *node, unsigned depth, 
 	for (guint i = 0; i < members->len; i++) {
 		const struct type_member *member = &g_array_index(members, struct type_member, i);
 		if (leaves->len > OBJECT_LEAVES_MOST || member->offset_unknown ||
-		    g_str_has_prefix(member->name, "_vptr") ||
+		    member->is_static || g_str_has_prefix(member->name, "_vptr") ||
 		    is_hidden(node->type, members, member))
 			continue;
 		g_autofree char *path = g_strconcat(node->path, ".", member->name, NULL);

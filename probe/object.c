@@ -5,6 +5,7 @@
 #include "base/similar.h"
 #include "base/text.h"
 #include "dwarf/die_type.h"
+#include "dwarf/globals.h"
 #include "dwarf/locate.h"
 #include "probe/per_cpu.h"
 
@@ -103,7 +104,8 @@ static bool dots_follow_pointers(const struct site *site)
 static bool enter_member(struct object *object, const char *name)
 {
 	struct type_member member;
-	if (!type_find_member(object->type, name, &member) || member.offset_unknown)
+	if (!type_find_member(object->type, name, &member) || member.offset_unknown ||
+	    member.is_static)
 		return false;
 	object->type = member.type;
 	object->bit_offset += member.bit_offset;
@@ -267,6 +269,32 @@ static void enter_smart_pointer(struct object *object)
 	}
 }
 
+/* The way to the object plays no part, so its pointer may be gone. */
+static bool step_to_static(const struct walker *walker, struct object *object,
+			   const struct type_member *member, failure *why)
+{
+	struct die declaration = type_die(member->entry);
+	*object = (struct object){ member->type, .declaration = declaration };
+	variable_locate(walker->target->debug, walker->site, &declaration, &object->location);
+	if (object->location.pieces[0].kind != PIECE_ABSENT)
+		return true;
+	g_autofree char *qualified = die_qualified_name(&declaration);
+	g_autofree char *whole = g_strconcat("::", qualified, NULL);
+	struct variable variable;
+	enum global_match match =
+		global_find(walker->target->debug, walker->site, whole, &variable, NULL);
+	if (match == GLOBAL_AMBIGUOUS)
+		return failure_set(why, "ambiguous", "is ambiguous: several variables are named %s",
+				   qualified);
+	if (match == GLOBAL_MISSING)
+		return failure_set(
+			why, "elsewhere",
+			"has no known place: the debug info only declares this static member");
+	object->type = variable.type;
+	object->location = variable.location;
+	return true;
+}
+
 static bool step_to_member(const struct walker *walker, struct object *object,
 			   const struct access_step *step, const char *path, bool was_reference,
 			   failure *why)
@@ -295,6 +323,8 @@ static bool step_to_member(const struct walker *walker, struct object *object,
 	struct type_member member;
 	if (!type_find_member(type, step->member, &member))
 		return refuse_member(type, step->member, why);
+	if (member.is_static)
+		return step_to_static(walker, object, &member, why);
 	if (member.offset_unknown)
 		return refuse_virtual(why);
 	if (info.kind == TYPE_POINTER && !object_follow(walker, object, 0, why))

@@ -2,7 +2,6 @@
 
 #include "base/similar.h"
 #include "base/text.h"
-#include "dwarf/class_scope.h"
 #include "dwarf/convention.h"
 #include "dwarf/die_type.h"
 #include "dwarf/globals.h"
@@ -150,11 +149,22 @@ static const struct local *find_this(const visible *scope)
 	return self && unit_is_cxx(die_abstract(&self->die).unit) ? self : NULL;
 }
 
-static bool points_to_member(struct type pointer, const char *name, struct type_member *member)
+static struct type pointee_of(struct type pointer)
 {
 	struct type_info info;
 	type_resolve(pointer, &info);
-	return type_find_member(info.target, name, member);
+	return info.target;
+}
+
+/* In clang's lambdas, `this` is the closure, whose member `this` is the one that the source means.
+ */
+static enum member_presence this_has(const struct local *self, const char *name, bool *is_captured)
+{
+	struct type own = pointee_of(die_type(&self->die));
+	struct type_member captured;
+	enum member_presence presence = type_has_member(own, name);
+	*is_captured = presence == MEMBER_ABSENT && type_find_member(own, "this", &captured);
+	return *is_captured ? type_has_member(pointee_of(captured.type), name) : presence;
 }
 
 static bool step_to(const visible *scope, const char *name, struct object *object, failure *why)
@@ -163,19 +173,15 @@ static bool step_to(const visible *scope, const char *name, struct object *objec
 			   &(struct access_step){ STEP_ARROW, (char *)name }, "this", why);
 }
 
-/* Sets @why if it is a member that cannot be reached. In clang's lambdas, `this` is the closure. */
+/* Sets @why if it is a member that cannot be reached. */
 static bool find_member(const visible *scope, const char *name, struct object *object, failure *why)
 {
 	const struct local *self = find_this(scope);
-	struct type_member member;
-	if (!self)
-		return false;
-	bool is_own = points_to_member(die_type(&self->die), name, &member);
-	if (!is_own && !(points_to_member(die_type(&self->die), "this", &member) &&
-			 points_to_member(member.type, name, &member)))
+	bool is_captured;
+	if (!self || this_has(self, name, &is_captured) != MEMBER_PRESENT)
 		return false;
 	object_of_local(scope, self, object);
-	if (is_own || step_to(scope, "this", object, why))
+	if (!is_captured || step_to(scope, "this", object, why))
 		step_to(scope, name, object, why);
 	return true;
 }
@@ -231,18 +237,16 @@ static enum global_match find_global(const visible *scope, const char *name, str
 	return match;
 }
 
-/* The same, for a name that something other than a local or a data member may hide. */
+/* The same, for a name that something other than a local or a known member may hide. */
 static enum global_match find_unhidden(const visible *scope, const char *name,
 				       struct object *object, failure *why)
 {
 	const struct local *self = strstr(name, "::") ? NULL : find_this(scope);
-	g_autofree char *member = NULL;
-	enum class_answer answer =
-		self ? class_find_static(&self->die, name, &member) : CLASS_LACKS;
-	enum global_match match = find_global(scope, member ? member : name, object, why);
+	bool is_captured;
+	enum global_match match = find_global(scope, name, object, why);
 	if (match != GLOBAL_FOUND)
 		return match;
-	if (answer == CLASS_IN_DOUBT)
+	if (self && this_has(self, name, &is_captured) == MEMBER_IN_DOUBT)
 		failure_set(
 			why, "ambiguous",
 			"is ambiguous: the debug info lacks a base class, which may have a member of that name");
