@@ -74,7 +74,8 @@ void arguments_clear(struct arguments *arguments);
 bool option_number(const char *name, const char *value, guint64 least, guint64 most,
 		   guint64 *number, GError **error);
 
-/* The long name of @key, which @specs must hold. */
+/* The entry of @key, which @specs must hold, and its long name. */
+const struct option_spec *option_find(const struct option_spec *specs, int key);
 const char *option_name(const struct option_spec *specs, int key);
 /* "-x, --exec PATH" */
 char *option_forms(const struct option_spec *spec);

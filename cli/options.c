@@ -209,11 +209,16 @@ void arguments_clear(struct arguments *arguments)
 	g_clear_pointer(&arguments->words, g_ptr_array_unref);
 }
 
-const char *option_name(const struct option_spec *specs, int key)
+const struct option_spec *option_find(const struct option_spec *specs, int key)
 {
 	while (specs->key != key)
 		specs++;
-	return specs->name;
+	return specs;
+}
+
+const char *option_name(const struct option_spec *specs, int key)
+{
+	return option_find(specs, key)->name;
 }
 
 bool option_number(const char *name, const char *value, guint64 least, guint64 most,

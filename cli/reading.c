@@ -125,9 +125,7 @@ void reading_warn_of_unused(const struct reading *state, const struct arguments 
 {
 	for (guint i = 0; state->header_only && i < arguments->options->len; i++) {
 		int key = g_array_index(arguments->options, struct given_option, i).key;
-		const struct option_spec *spec = specs;
-		while (spec->key != key)
-			spec++;
+		const struct option_spec *spec = option_find(specs, key);
 		if (key == READING_INPUT || key >= READING_FORCE || spec->flags & OPTION_HIDDEN ||
 		    !g_strcmp0(spec->name, "stdio"))
 			continue;

@@ -1,6 +1,7 @@
 #include "elf/dynamic.h"
 
 #include "elf/arch.h"
+#include "elf/relocations.h"
 
 enum {
 	VERSION_HIDDEN = 0x8000
@@ -70,22 +71,12 @@ bool dynamic_find_version(const elf_file *file, const char *name, const char *ve
 	return false;
 }
 
-static bool relocation_at(const struct table *table, int index, GElf_Rela *entry)
+static bool is_wanted(const struct relocation_walk *walk, const struct relocation *entry,
+		      const char *name, uint64_t address)
 {
-	if (table->header.sh_type == SHT_RELA)
-		return gelf_getrela(table->data, index, entry);
-	GElf_Rel plain;
-	if (!gelf_getrel(table->data, index, &plain))
-		return false;
-	*entry = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
-	return true;
-}
-
-static bool is_wanted(const struct table *symbols, const GElf_Sym *symbol, const char *name,
-		      uint64_t address)
-{
+	const GElf_Sym *symbol = &entry->symbol;
 	if (symbol->st_shndx == SHN_UNDEF)
-		return name && has_name(symbols, symbol->st_name, name);
+		return name && !g_strcmp0(relocation_symbol_name(walk, entry), name);
 	return !name && symbol->st_value == address && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
 }
 
@@ -95,15 +86,11 @@ bool dynamic_find_slot(const elf_file *file, const char *name, uint64_t address,
 	if (!section && !(section = elf_file_section_named(file, ".rel.dyn")))
 		return false;
 	const struct arch *arch = arch_of_file(file, NULL);
-	struct table entries = table_at(file, section->index);
-	struct table symbols = table_of_type(file, SHT_DYNSYM);
-	GElf_Rela entry;
-	GElf_Sym symbol;
-	for (int i = 0; arch && relocation_at(&entries, i, &entry); i++) {
-		if (GELF_R_TYPE(entry.r_info) == arch->slot_relocation && !entry.r_addend &&
-		    gelf_getsym(symbols.data, (int)GELF_R_SYM(entry.r_info), &symbol) &&
-		    is_wanted(&symbols, &symbol, name, address)) {
-			*slot = entry.r_offset;
+	struct relocation_walk walk = relocations_of(file, section);
+	for (struct relocation entry; arch && relocation_next(&walk, &entry);) {
+		if (entry.type == arch->slot_relocation && !entry.addend &&
+		    is_wanted(&walk, &entry, name, address)) {
+			*slot = entry.place;
 			return true;
 		}
 	}

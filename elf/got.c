@@ -1,5 +1,7 @@
 #include "elf/got.h"
 
+#include "elf/relocations.h"
+
 enum {
 	JUMP_END_MOST = 11 /* endbr64, a prefix and the jump. */
 };
@@ -20,26 +22,15 @@ static bool holds(const got *table, uint64_t address)
 
 static void add_relocations(got *table, const struct elf_section *section)
 {
-	Elf *elf = elf_file_handle(table->file);
-	GElf_Shdr relocations;
-	GElf_Shdr symbols;
-	if (!section || !gelf_getshdr(elf_getscn(elf, section->index), &relocations) ||
-	    !gelf_getshdr(elf_getscn(elf, relocations.sh_link), &symbols))
-		return;
-	Elf_Data *entries = elf_getdata(elf_getscn(elf, section->index), NULL);
-	Elf_Data *named = elf_getdata(elf_getscn(elf, relocations.sh_link), NULL);
-	GElf_Rela entry;
-	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
-		if (!holds(table, entry.r_offset))
+	struct relocation_walk walk = relocations_of(table->file, section);
+	for (struct relocation entry; relocation_next(&walk, &entry);) {
+		if (!holds(table, entry.place))
 			continue;
-		GElf_Sym symbol = { 0 };
-		gelf_getsym(named, (int)GELF_R_SYM(entry.r_info), &symbol);
-		struct got_slot slot = { symbol.st_value + (uint64_t)entry.r_addend };
-		if (symbol.st_name)
-			slot.name = elf_strptr(elf, symbols.sh_link, symbol.st_name);
-		if (symbol.st_name && symbol.st_shndx == SHN_UNDEF)
+		struct got_slot slot = { entry.symbol.st_value + entry.addend,
+					 relocation_symbol_name(&walk, &entry) };
+		if (entry.symbol.st_name && entry.symbol.st_shndx == SHN_UNDEF)
 			slot.address = 0;
-		g_hash_table_insert(table->relocated, GSIZE_TO_POINTER(entry.r_offset),
+		g_hash_table_insert(table->relocated, GSIZE_TO_POINTER(entry.place),
 				    g_memdup2(&slot, sizeof(slot)));
 	}
 }

@@ -21,6 +21,7 @@ sources = files(
   'module_end.c',
   'qualified_name.c',
   'relocate.c',
+  'relocations.c',
   'running_kernel.c',
   'sdt.c',
   'sdt_operand.c',

@@ -2,51 +2,35 @@
 
 #include "base/error.h"
 #include "elf/arch.h"
-
-static bool read_relocation(Elf_Data *table, int index, GElf_Rela *entry)
-{
-	if (table->d_type == ELF_T_RELA)
-		return gelf_getrela(table, index, entry);
-	GElf_Rel plain;
-	if (!gelf_getrel(table, index, &plain))
-		return false;
-	*entry = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
-	return true;
-}
+#include "elf/relocations.h"
 
 bool relocate_section(const elf_file *file, unsigned relocations, const struct elf_section *target,
 		      uint8_t *data, size_t size, GError **error)
 {
-	Elf *elf = elf_file_handle(file);
 	const struct arch *arch = arch_of_file(file, error);
 	if (!arch)
 		return false;
-	GElf_Shdr header = { 0 };
-	gelf_getshdr(elf_getscn(elf, relocations), &header);
-	Elf_Data *table = elf_getdata(elf_getscn(elf, relocations), NULL);
-	Elf_Data *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
-	if (!table || !symbols)
+	struct relocation_walk walk = relocations_of(file, elf_file_section(file, relocations));
+	if (!walk.entries || !walk.symbols)
 		return error_set(error, ERROR_BAD_DATA, "its relocations are damaged");
 
-	GElf_Rela entry;
-	for (int i = 0; read_relocation(table, i, &entry); i++) {
-		struct relocation_kind kind = arch->relocation(GELF_R_TYPE(entry.r_info));
-		GElf_Sym symbol;
-		if (!gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol) ||
-		    entry.r_offset > size || kind.size > size - entry.r_offset)
-			return error_set(error, ERROR_BAD_DATA, "its relocation %d is damaged", i);
-		if (!kind.size || symbol.st_shndx == SHN_UNDEF)
+	for (struct relocation entry; relocation_next(&walk, &entry);) {
+		struct relocation_kind kind = arch->relocation(entry.type);
+		if (!entry.has_symbol || entry.place > size || kind.size > size - entry.place)
+			return error_set(error, ERROR_BAD_DATA, "its relocation %d is damaged",
+					 walk.next - 1);
+		if (!kind.size || entry.symbol.st_shndx == SHN_UNDEF)
 			continue;
 		uint64_t value = 0;
-		if (table->d_type == ELF_T_REL)
-			memcpy(&value, data + entry.r_offset, kind.size);
-		value = GUINT64_FROM_LE(value) + (uint64_t)entry.r_addend +
-			elf_file_symbol_address(file, symbol.st_shndx, symbol.st_value);
+		if (walk.entries->d_type == ELF_T_REL)
+			memcpy(&value, data + entry.place, kind.size);
+		value = GUINT64_FROM_LE(value) + entry.addend +
+			elf_file_symbol_address(file, entry.symbol.st_shndx, entry.symbol.st_value);
 		if (kind.pc_relative)
-			value -= target->address + entry.r_offset;
+			value -= target->address + entry.place;
 		value = GUINT64_TO_LE(value);
-		memcpy(data + entry.r_offset, &value, kind.size);
+		memcpy(data + entry.place, &value, kind.size);
 	}
-	elf_file_release(file, (struct bytes){ table->d_buf, table->d_size });
+	elf_file_release(file, (struct bytes){ walk.entries->d_buf, walk.entries->d_size });
 	return true;
 }

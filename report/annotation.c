@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/similar.h"
 #include "base/text.h"
+#include "elf/relocations.h"
 #include "report/source_lines.h"
-#include "report/stubs.h"
 
 static void free_annotation(void *data)
 {
@@ -143,11 +143,15 @@ static GHashTable *read_relocations(elf_file *file, const struct code *code)
 	const struct elf_section *section = elf_file_section_named(file, name);
 	if (elf_file_header(file)->e_type != ET_REL || !section)
 		return names;
-	g_autoptr(GArray) references = references_read(file, section);
-	for (guint i = 0; i < references->len; i++) {
-		const struct reference *reference = &g_array_index(references, struct reference, i);
-		g_hash_table_insert(names, GSIZE_TO_POINTER(text->address + reference->place),
-				    (char *)reference->name);
+	struct relocation_walk walk = relocations_of(file, section);
+	for (struct relocation entry; relocation_next(&walk, &entry);) {
+		const struct elf_section *home = elf_file_section(file, entry.symbol.st_shndx);
+		const char *target = entry.symbol.st_name || !home
+					     ? relocation_symbol_name(&walk, &entry)
+					     : home->name;
+		if (target && *target)
+			g_hash_table_insert(names, GSIZE_TO_POINTER(text->address + entry.place),
+					    (char *)target);
 	}
 	return names;
 }
