@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import FIXTURES, KP
+from oracle import generator
 from oracle.against_gdb import compare, summary
 from oracle.libdw import Walk
 from oracle.plan import in_parallel
@@ -54,6 +55,20 @@ def test_values_reach_and_lines(kp, compile, walk, sweep):
     assert whole.share("scalars: reached", "scalars") >= (90 if sweep else 85)
     for tally in tallies.values() if sweep else [whole]:
         assert tally.share("lines: accepted", "lines") >= 99, tally.explain("lines")
+
+
+def test_generated_programs(kp, compile, walk, sweep, tmp_path):
+    """They split structs into pieces and shadow names far more often than real code does."""
+    def judge(seed):
+        source = tmp_path / f"s{seed}.c"
+        source.write_text(generator.Program(seed, source.name).text)
+        cc, flags = generator.BUILDS[seed % len(generator.BUILDS)]
+        return compare(kp, walk, compile(source, f"-g -w {flags}", cc=cc))
+
+    whole = Tally.sum(in_parallel(judge, range(2000, 2216) if sweep else (2024, 2031, 2035, 2043)))
+    print(f"\nGenerated programs against gdb: {summary(whole)}")
+    whole.require_none("wrong")
+    assert whole["values: as gdb"] > 1000
 
 
 def next_slot(site):

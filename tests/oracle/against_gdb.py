@@ -33,6 +33,12 @@ def sites_of(answer):
     return [site | {"spec": answer["spec"]} for site in answer["sites"]]
 
 
+def note_next_statements(sites, rows):
+    starts = sorted(address for address in rows if any(row.is_statement for row in rows[address]))
+    for site in sites:
+        site["next_statement"] = starts[bisect.bisect(starts, address_of(site)) % len(starts)]
+
+
 def check_place(site, rows, tally):
     """The view that excuses a difference from gdb must be that of a statement of the line."""
     here = rows[address_of(site)]
@@ -70,9 +76,8 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
         sites += [site for site in sites_of(answer) if site["arguments"]]
 
     rows = readelf.line_rows(program)
-    starts = sorted(address for address in rows if any(row.is_statement for row in rows[address]))
+    note_next_statements(sites, rows)
     for site in sites:
-        site["next_statement"] = starts[bisect.bisect(starts, address_of(site)) % len(starts)]
         check_place(site, rows, tally)
         if tamper:
             tamper(site)

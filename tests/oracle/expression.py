@@ -5,7 +5,8 @@ gdb 13 ignores location views. This is the judge where that makes a difference.
 import operator
 import re
 
-from .fetch import MASK, signed
+from .fetch import MASK, Fault, signed
+from .layout import is_signed
 
 REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
 BINARY = {
@@ -22,10 +23,11 @@ class Unknown(Exception):
 
 
 class Evaluator:
-    """`machine` has register(name), read(address, size), cfa() and bias."""
+    """`machine` has register(name), read(address, size), cfa() and bias. `dies` are by offset."""
 
-    def __init__(self, machine, frame_base, at_entry):
+    def __init__(self, machine, frame_base, at_entry, dies):
         self.machine, self.frame_base, self.at_entry = machine, frame_base, at_entry
+        self.dies = dies
 
     def contents(self, expression, size, hole):
         """The object's bytes, with the byte `hole` for those that are not known."""
@@ -39,7 +41,7 @@ class Evaluator:
                 length = (bits + skip + 7) // 8
                 try:
                     number = self.piece(pending, length) >> skip
-                except Unknown:
+                except (Unknown, Fault):
                     number = int.from_bytes(bytes([hole]) * length, "little")
                 whole |= (number & (1 << bits) - 1) << filled
                 filled, pending = filled + bits, []
@@ -71,6 +73,16 @@ class Evaluator:
         register = re.match(r"DW_OP_reg(\d+)", self.frame_base)
         return self.register(register[1]) if register else self.machine.cfa()
 
+    def convert(self, number, offset):
+        if not offset:
+            return number
+        kind = self.dies[offset]
+        bits = 8 * kind.number("byte_size")
+        if bits > 64 or "float" in kind.text("encoding"):
+            raise Unknown
+        number &= (1 << bits) - 1
+        return signed(number, bits) if is_signed(kind) else number
+
     def compute(self, operations):
         stack = []
         for text in operations:
@@ -91,6 +103,8 @@ class Evaluator:
                 number = self.load(stack.pop(), 8 if name == "deref" else int(operand))
             elif name == "dup":
                 number = stack[-1]
+            elif name in ("convert", "GNU_convert"):
+                number = self.convert(stack.pop(), int(re.search(r"<(\w+)>", text)[1], 16))
             elif name in UNARY:
                 number = UNARY[name](stack.pop())
             elif name in BINARY:

@@ -12,6 +12,8 @@ def follow(fetch, machine, size=8):
     """Only the outermost load has the size of the type; the others load pointers."""
     if load := re.fullmatch(r"([+-])u?(\w+)\((.*)\)", fetch):
         return int.from_bytes(machine.read(address(load, machine), size), "little")
+    if fetch.startswith("@0x"):
+        return int.from_bytes(machine.read(int(fetch[1:], 16), size), "little")
     if fetch.startswith("%"):
         return machine.register(fetch[1:] if fetch[1] == "r" else f"r{fetch[1:]}")
     if fetch.startswith("\\"):

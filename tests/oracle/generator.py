@@ -18,6 +18,9 @@ RECORDS = {
 }
 LINKAGES = ["static inline __attribute__((always_inline))", "static inline",
             "static __attribute__((noinline))", "__attribute__((noinline))"]
+BUILDS = [("gcc", "-O2"), ("clang", "-O0"), ("gcc", "-Os -gdwarf-4"), ("clang", "-O2"),
+          ("gcc", "-O0 -gdwarf-4"), ("gcc", "-O2 -flto"), ("clang", "-Os -gdwarf-4"),
+          ("gcc", "-O3 -fno-omit-frame-pointer -no-pie"), ("clang", "-O2 -flto")]
 PRELUDE = """\
 #include <stdio.h>
 #ifdef TELLING

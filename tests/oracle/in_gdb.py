@@ -47,6 +47,8 @@ class Stop:
         is_here = any(low <= self.address < high for copy in copies for low, high in copy.ranges)
         self.symbols = stopped.visible(owning_blocks(site, machine.bias) if is_here else [],
                                        site["line"])
+        self.declared = [die for copy in copies
+                         for die in (copy.at(copy.own.get("abstract_origin")) or copy).members]
         self.dies = defaultdict(list)
         for scope in copies:
             for die in scope.variables:
@@ -60,6 +62,15 @@ class Stop:
     def by_gdb(self, name, steps):
         symbol = self.symbols.get(name)
         return symbol and stopped.printed(lambda: symbol.value(self.machine.frame), steps)
+
+    def hidden_global(self, name, theirs):
+        """What `name` means above the declaration of a local of that name. gdb has that local, or
+        a valueless one from a block without addresses. known_answers.py judges this exactly."""
+        line, symbol = self.site["line"], self.symbols.get(name)
+        is_later = any(die.tag == "variable" and die.name == name
+                       and (die.number("decl_line") or 0) >= line for die in self.declared)
+        return is_later and (theirs is None or symbol.line >= line) and (
+            gdb.lookup_global_symbol(name))
 
     def entry_here(self, die):
         return next((entry for entry in die.entries if entry.start <= self.place < entry.end), None)
@@ -80,29 +91,35 @@ class Stop:
     def by_readelf(self, die, steps):
         """The value at this view."""
         access = layout.access(die, steps)
+        if not access:
+            return None
         try:
-            data = access and self.read(die, access.offsets, (access.skip + access.bits + 7) // 8)
+            readings = [self.read(die, access.offsets, (access.skip + access.bits + 7) // 8, hole)
+                        for hole in (0, 255)]
         except Fault:
             return None
-        if not data:
+        if not all(readings):
             return None
-        number = int.from_bytes(data, "little") >> access.skip & (1 << access.bits) - 1
+        number, other = (int.from_bytes(data, "little") >> access.skip & (1 << access.bits) - 1
+                         for data in readings)
+        if number != other:
+            return None
         return signed(number, access.bits) if access.is_signed else number
 
-    def read(self, die, offsets, size):
+    def read(self, die, offsets, size, hole):
+        """The bytes, with `hole` for what the location leaves out."""
         entry, function = self.entry_here(die), self.tree.function(self.address)
+        if not entry and self.is_passed_here(die):
+            entry = next((each for each in die.entries if each.start[0] == self.address), None)
         if not entry:
             return None
         start, *further = offsets
         if gone := re.fullmatch(IMPLICIT_POINTER, entry.expression):
             return further and self.read(die.at(gone[1]), [int(gone[2]) + further[0], *further[1:]],
-                                         size)
+                                         size, hole)
         evaluator = Evaluator(self.machine, function.expression("frame_base"),
-                              self.address == function.ranges[0][0])
-        end = start + (8 if further else size)
-        data, other = (evaluator.contents(entry.expression, end, hole)[start:] for hole in (0, 255))
-        if data != other:
-            return None
+                              self.address == function.ranges[0][0], self.tree.dies)
+        data = evaluator.contents(entry.expression, start + (8 if further else size), hole)[start:]
         for count, offset in enumerate(further, 1):
             data = self.machine.read(int.from_bytes(data, "little") + offset,
                                      size if count == len(further) else 8)
@@ -121,6 +138,9 @@ class Stop:
         detail = f"{argument['expression']}={fetch} is {ours}"
         if ours is None:
             verdict = "values: bad pointer for both" if theirs is None else "wrong: faults"
+        elif (outer := self.hidden_global(name, theirs)) and same(
+                ours, bits, stopped.printed(outer.value, steps)):
+            verdict = "values: as gdb"
         else:
             verdict = self.verdict(name, steps, lambda value: same(ours, bits, value), theirs)
         self.note(verdict, f"{detail}, gdb has {theirs}")
@@ -213,27 +233,42 @@ def recorded(site, machine):
             yield argument, None, 64
 
 
-def judged_at(site, tree):
-    """gdb knows the parameters of unoptimized code only once the prologue has stored them."""
-    function = tree.function(address_of(site))
-    is_early = function and function.ranges[0][0] == address_of(site) and any(
-        "DW_OP_fbreg: -" in die.own.get("location", "") for die in function.children
-        if die.tag == "formal_parameter")
-    return site["next_statement"] if is_early and not site["shared"] else address_of(site)
+def moments(site, tree):
+    """Where gdb can judge which part of `site`. At a function's first instruction, it knows a
+    parameter in the frame only once the prologue has stored it, or has set the frame's base."""
+    here, function = address_of(site), tree.function(address_of(site))
+    if not function or function.ranges[0][0] != here:
+        return [(here, site)]
+    parameters = [die for die in function.children if die.tag == "formal_parameter"]
+    slots = {die.name: die.own["location"] for die in parameters
+             if re.search(r"DW_OP_f?breg", die.own.get("location", ""))}
+    if not slots:
+        return [(here, site)]
+    if not site["shared"] and (len(slots) == len(parameters)
+                               or any("DW_OP_fbreg: -" in each for each in slots.values())):
+        return [(site["next_statement"], site)]
+
+    def part(is_in_frame):
+        return {key: [each for each in site[key]
+                      if (stopped.split_access(each["expression"])[0] in slots) == is_in_frame]
+                for key in ("arguments", "omitted")}
+
+    return [(here, site | {"judged": part(False)}),
+            (site["next_statement"], site | part(True) | {"spec": f"{site['spec']} in the frame"})]
 
 
 def judge(job):
     tally, read, judged = Tally(), defaultdict(list), defaultdict(list)
     tree = readelf.Tree(job["program"], job["ranges"])
     bias = start(job["arguments"])
-    for site in job["sites"]:
+    for address, site in (moment for each in job["sites"] for moment in moments(each, tree)):
         read[address_of(site) + bias].append(site)
-        judged[judged_at(site, tree) + bias].append(site)
+        judged[address + bias].append(site)
     prepared = {}
     for address in stops({*read, *judged}):
         machine, is_first = stopped.Machine(bias), address not in prepared
         for site in read[address]:
-            site["recorded"] = list(recorded(site, machine))
+            site["recorded"] = list(recorded(site.get("judged", site), machine))
         if is_first:
             prepared[address] = [Stop(site, machine, tree, tally) for site in judged[address]]
         for stop in prepared[address]:

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from harness.process import run
 
-from .against_gdb import ask_gdb
+from . import readelf
+from .against_gdb import ask_gdb, note_next_statements
 from .generator import Program
 from .plan import resolve
 
@@ -104,9 +105,10 @@ class Trial:
     def blame(self, suspects, walk, tally):
         """A difference is the compiler's only if gdb or readelf reads the same at every site."""
         sites = [site | {"label": f"{number} {text}: ", "spec": "", "shared": False,
-                         "arguments": [each]}
+                         "arguments": [each], "omitted": []}
                  for number, text in suspects for site in self.sites[number]
                  for each in site["arguments"] if each["expression"] == text != "$retval"]
+        note_next_statements(sites, readelf.line_rows(self.program))
         verdicts, _ = ask_gdb(self.program, task="judge", sites=sites, arguments="",
                               ranges=walk.ranges(self.program))
         for (number, text), details in suspects.items():

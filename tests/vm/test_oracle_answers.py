@@ -1,18 +1,15 @@
 """Live uprobes record what generated programs say that they did."""
 from harness.probes import trace
+from oracle.generator import BUILDS
 from oracle.known_answers import Trial
 from oracle.libdw import Walk
 from oracle.plan import in_parallel
 from oracle.tally import Tally
 
-BUILDS = [("gcc", "-O2"), ("clang", "-O0"), ("gcc", "-Os -gdwarf-4"), ("clang", "-O2"),
-          ("gcc", "-O0 -gdwarf-4"), ("gcc", "-O2 -flto"), ("clang", "-Os -gdwarf-4"),
-          ("gcc", "-O3 -fno-omit-frame-pointer -no-pie"), ("clang", "-O2 -flto")]
-
 
 def test_values_and_hit_counts(guest, kp, compile, tmp_path, sweep):
     first = 100 * int(guest.kernel.series.split(".")[1])
-    seeds = range(first, first + (18 if sweep else 2))
+    seeds = range(first, first + (54 if sweep else 2))
     tally = Tally()
     for trial in in_parallel(
             lambda seed: Trial(kp, compile, tmp_path, seed, *BUILDS[(seed - first) % len(BUILDS)]),
