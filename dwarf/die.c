@@ -252,9 +252,7 @@ const char *die_linkage_name(const struct die *die)
 /* With type units, a class may stand outside its scopes, and refer to an entry that is in them. */
 static bool class_stands_elsewhere(const struct die *die, struct die *home)
 {
-	unsigned tag = die_tag(die);
-	return (tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-		tag == DW_TAG_union_type) &&
+	return die_is_class(die) &&
 	       (die_origin(die, home) || die_reference(die, DW_AT_signature, home));
 }
 
@@ -292,4 +290,9 @@ char *die_qualified_name(const struct die *die)
 	GString *name = g_string_new(own);
 	prepend_scopes(name, declaration);
 	return g_string_free(name, FALSE);
+}
+
+bool die_is_plain_enum(const struct die *die)
+{
+	return die_tag(die) == DW_TAG_enumeration_type && !die_number(die, DW_AT_enum_class, 0);
 }

@@ -76,3 +76,12 @@ static inline bool die_is_block(const struct die *die)
 	unsigned tag = die_tag(die);
 	return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
+
+static inline bool die_is_class(const struct die *die)
+{
+	unsigned tag = die_tag(die);
+	return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+/* An enum whose names belong to the scope that it is declared in. */
+bool die_is_plain_enum(const struct die *die);

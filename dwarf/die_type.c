@@ -17,6 +17,11 @@ static bool die_of(struct type type, struct die *die)
 	       attribute_reference(&signature, die);
 }
 
+struct type type_of_entry(const struct die *die)
+{
+	return type_at(die, 0);
+}
+
 struct die type_die(struct type type)
 {
 	struct die die;
@@ -212,7 +217,7 @@ static void add_enumerators_as_members(const struct die *enumeration, GArray *fo
 {
 	struct type type = type_at(enumeration, 0);
 	struct die die;
-	if (!die_of(type, &die) || die_number(&die, DW_AT_enum_class, 0))
+	if (!die_of(type, &die) || !die_is_plain_enum(&die))
 		return;
 	for (bool more = die_child(&die, &die); more; more = die_next(&die)) {
 		struct type_member member = { die_name(&die), type, .is_static = true,

@@ -11,5 +11,7 @@ struct type die_type(const struct die *die);
  * or if they differ. It reads every unit, as it is too seldom needed to be indexed.
  */
 bool die_find_definition(const struct die *declaration, struct die *definition);
+/* The type that @die itself describes. */
+struct type type_of_entry(const struct die *die);
 /* The entry behind @type. Its unit is NULL if that is not from DWARF. */
 struct die type_die(struct type type);

@@ -41,12 +41,32 @@ static char *scope_of(const struct die *die)
 	return g_string_free(scope, FALSE);
 }
 
+/* Rust sees only its own function and module. The debug info does not show what `use` brings in. */
+static size_t rust_nearness(const char *scope, const struct site *site)
+{
+	g_autofree char *function = die_qualified_name(&site->frame);
+	g_autofree char *path = g_strconcat(function ? function : "", "::", NULL);
+	if (!g_str_has_prefix(path, scope))
+		return 0;
+	/* Types start with a capital, and closures and impl blocks with a brace. */
+	unsigned lower_case = 0;
+	int depth = 0;
+	for (const char *start = path + strlen(scope), *at = start; *at; at++) {
+		depth += (*at == '<') - (*at == '>');
+		lower_case += !depth && (at == start || at[-1] == ':') &&
+			      (g_ascii_islower(*at) || *at == '_');
+	}
+	return lower_case <= 1 ? strlen(scope) + 1 : 0;
+}
+
 /* A plain name means the variable of the innermost class or namespace around the function. */
 static size_t nearness_of(const struct candidate *one, const struct site *site)
 {
 	if (!site->frame.unit || unit_is_c(source_unit(&site->frame)) || one->rank == RANK_STATIC)
 		return 0;
 	g_autofree char *own = scope_of(&one->die);
+	if (source_unit(&site->frame)->language == DW_LANG_Rust)
+		return rust_nearness(own, site);
 	g_autofree char *function = scope_of(&site->frame);
 	return g_str_has_prefix(function, own) ? strlen(own) + 1 : 0;
 }
@@ -72,7 +92,10 @@ static GArray *find_candidates(debug_info *info, const struct site *site, const 
 		if (entry->kind == ENTRY_VARIABLE)
 			one.rank = die_number(&one.die, DW_AT_external, 0) ? RANK_EXTERNAL
 									   : RANK_STATIC;
-		if (one.rank == RANK_STATIC && source_unit(&one.die) == source_unit(&site->frame))
+		/* rustc cuts a crate into units as it likes. */
+		if ((one.rank == RANK_STATIC &&
+		     source_unit(&one.die) == source_unit(&site->frame)) ||
+		    (one.has_location && one.die.unit->language == DW_LANG_Rust))
 			one.rank = RANK_OWN_UNIT;
 		one.nearness = nearness_of(&one, site);
 		if (found->len && one.nearness > g_array_index(found, struct candidate, 0).nearness)
@@ -181,7 +204,7 @@ static bool find_in_own_unit(debug_info *info, const struct site *site, const ch
 }
 
 enum global_match global_find(debug_info *info, const struct site *site, const char *name,
-			      struct variable *variable, GPtrArray *files)
+			      struct variable *variable, GArray *rivals)
 {
 	struct candidate own;
 	if (find_in_own_unit(info, site, name, &own)) {
@@ -216,11 +239,56 @@ enum global_match global_find(debug_info *info, const struct site *site, const c
 		struct variable other;
 		locate(info, site, &all[i], &other);
 		is_ambiguous |= !same_place(variable, &other);
-		const char *path = die_declared_at(&all[i].die).path;
-		if (files && path)
-			g_ptr_array_add(files, (void *)path);
+		if (rivals)
+			g_array_append_vals(rivals, &all[i].die, 1);
 	}
 	return is_ambiguous ? GLOBAL_AMBIGUOUS : GLOBAL_FOUND;
+}
+
+static struct die parent_of(const struct die *die)
+{
+	struct die root;
+	g_autoptr(GArray) path = unit_root(die->unit, &root) ? die_path(&root, die->offset) : NULL;
+	return path && path->len > 1 ? g_array_index(path, struct die, path->len - 2) : *die;
+}
+
+enum global_match global_of_entry(debug_info *info, const struct site *site,
+				  const struct die *entry, struct variable *variable,
+				  GArray *rivals)
+{
+	struct die die = *entry;
+	for (unsigned i = 0; i < DIE_ORIGINS_MOST && die_tag(&die) == DW_TAG_imported_declaration;
+	     i++)
+		die_reference(&die, DW_AT_import, &die);
+	struct die parent = parent_of(&die);
+	bool is_enumerator = die_tag(&die) == DW_TAG_enumerator;
+	bool is_in_function = die_tag(&parent) == DW_TAG_subprogram ||
+			      die_tag(&parent) == DW_TAG_inlined_subroutine ||
+			      die_is_block(&parent);
+	struct attribute constant;
+	*variable = (struct variable){ die_name(&die),
+				       is_enumerator ? type_of_entry(&parent) : die_type(&die),
+				       .die = die };
+	if (!variable->name)
+		return GLOBAL_MISSING;
+	bool is_declaration = die_number(&die, DW_AT_declaration, 0);
+	if (die_attribute(&die, DW_AT_const_value, &constant) ||
+	    die_tag(&die) == DW_TAG_template_value_parameter ||
+	    (is_in_function && !is_declaration)) {
+		variable_locate(info, site, &die, &variable->location);
+		return GLOBAL_FOUND;
+	}
+	/* An extern in a block is a variable of the namespace that the function is in. */
+	g_autofree char *qualified = is_in_function ? NULL : die_qualified_name(&die);
+	g_autofree char *whole =
+		g_strconcat(qualified ? "::" : "", qualified ? qualified : variable->name, NULL);
+	enum global_match match = global_find(info, site, whole, variable, rivals);
+	if (match != GLOBAL_MISSING)
+		return match;
+	locate(info, site,
+	       &(struct candidate){ die, is_declaration ? RANK_DECLARED : RANK_OWN_UNIT },
+	       variable);
+	return GLOBAL_FOUND;
 }
 
 static void add_names(const struct die *scope, const char *prefix, GPtrArray *names, unsigned depth)

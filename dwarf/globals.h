@@ -12,10 +12,17 @@ enum global_match {
 
 /*
  * The variable that @name means at @site: that of its own unit, else the one external, else the one
- * static. If that is ambiguous, appends the file of each to @files, which may be NULL.
+ * static. If that is ambiguous, appends the struct die of each to @rivals, which may be NULL.
  */
 enum global_match global_find(debug_info *info, const struct site *site, const char *name,
-			      struct variable *variable, GPtrArray *files);
+			      struct variable *variable, GArray *rivals);
+/*
+ * The variable or constant that @entry declares or imports: an extern, a static member, a `using`,
+ * an enumerator or a template's parameter. The site's frame plays no part in where it is.
+ */
+enum global_match global_of_entry(debug_info *info, const struct site *site,
+				  const struct die *entry, struct variable *variable,
+				  GArray *rivals);
 /* The names that the site's unit declares or defines. The array frees them. */
 GPtrArray *global_names(const struct site *site);
 /* Whether @name is one of those. */

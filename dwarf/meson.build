@@ -26,6 +26,7 @@ sources = files(
   'loop_head.c',
   'location.c',
   'operand.c',
+  'outer_scope.c',
   'passing.c',
   'result.c',
   'result_use.c',

@@ -150,16 +150,70 @@ static enum presence presence_of(struct walk *walk, const struct die *block)
 	return walk->site->position.line > span.first ? DOUBTFUL : OUTSIDE;
 }
 
-/* clang lists the statics of all of a function's blocks as the function's own. */
-static bool is_hoisted(const struct die *die)
+bool variable_is_static(const struct die *variable)
 {
 	struct attribute attribute;
-	if (!unit_is_from_clang(die->unit) || !die_own_attribute(die, DW_AT_location, &attribute) ||
+	if (!die_own_attribute(variable, DW_AT_location, &attribute) ||
 	    !form_is_block(attribute.value.form))
 		return false;
 	struct reader reader = reader_start(attribute.value.block, 0);
 	unsigned op = reader_u8(&reader);
 	return op == DW_OP_addr || op == DW_OP_addrx || op == DW_OP_GNU_addr_index;
+}
+
+/*
+ * clang lists the statics and enums of all of a function's blocks as the function's own. GCC gives
+ * a `using` the last line of its function.
+ */
+bool entry_has_unsure_scope(const struct die *entry)
+{
+	if (!unit_is_from_clang(entry->unit))
+		return die_tag(entry) == DW_TAG_imported_declaration;
+	return die_tag(entry) == DW_TAG_enumerator || variable_is_static(entry);
+}
+
+const char *entry_value_name(const struct die *entry)
+{
+	struct die named = *entry;
+	for (unsigned i = 0; i < DIE_ORIGINS_MOST && die_tag(&named) == DW_TAG_imported_declaration;
+	     i++)
+		if (!die_reference(&named, DW_AT_import, &named))
+			return NULL;
+	unsigned tag = die_tag(&named);
+	/* The definition of a member or of a namespace's variable may stand at the top of the unit.
+	 */
+	struct attribute declaration;
+	if (die_own_attribute(entry, DW_AT_specification, &declaration))
+		return NULL;
+	return tag == DW_TAG_variable || tag == DW_TAG_formal_parameter ||
+			       tag == DW_TAG_enumerator || tag == DW_TAG_template_value_parameter
+		       ? die_name(&named)
+		       : NULL;
+}
+
+static void add_alias(struct walk *walk, const struct die *die, const struct die *declaration,
+		      enum presence presence)
+{
+	struct local local = { *die, entry_value_name(die),
+			       (unsigned)die_number(declaration, DW_AT_decl_line, 0),
+			       .is_alias = true };
+	local.is_doubtful = presence == DOUBTFUL || entry_has_unsure_scope(die);
+	bool has_line =
+		unit_is_from_clang(die->unit) || die_tag(die) != DW_TAG_imported_declaration;
+	local.is_later = has_line && walk->site->position.line &&
+			 local.line > walk->site->position.line &&
+			 !g_strcmp0(die_declared_at(declaration).path, walk->site->position.path);
+	if (local.name)
+		g_array_append_val(walk->locals, local);
+}
+
+static void add_aliases(struct walk *walk, const struct die *entry, enum presence presence)
+{
+	struct die die;
+	add_alias(walk, entry, entry, presence);
+	for (bool more = die_is_plain_enum(entry) && die_child(entry, &die); more;
+	     more = die_next(&die))
+		add_alias(walk, &die, entry, presence);
 }
 
 static void add_local(struct walk *walk, const struct die *die, bool is_in_pack,
@@ -174,7 +228,7 @@ static void add_local(struct walk *walk, const struct die *die, bool is_in_pack,
 	/* Go lists results among the parameters. */
 	local.is_parameter = die_tag(die) == DW_TAG_formal_parameter &&
 			     !die_number(die, DW_AT_variable_parameter, 0);
-	local.is_doubtful = presence == DOUBTFUL || is_hoisted(die);
+	local.is_doubtful = presence == DOUBTFUL || entry_has_unsure_scope(die);
 	if (!local.is_parameter) {
 		if (!local.name ||
 		    (g_str_has_prefix(local.name, "__") && die_number(die, DW_AT_artificial, 0)))
@@ -207,9 +261,12 @@ static void add_variables(struct walk *walk, const struct die *scope, enum prese
 	     more = die_next(&die)) {
 		if (is_pack(&die))
 			add_variables(walk, &die, presence, depth + 1);
-		else if (is_variable(&die) &&
-			 !g_hash_table_contains(walk->concrete, identity_of(&die)))
+		else if (g_hash_table_contains(walk->concrete, identity_of(&die)))
+			continue;
+		else if (is_variable(&die))
 			add_local(walk, &die, is_pack(scope), presence);
+		else
+			add_aliases(walk, &die, presence);
 	}
 }
 
@@ -245,7 +302,8 @@ static void number_packs(GArray *locals)
 {
 	struct local *all = (void *)locals->data;
 	for (guint first = 0, end; first < locals->len; first = end) {
-		for (end = first + 1; end < locals->len && all[end].is_parameter && all[end].name &&
+		for (end = first + 1; end < locals->len && all[first].is_parameter &&
+				      all[end].is_parameter && all[end].name &&
 				      !g_strcmp0(all[first].name, all[end].name);)
 			end++;
 		bool is_numbered = end - first > 1 && (all[first].name == unnamed_pack ||
@@ -288,7 +346,7 @@ const struct local *scope_find(const GArray *locals, const char *name, const str
 			later = local;
 		} else if (sure) {
 			/* A hoisted static may belong to a block inside that of the sure one. */
-			if (local->is_doubtful && local->line > sure->line) {
+			if (local->is_doubtful && local->line >= sure->line) {
 				*rival = sure;
 				return local;
 			}
@@ -325,26 +383,4 @@ bool scope_has_anywhere(const struct site *site, const char *name, unsigned *lin
 		return false;
 	struct die abstract = die_abstract(&site->frame);
 	return has_variable(&site->frame, name, line, 0) || has_variable(&abstract, name, line, 0);
-}
-
-static bool has_enumerator(const struct die *scope, const char *name, unsigned depth)
-{
-	struct die die;
-	for (bool more = depth < DIE_DEPTH_MOST && die_child(scope, &die); more;
-	     more = die_next(&die)) {
-		if (die_tag(&die) == DW_TAG_enumerator && !g_strcmp0(die_name(&die), name))
-			return true;
-		if ((die_is_block(&die) || die_tag(&die) == DW_TAG_enumeration_type) &&
-		    has_enumerator(&die, name, depth + 1))
-			return true;
-	}
-	return false;
-}
-
-bool scope_has_enumerator(const struct site *site, const char *name)
-{
-	if (!site->frame.unit)
-		return false;
-	struct die abstract = die_abstract(&site->frame);
-	return has_enumerator(&abstract, name, 0);
 }

@@ -66,7 +66,7 @@ static void add_variable(const visible *scope, const struct variable_query *quer
 	variable.type = type_name(object.type);
 	const struct local *local = is_global ? NULL : visible_local(scope, name);
 	variable.is_parameter = local ? local->is_parameter : !is_global;
-	if (local && query->ranges)
+	if (local && !local->is_alias && query->ranges)
 		variable.ranges = readable_ranges(opened, scope->walker.site, local, &argument);
 	g_array_append_val(variables, variable);
 }

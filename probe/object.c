@@ -274,24 +274,13 @@ static bool step_to_static(const struct walker *walker, struct object *object,
 			   const struct type_member *member, failure *why)
 {
 	struct die declaration = type_die(member->entry);
-	*object = (struct object){ member->type, .declaration = declaration };
-	variable_locate(walker->target->debug, walker->site, &declaration, &object->location);
-	if (object->location.pieces[0].kind != PIECE_ABSENT)
-		return true;
-	g_autofree char *qualified = die_qualified_name(&declaration);
-	g_autofree char *whole = g_strconcat("::", qualified, NULL);
 	struct variable variable;
-	enum global_match match =
-		global_find(walker->target->debug, walker->site, whole, &variable, NULL);
-	if (match == GLOBAL_AMBIGUOUS)
-		return failure_set(why, "ambiguous", "is ambiguous: several variables are named %s",
-				   qualified);
-	if (match == GLOBAL_MISSING)
+	if (global_of_entry(walker->target->debug, walker->site, &declaration, &variable, NULL) !=
+	    GLOBAL_FOUND)
 		return failure_set(
-			why, "elsewhere",
-			"has no known place: the debug info only declares this static member");
-	object->type = variable.type;
-	object->location = variable.location;
+			why, "ambiguous",
+			"is ambiguous: several classes of that name have this static member");
+	*object = (struct object){ variable.type, variable.location, .declaration = variable.die };
 	return true;
 }
 

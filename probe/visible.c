@@ -6,11 +6,12 @@
 #include "dwarf/die_type.h"
 #include "dwarf/globals.h"
 #include "dwarf/locate.h"
+#include "dwarf/outer_scope.h"
 #include "dwarf/result.h"
 
 enum {
 	NAMES_SHOWN_MOST = 12,
-	FILES_SHOWN_MOST = 4
+	RIVALS_SHOWN_MOST = 4
 };
 
 /* BTF has no addresses, so it speaks for a function only if one symbol has that name. */
@@ -41,13 +42,16 @@ static bool find_prototype(visible *scope)
 
 void visible_init(visible *scope, target *opened, const struct site *site)
 {
-	*scope = (visible){ { opened, site }, scope_locals(opened->debug, site) };
+	*scope = (visible){ { opened, site },
+			    scope_locals(opened->debug, site),
+			    g_array_new(FALSE, FALSE, sizeof(struct die)) };
 	scope->has_prototype = !opened->debug && find_prototype(scope);
 }
 
 void visible_clear(visible *scope)
 {
 	g_clear_pointer(&scope->locals, g_array_unref);
+	g_clear_pointer(&scope->outer, g_array_unref);
 	if (scope->has_prototype)
 		prototype_clear(&scope->function);
 }
@@ -68,7 +72,7 @@ GPtrArray *visible_names(const visible *scope, bool only_parameters)
 	for (guint i = 0; i < scope->locals->len; i++) {
 		const struct local *local = &g_array_index(scope->locals, struct local, i);
 		/* Go calls a result without a name ~r0. */
-		if (local->name && *local->name != '~' &&
+		if (local->name && *local->name != '~' && !local->is_alias &&
 		    (local->is_parameter || !only_parameters) &&
 		    !g_ptr_array_find_with_equal_func(names, local->name, g_str_equal, NULL))
 			g_ptr_array_add(names, (void *)local->name);
@@ -213,19 +217,40 @@ static bool place_in_kernel(target *opened, const char *name, struct object *obj
 	return true;
 }
 
-static enum global_match find_global(const visible *scope, const char *name, struct object *object,
-				     failure *why)
+static void refuse_rivals(const GArray *rivals, failure *why)
+{
+	g_autoptr(GPtrArray) files = g_ptr_array_new();
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < rivals->len; i++) {
+		const struct die *die = &g_array_index(rivals, struct die, i);
+		const char *path = die_declared_at(die).path;
+		g_autofree char *name = die_qualified_name(die);
+		g_autofree char *whole = g_strconcat(strstr(name, "::") ? "" : "::", name, NULL);
+		if (path)
+			g_ptr_array_add(files, (void *)path);
+		if (!g_ptr_array_find_with_equal_func(names, whole, g_str_equal, NULL))
+			g_ptr_array_add(names, g_steal_pointer(&whole));
+	}
+	g_autofree char *list = text_list(names->len > 1 ? names : files, RIVALS_SHOWN_MOST);
+	failure_set(why, "ambiguous", "is ambiguous: several variables have that name");
+	failure_hint(why, names->len > 1 ? "Write one of %s." : "They are declared in %s.", list);
+}
+
+/* What @entry declares, or if that is NULL, the variable that @name means in any file. */
+static enum global_match find_global(const visible *scope, const char *name,
+				     const struct die *entry, struct object *object, failure *why)
 {
 	target *opened = scope->walker.target;
 	struct variable variable;
-	g_autoptr(GPtrArray) files = g_ptr_array_new();
+	g_autoptr(GArray) rivals = g_array_new(FALSE, FALSE, sizeof(struct die));
 	enum global_match match = GLOBAL_MISSING;
-	if (opened->debug)
-		match = global_find(opened->debug, scope->walker.site, name, &variable, files);
+	if (entry)
+		match = global_of_entry(opened->debug, scope->walker.site, entry, &variable,
+					rivals);
+	else if (opened->debug)
+		match = global_find(opened->debug, scope->walker.site, name, &variable, rivals);
 	if (match == GLOBAL_AMBIGUOUS) {
-		g_autofree char *list = text_list(files, FILES_SHOWN_MOST);
-		failure_set(why, "ambiguous", "is ambiguous: several variables have that name");
-		failure_hint(why, "They are declared in %s.", list);
+		refuse_rivals(rivals, why);
 	} else if (match == GLOBAL_FOUND) {
 		object->type = variable.type;
 		object->location = variable.location;
@@ -237,26 +262,66 @@ static enum global_match find_global(const visible *scope, const char *name, str
 	return match;
 }
 
-/* The same, for a name that something other than a local or a known member may hide. */
-static enum global_match find_unhidden(const visible *scope, const char *name,
-				       struct object *object, failure *why)
+static enum global_match refuse_hidden(const char *name, const char *code, const char *reason,
+				       failure *why)
 {
-	const struct local *self = strstr(name, "::") ? NULL : find_this(scope);
-	bool is_captured;
-	enum global_match match = find_global(scope, name, object, why);
-	if (match != GLOBAL_FOUND)
-		return match;
-	if (self && this_has(self, name, &is_captured) == MEMBER_IN_DOUBT)
-		failure_set(
-			why, "ambiguous",
-			"is ambiguous: the debug info lacks a base class, which may have a member of that name");
-	else if (scope_has_enumerator(scope->walker.site, name))
-		failure_set(why, "ambiguous",
-			    "is ambiguous: the function has an enumerator of that name");
-	else
-		return match;
-	failure_hint(why, "For the global, write its scope too, as in ::%s.", name);
+	failure_set(why, code, "%s", reason);
+	failure_hint(why, "For a global, write its scope too, as in ::%s.", name);
 	return GLOBAL_AMBIGUOUS;
+}
+
+/* For a name that is no local and no member of `this`. */
+static enum global_match find_outside(const visible *scope, const char *name, struct object *object,
+				      failure *why)
+{
+	if (strstr(name, "::"))
+		return find_global(scope, name, NULL, object, why);
+	struct die entry;
+	enum outer_answer answer = outer_scope_find(scope->walker.target->debug, scope->walker.site,
+						    scope->outer, name, &entry);
+	if (answer == OUTER_AMBIGUOUS)
+		return refuse_hidden(
+			name, "ambiguous",
+			"is ambiguous: the debug info does not show which of the scopes around the function has it",
+			why);
+	if (answer == OUTER_AUTOMATIC)
+		return refuse_hidden(name, "out-of-scope",
+				     "is out of reach: it is a local of the enclosing function",
+				     why);
+	if (answer == OUTER_MEMBER)
+		return refuse_hidden(name, "out-of-scope",
+				     "is out of reach: it is a data member, and there is no object",
+				     why);
+	enum global_match match =
+		find_global(scope, name, answer == OUTER_FOUND ? &entry : NULL, object, why);
+	const struct local *self = find_this(scope);
+	bool is_captured;
+	if (match == GLOBAL_FOUND && self && this_has(self, name, &is_captured) == MEMBER_IN_DOUBT)
+		return refuse_hidden(
+			name, "ambiguous",
+			"is ambiguous: the debug info lacks a base class, which may have a member of that name",
+			why);
+	return match;
+}
+
+/* Whether the source could mean something other than a local by @name. */
+static bool is_declared_outside(const visible *scope, const char *name)
+{
+	debug_info *info = scope->walker.target->debug;
+	struct die entry;
+	return global_is_in_unit(info, scope->walker.site, name) ||
+	       outer_scope_find(info, scope->walker.site, scope->outer, name, &entry) !=
+		       OUTER_NOTHING;
+}
+
+static bool find_local(const visible *scope, const struct local *local, struct object *object,
+		       failure *why)
+{
+	if (local->is_alias)
+		return find_global(scope, local->name, &local->die, object, why) == GLOBAL_FOUND &&
+		       !why->code;
+	object_of_local(scope, local, object);
+	return true;
 }
 
 static bool refuse_unknown(const visible *scope, const char *name, failure *why)
@@ -317,31 +382,24 @@ bool visible_find(const visible *scope, const char *name, struct object *object,
 	object_start(object);
 	if (find_parameter(scope, name, object))
 		return true;
-	if (local && !local->is_later && !local->is_doubtful) {
-		object_of_local(scope, local, object);
-		return true;
-	}
+	if (local && !local->is_later && !local->is_doubtful)
+		return find_local(scope, local, object, why);
 	/* Where the frame is in doubt, so is whether one of its locals hides a global. */
 	if (scope->walker.site->function.unit && !visible_check_known(scope, why))
 		return false;
-	if (!local && find_member(scope, name, object, why))
-		return !why->code;
-
-	bool has_global = !rival &&
-			  (!local || global_is_in_unit(scope->walker.target->debug,
-						       scope->walker.site, name)) &&
-			  find_unhidden(scope, name, object, why) != GLOBAL_MISSING;
-	if (local && !local->is_later && (rival || has_global))
+	bool has_other = !rival && find_member(scope, name, object, why);
+	if (!rival && !has_other && (!local || is_declared_outside(scope, name)))
+		has_other = find_outside(scope, name, object, why) != GLOBAL_MISSING;
+	if (local && !local->is_later && (rival || has_other))
 		return failure_set(
 			why, "shadowed",
 			"is ambiguous: the debug info does not show whether the one declared at line %u is still in scope",
 			local->line);
-	if (has_global)
+	if (has_other)
 		return !why->code;
 	if (!local)
 		return visible_check_known(scope, why) && refuse_unknown(scope, name, why);
-	object_of_local(scope, local, object);
-	return true;
+	return find_local(scope, local, object, why);
 }
 
 bool visible_result(const visible *scope, struct object *object)

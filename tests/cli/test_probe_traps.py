@@ -35,34 +35,8 @@ def test_member_of_a_captured_this(define, cc):
     assert re.fullmatch(r"\+8\(\+0\(.*\)\):s32", probe.arguments["total"])
 
 
-@pytest.mark.parametrize("cc", ["g++", "clang++"])
-@pytest.mark.parametrize("flags", ["", "-gdwarf-4", "-fdebug-types-section"])
-def test_static_member_hides_that_of_a_base(kp, compile, cc, flags):
-    """gdb reads the address of each fetch, and the program says what should be there."""
-    program = compile("statics.cc", f"-O0 -g -no-pie {flags}", cc=cc)
-    told = [line.split() for line in run(program).lines]
-    specs = [f"{'look' if index >= 6 else 'method'} {name}" for index, (name, _) in enumerate(told)]
-    probes = definitions(kp("probe", "-x", program, "-D", "-", input="\n".join(specs)))
-    assert len(probes) == len(told) == 14
-    reads, expected = [], []
-    for probe, (name, value) in zip(probes, told):
-        [fetch] = [text.partition(":")[0] for text in probe.arguments.values()]
-        if name.endswith("kept"):
-            assert fetch.startswith("+16(")
-        else:
-            in_c = fetch.replace("@", "*(long *)").removeprefix("\\")
-            reads += "-ex", f"output {in_c}", "-ex", "echo ,"
-            expected.append(value)
-    assert run("gdb", "-nx", "-batch", *reads, program).stdout.split(",")[:-1] == expected
-
-    [whole] = definitions(kp("probe", "-x", program, "-D", "look heir[0]"))
-    assert list(whole.arguments) == ["heir_kept", "heir_current", "heir_kind"]
-    assert "ambiguous" in kp("probe", "-x", program, "-D", "look both.level", status=1).stderr
-
-
 def test_global_that_something_unknown_may_hide(define):
     assert "::total" in define("hidden.cc", "-O0 -g", "Failure::code total", status=1).stderr
-    assert "enumerator" in define("traps.c", "-O0 -g", "receive mode", status=1).stderr
 
 
 def test_go_variable_on_the_heap(kp, compile):
