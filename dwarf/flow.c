@@ -14,6 +14,7 @@ struct step {
 	uint64_t target; /* Of a direct jump or branch; else 0. */
 	bool follows;	 /* The instruction before runs on into it. */
 	bool is_padding;
+	bool always_jumps;
 	guint first_source; /* The jumps to here are chained through `next_source`, last first. */
 	guint next_source;
 	uint64_t callee;      /* Of a direct call; else 0. */
@@ -58,14 +59,14 @@ static bool add_piece(struct flow *flow, debug_info *info, const struct list_ent
 			return false;
 		if (jumps && !one->has_target)
 			g_array_append_val(flow->indirect_jumps, flow->steps->len);
-		struct step step = {
-			one->address,
-			jumps && one->has_target ? one->target : 0,
-			follows,
-			g_str_has_prefix(one->mnemonic, "nop") || g_str_equal(one->mnemonic, "int3"),
-			NO_STEP,
-			NO_STEP
-		};
+		struct step step = { one->address,
+				     jumps && one->has_target ? one->target : 0,
+				     follows,
+				     g_str_has_prefix(one->mnemonic, "nop") ||
+					     g_str_equal(one->mnemonic, "int3"),
+				     one->kind == INSTRUCTION_JUMP,
+				     NO_STEP,
+				     NO_STEP };
 		if (one->kind == INSTRUCTION_CALL) {
 			step.callee = one->target;
 			step.callee_slot = one->memory;
@@ -146,6 +147,14 @@ uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address)
 	guint number = number_at(flow, address);
 	guint last = number == NO_STEP ? NO_STEP : step_at(flow, number)->first_source;
 	return last != NO_STEP && last >= number ? step_at(flow, last)->address : 0;
+}
+
+uint64_t flow_jump_target(const struct flow *flow, uint64_t address)
+{
+	guint number = number_at(flow, address);
+	return number != NO_STEP && step_at(flow, number)->always_jumps
+		       ? step_at(flow, number)->target
+		       : 0;
 }
 
 static bool is_run_into(const struct flow *flow, guint number)

@@ -16,6 +16,8 @@ void flow_free(struct flow *flow);
 guint flow_call_count(const struct flow *flow);
 /* Where the last jump back to @address is, as that of a loop; or 0. */
 uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address);
+/* Where the instruction at @address leads if it is a direct jump without a condition; else 0. */
+uint64_t flow_jump_target(const struct flow *flow, uint64_t address);
 /*
  * Calls @visit once for each instruction on the paths that lead to @address, nearest first on each,
  * until it stops that path. Returns whether some path went all the way back to the entry.

@@ -2,6 +2,10 @@
 
 #include "dwarf/flow.h"
 
+enum {
+	JUMPS_MOST = 4
+};
+
 struct search {
 	const struct body *body;
 	const GArray *starts;
@@ -62,7 +66,8 @@ static enum flow_verdict visit_instruction(uint64_t address, void *data)
 enum standing {
 	STANDING_FIRST,
 	STANDING_UNREACHED,
-	STANDING_LATER
+	STANDING_LATER,
+	STANDING_PASSED, /* It only jumps to one that is first on other paths. */
 };
 
 static enum standing standing_of(struct search *search, const struct flow *flow,
@@ -77,6 +82,38 @@ static enum standing standing_of(struct search *search, const struct flow *flow,
 	if (search->met_other)
 		return STANDING_FIRST;
 	return search->met_same ? STANDING_LATER : STANDING_UNREACHED;
+}
+
+/* The row of the statement that follows @row with only jumps between; else G_MAXUINT. */
+static guint next_statement(const struct search *search, const struct flow *flow, guint row)
+{
+	const struct body *body = search->body;
+	uint64_t address = body_row(body, row++)->address;
+	for (unsigned step = 0; address && step < JUMPS_MOST; step++) {
+		for (; row < body->rows->len && body_row(body, row)->address == address; row++)
+			if (body_row(body, row)->flags & ROW_STATEMENT)
+				return row;
+		address = flow_jump_target(flow, address);
+		row = GPOINTER_TO_UINT(g_hash_table_lookup(search->last_rows, &address));
+		while (row && body_row(body, row - 1)->address == address)
+			row--;
+	}
+	return G_MAXUINT;
+}
+
+static void mark_passed(const struct search *search, const struct flow *flow,
+			enum standing *standings)
+{
+	const struct line_start *all = (const void *)search->starts->data;
+	for (guint i = 0; i < search->starts->len; i++) {
+		if (all[i].frame < 0 || standings[i] != STANDING_FIRST)
+			continue;
+		guint next = next_statement(search, flow, all[i].row);
+		for (guint k = 0; next != G_MAXUINT && k < search->starts->len; k++)
+			if (k != i && all[k].row == next && all[k].frame == all[i].frame &&
+			    standings[k] == STANDING_FIRST)
+				standings[i] = STANDING_PASSED;
+	}
 }
 
 /* Keeps the first row of each frame at an address. Returns whether a frame still has several. */
@@ -114,7 +151,7 @@ void line_starts_reduce(debug_info *info, struct body *body, GArray *starts)
 				    GUINT_TO_POINTER(i + 1));
 	struct search search = { body, every, last_rows };
 	const struct line_start *all = (const void *)every->data;
-	g_autofree enum standing *standings = g_new(enum standing, every->len);
+	g_autofree enum standing *standings = g_new0(enum standing, every->len);
 	g_autofree bool *has_first = g_new0(bool, body->frames->len);
 	for (guint i = 0; i < every->len; i++) {
 		standings[i] =
@@ -122,6 +159,7 @@ void line_starts_reduce(debug_info *info, struct body *body, GArray *starts)
 		if (all[i].frame >= 0)
 			has_first[all[i].frame] |= standings[i] == STANDING_FIRST;
 	}
+	mark_passed(&search, flow, standings);
 	/* Landing pads and the kernel's patched branches are reached in ways that the code hides.
 	 */
 	g_array_set_size(starts, 0);

@@ -101,6 +101,26 @@ def test_call_that_never_returns_leads_to_no_line(kp, compile, tmp_path, cc, fla
     assert len(definitions(kp("probe", "-x", program, "-D", "a.c:20"))) == starts
 
 
+def test_mark_that_jumps_to_another_is_no_second_hit(kp, compile, tmp_path):
+    """As GCC leaves it at -O3: both branches reach the second mark, and one passes the first."""
+    (tmp_path / "a.c").write_text("""int main(int x, char **words) {
+            if (x > 5) goto join;
+            x++;
+        #line 20
+            goto join;
+        #line 10
+            other: return 0;
+        #line 20
+            join: x--;
+        #line 11
+            if (x) goto other;
+            return x; }""")
+    program = compile(tmp_path / "a.c", "-O0 -g -no-pie")
+    [site] = kp("probe", "-x", program, "--json", "-D", "a.c:20").json()["probes"][0]["sites"]
+    said = run("gdb", "-nx", "-batch", "-ex", f"x/i {site['address']}", program).stdout
+    assert "sub" in said
+
+
 TWO = "struct two { long a, b; };"
 
 
