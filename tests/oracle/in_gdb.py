@@ -240,13 +240,13 @@ def moments(site, tree):
     if not function or function.ranges[0][0] != here:
         return [(here, site)]
     parameters = [die for die in function.children if die.tag == "formal_parameter"]
-    slots = {die.name: die.own["location"] for die in parameters
-             if re.search(r"DW_OP_f?breg", die.own.get("location", ""))}
+    base = "DW_OP_f?breg" if "DW_OP_reg" in function.own.get("frame_base", "") else "DW_OP_breg"
+    slots = {die.name for die in parameters if re.search(base, die.own.get("location", ""))}
+    is_stored = any("DW_OP_fbreg: -" in die.own.get("location", "") for die in parameters)
+    if not site["shared"] and (is_stored or len(slots) == len(parameters) > 0):
+        return [(site["next_statement"], site)]
     if not slots:
         return [(here, site)]
-    if not site["shared"] and (len(slots) == len(parameters)
-                               or any("DW_OP_fbreg: -" in each for each in slots.values())):
-        return [(site["next_statement"], site)]
 
     def part(is_in_frame):
         return {key: [each for each in site[key]

@@ -12,6 +12,8 @@ ALIASES = "typedef", "const_type", "volatile_type", "restrict_type", "atomic_typ
 
 def type_of(die):
     kind = die.at(die.text("type"))
+    if kind and kind.tag == "structure_type" and not kind.text("byte_size"):
+        kind = die.tree.structs.get(kind.name, kind)
     return type_of(kind) if kind and kind.tag in ALIASES else kind
 
 

@@ -142,6 +142,12 @@ class Tree:
                               if die.tag == "subprogram" for low, high in die.ranges if low),
                              key=lambda body: body[0])
 
+    @cached_property
+    def structs(self):
+        """For a unit that only declares one."""
+        return {die.name: die for die in self.dies.values()
+                if die.tag == "structure_type" and die.text("byte_size")}
+
     def function(self, address):
         index = bisect_right(self.bodies, address, key=lambda body: body[0]) - 1
         return self.bodies[index][2] if index >= 0 and address < self.bodies[index][1] else None
