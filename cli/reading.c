@@ -54,6 +54,7 @@ static bool take_selection(struct selection *selection, const struct given_optio
 bool reading_take(struct reading *state, const struct given_option *option, GError **error)
 {
 	struct symbol_options *symbols = &state->options.symbols;
+	struct stack_options *stacks = &state->options.stacks;
 	guint64 depth = 0;
 	switch (option->key) {
 	case READING_INPUT:
@@ -81,11 +82,16 @@ bool reading_take(struct reading *state, const struct given_option *option, GErr
 		if (!option_number("--max-stack", option->value, 1, STACK_DEPTH_MOST, &depth,
 				   error))
 			return false;
-		state->options.stacks.depth_most = (unsigned)depth;
+		stacks->depth_most = (unsigned)depth;
 		return true;
 	case READING_INLINE:
+		if (stacks->inlined == INLINED_IN_NONE)
+			stacks->inlined = INLINED_IN_UNWOUND;
+		return true;
 	case READING_NO_INLINE:
-		state->options.stacks.hide_inlined = option->key == READING_NO_INLINE;
+	case READING_WITH_INLINED:
+		stacks->inlined =
+			option->key == READING_NO_INLINE ? INLINED_IN_NONE : INLINED_IN_ALL;
 		return true;
 	case READING_FORCE:
 		return true;

@@ -22,6 +22,7 @@ enum reading_option {
 	READING_MAX_STACK,
 	READING_INLINE,
 	READING_NO_INLINE,
+	READING_WITH_INLINED,
 	READING_FORCE,
 	READING_HEADER,
 	READING_HEADER_ONLY,
@@ -56,6 +57,7 @@ enum reading_option {
 #define READING_STACK_OPTIONS \
 	{ READING_MAX_STACK, 0, "max-stack", "N", "Use only the innermost N frames of a stack" }, \
 	{ READING_NO_INLINE, 0, "no-inline", NULL, "Leave inlined calls out of DWARF stacks" }, \
+	{ READING_WITH_INLINED, 0, "with-inlined", NULL, "Show inlined calls in all stacks" }, \
 	{ READING_INLINE, 0, "inline", NULL, "Undo --no-inline", OPTION_HIDDEN }
 /* clang-format on */
 

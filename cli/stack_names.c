@@ -10,7 +10,7 @@
 #include "record/attributes.h"
 #include "record/existing.h"
 #include "record/rings.h"
-#include "report/source_lines.h"
+#include "report/stack.h"
 
 enum {
 	RING_BYTES = 256 * 1024,
@@ -108,22 +108,6 @@ static void apply_until(stack_names *names, uint64_t time)
 		machine_apply(names->host, record);
 }
 
-/* Adds @frame, after one for each call that was inlined at its address. */
-static void add_frame(GArray *frames, struct frame frame)
-{
-	const struct function *holder = frame.function;
-	uint64_t offset = frame.offset - (frame.is_return && frame.distance);
-	for (const struct inlined_call *call = holder ? binary_inlined_calls(frame.binary, offset)
-						      : NULL;
-	     call && call->function; call++) {
-		frame.function = call->function;
-		g_array_append_val(frames, frame);
-		frame.call_line = call->line;
-	}
-	frame.function = holder;
-	g_array_append_val(frames, frame);
-}
-
 static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 {
 	const struct thread *thread =
@@ -136,7 +120,8 @@ static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 	if (trace->caller && trace->count && trace->frames[1] != trace->caller)
 		g_array_insert_val(addresses, 1, trace->caller);
 
-	GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+	g_autofree struct stack *stack = g_new(struct stack, 1);
+	stack->depth = 0;
 	for (guint i = 0; i < addresses->len; i++) {
 		uint64_t address = g_array_index(addresses, uint64_t, i);
 		/* Code without frame pointers leaves data where the next frame is looked for. */
@@ -146,9 +131,10 @@ static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 		/* On x86 a kprobe's address is given as if its int3 had run. */
 		bool is_past = !i && !thread && arch_of_host() == &arch_x86_64;
 		machine_resolve(names->host, thread, address - is_past, i > 0, &frame);
-		add_frame(frames, frame);
+		stack_push_with_inlined(stack, STACK_DEPTH_MOST, frame, i > 0);
 	}
-	return frames;
+	return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(struct frame)), stack->frames,
+				   stack->depth);
 }
 
 static void add_stack(stack_names *names, const struct new_stack *stack)

@@ -10,6 +10,7 @@ enum key {
 	KEY_OUTPUT,
 	KEY_STACKS,
 	KEY_CALL_GRAPH,
+	KEY_INLINED,
 	KEY_ERRNO,
 	KEY_PAGES,
 };
@@ -20,6 +21,7 @@ static const struct option_spec options[] = {
 	{ KEY_COUNT, 0, "max-events", "N", "The same", OPTION_HIDDEN },
 	{ KEY_STACKS, 'g', NULL, NULL, "Show call stacks" },
 	{ KEY_CALL_GRAPH, 0, "call-graph", "MODE", "Show call stacks: fp, dwarf or dwarf,BYTES" },
+	{ KEY_INLINED, 0, "with-inlined", NULL, "Show call stacks, with their inlined calls" },
 	{ KEY_ERRNO, 0, "errno", NULL, "Name a program's negative results as errors too" },
 	{ KEY_JSON, 0, "json", NULL, "Print a line of JSON for each hit" },
 	{ KEY_OUTPUT, 'o', "output", "FILE", "Print to FILE" },
@@ -53,6 +55,8 @@ static bool take_option(struct settings *settings, const struct given_option *op
 				     error);
 	case KEY_STACKS:
 		return settings->wants_stacks = true;
+	case KEY_INLINED:
+		return settings->wants_stacks = settings->trace.with_inlined = true;
 	case KEY_CALL_GRAPH:
 		return sampling_take_call_graph(sampler, option->value, error);
 	case KEY_PAGES:

@@ -75,6 +75,8 @@ static void set_stack(json_object *object, const struct stack *stack)
 				       frame->function ? json_object_new_uint64(frame->distance)
 						       : NULL);
 		json_set_text(entry, "dso", frame->binary->name);
+		if (frame_is_inlined(frame))
+			json_set_bool(entry, "inlined", true);
 	}
 }
 

@@ -48,7 +48,9 @@ static const struct stack *resolve_stack(const struct tracer *tracer,
 	struct recorded_event event = { .attr = record->event->attr };
 	stack_resolve(tracer->host, NULL, machine_thread(tracer->host, sample->pid, sample->tid),
 		      &event, sample,
-		      &(struct stack_options){ STACK_DEPTH_MOST, .hide_inlined = true },
+		      &(struct stack_options){ STACK_DEPTH_MOST, tracer->options->with_inlined
+									 ? INLINED_IN_ALL
+									 : INLINED_IN_NONE },
 		      tracer->stack);
 	return tracer->stack;
 }

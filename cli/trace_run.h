@@ -10,6 +10,7 @@ struct trace_options {
 	bool json;
 	uint64_t most_hits; /* 0 for no limit. */
 	bool has_stacks;
+	bool with_inlined;
 	struct symbol_options symbols;
 };
 

@@ -140,7 +140,10 @@ static void append_stack(GString *out, const struct stack *stack)
 			append_text(out, "+0x");
 			append_hex(out, frame->distance, 0);
 		}
-		g_string_append_printf(out, " (%s)\n", frame->binary->name);
+		if (frame_is_inlined(frame))
+			append_text(out, INLINED_MARK "\n");
+		else
+			g_string_append_printf(out, " (%s)\n", frame->binary->name);
 	}
 	g_string_append_c(out, '\n');
 }

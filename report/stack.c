@@ -59,15 +59,14 @@ static bool start_unwinding(const char *arch, const struct perf_event_attr *attr
 	return state->known >> state->arch->instruction_pointer & 1;
 }
 
-/* Adds @frame, after one for each call that was inlined at its address. */
-static void push_with_inlined(struct frame frame, const struct stack_options *options,
-			      struct stack *stack)
+void stack_push_with_inlined(struct stack *stack, unsigned depth_most, struct frame frame,
+			     bool is_past)
 {
 	const struct function *holder = frame.function;
-	const struct inlined_call *call = holder && !options->hide_inlined
-						  ? binary_inlined_calls(frame.binary, frame.offset)
-						  : NULL;
-	for (; stack->depth < options->depth_most; call++) {
+	uint64_t offset = frame.offset - (is_past && frame.distance);
+	const struct inlined_call *call =
+		holder ? binary_inlined_calls(frame.binary, offset) : NULL;
+	for (; stack->depth < depth_most; call++) {
 		frame.function = call && call->function ? call->function : holder;
 		stack->frames[stack->depth++] = frame;
 		if (!call || !call->function)
@@ -84,7 +83,10 @@ static void unwind(machine *host, const struct thread *thread, struct unwind_sta
 		uint64_t ip = state->registers[state->arch->instruction_pointer] - state->is_return;
 		struct frame frame;
 		machine_resolve(host, thread, ip, false, &frame);
-		push_with_inlined(frame, options, stack);
+		if (options->inlined == INLINED_IN_NONE)
+			stack->frames[stack->depth++] = frame;
+		else
+			stack_push_with_inlined(stack, options->depth_most, frame, false);
 		uint64_t address = 0;
 		bool placed = binary_address(frame.binary, frame.offset, &address);
 		/* With the file lost, its frame pointer cannot be taken for one. */
@@ -119,6 +121,14 @@ void stack_resolve(machine *host, const char *arch, const struct thread *thread,
 					is_return, frame);
 		else
 			machine_resolve_foreign(host, ip, frame);
+		if (G_UNLIKELY(options->inlined == INLINED_IN_ALL)) {
+			/* On x86 a kprobe's address is given as if its int3 had run. */
+			bool is_past = is_return || (context == PERF_CONTEXT_KERNEL &&
+						     event->attr.type == PERF_TYPE_TRACEPOINT &&
+						     choose_arch(arch, 0) == &arch_x86_64);
+			stack->depth--;
+			stack_push_with_inlined(stack, options->depth_most, *frame, is_past);
+		}
 		is_return = true;
 	}
 	if (unwinds)

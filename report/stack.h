@@ -7,9 +7,16 @@ enum {
 	STACK_DEPTH_MOST = 1024
 };
 
+/* In which stacks an inlined call is a frame of its own. */
+enum inlined_frames {
+	INLINED_IN_UNWOUND,
+	INLINED_IN_NONE,
+	INLINED_IN_ALL,
+};
+
 struct stack_options {
 	unsigned depth_most;
-	bool hide_inlined; /* Give inlined calls no frames of their own when unwinding. */
+	enum inlined_frames inlined;
 };
 
 struct stack {
@@ -18,6 +25,13 @@ struct stack {
 };
 
 bool event_has_stacks(const struct recorded_event *event);
+
+/*
+ * Adds @frame, after one for each call that was inlined there, up to @depth_most frames in all.
+ * @is_past: its address lies after the start of the instruction that is meant.
+ */
+void stack_push_with_inlined(struct stack *stack, unsigned depth_most, struct frame frame,
+			     bool is_past);
 
 /* @arch is the recording's name for its processor, or NULL for this one. */
 void stack_resolve(machine *host, const char *arch, const struct thread *thread,

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness.capture import HELPERS, json_lines, perf
+from harness.probes import symbols
 from harness.process import run
 from harness.recording import CALLCHAIN, Recording
 
@@ -45,6 +46,34 @@ def test_kernel_and_module_symbols(guest, kp, tmp_path):
     assert "dev_lstats_read" in [each["refers_to"] for each in stats["instructions"]]
     wrong = kp(*options, "-k", guest.kernel.debug_module("dummy"), "--kallsyms", "kallsyms")
     assert wrong.stdout == sources[0].stdout and "from kallsyms instead" in wrong.stderr
+
+
+def test_inlined_calls_in_walked_stacks(guest, kp, indexed_home):
+    """addr2line says which calls are inlined at each address."""
+    vmlinux = guest.kernel.vmlinux
+    result = guest.run(f"""
+        export HOME={indexed_home}
+        kp record -qN -g --probe vfs_write -- sh -c 'echo >/dev/null'
+        for format in --json -q; do
+            kp trace $format --with-inlined vfs_write -- sh -c 'echo >/dev/null'
+        done""")
+
+    def kernel_frames(hit):
+        return [frame for frame in hit["stack"] if int(frame["ip"], 16) >> 63]
+
+    options = "script", "--json", "-k", vmlinux
+    plain, whole = (kernel_frames(json_lines(kp(*options, *more).stdout)[0])
+                    for more in ((), ["--with-inlined"]))
+    assert [frame for frame in whole if not frame.get("inlined")] == plain != whole
+    linked = dict(symbols(vmlinux))
+    addresses = [hex(linked[frame["symbol"]] + frame["offset"] - 1) for frame in plain[1:3]]
+    expected = run("addr2line", "-fie", vmlinux, *addresses).lines[::2]
+    assert [frame["symbol"] for frame in whole[1:1 + len(expected)]] == expected
+    traced = kernel_frames(json_lines(result.lines[0])[0])
+    assert [(frame["symbol"], frame.get("inlined")) for frame in traced] == [
+        (frame["symbol"], frame.get("inlined")) for frame in whole]
+    assert re.search(r" do_syscall_x64\+\w+ \(inlined\)$", result.stdout, re.M)
+    assert "do_syscall_x64 (inlined)" in kp("report", "-k", vmlinux, "--with-inlined").stdout
 
 
 def test_a_kernel_call_that_never_returns(kernel, kp):
