@@ -39,6 +39,23 @@ struct type die_type(const struct die *die)
 	return type_at(&target, 0);
 }
 
+bool variable_is_const(const struct die *variable)
+{
+	struct die type = *variable;
+	for (unsigned depth = 0; depth < TYPE_DEPTH_MOST && die_reference(&type, DW_AT_type, &type);
+	     depth++)
+		if (die_tag(&type) != DW_TAG_typedef && die_tag(&type) != DW_TAG_array_type)
+			return die_tag(&type) == DW_TAG_const_type;
+	return false;
+}
+
+/* clang gives a static member its initializer as a constant, even if it may change. */
+bool die_constant(const struct die *die, struct attribute *value)
+{
+	return die_attribute(die, DW_AT_const_value, value) &&
+	       (!die_number(die, DW_AT_declaration, 0) || variable_is_const(die));
+}
+
 static bool constant_attribute(const struct die *die, unsigned name, uint64_t *number)
 {
 	struct attribute attribute;
@@ -227,6 +244,17 @@ static void add_enumerators_as_members(const struct die *enumeration, GArray *fo
 	}
 }
 
+static void add_import(const struct die *import, GArray *found)
+{
+	struct die meant;
+	if (!die_reference(import, DW_AT_import, &meant) || die_tag(&meant) != DW_TAG_member ||
+	    !die_name(&meant))
+		return;
+	struct type_member member = { die_name(&meant), .is_static = true, .is_import = true,
+				      .entry = type_at(&meant, 0) };
+	g_array_append_val(found, member);
+}
+
 static void members(struct type type, GArray *found)
 {
 	struct die die;
@@ -234,6 +262,8 @@ static void members(struct type type, GArray *found)
 		unsigned tag = die_tag(&die);
 		if (tag == DW_TAG_enumeration_type && unit_is_cxx(die.unit))
 			add_enumerators_as_members(&die, found);
+		if (tag == DW_TAG_imported_declaration)
+			add_import(&die, found);
 		if (tag != DW_TAG_inheritance && tag != DW_TAG_member && tag != DW_TAG_variable)
 			continue;
 		struct type_member member = { tag == DW_TAG_inheritance ? NULL : die_name(&die),

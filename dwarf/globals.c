@@ -3,6 +3,7 @@
 #include "dwarf/die_type.h"
 #include "dwarf/index.h"
 #include "dwarf/locate.h"
+#include "dwarf/named_scope.h"
 #include "elf/qualified_name.h"
 
 enum rank {
@@ -41,32 +42,15 @@ static char *scope_of(const struct die *die)
 	return g_string_free(scope, FALSE);
 }
 
-/* Rust sees only its own function and module. The debug info does not show what `use` brings in. */
-static size_t rust_nearness(const char *scope, const struct site *site)
-{
-	g_autofree char *function = die_qualified_name(&site->frame);
-	g_autofree char *path = g_strconcat(function ? function : "", "::", NULL);
-	if (!g_str_has_prefix(path, scope))
-		return 0;
-	/* Types start with a capital, and closures and impl blocks with a brace. */
-	unsigned lower_case = 0;
-	int depth = 0;
-	for (const char *start = path + strlen(scope), *at = start; *at; at++) {
-		depth += (*at == '<') - (*at == '>');
-		lower_case += !depth && (at == start || at[-1] == ':') &&
-			      (g_ascii_islower(*at) || *at == '_');
-	}
-	return lower_case <= 1 ? strlen(scope) + 1 : 0;
-}
-
 /* A plain name means the variable of the innermost class or namespace around the function. */
-static size_t nearness_of(const struct candidate *one, const struct site *site)
+static size_t nearness_of(debug_info *info, const struct candidate *one, const struct site *site)
 {
 	if (!site->frame.unit || unit_is_c(source_unit(&site->frame)) || one->rank == RANK_STATIC)
 		return 0;
 	g_autofree char *own = scope_of(&one->die);
+	/* A function's static may be in any of its blocks, so it is no nearer than the module's. */
 	if (source_unit(&site->frame)->language == DW_LANG_Rust)
-		return rust_nearness(own, site);
+		return rust_sees_scope(info, site, own);
 	g_autofree char *function = scope_of(&site->frame);
 	return g_str_has_prefix(function, own) ? strlen(own) + 1 : 0;
 }
@@ -97,7 +81,7 @@ static GArray *find_candidates(debug_info *info, const struct site *site, const 
 		     source_unit(&one.die) == source_unit(&site->frame)) ||
 		    (one.has_location && one.die.unit->language == DW_LANG_Rust))
 			one.rank = RANK_OWN_UNIT;
-		one.nearness = nearness_of(&one, site);
+		one.nearness = nearness_of(info, &one, site);
 		if (found->len && one.nearness > g_array_index(found, struct candidate, 0).nearness)
 			g_array_set_size(found, 0);
 		if (!found->len ||
@@ -272,8 +256,7 @@ enum global_match global_of_entry(debug_info *info, const struct site *site,
 	if (!variable->name)
 		return GLOBAL_MISSING;
 	bool is_declaration = die_number(&die, DW_AT_declaration, 0);
-	if (die_attribute(&die, DW_AT_const_value, &constant) ||
-	    die_tag(&die) == DW_TAG_template_value_parameter ||
+	if (die_constant(&die, &constant) || die_tag(&die) == DW_TAG_template_value_parameter ||
 	    (is_in_function && !is_declaration)) {
 		variable_locate(info, site, &die, &variable->location);
 		return GLOBAL_FOUND;
@@ -322,9 +305,15 @@ GPtrArray *global_names(const struct site *site)
 
 bool global_is_in_unit(debug_info *info, const struct site *site, const char *name)
 {
-	g_autoptr(GArray) anywhere = find_candidates(info, site, name);
+	g_autofree char *whole = name_in_package(site, name);
+	g_autoptr(GArray) anywhere = find_candidates(info, site, whole);
 	if (!anywhere->len)
 		return false;
 	g_autoptr(GPtrArray) names = global_names(site);
-	return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
+	return g_ptr_array_find_with_equal_func(names, whole, g_str_equal, NULL);
+}
+
+bool global_is_at_top(struct unit *unit, const char *name)
+{
+	return g_hash_table_contains(variables_of(unit), name);
 }

@@ -27,3 +27,5 @@ enum global_match global_of_entry(debug_info *info, const struct site *site,
 GPtrArray *global_names(const struct site *site);
 /* Whether @name is one of those. */
 bool global_is_in_unit(debug_info *info, const struct site *site, const char *name);
+/* Whether @unit has a variable @name outside any namespace. */
+bool global_is_at_top(struct unit *unit, const char *name);

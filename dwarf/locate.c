@@ -1,6 +1,7 @@
 #include "dwarf/locate.h"
 
 #include "dwarf/call_frames.h"
+#include "dwarf/die_type.h"
 #include "dwarf/entry_sites.h"
 #include "dwarf/expression.h"
 #include "dwarf/passing.h"
@@ -225,7 +226,7 @@ static void locate_by_dwarf(struct place *place, const struct die *variable,
 	struct die holder = *variable;
 	location_set(location, piece_absent(ABSENCE_OPTIMIZED_OUT));
 	if (!die_own_attribute(variable, DW_AT_location, &attribute)) {
-		if (die_attribute(variable, DW_AT_const_value, &attribute))
+		if (die_constant(variable, &attribute))
 			locate_constant(&attribute, location);
 		/* Only a static has a location that all copies of its function share. */
 		holder = die_abstract(variable);

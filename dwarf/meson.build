@@ -25,6 +25,8 @@ sources = files(
   'locate.c',
   'loop_head.c',
   'location.c',
+  'named_scope.c',
+  'namespace.c',
   'operand.c',
   'outer_scope.c',
   'passing.c',

@@ -2,10 +2,12 @@
 
 #include "dwarf/die_type.h"
 #include "dwarf/globals.h"
+#include "dwarf/named_scope.h"
+#include "dwarf/namespace.h"
 #include "dwarf/scope.h"
 
 enum {
-	NAMESPACES_MOST = 1024 /* Searched for one name; directives may form a cycle. */
+	NAMESPACES_MOST = 1024 /* That one namespace brings in. */
 };
 
 /* A `using namespace`. Where one in a function starts and ends, the debug info does not show. */
@@ -19,7 +21,7 @@ struct search {
 	const struct site *site;
 	const char *name;
 	GArray *directives; /* Of the scopes so far. */
-	unsigned namespaces;
+	bool gave_up;
 	struct die found;
 	struct die doubtful; /* What the name means unless something further out has it too. */
 };
@@ -66,53 +68,63 @@ static bool find_child(const struct die *scope, const char *name, struct die *fo
 	return false;
 }
 
-static bool is_transparent(const struct die *die)
+static void add_unseen(GArray *spaces, const struct die *space)
 {
-	return die_tag(die) == DW_TAG_namespace &&
-	       (!die_name(die) || die_number(die, DW_AT_export_symbols, 0));
-}
-
-static bool imported_namespace(const struct die *entry, struct die *space)
-{
-	return die_tag(entry) == DW_TAG_imported_module &&
-	       die_reference(entry, DW_AT_import, space) && die_tag(space) == DW_TAG_namespace;
+	for (guint i = 0; i < spaces->len; i++)
+		if (die_equal(&g_array_index(spaces, struct die, i), space))
+			return;
+	g_array_append_vals(spaces, space, 1);
 }
 
 /* With its inline and unnamed namespaces, and if @imports, those that its directives name. */
 static bool find_in_namespace(struct search *search, const struct die *space, bool imports)
 {
-	if (search->namespaces++ > NAMESPACES_MOST)
-		return false;
-	if (find_child(space, search->name, &search->found))
-		return true;
-	struct die die;
-	for (bool more = die_child(space, &die); more; more = die_next(&die)) {
-		struct die inner = die;
-		if ((is_transparent(&die) || (imports && imported_namespace(&die, &inner))) &&
-		    find_in_namespace(search, &inner, imports))
-			return true;
+	g_autoptr(GArray) spaces = g_array_new(FALSE, FALSE, sizeof(struct die));
+	add_unseen(spaces, space);
+	for (guint i = 0; i < MIN(spaces->len, NAMESPACES_MOST); i++) {
+		struct die next = g_array_index(spaces, struct die, i);
+		const struct namespace_contents *contents = namespace_contents(&next);
+		guint offset =
+			GPOINTER_TO_UINT(g_hash_table_lookup(contents->values, search->name));
+		if (offset)
+			return die_at(next.unit, offset, &search->found);
+		for (guint k = 0; k < contents->transparent->len && spaces->len <= NAMESPACES_MOST;
+		     k++)
+			add_unseen(spaces, &g_array_index(contents->transparent, struct die, k));
+		for (guint k = 0;
+		     imports && k < contents->directives->len && spaces->len <= NAMESPACES_MOST;
+		     k++)
+			if (directive_target(&g_array_index(contents->directives, struct die, k),
+					     &next))
+				add_unseen(spaces, &next);
 	}
+	search->gave_up |= spaces->len > NAMESPACES_MOST;
 	return false;
 }
 
-static void note_directives(struct search *search, const struct die *scope, unsigned depth)
+static void note_directive(struct search *search, const struct die *entry, bool is_sure)
 {
-	bool is_function = die_tag(scope) == DW_TAG_subprogram || die_is_block(scope);
+	struct directive directive = { .is_sure = is_sure };
+	if (directive_target(entry, &directive.space))
+		g_array_append_val(search->directives, directive);
+}
+
+static void note_directives_in_function(struct search *search, const struct die *scope,
+					unsigned depth)
+{
 	struct die die;
 	for (bool more = depth < DIE_DEPTH_MOST && die_child(scope, &die); more;
 	     more = die_next(&die)) {
-		struct directive directive;
-		if (imported_namespace(&die, &directive.space)) {
-			directive.is_sure = !is_function && !is_declared_later(search, &die);
-			g_array_append_val(search->directives, directive);
-		} else if (die_is_block(&die)) {
-			note_directives(search, &die, depth + 1);
-		}
+		note_directive(search, &die, false);
+		if (die_is_block(&die))
+			note_directives_in_function(search, &die, depth + 1);
 	}
 }
 
 static bool lies_in(const struct die *scope, const struct die *die)
 {
+	if (die_tag(scope) != DW_TAG_namespace)
+		return true;
 	g_autoptr(GArray) path = scope->unit == die->unit ? die_path(scope, die->offset) : NULL;
 	return path;
 }
@@ -158,7 +170,11 @@ static bool find_in_other_unit(struct search *search, const struct die *space)
 /* What stands below the site may have been declared above it too, as clang does not show. */
 static enum outer_answer ask_namespace(struct search *search, const struct die *space)
 {
-	note_directives(search, space, 0);
+	const GArray *directives = namespace_contents(space)->directives;
+	for (guint i = 0; i < directives->len; i++) {
+		const struct die *entry = &g_array_index(directives, struct die, i);
+		note_directive(search, entry, !is_declared_later(search, entry));
+	}
 	if (find_in_namespace(search, space, false))
 		return is_declared_later(search, &search->found) ? doubt(search) : OUTER_FOUND;
 	return find_in_other_unit(search, space) ? OUTER_FOUND : ask_directives(search, space);
@@ -190,14 +206,17 @@ static bool is_automatic(const struct die *entry)
 	       !die_attribute(entry, DW_AT_const_value, &attribute);
 }
 
+/* Of the automatic variables, only a constant can be named without being captured. */
 static bool find_in_blocks(struct search *search, const struct die *scope, unsigned depth)
 {
 	struct die die;
 	for (bool more = depth < DIE_DEPTH_MOST && die_child(scope, &die); more;
 	     more = die_next(&die))
-		if (die_is_block(&die) && ((find_child(&die, search->name, &search->found) &&
-					    !is_declared_later(search, &search->found)) ||
-					   find_in_blocks(search, &die, depth + 1)))
+		if (die_is_block(&die) &&
+		    ((find_child(&die, search->name, &search->found) &&
+		      !is_declared_later(search, &search->found) &&
+		      (!is_automatic(&search->found) || variable_is_const(&search->found))) ||
+		     find_in_blocks(search, &die, depth + 1)))
 			return true;
 	return false;
 }
@@ -206,7 +225,7 @@ static bool find_in_blocks(struct search *search, const struct die *scope, unsig
 static enum outer_answer ask_function(struct search *search, const struct die *scope)
 {
 	struct die both[] = { *scope, die_abstract(scope) };
-	note_directives(search, &both[1], 0);
+	note_directives_in_function(search, &both[1], 0);
 	if (unit_is_from_clang(scope->unit) && find_in_blocks(search, &both[1], 0))
 		return OUTER_AMBIGUOUS;
 	for (size_t i = 0; i < G_N_ELEMENTS(both); i++) {
@@ -226,7 +245,14 @@ static enum outer_answer ask(struct search *search, const struct die *scope)
 		return ask_class(search, scope);
 	if (die_tag(scope) == DW_TAG_subprogram || die_is_block(scope))
 		return ask_function(search, scope);
-	return unit_is_cxx(scope->unit) ? ask_namespace(search, scope) : OUTER_NOTHING;
+	if (unit_is_cxx(scope->unit))
+		return ask_namespace(search, scope);
+	/* In C that leaves the file's enumerators, which are many and so come last. */
+	return !global_is_at_top(scope->unit, search->name) &&
+			       find_in_namespace(search, scope, false) &&
+			       !is_declared_later(search, &search->found)
+		       ? OUTER_FOUND
+		       : OUTER_NOTHING;
 }
 
 enum outer_answer outer_scope_find(debug_info *info, const struct site *site, GArray *scopes,
@@ -235,15 +261,19 @@ enum outer_answer outer_scope_find(debug_info *info, const struct site *site, GA
 	if (!site->frame.unit)
 		return OUTER_NOTHING;
 	struct die function = die_abstract(&site->frame);
+	if (function.unit->language == DW_LANG_Go)
+		return go_enclosing_has(info, site, name) ? OUTER_AUTOMATIC : OUTER_NOTHING;
 	if (!scopes->len && (unit_is_c(function.unit) || unit_is_cxx(function.unit)))
 		list_scopes(function, scopes);
 	g_autoptr(GArray) directives = g_array_new(FALSE, FALSE, sizeof(struct directive));
 	struct search search = { info, site, name, directives };
 	if (unit_is_cxx(function.unit))
-		note_directives(&search, &function, 0);
+		note_directives_in_function(&search, &function, 0);
 	for (guint i = 0; i < scopes->len; i++) {
 		enum outer_answer answer = ask(&search, &g_array_index(scopes, struct die, i));
 		*found = search.found;
+		if (search.gave_up)
+			return OUTER_AMBIGUOUS;
 		if (answer != OUTER_NOTHING)
 			return search.doubtful.unit && !die_equal(&search.doubtful, found)
 				       ? OUTER_AMBIGUOUS

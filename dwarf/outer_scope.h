@@ -1,5 +1,5 @@
 /*
- * What a plain name means in the scopes around a C or C++ function: enclosing functions, classes
+ * What a plain name means in the scopes around a function: enclosing functions, classes
  * with their bases, and namespaces with what they import.
  */
 #pragma once

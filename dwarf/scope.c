@@ -233,8 +233,10 @@ static void add_local(struct walk *walk, const struct die *die, bool is_in_pack,
 		if (!local.name ||
 		    (g_str_has_prefix(local.name, "__") && die_number(die, DW_AT_artificial, 0)))
 			return;
+		/* In Go, `x := x + 1` starts with the outer x. */
+		unsigned scope_start = local.line + (die->unit->language == DW_LANG_Go);
 		local.is_later =
-			walk->site->position.line && local.line > walk->site->position.line;
+			walk->site->position.line && scope_start > walk->site->position.line;
 	}
 	g_array_append_val(walk->locals, local);
 }

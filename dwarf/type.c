@@ -146,9 +146,10 @@ static bool is_found_already(const struct member_search *search, const struct ty
 	return false;
 }
 
-/* A name found in a struct hides the same name in its base classes. */
+/* A name found in a struct hides the same name in its base classes. @picked is what a `using`
+ * chose. */
 static void collect_members(struct member_search *search, const struct type_member *outer,
-			    unsigned depth)
+			    const struct type *picked, unsigned depth)
 {
 	if (depth >= TYPE_DEPTH_MOST || search->visited > MEMBERS_VISITED_MOST ||
 	    holds_itself(search, outer->type, depth))
@@ -163,16 +164,22 @@ static void collect_members(struct member_search *search, const struct type_memb
 	defined.source->members(defined, members);
 	search->visited += members->len;
 	bool hidden = false;
-	for (guint i = 0; search->name && i < members->len; i++)
-		hidden |= !g_strcmp0(g_array_index(members, struct type_member, i).name,
-				     search->name);
+	for (guint i = 0; search->name && !picked && i < members->len; i++) {
+		const struct type_member *member = &g_array_index(members, struct type_member, i);
+		if (g_strcmp0(member->name, search->name) != 0)
+			continue;
+		hidden = !member->is_import;
+		picked = member->is_import ? &member->entry : NULL;
+	}
 	for (guint i = 0; i < members->len; i++) {
 		struct type_member member = g_array_index(members, struct type_member, i);
 		member.bit_offset += outer->bit_offset;
 		member.offset_unknown |= outer->offset_unknown;
 		if (!member.name && !hidden)
-			collect_members(search, &member, depth + 1);
-		else if (member.name && (!search->name || g_str_equal(member.name, search->name)) &&
+			collect_members(search, &member, picked, depth + 1);
+		else if (member.name && !member.is_import &&
+			 (!picked || is_same(member.entry, *picked)) &&
+			 (!search->name || g_str_equal(member.name, search->name)) &&
 			 !is_found_already(search, &member))
 			g_array_append_val(search->found, member);
 	}
@@ -182,7 +189,7 @@ static GArray *search_members(struct type type, const char *name, bool *met_decl
 {
 	struct member_search search = { name,
 					g_array_new(FALSE, FALSE, sizeof(struct type_member)) };
-	collect_members(&search, &(struct type_member){ .type = type }, 0);
+	collect_members(&search, &(struct type_member){ .type = type }, NULL, 0);
 	if (met_declaration)
 		*met_declaration = search.met_declaration;
 	return search.found;

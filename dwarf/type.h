@@ -61,7 +61,8 @@ struct type_member {
 	unsigned bit_size;   /* 0 unless it is a bitfield. */
 	bool offset_unknown; /* A virtual base class. */
 	bool is_static;	     /* Or an enumerator of the class: it has no place in the object. */
-	struct type entry;   /* Its own, if DWARF describes it: see type_die(). */
+	bool is_import; /* Only from a source: a `using` that picks the base's member in `entry`. */
+	struct type entry; /* Its own, if DWARF describes it: see type_die(). */
 };
 
 struct type_enumerator {

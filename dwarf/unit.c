@@ -208,6 +208,7 @@ static void unit_free(struct unit *unit)
 	if (unit->split)
 		elf_file_free(unit->split->file);
 	g_free(unit->split);
+	g_clear_pointer(&unit->namespaces, g_hash_table_unref);
 	g_clear_pointer(&unit->variables, g_hash_table_unref);
 	file_table_free(unit->files);
 	abbrev_table_clear(&unit->abbrevs);

@@ -35,7 +35,8 @@ struct unit {
 
 	uint64_t signature; /* Of a type unit or a split unit. */
 	uint32_t signed_type;
-	GHashTable *variables; /* The offsets of those at file scope, by name; made when needed. */
+	GHashTable *namespaces; /* For namespace_contents(). */
+	GHashTable *variables;	/* The offsets of those at file scope, by name; made when needed. */
 	struct file_table *files;
 };
 

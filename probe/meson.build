@@ -7,6 +7,7 @@ sources = files(
   'export.c',
   'failure.c',
   'fetch_text.c',
+  'global.c',
   'go_name.c',
   'installed.c',
   'leaves.c',

@@ -5,8 +5,8 @@
 #include "base/similar.h"
 #include "base/text.h"
 #include "dwarf/die_type.h"
-#include "dwarf/globals.h"
 #include "dwarf/locate.h"
+#include "probe/global.h"
 #include "probe/per_cpu.h"
 
 enum {
@@ -172,6 +172,11 @@ static bool step_to_element(const struct walker *walker, struct object *object, 
 		return failure_hint(why, "Read it with a cast, such as %s:u8[8] or %s:string.",
 				    path, path);
 	}
+	if (info.kind == TYPE_POINTER && element.kind == TYPE_ARRAY && index &&
+	    dots_follow_pointers(walker->site)) {
+		refuse_type(object, path, "a pointer to one array", why);
+		return failure_hint(why, "Write %s[0][%" PRId64 "].", path, index);
+	}
 	if (info.kind == TYPE_POINTER)
 		return object_follow(walker, object, index, why);
 	/* An array of one or none may be the open end of a struct. */
@@ -274,14 +279,8 @@ static bool step_to_static(const struct walker *walker, struct object *object,
 			   const struct type_member *member, failure *why)
 {
 	struct die declaration = type_die(member->entry);
-	struct variable variable;
-	if (global_of_entry(walker->target->debug, walker->site, &declaration, &variable, NULL) !=
-	    GLOBAL_FOUND)
-		return failure_set(
-			why, "ambiguous",
-			"is ambiguous: several classes of that name have this static member");
-	*object = (struct object){ variable.type, variable.location, .declaration = variable.die };
-	return true;
+	*object = (struct object){ 0 };
+	return global_object(walker, NULL, &declaration, object, why) == GLOBAL_FOUND && !why->code;
 }
 
 static bool step_to_member(const struct walker *walker, struct object *object,

@@ -4,14 +4,13 @@
 #include "base/text.h"
 #include "dwarf/convention.h"
 #include "dwarf/die_type.h"
-#include "dwarf/globals.h"
 #include "dwarf/locate.h"
 #include "dwarf/outer_scope.h"
 #include "dwarf/result.h"
+#include "probe/global.h"
 
 enum {
-	NAMES_SHOWN_MOST = 12,
-	RIVALS_SHOWN_MOST = 4
+	NAMES_SHOWN_MOST = 12
 };
 
 /* BTF has no addresses, so it speaks for a function only if one symbol has that name. */
@@ -190,78 +189,6 @@ static bool find_member(const visible *scope, const char *name, struct object *o
 	return true;
 }
 
-/* A module may use a variable of the kernel's. Only its address shows that it is not per-CPU. */
-static bool place_in_kernel(target *opened, const char *name, struct object *object, failure *why)
-{
-	kallsyms *running = target_kallsyms(opened);
-	const symbol_table *symbols =
-		running && kallsyms_has_addresses(running) ? kallsyms_table(running, NULL) : NULL;
-	g_autoptr(GPtrArray) named = symbols ? symbol_table_named(symbols, name) : NULL;
-	const struct symbol *text = symbols ? symbol_table_find(symbols, "_text") : NULL;
-	const struct symbol *per_cpu =
-		symbols ? symbol_table_find(symbols, "__per_cpu_start") : NULL;
-	const struct symbol *per_cpu_end =
-		symbols ? symbol_table_find(symbols, "__per_cpu_end") : NULL;
-	if (!text || named->len != 1)
-		return failure_set(
-			why, "elsewhere",
-			"is defined outside the module, and the running kernel does not show where");
-	const struct symbol *symbol = named->pdata[0];
-	if (symbol->address < text->address ||
-	    (per_cpu && per_cpu_end && symbol->address >= per_cpu->address &&
-	     symbol->address < per_cpu_end->address))
-		return failure_set(why, "per-cpu",
-				   "is per-CPU, and probes cannot find a CPU's copy");
-	object->external = symbol_name(symbols, symbol);
-	location_set(&object->location, piece_of(PIECE_MEMORY, value_address(0)));
-	return true;
-}
-
-static void refuse_rivals(const GArray *rivals, failure *why)
-{
-	g_autoptr(GPtrArray) files = g_ptr_array_new();
-	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	for (guint i = 0; i < rivals->len; i++) {
-		const struct die *die = &g_array_index(rivals, struct die, i);
-		const char *path = die_declared_at(die).path;
-		g_autofree char *name = die_qualified_name(die);
-		g_autofree char *whole = g_strconcat(strstr(name, "::") ? "" : "::", name, NULL);
-		if (path)
-			g_ptr_array_add(files, (void *)path);
-		if (!g_ptr_array_find_with_equal_func(names, whole, g_str_equal, NULL))
-			g_ptr_array_add(names, g_steal_pointer(&whole));
-	}
-	g_autofree char *list = text_list(names->len > 1 ? names : files, RIVALS_SHOWN_MOST);
-	failure_set(why, "ambiguous", "is ambiguous: several variables have that name");
-	failure_hint(why, names->len > 1 ? "Write one of %s." : "They are declared in %s.", list);
-}
-
-/* What @entry declares, or if that is NULL, the variable that @name means in any file. */
-static enum global_match find_global(const visible *scope, const char *name,
-				     const struct die *entry, struct object *object, failure *why)
-{
-	target *opened = scope->walker.target;
-	struct variable variable;
-	g_autoptr(GArray) rivals = g_array_new(FALSE, FALSE, sizeof(struct die));
-	enum global_match match = GLOBAL_MISSING;
-	if (entry)
-		match = global_of_entry(opened->debug, scope->walker.site, entry, &variable,
-					rivals);
-	else if (opened->debug)
-		match = global_find(opened->debug, scope->walker.site, name, &variable, rivals);
-	if (match == GLOBAL_AMBIGUOUS) {
-		refuse_rivals(rivals, why);
-	} else if (match == GLOBAL_FOUND) {
-		object->type = variable.type;
-		object->location = variable.location;
-		object->declaration = variable.die;
-		if (opened->image->kind == IMAGE_MODULE &&
-		    variable.location.pieces[0].absence == ABSENCE_ELSEWHERE)
-			place_in_kernel(opened, name, object, why);
-	}
-	return match;
-}
-
 static enum global_match refuse_hidden(const char *name, const char *code, const char *reason,
 				       failure *why)
 {
@@ -275,7 +202,7 @@ static enum global_match find_outside(const visible *scope, const char *name, st
 				      failure *why)
 {
 	if (strstr(name, "::"))
-		return find_global(scope, name, NULL, object, why);
+		return global_object(&scope->walker, name, NULL, object, why);
 	struct die entry;
 	enum outer_answer answer = outer_scope_find(scope->walker.target->debug, scope->walker.site,
 						    scope->outer, name, &entry);
@@ -292,8 +219,8 @@ static enum global_match find_outside(const visible *scope, const char *name, st
 		return refuse_hidden(name, "out-of-scope",
 				     "is out of reach: it is a data member, and there is no object",
 				     why);
-	enum global_match match =
-		find_global(scope, name, answer == OUTER_FOUND ? &entry : NULL, object, why);
+	enum global_match match = global_object(&scope->walker, name,
+						answer == OUTER_FOUND ? &entry : NULL, object, why);
 	const struct local *self = find_this(scope);
 	bool is_captured;
 	if (match == GLOBAL_FOUND && self && this_has(self, name, &is_captured) == MEMBER_IN_DOUBT)
@@ -309,7 +236,9 @@ static bool is_declared_outside(const visible *scope, const char *name)
 {
 	debug_info *info = scope->walker.target->debug;
 	struct die entry;
-	return global_is_in_unit(info, scope->walker.site, name) ||
+	if (global_is_in_unit(info, scope->walker.site, name))
+		return true;
+	return !unit_is_c(die_abstract(&scope->walker.site->frame).unit) &&
 	       outer_scope_find(info, scope->walker.site, scope->outer, name, &entry) !=
 		       OUTER_NOTHING;
 }
@@ -318,7 +247,8 @@ static bool find_local(const visible *scope, const struct local *local, struct o
 		       failure *why)
 {
 	if (local->is_alias)
-		return find_global(scope, local->name, &local->die, object, why) == GLOBAL_FOUND &&
+		return global_object(&scope->walker, local->name, &local->die, object, why) ==
+			       GLOBAL_FOUND &&
 		       !why->code;
 	object_of_local(scope, local, object);
 	return true;

@@ -68,6 +68,14 @@ def test_constants_are_not_listed_as_variables(kp, compile):
         assert not definitions(kp("probe", "-x", program, "-D", f"{function} $vars"))[0].arguments
 
 
+def test_enumerator_hides_the_static_of_another_file(kp, compile, tmp_path):
+    (tmp_path / "a.c").write_text("enum { LIMIT = 3 } kind; int main(void) { return LIMIT; }")
+    (tmp_path / "b.c").write_text("static long LIMIT = 55; long next(void) { return LIMIT++; }")
+    program = compile([tmp_path / "a.c", tmp_path / "b.c"], "-O0 -g")
+    [probe] = definitions(kp("probe", "-x", program, "-D", "main LIMIT"))
+    assert probe.arguments["LIMIT"].startswith("\\3:")
+
+
 def test_rust_sees_its_own_function_and_module(kp, tmp_path):
     (tmp_path / "a.rs").write_text("""
         static mut USED: i64 = 1; static mut OWN: i64 = 2; static mut INNER: i64 = 3;
@@ -75,14 +83,40 @@ def test_rust_sees_its_own_function_and_module(kp, tmp_path):
         mod part {
             use crate::other::USED;
             static mut OWN: i64 = 12;
-            pub fn work() -> i64 { static mut INNER: i64 = 13; unsafe { USED + OWN + INNER } }
+            pub fn work<T>(_: T, row: &[i64; 3]) -> i64 {
+                static mut INNER: i64 = 13;
+                fn nested() -> i64 { unsafe { OWN + INNER } }
+                unsafe { USED + nested() + row[1] }
+            }
         }
-        fn main() { println!("{}", part::work() + unsafe { USED + OWN + INNER }); }""")
+        fn main() { println!("{}", part::work(0, &[1, 2, 3]) + unsafe { USED + OWN + INNER }); }""")
     run("rustc", "-g", "-Crelocation-model=static", "a.rs", cwd=tmp_path)
     places = {re.sub(r"17h\w+E$", "", name): address
               for name, address in symbols(tmp_path / "a", "dD")}
-    [probe] = definitions(kp("probe", "-x", "./a", "-D", "part::work OWN INNER other::USED"))
-    assert list(probe.arguments.values()) == [
-        f"@{places[name]:#x}:s64"
-        for name in ("_ZN1a4part3OWN", "_ZN1a4part4work5INNER", "_ZN1a5other4USED")]
+    for function in "part::work", "work::nested":
+        [probe] = definitions(kp("probe", "-x", "./a", "-D", f"{function} OWN INNER other::USED"))
+        assert list(probe.arguments.values()) == [
+            f"@{places[name]:#x}:s64"
+            for name in ("_ZN1a4part3OWN", "_ZN1a4part4work5INNER", "_ZN1a5other4USED")]
     assert "a::other::USED" in kp("probe", "-x", "./a", "-D", "part::work USED", status=1).stderr
+    assert "row[0][1]" in kp("probe", "-x", "./a", "-D", "part::work row[1]", status=1).stderr
+
+
+def test_go_local_and_package_variable(kp, compile, tmp_path):
+    (tmp_path / "a.go").write_text("""package main
+        var size = 1000
+        func call(f func()) { f() }
+        func main() {
+            println(size)
+            size := size + 1
+            println(size)
+            call(func() {
+                println(0)
+            })
+        }""")
+    program = compile(tmp_path / "a.go", "", cc="go build -gcflags=-N")
+    package = f"@{dict(symbols(program, 'dD'))['main.size']:#x}:s64"
+    fetches = [definitions(kp("probe", "-x", program, "-D", f"a.go:{line} size"))[0].arguments
+               for line in (5, 6, 7)]
+    assert [each["size"] == package for each in fetches] == [True, True, False]
+    assert "enclosing" in kp("probe", "-x", program, "-D", "a.go:9 size", status=1).stderr

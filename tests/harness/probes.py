@@ -72,7 +72,7 @@ def line_of(source, text):
 
 def symbols(path, kinds="tTW"):
     """(name, address) of each function, or of each symbol of nm's `kinds`."""
-    rows = (line.split() for line in run("nm", "--defined-only", path).lines)
+    rows = (line.split(None, 2) for line in run("nm", "--defined-only", path).lines)
     return [(name, int(address, 16)) for address, kind, name in rows if kind in kinds]
 
 
