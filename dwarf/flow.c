@@ -137,6 +137,39 @@ void flow_free(struct flow *flow)
 	g_free(flow);
 }
 
+/* x86 jumps end in their distance, of one byte or four. */
+static bool holds_jump(struct bytes code, int64_t target)
+{
+	for (size_t end = 2; end <= code.size; end++) {
+		const uint8_t *after = code.data + end;
+		int64_t distance = target - (int64_t)end;
+		if (distance == (int8_t)after[-1] && (after[-2] == 0xeb || after[-2] >> 4 == 7))
+			return true;
+		uint32_t long_distance = GUINT32_TO_LE((uint32_t)distance);
+		if (end > sizeof(long_distance) &&
+		    !memcmp(after - sizeof(long_distance), &long_distance, sizeof(long_distance)))
+			return true;
+	}
+	return false;
+}
+
+bool flow_may_jump_to(debug_info *info, const struct die *function, uint64_t start,
+		      uint64_t address)
+{
+	if (debug_info_arch(info)->machine == EM_AARCH64)
+		return true;
+	struct list_entry range;
+	struct list_walk walk = die_ranges(function);
+	for (unsigned i = 0; i < PIECES_MOST && list_next(&walk, &range); i++) {
+		uint64_t low = MAX(range.low, start);
+		struct bytes code = elf_file_bytes_at(debug_info_code(info), low);
+		code.size = MIN(code.size, range.high - low);
+		if (low < range.high && holds_jump(code, (int32_t)(address - low)))
+			return true;
+	}
+	return false;
+}
+
 guint flow_call_count(const struct flow *flow)
 {
 	return flow->calls;
@@ -147,6 +180,16 @@ uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address)
 	guint number = number_at(flow, address);
 	guint last = number == NO_STEP ? NO_STEP : step_at(flow, number)->first_source;
 	return last != NO_STEP && last >= number ? step_at(flow, last)->address : 0;
+}
+
+GArray *flow_jumps_to(const struct flow *flow, uint64_t address)
+{
+	GArray *jumps = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	guint number = flow ? number_at(flow, address) : NO_STEP;
+	for (guint source = number == NO_STEP ? NO_STEP : step_at(flow, number)->first_source;
+	     source != NO_STEP; source = step_at(flow, source)->next_source)
+		g_array_append_val(jumps, step_at(flow, source)->address);
+	return jumps;
 }
 
 uint64_t flow_jump_target(const struct flow *flow, uint64_t address)

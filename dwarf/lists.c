@@ -183,13 +183,22 @@ bool list_next(struct list_walk *walk, struct list_entry *entry)
 	return false;
 }
 
-bool list_entry_covers(const struct list_walk *walk, const struct list_entry *entry,
-		       uint64_t address, uint32_t view)
+static bool entry_covers(const struct list_walk *walk, const struct list_entry *entry,
+			 uint64_t address, uint32_t view)
 {
 	if (!walk->has_views)
 		view = VIEW_LAST;
 	return (entry->low < address || (entry->low == address && entry->low_view <= view)) &&
 	       (address < entry->high || (address == entry->high && view < entry->high_view));
+}
+
+bool die_location_at(const struct die *die, unsigned name, uint64_t address, uint32_t view,
+		     struct list_entry *entry)
+{
+	for (struct list_walk walk = die_locations(die, name); list_next(&walk, entry);)
+		if (entry_covers(&walk, entry, address, view))
+			return true;
+	return false;
 }
 
 bool die_has_address(const struct die *die, uint64_t address)

@@ -44,8 +44,9 @@ struct list_walk die_ranges(const struct die *die);
 struct list_walk die_locations(const struct die *die, unsigned name);
 bool list_next(struct list_walk *walk, struct list_entry *entry);
 
-bool list_entry_covers(const struct list_walk *walk, const struct list_entry *entry,
-		       uint64_t address, uint32_t view);
+/* The one of those locations that holds at @address in @view. */
+bool die_location_at(const struct die *die, unsigned name, uint64_t address, uint32_t view,
+		     struct list_entry *entry);
 bool die_has_address(const struct die *die, uint64_t address);
 /* Where a function or an inlined copy is entered, and in which view. */
 bool die_entry(const struct die *die, uint64_t *address, uint32_t *view);

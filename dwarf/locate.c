@@ -97,13 +97,10 @@ static bool find_expression(const struct die *die, unsigned name, uint64_t addre
 			    struct bytes *expression)
 {
 	struct list_entry entry;
-	for (struct list_walk walk = die_locations(die, name); list_next(&walk, &entry);) {
-		if (list_entry_covers(&walk, &entry, address, view)) {
-			*expression = entry.expression;
-			return true;
-		}
-	}
-	return false;
+	if (!die_location_at(die, name, address, view, &entry))
+		return false;
+	*expression = entry.expression;
+	return true;
 }
 
 static enum absence frame_part(void *data, enum frame_part part, struct value *value)

@@ -3,28 +3,6 @@
 #include "dwarf/body.h"
 #include "dwarf/flow.h"
 
-enum {
-	LOOP_BYTES_MOST = 4096
-};
-
-/* Spares decoding the function, for the many sites to which no bytes could be a jump. */
-static bool may_be_jumped_to(debug_info *info, uint64_t address)
-{
-	if (debug_info_arch(info)->machine == EM_AARCH64)
-		return true;
-	struct bytes code = elf_file_bytes_at(debug_info_code(info), address);
-	for (size_t end = 2; end <= MIN(code.size, LOOP_BYTES_MOST); end++) {
-		const uint8_t *after = code.data + end;
-		if (end <= -INT8_MIN && after[-1] == (uint8_t)-end &&
-		    (after[-2] == 0xeb || after[-2] >> 4 == 7))
-			return true;
-		if (end > 4 && after[-1] == UINT8_MAX && after[-4] == (uint8_t)-end &&
-		    after[-3] == (uint8_t)(-end >> 8))
-			return true;
-	}
-	return false;
-}
-
 static bool frame_holds(const struct body *body, const struct die *frame, uint64_t address)
 {
 	guint inner = (guint)body_frame_at(body, address);
@@ -72,7 +50,7 @@ static bool lines_lie_below(const struct body *body, const struct site *site, ui
 bool site_precedes_its_loop(debug_info *info, const struct site *site)
 {
 	if (site->kind == SITE_INSTRUCTION || !site->frame.unit || !site->position.path ||
-	    !may_be_jumped_to(info, site->address))
+	    !flow_may_jump_to(info, &site->function, site->address, site->address))
 		return false;
 	struct body *body = debug_info_body(info, &site->function);
 	const struct flow *flow = flow_of(info, body);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "dwarf/entry_sites.h"
+#include "dwarf/join.h"
 #include "dwarf/loop_head.h"
 #include "probe/arguments.h"
 #include "probe/resolve.h"
@@ -180,6 +181,20 @@ void planner_note_folded(const struct planner *planner, const struct site *site)
 			die_name(&site->function), other);
 }
 
+static void note_extra_hits(const struct planner *planner, const struct plan_site *planned,
+			    const struct site *site)
+{
+	const char *what;
+	if (site_precedes_its_loop(planner->target->debug, site))
+		what = "is at the first instruction of a loop, so it may fire on each pass, with stale values";
+	else if (site_precedes_a_join(planner->target->debug, site))
+		what = "has no code before other paths join it, so it may fire for them too, with wrong values. Probe a line before it";
+	else
+		return;
+	g_autofree char *where = plan_site_describe(planned);
+	probe_plan_note(planner->plan, "%s %s.", where, what);
+}
+
 void planner_add_site(const struct planner *planner, struct site site)
 {
 	planner_settle(planner, &site);
@@ -188,14 +203,9 @@ void planner_add_site(const struct planner *planner, struct site site)
 	struct argument_job job = {
 		planner->target, planner->options, planner->plan, { planned, &site }
 	};
-	if (planned->def)
+	if (planned->def) {
 		arguments_add(&job, planner->spec, planner->read);
-	if (planned->def && site_precedes_its_loop(planner->target->debug, &site)) {
-		g_autofree char *where = plan_site_describe(planned);
-		probe_plan_note(
-			planner->plan,
-			"%s is at the first instruction of a loop, so it may fire on each pass, with stale values.",
-			where);
+		note_extra_hits(planner, planned, &site);
 	}
 	probe_plan_add(planner->plan, planned);
 }

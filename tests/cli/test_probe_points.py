@@ -1,4 +1,5 @@
 """Where kp probe puts a probe in a program, judged by nm, objdump, readelf and perf."""
+import json
 import re
 
 import pytest
@@ -176,3 +177,17 @@ def test_what_stands_at_the_head_of_a_loop_gets_a_warning(kp, compile):
                       for text in ("before the loop", "in the loop"))
     assert warning("clear") and warning(before)
     assert not warning(inside) and not warning(before, "-O0 -g") and not warning("clear", "-O2 -g")
+
+
+@pytest.mark.parametrize("text, flags, hits", [
+    ("at the join", "-Os", 2), ("before the join", "-Os", 1), ("at the join", "-O2", 1),
+    ("at the join", "-O0", 1)])
+def test_a_site_that_other_paths_join_gets_a_warning(kp, compile, text, flags, hits):
+    """The program passes each of these lines once."""
+    program = compile("join.c", f"{flags} -g -no-pie")
+    request = "probe", "-x", program, "-D", f"join.c:{line_of('join.c', text)} item"
+    [site] = json.loads(kp(*request, "--json").stdout)["probes"][0]["sites"]
+    stops = run("gdb", "-nx", "-batch", "-ex", f'dprintf *{site["address"]},"hit\\n"', "-ex", "run",
+                program).stdout.splitlines().count("hit")
+    assert stops == hits
+    assert ("other paths" in kp(*request).stderr) == (hits > 1)

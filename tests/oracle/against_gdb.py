@@ -10,7 +10,7 @@ from harness import ROOT
 from harness.process import run
 
 from . import readelf
-from .plan import address_of, resolve
+from .plan import address_of, resolve, warns_of_extra_hits
 from .tally import Tally
 
 SEED = 4
@@ -30,7 +30,8 @@ def ask_gdb(program, **job):
 
 
 def sites_of(answer):
-    return [site | {"spec": answer["spec"]} for site in answer["sites"]]
+    return [site | {"spec": answer["spec"], "is_warned": warns_of_extra_hits(answer)}
+            for site in answer["sites"]]
 
 
 def note_next_statements(sites, rows):
@@ -89,7 +90,8 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
 def summary(tally):
     wrong = tally.total("wrong")
     return (f"{wrong} wrong of {tally.total('values') + wrong} values "
-            f"({tally.total('values: as readelf')} judged by readelf); "
+            f"({tally.total('values: as readelf')} judged by readelf), and "
+            f"{tally.total('warned')} at sites that kp warns of; "
             f"{tally.share('scalars: reached by a fetch', 'scalars'):.1f}% of "
             f"{tally.total('scalars')} scalars, {tally.share('scalars: reached', 'scalars'):.1f}% "
             f"with kp trace; {tally.share('lines: accepted', 'lines'):.2f}% of "

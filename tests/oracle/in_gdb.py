@@ -136,8 +136,11 @@ class Stop:
         theirs = self.by_gdb(name, steps)
         fetch = argument.get("formula") or f"{argument['fetch']}:{argument['type']}"
         detail = f"{argument['expression']}={fetch} is {ours}"
-        if ours is None:
-            verdict = "values: bad pointer for both" if theirs is None else "wrong: faults"
+        if ours is None and theirs is None:
+            verdict = "values: bad pointer for both"
+        elif ours is None:
+            verdict = ("warned: faults on a path that bypasses the line"
+                       if self.site.get("is_warned") else "wrong: faults")
         elif (outer := self.hidden_global(name, theirs)) and same(
                 ours, bits, stopped.printed(outer.value, steps)):
             verdict = "values: as gdb"

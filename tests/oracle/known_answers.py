@@ -7,7 +7,7 @@ from harness.process import run
 from . import readelf
 from .against_gdb import ask_gdb, note_next_statements
 from .generator import Program
-from .plan import resolve
+from .plan import resolve, warns_of_extra_hits
 
 
 class Trial:
@@ -51,8 +51,7 @@ class Trial:
                  for number, each in self.checkpoints.items()]
         answers = dict(zip(self.checkpoints, resolve(kp, target, specs)))
         self.sites = {number: answer["sites"] for number, answer in answers.items()}
-        self.warned = {number for number, answer in answers.items()
-                       if any("on each pass" in note for note in answer.get("notes", ()))}
+        self.warned = {number for number, answer in answers.items() if warns_of_extra_hits(answer)}
 
     @property
     def definitions(self):
@@ -83,7 +82,7 @@ class Trial:
         if hits == passes:
             tally.note("counts: exact")
         elif hits > passes and number in self.warned:
-            tally.note("counts: too high at a loop's head, with kp's warning")
+            tally.note("counts: too high, with kp's warning")
         else:
             tally.note("wrong: count" if promised else "counts: blurred by the optimizer",
                        f"{self.title}: {checkpoint.point}: {hits} hits for {passes} passes")
