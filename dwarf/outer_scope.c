@@ -46,6 +46,23 @@ static void list_scopes(struct die inner, GArray *scopes)
 	}
 }
 
+/* Listing them walks the unit, and each name that is looked up needs them. */
+static const GArray *scopes_around(const struct die *function)
+{
+	struct unit *unit = function->unit;
+	void *key = GUINT_TO_POINTER(function->offset);
+	if (!unit->outer_scopes)
+		unit->outer_scopes =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	GArray *scopes = g_hash_table_lookup(unit->outer_scopes, key);
+	if (!scopes) {
+		scopes = g_array_new(FALSE, FALSE, sizeof(struct die));
+		list_scopes(*function, scopes);
+		g_hash_table_insert(unit->outer_scopes, key, scopes);
+	}
+	return scopes;
+}
+
 static bool is_declared_later(const struct search *search, const struct die *entry)
 {
 	struct source_position declared = die_declared_at(entry);
@@ -255,16 +272,17 @@ static enum outer_answer ask(struct search *search, const struct die *scope)
 		       : OUTER_NOTHING;
 }
 
-enum outer_answer outer_scope_find(debug_info *info, const struct site *site, GArray *scopes,
-				   const char *name, struct die *found)
+enum outer_answer outer_scope_find(debug_info *info, const struct site *site, const char *name,
+				   struct die *found)
 {
 	if (!site->frame.unit)
 		return OUTER_NOTHING;
 	struct die function = die_abstract(&site->frame);
 	if (function.unit->language == DW_LANG_Go)
 		return go_enclosing_has(info, site, name) ? OUTER_AUTOMATIC : OUTER_NOTHING;
-	if (!scopes->len && (unit_is_c(function.unit) || unit_is_cxx(function.unit)))
-		list_scopes(function, scopes);
+	if (!unit_is_c(function.unit) && !unit_is_cxx(function.unit))
+		return OUTER_NOTHING;
+	const GArray *scopes = scopes_around(&function);
 	g_autoptr(GArray) directives = g_array_new(FALSE, FALSE, sizeof(struct directive));
 	struct search search = { info, site, name, directives };
 	if (unit_is_cxx(function.unit))

@@ -14,9 +14,6 @@ enum outer_answer {
 	OUTER_MEMBER,	 /* A data member, and there is no object. */
 };
 
-/*
- * Sets *@found to an entry for global_of_entry(). @scopes (struct die) starts empty, and keeps the
- * site's scopes for the next call.
- */
-enum outer_answer outer_scope_find(debug_info *info, const struct site *site, GArray *scopes,
-				   const char *name, struct die *found);
+/* Sets *@found to an entry for global_of_entry(). */
+enum outer_answer outer_scope_find(debug_info *info, const struct site *site, const char *name,
+				   struct die *found);

@@ -209,6 +209,7 @@ static void unit_free(struct unit *unit)
 		elf_file_free(unit->split->file);
 	g_free(unit->split);
 	g_clear_pointer(&unit->namespaces, g_hash_table_unref);
+	g_clear_pointer(&unit->outer_scopes, g_hash_table_unref);
 	g_clear_pointer(&unit->variables, g_hash_table_unref);
 	file_table_free(unit->files);
 	abbrev_table_clear(&unit->abbrevs);
@@ -333,7 +334,8 @@ bool unit_is_c_or_cxx(const struct unit *unit)
 
 bool unit_is_from_clang(const struct unit *unit)
 {
-	return unit->producer && strstr(unit->producer, "clang");
+	/* GCC's has its options, which are long and may hold any word. */
+	return unit->producer && !unit_is_from_gcc(unit) && strstr(unit->producer, "clang");
 }
 
 bool unit_is_from_gcc(const struct unit *unit)

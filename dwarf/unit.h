@@ -35,8 +35,9 @@ struct unit {
 
 	uint64_t signature; /* Of a type unit or a split unit. */
 	uint32_t signed_type;
-	GHashTable *namespaces; /* For namespace_contents(). */
-	GHashTable *variables;	/* The offsets of those at file scope, by name; made when needed. */
+	GHashTable *namespaces;	  /* For namespace_contents(). */
+	GHashTable *outer_scopes; /* Of functions, by offset; for outer_scope_find(). */
+	GHashTable *variables; /* The offsets of those at file scope, by name; made when needed. */
 	struct file_table *files;
 };
 

@@ -41,16 +41,13 @@ static bool find_prototype(visible *scope)
 
 void visible_init(visible *scope, target *opened, const struct site *site)
 {
-	*scope = (visible){ { opened, site },
-			    scope_locals(opened->debug, site),
-			    g_array_new(FALSE, FALSE, sizeof(struct die)) };
+	*scope = (visible){ { opened, site }, scope_locals(opened->debug, site) };
 	scope->has_prototype = !opened->debug && find_prototype(scope);
 }
 
 void visible_clear(visible *scope)
 {
 	g_clear_pointer(&scope->locals, g_array_unref);
-	g_clear_pointer(&scope->outer, g_array_unref);
 	if (scope->has_prototype)
 		prototype_clear(&scope->function);
 }
@@ -204,8 +201,8 @@ static enum global_match find_outside(const visible *scope, const char *name, st
 	if (strstr(name, "::"))
 		return global_object(&scope->walker, name, NULL, object, why);
 	struct die entry;
-	enum outer_answer answer = outer_scope_find(scope->walker.target->debug, scope->walker.site,
-						    scope->outer, name, &entry);
+	enum outer_answer answer =
+		outer_scope_find(scope->walker.target->debug, scope->walker.site, name, &entry);
 	if (answer == OUTER_AMBIGUOUS)
 		return refuse_hidden(
 			name, "ambiguous",
@@ -239,8 +236,7 @@ static bool is_declared_outside(const visible *scope, const char *name)
 	if (global_is_in_unit(info, scope->walker.site, name))
 		return true;
 	return !unit_is_c(die_abstract(&scope->walker.site->frame).unit) &&
-	       outer_scope_find(info, scope->walker.site, scope->outer, name, &entry) !=
-		       OUTER_NOTHING;
+	       outer_scope_find(info, scope->walker.site, name, &entry) != OUTER_NOTHING;
 }
 
 static bool find_local(const visible *scope, const struct local *local, struct object *object,

@@ -7,7 +7,6 @@
 typedef struct visible {
 	struct walker walker;
 	GArray *locals; /* struct local */
-	GArray *outer;	/* For outer_scope_find(). */
 	prototype function;
 	bool has_prototype;
 } visible;
