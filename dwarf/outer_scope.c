@@ -280,7 +280,7 @@ enum outer_answer outer_scope_find(debug_info *info, const struct site *site, co
 	struct die function = die_abstract(&site->frame);
 	if (function.unit->language == DW_LANG_Go)
 		return go_enclosing_has(info, site, name) ? OUTER_AUTOMATIC : OUTER_NOTHING;
-	if (!unit_is_c(function.unit) && !unit_is_cxx(function.unit))
+	if (!unit_is_c_or_cxx(function.unit))
 		return OUTER_NOTHING;
 	const GArray *scopes = scopes_around(&function);
 	g_autoptr(GArray) directives = g_array_new(FALSE, FALSE, sizeof(struct directive));
