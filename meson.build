@@ -6,6 +6,7 @@ project('kp', 'c',
 cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
   '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wshadow', '-Wvla',
   '-Wno-missing-field-initializers',
