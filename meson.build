@@ -20,7 +20,7 @@ endif
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 # Loaded on first use, so only its headers are needed here.
-capstone = dependency('capstone', include_type: 'system', required: get_option('capstone'))
+capstone = dependency('capstone', include_type: 'system')
 json_c = dependency('json-c', include_type: 'system')
 libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system')
 libcap = dependency('libcap', include_type: 'system')
@@ -50,14 +50,13 @@ config = configuration_data()
 config.set_quoted('KP_BPF_ARCH', bpf_arch)
 config.set_quoted('KP_BPF_SYSTEM_HEADERS', bpf_system_headers)
 config.set_quoted('KP_VERSION', meson.project_version())
-config.set('HAVE_CAPSTONE', capstone.found())
 config.set10('KP_DEBUGINFOD', debuginfod_headers.found())
 
 # For kp --version.
 features = []
 foreach name, found : {
   'bpf': bpf_clang.found(),
-  'capstone': capstone.found(),
+  'capstone': true,
   'debuginfod': debuginfod_headers.found(),
   'man': scdoc.found(),
 }
@@ -70,7 +69,8 @@ configure_file(output: 'config.h', configuration: config)
 # use the NAME_dep of the folders before it.
 foreach folder : [
   'base',
-  'elf', 'tracefs', 'perfdata',
+  'elf',
+  'tracefs', 'perfdata', 'code',
   'dwarf', 'buildid-cache', 'events',
   'probe', 'record', 'stat', 'report',
   'selftest',

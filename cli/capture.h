@@ -12,6 +12,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/site_options.h"
 #include "events/session.h"
 #include "probe/naming.h"
 #include "probe/targets.h"
@@ -26,6 +27,7 @@ enum capture_key {
 	CAPTURE_MODULE,
 	CAPTURE_VMLINUX,
 	CAPTURE_NO_INLINES,
+	CAPTURE_SHARED,
 	CAPTURE_ALL_CPUS,
 	CAPTURE_CPU,
 	CAPTURE_PID,
@@ -48,6 +50,7 @@ enum capture_key {
 	{ CAPTURE_MODULE, module, "module", "MODULE", "The kernel module of the probes after it" }, \
 	{ CAPTURE_VMLINUX, 0, "vmlinux", "FILE", "The running kernel's debug info" }, \
 	{ CAPTURE_NO_INLINES, 0, "no-inlines", NULL, "Leave out the inlined copies of a function" }, \
+	{ CAPTURE_SHARED, 0, "shared", NULL, SHARED_HELP }, \
 	{ CAPTURE_ALL_CPUS, 'a', "all-cpus", NULL, "Watch every CPU; the default without a command" }, \
 	{ CAPTURE_CPU, 'C', "cpu", "LIST", "Watch these CPUs: 0,2-3" }, \
 	{ CAPTURE_PID, 'p', "pid", "PID", "Watch these processes, with commas" }, \

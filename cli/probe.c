@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/site_options.h"
 
 /* An action's key is its enum probe_action. */
 enum probe_option {
@@ -21,6 +22,7 @@ enum probe_option {
 	OPTION_NO_INLINES,
 	OPTION_MAX_PROBES,
 	OPTION_STRICT,
+	OPTION_SHARED,
 	OPTION_KEEP_GOING,
 	OPTION_BOOTCONFIG,
 	OPTION_CACHE,
@@ -69,6 +71,7 @@ static const struct option_spec options[] = {
 	{ OPTION_NO_INLINES, 0, "no-inlines", NULL, "Leave out inlined copies" },
 	{ OPTION_MAX_PROBES, 0, "max-probes", "N", "Allow N sites for each probe (default 8192)" },
 	{ OPTION_STRICT, 0, "strict", NULL, "Fail if any site or variable would be left out" },
+	{ OPTION_SHARED, 0, "shared", NULL, SHARED_HELP },
 	{ OPTION_KEEP_GOING, 0, "keep-going", NULL,
 	  "With -D: report a probe that fails, and print the others" },
 	{ OPTION_BOOTCONFIG, 0, "bootconfig", NULL,
@@ -114,6 +117,7 @@ static unsigned actions_of(enum probe_option key)
 		return ACTION_ADD;
 	case OPTION_NO_INLINES:
 	case OPTION_MAX_PROBES:
+	case OPTION_SHARED:
 		return RESOLVING;
 	case OPTION_STRICT:
 		return PLANNING;
@@ -215,6 +219,7 @@ static bool take_option(struct probe_request *request, const struct given_option
 		{ OPTION_DRY_RUN, &request->dry_run },
 		{ OPTION_NO_INLINES, &request->options.no_inlines },
 		{ OPTION_STRICT, &request->options.strict },
+		{ OPTION_SHARED, &request->options.shared },
 		{ OPTION_KEEP_GOING, &request->keep_going },
 		{ OPTION_BOOTCONFIG, &request->options.at_boot },
 		{ OPTION_EXTERNS, &request->externs },

@@ -85,6 +85,7 @@ static void add_site(json_object *sites, const struct plan_site *site)
 	if (site->def)
 		json_set_definition(object, site);
 	json_set_text(object, "role", roles[site->role]);
+	json_set_bool(object, "shared", site->is_shared);
 	json_set_place(object, site);
 	if (!site->def) {
 		set_reason(object, &g_array_index(site->omissions, struct omission, 0));

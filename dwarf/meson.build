@@ -1,4 +1,4 @@
-needs = [elf_dep, libdw, threads]
+needs = [code_dep, libdw, threads]
 sources = files(
   'abbrev.c',
   'body.c',

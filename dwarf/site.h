@@ -1,6 +1,7 @@
 /* A place in the code, and where that is in the source. */
 #pragma once
 
+#include "code/condition.h"
 #include "dwarf/debug_info.h"
 #include "dwarf/lists.h"
 
@@ -18,6 +19,8 @@ struct site {
 	struct die function; /* Out of line. */
 	struct die frame; /* Whose variables are in scope: `function`, or a copy inlined in it. */
 	struct source_position position;
+	struct condition condition; /* At a branch: a hit counts only if this holds. */
+	bool is_shared;		    /* The paths of other lines or functions come here too. */
 };
 
 GArray *site_array_new(void);

@@ -1,13 +1,16 @@
 #include "elf/disassembler.h"
 
-#include "base/error.h"
-#include "config.h"
-
-#ifdef HAVE_CAPSTONE
-
 #include <capstone.h>
 #include <dlfcn.h>
 #include <elf.h>
+
+#include "base/error.h"
+
+#if CS_API_MAJOR >= 6
+#define ARCH_ARM64 CS_ARCH_AARCH64
+#else
+#define ARCH_ARM64 CS_ARCH_ARM64
+#endif
 
 /* Linking it would add 2 ms to every start. Its structures change with the major version. */
 #define LIBRARY "libcapstone.so." G_STRINGIFY(CS_API_MAJOR)
@@ -17,18 +20,20 @@ static struct {
 	__typeof__(cs_option) *option;
 	__typeof__(cs_malloc) *allocate;
 	__typeof__(cs_disasm_iter) *next;
+	__typeof__(cs_regs_access) *list_registers;
 } capstone;
 
 static struct engine {
 	unsigned machine;
 	cs_arch arch;
 	cs_mode mode;
+	bool has_detail; /* It gives operands, in Intel's order. The others give AT&T's text. */
 	csh handle;
 	cs_insn *decoded;
 } engines[] = {
-	{ EM_X86_64, CS_ARCH_X86, CS_MODE_64 },
-	{ EM_386, CS_ARCH_X86, CS_MODE_32 },
-	{ EM_AARCH64, CS_ARCH_ARM64, CS_MODE_ARM },
+	{ EM_X86_64, CS_ARCH_X86, CS_MODE_64 },	   { EM_386, CS_ARCH_X86, CS_MODE_32 },
+	{ EM_AARCH64, ARCH_ARM64, CS_MODE_ARM },   { EM_X86_64, CS_ARCH_X86, CS_MODE_64, true },
+	{ EM_386, CS_ARCH_X86, CS_MODE_32, true },
 };
 
 static bool library_load(GError **error)
@@ -39,8 +44,10 @@ static bool library_load(GError **error)
 		capstone.option = dlsym(library, "cs_option");
 		capstone.allocate = dlsym(library, "cs_malloc");
 		capstone.next = dlsym(library, "cs_disasm_iter");
+		capstone.list_registers = dlsym(library, "cs_regs_access");
 	}
-	if (capstone.open && capstone.option && capstone.allocate && capstone.next)
+	if (capstone.open && capstone.option && capstone.allocate && capstone.next &&
+	    capstone.list_registers)
 		return true;
 	error_set(error, ERROR_UNSUPPORTED, "decoding instructions needs Capstone: %s", dlerror());
 	return error_hint(error, "Install it: apt install libcapstone%d", CS_API_MAJOR);
@@ -51,7 +58,9 @@ static bool engine_start(struct engine *engine, GError **error)
 	if (!library_load(error))
 		return false;
 	if (capstone.open(engine->arch, engine->mode, &engine->handle) == CS_ERR_OK) {
-		if (engine->arch == CS_ARCH_X86)
+		if (engine->has_detail)
+			capstone.option(engine->handle, CS_OPT_DETAIL, CS_OPT_ON);
+		else if (engine->arch == CS_ARCH_X86)
 			capstone.option(engine->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
 		engine->decoded = capstone.allocate(engine->handle);
 	}
@@ -59,10 +68,10 @@ static bool engine_start(struct engine *engine, GError **error)
 	       error_set(error, ERROR_UNSUPPORTED, LIBRARY " was built without this architecture");
 }
 
-static struct engine *engine_for(unsigned machine, GError **error)
+static struct engine *engine_for(unsigned machine, bool has_detail, GError **error)
 {
 	for (struct engine *engine = engines; engine < engines + G_N_ELEMENTS(engines); engine++)
-		if (engine->machine == machine)
+		if (engine->machine == machine && engine->has_detail == has_detail)
 			return engine->decoded || engine_start(engine, error) ? engine : NULL;
 	error_set(error, ERROR_UNSUPPORTED, "kp cannot decode the code of ELF machine %u", machine);
 	return NULL;
@@ -71,7 +80,7 @@ static struct engine *engine_for(unsigned machine, GError **error)
 bool disassembler_decode(unsigned machine, struct bytes bytes, struct instruction *instruction,
 			 GError **error)
 {
-	struct engine *engine = engine_for(machine, error);
+	struct engine *engine = engine_for(machine, false, error);
 	if (!engine)
 		return false;
 	uint64_t address = instruction->address;
@@ -84,14 +93,107 @@ bool disassembler_decode(unsigned machine, struct bytes bytes, struct instructio
 	return true;
 }
 
-#else
-
-bool disassembler_decode(G_GNUC_UNUSED unsigned machine, G_GNUC_UNUSED struct bytes bytes,
-			 G_GNUC_UNUSED struct instruction *instruction, GError **error)
+static uint8_t number_of_register(unsigned name)
 {
-	error_set(error, ERROR_UNSUPPORTED,
-		  "decoding instructions needs Capstone, and this kp was built without it");
-	return error_hint(error, "Install libcapstone-dev and build with -Dcapstone=enabled.");
+	static const x86_reg names[X86_REGISTERS][5] = {
+		{ X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH },
+		{ X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH },
+		{ X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH },
+		{ X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH },
+		{ X86_REG_RSP, X86_REG_ESP, X86_REG_SP, X86_REG_SPL },
+		{ X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL },
+		{ X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL },
+		{ X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL },
+		{ X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B },
+		{ X86_REG_R9, X86_REG_R9D, X86_REG_R9W, X86_REG_R9B },
+		{ X86_REG_R10, X86_REG_R10D, X86_REG_R10W, X86_REG_R10B },
+		{ X86_REG_R11, X86_REG_R11D, X86_REG_R11W, X86_REG_R11B },
+		{ X86_REG_R12, X86_REG_R12D, X86_REG_R12W, X86_REG_R12B },
+		{ X86_REG_R13, X86_REG_R13D, X86_REG_R13W, X86_REG_R13B },
+		{ X86_REG_R14, X86_REG_R14D, X86_REG_R14W, X86_REG_R14B },
+		{ X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B },
+	};
+	for (unsigned number = 0; name != X86_REG_INVALID && number < X86_REGISTERS; number++)
+		for (size_t part = 0; part < G_N_ELEMENTS(*names); part++)
+			if (names[number][part] == name)
+				return (uint8_t)number;
+	return X86_NO_REGISTER;
 }
 
-#endif
+static enum x86_action action_of(unsigned id)
+{
+	switch (id) {
+	case X86_INS_MOV:
+	case X86_INS_MOVABS:
+		return X86_MOVE;
+	case X86_INS_MOVSX:
+	case X86_INS_MOVSXD:
+	case X86_INS_CDQE:
+		return X86_MOVE_SIGNED;
+	case X86_INS_MOVZX:
+		return X86_MOVE_UNSIGNED;
+	case X86_INS_LEA:
+		return X86_LOAD_ADDRESS;
+	case X86_INS_ADD:
+		return X86_ADD;
+	case X86_INS_AND:
+		return X86_AND;
+	case X86_INS_CMP:
+		return X86_COMPARE;
+	default:
+		return X86_OTHER;
+	}
+}
+
+static struct x86_operand read_operand(const cs_insn *decoded, unsigned index)
+{
+	const cs_x86_op *given = &decoded->detail->x86.operands[index];
+	struct x86_operand operand = { .reg = X86_NO_REGISTER, .index = X86_NO_REGISTER };
+	if (index >= decoded->detail->x86.op_count)
+		return operand;
+	operand.size = given->size;
+	if (given->type == X86_OP_REG) {
+		operand.kind = X86_OPERAND_REGISTER;
+		operand.reg = number_of_register(given->reg);
+	} else if (given->type == X86_OP_IMM) {
+		operand.kind = X86_OPERAND_NUMBER;
+		operand.number = (uint64_t)given->imm;
+	} else if (given->type == X86_OP_MEM) {
+		operand.kind = X86_OPERAND_MEMORY;
+		operand.reg = number_of_register(given->mem.base);
+		operand.index = number_of_register(given->mem.index);
+		operand.scale = (uint8_t)given->mem.scale;
+		operand.number = (uint64_t)given->mem.disp;
+		if (given->mem.base == X86_REG_RIP)
+			operand.number += decoded->address + decoded->size;
+	}
+	return operand;
+}
+
+bool disassembler_read_operation(const struct code *code, struct x86_operation *operation)
+{
+	struct engine *engine = engine_for(code->machine, true, NULL);
+	struct code rest = *code;
+	cs_regs read, written;
+	uint8_t read_count, written_count;
+	if (!engine ||
+	    !capstone.next(engine->handle, &rest.bytes.data, &rest.bytes.size, &rest.address,
+			   engine->decoded) ||
+	    capstone.list_registers(engine->handle, engine->decoded, read, &read_count, written,
+				    &written_count) != CS_ERR_OK)
+		return false;
+	*operation = (struct x86_operation){ .action = action_of(engine->decoded->id),
+					     .to = read_operand(engine->decoded, 0),
+					     .from = read_operand(engine->decoded, 1) };
+	if (engine->decoded->id == X86_INS_CDQE) {
+		operation->from = (struct x86_operand){ .kind = X86_OPERAND_REGISTER,
+							.reg = X86_AX,
+							.size = sizeof(uint32_t) };
+		operation->to = operation->from;
+		operation->to.size = sizeof(uint64_t);
+	}
+	for (unsigned i = 0; i < written_count; i++)
+		if (number_of_register(written[i]) != X86_NO_REGISTER)
+			operation->written |= 1U << number_of_register(written[i]);
+	return true;
+}

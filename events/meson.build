@@ -1,4 +1,4 @@
-needs = [elf_dep, tracefs_dep, perfdata_dep, libcap, libbpf]
+needs = [code_dep, tracefs_dep, perfdata_dep, libcap, libbpf]
 sources = files(
   'builtin.c',
   'cgroup.c',

@@ -1,6 +1,7 @@
 /* What a request comes to: definitions, and each site or argument left out with its reason. */
 #pragma once
 
+#include "code/condition.h"
 #include "probe/spec.h"
 #include "probe/target.h"
 
@@ -12,10 +13,13 @@ enum {
 struct plan_options {
 	unsigned most_sites; /* 0 for the default. */
 	bool no_inlines;
-	bool strict;  /* Any omission is an error. */
-	bool force;   /* Probe an offset even if the code before it cannot be decoded. */
-	bool at_boot; /* The probes are for the boot configuration, when init code is still there.
-		       */
+	bool strict;	/* Any omission is an error. */
+	bool force;	/* Probe an offset even if the code before it cannot be decoded. */
+	bool at_boot;	/* The probes are for the boot configuration, when init code is still there.
+			 */
+	bool shared;	/* Probe a place that other lines or functions reach too, and label it. */
+	bool uretprobe; /* A program's return is probed by replacing the return address. */
+	bool conditions; /* Only kp reads the events, so a site may count only if a test holds. */
 
 	/* For callers that read the events themselves. */
 	bool computed; /* Record what a value can be computed from; see `scale` and `addend`. */
@@ -95,7 +99,9 @@ struct plan_site {
 	uint64_t address;	   /* At link time. */
 	uint64_t function_address; /* Of the out-of-line function. Pairs entries with returns. */
 	uint32_t view;		   /* GCC's location view, or UINT32_MAX. */
-	char *function;		   /* As the source calls it; the inlined one in an inlined copy. */
+	struct condition condition;
+	bool is_shared;
+	char *function; /* As the source calls it; the inlined one in an inlined copy. */
 	char *symbol;
 	uint64_t symbol_offset;
 	char *path;

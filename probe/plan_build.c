@@ -139,7 +139,8 @@ static char *shared_event_name(target *opened, const probe_spec *spec, const GAr
 static bool plan_point(target *opened, const probe_spec *spec, const struct plan_options *options,
 		       probe_plan **plan, GError **error)
 {
-	struct resolve_options resolving = { options->no_inlines, options->force };
+	struct resolve_options resolving = { options->no_inlines, options->force,
+					     options->conditions, options->shared };
 	g_autoptr(GArray) sites = resolve_point(opened, &spec->point, &resolving, error);
 	if (!sites || (spec->point.position != POSITION_RETURN &&
 		       !sites_are_few_enough(&spec->point, sites->len, options, error)))

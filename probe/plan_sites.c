@@ -42,6 +42,8 @@ struct plan_site *plan_site_at(target *opened, const struct site *site, enum sit
 	if (site->function.unit)
 		die_entry(&site->function, &planned->function_address, &view);
 	planned->view = site->view;
+	planned->condition = site->condition;
+	planned->is_shared = site->is_shared;
 	planned->function = site_function_name(opened, site);
 	planned->path = g_strdup(site->position.path);
 	planned->short_path = planned->path ? shorten(planned->path, site->function.unit) : NULL;

@@ -8,6 +8,8 @@
 struct resolve_options {
 	bool no_inlines;
 	bool force;
+	bool conditions; /* As in struct plan_options. */
+	bool shared;
 };
 
 /* An array of struct site, never empty. For a return probe, they are the entries. */

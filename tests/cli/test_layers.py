@@ -7,7 +7,8 @@ from harness import ROOT
 
 LAYERS = [
     ["base"],
-    ["elf", "tracefs", "perfdata"],
+    ["elf"],
+    ["tracefs", "perfdata", "code"],
     ["dwarf", "buildid-cache", "events"],
     ["probe", "record", "stat", "report"],
     ["selftest"],

@@ -1,0 +1,6 @@
+needs = [elf_dep]
+sources = files(
+  'condition.c',
+  'graph.c',
+  'jump_table.c',
+)
