@@ -9,6 +9,9 @@ enum {
 	FILTER_MOST_BYTES = 16384,
 };
 
+/* libbpf.a defines a glob_match of its own. */
+#define glob_match kp_glob_match
+
 /*
  * Whether all of @text matches @pattern: * ? [a-z] [!a-z] [^a-z], and \ before a byte that stands
  * for itself. A [ that is never closed is an ordinary byte.

@@ -1,8 +1,14 @@
 #include "elf/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+
+/* Debian has libiberty's headers in a folder, and Red Hat beside all others. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 struct output {
 	GString *text;

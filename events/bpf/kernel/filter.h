@@ -84,7 +84,7 @@ INLINE void remember_verdict(void *ctx, bool is_kept)
 	if (!find_probe(&hit, SIDES) || hit.probe->filter_role != FILTER_DECIDES_CALL ||
 	    !run_state.is_running || !task_is_watched() || !find_site(&hit, SIDES))
 		return;
-	__u64 head[offsetof(struct observation, key) / sizeof(__u64)] = { 0 };
+	__u64 head[__builtin_offsetof(struct observation, key) / sizeof(__u64)] = { 0 };
 	struct observation *call = (struct observation *)head;
 	call->state = is_kept ? CALL_TIMED : CALL_IGNORED;
 	struct call_key key = call_key_of(&hit);
