@@ -41,12 +41,11 @@ static char *site_line(struct marked_file *marked, const struct sdt_note *note)
 	def->group = g_strconcat("sdt_", note->provider, NULL);
 	def->event = g_strdup(note->name);
 	def->place.path = g_strdup(marked->origin);
-	const char *warning = NULL;
 	if (!name_check(NAME_EVENT, def->group, NULL) ||
 	    !name_check(NAME_EVENT, def->event, NULL) ||
 	    !elf_file_address_to_offset(marked->file, note->address, &def->place.offset) ||
-	    (note->semaphore && !sdt_semaphore_offset(marked->file, note->semaphore,
-						      &def->place.ref_counter, &warning, NULL)) ||
+	    (note->semaphore &&
+	     !sdt_semaphore_offset(marked->file, note->semaphore, &def->place.ref_counter, NULL)) ||
 	    !add_operands(marked, note, def))
 		return NULL;
 	g_autofree char *line = probe_def_format(def);

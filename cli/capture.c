@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/capture_bpf.h"
 #include "cli/capture_probes.h"
+#include "cli/losses.h"
 #include "cli/message.h"
 #include "events/bpf/user_filter.h"
 #include "events/cgroup.h"
@@ -147,6 +148,12 @@ bool capture_install(struct capture *capture, GError **error)
 
 int capture_finish_command(const struct session *session)
 {
+	if (session->rewritten) {
+		losses_warn("a process is about to write to %s, so kp stopped early and takes its "
+			    "probes out. Run kp again once the file is complete.",
+			    session->rewritten);
+		return EXIT_FAILED;
+	}
 	int status = session_exit_status(session);
 	if (!session->workload)
 		return status;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "dwarf/call_frames.h"
+#include "events/probed_files.h"
 #include "probe/traced_plan.h"
 #include "tracefs/check.h"
 #include "tracefs/probes.h"
@@ -117,8 +118,12 @@ static bool swap_for_copy(struct capture *capture, struct event *event, const GP
 			  "cannot copy '%s' for BPF: the kernel hides its address", event->name);
 		return error_hint(error, "Give the place itself with --probe.");
 	}
+	/* A copy lands in whatever file the path leads to now. */
+	g_autoptr(GPtrArray) original = g_ptr_array_new();
+	g_ptr_array_add(original, event);
+	g_autoptr(probed_files) unchanged = probed_files_open(original, true, error);
 	g_autoptr(GPtrArray) copies = event_array_new();
-	if (!temporary_probes_add(capture->probes, defs, copies, error))
+	if (!unchanged || !temporary_probes_add(capture->probes, defs, copies, error))
 		return false;
 	struct event *copy = copies->pdata[0];
 	struct event_tracepoint shared = event->tracepoint;

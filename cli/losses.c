@@ -19,6 +19,11 @@ void losses_warn(const char *format, ...)
 void losses_report_doubts(const GPtrArray *events)
 {
 	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		if (event->doubt)
+			losses_warn("%s %s", event->name, event->doubt);
+	}
+	for (guint i = 0; i < events->len; i++) {
 		if (!((const struct event *)events->pdata[i])->may_lack_hits)
 			continue;
 		fputs("Warning: hits in child processes may be missing: before Linux 6.12, a child "

@@ -12,7 +12,8 @@ void losses_report_misses(const GPtrArray *events);
  * records were lost.
  */
 uint64_t losses_report(const GPtrArray *events, uint64_t noted);
-/* That children may have lost uprobes. losses_report_misses() says so too. */
+/* Each event's doubt, and that children may have lost uprobes. losses_report_misses() says so too.
+ */
 void losses_report_doubts(const GPtrArray *events);
 
 /* A sentence for each enum mishap that @mishaps counts, and for the hits that were @missed. */

@@ -5,6 +5,7 @@
 #include "cli/message.h"
 #include "cli/probe_planned.h"
 #include "probe/export.h"
+#include "probe/marker.h"
 #include "probe/naming.h"
 #include "probe/saved.h"
 #include "tracefs/check.h"
@@ -40,10 +41,12 @@ static bool check_definitions(const struct probe_request *request,
 static bool resolve_item(const struct probe_request *request, struct planned_item *planned,
 			 GError **error)
 {
-	return (!probe_request_is_live(request) || target_check_live(planned->opened, error)) &&
-	       probe_plan_try(planned->opened, planned->spec, &request->options, &planned->plan,
-			      error) &&
-	       check_definitions(request, planned, NULL, error);
+	if ((probe_request_is_live(request) && !target_check_live(planned->opened, error)) ||
+	    !probe_plan_try(planned->opened, planned->spec, &request->options, &planned->plan,
+			    error))
+		return false;
+	marker_note_for_other_tools(planned->opened, planned->plan);
+	return check_definitions(request, planned, NULL, error);
 }
 
 /* Returns whether saved probes, which it adds to @all, take the place of @planned. */

@@ -8,6 +8,14 @@
 #include "tracefs/identity.h"
 #include "tracefs/probes.h"
 
+static const char *const stale_marks[] = {
+	[FILE_UNCHANGED] = "",
+	[FILE_REWRITTEN] = " [stale: the file was rewritten]",
+	[FILE_REPLACED] = " [stale: the file was replaced or removed]",
+	[FILE_NEWER] = " [stale: the file has changed]",
+	[FILE_UNKNOWN] = "",
+};
+
 static const char *target_of(const probe_def *def)
 {
 	return def->kind == PROBE_USER ? def->place.path : def->place.module;
@@ -76,14 +84,15 @@ bool probe_list(const struct probe_request *request, GError **error)
 		return false;
 	g_autoptr(json_object) document = json_object_new_object();
 	json_object *probes = json_set_array(document, "probes");
-	g_autoptr(GHashTable) identities = file_identities_read(fs);
+	g_autoptr(file_identities) identities = file_identities_read(fs);
 	terminal_page();
 	for (guint i = 0; i < defs->len; i++) {
 		const probe_def *def = defs->pdata[i];
 		if (!filter_match_event(wanted, def->group, def->event))
 			continue;
 		/* What is at that offset now says nothing about the file that was probed. */
-		bool is_stale = file_identity_is_stale(identities, def);
+		enum file_state state = file_identities_state(identities, def);
+		bool is_stale = state != FILE_UNCHANGED && state != FILE_UNKNOWN;
 		struct plan_site *site =
 			installed_site(is_stale ? NULL : request->targets, probe_def_copy(def));
 		if (request->json) {
@@ -91,8 +100,7 @@ bool probe_list(const struct probe_request *request, GError **error)
 		} else {
 			g_autofree char *line = probe_list_line(site);
 			g_autofree char *printable = text_printable(line);
-			printf("%s%s\n", printable,
-			       is_stale ? " [stale: the file was replaced or removed]" : "");
+			printf("%s%s\n", printable, stale_marks[state]);
 		}
 		plan_site_free(site);
 	}

@@ -30,6 +30,7 @@ struct elf_file {
 	GBytes *inflated;
 	size_t inflate_allowance;
 	uint64_t modified;
+	uint64_t changed;
 	Elf *elf;
 	struct bytes image;
 	GElf_Ehdr header;
@@ -50,6 +51,8 @@ static bool open_image(elf_file *file, GError **error)
 	file->inflate_allowance = inflate_allowance((size_t)status.st_size);
 	file->modified =
 		(uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+	file->changed =
+		(uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec;
 
 	elf_version(EV_CURRENT);
 	/* Writable, since the kernel puts active uprobes' traps into a read-only private mapping.
@@ -188,6 +191,11 @@ const char *elf_file_build_id(const elf_file *file)
 uint64_t elf_file_modified(const elf_file *file)
 {
 	return file->modified;
+}
+
+uint64_t elf_file_changed(const elf_file *file)
+{
+	return file->changed;
 }
 
 bool elf_file_has_dwarf(const elf_file *file)

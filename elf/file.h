@@ -36,6 +36,8 @@ const GElf_Ehdr *elf_file_header(const elf_file *file);
 const char *elf_file_build_id(const elf_file *file);
 /* When the file was last written, in nanoseconds. */
 uint64_t elf_file_modified(const elf_file *file);
+/* Its ctime when it was opened, in nanoseconds. Unlike the other, no program can set it back. */
+uint64_t elf_file_changed(const elf_file *file);
 bool elf_file_has_dwarf(const elf_file *file);
 bool elf_file_is_go(const elf_file *file);
 

@@ -29,5 +29,6 @@ sources = files(
   'symbols.c',
   'type_spelling.c',
   'unwinding.c',
+  'uprobe_place.c',
   'x86_encoding.c',
 )

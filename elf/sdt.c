@@ -1,6 +1,7 @@
 #include "elf/sdt.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "elf/note.h"
@@ -10,7 +11,6 @@
 enum {
 	SDT_NOTE_TYPE = 3,
 	SEMAPHORE_SIZE = 2,
-	PAGE_SIZE_LEAST = 4096,
 };
 
 static bool note_parse(struct bytes body, unsigned address_size, uint64_t base,
@@ -72,21 +72,37 @@ GArray *sdt_notes_read(elf_file *file, GError **error)
 
 static bool segment_maps_page(const GElf_Phdr *segment, uint64_t offset)
 {
-	uint64_t page = offset / PAGE_SIZE_LEAST;
-	return segment->p_filesz && page >= segment->p_offset / PAGE_SIZE_LEAST &&
-	       page <= (segment->p_offset + segment->p_filesz - 1) / PAGE_SIZE_LEAST;
+	uint64_t size = (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t page = offset / size;
+	return segment->p_filesz && page >= segment->p_offset / size &&
+	       page <= (segment->p_offset + segment->p_filesz - 1) / size;
 }
 
-/*
- * The kernel raises the counter in the first writable mapping of its file page. lld ends the
- * RELRO segment on the page where the data starts, so a starting process has it raised in a copy
- * that nothing reads. No other offset names the right one. Once the loader has made RELRO
- * read-only, the right mapping is the first.
- */
-bool sdt_semaphore_offset(elf_file *file, uint64_t semaphore, uint64_t *offset,
-			  const char **warning, GError **error)
+/* Whether @semaphore is in a writable segment; if so, whether an earlier one maps its page too. */
+static bool find_writable(elf_file *file, uint64_t semaphore, uint64_t offset, bool *is_shadowed)
 {
-	*warning = NULL;
+	*is_shadowed = false;
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf_file_handle(file), i, &segment); i++) {
+		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_W))
+			continue;
+		if (semaphore - segment.p_vaddr < segment.p_filesz)
+			return true;
+		*is_shadowed |= segment_maps_page(&segment, offset);
+	}
+	return false;
+}
+
+bool sdt_semaphore_is_shadowed(elf_file *file, uint64_t semaphore)
+{
+	uint64_t offset;
+	bool is_shadowed;
+	return semaphore && elf_file_address_to_offset(file, semaphore, &offset) &&
+	       find_writable(file, semaphore, offset, &is_shadowed) && is_shadowed;
+}
+
+bool sdt_semaphore_offset(elf_file *file, uint64_t semaphore, uint64_t *offset, GError **error)
+{
 	if (!elf_file_address_to_offset(file, semaphore, offset) || *offset % SEMAPHORE_SIZE) {
 		error_set(error, ERROR_UNSUPPORTED,
 			  "the kernel cannot raise the semaphore at 0x%" PRIx64
@@ -95,17 +111,9 @@ bool sdt_semaphore_offset(elf_file *file, uint64_t semaphore, uint64_t *offset,
 		return error_hint(error, "Define it as an unsigned short in the section .probes.");
 	}
 
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf_file_handle(file), i, &segment); i++) {
-		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_W))
-			continue;
-		if (semaphore - segment.p_vaddr < segment.p_filesz)
-			return true;
-		if (segment_maps_page(&segment, *offset))
-			*warning = "it fires only in processes that are running when the event is "
-				   "enabled, as its semaphore shares a page with another segment; "
-				   "link with -Wl,-z,separate-loadable-segments to trace new ones";
-	}
+	bool is_shadowed;
+	if (find_writable(file, semaphore, *offset, &is_shadowed))
+		return true;
 	error_set(error, ERROR_UNSUPPORTED,
 		  "the kernel cannot raise the semaphore at 0x%" PRIx64 ": it is read-only",
 		  semaphore);

@@ -19,8 +19,12 @@ GArray *sdt_notes_parse(struct bytes section, unsigned address_size, uint64_t ba
 
 /*
  * The reference counter offset that makes the kernel raise the semaphore at @semaphore.
- * Fails with ERROR_UNSUPPORTED, the reason and a hint where no offset would. @warning is
- * NULL, or a clause to show after the marker's name where it works for only some processes.
+ * Fails with ERROR_UNSUPPORTED, the reason and a hint where no offset would.
  */
-bool sdt_semaphore_offset(elf_file *file, uint64_t semaphore, uint64_t *offset,
-			  const char **warning, GError **error);
+bool sdt_semaphore_offset(elf_file *file, uint64_t semaphore, uint64_t *offset, GError **error);
+/*
+ * Whether an earlier writable segment maps the same page of the file. Then the kernel alone does
+ * not raise the semaphore in a new process: see events/semaphores.h.
+ */
+bool sdt_semaphore_is_shadowed(elf_file *file, uint64_t semaphore);
+#define SDT_RELINK_HINT "Linking with -Wl,-z,separate-loadable-segments avoids this."

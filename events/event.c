@@ -69,6 +69,7 @@ void event_free(struct event *event)
 	g_free(event->filter);
 	g_free(event->cgroup);
 	g_free(event->unit);
+	g_free(event->doubt);
 	g_free(event);
 }
 
@@ -87,6 +88,15 @@ GHashTable *event_array_index(const GPtrArray *events)
 				g_hash_table_insert(by_id, &event_descriptor(event, j)->id, event);
 	}
 	return by_id;
+}
+
+void event_set_doubt(struct event *event, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_free(event->doubt);
+	event->doubt = g_strdup_vprintf(format, args);
+	va_end(args);
 }
 
 bool event_is_probe(const struct event *event)

@@ -47,6 +47,7 @@ struct event {
 	bool unsupported;    /* This machine cannot count it. */
 	uint64_t missed;     /* Once stopped: hits, in any task, that its kprobes could not take. */
 	bool may_lack_hits;  /* Once stopped: see events/heirs.h. */
+	char *doubt; /* Why its count may be too low, in words that follow its name; or NULL. */
 };
 
 struct event *event_new(const char *name, uint32_t type, uint64_t config);
@@ -72,6 +73,8 @@ static inline bool event_is_tracepoint(const struct event *event)
 	return event->attr.type == PERF_TYPE_TRACEPOINT;
 }
 
+/* Replaces the event's doubt. */
+void event_set_doubt(struct event *event, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A kprobe or a uprobe. */
 bool event_is_probe(const struct event *event);
 /* cpu-clock or task-clock. */

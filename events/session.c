@@ -9,6 +9,8 @@
 #include "events/heirs.h"
 #include "events/misses.h"
 #include "events/open.h"
+#include "events/probed_files.h"
+#include "events/semaphores.h"
 #include "events/signals.h"
 #include "events/tasks.h"
 
@@ -125,6 +127,13 @@ void session_free(struct session *session)
 	for (guint i = 0; i < session->events->len; i++)
 		event_close(session->events->pdata[i]);
 	heirs_free(session->heirs);
+	semaphores_free(session->semaphores);
+	g_clear_pointer(&session->probed, probed_files_free);
+	/* The writer may be the command, which should not be cut off in the middle of that. */
+	while (session->rewritten && session->workload && !workload_has_ended(session->workload) &&
+	       session_wait(session, NULL, 0, G_MAXINT64) != SESSION_ENDED)
+		;
+	g_free(session->rewritten);
 	workload_free(session->workload);
 	setrlimit(RLIMIT_NOFILE, &session->descriptor_limit);
 	g_ptr_array_unref(session->events);
@@ -151,8 +160,22 @@ static bool open_event(struct session *session, struct event *event, const struc
 	return event->unsupported;
 }
 
+static bool prepare_uprobes(struct session *session, GError **error)
+{
+	session->probed =
+		probed_files_open(session->events, session_watches_command(session), error);
+	if (!session->probed)
+		return false;
+	session->semaphores = semaphores_new(
+		session->probed, session_watches_cpus(session) ? NULL : session->threads,
+		!session_target_has_tasks(session->target), error);
+	return session->semaphores;
+}
+
 bool session_open(struct session *session, GError **error)
 {
+	if (!prepare_uprobes(session, error))
+		return false;
 	if (!session->target->no_inherit && !session_watches_cpus(session))
 		session->heirs = heirs_new(session->events, session->threads);
 	/* The first member of the current group that could be opened leads it. */
@@ -168,6 +191,7 @@ bool session_open(struct session *session, GError **error)
 		if (!leading && event->leader && !event->unsupported)
 			leading = event;
 	}
+	semaphores_raise(session->semaphores);
 	return true;
 }
 
@@ -216,6 +240,13 @@ static enum session_wake take_signal(struct session *session)
 										  : SESSION_AWAKE;
 	if (number == SIGUSR2 && session->wants_trigger)
 		return SESSION_TRIGGER;
+	if (number == SIGIO) {
+		const char *awaited = probed_files_awaited(session->probed);
+		if (!awaited)
+			return SESSION_AWAKE;
+		if (!session->rewritten)
+			session->rewritten = g_strdup(awaited);
+	}
 	session->signal = number;
 	return number ? SESSION_ENDED : SESSION_AWAKE;
 }
@@ -254,6 +285,7 @@ void session_stop(struct session *session)
 	}
 	misses_stop(session->events);
 	heirs_check(session->heirs);
+	semaphores_check(session->semaphores);
 }
 
 int session_exit_status(const struct session *session)

@@ -3,11 +3,11 @@
  * the same way, and may do their own work between any two steps:
  *
  *   session_new    forks the command, held, and lists the CPUs and threads
- *   session_open   opens the events, disabled
+ *   session_open   checks the files of uprobes, and opens the events, disabled
  *   session_start  enables them and lets the command go
  *   session_wait   until it says SESSION_ENDED
  *   session_stop   disables them; they can still be read
- *   session_free   closes them, and ends a command that still runs
+ *   session_free   closes them, and ends a command that still runs; after `rewritten`, waits for it
  */
 #pragma once
 
@@ -54,9 +54,13 @@ struct session {
 	void *switch_context;
 	gint64 started, stopped; /* By g_get_monotonic_time(). */
 	int signal;		 /* The one that ended the run, or 0. */
+	/* The probed file that some process set out to write to, which ended the run; or NULL. */
+	char *rewritten;
 
 	GArray *online_cpus;
 	struct heirs *heirs;
+	struct probed_files *probed;
+	struct semaphores *semaphores;
 	struct rlimit descriptor_limit;
 	gint64 next_task_check;
 };

@@ -55,6 +55,7 @@ bool task_read_status(pid_t thread, struct task_status *status)
 	*status = (struct task_status){
 		.process = (pid_t)number_after(text, "\nTgid:"),
 		.parent = (pid_t)number_after(text, "\nPPid:"),
+		.tracer = (pid_t)number_after(text, "\nTracerPid:"),
 		.threads = (unsigned)number_after(text, "\nThreads:"),
 		.is_zombie = strstr(text, "\nState:\tZ") != NULL,
 	};
@@ -62,4 +63,18 @@ bool task_read_status(pid_t thread, struct task_status *status)
 	g_autofree char *comm = g_strcompress(text + strlen("Name:\t"));
 	g_strlcpy(status->comm, comm, sizeof(status->comm));
 	return true;
+}
+
+guint64 task_start_time(pid_t thread)
+{
+	enum {
+		FIELD_AFTER_NAME = 20
+	};
+	g_autofree char *path = g_strdup_printf("/proc/%d/stat", thread);
+	g_autofree char *text = NULL;
+	const char *rest = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+	g_auto(GStrv) fields = g_strsplit(rest ? rest : "", " ", 0);
+	return g_strv_length(fields) > FIELD_AFTER_NAME
+		       ? g_ascii_strtoull(fields[FIELD_AFTER_NAME], NULL, 10)
+		       : 0;
 }

@@ -8,6 +8,7 @@
 struct task_status {
 	char comm[16];
 	pid_t process, parent;
+	pid_t tracer; /* The thread that has it under ptrace, or 0. */
 	unsigned threads;
 	bool is_zombie;
 };
@@ -20,3 +21,5 @@ GArray *tasks_list_processes(void);
 GArray *tasks_list_threads(pid_t process);
 /* False if @thread has gone. */
 bool task_read_status(pid_t thread, struct task_status *status);
+/* When @thread began, in clock ticks since boot; 0 if it has gone. */
+guint64 task_start_time(pid_t thread);

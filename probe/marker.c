@@ -73,18 +73,15 @@ static bool is_nop(const target *opened, uint64_t address)
 	return first == 0x90 || (first == 0x0f && reader_u8(&code) == 0x1f);
 }
 
-static probe_def *place_note(target *opened, const struct sdt_note *note, const char **warning,
-			     GError **error)
+static probe_def *place_note(target *opened, const struct sdt_note *note, GError **error)
 {
-	*warning = NULL;
 	if (!is_nop(opened, note->address)) {
 		error_set(error, ERROR_BAD_DATA, "the marker's note does not point to a nop");
 		return NULL;
 	}
 	g_autoptr(probe_def) def = target_place(opened, note->address, error);
-	if (!def ||
-	    (note->semaphore && !sdt_semaphore_offset(opened->image->code, note->semaphore,
-						      &def->place.ref_counter, warning, error)))
+	if (!def || (note->semaphore && !sdt_semaphore_offset(opened->image->code, note->semaphore,
+							      &def->place.ref_counter, error)))
 		return NULL;
 	def->group = group_of(note);
 	def->event = name_make(NAME_EVENT, note->name, NULL);
@@ -107,12 +104,12 @@ static void locate_site(target *opened, struct plan_site *site)
 }
 
 static struct plan_site *site_new(target *opened, const struct sdt_note *note,
-				  const probe_spec *spec, const char **warning)
+				  const probe_spec *spec)
 {
 	g_autoptr(GError) why = NULL;
 	g_autoptr(GArray) operands =
 		sdt_operands_parse(opened->arch->machine, note->arguments, &why);
-	probe_def *def = operands ? place_note(opened, note, warning, &why) : NULL;
+	probe_def *def = operands ? place_note(opened, note, &why) : NULL;
 	struct plan_site *site = plan_site_new(def, ROLE_INSIDE, note->address);
 	locate_site(opened, site);
 	if (!def) {
@@ -135,8 +132,7 @@ static struct plan_site *site_new(target *opened, const struct sdt_note *note,
 
 struct plan_site *marker_site_new(target *opened, const struct sdt_note *note)
 {
-	const char *warning;
-	return site_new(opened, note, &(probe_spec){ 0 }, &warning);
+	return site_new(opened, note, &(probe_spec){ 0 });
 }
 
 static void fail_unknown(const target *opened, const struct probe_marker *marker,
@@ -199,19 +195,34 @@ probe_plan *marker_plan_new(target *opened, const probe_spec *spec, GError **err
 		const struct sdt_note *note = note_at(notes, i);
 		if (!marker_matches(marker, note))
 			continue;
-		const char *warning = NULL;
-		probe_plan_add(plan, site_new(opened, note, spec, &warning));
-		if (!warning && misses_python_calls(opened, note))
-			warning =
-				"Python 3.11 skips it for most calls, unless %python:line is probed too.";
-		if (warning)
-			probe_plan_note(plan, "%%%s:%s: %s", note->provider, note->name, warning);
+		probe_plan_add(plan, site_new(opened, note, spec));
+		if (misses_python_calls(opened, note))
+			probe_plan_note(plan,
+					"%%python:function__entry: Python 3.11 skips it for most "
+					"calls, unless %%python:line is probed too.");
 	}
 	if (!plan->sites->len && !plan->left_out->len) {
 		fail_unknown(opened, marker, notes, error);
 		return NULL;
 	}
 	return g_steal_pointer(&plan);
+}
+
+void marker_note_for_other_tools(const target *opened, probe_plan *plan)
+{
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const probe_def *def = ((const struct plan_site *)plan->sites->pdata[i])->def;
+		uint64_t semaphore;
+		if (def->place.ref_counter &&
+		    elf_file_offset_to_address(opened->image->code, def->place.ref_counter,
+					       &semaphore) &&
+		    sdt_semaphore_is_shadowed(opened->image->code, semaphore))
+			probe_plan_note(
+				plan,
+				"Enable this marker with kp trace, stat or record. Under "
+				"perf or ftrace it does not fire in a new process, as the "
+				"kernel raises the wrong copy of its semaphore. " SDT_RELINK_HINT);
+	}
 }
 
 static bool site_omits(const struct plan_site *site, const char *expression)

@@ -17,3 +17,5 @@ GArray *marker_notes(target *opened, GError **error);
 bool marker_matches(const struct probe_marker *marker, const struct sdt_note *note);
 /* "sdt_PROVIDER:NAME", as the event is called and as the marker may be typed. */
 char *marker_event_name(const struct sdt_note *note);
+/* For definitions that other tools may enable: notes a semaphore that only kp can raise. */
+void marker_note_for_other_tools(const target *opened, probe_plan *plan);

@@ -108,6 +108,7 @@ static probe_def *place_in_program(target *opened, uint64_t address, GError **er
 	const image *found = opened->image;
 	g_autoptr(probe_def) def = probe_def_new(PROBE_USER);
 	def->place.path = g_strdup(found->open_path);
+	def->place.file_changed = elf_file_changed(found->code);
 	if (elf_file_address_to_offset(found->code, address, &def->place.offset))
 		return g_steal_pointer(&def);
 	error_set(error, ERROR_NOT_FOUND, "%s holds no code at 0x%" PRIx64, found->path, address);

@@ -1,10 +1,12 @@
 #include "probe/saved_probe.h"
 
+#include <inttypes.h>
 #include <sys/utsname.h>
 
 #include "base/error.h"
 #include "buildid-cache/root.h"
 #include "elf/running_kernel.h"
+#include "elf/uprobe_place.h"
 #include "tracefs/check.h"
 
 saved_probe *saved_probe_new(void)
@@ -137,9 +139,33 @@ static bool check_build(const saved_probe *saved, const char *what, const char *
 	return error_hint(error, "Resolve it again with the debug info of this build.");
 }
 
+/* A build ID outlasts tools that move code in the file, such as patchelf. */
+static bool check_places(const saved_probe *saved, elf_file *code, GError **error)
+{
+	if (!check_build(saved, elf_file_path(code), elf_file_build_id(code), NULL, error))
+		return false;
+	g_autoptr(symbol_table) symbols = symbol_table_read(code, NULL);
+	for (guint i = 0; i < saved->defs->len; i++) {
+		const probe_def *def = saved->defs->pdata[i];
+		g_autofree char *fault =
+			uprobe_place_fault(code, symbols, def->place.offset, def->is_return);
+		if (!fault)
+			continue;
+		error_set(error, ERROR_REFUSED,
+			  "'%s' does not fit %s, in spite of its build ID: offset 0x%" PRIx64 " %s",
+			  saved->spec, elf_file_path(code), def->place.offset, fault);
+		return error_hint(error, "Resolve it again with the debug info of this build.");
+	}
+	return true;
+}
+
 probe_plan *saved_probe_plan(const saved_probe *saved, const char *program, GError **error)
 {
 	if (!saved_probe_check(saved, error))
+		return NULL;
+	bool is_program = saved->kind == IMAGE_PROGRAM;
+	g_autoptr(elf_file) code = is_program ? elf_file_open(program, error) : NULL;
+	if (is_program && (!code || !check_places(saved, code, error)))
 		return NULL;
 	probe_plan *plan = probe_plan_new_empty();
 	for (guint i = 0; i < saved->defs->len; i++) {
@@ -147,6 +173,7 @@ probe_plan *saved_probe_plan(const saved_probe *saved, const char *program, GErr
 		if (def->kind == PROBE_USER) {
 			g_free(def->place.path);
 			def->place.path = g_strdup(program);
+			def->place.file_changed = elf_file_changed(code);
 		}
 		probe_plan_add(plan,
 			       plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_INSIDE, 0));

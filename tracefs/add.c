@@ -121,6 +121,7 @@ static bool write_all(struct control *control, const GPtrArray *defs, GError **e
 			good = error_set(error, ERROR_INTERRUPTED,
 					 "interrupted, so no probe was added");
 	}
+	good = good && file_identities_add(control->fs, defs, error);
 	if (!good)
 		roll_back(control, written, error);
 	return good;
@@ -135,8 +136,6 @@ bool tracefs_add_probes(tracefs *fs, const GPtrArray *defs, GError **error)
 	if (!control_start(&control, fs, error))
 		return false;
 	bool added = write_all(&control, defs, error);
-	if (added)
-		file_identities_update(fs, defs);
 	control_finish(&control);
 	return added;
 }

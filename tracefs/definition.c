@@ -30,6 +30,7 @@ probe_def *probe_def_copy(const probe_def *def)
 		.path = g_strdup(def->place.path),
 		.offset = def->place.offset,
 		.ref_counter = def->place.ref_counter,
+		.file_changed = def->place.file_changed,
 	};
 	for (guint i = 0; i < def->arguments->len; i++) {
 		const struct fetch_argument *argument = probe_def_argument(def, i);

@@ -18,6 +18,8 @@ struct probe_place {
 	/* From the symbol, or the raw address, or the offset in the file. */
 	uint64_t offset;
 	uint64_t ref_counter; /* User: file offset of a semaphore, or 0. */
+	/* User: the file's ctime, in nanoseconds, when the offset was found; 0 if unknown. */
+	uint64_t file_changed;
 };
 
 struct fetch_argument {

@@ -175,7 +175,7 @@ bool tracefs_delete_events(tracefs *fs, const GArray *names, GArray *removed, GE
 	if (!control_start(&control, fs, error))
 		return false;
 	bool deleted = delete_all(&control, names, removed, error);
-	file_identities_update(fs, NULL);
+	file_identities_prune(fs);
 	control_finish(&control);
 	return deleted;
 }

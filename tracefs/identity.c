@@ -1,31 +1,91 @@
 #include "tracefs/identity.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "tracefs/link.h"
 #include "tracefs/probes.h"
 
+enum {
+	BLOCK_BYTES = 64 * 1024
+};
+
+struct file_identities {
+	const tracefs *fs;
+	GHashTable *notes;  /* "DEVICE:INODE DIGEST" by key_of(). */
+	GHashTable *blocks; /* The digest of each block that was read, by "NUMBER PATH". */
+};
+
 static char *key_of(const probe_def *def)
 {
-	g_autofree char *name = g_strjoin("/", def->group, def->event, def->place.path, NULL);
+	g_autofree char *name = g_strdup_printf("%s/%s/%" PRIx64 "/%s", def->group, def->event,
+						def->place.offset, def->place.path);
 	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
 }
 
-/* cp keeps the inode and changes the code under the probe, so the size and time count too. */
-static char *identity_of(const struct stat *status)
+static char *inode_of(const struct stat *status)
 {
-	return g_strdup_printf("%ju:%ju:%jd:%jd.%09ld", (uintmax_t)status->st_dev,
-			       (uintmax_t)status->st_ino, (intmax_t)status->st_size,
-			       (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+	return g_strdup_printf("%ju:%ju ", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
 }
 
-GHashTable *file_identities_read(const tracefs *fs)
+static uint64_t nanoseconds(struct timespec time)
 {
-	GHashTable *identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* NULL if the file cannot be read. A block past its end is empty. */
+static const char *block_digest(file_identities *identities, const char *path, uint64_t number)
+{
+	g_autofree char *key = g_strdup_printf("%" PRIu64 " %s", number, path);
+	char *digest = g_hash_table_lookup(identities->blocks, key);
+	int fd = digest ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return digest;
+	g_autofree guchar *block = g_malloc(BLOCK_BYTES);
+	ssize_t size = pread(fd, block, BLOCK_BYTES, (off_t)(number * BLOCK_BYTES));
+	close(fd);
+	if (size < 0)
+		return NULL;
+	digest = g_compute_checksum_for_data(G_CHECKSUM_SHA256, block, (gsize)size);
+	g_hash_table_insert(identities->blocks, g_steal_pointer(&key), digest);
+	return digest;
+}
+
+/*
+ * Times say nothing: touch changes them, and cp -p does not. The digest covers the size, the start
+ * of the file with its headers and build ID, and the code on both sides of the probe. That costs
+ * the same for a file of gigabytes. NULL if the file cannot be read.
+ */
+static char *note_of(file_identities *identities, const probe_def *def, const struct stat *status)
+{
+	uint64_t own = def->place.offset / BLOCK_BYTES;
+	const uint64_t numbers[] = { 0, own ? own - 1 : 0, own, own + 1 };
+	g_autoptr(GString) parts = g_string_new(NULL);
+	g_string_printf(parts, "%jd ", (intmax_t)status->st_size);
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+		const char *part = block_digest(identities, def->place.path, numbers[i]);
+		if (!part)
+			return NULL;
+		g_string_append(parts, part);
+	}
+	g_autofree char *inode = inode_of(status);
+	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, parts->str, -1);
+	return g_strconcat(inode, digest, NULL);
+}
+
+file_identities *file_identities_read(const tracefs *fs)
+{
+	file_identities *identities = g_new(file_identities, 1);
+	*identities = (file_identities){
+		.fs = fs,
+		.notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.blocks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+	};
 	g_autofree char *path = link_state_path(fs, "files");
 	g_autofree char *text = NULL;
 	g_auto(GStrv) lines =
@@ -33,13 +93,23 @@ GHashTable *file_identities_read(const tracefs *fs)
 	for (char **line = lines; *line; line++) {
 		const char *blank = strchr(*line, ' ');
 		if (blank)
-			g_hash_table_insert(identities, g_strndup(*line, (size_t)(blank - *line)),
+			g_hash_table_insert(identities->notes,
+					    g_strndup(*line, (size_t)(blank - *line)),
 					    g_strdup(blank + 1));
 	}
 	return identities;
 }
 
-static void save(const tracefs *fs, const GString *text)
+void file_identities_free(file_identities *identities)
+{
+	if (!identities)
+		return;
+	g_hash_table_unref(identities->notes);
+	g_hash_table_unref(identities->blocks);
+	g_free(identities);
+}
+
+static void write_notes(const tracefs *fs, const GString *text)
 {
 	g_autofree char *path = link_state_path(fs, "files");
 	g_autofree char *folder = g_path_get_dirname(path);
@@ -48,20 +118,17 @@ static void save(const tracefs *fs, const GString *text)
 	else if (g_mkdir_with_parents(folder, 0755) ||
 		 !g_file_set_contents_full(path, text->str, (gssize)text->len,
 					   G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL))
-		log_verbose("Cannot write %s, so -l will not notice a replaced file", path);
+		log_verbose(
+			"Cannot write %s, so these probes will be checked as another tool's are",
+			path);
 }
 
-void file_identities_update(const tracefs *fs, const GPtrArray *added)
+/* Keeps only the notes of probes that are installed. */
+static void save(file_identities *identities)
 {
-	g_autoptr(GHashTable) identities = file_identities_read(fs);
-	for (guint i = 0; added && i < added->len; i++) {
-		const probe_def *def = added->pdata[i];
-		struct stat status;
-		if (def->kind == PROBE_USER && !stat(def->place.path, &status))
-			g_hash_table_insert(identities, key_of(def), identity_of(&status));
-	}
-	g_autoptr(GPtrArray) present =
-		g_hash_table_size(identities) ? tracefs_list_probes(fs, NULL) : NULL;
+	g_autoptr(GPtrArray) present = g_hash_table_size(identities->notes)
+					       ? tracefs_list_probes(identities->fs, NULL)
+					       : NULL;
 	if (!present)
 		return;
 
@@ -69,24 +136,81 @@ void file_identities_update(const tracefs *fs, const GPtrArray *added)
 	for (guint i = 0; i < present->len; i++) {
 		const probe_def *def = present->pdata[i];
 		g_autofree char *key = def->kind == PROBE_USER ? key_of(def) : NULL;
-		const char *identity = key ? g_hash_table_lookup(identities, key) : NULL;
-		if (!identity)
+		const char *note = key ? g_hash_table_lookup(identities->notes, key) : NULL;
+		if (!note)
 			continue;
-		g_string_append_printf(text, "%s %s\n", key, identity);
-		g_hash_table_remove(identities, key);
+		g_string_append_printf(text, "%s %s\n", key, note);
+		g_hash_table_remove(identities->notes, key);
 	}
-	save(fs, text);
+	write_notes(identities->fs, text);
 }
 
-bool file_identity_is_stale(GHashTable *identities, const probe_def *def)
+static bool check_as_resolved(const struct probe_place *place, GError **error)
 {
 	struct stat status;
-	if (def->kind != PROBE_USER || *def->place.path != '/')
-		return false;
+	if (!place->file_changed ||
+	    (!stat(place->path, &status) && nanoseconds(status.st_ctim) == place->file_changed))
+		return true;
+	error_set(error, ERROR_REFUSED, "%s changed while kp was reading it, so no probe was added",
+		  place->path);
+	return error_hint(error, "Run the command again once the file is complete.");
+}
+
+bool file_identities_add(const tracefs *fs, const GPtrArray *added, GError **error)
+{
+	g_autoptr(file_identities) identities = file_identities_read(fs);
+	for (guint i = 0; i < added->len; i++) {
+		const probe_def *def = added->pdata[i];
+		struct stat status;
+		if (def->kind != PROBE_USER)
+			continue;
+		char *note =
+			stat(def->place.path, &status) ? NULL : note_of(identities, def, &status);
+		if (note)
+			g_hash_table_insert(identities->notes, key_of(def), note);
+		/* Afterwards, so that the note is of the contents that were resolved. */
+		if (!check_as_resolved(&def->place, error))
+			return false;
+	}
+	save(identities);
+	return true;
+}
+
+void file_identities_prune(const tracefs *fs)
+{
+	g_autoptr(file_identities) identities = file_identities_read(fs);
+	save(identities);
+}
+
+/*
+ * The files of an event bear the time when it was made. With eventfs (Linux 6.7) it is the time
+ * when they were last looked up afresh, which is no earlier.
+ */
+static bool is_newer_than_event(const tracefs *fs, const probe_def *def, const struct stat *file)
+{
+	g_autofree char *name = g_build_filename("events", def->group, def->event, "id", NULL);
+	g_autofree char *path = tracefs_path(fs, name);
+	struct stat event;
+	return !stat(path, &event) && nanoseconds(file->st_ctim) > nanoseconds(event.st_mtim);
+}
+
+enum file_state file_identities_state(file_identities *identities, const probe_def *def)
+{
+	if (def->kind != PROBE_USER)
+		return FILE_UNCHANGED;
+	if (*def->place.path != '/')
+		return FILE_UNKNOWN;
+	struct stat status;
 	if (stat(def->place.path, &status))
-		return errno == ENOENT;
+		return errno == ENOENT ? FILE_REPLACED : FILE_UNKNOWN;
+
 	g_autofree char *key = key_of(def);
-	g_autofree char *now = identity_of(&status);
-	const char *then = g_hash_table_lookup(identities, key);
-	return then && !g_str_equal(then, now);
+	const char *then = g_hash_table_lookup(identities->notes, key);
+	g_autofree char *inode = inode_of(&status);
+	if (then && !g_str_has_prefix(then, inode))
+		return FILE_REPLACED;
+	g_autofree char *now = then ? note_of(identities, def, &status) : NULL;
+	if (now)
+		return g_str_equal(then, now) ? FILE_UNCHANGED : FILE_REWRITTEN;
+	return is_newer_than_event(identities->fs, def, &status) ? FILE_NEWER : FILE_UNKNOWN;
 }

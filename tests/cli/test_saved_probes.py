@@ -220,6 +220,25 @@ def test_export_replaces_only_an_export(kp, app, export, compile):
     assert "no build ID" in kp("probe", "--export", "-", "-x", nameless, "main", status=1).stderr
 
 
+def link_stand_in(folder, build_id, code):
+    """Makes `app`, with `code` from the file offset 0x1000 on."""
+    (folder / "app.s").write_text(f".globl _start\n_start: {code}\n")
+    run("gcc", "-nostdlib", "-static", "app.s", f"-Wl,--build-id=0x{build_id}", "-o", "app",
+        cwd=folder)
+
+
+@pytest.mark.parametrize("code, fault", [
+    ("ret", "is not in the code"),
+    (".fill 512, 5, 0xb8; .size _start, .-_start", "is inside an instruction of _start"),
+    (".fill 512, 1, 0x50; .size _start, .-_start", "is past the entry of _start"),
+])
+def test_a_saved_probe_does_not_go_into_other_code_with_its_build_id(kp, tmp_path, code, fault):
+    link_stand_in(tmp_path, "0123456789abcdef0123456789abcdef01234567", code)
+    said = kp("probe", "-n", "--import", FIXTURES / "stored/0.1-export.kp", "-x", "./app",
+              status=1).stderr
+    assert fault in said and "Resolve it again" in said
+
+
 def test_files_of_release_0_1_still_open(kp, tmp_path):
     """tests/fixtures/stored is never regenerated: a new format adds files."""
     stored = FIXTURES / "stored"
@@ -236,8 +255,7 @@ def test_files_of_release_0_1_still_open(kp, tmp_path):
     assert [line for one in probes for line in one["definitions"]] == \
         lines + [line for one in own for line in one["definitions"]]
 
-    (tmp_path / "empty.c").write_text("int main(void) { return 0; }")
-    run("gcc", "empty.c", f"-Wl,--build-id=0x{number}", "-o", "app", cwd=tmp_path)
+    link_stand_in(tmp_path, number, ".fill 4096, 1, 0x90")
     written = json.loads((stored / "0.1-export.kp").read_text())["probes"]
     assert imported(kp, stored / "0.1-export.kp", "-x", "./app") == \
         [line.replace("/srv", str(tmp_path)) for one in written for line in one["definitions"]]

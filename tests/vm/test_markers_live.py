@@ -33,14 +33,12 @@ def test_semaphore(guest, compile):
         "hit": [{"arg1": 1}, {"arg1": 2}, {"arg1": 3}]}
 
 
-def test_semaphore_after_lld(guest, compile):
-    """lld lets two writable segments share a page, and the kernel counts in the first."""
-    shared = compile("programs/sem.c", "-O2 -g -fuse-ld=lld")
+def test_semaphore_after_lld_with_segments_apart(guest, compile):
+    """With the flag that kp advises, the kernel needs no help."""
     flag = "-Wl,-z,separate-loadable-segments"
-    assert flag in guest.run(f"kp probe -x {shared} shared=sdt_demo:hit").stderr
     apart = compile("programs/sem.c", f"-O2 -g -fuse-ld=lld {flag}")
-    assert flag not in guest.run(f"kp probe -x {apart} apart=sdt_demo:hit").stderr
-    assert len(values_by_event(guest, f"{shared}; {apart}")["apart"]) == 3
+    assert flag not in guest.run(f"kp probe -x {apart} sdt_demo:hit").stderr
+    assert len(values_by_event(guest, apart)["hit"]) == 3
 
 
 def test_python(guest):
