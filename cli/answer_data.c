@@ -230,6 +230,8 @@ void answer_print_json(const struct answer *answer, GString *out)
 		[MISHAP_STACKS_FULL] = "stacks_full",
 		[MISHAP_TASKS_FULL] = "tasks_full",
 		[MISHAP_UNKNOWN_SITE] = "unknown_site",
+		[MISHAP_TAIL_CALL] = "tail_calls",
+		[MISHAP_STEPS_FULL] = "unfollowed_calls",
 	};
 	g_autoptr(json_object) object = json_object_new_object();
 	set_count(object, "time_ns", (uint64_t)answer->elapsed * NS_PER_US);

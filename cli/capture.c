@@ -1,6 +1,7 @@
 #include "cli/capture.h"
 
 #include "base/error.h"
+#include "base/filter.h"
 #include "cli/capture_bpf.h"
 #include "cli/capture_probes.h"
 #include "cli/losses.h"
@@ -10,6 +11,9 @@
 #include "events/parse.h"
 #include "events/tracepoints.h"
 #include "probe/temporary_guard.h"
+#include "probe/traced_filter.h"
+#include "tracefs/events.h"
+#include "tracefs/tail_event.h"
 
 struct finder {
 	struct capture *capture;
@@ -31,11 +35,22 @@ void capture_init(struct capture *capture, const struct arguments *arguments)
 	*capture = (struct capture){
 		.requests = g_ptr_array_new_with_free_func(free_request),
 		.target.command = arguments->words->len ? (char **)arguments->words->pdata : NULL,
-		.plan_options.result_name = "ret",
+		.plan_options = { .conditions = true, .result_name = "ret" },
 		.events = event_array_new(),
 		.watched_defs = probe_def_array_new(),
 		.cgroups = g_ptr_array_new_null_terminated(1, NULL, TRUE),
 	};
+}
+
+static bool check_uretprobe_used(const struct capture *capture, GError **error)
+{
+	bool is_used = !capture->plan_options.uretprobe;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		is_used |= request->is_probe && target_is_program(request->opened) &&
+			   request->spec->point.position == POSITION_RETURN;
+	}
+	return is_used || error_set(error, ERROR_USAGE, URETPROBE_UNUSED);
 }
 
 bool capture_plan(struct capture *capture, GError **error)
@@ -50,9 +65,45 @@ bool capture_plan(struct capture *capture, GError **error)
 		if (request->is_probe && !capture_plan_probe(capture, request, error))
 			return false;
 	}
+	if (!check_uretprobe_used(capture, error))
+		return false;
 	if (capture->filter_path)
 		capture->filter = user_filter_load(capture->filter_path, error);
 	return capture->filter || !capture->filter_path;
+}
+
+static bool has_event(const GPtrArray *events, const char *group, const char *name)
+{
+	for (guint i = 0; i < events->len; i++) {
+		const struct event_tracepoint *point =
+			&((struct event *)events->pdata[i])->tracepoint;
+		if (!g_strcmp0(point->group, group) && !g_strcmp0(point->name, name))
+			return true;
+	}
+	return false;
+}
+
+/* NAME__return stands for NAME__tail too, also where a function has only tail calls. */
+static bool find_with_tails(const tracefs *fs, const char *group, const char *name,
+			    GPtrArray *events, GError **error)
+{
+	if (!tracepoints_find(fs, group, name, events, error))
+		return false;
+	g_autoptr(GArray) tails =
+		strstr(name, "return") || strpbrk(name, "*?[")
+			? tracefs_list_events(fs, group, "*" TAIL_SUFFIX "*", NULL)
+			: NULL;
+	for (guint i = 0; tails && i < tails->len; i++) {
+		const struct event_name *tail = &g_array_index(tails, struct event_name, i);
+		g_autofree char *returns = return_event_of_tail(tail->event);
+		if (!returns || !glob_match(name, returns) ||
+		    has_event(events, tail->group, tail->event))
+			continue;
+		if (!tracepoints_find(fs, tail->group, tail->event, events, error))
+			return false;
+		((struct event *)events->pdata[events->len - 1])->is_implied = true;
+	}
+	return true;
 }
 
 static bool find_tracepoints(void *context, const char *group, const char *name, GPtrArray *events,
@@ -64,7 +115,7 @@ static bool find_tracepoints(void *context, const char *group, const char *name,
 	guint before = events->len;
 	/* With --exec, a marker is that file's, whatever has been added under its name. */
 	if (!fs || (!(is_marker && finder->request->image) &&
-		    !tracepoints_find(fs, group, name, events, error)))
+		    !find_with_tails(fs, group, name, events, error)))
 		return false;
 	if (events->len > before)
 		return true;
@@ -93,6 +144,47 @@ static bool is_paired_entry(const struct capture_request *request, const struct 
 	return sites->len && ((const struct plan_site *)sites->pdata[0])->role == ROLE_PAIRED_ENTRY;
 }
 
+/* A tail call has no result to test. Its event keeps all hits, so that no call vanishes. */
+static bool lacks_filtered_field(const struct capture_request *request, const struct event *event)
+{
+	g_autofree char *returns =
+		event_is_probe(event) ? return_event_of_tail(event->tracepoint.name) : NULL;
+	g_autoptr(traced_filter) parsed = returns ? traced_filter_new(request->filter, NULL) : NULL;
+	const GPtrArray *tests = parsed ? traced_filter_tests(parsed) : NULL;
+	for (guint i = 0; tests && i < tests->len; i++) {
+		const char *field = ((const struct filter_test *)tests->pdata[i])->field;
+		if (g_str_has_prefix(field, "common_") ||
+		    g_strv_contains((const char *[]){ "comm", "COMM", "cpu", "CPU", NULL }, field))
+			continue;
+		message_warning(
+			"%s has no '%s' to test, so it keeps every call that leaves by a tail call.",
+			event->name, field);
+		return true;
+	}
+	return false;
+}
+
+/* One that was also named is taken once, as it was named. */
+static void drop_implied_repeats(struct capture *capture)
+{
+	GPtrArray *events = capture->events;
+	for (guint i = events->len; i--;) {
+		struct event *event = events->pdata[i];
+		bool is_named = false;
+		for (guint k = 0; event->is_implied && !event->leader && k < events->len; k++) {
+			const struct event *other = events->pdata[k];
+			is_named |= !other->is_implied && event_is_tracepoint(other) &&
+				    other->attr.config == event->attr.config;
+		}
+		for (guint k = 0; is_named && k < capture->requests->len; k++)
+			g_ptr_array_remove(
+				((struct capture_request *)capture->requests->pdata[k])->events,
+				event);
+		if (is_named)
+			g_ptr_array_remove_index(events, i);
+	}
+}
+
 static bool install_request(struct capture *capture, struct capture_request *request,
 			    GError **error)
 {
@@ -108,6 +200,7 @@ static bool install_request(struct capture *capture, struct capture_request *req
 		struct event *event = events->pdata[i];
 		g_ptr_array_add(request->events, event);
 		if (is_filtered && !is_paired_entry(request, event) &&
+		    !lacks_filtered_field(request, event) &&
 		    !event_add_filter(event, request->filter, error))
 			return false;
 	}
@@ -115,6 +208,12 @@ static bool install_request(struct capture *capture, struct capture_request *req
 }
 
 /* A probe takes one entry of -G, however many events it has become. */
+static bool shares_cgroup(const struct capture_request *request, guint index)
+{
+	return index && (request->is_probe ||
+			 ((const struct event *)request->events->pdata[index])->is_implied);
+}
+
 static bool assign_cgroups(const struct capture *capture, GError **error)
 {
 	g_autofree char *names = g_strjoinv(",", (char **)capture->cgroups->pdata);
@@ -123,16 +222,18 @@ static bool assign_cgroups(const struct capture *capture, GError **error)
 	g_autoptr(GPtrArray) named = g_ptr_array_new();
 	for (guint i = 0; i < (count ? count : capture->requests->len); i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
-		for (guint j = 0; j < (request->is_probe ? 1 : request->events->len); j++)
-			g_ptr_array_add(named, request->events->pdata[j]);
+		for (guint j = 0; j < request->events->len; j++)
+			if (!shares_cgroup(request, j))
+				g_ptr_array_add(named, request->events->pdata[j]);
 	}
 	if (!cgroups_assign(named, names, error))
 		return false;
 	for (guint i = 0; i < capture->requests->len; i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
 		struct event *const *events = (void *)request->events->pdata;
-		for (guint j = 1; request->is_probe && j < request->events->len; j++)
-			events[j]->cgroup = g_strdup(events[0]->cgroup);
+		for (guint j = 0; j < request->events->len; j++)
+			if (shares_cgroup(request, j))
+				events[j]->cgroup = g_strdup(events[j - 1]->cgroup);
 	}
 	return true;
 }
@@ -142,6 +243,9 @@ bool capture_install(struct capture *capture, GError **error)
 	for (guint i = 0; i < capture->requests->len; i++)
 		if (!install_request(capture, capture->requests->pdata[i], error))
 			return false;
+	drop_implied_repeats(capture);
+	if (!capture->filter && !capture->aggregates && !capture->traces)
+		capture_prepare_steps(capture);
 	return (!capture->cgroups->len || assign_cgroups(capture, error)) &&
 	       (!capture->filter || capture->aggregates || capture_prepare_filter(capture, error));
 }

@@ -28,6 +28,7 @@ enum capture_key {
 	CAPTURE_VMLINUX,
 	CAPTURE_NO_INLINES,
 	CAPTURE_SHARED,
+	CAPTURE_URETPROBE,
 	CAPTURE_ALL_CPUS,
 	CAPTURE_CPU,
 	CAPTURE_PID,
@@ -51,6 +52,7 @@ enum capture_key {
 	{ CAPTURE_VMLINUX, 0, "vmlinux", "FILE", "The running kernel's debug info" }, \
 	{ CAPTURE_NO_INLINES, 0, "no-inlines", NULL, "Leave out the inlined copies of a function" }, \
 	{ CAPTURE_SHARED, 0, "shared", NULL, SHARED_HELP }, \
+	{ CAPTURE_URETPROBE, 0, "uretprobe", NULL, URETPROBE_HELP }, \
 	{ CAPTURE_ALL_CPUS, 'a', "all-cpus", NULL, "Watch every CPU; the default without a command" }, \
 	{ CAPTURE_CPU, 'C', "cpu", "LIST", "Watch these CPUs: 0,2-3" }, \
 	{ CAPTURE_PID, 'p', "pid", "PID", "Watch these processes, with commas" }, \
@@ -100,6 +102,7 @@ struct capture {
 	GPtrArray *watched_defs; /* What BPF reads arguments by. */
 	GPtrArray *filtered;	 /* struct watched_probe; or NULL. */
 	struct programs *filtering;
+	unsigned chains; /* How many numbers the plans so far have given to chains of steps. */
 	pid_t guard;
 	guint requests_before_cgroup; /* Before the last -G. */
 };

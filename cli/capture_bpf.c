@@ -23,6 +23,8 @@ static bool place_at_probe(const struct capture *capture, const GPtrArray *probe
 {
 	const GPtrArray *names = user_filter_arguments(capture->filter);
 	const char *only_at[SIDES] = { NULL };
+	if (probe->shows_steps && call_step_is_silent(watched_site(probe, 0)->step))
+		return true;
 	for (guint i = 0; i < names->len; i++)
 		for (int side = 0; side < SIDES; side++)
 			if (list_sides(probes, probe->table, names->pdata[i]) == 1U << side)
@@ -82,7 +84,7 @@ static bool is_second_entry(const probe_plan *plan, const struct plan_site *site
 {
 	for (guint i = 0; site->role == ROLE_PAIRED_ENTRY && i < plan->sites->len; i++) {
 		const struct plan_site *other = plan->sites->pdata[i];
-		if (other->role == ROLE_PAIRED_ENTRY &&
+		if (other->role == ROLE_PAIRED_ENTRY && !other->step && !other->is_at_call &&
 		    other->function_address == site->function_address &&
 		    other->address > site->address)
 			return true;
@@ -90,8 +92,9 @@ static bool is_second_entry(const probe_plan *plan, const struct plan_site *site
 	return false;
 }
 
-static void watch_plan(GPtrArray *probes, const struct capture_request *request)
+static void watch_plan(const struct capture *capture, const struct capture_request *request)
 {
+	GPtrArray *probes = capture->filtered;
 	guint first = probes->len;
 	for (guint i = 0; i < request->events->len; i++) {
 		g_autoptr(GPtrArray) sites = capture_list_sites(request, request->events->pdata[i]);
@@ -100,6 +103,7 @@ static void watch_plan(GPtrArray *probes, const struct capture_request *request)
 			continue;
 		struct watched_probe *probe = watched_probe_new(request->events->pdata[i]);
 		probe->table = first;
+		probe->shows_steps = capture->traces;
 		probe->side = capture_side_of(request->plan, site);
 		for (guint j = 0; j < sites->len; j++) {
 			site = sites->pdata[j];
@@ -107,6 +111,18 @@ static void watch_plan(GPtrArray *probes, const struct capture_request *request)
 		}
 		g_ptr_array_add(probes, probe);
 	}
+}
+
+void capture_prepare_steps(struct capture *capture)
+{
+	capture->filtered = watched_probes_new();
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		if (request->is_probe && probe_plan_has_steps(request->plan))
+			watch_plan(capture, request);
+	}
+	if (!capture->filtered->len)
+		g_clear_pointer(&capture->filtered, g_ptr_array_unref);
 }
 
 /* Adds the names of the events that are no probes to @passed. */
@@ -137,7 +153,7 @@ bool capture_prepare_filter(struct capture *capture, GError **error)
 	for (guint i = 0; i < capture->requests->len; i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
 		if (request->is_probe)
-			watch_plan(capture->filtered, request);
+			watch_plan(capture, request);
 		else if (!watch_events(capture, request, passed, error))
 			return false;
 	}

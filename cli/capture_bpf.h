@@ -8,7 +8,10 @@ bool capture_place_filter(const struct capture *capture, GPtrArray *probes, GErr
 
 /* The last step of capture_install(), if there is a --bpf-filter and nothing is aggregated. */
 bool capture_prepare_filter(struct capture *capture, GError **error);
-/* For each session, before it starts. These do nothing without a --bpf-filter. */
+/* In its place without a --bpf-filter: BPF keeps the hits of other calls out of counts and files.
+ */
+void capture_prepare_steps(struct capture *capture);
+/* For each session, before it starts. These do nothing unless one of the two above has work. */
 bool capture_attach_filter(struct capture *capture, struct session *session, GError **error);
 /* Afterwards: warns of what the filter missed, and takes it off. capture_end() does so too. */
 void capture_detach_filter(struct capture *capture);

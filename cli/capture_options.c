@@ -146,6 +146,9 @@ bool capture_take_option(struct capture *capture, const struct given_option *opt
 	case CAPTURE_SHARED:
 		capture->plan_options.shared = true;
 		break;
+	case CAPTURE_URETPROBE:
+		capture->plan_options.uretprobe = true;
+		break;
 	case CAPTURE_ALL_CPUS:
 		capture->target.all_cpus = true;
 		break;

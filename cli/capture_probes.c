@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "elf/running_kernel.h"
+#include "events/bpf/library.h"
 #include "probe/marker_owner.h"
 #include "probe/traced_plan.h"
 #include "tracefs/check.h"
@@ -91,8 +92,23 @@ static bool hint_misplaced(const struct capture *capture, const struct capture_r
 	return false;
 }
 
+/* BPF keeps the phases of all probes in one map. */
+static void renumber_chains(struct capture *capture, const probe_plan *plan)
+{
+	unsigned before = capture->chains;
+	for (guint i = 0; i < plan->sites->len; i++) {
+		struct plan_site *site = plan->sites->pdata[i];
+		site->chain += site->step ? before : 0;
+		capture->chains = MAX(capture->chains, site->chain);
+	}
+}
+
 static bool make_plan(struct capture *capture, struct capture_request *request, GError **error)
 {
+	/* kp trace takes the steps as it reads the hits. The other commands have BPF do it. */
+	capture->plan_options.follows =
+		capture->plan_options.follows || capture->traces || capture->aggregates ||
+		(target_is_program(request->opened) && library_can_attach());
 	request->plan = capture->traces ? traced_plan_new(request->opened, request->spec,
 							  capture->plan_options, error)
 					: probe_plan_new(request->opened, request->spec,
@@ -102,6 +118,7 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 	g_autoptr(GPtrArray) warnings = probe_plan_warnings(request->plan);
 	for (guint i = 0; i < warnings->len; i++)
 		message_warning("%s", (const char *)warnings->pdata[i]);
+	renumber_chains(capture, request->plan);
 	if (capture->traces)
 		traced_plan_prepare(request->plan, request->opened);
 

@@ -6,6 +6,7 @@
 #include "probe/traced_plan.h"
 #include "tracefs/check.h"
 #include "tracefs/probes.h"
+#include "tracefs/tail_event.h"
 
 enum {
 	/* x86 has endbr64 and the call of __fentry__ there, which leave the stack alone. */
@@ -16,13 +17,15 @@ static void find_frame(struct watched_site *watched, target *opened, const struc
 {
 	const struct arch *arch = opened->arch;
 	struct frame_rule rule;
-	if (arch->address_size != sizeof(uint64_t))
-		return;
+	/* A 32-bit function may take its arguments off the stack as it returns. */
 	if (watched->def->is_return) {
+		watched->frame_register = arch->address_size == sizeof(uint64_t) ? "sp" : NULL;
+	} else if (watched->is_function_entry || plan_site_ends_call(site) || site->step ||
+		   site->is_at_call) {
 		watched->frame_register = "sp";
-	} else if (watched->is_function_entry || site->role == ROLE_RETURN_INSTRUCTION) {
-		watched->frame_register = "sp";
-		watched->frame_offset = arch == &arch_x86_64 ? sizeof(uint64_t) : 0;
+		watched->frame_offset = arch->stack_arguments_offset - site->stack_shift;
+	} else if (arch->address_size != sizeof(uint64_t)) {
+		return;
 	} else if (target_is_program(opened) && opened->debug &&
 		   call_frames_rule(debug_info_frames(opened->debug), site->address, &rule) &&
 		   rule.address.base == VALUE_REGISTER && !rule.address.loads) {
@@ -35,8 +38,7 @@ static void find_frame(struct watched_site *watched, target *opened, const struc
 static bool is_go(target *opened, const struct plan_site *site)
 {
 	return target_is_program(opened) && opened->arch != &arch_i386 && site->symbol &&
-	       strchr(site->symbol, '.') &&
-	       unwinding_hazard(target_unwinding(opened), site->function_address) == RETURN_GO;
+	       strchr(site->symbol, '.') && elf_file_is_go(opened->image->code);
 }
 
 enum probe_side capture_side_of(const probe_plan *plan, const struct plan_site *site)
@@ -58,6 +60,10 @@ void capture_watch_site(struct watched_probe *probe, target *opened, const struc
 			!def->is_return && site->address - site->function_address <= padding,
 		.opens_call = site->role == ROLE_PAIRED_ENTRY,
 		.is_go = is_go(opened, site),
+		.lacks_caller = site->stack_shift || opened->arch->address_size != sizeof(uint64_t),
+		.is_tail_call = site->role == ROLE_TAIL_CALL,
+		.step = site->step,
+		.chain = site->chain,
 	};
 	find_frame(&watched, opened, site);
 	for (guint i = 0; i < site->arguments->len; i++) {
@@ -143,7 +149,10 @@ struct watched_probe *capture_watch_event(struct capture *capture, struct event 
 	if (is_shared && !swap_for_copy(capture, event, defs, error))
 		return NULL;
 	struct watched_probe *probe = watched_probe_new(event);
-	for (guint i = 0; i < defs->len; i++)
-		g_array_append_vals(probe->sites, &(struct watched_site){ defs->pdata[i] }, 1);
+	g_autofree char *returns = return_event_of_tail(event->tracepoint.name);
+	for (guint i = 0; i < defs->len; i++) {
+		struct watched_site site = { defs->pdata[i], .is_tail_call = returns != NULL };
+		g_array_append_val(probe->sites, site);
+	}
 	return probe;
 }

@@ -24,7 +24,7 @@ static void offer_functions(struct completion *state, const target *opened)
 		g_autofree char *demangled = scoped ? demangle(name, DEMANGLE_NAME) : NULL;
 		/* With DWARF, the source's name covers the clones. */
 		bool is_clone = opened->debug && !target_is_program(opened) && strchr(name, '.');
-		if (!is_clone && !symbol_is_cold_piece(name))
+		if (!is_clone && !symbol_is_fragment(opened->symbols, name))
 			completion_offer(state, demangled ? demangled : name, NULL);
 	}
 	/* The index also has the functions that were only ever inlined. */

@@ -86,6 +86,10 @@ GPtrArray *losses_describe_bpf(const uint64_t *mishaps, uint64_t missed)
 		[MISHAP_TASKS_FULL] = { "new task",
 					"could not be followed, as there were too many." },
 		[MISHAP_UNKNOWN_SITE] = { "hit", "came from a site that kp could not identify." },
+		[MISHAP_TAIL_CALL] = { "call",
+				       "went untimed, having left by a tail call that kp cannot follow. Time the callee, or end at the caller's next line." },
+		[MISHAP_STEPS_FULL] = { "call",
+					"could not be followed, as too many were open at once." },
 		[MISHAPS] = { "hit",
 			      "in any task went unseen: too many calls were open, or another "
 			      "probe or BPF program was running." },

@@ -23,6 +23,7 @@ enum probe_option {
 	OPTION_MAX_PROBES,
 	OPTION_STRICT,
 	OPTION_SHARED,
+	OPTION_URETPROBE,
 	OPTION_KEEP_GOING,
 	OPTION_BOOTCONFIG,
 	OPTION_CACHE,
@@ -72,6 +73,7 @@ static const struct option_spec options[] = {
 	{ OPTION_MAX_PROBES, 0, "max-probes", "N", "Allow N sites for each probe (default 8192)" },
 	{ OPTION_STRICT, 0, "strict", NULL, "Fail if any site or variable would be left out" },
 	{ OPTION_SHARED, 0, "shared", NULL, SHARED_HELP },
+	{ OPTION_URETPROBE, 0, "uretprobe", NULL, URETPROBE_HELP },
 	{ OPTION_KEEP_GOING, 0, "keep-going", NULL,
 	  "With -D: report a probe that fails, and print the others" },
 	{ OPTION_BOOTCONFIG, 0, "bootconfig", NULL,
@@ -120,6 +122,7 @@ static unsigned actions_of(enum probe_option key)
 	case OPTION_SHARED:
 		return RESOLVING;
 	case OPTION_STRICT:
+	case OPTION_URETPROBE:
 		return PLANNING;
 	case OPTION_KEEP_GOING:
 	case OPTION_BOOTCONFIG:
@@ -220,6 +223,7 @@ static bool take_option(struct probe_request *request, const struct given_option
 		{ OPTION_NO_INLINES, &request->options.no_inlines },
 		{ OPTION_STRICT, &request->options.strict },
 		{ OPTION_SHARED, &request->options.shared },
+		{ OPTION_URETPROBE, &request->options.uretprobe },
 		{ OPTION_KEEP_GOING, &request->keep_going },
 		{ OPTION_BOOTCONFIG, &request->options.at_boot },
 		{ OPTION_EXTERNS, &request->externs },

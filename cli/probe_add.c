@@ -4,12 +4,14 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/probe_planned.h"
+#include "cli/site_options.h"
 #include "probe/export.h"
 #include "probe/marker.h"
 #include "probe/naming.h"
 #include "probe/saved.h"
 #include "tracefs/check.h"
 #include "tracefs/probes.h"
+#include "tracefs/tail_event.h"
 
 enum {
 	SITES_SHOWN_MOST = 32
@@ -72,6 +74,22 @@ static bool plan_item(const struct probe_request *request, const struct probe_it
 	       probe_cache_recall_name(request, item->target, spec, all, error);
 }
 
+static bool check_uretprobe_used(const struct probe_request *request, const GArray *all,
+				 GError **error)
+{
+	bool is_used = !request->options.uretprobe;
+	for (guint i = 0; i < all->len; i++) {
+		const struct planned_item *planned = &g_array_index(all, struct planned_item, i);
+		for (guint k = 0; !planned->error && k < planned->plan->sites->len; k++) {
+			const probe_def *def =
+				((struct plan_site *)planned->plan->sites->pdata[k])->def;
+			is_used |= def->kind == PROBE_USER && def->is_return;
+		}
+		is_used |= planned->error != NULL;
+	}
+	return is_used || error_set(error, ERROR_USAGE, URETPROBE_UNUSED);
+}
+
 static bool plan_items(const struct probe_request *request, GArray *all, GError **error)
 {
 	for (guint i = 0; i < request->items->len; i++) {
@@ -91,7 +109,7 @@ static bool plan_items(const struct probe_request *request, GArray *all, GError 
 		if (stops)
 			return false;
 	}
-	return true;
+	return check_uretprobe_used(request, all, error);
 }
 
 static GPtrArray *name_events(const struct probe_request *request, tracefs *fs, const GArray *all,
@@ -204,15 +222,17 @@ static void print_added(const struct probe_request *request, const GArray *all,
 	message_info("To record it, for example:");
 	message_info("%s", "");
 	g_autofree char *entry = NULL;
-	for (guint i = 0; g_str_has_suffix(last->event, "__return") && i < defs->len; i++) {
+	g_autofree char *returns = return_event_of_tail(last->event);
+	const char *event = returns ? returns : last->event;
+	for (guint i = 0; g_str_has_suffix(event, RETURN_SUFFIX) && i < defs->len; i++) {
 		const probe_def *def = defs->pdata[i];
-		size_t stem = strlen(last->event) - strlen("return");
-		if (!entry && !strncmp(def->event, last->event, stem) &&
+		size_t stem = strlen(event) - strlen("return");
+		if (!entry && !strncmp(def->event, event, stem) &&
 		    g_str_equal(def->event + stem, "entry"))
 			entry = g_strdup_printf("%s:%s,", def->group, def->event);
 	}
 	message_info("        kp record -e %s%s:%s -aR sleep 1", entry ? entry : "", last->group,
-		     last->event);
+		     event);
 }
 
 /* A dry run needs no privilege; without it, it just cannot see which names are taken. */

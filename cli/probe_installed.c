@@ -4,9 +4,11 @@
 #include "cli/message.h"
 #include "cli/probe.h"
 #include "cli/terminal.h"
+#include "events/site_condition.h"
 #include "probe/installed.h"
 #include "tracefs/identity.h"
 #include "tracefs/probes.h"
+#include "tracefs/tail_event.h"
 
 static const char *const stale_marks[] = {
 	[FILE_UNCHANGED] = "",
@@ -55,6 +57,8 @@ char *probe_list_line(const struct plan_site *site)
 		g_string_append_printf(line, " in %s", target_of(def));
 	for (guint i = 0; i < def->arguments->len; i++) {
 		const struct fetch_argument *argument = probe_def_argument(def, i);
+		if (site_condition_is_field(argument->name))
+			continue;
 		g_string_append_printf(line, "%s %s", i ? "" : " with",
 				       argument->name ? argument->name : argument->fetch);
 	}
@@ -88,7 +92,7 @@ bool probe_list(const struct probe_request *request, GError **error)
 	terminal_page();
 	for (guint i = 0; i < defs->len; i++) {
 		const probe_def *def = defs->pdata[i];
-		if (!filter_match_event(wanted, def->group, def->event))
+		if (!filter_match_probe(wanted, def->group, def->event))
 			continue;
 		/* What is at that offset now says nothing about the file that was probed. */
 		enum file_state state = file_identities_state(identities, def);
@@ -115,7 +119,7 @@ static bool add_matches(const GPtrArray *defs, const char *rule, GArray *names, 
 	const probe_def *previous = NULL;
 	for (guint i = 0; wanted && i < defs->len; i++) {
 		const probe_def *def = defs->pdata[i];
-		if (!filter_match_event(wanted, def->group, def->event))
+		if (!filter_match_probe(wanted, def->group, def->event))
 			continue;
 		if (!previous || !g_str_equal(previous->event, def->event) ||
 		    !g_str_equal(previous->group, def->group))

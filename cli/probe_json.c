@@ -75,11 +75,9 @@ static void set_formula(json_object *object, const struct formula *formula)
 static void add_site(json_object *sites, const struct plan_site *site)
 {
 	static const char *const roles[] = {
-		[ROLE_ENTRY] = "entry",
-		[ROLE_INSIDE] = "inside",
-		[ROLE_RETURN] = "return",
-		[ROLE_RETURN_INSTRUCTION] = "return-instruction",
-		[ROLE_PAIRED_ENTRY] = "paired-entry",
+		[ROLE_ENTRY] = "entry",		[ROLE_INSIDE] = "inside",
+		[ROLE_RETURN] = "return",	[ROLE_RETURN_INSTRUCTION] = "return-instruction",
+		[ROLE_TAIL_CALL] = "tail-call", [ROLE_PAIRED_ENTRY] = "paired-entry",
 	};
 	json_object *object = json_append_object(sites);
 	if (site->def)

@@ -66,8 +66,10 @@ static char *name_table(const struct capture_request *request, const struct plan
 	const probe_point *point = &request->spec->point;
 	if (point->kind == POINT_MARKER)
 		return g_strconcat(site->def->group, ":", site->def->event, NULL);
-	return site->function && (is_timed || point->pattern) ? g_strdup(site->function)
-							      : probe_point_format(point);
+	g_autofree char *name = site->function && (is_timed || point->pattern)
+					? g_strdup(site->function)
+					: probe_point_format(point);
+	return g_strconcat(name, site->is_shared ? SHARED_MARK : "", NULL);
 }
 
 /* A table for each function or marker that the probe names. */
@@ -103,7 +105,13 @@ static void strip_end_of_pair(struct installer *installer, const struct capture_
 
 static char *name_request(const struct capture_request *request)
 {
-	return request->spec ? probe_point_format(&request->spec->point) : g_strdup(request->text);
+	if (!request->spec)
+		return g_strdup(request->text);
+	bool is_shared = false;
+	for (guint i = 0; i < request->plan->sites->len; i++)
+		is_shared |= ((const struct plan_site *)request->plan->sites->pdata[i])->is_shared;
+	g_autofree char *name = probe_point_format(&request->spec->point);
+	return g_strconcat(name, is_shared ? SHARED_MARK : "", NULL);
 }
 
 /* Events that -e named go in @table, or in one each if that is negative. */
@@ -133,6 +141,7 @@ static bool watch_request(struct installer *installer, const struct capture_requ
 			probe->table = placement->table;
 			probe->side = placement->side;
 		}
+		event->runs_last = probe->side == SIDE_END;
 		struct question_table *own = question_table(result, probe->table);
 		own->cgroup = probe->side == SIDE_BEGIN ? event->cgroup : own->cgroup;
 		g_free(event->name);

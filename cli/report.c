@@ -318,6 +318,9 @@ static void warn_of_left_out(const struct distribution *spread)
 		message_warning("%s: left out %" PRIu64 " without an end and %" PRIu64
 				" without a beginning.",
 				pair->name, pair->unended, pair->unbegun);
+	if (pair && pair->tail_calls)
+		message_warning("%s: left out %" PRIu64 " that ended in a tail call.", pair->name,
+				pair->tail_calls);
 	if (pair && pair->unended && pair->is_too_deep)
 		message_warning(
 			"%s: its times may be wrong. Over %d calls were open at once, and the "

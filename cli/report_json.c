@@ -160,6 +160,7 @@ void report_json_print_distributions(const distributions *set, uint64_t lost)
 			json_set_text(object, "end", spread->pair->end->name);
 			set_count(object, "without_end", spread->pair->unended);
 			set_count(object, "without_begin", spread->pair->unbegun);
+			set_count(object, "tail_calls", spread->pair->tail_calls);
 		} else {
 			json_set_text(object, "field", spread->name);
 		}

@@ -118,7 +118,9 @@ static void take_sample(struct trace *trace, struct hit *hit)
 		announce(trace, hit->thread);
 	for (guint i = 0; i < trace->spans->list->len; i++) {
 		struct pair *pair = trace->spans->list->pdata[i];
-		if (pair->end == hit->event)
+		if (pair->tail == hit->event)
+			pair_leave(trace->spans, pair, hit);
+		else if (pair->end == hit->event)
 			used |= end_span(pair, hit);
 		if (pair->begin != hit->event)
 			continue;

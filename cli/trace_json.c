@@ -104,6 +104,12 @@ void trace_print_json(const struct traced_hit *hit, const struct stack *stack, G
 		json_object_object_add(object, "duration_ns",
 				       hit->has_duration ? json_object_new_uint64(hit->duration)
 							 : NULL);
+	if (hit->is_tail_call) {
+		json_set_bool(object, "tail_call", true);
+		json_set_text(object, "callee", hit->callee);
+	}
+	if (hit->site && hit->site->is_shared)
+		json_set_bool(object, "shared", true);
 	if (stack)
 		set_stack(object, stack);
 	g_string_append(out,

@@ -133,8 +133,13 @@ static bool run_tracer(struct tracer *tracer, struct session *session, struct sa
 	if (unreturned && !session->target->cpus && !tracer->lost && !tracer->is_satisfied)
 		losses_warn(
 			"%" PRIu64
-			" call%s not shown, having thrown, ended in a tail call or not ended yet.",
+			" call%s not shown, having thrown, called longjmp or exit, or not ended yet.",
 			unreturned, unreturned == 1 ? " is" : "s are");
+	uint64_t untested = traced_reader_count_untested(tracer->reader);
+	if (untested)
+		losses_warn("%" PRIu64 " call%s not shown, having left by a tail call, with no "
+			    "result or duration for the filter to test.",
+			    untested, untested == 1 ? " is" : "s are");
 	if (!is_whole)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	else if (!tracer->hits)

@@ -109,6 +109,16 @@ static void append_duration(GString *out, uint64_t nanoseconds)
 	append_text(out, units[unit]);
 }
 
+static void append_tail_call(GString *out, const char *callee)
+{
+	append_text(out, " <left by a tail call");
+	if (callee) {
+		append_text(out, " to ");
+		append_printable(out, callee, strlen(callee));
+	}
+	g_string_append_c(out, '>');
+}
+
 /* The start of perf script's line. */
 static void append_origin(GString *out, const struct traced_hit *hit)
 {
@@ -166,6 +176,8 @@ void trace_print_text(const struct traced_hit *hit, const struct stack *stack, G
 	}
 	if (hit->has_duration)
 		append_duration(out, hit->duration);
+	else if (hit->is_tail_call)
+		append_tail_call(out, hit->callee);
 	else if (hit->is_return)
 		append_text(out, " <entry unseen>");
 	g_string_append_c(out, '\n');

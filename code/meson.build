@@ -1,6 +1,10 @@
 needs = [elf_dep]
 sources = files(
   'condition.c',
+  'exits.c',
+  'fragment.c',
+  'functions.c',
   'graph.c',
   'jump_table.c',
+  'references.c',
 )

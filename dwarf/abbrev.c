@@ -16,6 +16,7 @@ static const uint8_t attribute_flags[] = {
 	[DW_AT_low_pc] = ABBREV_CODE,
 	[DW_AT_entry_pc] = ABBREV_CODE,
 	[DW_AT_ranges] = ABBREV_CODE,
+	[DW_AT_inline] = ABBREV_INLINE,
 	[DW_AT_declaration] = ABBREV_DECLARATION,
 	[DW_AT_abstract_origin] = ABBREV_ORIGIN,
 	[DW_AT_specification] = ABBREV_ORIGIN,

@@ -11,6 +11,7 @@ enum abbrev_flags {
 	ABBREV_CODE = 1 << 1, /* It has an address, an entry point or address ranges. */
 	ABBREV_DECLARATION = 1 << 2,
 	ABBREV_ORIGIN = 1 << 3, /* It inherits attributes from another entry. */
+	ABBREV_INLINE = 1 << 4, /* It describes what the copies of an inlined function share. */
 };
 
 enum {

@@ -201,7 +201,8 @@ static bool translate(const Dwarf_Op *ops, size_t count, unsigned address_size, 
 
 bool call_frames_rule(struct call_frames *frames, uint64_t address, struct frame_rule *rule)
 {
-	const struct index_range *range = index_range_at(frames->index, TABLE_FRAMES, address);
+	const struct index_range *range =
+		frames->index ? index_range_at(frames->index, TABLE_FRAMES, address) : NULL;
 	Dwarf_CFI *cfi = range ? open_description(frames, range) : open_exceptions(frames);
 	Dwarf_Frame *frame = NULL;
 	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))

@@ -14,6 +14,7 @@ struct frame_rule {
 /* A struct index_range for each description in .debug_frame. */
 GArray *call_frames_list(const struct debug_sections *sections);
 
+/* Without debug info, @sections and @index are NULL. */
 struct call_frames *call_frames_new(elf_file *code, const struct debug_sections *sections,
 				    const struct debug_index *index);
 void call_frames_free(struct call_frames *frames);

@@ -26,6 +26,7 @@ struct debug_info {
 	struct unit_set *units;
 	struct call_frames *frames;
 	dead_ends *dead_ends;
+	GHashTable *thunks;
 	struct body *body;
 	GError *damage;
 	struct bytes mapped_index; /* Empty unless the index is a mapped file. */
@@ -124,6 +125,7 @@ void debug_info_free(debug_info *info)
 		close(info->memory_status);
 	body_free(info->body);
 	dead_ends_free(info->dead_ends);
+	g_clear_pointer(&info->thunks, g_hash_table_unref);
 	call_frames_free(info->frames);
 	unit_set_free(info->units);
 	symbol_table_free(info->symbols);
@@ -169,6 +171,14 @@ dead_ends *debug_info_dead_ends(debug_info *info)
 	if (!info->dead_ends)
 		info->dead_ends = dead_ends_new(info->code, info->symbols);
 	return info->dead_ends;
+}
+
+GHashTable *debug_info_thunks(debug_info *info)
+{
+	if (!info->thunks)
+		info->thunks =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	return info->thunks;
 }
 
 struct body *debug_info_body(debug_info *info, const struct die *function)

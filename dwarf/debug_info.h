@@ -33,6 +33,8 @@ const struct debug_index *debug_info_index(const debug_info *info);
 struct unit_set *debug_info_units(const debug_info *info);
 struct call_frames *debug_info_frames(debug_info *info);
 dead_ends *debug_info_dead_ends(debug_info *info);
+/* A GArray for each unit that dwarf/folding.c has searched. */
+GHashTable *debug_info_thunks(debug_info *info);
 /* Valid until it is asked for another function. */
 struct body *debug_info_body(debug_info *info, const struct die *function);
 /* Why some of the DWARF could not be read, or NULL. The rest is still used. */

@@ -31,7 +31,7 @@ static bool is_entry(debug_info *info, const struct site *site, bool some_are_na
 		return !is_part_inlined_back(site);
 	/* A weak function that was overridden keeps its code and loses its symbol. */
 	const char *symbol = symbol_starting_at(debug_info_symbols(info), site->address);
-	return symbol ? !symbol_is_piece(symbol)
+	return symbol ? !symbol_is_piece(debug_info_symbols(info), symbol)
 		      : !some_are_named || !die_number(&site->frame, DW_AT_external, 0);
 }
 

@@ -6,12 +6,14 @@
 
 #include "dwarf/sections.h"
 
-#define INDEX_NAME "index-2"
+#define INDEX_NAME "index-3"
 
 enum entry_kind {
-	ENTRY_BODY,	   /* An out-of-line function, a clone or a split-off part. */
-	ENTRY_INLINED,	   /* An inlined copy. */
-	ENTRY_VARIABLE,	   /* The definition of a global or file-scope variable. */
+	ENTRY_BODY,	/* An out-of-line function, a clone or a split-off part. */
+	ENTRY_INLINED,	/* An inlined copy. */
+	ENTRY_UNPLACED, /* A function that has lost its code, maybe by folding: see dwarf/folding.h.
+			 */
+	ENTRY_VARIABLE, /* The definition of a global or file-scope variable. */
 	ENTRY_DECLARATION, /* The first declaration of one, which may be all that there is. */
 };
 

@@ -16,5 +16,3 @@ void instances_add_declared(debug_info *info, uint32_t name, struct source_posit
 			    GArray *instances);
 /* A function's name for people: with its scopes, and without parameters. NULL if it has none. */
 char *function_display_name(const struct die *function);
-/* The symbol of a function of another name that shares @function's code, or NULL. */
-const char *function_folded_with(debug_info *info, const struct die *function);

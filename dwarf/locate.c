@@ -4,6 +4,7 @@
 #include "dwarf/die_type.h"
 #include "dwarf/entry_sites.h"
 #include "dwarf/expression.h"
+#include "dwarf/folding.h"
 #include "dwarf/passing.h"
 #include "elf/dynamic.h"
 #include "elf/instruction.h"
@@ -285,9 +286,24 @@ static void doubt_home_slot(const struct place *place, const struct die *variabl
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 }
 
+/* At the entry of a function whose own code is gone. lld has moved its locations to address 0. */
+static void locate_folded_parameter(debug_info *info, const struct site *site,
+				    const struct die *parameter, struct location *location)
+{
+	locate_by_dwarf(&(struct place){ .info = info, .site = site, .at_entry = true }, parameter,
+			location);
+	if (location->pieces[0].kind == PIECE_ABSENT && passing_is_standard(info, site))
+		passing_locate(info, site, parameter, location);
+}
+
 void variable_locate(debug_info *info, const struct site *site, const struct die *variable,
 		     struct location *location)
 {
+	if (site->function.unit && !folding_has_code(&site->function) &&
+	    die_tag(variable) == DW_TAG_formal_parameter) {
+		locate_folded_parameter(info, site, variable, location);
+		return;
+	}
 	struct place place = place_of(info, site);
 	locate_by_dwarf(&place, variable, location);
 	bool is_unfilled = false;

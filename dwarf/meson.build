@@ -11,6 +11,7 @@ sources = files(
   'expression.c',
   'file_table.c',
   'flow.c',
+  'folding.c',
   'form.c',
   'globals.c',
   'index.c',

@@ -154,6 +154,15 @@ static bool add_body(struct scanner *scanner, const struct die *die)
 	return count;
 }
 
+static void add_unplaced(struct scanner *scanner, const struct die *die)
+{
+	const char *key = key_of(scanner, die);
+	if (key)
+		add_entry(scanner,
+			  (struct index_entry){ add_name(scanner, (struct scanned_name){ key }),
+						die->offset, 0, ENTRY_UNPLACED });
+}
+
 static void add_variable(struct scanner *scanner, const struct die *die)
 {
 	const char *key = key_of(scanner, die);
@@ -177,7 +186,8 @@ static inline bool is_of_interest(const struct abbrev *abbrev, bool is_c)
 		/* Lambdas and the methods of local classes are defined inside abstract functions.
 		 */
 		return abbrev->flags & ABBREV_CODE ||
-		       (!is_c && !(abbrev->flags & ABBREV_DECLARATION));
+		       !(abbrev->flags &
+			 (is_c ? ABBREV_DECLARATION | ABBREV_INLINE : ABBREV_DECLARATION));
 	case DW_TAG_inlined_subroutine:
 	case DW_TAG_variable:
 	case DW_TAG_compile_unit:
@@ -208,6 +218,8 @@ static inline bool visit(struct scanner *scanner, const struct die *die, uint32_
 	switch (die_tag(die)) {
 	case DW_TAG_subprogram:
 		*function = has_code && add_body(scanner, die) ? die->offset : IN_DEAD_CODE;
+		if (*function == IN_DEAD_CODE && !(die->abbrev->flags & ABBREV_INLINE))
+			add_unplaced(scanner, die);
 		return true;
 	case DW_TAG_inlined_subroutine:
 		if (*function > IN_DEAD_CODE && has_code)

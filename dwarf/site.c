@@ -29,16 +29,11 @@ void site_array_sort(GArray *sites)
 	g_array_set_size(sites, kept);
 }
 
-bool symbol_is_cold_piece(const char *symbol)
-{
-	const char *mark = symbol ? strstr(symbol, ".cold") : NULL;
-	return mark && (!mark[strlen(".cold")] || mark[strlen(".cold")] == '.');
-}
-
-bool symbol_is_piece(const char *symbol)
+bool symbol_is_piece(const symbol_table *symbols, const char *symbol)
 {
 	const char *mark = symbol ? strstr(symbol, ".part.") : NULL;
-	return (mark && g_ascii_isdigit(mark[strlen(".part.")])) || symbol_is_cold_piece(symbol);
+	return (mark && g_ascii_isdigit(mark[strlen(".part.")])) ||
+	       symbol_is_fragment(symbols, symbol);
 }
 
 const char *symbol_starting_at(const symbol_table *symbols, uint64_t address)
@@ -61,7 +56,7 @@ bool site_at_entry(debug_info *info, const struct die *function, const struct di
 	struct list_entry range;
 	for (struct list_walk walk = die_ranges(frame);
 	     !site_is_inlined(site) &&
-	     symbol_is_cold_piece(symbol_starting_at(symbols, site->address)) &&
+	     symbol_is_fragment(symbols, symbol_starting_at(symbols, site->address)) &&
 	     list_next(&walk, &range);)
 		site->address = range.low;
 	return true;

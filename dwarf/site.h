@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/condition.h"
+#include "code/fragment.h"
 #include "dwarf/debug_info.h"
 #include "dwarf/lists.h"
 
@@ -45,8 +46,7 @@ static inline bool site_is_assembly(const struct site *site)
 
 /* The frames (struct die) from the out-of-line function down to the site's. NULL if unknown. */
 GArray *site_frames(const struct site *site);
-/* Whether @symbol names a piece that GCC split off a function, and not a way into it. */
-bool symbol_is_piece(const char *symbol);
-bool symbol_is_cold_piece(const char *symbol);
+/* Whether @symbol names a fragment, or the part of a function that GCC has moved into another. */
+bool symbol_is_piece(const symbol_table *symbols, const char *symbol);
 /* The name of the function symbol that starts at @address, or NULL. */
 const char *symbol_starting_at(const symbol_table *symbols, uint64_t address);

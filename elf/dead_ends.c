@@ -62,11 +62,10 @@ void dead_ends_free(dead_ends *ends)
 static bool has_no_way_out(const struct code *code)
 {
 	struct instruction one = { 0 };
-	enum exit_kind kind;
 	bool calls = false;
 	for (size_t at = 0; at < code->bytes.size; at += one.size) {
 		if (!instruction_decode(code, at, &one, NULL) || one.kind == INSTRUCTION_UNKNOWN ||
-		    instruction_leaves(code, &one, &kind))
+		    instruction_leaves(code, &one))
 			return false;
 		calls |= one.kind == INSTRUCTION_CALL;
 	}

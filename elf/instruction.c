@@ -180,36 +180,26 @@ bool instruction_boundary(const struct code *code, size_t offset, struct boundar
 	return true;
 }
 
-bool instruction_leaves(const struct code *code, const struct instruction *instruction,
-			enum exit_kind *kind)
+bool instruction_decode_around(const struct code *code, uint64_t address,
+			       struct instruction *instruction)
 {
-	if (instruction->kind == INSTRUCTION_RETURN) {
-		*kind = EXIT_RETURN;
-		return true;
-	}
-	if (instruction->kind != INSTRUCTION_JUMP && instruction->kind != INSTRUCTION_BRANCH)
-		return false;
-	*kind = instruction->has_target ? EXIT_TAIL_CALL : EXIT_INDIRECT_JUMP;
-	return !instruction->has_target || instruction->target - code->address >= code->bytes.size;
+	struct boundary boundary;
+	return address - code->address < code->bytes.size &&
+	       instruction_boundary(code, address - code->address, &boundary, NULL) &&
+	       boundary.verdict != BOUNDARY_UNKNOWN &&
+	       instruction_decode(code, boundary.before, instruction, NULL);
 }
 
-GArray *instruction_exits(const struct code *code, GError **error)
+uint64_t instruction_arm64_target(uint64_t address, uint32_t word)
 {
-	g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(struct code_exit));
-	struct instruction instruction;
-	for (size_t offset = 0; offset < code->bytes.size; offset += instruction.size) {
-		if (!instruction_decode(code, offset, &instruction, error))
-			return NULL;
-		if (instruction.kind == INSTRUCTION_UNKNOWN) {
-			error_set(error, ERROR_BAD_DATA,
-				  "cannot decode the instruction at 0x%" PRIx64,
-				  instruction.address);
-			return NULL;
-		}
-		struct code_exit found = { .address = instruction.address,
-					   .target = instruction.target };
-		if (instruction_leaves(code, &instruction, &found.kind))
-			g_array_append_val(exits, found);
-	}
-	return g_steal_pointer(&exits);
+	struct instruction instruction = { .address = address };
+	arm64_classify(&instruction, word);
+	return instruction.target;
+}
+
+bool instruction_leaves(const struct code *code, const struct instruction *instruction)
+{
+	if (instruction->kind != INSTRUCTION_JUMP && instruction->kind != INSTRUCTION_BRANCH)
+		return instruction->kind == INSTRUCTION_RETURN;
+	return !instruction->has_target || instruction->target - code->address >= code->bytes.size;
 }

@@ -55,25 +55,16 @@ struct boundary {
 bool instruction_boundary(const struct code *code, size_t offset, struct boundary *boundary,
 			  GError **error);
 
-enum exit_kind {
-	EXIT_RETURN,
-	EXIT_TAIL_CALL,	    /* A direct jump, perhaps conditional, to outside the code. */
-	EXIT_INDIRECT_JUMP, /* A tail call through a pointer, or a switch. */
-};
-
-struct code_exit {
-	enum exit_kind kind;
-	uint64_t address;
-	uint64_t target; /* Of EXIT_TAIL_CALL. It may be the function's own .cold piece. */
-};
-
-/* Whether @instruction is a way out of @code, and then which. */
-bool instruction_leaves(const struct code *code, const struct instruction *instruction,
-			enum exit_kind *kind);
-/* An array of struct code_exit. Fails with ERROR_BAD_DATA if some of @code does not decode. */
-GArray *instruction_exits(const struct code *code, GError **error);
+/* The instruction of @code that holds @address. False if the code before it does not decode. */
+bool instruction_decode_around(const struct code *code, uint64_t address,
+			       struct instruction *instruction);
+/* Whether @instruction returns, or may jump out of @code. */
+bool instruction_leaves(const struct code *code, const struct instruction *instruction);
 
 /* The rest needs no Capstone. @bytes starts at the instruction in question. */
+
+/* Where the arm64 call, jump or branch @word at @address leads; 0 for any other instruction. */
+uint64_t instruction_arm64_target(uint64_t address, uint32_t word);
 
 /* Why the kernel would not put a uprobe here, to complete "cannot probe X: ..."; else NULL. */
 const char *instruction_uprobe_refusal(unsigned machine, struct bytes bytes);

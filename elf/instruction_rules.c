@@ -67,12 +67,24 @@ static bool arm64_cannot_step(uint32_t word)
 	return word >> 24 == 0xd4 || (word & 0x3f800000) == 0x08000000;
 }
 
+/* retaa, braa, blraa and their like; then autiasp and the other hints of its kind. */
+static bool arm64_authenticates(uint32_t word)
+{
+	return (word & 0xfe9ff800) == 0xd61f0800 || (word & 0xffffff9f) == 0xd503239f ||
+	       (word & 0xffffffbf) == 0xd503219f;
+}
+
 const char *instruction_uprobe_refusal(unsigned machine, struct bytes bytes)
 {
 	if (machine == EM_X86_64 || machine == EM_386)
 		return x86_uprobe_refusal(bytes, machine == EM_X86_64);
 	if (machine == EM_AARCH64 && arm64_cannot_step(word_at(bytes, 0)))
 		return "the kernel puts no uprobe on a trap or an exclusive load or store";
+	/* For a program that starts later it does not say so, and there are no hits. */
+	if (machine == EM_AARCH64 && arm64_authenticates(word_at(bytes, 0)))
+		return "the kernel puts no uprobe on an instruction that authenticates a pointer";
+	if (machine == EM_AARCH64 && (word_at(bytes, 0) & 0x3b200c00) == 0x19000400)
+		return "the kernel puts no uprobe on an instruction that copies or sets memory";
 	return NULL;
 }
 

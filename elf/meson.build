@@ -28,7 +28,6 @@ sources = files(
   'site_table.c',
   'symbols.c',
   'type_spelling.c',
-  'unwinding.c',
   'uprobe_place.c',
   'x86_encoding.c',
 )

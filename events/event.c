@@ -4,8 +4,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "events/site_condition.h"
 #include "perfdata/format.h"
 #include "tracefs/events.h"
+#include "tracefs/probes.h"
+#include "tracefs/tail_event.h"
 
 struct event *event_new(const char *name, uint32_t type, uint64_t config)
 {
@@ -21,6 +24,24 @@ struct event *event_new(const char *name, uint32_t type, uint64_t config)
 		made->scale = 1e-6;
 	}
 	return made;
+}
+
+static bool apply_conditions(const tracefs *fs, struct event *event, GError **error)
+{
+	struct event_tracepoint *point = &event->tracepoint;
+	g_autoptr(GPtrArray) defs = tracefs_list_probes(fs, error);
+	if (!defs)
+		return false;
+	for (guint i = defs->len; i--;) {
+		const probe_def *def = defs->pdata[i];
+		if (!g_str_equal(def->group, point->kernel_group) ||
+		    !g_str_equal(def->event, point->kernel_name))
+			g_ptr_array_remove_index_fast(defs, i);
+	}
+	event->site_filter = site_conditions_filter(defs);
+	g_autofree char *whole = point->format;
+	point->format = site_conditions_hide(whole);
+	return true;
 }
 
 struct event *event_new_tracepoint(const tracefs *fs, const char *kernel_group,
@@ -43,6 +64,10 @@ struct event *event_new_tracepoint(const tracefs *fs, const char *kernel_group,
 		.kernel_name = g_strdup(kernel_name),
 		.format = g_strconcat("name: ", name, format + strcspn(format, "\n"), NULL),
 	};
+	made->runs_last =
+		event_is_probe(made) && (strstr(name, RETURN_SUFFIX) || strstr(name, TAIL_SUFFIX));
+	if (site_conditions_in_format(format) && !apply_conditions(fs, made, error))
+		g_clear_pointer(&made, event_free);
 	return made;
 }
 
@@ -67,6 +92,7 @@ void event_free(struct event *event)
 	g_free(event->tracepoint.format);
 	g_free(event->name);
 	g_free(event->filter);
+	g_free(event->site_filter);
 	g_free(event->cgroup);
 	g_free(event->unit);
 	g_free(event->doubt);

@@ -35,13 +35,16 @@ struct event {
 	enum event_tool tool;
 	struct event_tracepoint tracepoint; /* All NULL for any other kind of event. */
 	char *filter;			    /* For the kernel, or NULL. */
-	char *cgroup;			    /* As typed, or NULL. */
-	struct event *leader;		    /* Of its {group}, maybe itself; or NULL. */
-	char *unit;			    /* NULL for a plain count. */
-	double scale;			    /* From a count to that unit. */
-	bool levels_chosen;		    /* By u, k or h. */
-	bool is_helper; /* It serves others: on every CPU, whatever the target, and with no stack.
-			 */
+	char *site_filter; /* The same for the conditions of its sites: events/site_condition.h. */
+	char *cgroup;	   /* As typed, or NULL. */
+	struct event *leader; /* Of its {group}, maybe itself; or NULL. */
+	char *unit;	      /* NULL for a plain count. */
+	double scale;	      /* From a count to that unit. */
+	bool levels_chosen;   /* By u, k or h. */
+	bool is_helper;	 /* It serves others: on every CPU, whatever the target, and with no stack.
+			  */
+	bool is_implied; /* It was not named, but belongs to one that was. */
+	bool runs_last;	 /* Its hit comes after those of other probes on the same instruction. */
 
 	GArray *descriptors; /* struct event_descriptor: by CPU, then by thread. */
 	bool unsupported;    /* This machine cannot count it. */

@@ -15,6 +15,7 @@ sources = files(
   'semaphores.c',
   'session.c',
   'signals.c',
+  'site_condition.c',
   'tasks.c',
   'tracepoints.c',
   'workload.c',

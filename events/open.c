@@ -114,8 +114,14 @@ static bool refuse(const struct event *event, int number, const struct place *pl
 
 static bool set_filter(const struct event *event, int fd, GError **error)
 {
-	if (!event->filter || !ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter))
+	g_autofree char *filter = g_strdup(event->site_filter);
+	if (event->filter)
+		filter_narrow(&filter, event->filter);
+	if (!filter || !ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter))
 		return true;
+	if (!event->filter)
+		return error_set_errno(error, errno, "the kernel cannot test the branches of %s",
+				       event->name);
 	g_autoptr(GPtrArray) names = event_field_names(event);
 	g_autofree char *fields = text_list(names, MOST_FIELDS_SHOWN);
 	error_set(error, ERROR_USAGE, "the kernel refuses the filter '%s' for %s", event->filter,

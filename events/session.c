@@ -172,19 +172,29 @@ static bool prepare_uprobes(struct session *session, GError **error)
 	return session->semaphores;
 }
 
+static bool opens_early(const struct event *event)
+{
+	return event->runs_last && !event->leader;
+}
+
 bool session_open(struct session *session, GError **error)
 {
 	if (!prepare_uprobes(session, error))
 		return false;
 	if (!session->target->no_inherit && !session_watches_cpus(session))
 		session->heirs = heirs_new(session->events, session->threads);
+	/* Of the probes on one instruction, the one that was opened first runs last. */
+	for (guint i = 0; i < session->events->len; i++)
+		if (opens_early(session->events->pdata[i]) &&
+		    !open_event(session, session->events->pdata[i], NULL, error))
+			return false;
 	/* The first member of the current group that could be opened leads it. */
 	const struct event *leading = NULL;
 	for (guint i = 0; i < session->events->len; i++) {
 		struct event *event = session->events->pdata[i];
 		if (leading && leading->leader != event->leader)
 			leading = NULL;
-		if (event->tool)
+		if (event->tool || opens_early(event))
 			continue;
 		if (!open_event(session, event, leading, error))
 			return false;

@@ -66,6 +66,19 @@ static bool check_fits(const struct adder *adder, const struct plan_site *planne
 	return lines[1] && failure_hint(why, "%s", g_strstrip(lines[1]));
 }
 
+/* At a call, the stack pointer is still @shift bytes above where the entry has it. */
+static const struct object *see_from_call(const struct arch *arch, unsigned shift,
+					  const struct object *object, struct object *moved)
+{
+	*moved = *object;
+	for (unsigned i = 0; i < moved->location.count; i++) {
+		struct value *value = &moved->location.pieces[i].value;
+		if (value->base == VALUE_REGISTER && value->reg == arch->stack_pointer)
+			value->offsets[0] -= shift;
+	}
+	return moved;
+}
+
 static bool add_value(struct adder *adder, const struct receiver *receiver,
 		      const struct request *request, const struct object *object, failure *why)
 {
@@ -75,6 +88,10 @@ static bool add_value(struct adder *adder, const struct receiver *receiver,
 	struct recipe_request how = { request->argument->type, request->argument->user,
 				      job->options };
 	g_auto(recipe) result = { 0 };
+	struct object moved;
+	if (receiver->planned->stack_shift && receiver->planned->role != ROLE_RETURN_INSTRUCTION)
+		object = see_from_call(job->target->arch, receiver->planned->stack_shift, object,
+				       &moved);
 	if (!recipe_of_object(&walker, &place, object, &how, &result, why))
 		return false;
 	struct fetch_argument fetch = { (char *)request->name, result.fetch, result.type };
@@ -207,8 +224,16 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 	if (fetch_type_lacks_size(&type))
 		type.bits = adder->job->target->arch->address_size * 8;
 	g_autofree char *cast = fetch_type_format(&type);
-	struct fetch_argument fetch = { (char *)request->name, (char *)text, cast };
 	const struct argument_job *job = adder->job;
+	g_autoptr(GString) spelled = g_string_new(text);
+	/* Only the kernel's own return probes know $retval. */
+	if (job->is_return && job->main.moment != MOMENT_RETURN) {
+		const struct arch *arch = job->target->arch;
+		g_autofree char *result =
+			g_strconcat("%", arch_register_name(arch, arch->result_registers[0]), NULL);
+		g_string_replace(spelled, "$retval", result, 0);
+	}
+	struct fetch_argument fetch = { (char *)request->name, spelled->str, cast };
 	bool is_early =
 		job->is_return && !request->is_result && !strstr(text, "$retval") &&
 		(job->options->raw_at_entry || (job->options->unsaved && strstr(text, "$arg")));
@@ -224,20 +249,11 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 
 static bool add_untyped_result(struct adder *adder, const struct request *request, failure *why)
 {
-	const struct argument_job *job = adder->job;
-	const struct arch *arch = job->target->arch;
 	if (request->argument->step_count)
 		return visible_check_known(&adder->scope, why);
-	g_autofree char *result =
-		job->main.moment == MOMENT_RETURN
-			? g_strdup("$retval")
-			: g_strconcat("%", arch_register_name(arch, arch->result_registers[0]),
-				      NULL);
 	const struct fetch_type *type = &request->argument->type;
-	g_autofree char *text = type->count || fetch_type_is_string(type)
-					? g_strdup_printf("+0(%s)", result)
-					: g_strdup(result);
-	return add_raw(adder, request, text, why);
+	return add_raw(adder, request,
+		       type->count || fetch_type_is_string(type) ? "+0($retval)" : "$retval", why);
 }
 
 static unsigned add_result(struct adder *adder, const struct request *request, failure *why)

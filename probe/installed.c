@@ -7,6 +7,7 @@
 #include "probe/plan_sites.h"
 #include "probe/resolve.h"
 #include "tracefs/name.h"
+#include "tracefs/tail_event.h"
 
 static target *find_address(target_set *targets, const probe_def *def, uint64_t *address)
 {
@@ -97,6 +98,19 @@ static struct site likeliest_site(target *opened, uint64_t address, const char *
 	return sites->len ? g_array_index(sites, struct site, 0) : plain;
 }
 
+/* It is named after its function, as the kernel's own return probe is. */
+static struct plan_site *describe_exit(target *opened, const struct site *site, probe_def *def,
+				       enum site_role role)
+{
+	struct site entry = *site;
+	if (site->function.unit)
+		site_at_entry(opened->debug, &site->function, &site->function, &entry);
+	entry.address = site->address;
+	struct plan_site *planned = plan_site_at(opened, &entry, role);
+	planned->def = def;
+	return planned;
+}
+
 struct plan_site *installed_site(target_set *targets, probe_def *def)
 {
 	enum site_role role = def->is_return ? ROLE_RETURN : ROLE_INSIDE;
@@ -105,6 +119,11 @@ struct plan_site *installed_site(target_set *targets, probe_def *def)
 	if (!opened)
 		return plan_site_new(def, role, 0);
 	struct site site = likeliest_site(opened, address, def->event);
+	g_autofree char *returns = return_event_of_tail(def->event);
+	g_autofree char *tail = tail_event_of_return(def->event);
+	if (def->kind == PROBE_USER && !def->is_return && (returns || tail))
+		return describe_exit(opened, &site, def,
+				     returns ? ROLE_TAIL_CALL : ROLE_RETURN_INSTRUCTION);
 	struct plan_site *planned = plan_site_at(
 		opened, &site, !def->is_return && site.kind == SITE_ENTRY ? ROLE_ENTRY : role);
 	planned->def = def;
@@ -118,7 +137,8 @@ char *installed_point(const struct plan_site *site)
 	GString *text = g_string_new(NULL);
 	if (site->function && site->relative_line > 0) {
 		g_string_printf(text, "%s:%d", site->function, site->relative_line);
-	} else if (site->function && (!site->relative_line || !site->symbol_offset)) {
+	} else if (site->function &&
+		   (!site->relative_line || !site->symbol_offset || plan_site_ends_call(site))) {
 		g_string_assign(text, site->function);
 	} else if (site->symbol) {
 		g_string_printf(text, "%s+%" PRIu64, site->symbol, site->symbol_offset);
@@ -129,7 +149,7 @@ char *installed_point(const struct plan_site *site)
 	} else {
 		g_string_printf(text, "0x%" PRIx64, site->def->place.offset);
 	}
-	if (site->def->is_return)
+	if (plan_site_ends_call(site))
 		g_string_append(text, "%return");
 	if (site->short_path)
 		g_string_append_printf(text, "@%s", site->short_path);

@@ -24,7 +24,7 @@ GArray *function_listing_new(target *opened, const filter *wanted, bool demangle
 		const struct symbol *symbol = symbol_table_get(opened->symbols, i);
 		const char *name = symbol_name(opened->symbols, symbol);
 		if ((symbol->kind != SYMBOL_FUNCTION && symbol->kind != SYMBOL_IFUNC) ||
-		    symbol_is_cold_piece(name) || g_str_has_prefix(name, "__pfx_"))
+		    symbol_is_fragment(opened->symbols, name) || g_str_has_prefix(name, "__pfx_"))
 			continue;
 		/* Go's linker types the end of the code as a function. */
 		if (target_is_program(opened) &&
@@ -57,10 +57,12 @@ GPtrArray *inlined_function_names(const target *opened, const filter *wanted)
 		if (!filter_match(wanted, index_name(index, i)))
 			continue;
 		struct index_entries entries = index_entries_of(index, i);
-		size_t inlined = 0;
-		while (inlined < entries.count && entries.items[inlined].kind == ENTRY_INLINED)
-			inlined++;
-		if (inlined && inlined == entries.count)
+		size_t inlined = 0, unplaced = 0;
+		for (size_t k = 0; k < entries.count; k++) {
+			inlined += entries.items[k].kind == ENTRY_INLINED;
+			unplaced += entries.items[k].kind == ENTRY_UNPLACED;
+		}
+		if (inlined && inlined + unplaced == entries.count)
 			g_ptr_array_add(names, (void *)index_name(index, i));
 	}
 	return names;

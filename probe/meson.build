@@ -1,4 +1,4 @@
-needs = [dwarf_dep, buildid_cache_dep, tracefs_dep, json_c, libbpf]
+needs = [dwarf_dep, buildid_cache_dep, events_dep, tracefs_dep, json_c, libbpf]
 sources = files(
   'arguments.c',
   'btf.c',
@@ -7,6 +7,7 @@ sources = files(
   'export.c',
   'failure.c',
   'fetch_text.c',
+  'folded_calls.c',
   'global.c',
   'go_name.c',
   'installed.c',
@@ -24,6 +25,7 @@ sources = files(
   'place.c',
   'plan.c',
   'plan_build.c',
+  'plan_entries.c',
   'plan_returns.c',
   'plan_sites.c',
   'recipe.c',

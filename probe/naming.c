@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "tracefs/name.h"
 #include "tracefs/probes.h"
+#include "tracefs/tail_event.h"
 
 enum {
 	NAMES_SHOWN_MOST = 6
@@ -76,14 +77,31 @@ static void add_to_set(GPtrArray *sets, struct plan_site *site, bool append)
 	g_ptr_array_add(sets, set);
 }
 
+/* A return and its tail calls must not be taken for those of another probe. */
+static char *name_twin(const char *event)
+{
+	char *tail = tail_event_of_return(event);
+	return tail ? tail : return_event_of_tail(event);
+}
+
+/* The name under which @event or its twin exists, or NULL. */
+static char *find_existing(const event_namer *namer, const char *group, const char *event)
+{
+	if (!namer->fs || tracefs_event_exists(namer->fs, group, event))
+		return namer->fs ? g_strdup(event) : NULL;
+	g_autofree char *twin = name_twin(event);
+	return twin && tracefs_event_exists(namer->fs, group, twin) ? g_steal_pointer(&twin) : NULL;
+}
+
 static char *take_name(event_namer *namer, const char *group, const char *wanted, GError **error)
 {
 	g_autofree char *base = g_strconcat(group, "/", wanted, NULL);
 	void *last = NULL;
 	bool is_given = g_hash_table_lookup_extended(namer->given, base, NULL, &last);
-	if (!is_given && !namer->force && namer->fs &&
-	    tracefs_event_exists(namer->fs, group, wanted)) {
-		error_set(error, ERROR_EXISTS, "the event %s:%s exists already", group, wanted);
+	g_autofree char *existing =
+		is_given || namer->force ? NULL : find_existing(namer, group, wanted);
+	if (existing) {
+		error_set(error, ERROR_EXISTS, "the event %s:%s exists already", group, existing);
 		error_hint(
 			error,
 			"Add it under a numbered name with -f, name it with NAME=, or first remove the other:");
@@ -94,31 +112,42 @@ static char *take_name(event_namer *namer, const char *group, const char *wanted
 		g_autofree char *suffix = number ? g_strdup_printf("_%u", number) : NULL;
 		g_autofree char *name = name_make(NAME_EVENT, wanted, suffix);
 		g_autofree char *key = g_strconcat(group, "/", name, NULL);
-		if (g_hash_table_contains(namer->given, key) ||
-		    (namer->fs && tracefs_event_exists(namer->fs, group, name)))
+		g_autofree char *taken = find_existing(namer, group, name);
+		if (taken || g_hash_table_contains(namer->given, key))
 			continue;
+		g_autofree char *twin = name_twin(name);
+		if (twin)
+			g_hash_table_insert(namer->given, g_strconcat(group, "/", twin, NULL),
+					    NULL);
 		g_hash_table_insert(namer->given, g_steal_pointer(&key), NULL);
 		g_hash_table_insert(namer->given, g_steal_pointer(&base), GUINT_TO_POINTER(number));
 		return g_steal_pointer(&name);
 	}
 }
 
+static void rename_set(const struct event_set *set, const char *name)
+{
+	for (guint i = 0; i < set->sites->len; i++) {
+		g_free(def_of(set, i)->event);
+		def_of(set, i)->event = g_strdup(name);
+	}
+}
+
+/* @own is the name that is kept for the first set, or NULL. */
 static bool name_sets(event_namer *namer, probe_plan *plan, GPtrArray *sets, bool append,
-		      GError **error)
+		      const char *own, GError **error)
 {
 	g_ptr_array_sort(sets, compare_sets);
 	g_autofree char *wanted = g_strdup(def_of(sets->pdata[0], 0)->event);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; i < sets->len; i++) {
 		const struct event_set *set = sets->pdata[i];
-		char *name = take_name(namer, def_of(set, 0)->group, wanted, error);
+		char *name = own && !i ? g_strdup(own)
+				       : take_name(namer, def_of(set, 0)->group, wanted, error);
 		if (!name)
 			return false;
 		g_ptr_array_add(names, name);
-		for (guint k = 0; k < set->sites->len; k++) {
-			g_free(def_of(set, k)->event);
-			def_of(set, k)->event = g_strdup(name);
-		}
+		rename_set(set, name);
 	}
 	g_autofree char *list = text_list(names, NAMES_SHOWN_MOST);
 	if (names->len > 1)
@@ -147,8 +176,17 @@ bool event_namer_apply(event_namer *namer, probe_plan *plan, bool append, GError
 		}
 		add_to_set(sets, site, append);
 	}
-	for (guint i = 0; i < families->len; i++)
-		if (!name_sets(namer, plan, families->pdata[i], append, error))
+	g_autoptr(GHashTable) kept = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	for (guint i = 0; i < families->len; i++) {
+		GPtrArray *sets = families->pdata[i];
+		const probe_def *def = def_of(sets->pdata[0], 0);
+		g_autofree char *twin = name_twin(def->event);
+		g_autofree char *key = twin ? g_strconcat(def->group, "/", twin, NULL) : NULL;
+		if (!name_sets(namer, plan, sets, append, g_hash_table_lookup(kept, sets), error))
 			return false;
+		if (key)
+			g_hash_table_insert(kept, g_hash_table_lookup(by_name, key),
+					    name_twin(def_of(sets->pdata[0], 0)->event));
+	}
 	return true;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "events/site_condition.h"
 
 static void clear_call(void *data)
 {
@@ -42,6 +43,16 @@ static GArray *array_of(guint size, GDestroyNotify clear)
 	return array;
 }
 
+/* For the arguments of its definition that have no meaning yet. */
+static void add_raw_meanings(struct plan_site *site)
+{
+	for (guint i = site->arguments->len; i < site->def->arguments->len; i++) {
+		struct plan_argument raw = { g_strdup(probe_def_argument(site->def, i)->fetch),
+					     .scale = 1 };
+		g_array_append_val(site->arguments, raw);
+	}
+}
+
 struct plan_site *plan_site_new(probe_def *def, enum site_role role, uint64_t address)
 {
 	struct plan_site *site = g_new(struct plan_site, 1);
@@ -49,11 +60,8 @@ struct plan_site *plan_site_new(probe_def *def, enum site_role role, uint64_t ad
 	site->inlined = array_of(sizeof(struct inlined_call), clear_call);
 	site->arguments = array_of(sizeof(struct plan_argument), clear_argument);
 	site->omissions = array_of(sizeof(struct omission), clear_omission);
-	for (guint i = 0; def && i < def->arguments->len; i++) {
-		struct plan_argument raw = { g_strdup(probe_def_argument(def, i)->fetch),
-					     .scale = 1 };
-		g_array_append_val(site->arguments, raw);
-	}
+	if (def)
+		add_raw_meanings(site);
 	return site;
 }
 
@@ -64,6 +72,7 @@ void plan_site_free(struct plan_site *site)
 	g_clear_pointer(&site->def, probe_def_free);
 	g_free(site->function);
 	g_free(site->symbol);
+	g_free(site->callee);
 	g_free(site->path);
 	g_array_unref(site->inlined);
 	g_array_unref(site->arguments);
@@ -84,6 +93,24 @@ struct omission *plan_site_omit(struct plan_site *site, const char *expression, 
 	struct omission omission = { g_strdup(expression), code, g_strdup(reason) };
 	g_array_append_val(site->omissions, omission);
 	return &g_array_index(site->omissions, struct omission, site->omissions->len - 1);
+}
+
+bool plan_site_ends_call(const struct plan_site *site)
+{
+	return site->role == ROLE_RETURN || site->role == ROLE_RETURN_INSTRUCTION ||
+	       site->role == ROLE_TAIL_CALL;
+}
+
+void plan_site_add_condition(struct plan_site *site)
+{
+	site_condition_add(site->def, &site->condition);
+	add_raw_meanings(site);
+}
+
+void plan_site_drop_arguments(struct plan_site *site)
+{
+	g_array_set_size(site->def->arguments, 0);
+	g_array_set_size(site->arguments, 0);
 }
 
 char *plan_site_describe(const struct plan_site *site)
@@ -147,4 +174,12 @@ void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs)
 		g_ptr_array_add(
 			defs,
 			probe_def_copy(((const struct plan_site *)plan->sites->pdata[i])->def));
+}
+
+bool probe_plan_has_steps(const probe_plan *plan)
+{
+	for (guint i = 0; i < plan->sites->len; i++)
+		if (((const struct plan_site *)plan->sites->pdata[i])->step)
+			return true;
+	return false;
 }

@@ -1,9 +1,13 @@
 /* What a request comes to: definitions, and each site or argument left out with its reason. */
 #pragma once
 
+#include "code/call_step.h"
 #include "code/condition.h"
 #include "probe/spec.h"
 #include "probe/target.h"
+
+/* Follows the name of a place in kp's own output. The name of its event has __shared. */
+#define SHARED_MARK " (shared)"
 
 enum {
 	PLAN_DEFAULT_MOST_SITES = 8192
@@ -20,6 +24,7 @@ struct plan_options {
 	bool shared;	/* Probe a place that other lines or functions reach too, and label it. */
 	bool uretprobe; /* A program's return is probed by replacing the return address. */
 	bool conditions; /* Only kp reads the events, so a site may count only if a test holds. */
+	bool follows;	 /* The caller also applies the steps of code/call_step.h. */
 
 	/* For callers that read the events themselves. */
 	bool computed; /* Record what a value can be computed from; see `scale` and `addend`. */
@@ -87,9 +92,10 @@ struct inlined_call {
 enum site_role {
 	ROLE_ENTRY,  /* Of a function or an inlined copy. */
 	ROLE_INSIDE, /* A line, an offset or a marker. */
-	ROLE_RETURN,
-	ROLE_RETURN_INSTRUCTION, /* A plain probe that stands in for an unsafe return probe. */
-	ROLE_PAIRED_ENTRY,	 /* Records the arguments for the return sites of its function. */
+	ROLE_RETURN, /* The kernel's own return probe, which is set at the entry. */
+	ROLE_RETURN_INSTRUCTION,
+	ROLE_TAIL_CALL,	   /* A jump by which the function leaves its result to another. */
+	ROLE_PAIRED_ENTRY, /* Records the arguments for the return sites of its function. */
 };
 
 /* Strings are owned, and may be NULL where nothing is known. */
@@ -101,7 +107,12 @@ struct plan_site {
 	uint32_t view;		   /* GCC's location view, or UINT32_MAX. */
 	struct condition condition;
 	bool is_shared;
-	char *function; /* As the source calls it; the inlined one in an inlined copy. */
+	enum call_step step;
+	unsigned chain;	 /* With a step: the same for the sites that follow the same calls. */
+	bool is_at_call; /* It stands for the entry, on an instruction before or just after it... */
+	unsigned stack_shift; /* ...and will push this many bytes. */
+	char *callee;	      /* Of a tail call. */
+	char *function;	      /* As the source calls it; the inlined one in an inlined copy. */
 	char *symbol;
 	uint64_t symbol_offset;
 	char *path;
@@ -133,6 +144,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_plan, probe_plan_free)
 
 /* Appends a copy of each definition to @defs, from probe_def_array_new(). */
 void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs);
+bool probe_plan_has_steps(const probe_plan *plan);
 /* The notes, and a sentence for each kind of omission. The array frees them. */
 GPtrArray *probe_plan_warnings(const probe_plan *plan);
 
@@ -149,5 +161,11 @@ void plan_site_add_argument(struct plan_site *site, const struct fetch_argument 
 			    struct plan_argument meaning);
 struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code,
 				const char *reason);
+/* Whether its hits end a call, in one way or another. */
+bool plan_site_ends_call(const struct plan_site *site);
+/* Adds the arguments by which its condition is tested: see events/site_condition.h. */
+void plan_site_add_condition(struct plan_site *site);
+/* Takes away all of its arguments. */
+void plan_site_drop_arguments(struct plan_site *site);
 /* "queue_push:12 (queue.c:88)", or as much of that as is known. */
 char *plan_site_describe(const struct plan_site *site);

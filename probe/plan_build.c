@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "probe/elsewhere.h"
 #include "probe/marker.h"
-#include "probe/plan_sites.h"
+#include "probe/plan_entries.h"
+#include "probe/plan_returns.h"
 #include "probe/resolve.h"
 
 static void hint_lines(const char *hint, GError **error)
@@ -83,6 +84,32 @@ static bool check_has_sites(const probe_plan *plan, GError **error)
 	return false;
 }
 
+/* Without a site that is shared, the others would give a count that is too low. */
+static bool check_whole(const probe_plan *plan, GError **error)
+{
+	for (guint i = 0; i < plan->left_out->len; i++) {
+		const struct plan_site *site = plan->left_out->pdata[i];
+		if (g_str_equal(omission_at(site, 0)->code, "shared"))
+			return refuse_omission(site, omission_at(site, 0), error);
+	}
+	return true;
+}
+
+/* To each site of the events that have a condition somewhere. */
+static void add_condition_fields(const probe_plan *plan)
+{
+	g_autoptr(GHashTable) events = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const struct plan_site *site = plan->sites->pdata[i];
+		if (site->condition.reg)
+			g_hash_table_add(events, site->def->event);
+	}
+	for (guint i = 0; i < plan->sites->len; i++)
+		if (g_hash_table_contains(events,
+					  ((struct plan_site *)plan->sites->pdata[i])->def->event))
+			plan_site_add_condition(plan->sites->pdata[i]);
+}
+
 static bool check_strict(const probe_plan *plan, GError **error)
 {
 	const GPtrArray *both[] = { plan->left_out, plan->sites };
@@ -148,22 +175,22 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 	g_autofree unsigned *read = g_new0(unsigned, spec->argument_count + 1);
 	g_autofree char *event = shared_event_name(opened, spec, sites);
 	*plan = probe_plan_new_empty();
-	struct planner planner = { opened, spec, options, *plan, read, event };
-	for (guint i = 0; i < sites->len; i++) {
-		if (spec->point.position == POSITION_RETURN)
-			planner_add_return(&planner, &g_array_index(sites, struct site, i));
-		else
-			planner_add_site(&planner, g_array_index(sites, struct site, i));
-		planner_note_folded(&planner, &g_array_index(sites, struct site, i));
+	g_autoptr(GPtrArray) chains = g_ptr_array_new_with_free_func(g_free);
+	struct planner planner = { opened, spec, options, *plan, read, event, chains };
+	if (spec->point.position == POSITION_RETURN)
+		planner_add_returns(&planner, sites);
+	for (guint i = 0; spec->point.position != POSITION_RETURN && i < sites->len; i++) {
+		planner_add_own_site(&planner, g_array_index(sites, struct site, i));
 		if (opened->debug)
 			debug_info_shed_pages(opened->debug);
 	}
+	add_condition_fields(*plan);
 	drop_repeats(*plan);
 	const GError *damage = opened->debug ? debug_info_damage(opened->debug) : NULL;
 	if (damage)
 		probe_plan_note(*plan, "Sites may be missing: %.*s.",
 				(int)strcspn(damage->message, "\n"), damage->message);
-	if (!check_has_sites(*plan, error))
+	if ((!spec->point.pattern && !check_whole(*plan, error)) || !check_has_sites(*plan, error))
 		return false;
 	for (unsigned i = 0; i < spec->argument_count; i++)
 		if (!read[i])

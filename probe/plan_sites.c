@@ -2,11 +2,13 @@
 
 #include "base/error.h"
 #include "dwarf/entry_sites.h"
+#include "dwarf/folding.h"
 #include "dwarf/join.h"
 #include "dwarf/loop_head.h"
 #include "probe/arguments.h"
 #include "probe/resolve.h"
 #include "tracefs/name.h"
+#include "tracefs/tail_event.h"
 
 static void add_inlined_calls(struct plan_site *planned, const struct site *site)
 {
@@ -39,7 +41,7 @@ struct plan_site *plan_site_at(target *opened, const struct site *site, enum sit
 		planned->symbol_offset = site->address - symbol->address;
 		planned->function_address = symbol->address;
 	}
-	if (site->function.unit)
+	if (site->function.unit && folding_has_code(&site->function))
 		die_entry(&site->function, &planned->function_address, &view);
 	planned->view = site->view;
 	planned->condition = site->condition;
@@ -114,49 +116,99 @@ char *event_name_of_function(const char *name)
 	return g_strndup(name, length);
 }
 
+char *planner_event_stem(const struct planner *planner, const struct site *site)
+{
+	g_autofree char *function =
+		planner->event ? NULL : site_function_name(planner->target, site);
+	return planner->event ? g_strdup(planner->event)
+			      : event_name_of_function(function ? function : "probe");
+}
+
 static char *event_name(const struct planner *planner, const struct plan_site *planned)
 {
 	const probe_spec *spec = planner->spec;
-	g_autofree char *suffix = NULL;
+	g_autoptr(GString) suffix = g_string_new(NULL);
+	if (!spec->event && spec->point.kind == POINT_FUNCTION &&
+	    spec->point.position == POSITION_LINE && spec->point.line)
+		g_string_printf(suffix, "_L%u", spec->point.line);
+	if (planned->is_shared)
+		g_string_append(suffix, "__shared");
 	if (planned->role == ROLE_PAIRED_ENTRY)
-		suffix = g_strdup("__entry");
+		g_string_append(suffix, "__entry");
 	else if (spec->point.position == POSITION_RETURN)
-		suffix = g_strdup("__return");
-	else if (!spec->event && spec->point.kind == POINT_FUNCTION &&
-		 spec->point.position == POSITION_LINE && spec->point.line)
-		suffix = g_strdup_printf("_L%u", spec->point.line);
+		g_string_append(suffix, RETURN_SUFFIX);
 	g_autofree char *own =
 		planner->event
 			? NULL
 			: event_name_of_function(planned->function ? planned->function : "probe");
-	return name_make(NAME_EVENT, planner->event ? planner->event : own, suffix);
+	g_autofree char *name =
+		name_make(NAME_EVENT, planner->event ? planner->event : own, suffix->str);
+	return planned->role == ROLE_TAIL_CALL ? tail_event_of_return(name)
+					       : g_steal_pointer(&name);
+}
+
+static void define_site(const struct planner *planner, struct plan_site *planned)
+{
+	g_autoptr(GError) error = NULL;
+	planned->def = target_place(planner->target, planned->address, &error);
+	if (!planned->def) {
+		g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
+		plan_site_omit(planned, NULL, "no-place", lines[0])->hint = g_strdup(lines[1]);
+		return;
+	}
+	planned->def->is_return = planned->role == ROLE_RETURN;
+	planned->def->group = planner->spec->group ? g_strdup(planner->spec->group)
+						   : target_default_group(planner->target);
+	planned->def->event = event_name(planner, planned);
+}
+
+/* The address may lie in a fragment, a caller or a callee. */
+static void move_site(const symbol_table *symbols, struct plan_site *planned, uint64_t address)
+{
+	const struct symbol *symbol = symbol_table_at(symbols, address);
+	planned->address = address;
+	g_free(planned->symbol);
+	planned->symbol = symbol ? g_strdup(symbol_name(symbols, symbol)) : NULL;
+	planned->symbol_offset = symbol ? address - symbol->address : 0;
 }
 
 struct plan_site *planner_place(const struct planner *planner, const struct site *site,
 				enum site_role role, uint64_t address)
 {
-	target *opened = planner->target;
-	struct plan_site *planned = plan_site_at(opened, site, role);
-	planned->symbol_offset += address - planned->address;
-	planned->address = address;
+	struct plan_site *planned = plan_site_at(planner->target, site, role);
+	if (address != planned->address)
+		move_site(planner->target->symbols, planned, address);
 	g_auto(failure) why = { 0 };
-	if (!site_is_allowed(opened, address, planner->options, &why)) {
+	if (site_is_allowed(planner->target, address, planner->options, &why))
+		define_site(planner, planned);
+	else
 		plan_site_omit(planned, NULL, why.code, why.reason)->hint =
 			g_steal_pointer(&why.hint);
-		return planned;
-	}
-	g_autoptr(GError) error = NULL;
-	planned->def = target_place(opened, address, &error);
-	if (!planned->def) {
-		g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
-		plan_site_omit(planned, NULL, "no-place", lines[0])->hint = g_strdup(lines[1]);
-		return planned;
-	}
-	planned->def->is_return = role == ROLE_RETURN;
-	planned->def->group = planner->spec->group ? g_strdup(planner->spec->group)
-						   : target_default_group(opened);
-	planned->def->event = event_name(planner, planned);
 	return planned;
+}
+
+struct plan_site *planner_place_anyhow(const struct planner *planner, const struct site *site,
+				       enum site_role role)
+{
+	struct plan_site *planned = plan_site_at(planner->target, site, role);
+	define_site(planner, planned);
+	return planned;
+}
+
+void planner_leave_out(const struct planner *planner, const struct site *site, enum site_role role,
+		       const char *code, const char *reason, const char *hint)
+{
+	struct plan_site *planned = plan_site_at(planner->target, site, role);
+	plan_site_omit(planned, NULL, code, reason)->hint = g_strdup(hint);
+	probe_plan_add(planner->plan, planned);
+}
+
+unsigned planner_number_chain(struct planner *planner, const char *purpose)
+{
+	guint index = planner->chains->len;
+	if (!g_ptr_array_find_with_equal_func(planner->chains, purpose, g_str_equal, &index))
+		g_ptr_array_add(planner->chains, g_strdup(purpose));
+	return index + 1;
 }
 
 void planner_settle(const struct planner *planner, struct site *site)
@@ -169,18 +221,6 @@ void planner_settle(const struct planner *planner, struct site *site)
 		if (spec->arguments[i].kind != ARGUMENT_RAW &&
 		    spec->arguments[i].kind != ARGUMENT_RETVAL)
 			site_skip_prologue(planner->target->debug, site);
-}
-
-void planner_note_folded(const struct planner *planner, const struct site *site)
-{
-	const char *other = site->function.unit && !site_is_inlined(site)
-				    ? function_folded_with(planner->target->debug, &site->function)
-				    : NULL;
-	if (other)
-		probe_plan_note(
-			planner->plan,
-			"%s and %s are one piece of code, as they are identical. The probe sees the calls of both.",
-			die_name(&site->function), other);
 }
 
 static void note_extra_hits(const struct planner *planner, const struct plan_site *planned,

@@ -126,7 +126,9 @@ static GArray *resolve_address(target *opened, const struct probe_point *point, 
 		return NULL;
 	}
 	struct site site = site_at_address(opened->debug, address);
-	if (!site.function.unit && symbol && symbol->address == address)
+	if (!site.function.unit && !target_starts_fragment(opened, address) &&
+	    ((symbol && symbol->address == address) ||
+	     (opened->functions && function_map_is_entry(opened->functions, address))))
 		site.kind = SITE_ENTRY;
 	if (site.kind != SITE_ENTRY && !check_boundary(opened, address, typed, force, error))
 		return NULL;

@@ -28,7 +28,7 @@ static void add_demangled(const symbol_table *symbols, const char *name, GPtrArr
 			continue;
 		g_autofree char *signature = demangle(mangled, DEMANGLE_SIGNATURE);
 		if (signature && qualified_name_matches(wanted, signature) &&
-		    (!symbol_is_piece(mangled) || strstr(name, "[clone")))
+		    (!symbol_is_piece(symbols, mangled) || strstr(name, "[clone")))
 			g_ptr_array_add(found, (void *)symbol);
 	}
 }
@@ -38,8 +38,8 @@ static void add_matching(const symbol_table *symbols, const char *pattern, GPtrA
 	for (size_t i = 0; i < symbol_table_count(symbols); i++) {
 		const struct symbol *symbol = symbol_table_get(symbols, i);
 		const char *name = symbol_name(symbols, symbol);
-		if (!is_code(symbol) || symbol->kind == SYMBOL_LABEL || symbol_is_piece(name) ||
-		    g_str_has_prefix(name, "__pfx_"))
+		if (!is_code(symbol) || symbol->kind == SYMBOL_LABEL ||
+		    symbol_is_piece(symbols, name) || g_str_has_prefix(name, "__pfx_"))
 			continue;
 		g_autofree char *demangled = demangle(name, DEMANGLE_NAME);
 		if (glob_match(pattern, name) || (demangled && glob_match(pattern, demangled)))
@@ -54,8 +54,8 @@ static void add_clones(const symbol_table *symbols, const char *name, GPtrArray 
 	for (size_t i = 0; i < symbol_table_count(symbols); i++) {
 		const struct symbol *symbol = symbol_table_get(symbols, i);
 		const char *clone = symbol_name(symbols, symbol);
-		if (is_code(symbol) && g_str_has_prefix(clone, prefix) && !symbol_is_piece(clone) &&
-		    g_ascii_isdigit(clone[strlen(clone) - 1]) &&
+		if (is_code(symbol) && g_str_has_prefix(clone, prefix) &&
+		    !symbol_is_piece(symbols, clone) && g_ascii_isdigit(clone[strlen(clone) - 1]) &&
 		    strchr(clone + strlen(prefix), '.'))
 			g_ptr_array_add(found, (void *)symbol);
 	}
@@ -98,7 +98,7 @@ static GPtrArray *find_symbols(const target *opened, const struct function_query
 static void add_entry(const target *opened, uint64_t address, GArray *sites)
 {
 	struct site site = site_at_address(opened->debug, address);
-	if (!site.function.unit)
+	if (!site.function.unit && !target_starts_fragment(opened, address))
 		site.kind = SITE_ENTRY;
 	g_array_append_val(sites, site);
 }

@@ -11,6 +11,7 @@
 #include "buildid-cache/store.h"
 #include "probe/export.h"
 #include "probe/saved_header.h"
+#include "tracefs/tail_event.h"
 
 /* Both files of one entry. */
 typedef struct shelf {
@@ -304,7 +305,7 @@ static bool passes_filter(const saved_probe *saved, G_GNUC_UNUSED bool is_marker
 		return filter_match(wanted, saved->spec);
 	for (guint i = 0; i < saved->defs->len; i++) {
 		const probe_def *def = saved->defs->pdata[i];
-		if (filter_match_event(wanted, def->group, def->event))
+		if (filter_match_probe(wanted, def->group, def->event))
 			return true;
 	}
 	return false;

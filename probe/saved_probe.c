@@ -175,6 +175,11 @@ probe_plan *saved_probe_plan(const saved_probe *saved, const char *program, GErr
 			def->place.path = g_strdup(program);
 			def->place.file_changed = elf_file_changed(code);
 		}
+		if (def->kind == PROBE_USER && def->is_return)
+			probe_plan_note(
+				plan,
+				"It was saved as a uretprobe, which can crash a program that throws or "
+				"switches stacks. Save it again to probe the return instructions.");
 		probe_plan_add(plan,
 			       plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_INSIDE, 0));
 	}

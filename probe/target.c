@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "buildid-cache/store.h"
+#include "dwarf/call_frames.h"
 #include "elf/running_kernel.h"
 #include "tracefs/tracefs.h"
 
@@ -40,6 +41,18 @@ static bool read_running_symbols(target *opened, GError **error)
 	return opened->symbols || image_need_debug(opened->image, error);
 }
 
+static enum stack_state read_stack_state(void *context, uint64_t address)
+{
+	target *opened = context;
+	struct frame_rule rule;
+	if (!call_frames_rule(target_frames(opened), address, &rule))
+		return STACK_UNKNOWN;
+	const struct value *frame = &rule.address;
+	bool is_bare = frame->reg == opened->arch->stack_pointer && !frame->loads &&
+		       frame->offsets[0] == opened->arch->stack_arguments_offset;
+	return is_bare ? STACK_AS_CALLED : STACK_IN_USE;
+}
+
 static bool read_files(target *opened, GError **error)
 {
 	static const struct index_store store = { store_load, store_save, true };
@@ -59,6 +72,10 @@ static bool read_files(target *opened, GError **error)
 	}
 	if (found->kind != IMAGE_PROGRAM)
 		opened->text = kernel_text_new(found->code, found->debug, opened->symbols);
+	else
+		opened->functions =
+			function_map_new(found->code, opened->symbols,
+					 (struct stack_oracle){ read_stack_state, opened });
 	return true;
 }
 
@@ -112,7 +129,8 @@ void target_free(target *opened)
 		return;
 	g_clear_pointer(&opened->btf, kernel_btf_free);
 	g_clear_pointer(&opened->base_btf, kernel_btf_free);
-	g_clear_pointer(&opened->unwinding, unwinding_free);
+	function_map_free(opened->functions);
+	call_frames_free(opened->own_frames);
 	g_clear_pointer(&opened->text, kernel_text_free);
 	g_clear_pointer(&opened->kallsyms, kallsyms_free);
 	symbol_table_free(opened->own_symbols);
@@ -209,11 +227,42 @@ kernel_btf *target_btf(target *opened)
 	return opened->btf;
 }
 
-unwinding *target_unwinding(target *opened)
+struct call_frames *target_frames(target *opened)
 {
-	if (!opened->unwinding)
-		opened->unwinding = unwinding_new(opened->image->code, opened->symbols);
-	return opened->unwinding;
+	if (opened->debug)
+		return debug_info_frames(opened->debug);
+	if (!opened->own_frames)
+		opened->own_frames = call_frames_new(opened->image->code, NULL, NULL);
+	return opened->own_frames;
+}
+
+bool target_starts_fragment(const target *opened, uint64_t address)
+{
+	if (opened->functions)
+		return function_map_starts_fragment(opened->functions, address);
+	return symbol_is_fragment(opened->symbols, symbol_starting_at(opened->symbols, address));
+}
+
+GArray *target_pieces(target *opened, const struct site *entry)
+{
+	GArray *pieces = g_array_new(FALSE, FALSE, sizeof(struct code));
+	struct die linked;
+	if (!opened->debug || !debug_info_function_at(opened->debug, entry->address, &linked))
+		return pieces;
+	struct list_entry range;
+	for (struct list_walk walk = die_ranges(&linked); list_next(&walk, &range);) {
+		struct code code = { opened->arch->machine, range.low,
+				     elf_file_bytes_at(opened->image->code, range.low) };
+		code.bytes.size = MIN(code.bytes.size, range.high - range.low);
+		g_array_append_val(pieces, code);
+	}
+	return pieces;
+}
+
+graph *target_graph(target *opened, const struct site *entry, GError **error)
+{
+	g_autoptr(GArray) pieces = target_pieces(opened, entry);
+	return function_map_graph(opened->functions, entry->address, pieces, error);
 }
 
 struct code target_code(target *opened, uint64_t address)

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "buildid-cache/image.h"
-#include "dwarf/debug_info.h"
+#include "code/functions.h"
+#include "dwarf/site.h"
 #include "elf/instruction.h"
 #include "elf/kallsyms.h"
 #include "elf/kernel_text.h"
-#include "elf/unwinding.h"
 #include "probe/btf.h"
 #include "tracefs/definition.h"
 #include "tracefs/features.h"
@@ -18,13 +18,14 @@ typedef struct target {
 	debug_info *debug; /* NULL without DWARF; image_need_debug() says why. */
 	const symbol_table *symbols;
 	kernel_text *text; /* NULL for a program, and for a kernel or module without its file. */
+	function_map *functions; /* NULL unless it is a program. */
 	/* What the kernel that will take the probes understands. */
 	struct tracefs_features features;
 
 	/* Made on first use. */
 	symbol_table *own_symbols;
 	kallsyms *kallsyms;
-	unwinding *unwinding;
+	struct call_frames *own_frames;
 	kernel_btf *btf;
 	kernel_btf *base_btf;
 	GHashTable *per_cpu_lines;
@@ -53,7 +54,14 @@ char *target_default_group(const target *opened);
 kallsyms *target_kallsyms(target *opened);
 /* The types of a kernel or module that has no DWARF; or NULL. */
 kernel_btf *target_btf(target *opened);
-unwinding *target_unwinding(target *opened);
+/* Where a program's frames are, with or without debug info. */
+struct call_frames *target_frames(target *opened);
+/* Whether a part of a function starts at @address, to which only jumps lead. */
+bool target_starts_fragment(const target *opened, uint64_t address);
+/* The struct code of each range that the debug info gives for @entry's function; maybe none. */
+GArray *target_pieces(target *opened, const struct site *entry);
+/* The graph of the program's function that starts at @entry. */
+graph *target_graph(target *opened, const struct site *entry, GError **error);
 /* The code of the function around @address; empty if the file or the symbol's size is missing. */
 struct code target_code(target *opened, uint64_t address);
 

@@ -9,8 +9,15 @@ struct call_table {
 	GHashTable *threads;
 };
 
+struct followed_call {
+	struct call_key key;
+	enum call_phase phase;
+	const void *origin;
+};
+
 struct thread_calls {
-	GHashTable *open; /* The innermost struct call of each key. */
+	GHashTable *open;     /* The innermost struct call of each key. */
+	GHashTable *followed; /* struct followed_call */
 	struct call_key last;
 	uint64_t
 		nested[CALLS_MOST_NESTED]; /* The frames that uretprobes follow, outermost first. */
@@ -49,6 +56,7 @@ static void free_thread(void *data)
 {
 	struct thread_calls *thread = data;
 	g_hash_table_unref(thread->open);
+	g_hash_table_unref(thread->followed);
 	g_free(thread);
 }
 
@@ -78,6 +86,7 @@ static struct thread_calls *need_thread(const call_table *table, uint64_t id)
 	thread = g_new0(struct thread_calls, 1);
 	thread->open =
 		g_hash_table_new_full(hash_key, is_same_key, NULL, (GDestroyNotify)call_free);
+	thread->followed = g_hash_table_new_full(hash_key, is_same_key, g_free, NULL);
 	g_hash_table_insert(table->threads, GUINT_TO_POINTER(id), thread);
 	return thread;
 }
@@ -140,6 +149,22 @@ struct call *call_table_leave(call_table *table, const struct call_key *key)
 	if (outer)
 		g_hash_table_insert(thread->open, &outer->key, outer);
 	return ended;
+}
+
+bool call_table_step(call_table *table, const struct call_key *key, enum call_step step,
+		     const void **origin)
+{
+	GHashTable *followed = need_thread(table, key->thread)->followed;
+	const struct followed_call *known = g_hash_table_lookup(followed, key);
+	enum call_phase phase = known ? known->phase : PHASE_NONE;
+	if (known && step != CALL_BEGIN && step != CALL_JUMP && step != CALL_ENTER)
+		*origin = known->origin;
+	struct followed_call next = { *key, call_step_next(step, phase), *origin };
+	if (next.phase == PHASE_NONE)
+		g_hash_table_remove(followed, key);
+	else
+		g_hash_table_add(followed, g_memdup2(&next, sizeof(next)));
+	return call_step_counts(step, phase);
 }
 
 void call_table_forget_thread(call_table *table, uint64_t thread)

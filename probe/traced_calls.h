@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/reader.h"
+#include "code/call_step.h"
 
 enum {
 	CALLS_MOST_NESTED = 64 /* Deeper in a thread, Linux silently places no uretprobe. */
@@ -43,5 +44,12 @@ bool call_table_nest(call_table *table, const struct call_key *key);
 struct call *call_table_find_last(const call_table *table, const struct call_key *key);
 /* Takes the call out; NULL if there is none. */
 struct call *call_table_leave(call_table *table, const struct call_key *key);
+/*
+ * Applies @step to the calls of @key, whose `function` is the number of their chain. Returns
+ * whether the hit counts. *@origin is kept from the first step, and given back at each step of the
+ * same call.
+ */
+bool call_table_step(call_table *table, const struct call_key *key, enum call_step step,
+		     const void **origin);
 void call_table_forget_thread(call_table *table, uint64_t thread);
 void call_table_forget_all(call_table *table);

@@ -102,7 +102,7 @@ static void add_pointers(struct plan_site *site, const target *opened)
 static void add_goroutine(struct plan_site *site, target *opened)
 {
 	if (!target_is_program(opened) || opened->arch == &arch_i386 ||
-	    unwinding_hazard(target_unwinding(opened), site->function_address) != RETURN_GO)
+	    !elf_file_is_go(opened->image->code))
 		return;
 	bool is_arm = opened->arch == &arch_arm64;
 	add_hidden(site, HIDDEN_GOROUTINE, is_arm ? "%x28" : "%r14", "x64");
@@ -113,8 +113,7 @@ static const struct plan_site *find_return(const probe_plan *plan, const struct 
 {
 	for (guint i = 0; i < plan->sites->len; i++) {
 		const struct plan_site *site = plan->sites->pdata[i];
-		if ((site->role == ROLE_RETURN || site->role == ROLE_RETURN_INSTRUCTION) &&
-		    site->function_address == entry->function_address)
+		if (plan_site_ends_call(site) && site->function_address == entry->function_address)
 			return site;
 	}
 	return NULL;
@@ -130,26 +129,48 @@ static struct plan_site *new_anchor(const struct plan_site *entry, target *opene
 	def->event = g_strdup(entry->def->event);
 	struct plan_site *anchor = plan_site_new(def, ROLE_PAIRED_ENTRY, entry->function_address);
 	anchor->function_address = entry->function_address;
+	anchor->is_shared = entry->is_shared;
 	return anchor;
+}
+
+/* Whether the stack pointer at @entry is no longer that of the call's first instruction. */
+static bool has_moved(const probe_plan *plan, const struct plan_site *entry)
+{
+	if (entry->role != ROLE_PAIRED_ENTRY || entry->step || entry->is_at_call ||
+	    entry->address == entry->function_address)
+		return false;
+	const struct plan_site *end = find_return(plan, entry);
+	return end && entry->address != end->address;
 }
 
 static void add_frames(probe_plan *plan, target *opened)
 {
 	for (guint i = 0; i < plan->sites->len; i++) {
 		struct plan_site *site = plan->sites->pdata[i];
-		const struct plan_site *end =
-			site->role == ROLE_PAIRED_ENTRY ? find_return(plan, site) : site;
-		if (!end || site->role == ROLE_ENTRY || site->role == ROLE_INSIDE)
+		if (!site->step && (site->role == ROLE_ENTRY || site->role == ROLE_INSIDE))
 			continue;
-		bool has_moved = site->role == ROLE_PAIRED_ENTRY &&
-				 site->address != site->function_address &&
-				 site->address != end->address;
-		struct plan_site *anchor = has_moved ? new_anchor(site, opened) : NULL;
+		bool is_late = has_moved(plan, site);
+		struct plan_site *anchor = is_late ? new_anchor(site, opened) : NULL;
 		if (anchor)
 			probe_plan_add(plan, anchor);
-		else if (!has_moved)
+		else if (!is_late)
 			add_hidden(site, HIDDEN_FRAME, "%sp", pointer_type(opened));
 		add_goroutine(site, opened);
+	}
+}
+
+/* In an event of their own, they need neither arguments nor stacks, and no filter drops them. */
+static void set_silent_steps_apart(const probe_plan *plan)
+{
+	for (guint i = 0; i < plan->sites->len; i++) {
+		struct plan_site *site = plan->sites->pdata[i];
+		if (!call_step_is_silent(site->step))
+			continue;
+		plan_site_drop_arguments(site);
+		plan_site_add_condition(site);
+		g_array_set_size(site->omissions, 0);
+		g_free(site->def->event);
+		site->def->event = g_strdup(HIDDEN_PREFIX "step");
 	}
 }
 
@@ -161,6 +182,7 @@ static int compare_roles(const void *left, const void *right)
 
 void traced_plan_prepare(probe_plan *plan, target *opened)
 {
+	set_silent_steps_apart(plan);
 	add_frames(plan, opened);
 	/* Events are disabled in order, so no return is seen whose entry no longer was. */
 	g_ptr_array_sort(plan->sites, compare_roles);

@@ -108,6 +108,8 @@ static bool fits(long double number, const struct trace_field *field)
 static bool kernel_can_test(const struct traced_site *traced, const struct filter_test *test)
 {
 	const struct traced_column *column = find_column(traced, test->field);
+	if (traced->site->step == CALL_ENTER) /* Each of its hits ends a phase. */
+		return false;
 	if (column &&
 	    (column->is_unavailable || (traced_column_hides_errors(column) && !is_equality(test))))
 		return false;
@@ -124,10 +126,16 @@ static bool kernel_can_test(const struct traced_site *traced, const struct filte
 	       test->number >= 0 && test->number <= G_MAXINT;
 }
 
+/* A tail call has no result, and kp counts those that a filter drops for that reason. */
+static bool is_filtered_early(const struct traced_site *traced)
+{
+	return !traced_site_is_helper(traced) && traced->site->role != ROLE_TAIL_CALL;
+}
+
 static bool kernel_can_filter(const GPtrArray *sites, const GPtrArray *tests)
 {
 	for (guint i = 0; i < sites->len; i++)
-		for (guint j = 0; !traced_site_is_entry(sites->pdata[i]) && j < tests->len; j++)
+		for (guint j = 0; is_filtered_early(sites->pdata[i]) && j < tests->len; j++)
 			if (!kernel_can_test(sites->pdata[i], tests->pdata[j]))
 				return false;
 	return true;
@@ -145,7 +153,7 @@ bool traced_sites_apply_filter(const GPtrArray *sites, const traced_filter *pars
 	for (guint i = 0; is_early && i < sites->len; i++) {
 		struct traced_site *traced = sites->pdata[i];
 		traced->is_filtered_early = true;
-		if (!traced_site_is_entry(traced) && !traced->event->filter &&
+		if (is_filtered_early(traced) && !traced->event->filter &&
 		    !event_add_filter(traced->event, text, error))
 			return false;
 	}

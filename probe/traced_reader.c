@@ -28,6 +28,7 @@ struct traced_reader {
 	struct call *ended; /* The hit's values point into it. */
 	uint64_t too_deep;
 	uint64_t unreturned;
+	uint64_t untested;
 };
 
 static void free_source(void *data)
@@ -164,21 +165,24 @@ static void add_values(GArray *values, const struct traced_site *traced, struct 
 }
 
 static void leave(traced_reader *reader, const struct source *source,
-		  const struct traced_site *traced)
+		  const struct traced_site *traced, const struct traced_site *origin)
 {
 	struct traced_hit *hit = &reader->hit;
 	struct call_key key = key_of(source, traced, hit->sample);
+	key.function = origin->site->function_address;
 	call_free(reader->ended);
 	const struct call *ended = reader->ended = call_table_leave(reader->calls, &key);
 	reader->unreturned -= ended && ended->is_counted;
 	hit->is_return = true;
-	hit->has_duration = ended != NULL;
+	hit->is_tail_call = traced->site->role == ROLE_TAIL_CALL;
+	hit->callee = traced->site->callee;
+	hit->has_duration = ended && !hit->is_tail_call;
 	hit->duration = ended ? hit->sample->time - ended->time : 0;
 
 	struct bytes raw = { 0 };
 	if (ended && ended->arguments)
 		raw.data = g_bytes_get_data(ended->arguments, &raw.size);
-	add_values(reader->values, raw.data ? ended->site : traced->entry, raw);
+	add_values(reader->values, raw.data ? ended->site : origin->entry, raw);
 }
 
 static bool passes(const traced_reader *reader, const traced_filter *parsed)
@@ -197,6 +201,34 @@ static bool passes(const traced_reader *reader, const traced_filter *parsed)
 	return traced_filter_match(parsed, (const void *)reader->values->data, reader->values->len);
 }
 
+/* After passes(): whether the filter asks for something that this hit does not have. */
+static bool lacks_tested_value(const traced_reader *reader, const traced_filter *parsed)
+{
+	const GPtrArray *tests = traced_filter_tests(parsed);
+	for (guint i = 0; i < tests->len; i++) {
+		const struct filter_test *test = tests->pdata[i];
+		bool is_known = false;
+		for (guint k = 0; k < reader->values->len; k++) {
+			const struct traced_value *value =
+				&g_array_index(reader->values, struct traced_value, k);
+			is_known |= value->kind != TRACED_UNSEEN &&
+				    g_str_equal(value->name, test->field);
+		}
+		if (!is_known)
+			return true;
+	}
+	return false;
+}
+
+static bool take_step(traced_reader *reader, const struct source *source,
+		      const struct traced_site *traced, const struct sample *sample,
+		      const void **origin)
+{
+	struct call_key key = key_of(source, traced, sample);
+	key.function = traced->site->chain;
+	return call_table_step(reader->calls, &key, traced->site->step, origin);
+}
+
 const struct traced_hit *traced_reader_take(traced_reader *reader, const struct event *event,
 					    const struct sample *sample, const char *comm)
 {
@@ -206,21 +238,27 @@ const struct traced_hit *traced_reader_take(traced_reader *reader, const struct 
 		return NULL;
 	const struct source *source = route->source;
 	const struct traced_site *traced = source->sites->pdata[index];
+	const void *from = traced;
+	if (traced->site && traced->site->step && !take_step(reader, source, traced, sample, &from))
+		return NULL;
+	const struct traced_site *origin = from;
 	if (traced_site_is_entry(traced)) {
 		enter(reader, source, traced, sample);
 		return NULL;
 	}
 
 	struct traced_hit *hit = &reader->hit;
-	*hit = (struct traced_hit){ event, traced->tracepoint, traced->site, traced->label, sample,
+	*hit = (struct traced_hit){ event, traced->tracepoint, origin->site, origin->label, sample,
 				    comm };
 	g_array_set_size(reader->values, 0);
 	if (traced_site_is_return(traced))
-		leave(reader, source, traced);
+		leave(reader, source, traced, origin);
 	add_values(reader->values, traced, sample->raw);
 	hit->value_count = reader->values->len;
-	if (source->parsed && !passes(reader, source->parsed))
+	if (source->parsed && !passes(reader, source->parsed)) {
+		reader->untested += hit->is_tail_call && lacks_tested_value(reader, source->parsed);
 		return NULL;
+	}
 	hit->values = (const void *)reader->values->data;
 	return hit;
 }
@@ -243,4 +281,9 @@ uint64_t traced_reader_count_too_deep(const traced_reader *reader)
 uint64_t traced_reader_count_unreturned(const traced_reader *reader)
 {
 	return reader->unreturned;
+}
+
+uint64_t traced_reader_count_untested(const traced_reader *reader)
+{
+	return reader->untested;
 }

@@ -16,8 +16,10 @@ struct traced_hit {
 	const struct traced_value *values;
 	size_t value_count;
 	bool is_return;
-	bool has_duration; /* Its entry was seen. */
-	uint64_t duration; /* In nanoseconds. */
+	bool is_tail_call;  /* The call goes on elsewhere, so it has no result or duration. */
+	const char *callee; /* Where; or NULL. */
+	bool has_duration;  /* Its entry was seen, and it has ended. */
+	uint64_t duration;  /* In nanoseconds. */
 };
 
 /* A probe whose plan went through traced_plan_prepare(), and the events that it has become. */
@@ -51,5 +53,7 @@ void traced_reader_note_exit(traced_reader *reader, pid_t thread);
 void traced_reader_note_loss(traced_reader *reader);
 /* The calls in programs that were nested too deep to have their return probed. */
 uint64_t traced_reader_count_too_deep(const traced_reader *reader);
-/* The calls that met none of the return instructions that stand in for a return probe. */
+/* The calls in programs that have met none of their returns and tail calls. */
 uint64_t traced_reader_count_unreturned(const traced_reader *reader);
+/* The calls that left by a tail call, and that a filter on their result or duration dropped. */
+uint64_t traced_reader_count_untested(const traced_reader *reader);

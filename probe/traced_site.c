@@ -1,6 +1,7 @@
 #include "probe/traced_site.h"
 
 #include "base/error.h"
+#include "events/site_condition.h"
 #include "probe/traced_plan.h"
 
 static void clear_column(void *data)
@@ -58,12 +59,17 @@ bool traced_site_is_entry(const struct traced_site *traced)
 
 bool traced_site_is_return(const struct traced_site *traced)
 {
-	return traced->site &&
-	       (traced->site->role == ROLE_RETURN || traced->site->role == ROLE_RETURN_INSTRUCTION);
+	return traced->site && plan_site_ends_call(traced->site);
+}
+
+bool traced_site_is_helper(const struct traced_site *traced)
+{
+	return traced_site_is_entry(traced) ||
+	       (traced->site && call_step_is_silent(traced->site->step));
 }
 
 /* As the user would name the place. */
-static char *label_site(const probe_spec *spec, const struct plan_site *site)
+static char *name_site(const probe_spec *spec, const struct plan_site *site)
 {
 	const char *function = site->function ? site->function : site->symbol;
 	const struct probe_point *point = &spec->point;
@@ -91,12 +97,28 @@ static char *label_site(const probe_spec *spec, const struct plan_site *site)
 			       site->symbol_offset);
 }
 
-/* The format lists the arguments last, in their order. */
+static char *label_site(const probe_spec *spec, const struct plan_site *site)
+{
+	g_autofree char *name = name_site(spec, site);
+	return g_strconcat(name, site->is_shared ? SHARED_MARK : "", NULL);
+}
+
+/* NULL for a field that the event's format hides. */
 static const struct trace_field *argument_field(const struct traced_site *traced, guint index)
 {
-	const struct tracepoint *tracepoint = traced->tracepoint;
-	return &tracepoint->fields[tracepoint->field_count - traced->site->def->arguments->len +
-				   index];
+	const char *name = probe_def_argument(traced->site->def, index)->name;
+	g_autofree char *numbered = name ? NULL : g_strdup_printf("arg%u", index + 1);
+	return tracepoint_field(traced->tracepoint, name ? name : numbered);
+}
+
+static bool has_all_fields(const struct traced_site *traced)
+{
+	const probe_def *def = traced->site->def;
+	for (guint i = 0; i < def->arguments->len; i++)
+		if (!argument_field(traced, i) &&
+		    !site_condition_is_field(probe_def_argument(def, i)->name))
+			return false;
+	return true;
 }
 
 static bool is_hidden(const struct fetch_argument *argument)
@@ -112,7 +134,7 @@ static GPtrArray *find_pointers(const struct traced_site *traced,
 	GPtrArray *fields = g_ptr_array_new();
 	for (guint i = 0; i < def->arguments->len; i++) {
 		const struct fetch_argument *other = probe_def_argument(def, i);
-		if (is_hidden(other) &&
+		if (is_hidden(other) && argument_field(traced, i) &&
 		    g_ptr_array_find_with_equal_func(fetches, other->fetch, g_str_equal, NULL))
 			g_ptr_array_add(fields, (void *)argument_field(traced, i));
 	}
@@ -156,21 +178,22 @@ static struct traced_site *new_planned(const struct traced_probe *probe,
 	const struct tracepoint *tracepoint = need_format(formats, event, error);
 	if (!tracepoint)
 		return NULL;
-	if (tracepoint->field_count <= site->def->arguments->len) {
+	struct traced_site *traced = new_site(event, tracepoint);
+	traced->site = site;
+	if (!has_all_fields(traced)) {
+		traced_site_free(traced);
 		error_set(error, ERROR_BAD_DATA, "the kernel's format of %s lacks arguments",
 			  event->name);
 		return NULL;
 	}
-	struct traced_site *traced = new_site(event, tracepoint);
-	traced->site = site;
 	traced->label = label_site(probe->spec, site);
 	traced->frame = tracepoint_field(tracepoint, HIDDEN_FRAME);
 	traced->goroutine = tracepoint_field(tracepoint, HIDDEN_GOROUTINE);
 	traced->stack_end = tracepoint_field(tracepoint, HIDDEN_STACK_END);
-	if (site->role == ROLE_RETURN)
-		traced->popped = probe->opened->arch->stack_arguments_offset;
+	traced->popped = site->role == ROLE_RETURN ? probe->opened->arch->stack_arguments_offset
+						   : site->stack_shift;
 	/* A call may begin on a CPU that is not watched. */
-	traced->event->is_helper = traced_site_is_entry(traced);
+	traced->event->is_helper = traced_site_is_helper(traced);
 	return traced;
 }
 
@@ -183,7 +206,7 @@ static void link_entries(const GPtrArray *sites)
 			if (!traced_site_is_entry(other) ||
 			    other->site->function_address != traced->site->function_address)
 				continue;
-			other->can_miss_return = traced->site->role == ROLE_RETURN_INSTRUCTION;
+			other->can_miss_return = traced->site->role != ROLE_RETURN;
 			other->needs_uretprobe = traced->site->role == ROLE_RETURN &&
 						 traced->site->def->kind == PROBE_USER;
 			if (other->columns->len)
@@ -209,7 +232,7 @@ static const struct traced_column *find_expression(const GPtrArray *sites, const
 static void add_unavailable(struct traced_site *traced, const GPtrArray *sites)
 {
 	const GArray *omissions = traced->site->omissions;
-	for (guint i = 0; i < omissions->len; i++) {
+	for (guint i = 0; traced->site->role != ROLE_TAIL_CALL && i < omissions->len; i++) {
 		const char *expression = g_array_index(omissions, struct omission, i).expression;
 		const struct traced_column *other =
 			expression ? find_expression(sites, expression) : NULL;

@@ -29,3 +29,5 @@ void traced_site_free(struct traced_site *traced);
 
 bool traced_site_is_entry(const struct traced_site *traced);
 bool traced_site_is_return(const struct traced_site *traced);
+/* Whether its hits are never shown, and only serve those of other sites. */
+bool traced_site_is_helper(const struct traced_site *traced);

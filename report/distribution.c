@@ -93,7 +93,10 @@ static void count(struct distribution_group *group, uint64_t value)
 static void time_sample(pairs *set, struct distribution *spread, struct hit *hit, GString *key)
 {
 	struct pair_start start;
-	if (hit->event == spread->pair->end && pair_end(spread->pair, hit, &start) && start.data)
+	if (hit->event == spread->pair->tail)
+		pair_leave(set, spread->pair, hit);
+	else if (hit->event == spread->pair->end && pair_end(spread->pair, hit, &start) &&
+		 start.data)
 		count(start.data, hit->sample.time - start.time);
 	if (hit->event == spread->event)
 		pair_begin(set, spread->pair, hit,

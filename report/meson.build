@@ -1,4 +1,4 @@
-needs = [perfdata_dep, dwarf_dep, buildid_cache_dep]
+needs = [tracefs_dep, perfdata_dep, dwarf_dep, buildid_cache_dep]
 sources = files(
   'address_space.c',
   'annotation.c',

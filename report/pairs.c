@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tracefs/tail_event.h"
 
 #define ENTRY_SUFFIX "__entry"
-#define RETURN_SUFFIX "__return"
 
 static void free_pair(void *data)
 {
@@ -30,7 +30,19 @@ void pairs_free(pairs *set)
 	g_free(set);
 }
 
-static void add_pair(pairs *set, const struct recorded_event *begin,
+/* The event of the tail calls of the return event @end, which may be that itself; or NULL. */
+static const struct recorded_event *find_tail(const GPtrArray *events,
+					      const struct recorded_event *end)
+{
+	g_autofree char *returns = return_event_of_tail(end->name);
+	g_autofree char *tail = tail_event_of_return(end->name);
+	for (guint i = 0; tail && i < events->len; i++)
+		if (g_str_equal(((const struct recorded_event *)events->pdata[i])->name, tail))
+			return events->pdata[i];
+	return returns ? end : NULL;
+}
+
+static void add_pair(pairs *set, const GPtrArray *events, const struct recorded_event *begin,
 		     const struct recorded_event *end)
 {
 	struct pair *pair = g_new(struct pair, 1);
@@ -41,6 +53,7 @@ static void add_pair(pairs *set, const struct recorded_event *begin,
 				: g_strconcat(begin->name, " -> ", end->name, NULL),
 		.begin = begin,
 		.end = end,
+		.tail = find_tail(events, end),
 		.open = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 	};
 	g_ptr_array_add(set->list, pair);
@@ -64,6 +77,10 @@ static GPtrArray *names_of_ends(const char *name)
 								       name, words[i][1], rest));
 		}
 	}
+	/* A function may have only tail calls. */
+	for (guint i = 0, count = names->len; i < count; i++)
+		if (g_str_has_suffix(names->pdata[i], RETURN_SUFFIX))
+			g_ptr_array_add(names, tail_event_of_return(names->pdata[i]));
 	return names;
 }
 
@@ -75,10 +92,11 @@ static const struct recorded_event *guess_end(const GPtrArray *events,
 		for (guint i = 0; i < events->len; i++) {
 			const struct recorded_event *event = events->pdata[i];
 			/*
-			 * Probes on start_job() and stop_job() are not a pair. In C++ or Go, kp's
+			 * Probes on start_job() and stop_job() are not a pair. In a program, kp's
 			 * own F__return is no return probe either.
 			 */
-			bool are_entries = name && !g_str_has_suffix(begin->name, ENTRY_SUFFIX) &&
+			bool are_entries = name && !g_str_has_suffix(event->name, TAIL_SUFFIX) &&
+					   !g_str_has_suffix(begin->name, ENTRY_SUFFIX) &&
 					   event->tracepoint && begin->tracepoint &&
 					   g_str_has_prefix(begin->tracepoint->group, "probe") &&
 					   !event->tracepoint->is_return;
@@ -94,7 +112,7 @@ void pairs_guess(pairs *set, const GPtrArray *events)
 	for (guint i = 0; i < events->len; i++) {
 		const struct recorded_event *end = guess_end(events, events->pdata[i]);
 		if (end)
-			add_pair(set, events->pdata[i], end);
+			add_pair(set, events, events->pdata[i], end);
 	}
 }
 
@@ -141,7 +159,7 @@ bool pairs_add(pairs *set, const GPtrArray *events, const char *text, GError **e
 						   ? find_event(events, g_strstrip(names[1]), error)
 						   : guess_end(events, begin);
 	if (end) {
-		add_pair(set, begin, end);
+		add_pair(set, events, begin, end);
 	} else if (!names[1]) {
 		error_set(error, ERROR_NOT_FOUND, "the recording has no %s" RETURN_SUFFIX,
 			  begin->name);
@@ -242,4 +260,16 @@ bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start
 	if (pair->end_key)
 		g_hash_table_remove(pair->open, key);
 	return true;
+}
+
+void pair_leave(pairs *set, struct pair *pair, const struct hit *hit)
+{
+	GArray *starts = pair->end_key ? NULL : g_hash_table_lookup(pair->open, key_of(NULL, hit));
+	if (!starts || !starts->len)
+		return;
+	void *data = g_array_index(starts, struct pair_start, starts->len - 1).data;
+	g_array_set_size(starts, starts->len - 1);
+	pair->tail_calls += data != NULL;
+	if (data && set->abandon)
+		set->abandon(data);
 }

@@ -11,6 +11,9 @@ enum {
 struct pair {
 	char *name; /* "probe:vfs_read", or "sdt_demo:begin -> sdt_demo:end". */
 	const struct recorded_event *begin, *end;
+	const struct recorded_event
+		*tail; /* NAME__tail, for an end that is NAME__return; or NULL. */
+	uint64_t tail_calls;
 	const struct trace_field *begin_key, *end_key; /* NULL to match by thread. */
 	uint64_t unended, unbegun;		       /* Hits that found no partner. */
 	bool is_too_deep; /* A return came with more calls open than the kernel follows. */
@@ -45,3 +48,5 @@ void pairs_abandon(pairs *set);
 void pair_begin(pairs *set, struct pair *pair, const struct hit *hit, void *data);
 /* Takes the latest open beginning, so that nested calls match. False if there is none. */
 bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start);
+/* For a hit of the pair's `tail`: gives up on the latest open beginning, whose end is not seen. */
+void pair_leave(pairs *set, struct pair *pair, const struct hit *hit);

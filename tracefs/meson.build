@@ -19,6 +19,7 @@ sources = files(
   'number.c',
   'refusal.c',
   'refusal_place.c',
+  'tail_event.c',
   'tracefs.c',
   'type.c',
 )

@@ -7,6 +7,8 @@
 
 #include <linux/types.h>
 
+#include "code/bit_test.h"
+#include "code/call_step.h"
 #include "include/kp/filter_layout.h"
 
 enum {
@@ -76,11 +78,22 @@ struct frame_place {
 	__u8 reg;
 };
 
+/* Which hits of a site count. All zeros lets every one. */
+struct site_rule {
+	__u32 test; /* Of the register `reg`: see code/bit_test.h. */
+	__u32 chain;
+	__u8 reg;
+	__u8 step; /* An enum call_step. */
+	__u8 is_go;
+	__u8 is_tail_call;
+};
+
 struct site_readings {
 	struct reading fields[FIELDS_MOST];
 	struct reading filter[KP_ARGUMENTS_MOST];
 	struct reading caller; /* In a program, since no frame pointer need lead to it. */
 	struct frame_place frame;
+	struct site_rule rule;
 };
 
 /* One program serves all sites of an event, and has only the registers to tell them apart. */
@@ -218,6 +231,8 @@ struct program_settings {
 	__u8 follow, chooses_cpus, chooses_cgroups, cgroups_are_v1;
 	__u8 measure, sums, aggregates, has_pairs;
 	__u8 field_count, filter_count, most_loads, needs_entry_address;
+	__u8 has_tests, has_steps;
+	__u8 shows_steps; /* kp trace follows them too, so it needs the silent ones. */
 	__u32 key_bytes;
 	struct field_settings fields[FIELDS_MOST];
 	struct kernel_offsets offsets;
@@ -233,6 +248,8 @@ enum mishap {
 	MISHAP_STACKS_FULL,
 	MISHAP_TASKS_FULL,
 	MISHAP_UNKNOWN_SITE,
+	MISHAP_TAIL_CALL,
+	MISHAP_STEPS_FULL,
 	MISHAPS
 };
 

@@ -83,6 +83,13 @@ static int load_empty_program(void)
 	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "", code, G_N_ELEMENTS(code), NULL);
 }
 
+/* Cookies came with commit 7adfc6c9b315, and the links that carry them just before. */
+bool library_can_attach(void)
+{
+	return library_check_available(NULL) &&
+	       libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, NULL) == 1;
+}
+
 bool library_check_available(GError **error)
 {
 	if (!embedded_find(library_files, LIBRARY_PROGRAMS)) {

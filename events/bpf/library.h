@@ -27,3 +27,5 @@ bool library_said(const char *text);
 void *library_section(const struct bpf_object *object, const char *name, size_t *size);
 /* Once loaded: the section as the programs see it, for munmap(); or NULL. */
 void *library_map_section(const struct bpf_object *object, const char *name, size_t *size);
+/* Whether kp's programs that never sleep can be put on probes. */
+bool library_can_attach(void);

@@ -14,7 +14,7 @@ enum {
 	BUCKETS_MOST = 4096, /* Of one key. */
 	CALLS_MOST = 16384,
 	ENTRIES_PER_STACK = 4,
-	PROGRAMS_PER_PROBE = 3,
+	PROGRAMS_PER_PROBE = 4,
 	WRITER_WAIT_US = 100,
 	WRITER_WAITS_MOST = 10000,
 };
@@ -63,6 +63,8 @@ static unsigned list_programs(const programs *loaded, const struct watched_probe
 		names[count++] = is_user ? "begin_user" : "begin_kernel";
 	else if (loaded->settings->aggregates)
 		names[count++] = is_user ? "end_user" : "end_kernel";
+	if (watched_probe_has_steps(probe))
+		names[count++] = "take_step";
 	for (unsigned i = 0; i < count; i++)
 		list[i] = bpf_object__find_program_by_name(loaded->object, names[i]);
 	return count;
@@ -135,12 +137,16 @@ static bool configure_probes(programs *loaded, const GPtrArray *probes, site_tab
 		lone->probe = *own;
 		lone->site = g_array_index(tables->sites, struct site_readings, own->site);
 		is_taken[probe->side] = true;
+		settings->has_steps |= watched_probe_has_steps(probe);
+		settings->shows_steps |= probe->shows_steps;
 
 		struct bpf_program *list[PROGRAMS_PER_PROBE];
 		for (unsigned j = list_programs(loaded, probe, list); j--;)
 			bpf_program__set_autoload(list[j], true);
 	}
 	settings->has_pairs = is_taken[SIDE_END];
+	settings->has_tests = tables->has_tests;
+	set_entries(loaded, "phases", settings->has_steps ? CALLS_MOST : 0);
 	set_entries(loaded, "calls", settings->has_pairs ? CALLS_MOST : 0);
 	bpf_map__set_value_size(find_map(loaded, "calls"),
 				offsetof(struct observation, key) + settings->key_bytes);
@@ -262,12 +268,16 @@ programs *programs_new(struct session *session, const GPtrArray *probes,
 		return NULL;
 	if (question)
 		configure_question(loaded, question, probes);
-	bool is_ready = (!filter || configure_filter(loaded, filter, error)) &&
-			configure_probes(loaded, probes, tables, error) &&
-			follow_configure(loaded->object, loaded->settings, session, error) &&
-			load_object(loaded, error) && fill_maps(loaded, tables, filter, error) &&
-			follow_start(loaded->object, session, loaded->links, error) &&
-			attach_all(loaded, probes, error);
+	/* Steps alone hold for any task, and leave it to perf to choose the target's hits. */
+	bool follows_tasks = question || filter;
+	bool is_ready =
+		(!filter || configure_filter(loaded, filter, error)) &&
+		configure_probes(loaded, probes, tables, error) &&
+		(!follows_tasks ||
+		 follow_configure(loaded->object, loaded->settings, session, error)) &&
+		load_object(loaded, error) && fill_maps(loaded, tables, filter, error) &&
+		(!follows_tasks || follow_start(loaded->object, session, loaded->links, error)) &&
+		attach_all(loaded, probes, error);
 	if (!is_ready)
 		return NULL;
 	session->on_switch = switch_programs;

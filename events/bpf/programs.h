@@ -15,7 +15,7 @@
 
 typedef struct programs programs;
 
-/* @probes holds struct watched_probe. One of @question and @filter may be NULL. */
+/* @probes holds struct watched_probe. Without @question and @filter, they only take their steps. */
 programs *programs_new(struct session *session, const GPtrArray *probes,
 		       const struct tally_question *question, const user_filter *filter,
 		       GError **error);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "elf/arch.h"
+#include "events/site_condition.h"
 #include "tracefs/fetch.h"
 #include "tracefs/type.h"
 
@@ -211,7 +212,8 @@ bool reading_set(struct reading *reading, const struct watched_site *site, guint
 
 void reading_set_caller(struct reading *reading, const struct watched_site *site)
 {
-	if (!site->frame_register || site->def->is_return || !(is_x86() || site->is_function_entry))
+	if (!site->frame_register || site->def->is_return || site->lacks_caller ||
+	    !(is_x86() || site->is_function_entry))
 		return;
 	set_register(reading, is_x86() ? site->frame_register : "lr");
 	if (is_x86())
@@ -225,4 +227,18 @@ void reading_set_frame(struct frame_place *frame, const struct watched_site *sit
 	set_register(&reading, site->frame_register);
 	frame->reg = reading.reg;
 	frame->offset = site->frame_offset;
+}
+
+void reading_set_rule(struct site_rule *rule, const struct watched_site *site)
+{
+	struct condition condition = site_condition_of(site->def);
+	struct reading reading = { 0 };
+	if (condition.reg && set_register(&reading, condition.reg)) {
+		rule->test = condition.test;
+		rule->reg = reading.reg;
+	}
+	rule->step = (__u8)site->step;
+	rule->chain = site->chain;
+	rule->is_go = site->step && site->is_go;
+	rule->is_tail_call = site->is_tail_call;
 }

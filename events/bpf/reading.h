@@ -22,3 +22,4 @@ bool reading_set(struct reading *reading, const struct watched_site *site, guint
 void reading_set_caller(struct reading *reading, const struct watched_site *site);
 /* For a @site that has a frame register. */
 void reading_set_frame(struct frame_place *frame, const struct watched_site *site);
+void reading_set_rule(struct site_rule *rule, const struct watched_site *site);

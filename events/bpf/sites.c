@@ -124,8 +124,10 @@ static bool add_readings(struct builder *builder, const struct watched_probe *pr
 			if (!set_named(builder, &readings->filter[j], site,
 				       builder->arguments->pdata[j], error))
 				return false;
-		if (pairing & PAIRED_BY_FRAME)
+		if (pairing & PAIRED_BY_FRAME || site->step)
 			reading_set_frame(&readings->frame, site);
+		reading_set_rule(&readings->rule, site);
+		builder->tables->has_tests |= readings->rule.test != 0;
 		indexes[i] = intern(builder, readings);
 	}
 	return true;

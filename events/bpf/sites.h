@@ -20,6 +20,7 @@ typedef struct site_tables {
 	GArray *sites;	/* struct site_readings, all different. */
 	GArray *places; /* struct site_place */
 	unsigned most_loads;
+	bool has_tests;
 	bool needs_entry_address;
 	bool needs_dispatch; /* That, or a SITE_BY_FILE_OFFSET. */
 } site_tables;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "events/site_condition.h"
 #include "tracefs/type.h"
 
 enum {
@@ -31,6 +32,14 @@ static void probe_free(void *probe)
 GPtrArray *watched_probes_new(void)
 {
 	return g_ptr_array_new_with_free_func(probe_free);
+}
+
+bool watched_probe_has_steps(const struct watched_probe *probe)
+{
+	for (guint i = 0; i < probe->sites->len; i++)
+		if (watched_site(probe, i)->step)
+			return true;
+	return false;
 }
 
 int watched_site_find(const struct watched_site *site, const char *name)
@@ -70,7 +79,7 @@ static void add_names(const struct watched_site *site, GPtrArray *names)
 				       : &(struct argument_meaning){ 0 };
 		char *name = probe_def_argument(site->def, i)->name;
 		name = name ? name : (char *)meaning->expression;
-		if (name && !meaning->is_hidden &&
+		if (name && !meaning->is_hidden && !site_condition_is_field(name) &&
 		    !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
 			g_ptr_array_add(names, name);
 	}

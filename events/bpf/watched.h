@@ -23,6 +23,10 @@ struct watched_site {
 	bool is_function_entry; /* The stack has not moved yet. */
 	bool opens_call;	/* It is the entry that goes with a return. */
 	bool is_go;
+	bool lacks_caller; /* No 64-bit return address lies below that frame address. */
+	bool is_tail_call;
+	enum call_step step;
+	unsigned chain; /* The same for the sites that follow the same calls, in any event. */
 };
 
 struct watched_probe {
@@ -32,6 +36,7 @@ struct watched_probe {
 	enum probe_side side;
 	unsigned table; /* Probes with the same one are counted together, or are a pair. */
 	enum filter_role filter_role;
+	bool shows_steps; /* As in struct program_settings. */
 };
 
 /* A probe without sites. watched_probes_new() makes an array that owns them. */
@@ -49,6 +54,7 @@ static inline bool watched_probe_runs_filter(const struct watched_probe *probe)
 	return probe->filter_role != FILTER_NONE && probe->filter_role != FILTER_FOLLOWS;
 }
 
+bool watched_probe_has_steps(const struct watched_probe *probe);
 /* The index of the argument with this name, or else with this expression; or -1. */
 int watched_site_find(const struct watched_site *site, const char *name);
 bool watched_site_is_string(const struct watched_site *site, guint index);

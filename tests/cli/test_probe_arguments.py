@@ -36,8 +36,8 @@ def test_vars_adds_the_locals(define):
     assert "counter" not in probe.arguments
 
 
-@pytest.mark.parametrize("function, fetch", [("inspect", "$retval:s32"),
-                                             ("by_value", "$retval:s64")])
+@pytest.mark.parametrize("function, fetch", [("inspect", "%ax:s32"),
+                                             ("by_value", "%ax:s64")])
 def test_retval_is_typed(define, function, fetch):
     [probe] = definitions(define(f"{function}%return $retval"))
     assert list(probe.arguments.values()) == [fetch]

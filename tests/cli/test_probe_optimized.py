@@ -15,7 +15,7 @@ def define(request, kp, compile):
 def test_result_that_no_caller_uses(define):
     assert "no caller uses" in define("ignored%return $retval", status=1).stderr
     result = define("wanted%return result=$retval")
-    assert [each.arguments for each in definitions(result)] == [{"result": "$retval:s64"}]
+    assert [each.arguments for each in definitions(result)] == [{"result": "%ax:s64"}]
     assert result.stderr == ""
 
 

@@ -60,8 +60,6 @@ def test_wider_cast_keeps_the_sign(define):
 
 
 def test_shared_code_gets_a_warning(define):
-    assert "calls of both" in define("traps.c", "-O2 -g", "two").stderr
-    assert "calls of both" in define("traps.c", "-O2 -g", "one%return").stderr
     assert "one hit between them" in define("traps.c", "-O2 -g", "tick").stderr
     assert define("traps.c", "-O2 -g", "alias").stderr == ""
 
@@ -146,7 +144,7 @@ def test_result_with_a_float_and_its_padding(define, tmp_path, flags):
         __attribute__((noipa)) struct two f(double d, char c, struct two t) { return t; }
         int main(void) { return 0; }""")
     [probe] = definitions(define(tmp_path / "a.c", f"{flags} -g", "f%return $retval.b"))
-    assert probe.arguments == {"b": "$retval:s64"}
+    assert probe.arguments == {"b": "%ax:s64"}
 
 
 def test_unnamed_bitfield_moves_later_parameters(define, tmp_path):
@@ -171,14 +169,6 @@ def test_member_of_a_shared_virtual_base(define, tmp_path):
         int f(D *d) { return d->a; }
         int main() { D d; return f(&d); }""")
     assert "virtual base" in define(tmp_path / "a.cc", "-O0 -g", "f d->a", status=1).stderr
-
-
-def test_static_program_that_switches_stacks(kp, compile, tmp_path):
-    (tmp_path / "a.c").write_text("#include <ucontext.h>\nucontext_t a, b;\n"
-                                  "int main(void) { return swapcontext(&a, &b) + 1; }\n")
-    program = compile(tmp_path / "a.c", "-O1 -g -static")
-    result = kp("probe", "-x", program, "-D", "main%return")
-    assert {each.kind for each in definitions(result)} == {"p"}
 
 
 @pytest.mark.parametrize("release, size, after, safe", [

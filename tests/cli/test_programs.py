@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from harness.probes import (definitions, file_offset, line_of, numbered_lines, symbol_offsets,
-                            symbols, variables)
+from harness.probes import (definitions, file_offset, instructions, line_of, numbered_lines,
+                            symbol_offsets, symbols, variables)
 from harness.process import run
 from harness.programs import BUILDS, LIBC, build_work
 
@@ -15,14 +15,6 @@ WORK = "programs/work.c"
 
 def offsets(result):
     return sorted(definition.offset for definition in definitions(result))
-
-
-def instructions(program, function):
-    """(offset in the function, text), by objdump."""
-    listing = run("objdump", "--no-show-raw-insn", f"--disassemble={function}", program).stdout
-    rows = [(int(address, 16), text) for address, text in re.findall(r"^ +(\w+):\t(.*)", listing,
-                                                                     re.M)]
-    return [(address - rows[0][0], text) for address, text in rows]
 
 
 @pytest.mark.parametrize("build", BUILDS)
@@ -62,7 +54,7 @@ def test_debug_file_beside_a_program_needs_no_link(kp, compile, tmp_path):
 def test_only_a_symbol_table(kp, compile):
     program = compile(WORK, "-O2")
     entry, = definitions(kp("probe", "-x", program, "-D", "work tries=%si:s32"))
-    leave, = definitions(kp("probe", "-x", program, "-D", "work%return $retval"))
+    leave, = definitions(kp("probe", "-x", program, "--uretprobe", "-D", "work%return $retval"))
     assert [entry.offset] == [leave.offset] == symbol_offsets(program, "work")
     assert leave.kind == "r"
     assert "work" in kp("probe", "-x", program, "-F").lines
@@ -158,23 +150,6 @@ def test_floats_in_registers_are_refused_with_the_reason(kp, compile):
         assert "in an SSE" in kp("probe", "-x", program, "-D", request, status=1).stderr
     listing = kp("probe", "-x", program, "-V", "scale")
     assert "in an SSE" in listing.stdout + listing.stderr
-
-
-def test_return_instructions_stand_in_where_an_exception_may_pass(kp, compile):
-    program = compile("programs/throw.cc")
-    result = kp("probe", "-x", program, "-D", "parse%return $retval")
-    start, = symbol_offsets(program, "parse")
-    assert offsets(result) == [start + offset for offset, text in instructions(program, "parse")
-                               if text.startswith("ret")]
-    assert {definition.kind for definition in definitions(result)} == {"p"}
-    assert "exception" in result.stderr and "miss" in result.stderr
-
-
-@pytest.mark.parametrize("function, kind", [("vfork", "p"), ("dlopen", "p"), ("qsort_r", "p"),
-                                            ("malloc", "r")])
-def test_which_libc_functions_take_a_return_probe(warm_kp, function, kind):
-    result = warm_kp("probe", "-x", LIBC, "-D", f"{function}%return")
-    assert {definition.kind for definition in definitions(result)} == {kind}
 
 
 def test_a_32_bit_pointer_in_memory_is_not_followed(kp, compile):

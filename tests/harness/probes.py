@@ -90,6 +90,14 @@ def symbol_offsets(program, pattern):
                   if re.fullmatch(pattern, name))
 
 
+def instructions(program, function, objdump="objdump"):
+    """(offset in the function, text), by objdump."""
+    listing = run(objdump, "--no-show-raw-insn", f"--disassemble={function}", program).stdout
+    rows = [(int(address, 16), text) for address, text in re.findall(r"^ +(\w+):\t(.*)", listing,
+                                                                     re.M)]
+    return [(address - rows[0][0], text) for address, text in rows]
+
+
 def statement_offsets(program, source):
     """For each line of `source`, the file offsets where a statement of it starts, by readelf."""
     table = run("readelf", "-W", "--debug-dump=decodedline", program).stdout

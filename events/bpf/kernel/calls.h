@@ -11,15 +11,15 @@
 
 MAP(calls, HASH, sizeof(struct call_key), sizeof(struct observation), 1);
 
-INLINE struct call_key call_key_of(const struct hit *hit)
+INLINE struct call_key make_call_key(const struct hit *hit, __u32 table, __u8 pairing)
 {
-	struct call_key key = { .thread = bpf_get_current_pid_tgid(), .table = hit->probe->table };
+	struct call_key key = { .thread = bpf_get_current_pid_tgid(), .table = table };
 	/* Every CPU's idle task has the id 0. */
 	if (!key.thread)
 		key.thread = bpf_get_current_task();
-	if (hit->probe->pairing & PAIRED_BY_FRAME)
+	if (pairing & PAIRED_BY_FRAME)
 		key.frame = read_register(hit, hit->site->frame.reg) + hit->site->frame.offset;
-	if (hit->probe->pairing & PAIRED_BY_GOROUTINE) {
+	if (pairing & PAIRED_BY_GOROUTINE) {
 		key.thread = REGISTER_AT(hit->ctx, REGISTER_GOROUTINE);
 		key.process = bpf_get_current_pid_tgid() >> 32;
 		/* A goroutine starts with the bounds of its stack. */
@@ -28,6 +28,11 @@ INLINE struct call_key call_key_of(const struct hit *hit)
 		key.frame = key.frame ? stack_end - key.frame : 0;
 	}
 	return key;
+}
+
+INLINE struct call_key call_key_of(const struct hit *hit)
+{
+	return make_call_key(hit, hit->probe->table, hit->probe->pairing);
 }
 
 /* Levels are reused, so that calls which never end cannot fill the map from one thread. */

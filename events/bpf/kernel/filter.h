@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "events/bpf/kernel/calls.h"
+#include "events/bpf/kernel/steps.h"
 #include "events/bpf/kernel/target.h"
 
 MAP(kp_hits, HASH, sizeof(__u64), sizeof(struct kp_hit), 1);
@@ -38,7 +38,7 @@ INLINE int prepare(void *ctx, bool may_sleep)
 	struct hit hit = { .ctx = ctx, .may_sleep = may_sleep };
 	if (!run_state.is_running || !task_is_watched() || !find_probe(&hit, SIDES) ||
 	    (hit.probe->filter_role != FILTER_DECIDES_ANYWHERE && !place_is_watched(hit.probe)) ||
-	    !find_site(&hit, SIDES))
+	    !find_counted_site(&hit, SIDES))
 		return 0;
 
 	struct kp_hit blank = { 0 };
@@ -82,7 +82,7 @@ INLINE void remember_verdict(void *ctx, bool is_kept)
 {
 	struct hit hit = { .ctx = ctx };
 	if (!find_probe(&hit, SIDES) || hit.probe->filter_role != FILTER_DECIDES_CALL ||
-	    !run_state.is_running || !task_is_watched() || !find_site(&hit, SIDES))
+	    !run_state.is_running || !task_is_watched() || !find_counted_site(&hit, SIDES))
 		return;
 	__u64 head[__builtin_offsetof(struct observation, key) / sizeof(__u64)] = { 0 };
 	struct observation *call = (struct observation *)head;
@@ -108,7 +108,7 @@ SEC("kprobe")
 int follow_filter(void *ctx)
 {
 	struct hit hit = { .ctx = ctx };
-	if (!task_is_watched() || !find_probe(&hit, SIDES) || !find_site(&hit, SIDES))
+	if (!task_is_watched() || !find_probe(&hit, SIDES) || !find_counted_site(&hit, SIDES))
 		return 0;
 	struct call_key key = call_key_of(&hit);
 	struct observation *call = bpf_map_lookup_elem(&calls, &key);

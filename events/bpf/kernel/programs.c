@@ -70,6 +70,15 @@ INLINE void observe(const struct hit *hit, struct observation *seen)
 	}
 }
 
+/* A tail call is not yet the function's return, so it neither begins nor ends a time. */
+INLINE bool has_its_time(const struct hit *hit)
+{
+	if (settings.measure != MEASURE_DURATION || !hit->site->rule.is_tail_call)
+		return true;
+	note_mishap(MISHAP_TAIL_CALL);
+	return false;
+}
+
 /* Returning 0 spares the kernel the work of a perf sample. */
 INLINE int begin(void *ctx, bool may_sleep)
 {
@@ -81,8 +90,9 @@ INLINE int begin(void *ctx, bool may_sleep)
 		return 0;
 	is_wanted = is_wanted && place_is_watched(hit.probe);
 	bool is_paired = settings.has_pairs && hit.probe->pairing;
-	if (!(is_wanted || is_paired) || !find_site(&hit, SIDE_BEGIN))
+	if (!(is_wanted || is_paired) || !find_counted_site(&hit, SIDE_BEGIN))
 		return 0;
+	is_wanted = is_wanted && has_its_time(&hit);
 
 	struct observation seen = { .state = is_wanted ? CALL_TIMED : CALL_IGNORED };
 	seen.key.table = hit.probe->table;
@@ -109,7 +119,7 @@ INLINE int end(void *ctx, bool may_sleep)
 	if (!run_state.is_running || !task_is_watched())
 		return 0;
 	__u64 now = bpf_ktime_get_ns();
-	if (!find_site(&hit, SIDE_END))
+	if (!find_counted_site(&hit, SIDE_END))
 		return 0;
 	struct call_key key = call_key_of(&hit);
 	struct observation *call = bpf_map_lookup_elem(&calls, &key);
@@ -119,7 +129,7 @@ INLINE int end(void *ctx, bool may_sleep)
 		return 0;
 	if (call->state == CALL_TIMED)
 		__sync_fetch_and_add(&own_shard()->open_calls, -1);
-	if (call->state == CALL_TIMED && is_wanted) {
+	if (call->state == CALL_TIMED && is_wanted && has_its_time(&hit)) {
 		if (settings.measure == MEASURE_DURATION)
 			call->value = now - call->value;
 		observe(&hit, call);
