@@ -100,6 +100,19 @@ char *answer_format_sum(const struct answer *answer, const struct group *group)
 				      group->sum);
 }
 
+bool answer_table_is_unsure(const struct answer *answer, guint index)
+{
+	for (guint i = 0; i < answer->groups->len; i++)
+		if (((const struct group *)answer->groups->pdata[i])->table == index)
+			return false;
+	for (guint i = 0; i < answer->asked->probes->len; i++) {
+		const struct watched_probe *probe = answer->asked->probes->pdata[i];
+		if (probe->table == index && probe->event->may_lack_copies)
+			return true;
+	}
+	return false;
+}
+
 GPtrArray *answer_list_losses(const struct answer *answer)
 {
 	GPtrArray *sentences = losses_describe_bpf(answer->counted->mishaps, answer->missed);
@@ -114,5 +127,9 @@ GPtrArray *answer_list_losses(const struct answer *answer)
 		g_ptr_array_add(sentences,
 				g_strdup_printf("%" PRIu64 " call%s began and had not ended.", open,
 						text_plural(open)));
+	for (guint i = 0; i < answer->asked->tables->len; i++)
+		if (answer_table_is_unsure(answer, i))
+			g_ptr_array_add(sentences, losses_describe_unsure_zero(
+							   question_table(answer->asked, i)->name));
 	return sentences;
 }

@@ -52,5 +52,7 @@ char *answer_format_number(const struct value_style *style, uint64_t number);
 /* On one line and safe to show: "64", "-2 (ENOENT)", "<failed>", or a stack as "main;f;g". */
 char *answer_format_key(const struct answer *answer, const struct group *group, guint key);
 char *answer_format_sum(const struct answer *answer, const struct group *group);
+/* Whether the table @index is empty, and yet its function may have been called. */
+bool answer_table_is_unsure(const struct answer *answer, guint index);
 /* A sentence for each kind of hit that is missing from the answer, or is in it only in part. */
 GPtrArray *answer_list_losses(const struct answer *answer);

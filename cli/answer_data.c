@@ -238,6 +238,11 @@ void answer_print_json(const struct answer *answer, GString *out)
 	json_object *groups = json_set_array(object, "groups");
 	for (guint i = 0; i < answer->groups->len; i++)
 		add_group(groups, answer, answer->groups->pdata[i]);
+	json_object *unsure = json_set_array(object, "not_counted");
+	for (guint i = 0; i < answer->asked->tables->len; i++)
+		if (answer_table_is_unsure(answer, i))
+			json_set_text(json_append_object(unsure), "event",
+				      question_table(answer->asked, i)->name);
 	json_object *losses = json_set_object(object, "losses");
 	for (int i = 0; i < MISHAPS; i++)
 		set_count(losses, mishap_names[i], answer->counted->mishaps[i]);

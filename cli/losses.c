@@ -34,11 +34,24 @@ void losses_report_doubts(const GPtrArray *events)
 	}
 }
 
+char *losses_describe_unsure_zero(const char *name)
+{
+	return g_strdup_printf(
+		"%s had no hit, yet its function may have run, inlined into its "
+		"callers. Only debug info shows those copies: install it, or build with -g.",
+		name);
+}
+
 void losses_report_misses(const GPtrArray *events)
 {
 	losses_report_doubts(events);
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
+		g_autofree char *unsure = event_zero_is_unsure(event)
+						  ? losses_describe_unsure_zero(event->name)
+						  : NULL;
+		if (unsure)
+			losses_warn("%s", unsure);
 		if (event->missed)
 			losses_warn("%s missed %" PRIu64
 				    " hit%s, in any task: too many calls were under way "

@@ -4,7 +4,9 @@
 #include "events/event.h"
 
 void losses_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* The hits that the kprobes of @events missed. */
+/* The sentence for a probe, or a table, of which event_zero_is_unsure() holds. */
+char *losses_describe_unsure_zero(const char *name);
+/* The hits that the kprobes of @events missed, and that a 0 is unsure. The events are open. */
 void losses_report_misses(const GPtrArray *events);
 /*
  * Those, and the records that found their buffer full; call it while the events are open. @noted is

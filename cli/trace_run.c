@@ -109,6 +109,14 @@ static const char *name_kernel_address(void *context, uint64_t address, uint64_t
 	return frame.function ? frame.function->name : NULL;
 }
 
+static bool has_unsure_zero(const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++)
+		if (event_zero_is_unsure(events->pdata[i]))
+			return true;
+	return false;
+}
+
 static bool run_tracer(struct tracer *tracer, struct session *session, struct sampler *sampler,
 		       GError **error)
 {
@@ -143,7 +151,7 @@ static bool run_tracer(struct tracer *tracer, struct session *session, struct sa
 	if (!is_whole)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	else if (!tracer->hits)
-		message_info("No hits.");
+		message_info(has_unsure_zero(session->events) ? "No hits were seen." : "No hits.");
 	return is_whole;
 }
 

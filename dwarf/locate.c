@@ -4,6 +4,7 @@
 #include "dwarf/die_type.h"
 #include "dwarf/entry_sites.h"
 #include "dwarf/expression.h"
+#include "dwarf/flow.h"
 #include "dwarf/folding.h"
 #include "dwarf/passing.h"
 #include "elf/dynamic.h"
@@ -28,18 +29,23 @@ static size_t entry_padding(debug_info *info, uint64_t entry)
 	return instruction_entry_padding(&code, fentry ? fentry->address : 0);
 }
 
+/* The first instruction after the padding may be the head of a loop, which the NOPs align. */
+static bool is_in_padding(debug_info *info, const struct site *site, uint64_t entry)
+{
+	uint64_t end = entry + entry_padding(info, entry);
+	return site->address < end ||
+	       (site->address == end && !flow_may_jump_to(info, &site->function, end, end));
+}
+
 static struct place place_of(debug_info *info, const struct site *site)
 {
-	enum {
-		PADDING_MOST = 16
-	};
 	struct place place = { info, site, site->address };
 	uint64_t entry;
 	uint32_t view;
 	if (site->function.unit && die_entry(&site->function, &entry, &view))
-		place.at_entry = site->address == entry ||
-				 (site->address - entry <= PADDING_MOST &&
-				  site->address - entry <= entry_padding(info, entry));
+		place.at_entry =
+			site->address == entry || (site->address - entry <= MAX_ENTRY_PADDING &&
+						   is_in_padding(info, site, entry));
 	return place;
 }
 

@@ -6,6 +6,10 @@
 
 #include "base/reader.h"
 
+enum {
+	MAX_ENTRY_PADDING = 1024
+};
+
 /* A function, or any other run of code that starts with an instruction. */
 struct code {
 	unsigned machine; /* EM_X86_64, EM_386 or EM_AARCH64. */
@@ -76,8 +80,8 @@ bool instruction_stops_kprobe(unsigned machine, struct bytes bytes);
 /* Length of the endbr or bti that starts @bytes, or 0. */
 size_t instruction_landing_pad(unsigned machine, struct bytes bytes);
 /*
- * Length of the landing pad and ftrace site that start a function; they change no argument.
- * A call counts only if it goes to @fentry, the address of __fentry__ (0 if unknown), or has
- * not been relocated.
+ * Length of the landing pad, NOPs and ftrace call that start a function; they change no argument.
+ * -fpatchable-function-entry makes such NOPs. A call counts only if it goes to @fentry, the address
+ * of __fentry__ (0 if unknown), or has not been relocated.
  */
 size_t instruction_entry_padding(const struct code *code, uint64_t fentry);

@@ -146,15 +146,30 @@ size_t instruction_landing_pad(unsigned machine, struct bytes bytes)
 	return word == 0xfa1e0ff3 || word == 0xfb1e0ff3 ? PAD_SIZE : 0;
 }
 
-static size_t x86_ftrace_site(const struct code *code, size_t offset, uint64_t fentry)
+/* The length of the NOP at @offset, in any of the forms that assemblers pad with; or 0. */
+static size_t x86_nop(const struct code *code, size_t offset)
+{
+	struct reader reader = reader_start(code->bytes, offset);
+	uint8_t opcode = reader_u8(&reader);
+	size_t length = 1;
+	for (; opcode == 0x66 || opcode == 0x2e; length++)
+		opcode = reader_u8(&reader);
+	if (opcode != 0x0f || reader_u8(&reader) != 0x1f)
+		return opcode == 0x90 ? length : 0;
+	/* By the ModRM byte: an index, and a displacement of one byte or four. */
+	uint8_t form = reader_u8(&reader);
+	if (reader.failed || form & 0x3b || form >= 0xc0)
+		return 0;
+	return length + 2 + (form & 0x04 ? 1 : 0) + (form & 0x40 ? 1 : 0) + (form & 0x80 ? 4 : 0);
+}
+
+static size_t x86_ftrace_call(const struct code *code, size_t offset, uint64_t fentry)
 {
 	struct reader reader = reader_start(code->bytes, offset);
 	uint8_t opcode = reader_u8(&reader);
 	int64_t distance = reader_int(&reader, 4);
 	if (reader.failed)
 		return 0;
-	if (opcode == 0x0f && distance == 0x441f) /* nopl 0(%rax,%rax) */
-		return X86_CALL_SIZE;
 	/* In 32-bit code a call to the next instruction is how a program learns its address. */
 	bool is_unrelocated = !distance && code->machine == EM_X86_64;
 	uint64_t target = code->address + offset + X86_CALL_SIZE + (uint64_t)distance;
@@ -164,9 +179,12 @@ static size_t x86_ftrace_site(const struct code *code, size_t offset, uint64_t f
 size_t instruction_entry_padding(const struct code *code, uint64_t fentry)
 {
 	size_t length = instruction_landing_pad(code->machine, code->bytes);
-	if (code->machine != EM_AARCH64)
-		return length + x86_ftrace_site(code, length, fentry);
-	while (word_at(code->bytes, length) == arm64_nop)
-		length += PAD_SIZE;
-	return length;
+	if (code->machine == EM_AARCH64) {
+		while (length < MAX_ENTRY_PADDING && word_at(code->bytes, length) == arm64_nop)
+			length += PAD_SIZE;
+		return length;
+	}
+	while (length < MAX_ENTRY_PADDING && x86_nop(code, length))
+		length += x86_nop(code, length);
+	return length + x86_ftrace_call(code, length, fentry);
 }

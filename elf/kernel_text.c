@@ -70,6 +70,7 @@ struct kernel_text {
 	const symbol_table *symbols;
 	unsigned machine;
 	bool is_module;
+	bool has_old_layout;
 	enum answer allows_notrace;
 
 	bool has_ranges;
@@ -329,9 +330,15 @@ enum kprobe_refusal kernel_text_check(kernel_text *text, uint64_t address)
 		return KPROBE_ALLOWED;
 	refusal = check_instruction(text, address);
 	if (!refusal && text->is_module && !is_site(text, TABLE_FTRACE, address) &&
-	    module_end_is_unsafe(text->debug, text->symbols, address))
+	    !text->has_old_layout && module_end_is_unsafe(text->debug, text->symbols, address) &&
+	    !module_code_is_followed_by_data(text->debug))
 		return KPROBE_MODULE_END;
 	return refusal;
+}
+
+void kernel_text_assume_old_layout(kernel_text *text)
+{
+	text->has_old_layout = true;
 }
 
 enum kernel_phase kernel_text_phase(kernel_text *text, uint64_t address)

@@ -37,6 +37,9 @@ kernel_text *kernel_text_new(elf_file *code, elf_file *debug, const symbol_table
 void kernel_text_free(kernel_text *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(kernel_text, kernel_text_free)
 
+/* For a module without DWARF, whose kernel is known to lack struct module_memory. */
+void kernel_text_assume_old_layout(kernel_text *text);
+
 /* @address must start an instruction. What the files do not show counts as allowed. */
 enum kprobe_refusal kernel_text_check(kernel_text *text, uint64_t address);
 enum kernel_phase kernel_text_phase(kernel_text *text, uint64_t address);

@@ -2,19 +2,20 @@
 
 #include <string.h>
 
-/* A module that does not name its kernel is taken for a recent one. */
-static bool has_pages_for_code_alone(elf_file *module)
+static bool has_string(struct bytes strings, const char *name)
 {
-	static const char key[] = "vermagic=";
-	struct bytes info;
-	if (!elf_file_section_data(module, elf_file_section_named(module, ".modinfo"), &info, NULL))
-		return true;
-	const char *found = info.size ? memmem(info.data, info.size, key, strlen(key)) : NULL;
-	if (!found)
-		return true;
-	g_autofree char *entry =
-		g_strndup(found, info.size - (size_t)(found - (const char *)info.data));
-	return strverscmp(entry + strlen(key), "6.4") >= 0;
+	g_autofree char *whole = g_strconcat(" ", name, NULL);
+	*whole = '\0';
+	return strings.size && memmem(strings.data, strings.size, whole, strlen(name) + 2);
+}
+
+/* The DWARF of every module describes struct module, whose members show the layout. */
+bool module_code_is_followed_by_data(elf_file *module)
+{
+	struct bytes strings;
+	return elf_file_section_data(module, elf_file_section_named(module, ".debug_str"), &strings,
+				     NULL) &&
+	       has_string(strings, "core_layout") && !has_string(strings, "module_memory");
 }
 
 static bool is_loaded_with(const struct elf_section *section, const struct elf_section *other)
@@ -61,5 +62,5 @@ bool module_end_is_unsafe(elf_file *module, const symbol_table *symbols, uint64_
 			return false;
 		has_odd_gap |= gap % 2;
 	}
-	return (has_odd_gap || size % 2) && has_pages_for_code_alone(module);
+	return has_odd_gap || size % 2;
 }

@@ -116,6 +116,16 @@ GHashTable *event_array_index(const GPtrArray *events)
 	return by_id;
 }
 
+bool event_zero_is_unsure(const struct event *event)
+{
+	for (guint i = 0; event->may_lack_copies && i < event->descriptors->len; i++) {
+		uint64_t words[5]; /* The count, and all that a read_format can add to it. */
+		if (read(event_descriptor(event, i)->fd, words, sizeof(words)) > 0 && words[0])
+			return false;
+	}
+	return event->may_lack_copies;
+}
+
 void event_set_doubt(struct event *event, const char *format, ...)
 {
 	va_list args;

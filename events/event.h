@@ -41,8 +41,9 @@ struct event {
 	char *unit;	      /* NULL for a plain count. */
 	double scale;	      /* From a count to that unit. */
 	bool levels_chosen;   /* By u, k or h. */
-	bool is_helper;	 /* It serves others: on every CPU, whatever the target, and with no stack.
-			  */
+	/* It is on a function whose inlined copies are unknown, so a count of 0 proves nothing. */
+	bool may_lack_copies;
+	bool is_helper;	 /* It serves others: on every CPU, whatever the target, with no stack. */
 	bool is_implied; /* It was not named, but belongs to one that was. */
 	bool runs_last;	 /* Its hit comes after those of other probes on the same instruction. */
 
@@ -76,6 +77,8 @@ static inline bool event_is_tracepoint(const struct event *event)
 	return event->attr.type == PERF_TYPE_TRACEPOINT;
 }
 
+/* Whether the open @event has had no hit, and yet its function may have been called. */
+bool event_zero_is_unsure(const struct event *event);
 /* Replaces the event's doubt. */
 void event_set_doubt(struct event *event, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A kprobe or a uprobe. */

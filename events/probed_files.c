@@ -43,14 +43,19 @@ static struct probed_file *file_at(probed_files *probed, const char *path)
 	return &g_array_index(probed->files, struct probed_file, probed->files->len - 1);
 }
 
-static void find_files(probed_files *probed, const GPtrArray *events)
+static void find_files(probed_files *probed, const file_identities *identities,
+		       const GPtrArray *events)
 {
 	for (guint i = 0; i < probed->defs->len; i++) {
 		const probe_def *def = probed->defs->pdata[i];
-		for (guint j = 0; def->kind == PROBE_USER && j < events->len; j++) {
-			struct event_uprobe uprobe = { events->pdata[j], def };
-			if (!g_strcmp0(uprobe.event->tracepoint.kernel_name, def->event) &&
-			    !g_strcmp0(uprobe.event->tracepoint.kernel_group, def->group))
+		for (guint j = 0; j < events->len; j++) {
+			struct event *event = events->pdata[j];
+			if (g_strcmp0(event->tracepoint.kernel_name, def->event) ||
+			    g_strcmp0(event->tracepoint.kernel_group, def->group))
+				continue;
+			event->may_lack_copies |= file_identities_may_lack_copies(identities, def);
+			struct event_uprobe uprobe = { event, def };
+			if (def->kind == PROBE_USER)
 				g_array_append_val(file_at(probed, def->place.path)->uprobes,
 						   uprobe);
 		}
@@ -149,8 +154,8 @@ probed_files *probed_files_open(const GPtrArray *events, bool only_new_processes
 
 	/* The leases come first, so that no write falls between the check and the run. */
 	signals_hold();
-	find_files(probed, events);
 	g_autoptr(file_identities) identities = file_identities_read(fs);
+	find_files(probed, identities, events);
 	for (guint i = 0; i < probed->files->len; i++)
 		if (!check_file(&g_array_index(probed->files, struct probed_file, i), identities,
 				only_new_processes, error))

@@ -32,6 +32,7 @@ typedef struct probed_files {
  * probe could corrupt its program. A probe on a file that was replaced is refused if the run
  * watches
  * @only_new_processes, and else gets a doubt. Without access to tracefs, no file is found.
+ * It also sets may_lack_copies in the events of probes that kp added so.
  */
 probed_files *probed_files_open(const GPtrArray *events, bool only_new_processes, GError **error);
 /* The path of a file that some process waits to write to, or NULL. */

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/scratch.h"
+#include "probe/btf_order.h"
 #include "probe/btf_type.h"
 
 #define AMBIGUOUS UINT32_MAX
@@ -15,6 +16,8 @@ struct kernel_btf {
 	kernel_btf *base;
 	uint32_t first_id;	/* Those before it are the base's. */
 	GHashTable *prototypes; /* Function name to type id. */
+	GHashTable *ranks;	/* Function name to its place among the functions, from 1. */
+	bool is_sorted;		/* Whether those come in the order of their names. */
 };
 
 /*
@@ -86,6 +89,7 @@ void kernel_btf_free(kernel_btf *btf)
 	if (!btf)
 		return;
 	g_clear_pointer(&btf->prototypes, g_hash_table_unref);
+	g_clear_pointer(&btf->ranks, g_hash_table_unref);
 	btf__free(btf->types);
 	g_free(btf);
 }
@@ -93,7 +97,12 @@ void kernel_btf_free(kernel_btf *btf)
 /* libbpf's deduplication has given equal prototypes one id. */
 static void index_prototypes(kernel_btf *btf)
 {
+	if (btf->prototypes)
+		return;
 	btf->prototypes = g_hash_table_new(g_str_hash, g_str_equal);
+	btf->ranks = g_hash_table_new(g_str_hash, g_str_equal);
+	const char *previous = "";
+	guint functions = 0, descents = 0;
 	for (uint32_t id = btf->first_id, count = btf__type_cnt(btf->types); id < count; id++) {
 		const struct btf_type *record = btf__type_by_id(btf->types, id);
 		const char *name =
@@ -103,14 +112,38 @@ static void index_prototypes(kernel_btf *btf)
 		uint32_t other = GPOINTER_TO_UINT(g_hash_table_lookup(btf->prototypes, name));
 		uint32_t type = other && other != record->type ? AMBIGUOUS : record->type;
 		g_hash_table_insert(btf->prototypes, (char *)name, GUINT_TO_POINTER(type));
+		g_hash_table_insert(btf->ranks, (char *)name, GUINT_TO_POINTER(++functions));
+		descents += strcmp(previous, name) > 0;
+		previous = name;
 	}
+	/* Each of pahole's threads may sort its own share. Unsorted, half of the steps descend. */
+	btf->is_sorted = descents <= functions / 10;
+}
+
+static uint32_t find_rank(const void *ranks, const char *name)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup((GHashTable *)ranks, name));
+}
+
+bool kernel_btf_describes(kernel_btf *btf, const symbol_table *symbols, size_t index)
+{
+	index_prototypes(btf);
+	/* A module's few names can be in order by chance. */
+	if (btf->base && btf->is_sorted)
+		index_prototypes(btf->base);
+	return (btf->is_sorted && (!btf->base || btf->base->is_sorted)) ||
+	       btf_order_confirms(symbols, index, find_rank, btf->ranks);
+}
+
+bool kernel_btf_has_struct(const kernel_btf *btf, const char *name)
+{
+	return btf__find_by_name_kind(btf->types, name, BTF_KIND_STRUCT) > 0;
 }
 
 enum prototype_match kernel_btf_function(kernel_btf *btf, const char *name, prototype *function)
 {
 	*function = (prototype){ 0 };
-	if (!btf->prototypes)
-		index_prototypes(btf);
+	index_prototypes(btf);
 	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(btf->prototypes, name));
 	if (id == AMBIGUOUS)
 		return PROTOTYPE_AMBIGUOUS;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dwarf/location.h"
-#include "elf/file.h"
+#include "elf/symbols.h"
 
 #define KERNEL_BTF_FOLDER "/sys/kernel/btf"
 
@@ -35,7 +35,11 @@ enum prototype_match {
 
 /*
  * Looks only at the module's own functions if @btf is a module's. Pass the symbol's whole name: a
- * clone such as f.isra.0 does not take f's arguments. pahole before 1.25 describes just one of the
- * functions that share a name, so PROTOTYPE_FOUND is sure only for a name that one symbol has.
+ * clone such as f.isra.0 does not take f's arguments. PROTOTYPE_FOUND is sure only for a name
+ * that one symbol has, and that kernel_btf_describes().
  */
 enum prototype_match kernel_btf_function(kernel_btf *btf, const char *name, prototype *function);
+/* False if the prototype for the symbol at @index may be a namesake's: see probe/btf_order.h. */
+bool kernel_btf_describes(kernel_btf *btf, const symbol_table *symbols, size_t index);
+/* In @btf or its base. */
+bool kernel_btf_has_struct(const kernel_btf *btf, const char *name);

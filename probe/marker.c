@@ -83,6 +83,7 @@ static probe_def *place_note(target *opened, const struct sdt_note *note, GError
 	if (!def || (note->semaphore && !sdt_semaphore_offset(opened->image->code, note->semaphore,
 							      &def->place.ref_counter, error)))
 		return NULL;
+	def->may_lack_copies = false; /* Each copy has a note. */
 	def->group = group_of(note);
 	def->event = name_make(NAME_EVENT, note->name, NULL);
 	return g_steal_pointer(&def);

@@ -2,6 +2,7 @@ needs = [dwarf_dep, buildid_cache_dep, events_dep, tracefs_dep, json_c, libbpf]
 sources = files(
   'arguments.c',
   'btf.c',
+  'btf_order.c',
   'btf_type.c',
   'elsewhere.c',
   'export.c',

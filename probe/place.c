@@ -116,12 +116,9 @@ static probe_def *place_in_program(target *opened, uint64_t address, GError **er
 	return NULL;
 }
 
-probe_def *target_place(target *opened, uint64_t address, GError **error)
+static probe_def *place_in_kernel(target *opened, uint64_t address, GError **error)
 {
 	const image *found = opened->image;
-	if (found->kind == IMAGE_PROGRAM)
-		return place_in_program(opened, address, error);
-
 	const struct symbol *anchor = NULL;
 	if (found->kind == IMAGE_MODULE) {
 		anchor = find_anchor(opened, address, -1, false);
@@ -146,5 +143,29 @@ probe_def *target_place(target *opened, uint64_t address, GError **error)
 	def->place.module = g_strdup(found->module);
 	def->place.symbol = g_strdup(symbol_name(opened->symbols, anchor));
 	def->place.offset = address - anchor->address;
+	return def;
+}
+
+/*
+ * Only DWARF lists inlined copies. The wrapper of a system call has none. A stripped program names
+ * only what it exports, which other files cannot have inlined.
+ */
+static bool may_lack_copies(const target *opened, uint64_t address)
+{
+	const struct symbol *own = opened->debug ? NULL : symbol_table_at(opened->symbols, address);
+	if (!own || own->address != address)
+		return false;
+	if (target_is_program(opened))
+		return elf_file_section_named(opened->image->code, ".symtab");
+	return !g_regex_match_simple("^__(x64|x32|ia32|arm64)_(compat_)?sys_",
+				     symbol_name(opened->symbols, own), G_REGEX_RAW, 0);
+}
+
+probe_def *target_place(target *opened, uint64_t address, GError **error)
+{
+	probe_def *def = target_is_program(opened) ? place_in_program(opened, address, error)
+						   : place_in_kernel(opened, address, error);
+	if (def)
+		def->may_lack_copies = may_lack_copies(opened, address);
 	return def;
 }

@@ -406,17 +406,19 @@ bool arrivals_find(struct planner *planner, const struct site *entry, bool is_pr
 	return is_found;
 }
 
-/* Whether it changes only vector registers, which no probe reads. */
+/* Whether it is a NOP, or changes only vector registers, which no probe reads. */
 static bool changes_nothing_read(const graph *flow, guint number)
 {
 	struct code code = graph_code(flow, number);
 	struct x86_operation made;
+	if (graph_node(flow, number)->is_padding && graph_node(flow, number)->runs_on)
+		return true;
 	return code.machine != EM_AARCH64 && graph_node(flow, number)->kind == INSTRUCTION_PLAIN &&
 	       disassembler_read_operation(&code, &made) && !made.written &&
 	       made.to.kind == X86_OPERAND_REGISTER && made.to.reg == X86_NO_REGISTER;
 }
 
-/* glibc's memset and strchr start with vector instructions that take no uprobe. */
+/* Some vector instructions and long NOPs take no uprobe. glibc's memset starts with one. */
 uint64_t arrival_find_probeable(const struct planner *planner, const struct site *entry)
 {
 	target *opened = planner->target;

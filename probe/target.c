@@ -110,6 +110,16 @@ static void learn_features(target *opened)
 	opened->features.arch = opened->arch->name;
 }
 
+/* A module's own DWARF shows it too: see elf/module_end.h. */
+static void learn_module_layout(target *opened)
+{
+	if (opened->image->kind != IMAGE_MODULE || !opened->text || !target_btf(opened))
+		return;
+	if (kernel_btf_has_struct(opened->base_btf, "module_layout") &&
+	    !kernel_btf_has_struct(opened->base_btf, "module_memory"))
+		kernel_text_assume_old_layout(opened->text);
+}
+
 target *target_open(enum image_kind kind, const char *name, const struct search *search,
 		    GError **error)
 {
@@ -120,6 +130,7 @@ target *target_open(enum image_kind kind, const char *name, const struct search 
 						    : read_running_symbols(opened, error)))
 		return NULL;
 	learn_features(opened);
+	learn_module_layout(opened);
 	return g_steal_pointer(&opened);
 }
 

@@ -182,6 +182,7 @@ static bool add_locked(temporary_probes *probes, const GPtrArray *defs, GPtrArra
 							   shown->group, shown->event, error);
 		if (!event)
 			return false;
+		event->may_lack_copies = shown->may_lack_copies;
 		g_ptr_array_add(events, event);
 	}
 	return true;

@@ -30,9 +30,13 @@ static bool find_prototype(visible *scope)
 			return false;
 		name = symbol_name(opened->symbols, alias);
 		g_autoptr(GPtrArray) named = symbol_table_named(opened->symbols, name);
-		if (named->len == 1 &&
-		    kernel_btf_function(btf, name, &scope->function) == PROTOTYPE_FOUND)
+		if (named->len != 1 ||
+		    kernel_btf_function(btf, name, &scope->function) != PROTOTYPE_FOUND)
+			continue;
+		if (kernel_btf_describes(btf, opened->symbols, i))
 			break;
+		prototype_clear(&scope->function);
+		scope->may_have_namesake = true;
 	}
 	convention_place_parameters(opened->arch, scope->function.result,
 				    scope->function.parameters);
@@ -113,6 +117,14 @@ bool visible_check_known(const visible *scope, failure *why)
 	}
 	g_autoptr(GError) error = NULL;
 	image_need_debug(opened->image, &error);
+	if (scope->may_have_namesake) {
+		failure_set(
+			why, "no-debug-info",
+			"needs debug info: the prototype in BTF may be that of another function "
+			"of this name, which is always inlined");
+		hint_registers(opened->arch, why);
+		return error && failure_hint_error(why, error);
+	}
 	failure_set(
 		why, "no-debug-info",
 		target_btf(opened)

@@ -8,6 +8,7 @@ typedef struct visible {
 	struct walker walker;
 	GArray *locals; /* struct local */
 	prototype function;
+	bool may_have_namesake; /* So BTF's prototype was not taken. */
 	bool has_prototype;
 } visible;
 

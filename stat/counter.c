@@ -54,6 +54,15 @@ static struct count read_tool(const struct counts *counts, enum event_tool tool)
 				 : (struct count){ 0 };
 }
 
+/* An event that never ran is shown, and stored, as not counted. */
+static void uncount_if_zero(struct count *values, guint count)
+{
+	for (guint i = 0; i < count; i++)
+		if (values[i].value)
+			return;
+	memset(values, 0, count * sizeof(*values));
+}
+
 static bool read_counts(const struct session *session, struct counts *counts, GError **error)
 {
 	/* A task's time on other CPUs counts as enabled, and must not be made up for by scaling. */
@@ -73,6 +82,8 @@ static bool read_counts(const struct session *session, struct counts *counts, GE
 			if (leaves_cpus_out)
 				values[j].enabled = values[j].running;
 		}
+		if (event->may_lack_copies)
+			uncount_if_zero(values, event->descriptors->len);
 	}
 	return true;
 }

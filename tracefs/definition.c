@@ -22,6 +22,7 @@ probe_def *probe_def_copy(const probe_def *def)
 	probe_def *copy = probe_def_new(def->kind);
 	copy->is_return = def->is_return;
 	copy->max_active = def->max_active;
+	copy->may_lack_copies = def->may_lack_copies;
 	copy->group = g_strdup(def->group);
 	copy->event = g_strdup(def->event);
 	copy->place = (struct probe_place){

@@ -32,6 +32,8 @@ typedef struct probe_def {
 	enum probe_kind kind;
 	bool is_return;
 	unsigned max_active; /* Kernel return probes; 0 for the default. */
+	/* It is on a function whose inlined copies are unknown. The text does not hold this. */
+	bool may_lack_copies;
 	char *group;
 	char *event;
 	struct probe_place place;

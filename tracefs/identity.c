@@ -28,6 +28,14 @@ static char *key_of(const probe_def *def)
 	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
 }
 
+/* Of the note that says only that the probe may_lack_copies. */
+static char *copies_key_of(const probe_def *def)
+{
+	g_autofree char *place = probe_def_format_place(def);
+	g_autofree char *name = g_strjoin(" ", def->group, def->event, place, NULL);
+	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+}
+
 static char *inode_of(const struct stat *status)
 {
 	return g_strdup_printf("%ju:%ju ", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
@@ -123,24 +131,35 @@ static void write_notes(const tracefs *fs, const GString *text)
 			path);
 }
 
+/* Both take @key. */
+static void forget(file_identities *identities, char *key)
+{
+	g_hash_table_remove(identities->notes, key);
+	g_free(key);
+}
+
+static void move_note(file_identities *identities, char *key, GString *text)
+{
+	const char *note = g_hash_table_lookup(identities->notes, key);
+	if (note)
+		g_string_append_printf(text, "%s %s\n", key, note);
+	forget(identities, key);
+}
+
 /* Keeps only the notes of probes that are installed. */
 static void save(file_identities *identities)
 {
-	g_autoptr(GPtrArray) present = g_hash_table_size(identities->notes)
-					       ? tracefs_list_probes(identities->fs, NULL)
-					       : NULL;
-	if (!present)
+	bool has_notes = g_hash_table_size(identities->notes);
+	g_autoptr(GPtrArray) present = has_notes ? tracefs_list_probes(identities->fs, NULL) : NULL;
+	if (has_notes && !present)
 		return;
 
 	g_autoptr(GString) text = g_string_new(NULL);
-	for (guint i = 0; i < present->len; i++) {
+	for (guint i = 0; present && i < present->len; i++) {
 		const probe_def *def = present->pdata[i];
-		g_autofree char *key = def->kind == PROBE_USER ? key_of(def) : NULL;
-		const char *note = key ? g_hash_table_lookup(identities->notes, key) : NULL;
-		if (!note)
-			continue;
-		g_string_append_printf(text, "%s %s\n", key, note);
-		g_hash_table_remove(identities->notes, key);
+		if (def->kind == PROBE_USER)
+			move_note(identities, key_of(def), text);
+		move_note(identities, copies_key_of(def), text);
 	}
 	write_notes(identities->fs, text);
 }
@@ -161,9 +180,14 @@ bool file_identities_add(const tracefs *fs, const GPtrArray *added, GError **err
 	g_autoptr(file_identities) identities = file_identities_read(fs);
 	for (guint i = 0; i < added->len; i++) {
 		const probe_def *def = added->pdata[i];
-		struct stat status;
+		if (def->may_lack_copies)
+			g_hash_table_insert(identities->notes, copies_key_of(def),
+					    g_strdup("may-lack-copies"));
+		else
+			forget(identities, copies_key_of(def));
 		if (def->kind != PROBE_USER)
 			continue;
+		struct stat status;
 		char *note =
 			stat(def->place.path, &status) ? NULL : note_of(identities, def, &status);
 		if (note)
@@ -213,4 +237,10 @@ enum file_state file_identities_state(file_identities *identities, const probe_d
 	if (now)
 		return g_str_equal(then, now) ? FILE_UNCHANGED : FILE_REWRITTEN;
 	return is_newer_than_event(identities->fs, def, &status) ? FILE_NEWER : FILE_UNKNOWN;
+}
+
+bool file_identities_may_lack_copies(const file_identities *identities, const probe_def *def)
+{
+	g_autofree char *key = copies_key_of(def);
+	return g_hash_table_contains(identities->notes, key);
 }

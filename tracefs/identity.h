@@ -31,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_identities, file_identities_free)
 /* Of the installed probe @def. A kprobe is FILE_UNCHANGED. */
 enum file_state file_identities_state(file_identities *identities, const probe_def *def);
 
+/* The may_lack_copies that the installed probe @def had when it was added. */
+bool file_identities_may_lack_copies(const file_identities *identities, const probe_def *def);
+
 /*
  * Notes the files of @added, which have just been written to tracefs, and forgets the probes that
  * are gone. Fails, and notes nothing, if a file has changed since a definition was resolved in it.

@@ -171,16 +171,25 @@ def test_member_of_a_shared_virtual_base(define, tmp_path):
     assert "virtual base" in define(tmp_path / "a.cc", "-O0 -g", "f d->a", status=1).stderr
 
 
-@pytest.mark.parametrize("release, size, after, safe", [
-    ("6.12.1", 9, "", False), ("6.12.1", 10, "", True), ("6.1.0-40", 9, "", True),
-    ("6.12.1", 9, "other: ret", True),
-    ("6.12.1", 9, '.section .init.text,"ax"\nother: ret', False),
-    ("6.12.1", 9, '.section .altinstr_aux,"ax"\n.balign 16\n.fill 2, 1, 0x90', False),
+OLD_LAYOUT = "struct module { struct module_layout { int size; } core_layout; } this;"
+NEW_LAYOUT = "struct module { struct module_memory { int size; } mem[7]; } this;"
+
+
+@pytest.mark.parametrize("release, layout, size, after, safe", [
+    ("6.12.1", NEW_LAYOUT, 9, "", False), ("6.12.1", NEW_LAYOUT, 10, "", True),
+    ("6.1.0-40", OLD_LAYOUT, 9, "", True), ("6.1.0-40", "", 9, "", False),
+    ("5.14.0-503.11.1.el9_5", NEW_LAYOUT, 9, "", False),
+    ("5.14.0-503.11.1.el9_5", NEW_LAYOUT + "int core_layout;", 9, "", False),
+    ("6.12.1", NEW_LAYOUT, 9, "other: ret", True),
+    ("6.12.1", NEW_LAYOUT, 9, '.section .init.text,"ax"\nother: ret', False),
+    ("6.12.1", NEW_LAYOUT, 9, '.section .altinstr_aux,"ax"\n.balign 16\n.fill 2, 1, 0x90', False),
 ])
-def test_last_function_of_a_module(kp, tmp_path, release, size, after, safe):
+def test_last_function_of_a_module(kp, tmp_path, release, layout, size, after, safe):
+    (tmp_path / "mod.c").write_text(layout)
     (tmp_path / "a.s").write_text(
         f'.section .modinfo,"a"\n.asciz "vermagic={release} SMP"\n.text\n.type last, @function\n'
         f"last: .fill {size}, 1, 0x90\n.size last, {size}\n.type other, @function\n{after}\n")
-    run("gcc", "-c", "a.s", "-o", "a.ko", cwd=tmp_path)
+    run("gcc", "-c", "-g", "mod.c", cwd=tmp_path)
+    run("gcc", "-r", "-nostdlib", "a.s", "mod.o", "-o", "a.ko", cwd=tmp_path)
     result = kp("probe", "-m", "./a.ko", "-D", "last+2", status=0 if safe else 1)
     assert ("can crash this kernel" in result.stderr) != safe

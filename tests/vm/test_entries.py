@@ -57,3 +57,13 @@ def test_shared_counts_all_and_says_so(guest, compile):
         kp script""")
     assert result.stdout.count("sum_prices (shared):") == 7
     assert result.stdout.count("sum_prices__shared") == 1 + 7
+
+
+@pytest.mark.parametrize("cc, flags", [
+    ("clang", "5"), ("clang", "5,2"), ("clang", "10"), ("clang", "40"),
+    ("clang", "5 -fcf-protection"), ("gcc", "16 -fno-ipa-sra"), ("gcc", "5 -O0")])
+def test_parameters_at_a_padded_entry(guest, compile, cc, flags):
+    program = compile("entries/padded.c", f"-O2 -g -fpatchable-function-entry={flags}", cc=cc)
+    hits = trace_json(guest, program, "weigh job->id extra", "weigh%return extra ret=$retval")
+    assert [hit["fields"] for hit in hits] == [{"id": 7, "extra": 2}, {"extra": 2, "ret": 102},
+                                               {"id": 8, "extra": 3}, {"extra": 3, "ret": 103}]

@@ -1,5 +1,7 @@
 """A stock kernel: kallsyms and BTF, and no vmlinux. Reading kallsyms is slow in a guest."""
+import json
 import random
+import re
 
 import pytest
 
@@ -65,12 +67,10 @@ def compare_parameters(with_btf, with_dwarf, count):
     shared = [(event, name, fetch, dwarf[event][name]) for event, arguments in btf.items()
               for name, fetch in arguments.items() if name in dwarf.get(event, ())]
     assert len(shared) > len(chosen)
-    # BTF keeps one prototype for a name, at times that of a namesake which is always inlined.
-    differing = sorted({event for event, _, ours, theirs in shared if ours != theirs})
-    print(f"\nOf {len(btf)} functions, BTF has a namesake's prototype for: {differing}")
-    for name in differing:
-        [answer] = with_dwarf("--json", "-D", name).json()["probes"]
-        assert len({site["file"] for site in answer["sites"]}) > 1, name
+    assert sorted({event for event, _, ours, theirs in shared if ours != theirs}) == []
+    refused = [event for event, arguments in dwarf.items() if arguments and event not in btf]
+    print(f"\nOf {len(dwarf)} functions, {len(refused)} have parameters only with DWARF")
+    assert len(refused) < len(dwarf) / 8
 
 
 def test_kernel_btf_agrees_with_dwarf(kp, warm_kp, kernel, stripped_vmlinux, sweep):
@@ -88,3 +88,41 @@ def test_module_btf_agrees_with_dwarf(kp, warm_kp, kernel, stripped_vmlinux):
         lambda *args, **options: warm_kp("probe", "-m", kernel.debug_module("overlay"), *args,
                                          **options),
         300)
+
+
+def test_no_function_gets_the_prototype_of_a_namesake(kp, warm_kp, kernel, stripped_vmlinux):
+    """In one of the kernels or both, BTF describes a function of the name that is inlined."""
+    namesakes = ["bsg_timeout", "flag_show", "free_rule", "free_ruleset", "get_attention_status",
+                 "hash", "init_desc", "kmem_cache_release", "may_create", "store_status"]
+
+    def by_event(run_kp, vmlinux):
+        result = run_kp("probe", "-k", vmlinux, "--no-inlines", "--keep-going", "-D", "-",
+                        status=1, input="".join(f"{name}+0 $params\n" for name in
+                                                [*namesakes, "vfs_read", "no_such_function"]))
+        return {one.event: one.arguments for one in definitions(result)}, result.stderr
+
+    (btf, said), (dwarf, _) = by_event(kp, stripped_vmlinux), by_event(warm_kp, kernel.vmlinux)
+    assert btf == {event: dwarf[event] for event in btf} and "vfs_read" in btf
+    assert "may be that of another function" in said
+
+
+def test_a_count_of_zero_is_not_given_as_fact(guest, stock):
+    """do_sys_open has a symbol, but the system calls have it inlined."""
+    opening = "-- cat /etc/hostname"
+    assert int(guest.run(f"kp stat -x, --probe do_sys_open {opening}").stdout.split(",")[0]) > 0
+    result = stock(f"""
+        kp stat --probe do_sys_open --probe vfs_read --probe __x64_sys_sync -o text {opening}
+        kp probe -q do_sys_open
+        kp stat -x, -e probe:do_sys_open -o csv {opening}
+        kp stat --json -e probe:do_sys_open -o json {opening}
+        kp stat --json -e probe:do_sys_open --by comm -o table {opening}
+        kp record -e probe:do_sys_open {opening}
+        kp trace -e probe:do_sys_open {opening}""")
+    read = {name: (guest.dir / name).read_text() for name in ("text", "csv", "json", "table")}
+    counts = {event: count for count, event in re.findall(r"(<.*>|\d+) +probe:(\w+)", read["text"])}
+    assert counts["do_sys_open"] == "<not counted>" and int(counts["vfs_read"]) > 0
+    assert counts["__x64_sys_sync"] == "0"
+    assert "<not counted>,,probe:do_sys_open" in read["csv"] and "<not counted>" in read["json"]
+    assert json.loads(read["table"])["not_counted"] == [{"event": "probe:do_sys_open"}]
+    assert result.stderr.count("do_sys_open had no hit, yet") == result.stderr.count("Warn") == 5
+    assert "No hits." not in result.stderr
