@@ -13,6 +13,8 @@ void json_set_place(json_object *object, const struct plan_site *site)
 		json_set_address(object, "address", site->address);
 	else
 		json_set_text(object, "address", NULL);
+	if (site->values_at)
+		json_set_address(object, "values_at", site->values_at);
 	json_object_object_add(object, "view",
 			       site->view == UINT32_MAX ? NULL : json_object_new_int64(site->view));
 	json_set_text(object, "symbol", site->symbol);

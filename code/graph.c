@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "code/effects.h"
 #include "code/jump_table.h"
 
 enum {
@@ -89,6 +90,7 @@ static bool add_piece(graph *flow, const struct code *piece, GError **error)
 			.indirection = one.kind == INSTRUCTION_JUMP && !one.has_target
 					       ? INDIRECT_POINTER
 					       : INDIRECT_NONE,
+			.traits = instruction_traits(flow->machine, &one),
 			.is_padding = g_str_has_prefix(one.mnemonic, "nop") ||
 				      g_str_equal(one.mnemonic, "int3"),
 			.runs_on = runs_on(flow, &one, traps_resume),

@@ -38,6 +38,7 @@ struct graph_node {
 	unsigned size;
 	enum instruction_kind kind;
 	enum indirection indirection;
+	unsigned traits; /* See code/effects.h. */
 	bool is_padding; /* A nop or int3, which has no successor unless something leads to it. */
 	bool runs_on;	 /* The instruction after it in memory can be the next to run. */
 	bool is_reached; /* From the entry, by the edges of the graph. */

@@ -1,6 +1,7 @@
 needs = [elf_dep]
 sources = files(
   'condition.c',
+  'effects.c',
   'exits.c',
   'fragment.c',
   'functions.c',

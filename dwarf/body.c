@@ -1,5 +1,6 @@
 #include "dwarf/body.h"
 
+#include "dwarf/code_map.h"
 #include "dwarf/flow.h"
 #include "dwarf/lists.h"
 
@@ -27,11 +28,6 @@ static struct source_position position_of_closure(const struct die *die)
 	return die_declared_at(&g_array_index(path, struct die, path->len - 2));
 }
 
-struct frame_range {
-	uint64_t low;
-	uint64_t high;
-};
-
 static void add_ranges(GArray *ranges, struct frame *frame)
 {
 	frame->first_range = ranges->len;
@@ -53,13 +49,13 @@ static bool frame_has_address(const struct body *body, const struct frame *frame
 	return false;
 }
 
-static void add_frames(struct body *body, const struct die *die, unsigned depth)
+static void add_frames(struct body *body, const struct die *die, int parent, unsigned depth)
 {
 	GArray *frames = body->frames;
 	guint own = frames->len;
 	bool is_frame = !depth || die_tag(die) == DW_TAG_inlined_subroutine;
 	if (is_frame) {
-		struct frame frame = { *die, .declared = die_declared_at(die) };
+		struct frame frame = { *die, parent, .declared = die_declared_at(die) };
 		frame.is_closure = !unit_is_c(die->unit) && name_is_closure(die_name(die));
 		if (frame.is_closure && !frame.declared.path)
 			frame.declared = position_of_closure(die);
@@ -71,7 +67,7 @@ static void add_frames(struct body *body, const struct die *die, unsigned depth)
 	for (bool more = depth < DIE_DEPTH_MOST && die_child(die, &child); more;
 	     more = die_next(&child))
 		if (die_is_block(&child) || die_tag(&child) == DW_TAG_inlined_subroutine)
-			add_frames(body, &child, depth + 1);
+			add_frames(body, &child, is_frame ? (int)own : parent, depth + 1);
 	if (is_frame)
 		g_array_index(frames, struct frame, own).end = frames->len;
 }
@@ -124,7 +120,7 @@ struct body *body_new(const struct die *function)
 	*body = (struct body){ *function, g_array_new(FALSE, FALSE, sizeof(struct frame)),
 			       g_array_new(FALSE, FALSE, sizeof(struct frame_range)),
 			       g_array_new(FALSE, FALSE, sizeof(struct line_row)) };
-	add_frames(body, function, 0);
+	add_frames(body, function, FRAME_UNKNOWN, 0);
 	g_autoptr(GArray) all = unit_lines(function->unit);
 	struct list_entry range;
 	struct list_walk walk = die_ranges(function);
@@ -145,8 +141,20 @@ void body_free(struct body *body)
 	g_array_unref(body->frames);
 	g_array_unref(body->ranges);
 	g_array_unref(body->rows);
+	code_map_free(body->map);
 	flow_free(body->flow);
 	g_free(body);
+}
+
+/* clang describes the calls of a function only when it optimizes. */
+bool body_is_optimized(const struct body *body)
+{
+	const struct die *function = &body->function;
+	struct attribute attribute;
+	return body->has_markers || unit_was_optimized(function->unit) ||
+	       (!unit_is_from_gcc(function->unit) &&
+		(die_own_attribute(function, DW_AT_call_all_calls, &attribute) ||
+		 die_own_attribute(function, DW_AT_GNU_all_call_sites, &attribute)));
 }
 
 int body_frame_at(const struct body *body, uint64_t address)

@@ -27,6 +27,7 @@ struct debug_info {
 	struct call_frames *frames;
 	dead_ends *dead_ends;
 	GHashTable *thunks;
+	kernel_text *kernel_text;
 	struct body *body;
 	GError *damage;
 	struct bytes mapped_index; /* Empty unless the index is a mapped file. */
@@ -126,6 +127,7 @@ void debug_info_free(debug_info *info)
 	body_free(info->body);
 	dead_ends_free(info->dead_ends);
 	g_clear_pointer(&info->thunks, g_hash_table_unref);
+	kernel_text_free(info->kernel_text);
 	call_frames_free(info->frames);
 	unit_set_free(info->units);
 	symbol_table_free(info->symbols);
@@ -179,6 +181,13 @@ GHashTable *debug_info_thunks(debug_info *info)
 		info->thunks =
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	return info->thunks;
+}
+
+kernel_text *debug_info_kernel_text(debug_info *info)
+{
+	if (!info->kernel_text)
+		info->kernel_text = kernel_text_new(info->code, info->sections.file, info->symbols);
+	return info->kernel_text;
 }
 
 struct body *debug_info_body(debug_info *info, const struct die *function)

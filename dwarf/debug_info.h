@@ -4,6 +4,7 @@
 #include "dwarf/file_table.h"
 #include "elf/arch.h"
 #include "elf/dead_ends.h"
+#include "elf/kernel_text.h"
 #include "elf/symbols.h"
 
 typedef struct debug_info debug_info;
@@ -35,6 +36,7 @@ struct call_frames *debug_info_frames(debug_info *info);
 dead_ends *debug_info_dead_ends(debug_info *info);
 /* A GArray for each unit that dwarf/folding.c has searched. */
 GHashTable *debug_info_thunks(debug_info *info);
+kernel_text *debug_info_kernel_text(debug_info *info);
 /* Valid until it is asked for another function. */
 struct body *debug_info_body(debug_info *info, const struct die *function);
 /* Why some of the DWARF could not be read, or NULL. The rest is still used. */

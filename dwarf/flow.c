@@ -1,140 +1,273 @@
 #include "dwarf/flow.h"
 
 #include "dwarf/body.h"
-#include "dwarf/lists.h"
-#include "elf/instruction.h"
+#include "dwarf/links.h"
+#include "dwarf/site.h"
 
 enum {
-	PIECES_MOST = 64,
-	NO_STEP = G_MAXUINT
+	MAX_PIECES = 4096,
+	MAX_FEATURE_TEST = 3, /* Instructions. */
 };
 
-struct step {
-	uint64_t address;
-	uint64_t target; /* Of a direct jump or branch; else 0. */
-	bool follows;	 /* The instruction before runs on into it. */
-	bool is_padding;
-	bool always_jumps;
-	guint first_source; /* The jumps to here are chained through `next_source`, last first. */
-	guint next_source;
-	uint64_t callee;      /* Of a direct call; else 0. */
-	uint64_t callee_slot; /* Of a call through a pointer at a fixed place; else 0. */
+enum node_flag {
+	NODE_ENDS = 1 << 0, /* A call that never returns. */
+	NODE_LEAVES = 1 << 1,
+	NODE_IS_LED_TO = 1 << 2,
+	NODE_STARTS_UNSEEN = 1 << 3,
 };
 
 struct flow {
-	debug_info *info;
-	GArray *steps;
-	GHashTable *numbers;
-	GArray *indirect_jumps;
-	uint64_t entry;
-	guint calls;
-	bool is_usable;
+	graph *code; /* NULL if the flow cannot be used. */
+	struct links out, in;
+	uint8_t *flags;
+	guint *finished; /* For each node, when a search in depth was done with it. */
+	bool has_unread_switch;
 };
 
-static struct step *step_at(const struct flow *flow, guint number)
+static graph *read_graph(debug_info *info, const struct body *body)
 {
-	return &g_array_index(flow->steps, struct step, number);
+	g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct code));
+	struct list_entry range;
+	for (struct list_walk walk = die_ranges(&body->function); list_next(&walk, &range);) {
+		struct code code = { debug_info_arch(info)->machine, range.low,
+				     elf_file_bytes_at(debug_info_code(info), range.low) };
+		if (range.high < range.low || code.bytes.size < range.high - range.low ||
+		    pieces->len == MAX_PIECES)
+			return NULL;
+		code.bytes.size = range.high - range.low;
+		g_array_append_val(pieces, code);
+	}
+	struct site entry;
+	if (!site_at_entry(info, &body->function, &body->function, &entry))
+		return NULL;
+	struct code_file file = { debug_info_code(info), debug_info_dead_ends(info) };
+	g_autoptr(graph) code = graph_new(&file, pieces, entry.address, NULL);
+	for (guint i = 0; code && i < graph_size(code); i++)
+		if (graph_node(code, i)->kind == INSTRUCTION_UNKNOWN)
+			return NULL;
+	return g_steal_pointer(&code);
 }
 
-static guint number_at(const struct flow *flow, uint64_t address)
+static void mark_ending_call(struct flow *flow, const struct die *call)
 {
-	return GPOINTER_TO_UINT(g_hash_table_lookup(flow->numbers, &address)) - 1;
+	struct die callee;
+	struct attribute after;
+	if ((!die_reference(call, DW_AT_call_origin, &callee) && !die_origin(call, &callee)) ||
+	    !die_number(&callee, DW_AT_noreturn, 0) ||
+	    (!die_own_attribute(call, DW_AT_call_return_pc, &after) &&
+	     !die_own_attribute(call, DW_AT_low_pc, &after)))
+		return;
+	guint next = graph_find(flow->code, attribute_address(&after));
+	if (next != NO_NODE && next && graph_node(flow->code, next - 1)->kind == INSTRUCTION_CALL)
+		flow->flags[next - 1] |= NODE_ENDS;
 }
 
-static bool add_piece(struct flow *flow, debug_info *info, const struct list_entry *range)
+static void mark_ending_calls(struct flow *flow, const struct die *scope, unsigned depth)
 {
-	struct code code = { debug_info_arch(info)->machine, range->low,
-			     elf_file_bytes_at(debug_info_code(info), range->low) };
-	if (range->high < range->low || code.bytes.size < range->high - range->low)
+	struct die die;
+	for (bool more = depth < DIE_DEPTH_MOST && die_child(scope, &die); more;
+	     more = die_next(&die)) {
+		if (die_tag(&die) == DW_TAG_call_site || die_tag(&die) == DW_TAG_GNU_call_site)
+			mark_ending_call(flow, &die);
+		else if (die_is_block(&die) || die_tag(&die) == DW_TAG_inlined_subroutine)
+			mark_ending_calls(flow, &die, depth + 1);
+	}
+}
+
+static void add_edge(struct flow *flow, GArray *edges, guint from, guint to)
+{
+	if (from == NO_NODE || to == NO_NODE)
+		return;
+	link_add(edges, from, to, 0);
+	flow->flags[to] |= NODE_IS_LED_TO;
+}
+
+/* Until it is patched, the kernel's static_cpu_has() jumps to a test in a section of its own. */
+static bool add_feature_test(struct flow *flow, GArray *edges, guint jump)
+{
+	elf_file *file = graph_file(flow->code)->file;
+	struct code code = graph_code(flow->code, jump);
+	code.address = graph_node(flow->code, jump)->target;
+	const struct elf_section *section = elf_file_section_at(file, code.address);
+	if (!section || !g_str_equal(section->name, ".altinstr_aux"))
 		return false;
-	code.bytes.size = range->high - range->low;
-	g_autoptr(GArray) instructions = instruction_decode_all(&code, NULL);
-	bool follows = false;
-	/* A kernel goes on after the trap of a WARN(). */
-	bool traps_resume = elf_file_section_named(debug_info_code(info), "__bug_table");
-	for (guint i = 0; instructions && i < instructions->len; i++) {
-		const struct instruction *one = &g_array_index(instructions, struct instruction, i);
-		bool jumps = one->kind == INSTRUCTION_JUMP || one->kind == INSTRUCTION_BRANCH;
-		if (one->kind == INSTRUCTION_UNKNOWN)
-			return false;
-		if (jumps && !one->has_target)
-			g_array_append_val(flow->indirect_jumps, flow->steps->len);
-		struct step step = { one->address,
-				     jumps && one->has_target ? one->target : 0,
-				     follows,
-				     g_str_has_prefix(one->mnemonic, "nop") ||
-					     g_str_equal(one->mnemonic, "int3"),
-				     one->kind == INSTRUCTION_JUMP,
-				     NO_STEP,
-				     NO_STEP };
-		if (one->kind == INSTRUCTION_CALL) {
-			step.callee = one->target;
-			step.callee_slot = one->memory;
-			flow->calls++;
+	code.bytes = elf_file_bytes_at(file, code.address);
+	struct instruction one;
+	for (size_t at = 0, i = 0;
+	     i < MAX_FEATURE_TEST && instruction_decode(&code, at, &one, NULL); i++, at += one.size)
+		if (one.has_target)
+			add_edge(flow, edges, jump, graph_find(flow->code, one.target));
+	return true;
+}
+
+static void add_detours(struct flow *flow, debug_info *info, GArray *edges)
+{
+	const graph *code = flow->code;
+	g_autoptr(GArray) detours =
+		kernel_text_detours(debug_info_kernel_text(info), graph_node(code, 0)->address,
+				    graph_node(code, graph_size(code) - 1)->address);
+	for (guint i = 0; i < detours->len; i++) {
+		const struct detour *detour = &g_array_index(detours, struct detour, i);
+		guint from = graph_find(code, detour->from);
+		if (from == NO_NODE)
+			continue;
+		/* A jump label is a nop or a jump now, and may become the other. */
+		bool is_jump = graph_node(code, from)->kind == INSTRUCTION_JUMP;
+		const struct graph_node *node = graph_node(code, from);
+		add_edge(flow, edges, from,
+			 graph_find(code, is_jump ? node->address + node->size : detour->to));
+	}
+}
+
+static void add_jumps(struct flow *flow, GArray *edges, guint number)
+{
+	const struct graph_node *node = graph_node(flow->code, number);
+	bool jumps = node->kind == INSTRUCTION_JUMP || node->kind == INSTRUCTION_BRANCH;
+	guint next;
+	for (struct edge_walk walk = graph_successors(flow->code, number);
+	     jumps && edge_next(&walk, &next);)
+		add_edge(flow, edges, number, next);
+	flow->has_unread_switch |= node->indirection == INDIRECT_COMPUTED;
+	if (node->kind == INSTRUCTION_RETURN || node->indirection == INDIRECT_POINTER ||
+	    (jumps && node->target && !graph_holds(flow->code, node->target) &&
+	     !add_feature_test(flow, edges, number)))
+		flow->flags[number] |= NODE_LEAVES;
+}
+
+static void add_runs(struct flow *flow, GArray *edges)
+{
+	flow->flags[graph_entry(flow->code)] |= NODE_IS_LED_TO;
+	for (guint i = 0; i < graph_size(flow->code); i++) {
+		const struct graph_node *node = graph_node(flow->code, i);
+		bool is_led_to = flow->flags[i] & NODE_IS_LED_TO;
+		if (!is_led_to && !node->is_padding)
+			flow->flags[i] |= NODE_STARTS_UNSEEN;
+		if (node->runs_on && node->kind != INSTRUCTION_BRANCH &&
+		    !(flow->flags[i] & NODE_ENDS) && (is_led_to || !node->is_padding))
+			add_edge(flow, edges, i,
+				 graph_find(flow->code, node->address + node->size));
+	}
+}
+
+/* Code that nothing else leads to is a case of a switch whose table could not be read. */
+static void add_unread_cases(struct flow *flow, GArray *edges)
+{
+	for (guint i = 0; flow->has_unread_switch && i < graph_size(flow->code); i++) {
+		if (!(flow->flags[i] & NODE_STARTS_UNSEEN))
+			continue;
+		flow->flags[i] &= ~NODE_STARTS_UNSEEN;
+		for (guint jump = 0; jump < graph_size(flow->code); jump++)
+			if (graph_node(flow->code, jump)->indirection == INDIRECT_COMPUTED)
+				add_edge(flow, edges, jump, i);
+	}
+}
+
+static void search_in_depth(struct flow *flow, guint start, guint *edges_done, guint *clock)
+{
+	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(guint));
+	g_array_append_val(stack, start);
+	flow->finished[start] = NO_NODE;
+	while (stack->len) {
+		guint node = g_array_index(stack, guint, stack->len - 1);
+		struct nodes next = flow_successors(flow, node);
+		if (edges_done[node] == next.count) {
+			flow->finished[node] = ++*clock;
+			stack->len--;
+			continue;
 		}
-		g_array_append_val(flow->steps, step);
-		follows = one->kind != INSTRUCTION_JUMP && one->kind != INSTRUCTION_RETURN &&
-			  (traps_resume || !g_str_equal(one->mnemonic, "ud2"));
+		guint other = next.items[edges_done[node]++];
+		if (!flow->finished[other]) {
+			flow->finished[other] = NO_NODE;
+			g_array_append_val(stack, other);
+		}
 	}
-	return instructions;
 }
 
-static bool is_jumped_to(const struct flow *flow, const struct step *step)
+static void order_nodes(struct flow *flow)
 {
-	return step->first_source != NO_STEP || step->address == flow->entry;
+	guint size = graph_size(flow->code), clock = 0;
+	g_autofree guint *edges_done = g_new0(guint, size);
+	flow->finished = g_new0(guint, size);
+	search_in_depth(flow, graph_entry(flow->code), edges_done, &clock);
+	for (guint i = 0; i < size; i++)
+		if (!flow->finished[i])
+			search_in_depth(flow, i, edges_done, &clock);
 }
 
-static void link_jumps(struct flow *flow)
+static struct flow *flow_new(debug_info *info, const struct body *body)
 {
-	for (guint i = 0; i < flow->steps->len; i++)
-		g_hash_table_insert(flow->numbers, &step_at(flow, i)->address,
-				    GUINT_TO_POINTER(i + 1));
-	for (guint i = 0; i < flow->steps->len; i++) {
-		guint target = number_at(flow, step_at(flow, i)->target);
-		flow->calls += target == NO_STEP && step_at(flow, i)->target;
-		if (target == NO_STEP)
-			continue;
-		step_at(flow, i)->next_source = step_at(flow, target)->first_source;
-		step_at(flow, target)->first_source = i;
-	}
-	/* Padding leads on only if the instruction before it does. */
-	for (guint i = 1; i + 1 < flow->steps->len; i++) {
-		struct step *step = step_at(flow, i);
-		if (!step->is_padding || is_jumped_to(flow, step))
-			continue;
-		step_at(flow, i + 1)->follows &= step->follows;
-		step->callee = step_at(flow, i - 1)->callee;
-		step->callee_slot = step_at(flow, i - 1)->callee_slot;
-	}
+	struct flow *flow = g_new0(struct flow, 1);
+	flow->code = read_graph(info, body);
+	if (!flow->code)
+		return flow;
+	guint size = graph_size(flow->code);
+	flow->flags = g_new0(uint8_t, size);
+	mark_ending_calls(flow, &body->function, 0);
+	g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(struct link));
+	for (guint i = 0; i < size; i++)
+		add_jumps(flow, edges, i);
+	add_detours(flow, info, edges);
+	add_runs(flow, edges);
+	add_unread_cases(flow, edges);
+	flow->out = links_new(edges, size, false);
+	flow->in = links_new(edges, size, true);
+	order_nodes(flow);
+	return flow;
 }
 
 struct flow *flow_of(debug_info *info, struct body *body)
 {
-	if (!body->flow) {
-		struct flow *flow = body->flow = g_new(struct flow, 1);
-		*flow = (struct flow){ info,
-				       g_array_new(FALSE, FALSE, sizeof(struct step)),
-				       g_hash_table_new(g_int64_hash, g_int64_equal),
-				       g_array_new(FALSE, FALSE, sizeof(guint)),
-				       body_frame(body, 0)->entry,
-				       .is_usable = true };
-		struct list_entry range;
-		struct list_walk walk = die_ranges(&body->function);
-		for (unsigned i = 0; flow->is_usable && list_next(&walk, &range); i++)
-			flow->is_usable = i < PIECES_MOST && add_piece(flow, info, &range);
-		link_jumps(flow);
-	}
-	return body->flow->is_usable ? body->flow : NULL;
+	if (!body->flow)
+		body->flow = flow_new(info, body);
+	return body->flow->code ? body->flow : NULL;
 }
 
 void flow_free(struct flow *flow)
 {
 	if (!flow)
 		return;
-	g_hash_table_unref(flow->numbers);
-	g_array_unref(flow->steps);
-	g_array_unref(flow->indirect_jumps);
+	graph_free(flow->code);
+	links_clear(&flow->out);
+	links_clear(&flow->in);
+	g_free(flow->flags);
+	g_free(flow->finished);
 	g_free(flow);
+}
+
+const graph *flow_graph(const struct flow *flow)
+{
+	return flow->code;
+}
+
+static struct nodes ends_of(const struct links *links, guint node)
+{
+	return (struct nodes){ links->ends + links->firsts[node],
+			       links->firsts[node + 1] - links->firsts[node] };
+}
+
+struct nodes flow_successors(const struct flow *flow, guint node)
+{
+	return ends_of(&flow->out, node);
+}
+
+struct nodes flow_predecessors(const struct flow *flow, guint node)
+{
+	return ends_of(&flow->in, node);
+}
+
+bool flow_starts_unseen(const struct flow *flow, guint node)
+{
+	return flow->flags[node] & NODE_STARTS_UNSEEN;
+}
+
+bool flow_leaves_at(const struct flow *flow, guint node)
+{
+	return flow->flags[node] & NODE_LEAVES;
+}
+
+bool flow_goes_back(const struct flow *flow, guint from, guint to)
+{
+	return flow->finished[to] >= flow->finished[from];
 }
 
 /* x86 jumps end in their distance, of one byte or four. */
@@ -160,7 +293,7 @@ bool flow_may_jump_to(debug_info *info, const struct die *function, uint64_t sta
 		return true;
 	struct list_entry range;
 	struct list_walk walk = die_ranges(function);
-	for (unsigned i = 0; i < PIECES_MOST && list_next(&walk, &range); i++) {
+	for (unsigned i = 0; i < MAX_PIECES && list_next(&walk, &range); i++) {
 		uint64_t low = MAX(range.low, start);
 		struct bytes code = elf_file_bytes_at(debug_info_code(info), low);
 		code.size = MIN(code.size, range.high - low);
@@ -172,77 +305,56 @@ bool flow_may_jump_to(debug_info *info, const struct die *function, uint64_t sta
 
 guint flow_call_count(const struct flow *flow)
 {
-	return flow->calls;
+	guint count = 0;
+	for (guint i = 0; i < graph_size(flow->code); i++) {
+		const struct graph_node *node = graph_node(flow->code, i);
+		count +=
+			node->kind == INSTRUCTION_CALL || (node->target && flow_leaves_at(flow, i));
+	}
+	return count;
 }
 
 uint64_t flow_last_jump_back(const struct flow *flow, uint64_t address)
 {
-	guint number = number_at(flow, address);
-	guint last = number == NO_STEP ? NO_STEP : step_at(flow, number)->first_source;
-	return last != NO_STEP && last >= number ? step_at(flow, last)->address : 0;
-}
-
-GArray *flow_jumps_to(const struct flow *flow, uint64_t address)
-{
-	GArray *jumps = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	guint number = flow ? number_at(flow, address) : NO_STEP;
-	for (guint source = number == NO_STEP ? NO_STEP : step_at(flow, number)->first_source;
-	     source != NO_STEP; source = step_at(flow, source)->next_source)
-		g_array_append_val(jumps, step_at(flow, source)->address);
-	return jumps;
+	guint node = graph_find(flow->code, address);
+	struct nodes before = node == NO_NODE ? (struct nodes){ 0 } : flow_predecessors(flow, node);
+	uint64_t last = 0;
+	for (guint i = 0; i < before.count; i++)
+		if (before.items[i] >= node)
+			last = MAX(last, graph_node(flow->code, before.items[i])->address);
+	return last;
 }
 
 uint64_t flow_jump_target(const struct flow *flow, uint64_t address)
 {
-	guint number = number_at(flow, address);
-	return number != NO_STEP && step_at(flow, number)->always_jumps
-		       ? step_at(flow, number)->target
+	guint node = graph_find(flow->code, address);
+	return node != NO_NODE && graph_node(flow->code, node)->kind == INSTRUCTION_JUMP
+		       ? graph_node(flow->code, node)->target
 		       : 0;
-}
-
-static bool is_run_into(const struct flow *flow, guint number)
-{
-	if (!step_at(flow, number)->follows)
-		return false;
-	const struct step *before = step_at(flow, number - 1);
-	return (!before->callee && !before->callee_slot) ||
-	       !dead_ends_include(debug_info_dead_ends(flow->info), before->callee,
-				  before->callee_slot);
-}
-
-static void add_sources(const struct flow *flow, guint number, GArray *pending)
-{
-	const struct step *step = step_at(flow, number);
-	guint before = number - 1;
-	if (is_run_into(flow, number))
-		g_array_append_val(pending, before);
-	else if (!is_jumped_to(flow, step)) /* Then it is a case of a switch. */
-		g_array_append_vals(pending, flow->indirect_jumps->data, flow->indirect_jumps->len);
-	for (guint source = step->first_source; source != NO_STEP;
-	     source = step_at(flow, source)->next_source)
-		g_array_append_val(pending, source);
 }
 
 bool flow_walk_back(const struct flow *flow, uint64_t address,
 		    enum flow_verdict (*visit)(uint64_t address, void *data), void *data)
 {
-	guint start = number_at(flow, address);
-	if (start == NO_STEP)
+	guint start = graph_find(flow->code, address);
+	if (start == NO_NODE)
 		return false;
-	g_autofree bool *seen = g_new0(bool, flow->steps->len);
+	g_autofree bool *seen = g_new0(bool, graph_size(flow->code));
 	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint));
-	bool reached_entry = address == flow->entry;
-	add_sources(flow, start, pending);
+	bool reached_entry = start == graph_entry(flow->code);
+	struct nodes before = flow_predecessors(flow, start);
+	g_array_append_vals(pending, before.items, before.count);
 	while (pending->len) {
-		guint number = g_array_index(pending, guint, pending->len - 1);
+		guint node = g_array_index(pending, guint, pending->len - 1);
 		g_array_set_size(pending, pending->len - 1);
-		if (seen[number])
+		if (seen[node])
 			continue;
-		seen[number] = true;
-		if (visit(step_at(flow, number)->address, data) == FLOW_STOP)
+		seen[node] = true;
+		if (visit(graph_node(flow->code, node)->address, data) == FLOW_STOP)
 			continue;
-		reached_entry |= step_at(flow, number)->address == flow->entry;
-		add_sources(flow, number, pending);
+		reached_entry |= node == graph_entry(flow->code);
+		before = flow_predecessors(flow, node);
+		g_array_append_vals(pending, before.items, before.count);
 	}
 	return reached_entry;
 }

@@ -13,6 +13,10 @@ static int compare_sites(const void *left, const void *right)
 	const struct site *b = right;
 	if (a->address != b->address)
 		return a->address < b->address ? -1 : 1;
+	if (a->moved_to != b->moved_to)
+		return a->moved_to < b->moved_to ? -1 : 1;
+	if (a->condition.test != b->condition.test)
+		return a->condition.test < b->condition.test ? -1 : 1;
 	if (a->view != b->view)
 		return a->view < b->view ? -1 : 1;
 	return (a->frame.offset > b->frame.offset) - (a->frame.offset < b->frame.offset);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/condition.h"
+#include "code/effects.h"
 #include "code/fragment.h"
 #include "dwarf/debug_info.h"
 #include "dwarf/lists.h"
@@ -22,6 +23,14 @@ struct site {
 	struct source_position position;
 	struct condition condition; /* At a branch: a hit counts only if this holds. */
 	bool is_shared;		    /* The paths of other lines or functions come here too. */
+	/*
+	 * A probe may have to sit a little before or after `address`, where the variables are
+	 * looked up. Then this is its place, and `changes` has what may be overwritten between the
+	 * two.
+	 */
+	uint64_t moved_to;
+	struct changes changes;
+	bool lacks_values; /* The line has no code here, so the debug info has no moment for it. */
 };
 
 GArray *site_array_new(void);
@@ -37,6 +46,12 @@ bool site_at_entry(debug_info *info, const struct die *function, const struct di
 static inline bool site_is_inlined(const struct site *site)
 {
 	return site->frame.unit && !die_equal(&site->frame, &site->function);
+}
+
+/* Where the probe goes. */
+static inline uint64_t site_place(const struct site *site)
+{
+	return site->moved_to ? site->moved_to : site->address;
 }
 
 static inline bool site_is_assembly(const struct site *site)

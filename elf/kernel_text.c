@@ -355,3 +355,24 @@ bool kernel_text_is_per_cpu(kernel_text *text, uint64_t address)
 {
 	return range_has(section_range(text, ".data..percpu"), address);
 }
+
+/* In both tables, the distance to the target follows that to the site. */
+GArray *kernel_text_detours(kernel_text *text, uint64_t first, uint64_t last)
+{
+	static const enum table_kind kinds[] = { TABLE_JUMP_LABELS, TABLE_FIXUPS };
+	GArray *detours = g_array_new(FALSE, FALSE, sizeof(struct detour));
+	for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
+		const struct site_table *sites = table_of(text, kinds[kind]);
+		struct site_table targets = *sites;
+		for (size_t i = 0, count = site_table_count(sites); i < count; i++) {
+			uint64_t from = site_table_get(sites, i);
+			if (from < first || from > last)
+				continue;
+			targets.bytes.data = sites->bytes.data + sizeof(uint32_t);
+			targets.address = sites->address + sizeof(uint32_t);
+			struct detour detour = { from, site_table_get(&targets, i) };
+			g_array_append_val(detours, detour);
+		}
+	}
+	return detours;
+}

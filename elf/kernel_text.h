@@ -46,6 +46,14 @@ enum kernel_phase kernel_text_phase(kernel_text *text, uint64_t address);
 /* Whether the variable at @address is the template of a per-CPU one. */
 bool kernel_text_is_per_cpu(kernel_text *text, uint64_t address);
 
+/* A jump that the code does not show: that of a jump label, or to the fixup of a fault. */
+struct detour {
+	uint64_t from, to;
+};
+
+/* Those (struct detour) that start from @first to @last. A program has none. */
+GArray *kernel_text_detours(kernel_text *text, uint64_t first, uint64_t last);
+
 /* Completes "cannot probe X: ...". */
 const char *kprobe_refusal_reason(enum kprobe_refusal refusal);
 /* A sentence with the next step. */

@@ -2,11 +2,10 @@
 
 #include <string.h>
 
+/* A linker may keep a string only as the end of a longer one. */
 static bool has_string(struct bytes strings, const char *name)
 {
-	g_autofree char *whole = g_strconcat(" ", name, NULL);
-	*whole = '\0';
-	return strings.size && memmem(strings.data, strings.size, whole, strlen(name) + 2);
+	return strings.size && memmem(strings.data, strings.size, name, strlen(name) + 1);
 }
 
 /* The DWARF of every module describes struct module, whose members show the layout. */

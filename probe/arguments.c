@@ -84,7 +84,8 @@ static bool add_value(struct adder *adder, const struct receiver *receiver,
 {
 	struct argument_job *job = adder->job;
 	struct walker walker = { job->target, receiver->site };
-	struct fetch_place place = { job->target, receiver->planned->address, receiver->moment };
+	struct fetch_place place = { job->target, receiver->planned->address, receiver->moment,
+				     receiver->site->changes };
 	struct recipe_request how = { request->argument->type, request->argument->user,
 				      job->options };
 	g_auto(recipe) result = { 0 };
@@ -185,6 +186,9 @@ static unsigned add_variable(struct adder *adder, const struct request *request,
 	struct object object;
 	if (!visible_find(&adder->scope, name, &object, why))
 		return 0;
+	if (job->main.site->lacks_values)
+		return failure_set(why, "moved",
+				   "is unknown: the line has no code of its own there");
 	const struct local *local = visible_local(&adder->scope, name);
 	if (object.is_local && local && local->is_later && request->is_named && !job->is_return &&
 	    object.location.pieces[0].kind == PIECE_MEMORY &&

@@ -5,16 +5,17 @@
 #include "dwarf/line_sites.h"
 #include "probe/arguments.h"
 #include "probe/resolve.h"
+#include "probe/source_text.h"
 
 bool argument_is_readable(target *opened, const struct site *site,
 			  const struct probe_argument *argument, failure *why)
 {
 	static const struct plan_options options;
-	probe_def *def = target_place(opened, site->address, NULL);
+	probe_def *def = target_place(opened, site_place(site), NULL);
 	g_autoptr(probe_plan) plan = probe_plan_new_empty();
 	struct plan_site *planned = plan_site_new(
 		def ? def : probe_def_new(target_is_program(opened) ? PROBE_USER : PROBE_KERNEL),
-		ROLE_INSIDE, site->address);
+		ROLE_INSIDE, site_place(site));
 	probe_plan_add(plan, planned);
 	struct argument_job job = { opened, &options, plan, { planned, site }, .is_trial = true };
 	probe_spec spec = { .arguments = (struct probe_argument *)argument, .argument_count = 1 };
@@ -31,7 +32,8 @@ static bool is_readable_at_line(target *opened, const line_source *source, unsig
 				const struct probe_argument *argument, failure *telling)
 {
 	g_autoptr(GArray) sites = site_array_new();
-	line_sites_add(opened->debug, source, line, sites);
+	struct line_query query = line_query_of(opened, false);
+	line_sites_add(&query, source, line, sites);
 	for (guint i = 0; i < sites->len; i++) {
 		struct site *site = &g_array_index(sites, struct site, i);
 		g_auto(failure) why = { 0 };
@@ -68,8 +70,9 @@ void hint_readable_lines(target *opened, const struct site *site,
 	if (!sources->len)
 		return;
 	const line_source *source = sources->pdata[0];
-	g_autoptr(GArray) lines =
-		line_source_lines(opened->debug, source, source->declared, G_MAXINT);
+	struct line_query query = line_query_of(opened, false);
+	g_autoptr(GArray) lines = line_source_lines(&query, source, source->declared, G_MAXINT,
+						    &(struct line_filter){ 0 });
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_auto(failure) telling = { 0 };
 	const unsigned *all = (const void *)lines->data;

@@ -79,5 +79,6 @@ bool failure_depends_on_place(const char *code)
 		if (g_str_equal(absences[i].code, code))
 			return absences[i].depends_on_place;
 	return g_str_equal(code, "out-of-scope") || g_str_equal(code, "not-declared") ||
-	       g_str_equal(code, "shadowed") || g_str_equal(code, "no-scope");
+	       g_str_equal(code, "shadowed") || g_str_equal(code, "no-scope") ||
+	       g_str_equal(code, "moved");
 }

@@ -7,9 +7,18 @@ static int64_t signed_offset(const struct fetch_place *place, uint64_t offset)
 	return place->target->arch->address_size == 4 ? (int32_t)offset : (int64_t)offset;
 }
 
+static char *refuse_changed(failure *why)
+{
+	failure_set(why, "moved",
+		    "may still change: the probe has to sit before the line, to see no other path");
+	return NULL;
+}
+
 static char *register_text(const struct fetch_place *place, unsigned reg, failure *why)
 {
 	const struct arch *arch = place->target->arch;
+	if (reg != arch->instruction_pointer && place->changes.registers >> reg & 1)
+		return refuse_changed(why);
 	if (place->moment == MOMENT_RETURN && reg == arch->result_registers[0])
 		return g_strdup("$retval");
 	if (place->moment != MOMENT_SAVED_ENTRY)
@@ -76,6 +85,8 @@ static char *data_text(struct fetch_place *place, uint64_t address, failure *why
 char *fetch_text_of_memory(struct fetch_place *place, const struct value *address, bool user,
 			   failure *why)
 {
+	if (place->changes.memory)
+		return refuse_changed(why);
 	if (address->loads && place->target->arch->address_size < sizeof(long)) {
 		failure_set(
 			why, "pointer-width",

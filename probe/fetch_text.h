@@ -14,8 +14,9 @@ struct fetch_place {
 	target *target;
 	uint64_t address;
 	enum moment moment;
-	const char *external;  /* As in struct object. */
-	bool used_file_offset; /* Set when a fetch has @+OFF in it. */
+	struct changes changes; /* A fetch must read none of it; see struct site. */
+	const char *external;	/* As in struct object. */
+	bool used_file_offset;	/* Set when a fetch has @+OFF in it. */
 };
 
 /* The code that a failure has if the entry saved nothing to read the value from. */

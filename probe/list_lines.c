@@ -22,7 +22,7 @@ static bool site_can_be_probed(const struct site *site, void *data)
 	const struct line_check *check = data;
 	if (check->options->no_inlines && !die_equal(&site->frame, &site->function))
 		return false;
-	return site_is_allowed(check->opened, site->address, check->options, NULL);
+	return site_is_allowed(check->opened, site_place(site), check->options, NULL);
 }
 
 static bool add_listing(target *opened, const line_range *range, const line_source *source,
@@ -55,9 +55,12 @@ static bool add_listing(target *opened, const line_range *range, const line_sour
 	if (listing->first > listing->last)
 		return error_set(error, ERROR_NOT_FOUND, "%s ends at its line %u", range->function,
 				 listing->last - source->declared);
-	listing->probeable = line_source_usable_lines(opened->debug, source, listing->first,
-						      listing->last, site_can_be_probed,
-						      &(struct line_check){ opened, options });
+	struct line_query query = line_query_of(opened, options->conditions);
+	query.no_inlines = options->no_inlines;
+	struct line_filter wanted = { options->shared, site_can_be_probed,
+				      &(struct line_check){ opened, options } };
+	listing->probeable =
+		line_source_lines(&query, source, listing->first, listing->last, &wanted);
 	return true;
 }
 

@@ -131,9 +131,12 @@ GPtrArray *variable_listings_new(target *opened, const struct variable_query *qu
 	if ((query->externs || query->ranges) &&
 	    !resolve_need_debug(opened, query->externs ? "--externs" : "--range", error))
 		return NULL;
-	g_autoptr(GArray) sites = resolve_point(
-		opened, query->point,
-		&(struct resolve_options){ options->no_inlines, options->force }, error);
+	/* A line that only a temporary probe can have is worth a listing too. */
+	struct resolve_options resolving = { options->no_inlines, options->force,
+					     .shared = options->shared };
+	g_autoptr(GArray) sites = resolve_point(opened, query->point, &resolving, NULL);
+	resolving.conditions = true;
+	sites = sites ? sites : resolve_point(opened, query->point, &resolving, error);
 	if (!sites || !sites_are_few_enough(query->point, sites->len, options, error))
 		return NULL;
 	g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func(variable_listing_free);
@@ -147,7 +150,7 @@ GPtrArray *variable_listings_new(target *opened, const struct variable_query *qu
 		}
 		g_auto(visible) scope = { 0 };
 		visible_init(&scope, opened, site);
-		if (!site_is_allowed(opened, site->address, options, &why) ||
+		if (!site_is_usable(opened, site, options, &why) ||
 		    (!site->function.unit && !visible_check_known(&scope, &why)))
 			continue;
 		struct variable_listing *listing = g_new(struct variable_listing, 1);

@@ -104,7 +104,9 @@ struct plan_site {
 	enum site_role role;
 	uint64_t address;	   /* At link time. */
 	uint64_t function_address; /* Of the out-of-line function. Pairs entries with returns. */
-	uint32_t view;		   /* GCC's location view, or UINT32_MAX. */
+	uint64_t values_at; /* Where the variables were looked up, if the probe sits beside that; or
+			       0. */
+	uint32_t view;	    /* GCC's location view, or UINT32_MAX. */
 	struct condition condition;
 	bool is_shared;
 	enum call_step step;

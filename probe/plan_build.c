@@ -8,6 +8,10 @@
 #include "probe/plan_returns.h"
 #include "probe/resolve.h"
 
+enum {
+	COPIES_FOR_ONE_LEFT_OUT = 20
+};
+
 static void hint_lines(const char *hint, GError **error)
 {
 	g_auto(GStrv) lines = hint ? g_strsplit(hint, "\n", 0) : NULL;
@@ -84,12 +88,19 @@ static bool check_has_sites(const probe_plan *plan, GError **error)
 	return false;
 }
 
-/* Without a site that is shared, the others would give a count that is too low. */
+/*
+ * Without a site that is shared, the others would give a count that is too low. Of a function with
+ * very many inlined copies, a few may be left out, as are those that the kernel would refuse.
+ */
 static bool check_whole(const probe_plan *plan, GError **error)
 {
+	guint copies = 0;
 	for (guint i = 0; i < plan->left_out->len; i++) {
 		const struct plan_site *site = plan->left_out->pdata[i];
-		if (g_str_equal(omission_at(site, 0)->code, "shared"))
+		if (!g_str_equal(omission_at(site, 0)->code, "shared"))
+			continue;
+		if (site->role != ROLE_ENTRY || !site->inlined->len ||
+		    ++copies * COPIES_FOR_ONE_LEFT_OUT > plan->sites->len)
 			return refuse_omission(site, omission_at(site, 0), error);
 	}
 	return true;

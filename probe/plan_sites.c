@@ -3,8 +3,7 @@
 #include "base/error.h"
 #include "dwarf/entry_sites.h"
 #include "dwarf/folding.h"
-#include "dwarf/join.h"
-#include "dwarf/loop_head.h"
+#include "dwarf/placing.h"
 #include "probe/arguments.h"
 #include "probe/resolve.h"
 #include "tracefs/name.h"
@@ -33,17 +32,18 @@ static const char *shorten(const char *path, const struct unit *unit)
 
 struct plan_site *plan_site_at(target *opened, const struct site *site, enum site_role role)
 {
-	struct plan_site *planned = plan_site_new(NULL, role, site->address);
-	const struct symbol *symbol = symbol_table_at(opened->symbols, site->address);
+	struct plan_site *planned = plan_site_new(NULL, role, site_place(site));
+	const struct symbol *symbol = symbol_table_at(opened->symbols, planned->address);
 	uint32_t view;
 	if (symbol) {
 		planned->symbol = g_strdup(symbol_name(opened->symbols, symbol));
-		planned->symbol_offset = site->address - symbol->address;
+		planned->symbol_offset = planned->address - symbol->address;
 		planned->function_address = symbol->address;
 	}
 	if (site->function.unit && folding_has_code(&site->function))
 		die_entry(&site->function, &planned->function_address, &view);
 	planned->view = site->view;
+	planned->values_at = site->moved_to ? site->address : 0;
 	planned->condition = site->condition;
 	planned->is_shared = site->is_shared;
 	planned->function = site_function_name(opened, site);
@@ -72,6 +72,11 @@ bool site_is_allowed(target *opened, uint64_t address, const struct plan_options
 		const char *reason =
 			bytes.size ? instruction_uprobe_refusal(opened->arch->machine, bytes)
 				   : NULL;
+		if (nop_endangers_red_zone(opened->image->code, opened->symbols, address))
+			return refuse(
+				why, "red-zone",
+				"on some kernels, a probe on this NOP would overwrite the function's variables",
+				"Probe the instruction before or after it.");
 		return !reason ||
 		       refuse(why, "instruction", reason, "Probe the line before or after it.");
 	}
@@ -87,6 +92,15 @@ bool site_is_allowed(target *opened, uint64_t address, const struct plan_options
 			      "it is init code, which was freed when the module had loaded",
 			      "Unload the module, add the probe, and load the module again.");
 	return true;
+}
+
+bool site_is_usable(target *opened, const struct site *site, const struct plan_options *options,
+		    failure *why)
+{
+	if (site->is_shared && !options->shared)
+		return refuse(why, "shared", "other paths come to where this copy starts",
+			      "To probe it anyway, with a count that may be wrong, add --shared.");
+	return site_is_allowed(opened, site_place(site), options, why);
 }
 
 bool sites_are_few_enough(const struct probe_point *point, guint count,
@@ -179,7 +193,9 @@ struct plan_site *planner_place(const struct planner *planner, const struct site
 	if (address != planned->address)
 		move_site(planner->target->symbols, planned, address);
 	g_auto(failure) why = { 0 };
-	if (site_is_allowed(planner->target, address, planner->options, &why))
+	if (address == site_place(site)
+		    ? site_is_usable(planner->target, site, planner->options, &why)
+		    : site_is_allowed(planner->target, address, planner->options, &why))
 		define_site(planner, planned);
 	else
 		plan_site_omit(planned, NULL, why.code, why.reason)->hint =
@@ -223,31 +239,16 @@ void planner_settle(const struct planner *planner, struct site *site)
 			site_skip_prologue(planner->target->debug, site);
 }
 
-static void note_extra_hits(const struct planner *planner, const struct plan_site *planned,
-			    const struct site *site)
-{
-	const char *what;
-	if (site_precedes_its_loop(planner->target->debug, site))
-		what = "is at the first instruction of a loop, so it may fire on each pass, with stale values";
-	else if (site_precedes_a_join(planner->target->debug, site))
-		what = "has no code before other paths join it, so it may fire for them too, with wrong values. Probe a line before it";
-	else
-		return;
-	g_autofree char *where = plan_site_describe(planned);
-	probe_plan_note(planner->plan, "%s %s.", where, what);
-}
-
 void planner_add_site(const struct planner *planner, struct site site)
 {
 	planner_settle(planner, &site);
-	struct plan_site *planned = planner_place(
-		planner, &site, site.kind == SITE_ENTRY ? ROLE_ENTRY : ROLE_INSIDE, site.address);
+	struct plan_site *planned =
+		planner_place(planner, &site, site.kind == SITE_ENTRY ? ROLE_ENTRY : ROLE_INSIDE,
+			      site_place(&site));
 	struct argument_job job = {
 		planner->target, planner->options, planner->plan, { planned, &site }
 	};
-	if (planned->def) {
+	if (planned->def)
 		arguments_add(&job, planner->spec, planner->read);
-		note_extra_hits(planner, planned, &site);
-	}
 	probe_plan_add(planner->plan, planned);
 }

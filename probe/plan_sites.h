@@ -19,6 +19,9 @@ struct planner {
 /* Whether the kernel would take a probe at @address. @why may be NULL. */
 bool site_is_allowed(target *opened, uint64_t address, const struct plan_options *options,
 		     failure *why);
+/* The same for the place of @site, which must be exact too unless the options say otherwise. */
+bool site_is_usable(target *opened, const struct site *site, const struct plan_options *options,
+		    failure *why);
 bool sites_are_few_enough(const struct probe_point *point, guint count,
 			  const struct plan_options *options, GError **error);
 

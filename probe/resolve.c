@@ -149,26 +149,30 @@ static bool drop_inlined(GArray *sites, const struct probe_point *point, GError 
 	return error_hint(error, "Leave out --no-inlines.");
 }
 
-static GArray *resolve_as_typed(target *opened, const struct probe_point *point, bool force,
-				GError **error)
+static GArray *resolve_as_typed(target *opened, const struct probe_point *point,
+				const struct resolve_options *options, GError **error)
 {
 	if (point->kind == POINT_ADDRESS)
-		return resolve_address(opened, point, force, error);
+		return resolve_address(opened, point, options->force, error);
 	if (point->position == POSITION_LINE || point->position == POSITION_LAZY)
-		return resolve_lines(opened, point, error);
+		return resolve_lines(opened, point, options, error);
 	struct function_query query = { point->function, point->pattern, point->file };
-	return resolve_function(opened, &query, error);
+	GArray *sites = resolve_function(opened, &query, error);
+	if (sites && point->position != POSITION_OFFSET && point->position != POSITION_RETURN)
+		resolve_inlined_entries(opened, options, sites);
+	return sites;
 }
 
 GArray *resolve_point(target *opened, const struct probe_point *point,
 		      const struct resolve_options *options, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
-	g_autoptr(GArray) sites = resolve_as_typed(opened, point, options->force, &cause);
+	g_autoptr(GArray) sites = resolve_as_typed(opened, point, options, error ? &cause : NULL);
 	if (!sites && point->alternative)
-		sites = resolve_as_typed(opened, point->alternative, options->force, NULL);
+		sites = resolve_as_typed(opened, point->alternative, options, NULL);
 	if (!sites) {
-		g_propagate_error(error, g_steal_pointer(&cause));
+		if (error)
+			*error = g_steal_pointer(&cause);
 		return NULL;
 	}
 	if (options->no_inlines && point->kind != POINT_ADDRESS &&

@@ -21,7 +21,10 @@ GArray *resolve_function(target *opened, const struct function_query *query, GEr
 /* All that DWARF has of them, for their lines. */
 GArray *resolve_instances(target *opened, const struct function_query *query, GError **error);
 /* The sites of a line or a lazy pattern. */
-GArray *resolve_lines(target *opened, const struct probe_point *point, GError **error);
+GArray *resolve_lines(target *opened, const struct probe_point *point,
+		      const struct resolve_options *options, GError **error);
+/* Moves the entries among @sites that are inlined at a join; see dwarf/inlined_entries.h. */
+void resolve_inlined_entries(target *opened, const struct resolve_options *options, GArray *sites);
 /* The line_sources of the file @typed. */
 GPtrArray *resolve_file(target *opened, const char *typed, unsigned first, unsigned last,
 			GError **error);

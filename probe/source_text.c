@@ -57,6 +57,29 @@ void source_text_free(source_text *text)
 	g_free(text);
 }
 
+static const GPtrArray *read_lines(void *data, const char *path, const struct unit *unit)
+{
+	target *opened = data;
+	if (!opened->source_texts)
+		opened->source_texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							     (GDestroyNotify)source_text_free);
+	source_text *text;
+	if (!g_hash_table_lookup_extended(opened->source_texts, path, NULL, (void **)&text)) {
+		struct search search = opened->search;
+		search.local_only = true;
+		g_autofree char *found =
+			image_find_source(opened->image, &search, path, unit->directory, NULL);
+		text = found ? source_text_load(found, NULL) : NULL;
+		g_hash_table_insert(opened->source_texts, g_strdup(path), text);
+	}
+	return text ? text->lines : NULL;
+}
+
+struct line_query line_query_of(target *opened, bool conditions)
+{
+	return (struct line_query){ opened->debug, { read_lines, opened }, conditions };
+}
+
 unsigned source_text_function_end(const source_text *text, debug_info *info,
 				  const line_source *source)
 {

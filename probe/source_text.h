@@ -20,6 +20,10 @@ source_text *source_text_read(target *opened, const line_source *source, GError 
 void source_text_free(source_text *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(source_text, source_text_free)
 
+/* A search for lines in @opened, which must have DWARF. It reads the source that is on this
+ * machine. */
+struct line_query line_query_of(target *opened, bool conditions);
+
 /* The last line of the function of @source: that of its code, and then up to its closing brace. */
 unsigned source_text_function_end(const source_text *text, debug_info *info,
 				  const line_source *source);

@@ -148,6 +148,7 @@ void target_free(target *opened)
 	debug_info_free(opened->debug);
 	g_clear_pointer(&opened->image, image_free);
 	g_clear_pointer(&opened->per_cpu_lines, g_hash_table_unref);
+	g_clear_pointer(&opened->source_texts, g_hash_table_unref);
 	g_free(opened);
 }
 

@@ -29,6 +29,7 @@ typedef struct target {
 	kernel_btf *btf;
 	kernel_btf *base_btf;
 	GHashTable *per_cpu_lines;
+	GHashTable *source_texts;
 	bool btf_tried;
 	bool kallsyms_tried;
 } target;

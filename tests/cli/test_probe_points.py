@@ -1,5 +1,4 @@
 """Where kp probe puts a probe in a program, judged by nm, objdump, readelf and perf."""
-import json
 import re
 
 import pytest
@@ -167,26 +166,3 @@ def test_event_name_has_no_clone_suffix(kp, program):
 def test_return_probe_on_a_function_that_is_only_inlined(kp, program):
     result = kp("probe", "-x", program, "-D", "inlined%return", status=1)
     assert result.stdout == "" and "inline" in result.stderr
-
-
-def test_what_stands_at_the_head_of_a_loop_gets_a_warning(kp, compile):
-    def warning(point, flags="-Os -g"):
-        return "each pass" in kp("probe", "-x", compile("loop_head.c", flags), "-D", point).stderr
-
-    before, inside = (f"loop_head.c:{line_of('loop_head.c', text)}"
-                      for text in ("before the loop", "in the loop"))
-    assert warning(before) and not warning(inside) and not warning(before, "-O0 -g")
-
-
-@pytest.mark.parametrize("text, flags, hits", [
-    ("at the join", "-Os", 2), ("before the join", "-Os", 1), ("at the join", "-O2", 1),
-    ("at the join", "-O0", 1)])
-def test_a_site_that_other_paths_join_gets_a_warning(kp, compile, text, flags, hits):
-    """The program passes each of these lines once."""
-    program = compile("join.c", f"{flags} -g -no-pie")
-    request = "probe", "-x", program, "-D", f"join.c:{line_of('join.c', text)} item"
-    [site] = json.loads(kp(*request, "--json").stdout)["probes"][0]["sites"]
-    stops = run("gdb", "-nx", "-batch", "-ex", f'dprintf *{site["address"]},"hit\\n"', "-ex", "run",
-                program).stdout.splitlines().count("hit")
-    assert stops == hits
-    assert ("other paths" in kp(*request).stderr) == (hits > 1)

@@ -1,7 +1,9 @@
 """The programs of tests/fixtures/programs, built in each way that kp supports."""
+import re
 import shutil
 from collections import defaultdict
 
+from . import FIXTURES
 from .probes import trace
 from .process import run
 
@@ -80,3 +82,10 @@ def values_by_event(guest, command):
     for hit in trace(guest, command):
         found[hit.event].append(hit.values)
     return found
+
+
+def stated_runs(source):
+    """For each line of a fixture that says /* runs N times */, its FILE:LINE and N."""
+    lines = (FIXTURES / source).read_text().split("\n")
+    return {f"{FIXTURES / source}:{number}": int(found[1]) for number, line in enumerate(lines, 1)
+            if (found := re.search(r"runs (\d+) times", line))}

@@ -10,7 +10,7 @@ from harness import ROOT
 from harness.process import run
 
 from . import readelf
-from .plan import address_of, resolve, warns_of_extra_hits
+from .plan import address_of, resolve
 from .tally import Tally
 
 SEED = 4
@@ -30,8 +30,8 @@ def ask_gdb(program, **job):
 
 
 def sites_of(answer):
-    return [site | {"spec": answer["spec"], "is_warned": warns_of_extra_hits(answer)}
-            for site in answer["sites"]]
+    """gdb cannot judge a probe that sits beside the place where its variables were looked up."""
+    return [site | {"spec": answer["spec"]} for site in answer["sites"] if "values_at" not in site]
 
 
 def note_next_statements(sites, rows):
@@ -67,6 +67,8 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
             tally.note("lines: accepted")
             sites += sites_of(answer)
             firsts[line] = answer["sites"][0]
+        elif "kp trace, kp stat and kp record can" in answer["error"]:
+            tally.note("lines: accepted by temporary probes alone")
         else:
             tally.note("lines: refused", f"{line}: {answer['error']}")
     accesses = ask_gdb(program, task="suggest", seed=SEED, sites=list(firsts.values()))
@@ -90,8 +92,7 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
 def summary(tally):
     wrong = tally.total("wrong")
     return (f"{wrong} wrong of {tally.total('values') + wrong} values "
-            f"({tally.total('values: as readelf')} judged by readelf), and "
-            f"{tally.total('warned')} at sites that kp warns of; "
+            f"({tally.total('values: as readelf')} judged by readelf); "
             f"{tally.share('scalars: reached by a fetch', 'scalars'):.1f}% of "
             f"{tally.total('scalars')} scalars, {tally.share('scalars: reached', 'scalars'):.1f}% "
             f"with kp trace; {tally.share('lines: accepted', 'lines'):.2f}% of "

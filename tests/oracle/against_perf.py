@@ -71,7 +71,8 @@ class Comparison:
         return int(site["address"], 16)
 
     def compare_definitions(self, spec):
-        theirs, [ours] = self.perf("-D", spec), resolve(self.kp, self.target, [spec])
+        as_perf = ["--uretprobe"] * ("%return" in spec and self.option == "-x")
+        theirs, [ours] = self.perf("-D", spec), resolve(self.kp, self.target, [spec], *as_perf)
         if theirs.status or not theirs.lines:
             yield from failure_kinds(theirs, ours) if ours["sites"] else ()
             return

@@ -3,7 +3,7 @@ import random
 
 from harness.probes import symbols
 
-from .plan import address_of, in_parallel, resolve
+from .plan import in_parallel, resolve
 from .tally import Tally
 from .whole_kernel import batches
 
@@ -25,6 +25,8 @@ class Listings:
         for answer in resolve(self.kp, self.target, specs):
             if answer["sites"]:
                 self.tally.note(f"{kind}: can be probed")
+            elif kind == "-F name" and "add --shared" in answer["error"]:
+                self.tally.note(f"{kind}: can be probed with --shared")
             else:
                 self.tally.note(f"fault: {kind} cannot be probed",
                                 f"{answer['spec']}: {answer['error']}")
@@ -79,8 +81,9 @@ def check_index(kp, option, path, walk, count=None):
     groups = list(batches({name: len(walked[name]) for name in sample(walked, count)}))
 
     def work(names):
-        return [{address_of(site): site["line"] for site in answer["sites"] + answer["left_out"]}
-                for answer in resolve(kp, (option, path), names)]
+        return [{int(site.get("values_at", site["address"]), 16): site
+                 for site in answer["sites"] + answer["left_out"]}
+                for answer in resolve(kp, (option, path), names, "--shared")]
 
     for names, answers in zip(groups, in_parallel(work, groups)):
         for name, ours in zip(names, answers):
@@ -94,12 +97,15 @@ def check_index(kp, option, path, walk, count=None):
                 else:
                     tally.note(f"fault: {kind} missing", f"{name} at {address:#x}")
             for address in ours.keys() - {address for address, _ in walked[name]}:
-                extra[f"{address:x}", str(ours[address])] = name, address in starts
+                extra[f"{address:x}", str(ours[address]["line"])] = (
+                    name, address in starts, ours[address]["view"] is None)
 
     marked = {(address, line) for address, line, _ in walk.rows("lines", path)
               if (address, line) in extra}
-    for place, (name, is_symbol) in extra.items():
+    for place, (name, is_symbol, is_on_the_way) in extra.items():
         tally.note("more: a further entry that the line table marks" if place in marked
-                   else "more: a symbol of that name" if is_symbol else "fault: not in the walk",
+                   else "more: a symbol of that name" if is_symbol
+                   else "more: the way into a copy whose entry is shared" if is_on_the_way
+                   else "fault: not in the walk",
                    f"{name} at 0x{place[0]}")
     return tally

@@ -139,8 +139,7 @@ class Stop:
         if ours is None and theirs is None:
             verdict = "values: bad pointer for both"
         elif ours is None:
-            verdict = ("warned: faults on a path that bypasses the line"
-                       if self.site.get("is_warned") else "wrong: faults")
+            verdict = "wrong: faults"
         elif (outer := self.hidden_global(name, theirs)) and same(
                 ours, bits, stopped.printed(outer.value, steps)):
             verdict = "values: as gdb"

@@ -7,7 +7,7 @@ from harness.process import run
 from . import readelf
 from .against_gdb import ask_gdb, note_next_statements
 from .generator import Program
-from .plan import resolve, warns_of_extra_hits
+from .plan import resolve
 
 
 class Trial:
@@ -51,7 +51,6 @@ class Trial:
                  for number, each in self.checkpoints.items()]
         answers = dict(zip(self.checkpoints, resolve(kp, target, specs)))
         self.sites = {number: answer["sites"] for number, answer in answers.items()}
-        self.warned = {number for number, answer in answers.items() if warns_of_extra_hits(answer)}
 
     @property
     def definitions(self):
@@ -81,8 +80,6 @@ class Trial:
                     or checkpoint.kind in ("entry", "return") and not inlined)
         if hits == passes:
             tally.note("counts: exact")
-        elif hits > passes and number in self.warned:
-            tally.note("counts: too high, with kp's warning")
         else:
             tally.note("wrong: count" if promised else "counts: blurred by the optimizer",
                        f"{self.title}: {checkpoint.point}: {hits} hits for {passes} passes")

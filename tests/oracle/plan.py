@@ -28,7 +28,3 @@ def in_parallel(work, items):
     """Threads do: the time goes into compilers, gdb, perf and kp."""
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         yield from pool.map(work, items)
-
-
-def warns_of_extra_hits(answer):
-    return any("so it may fire" in note for note in answer.get("notes", ()))

@@ -89,7 +89,8 @@ def test_meson_with_any_prefix_and_no_optional_part(minimal_build, files, guest,
     prefix = minimal_build / "any prefix"
     hidden = [ROOT, minimal_build / "build"]
     result = guest.run(without(hidden, f"PATH='{prefix}/bin':/usr/bin; kp --version; {MAIN_JOB}"))
-    assert "+" not in result.lines[1] and result.lines[2:] == ["handled 11", "handled 22"]
+    assert result.lines[1:] == ["Features: -bpf +capstone -debuginfod -man", "handled 11",
+                                "handled 22"]
 
     def refusal(*args, **environment):
         return Kp(prefix / "bin/kp", tmp_path, tmp_path)(*args, env=environment, status=1).stderr

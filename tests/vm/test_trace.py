@@ -82,7 +82,8 @@ def test_names_are_those_that_were_typed(guest, hits):
 @one_kernel
 def test_says_what_it_could_not_see(guest, compile):
     program = compile("traced.c", "-O2 -g")
-    result = guest.run(f"kp trace -x {program} 'note value' descend%return -- {program} 99")
+    result = guest.run(f"kp trace -x {program} 'note value' descend%return --uretprobe "
+                       f"-- {program} 99")
     assert bodies(result.stdout) == ["note: value=6", "note: value=(unavailable)"] + [
         f"descend%return: depth={depth} ret={depth}" for depth in range(36, 100)]
     assert "missed 36 returns" in result.stderr
