@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "dwarf/call_frames.h"
 #include "events/probed_files.h"
+#include "probe/go_calls.h"
 #include "probe/traced_plan.h"
 #include "tracefs/check.h"
 #include "tracefs/probes.h"
@@ -21,7 +22,7 @@ static void find_frame(struct watched_site *watched, target *opened, const struc
 	if (watched->def->is_return) {
 		watched->frame_register = arch->address_size == sizeof(uint64_t) ? "sp" : NULL;
 	} else if (watched->is_function_entry || plan_site_ends_call(site) || site->step ||
-		   site->is_at_call) {
+		   site->is_at_call || go_ends_stack_check(opened, site)) {
 		watched->frame_register = "sp";
 		watched->frame_offset = arch->stack_arguments_offset - site->stack_shift;
 	} else if (arch->address_size != sizeof(uint64_t)) {
@@ -32,13 +33,6 @@ static void find_frame(struct watched_site *watched, target *opened, const struc
 		watched->frame_register = arch_register_name(arch, rule.address.reg);
 		watched->frame_offset = rule.address.offsets[0];
 	}
-}
-
-/* The C code in a Go program has no goroutine, and no package in its names. */
-static bool is_go(target *opened, const struct plan_site *site)
-{
-	return target_is_program(opened) && opened->arch != &arch_i386 && site->symbol &&
-	       strchr(site->symbol, '.') && elf_file_is_go(opened->image->code);
 }
 
 enum probe_side capture_side_of(const probe_plan *plan, const struct plan_site *site)
@@ -53,13 +47,16 @@ void capture_watch_site(struct watched_probe *probe, target *opened, const struc
 			const probe_def *def)
 {
 	uint64_t padding = def->kind == PROBE_KERNEL ? KERNEL_ENTRY_BYTES : 0;
+	enum goroutine_place goroutine = go_find_goroutine(opened, site);
 	struct watched_site watched = {
 		.def = def,
 		.meanings = g_array_new(FALSE, FALSE, sizeof(struct argument_meaning)),
 		.is_function_entry =
 			!def->is_return && site->address - site->function_address <= padding,
 		.opens_call = site->role == ROLE_PAIRED_ENTRY,
-		.is_go = is_go(opened, site),
+		.is_go = goroutine == GOROUTINE_IN_REGISTER || goroutine == GOROUTINE_IN_THREAD,
+		.has_goroutine_in_thread = goroutine == GOROUTINE_IN_THREAD,
+		.lacks_goroutine = goroutine == GOROUTINE_UNKNOWN,
 		.lacks_caller = site->stack_shift || opened->arch->address_size != sizeof(uint64_t),
 		.is_tail_call = site->role == ROLE_TAIL_CALL,
 		.step = site->step,

@@ -27,6 +27,9 @@ enum call_step {
 	CALL_JUMP_ON,
 	CALL_END,
 	CALL_ENTER,
+	/* Go moves a stack, with its calls. Only kp trace has these two: see probe/go_calls.h. */
+	CALL_STACK_LEAVES,
+	CALL_STACK_ARRIVES,
 };
 
 enum call_phase {
@@ -38,8 +41,7 @@ enum call_phase {
 /* Whether its hits only keep the books, and are never shown or counted. */
 static inline _Bool call_step_is_silent(enum call_step step)
 {
-	return step == CALL_BEGIN || step == CALL_JUMP || step == CALL_ARRIVE ||
-	       step == CALL_JUMP_ON;
+	return step != CALL_NO_STEP && step != CALL_END && step != CALL_ENTER;
 }
 
 static inline _Bool call_step_counts(enum call_step step, enum call_phase phase)

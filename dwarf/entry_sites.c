@@ -1,6 +1,7 @@
 #include "dwarf/entry_sites.h"
 
 #include "dwarf/body.h"
+#include "dwarf/coroutine.h"
 #include "dwarf/flow.h"
 
 static bool same_position(struct source_position a, struct source_position b)
@@ -152,7 +153,10 @@ static int compare_by_function(const void *left, const void *right)
 GArray *entry_sites_find(debug_info *info, const GArray *instances)
 {
 	GArray *sites = site_array_new();
-	g_autoptr(GArray) sorted = g_array_copy((GArray *)instances);
+	g_autoptr(GArray) sorted = site_array_new();
+	for (guint i = 0; i < instances->len; i++)
+		if (!site_resumes_coroutine(info, &g_array_index(instances, struct site, i)))
+			g_array_append_val(sorted, g_array_index(instances, struct site, i));
 	g_array_sort(sorted, compare_by_function);
 	const struct site *all = (const void *)sorted->data;
 	bool some_are_named = false;
@@ -179,7 +183,7 @@ GArray *entry_sites_find(debug_info *info, const GArray *instances)
 bool function_looks_unoptimized(const struct die *function)
 {
 	struct attribute attribute;
-	if (unit_was_optimized(function->unit) ||
+	if (unit_was_optimized(function->unit) || function->unit->language == DW_LANG_Go ||
 	    (!unit_is_from_gcc(function->unit) &&
 	     (die_own_attribute(function, DW_AT_call_all_calls, &attribute) ||
 	      die_own_attribute(function, DW_AT_GNU_all_call_sites, &attribute))))
@@ -242,11 +246,5 @@ static bool is_at_function_entry(const struct site *site)
 void site_skip_prologue(debug_info *info, struct site *site)
 {
 	if (is_at_function_entry(site) && function_looks_unoptimized(&site->function))
-		move_past_prologue(info, site);
-}
-
-void site_skip_stack_check(debug_info *info, struct site *site)
-{
-	if (is_at_function_entry(site) && site->function.unit->language == DW_LANG_Go)
 		move_past_prologue(info, site);
 }

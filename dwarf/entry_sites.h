@@ -12,7 +12,5 @@ bool function_looks_unoptimized(const struct die *function);
  * a loop starts there; the calling convention then says where they are.
  */
 void site_skip_prologue(debug_info *info, struct site *site);
-/* Go's stack check may start a function again, so its entry is what follows the check. */
-void site_skip_stack_check(debug_info *info, struct site *site);
 /* Whether it lies where an unoptimized function has yet to store its parameters. */
 bool site_is_in_prologue(debug_info *info, const struct site *site);

@@ -6,6 +6,7 @@
 #include "dwarf/expression.h"
 #include "dwarf/flow.h"
 #include "dwarf/folding.h"
+#include "dwarf/go_locate.h"
 #include "dwarf/passing.h"
 #include "elf/dynamic.h"
 #include "elf/instruction.h"
@@ -308,6 +309,10 @@ void variable_locate(debug_info *info, const struct site *site, const struct die
 	if (site->function.unit && !folding_has_code(&site->function) &&
 	    die_tag(variable) == DW_TAG_formal_parameter) {
 		locate_folded_parameter(info, site, variable, location);
+		return;
+	}
+	if (go_is_local(site, variable)) {
+		go_locate_variable(info, site, variable, location);
 		return;
 	}
 	struct place place = place_of(info, site);

@@ -19,6 +19,8 @@ enum absence {
 	ABSENCE_REGISTER, /* In a register that probes cannot read. */
 	ABSENCE_THREAD_LOCAL,
 	ABSENCE_SPLIT,	    /* Its bits are in several places. */
+	ABSENCE_UNLABELED,  /* Some of its words have places, but nothing says which. */
+	ABSENCE_UNREAD,	    /* A Go argument that a restart of its function would lose. */
 	ABSENCE_NOT_STORED, /* Its stack slot is not filled yet. */
 	ABSENCE_NO_FRAME,   /* On the stack, and nothing says where the frame is. */
 	ABSENCE_CONVENTION, /* Only the calling convention could say, and it is not known. */

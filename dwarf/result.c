@@ -2,19 +2,10 @@
 
 #include "dwarf/convention.h"
 #include "dwarf/die_type.h"
+#include "dwarf/go_locate.h"
 #include "dwarf/locate.h"
 #include "dwarf/passing.h"
 #include "dwarf/scope.h"
-
-static struct type result_type(const struct die *function)
-{
-	struct die child;
-	for (bool more = function->unit->language == DW_LANG_Go && die_child(function, &child);
-	     more; more = die_next(&child))
-		if (die_number(&child, DW_AT_variable_parameter, 0))
-			return die_type(&child);
-	return die_type(function);
-}
 
 static bool is_plain_register(const struct piece *piece)
 {
@@ -50,16 +41,14 @@ static bool parameters_disagree(debug_info *info, const struct site *site)
 
 struct type result_locate(debug_info *info, const struct site *site, struct location *location)
 {
-	struct type type = result_type(&site->function);
+	if (site->function.unit->language == DW_LANG_Go)
+		return go_locate_result(info, &site->function, NULL, location);
+	struct type type = die_type(&site->function);
 	struct type_info described;
 	type_resolve(type, &described);
 	bool is_aggregate = described.kind == TYPE_STRUCT || described.kind == TYPE_UNION ||
 			    described.kind == TYPE_ARRAY;
-	const struct unit *unit = site->function.unit;
-	bool is_on_stack = unit->language == DW_LANG_Go &&
-			   !(unit->producer && strstr(unit->producer, "regabi"));
-	if (is_on_stack ||
-	    (is_aggregate && (!passing_is_standard(info, site) || parameters_disagree(info, site))))
+	if (is_aggregate && (!passing_is_standard(info, site) || parameters_disagree(info, site)))
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 	else
 		convention_place_result(debug_info_arch(info), type, location);

@@ -10,7 +10,9 @@
 enum {
 	NO_STEP = G_MAXUINT,
 	STEP_START = 0, /* Before the function is entered. */
+};
 
+enum {
 	/* What it costs a route to pass a statement of which the code shows nothing on the way. */
 	COST_VANISHED = 8,	 /* It has some trace elsewhere. */
 	COST_DEAD = 16,		 /* It should have, but nothing in its block has. */

@@ -6,6 +6,7 @@
 #include "dwarf/scope.h"
 
 #include "dwarf/body.h"
+#include "dwarf/go_abi.h"
 
 static const char unnamed_pack[] = "pack";
 
@@ -328,7 +329,9 @@ GArray *scope_locals(debug_info *info, const struct site *site)
 		walk.body = debug_info_body(info, &site->function);
 	if (site->frame.abbrev->flags & ABBREV_ORIGIN)
 		note_concrete(&walk, &site->frame, 0);
-	add_scope(&walk, &site->frame, INSIDE, 0);
+	struct die scope =
+		site_is_inlined(site) ? site->frame : go_abi_declaration(info, &site->frame);
+	add_scope(&walk, &scope, INSIDE, 0);
 	number_packs(walk.locals);
 	g_clear_pointer(&walk.own_rows, g_array_unref);
 	return walk.locals;

@@ -1,5 +1,7 @@
 #include "dwarf/site.h"
 
+#include "dwarf/coroutine.h"
+
 #include "dwarf/body.h"
 
 GArray *site_array_new(void)
@@ -37,7 +39,7 @@ bool symbol_is_piece(const symbol_table *symbols, const char *symbol)
 {
 	const char *mark = symbol ? strstr(symbol, ".part.") : NULL;
 	return (mark && g_ascii_isdigit(mark[strlen(".part.")])) ||
-	       symbol_is_fragment(symbols, symbol);
+	       symbol_is_fragment(symbols, symbol) || symbol_resumes_coroutine(symbols, symbol);
 }
 
 const char *symbol_starting_at(const symbol_table *symbols, uint64_t address)

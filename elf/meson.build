@@ -10,6 +10,8 @@ sources = files(
   'disassembler.c',
   'dynamic.c',
   'file.c',
+  'go_code.c',
+  'go_table.c',
   'got.c',
   'ifunc.c',
   'inflate.c',

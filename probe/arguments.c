@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "dwarf/result_use.h"
+#include "probe/go_results.h"
 #include "probe/leaves.h"
 #include "probe/recipe.h"
 #include "probe/visible.h"
@@ -204,7 +205,8 @@ static unsigned add_variable(struct adder *adder, const struct request *request,
 				   "has no value yet: it is declared further down");
 	bool is_static = object.location.pieces[0].kind == PIECE_MEMORY &&
 			 object.location.pieces[0].value.base == VALUE_ADDRESS;
-	if (!job->is_return || !object.is_local || is_static)
+	if (!job->is_return || !object.is_local || is_static ||
+	    go_find_result(&adder->scope, local, &object))
 		return add_object(adder, &job->main, request, &object, why);
 	if (local && !local->is_parameter) {
 		failure_set(why, "out-of-scope-at-return",
@@ -265,6 +267,8 @@ static unsigned add_result(struct adder *adder, const struct request *request, f
 	struct argument_job *job = adder->job;
 	struct object object;
 	struct type_info info;
+	if (!go_check_result(&adder->scope, why))
+		return 0;
 	if (!visible_result(&adder->scope, &object))
 		return add_untyped_result(adder, request, why);
 	type_resolve(object.type, &info);

@@ -4,6 +4,7 @@
 
 #include "dwarf/body.h"
 #include "dwarf/entry_sites.h"
+#include "probe/go_entries.h"
 #include "probe/plan_sites.h"
 #include "probe/resolve.h"
 #include "tracefs/name.h"
@@ -54,7 +55,7 @@ static GArray *sites_at(target *opened, const struct site *plain)
 	struct site entry;
 	site_at_entry(opened->debug, &plain->function, &plain->function, &entry);
 	struct site settled = entry;
-	site_skip_stack_check(opened->debug, &settled);
+	go_skip_stack_check(opened, &settled);
 	site_skip_prologue(opened->debug, &settled);
 	if (entry.address == plain->address)
 		g_array_append_val(sites, entry);

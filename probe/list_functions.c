@@ -1,6 +1,7 @@
 #include "dwarf/index.h"
 #include "dwarf/site.h"
 #include "elf/demangle.h"
+#include "probe/go_entries.h"
 #include "probe/listings.h"
 #include "probe/plan_sites.h"
 
@@ -38,7 +39,8 @@ GArray *function_listing_new(target *opened, const filter *wanted, bool demangle
 		 */
 		bool matches = filter_match(wanted, signature ? signature : name) ||
 			       (bare && filter_match(wanted, bare) && !filter_match(wanted, ""));
-		if (!matches || !site_is_allowed(opened, symbol->address, &options, NULL))
+		if (!matches || go_is_wrapper(opened, symbol->address) ||
+		    !site_is_allowed(opened, symbol->address, &options, NULL))
 			continue;
 		struct listed_function function = {
 			function_name_quote(signature ? signature : name), name, symbol->address

@@ -3,6 +3,7 @@
 #include "dwarf/globals.h"
 #include "dwarf/locate.h"
 #include "probe/elsewhere.h"
+#include "probe/go_entries.h"
 #include "probe/listings.h"
 #include "probe/plan_sites.h"
 #include "probe/resolve.h"
@@ -145,7 +146,7 @@ GPtrArray *variable_listings_new(target *opened, const struct variable_query *qu
 		struct site *site = &g_array_index(sites, struct site, i);
 		if (query->point->kind != POINT_ADDRESS &&
 		    query->point->position != POSITION_OFFSET) {
-			site_skip_stack_check(opened->debug, site);
+			go_skip_stack_check(opened, site);
 			site_skip_prologue(opened->debug, site);
 		}
 		g_auto(visible) scope = { 0 };

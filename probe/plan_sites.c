@@ -5,6 +5,7 @@
 #include "dwarf/folding.h"
 #include "dwarf/placing.h"
 #include "probe/arguments.h"
+#include "probe/go_entries.h"
 #include "probe/resolve.h"
 #include "tracefs/name.h"
 #include "tracefs/tail_event.h"
@@ -232,7 +233,7 @@ void planner_settle(const struct planner *planner, struct site *site)
 	const probe_spec *spec = planner->spec;
 	if (spec->point.kind == POINT_ADDRESS || spec->point.position == POSITION_OFFSET)
 		return;
-	site_skip_stack_check(planner->target->debug, site);
+	go_skip_stack_check(planner->target, site);
 	for (unsigned i = 0; i < spec->argument_count; i++)
 		if (spec->arguments[i].kind != ARGUMENT_RAW &&
 		    spec->arguments[i].kind != ARGUMENT_RETVAL)

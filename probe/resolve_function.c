@@ -8,6 +8,7 @@
 #include "elf/dynamic.h"
 #include "elf/ifunc.h"
 #include "elf/qualified_name.h"
+#include "probe/go_entries.h"
 #include "probe/go_name.h"
 #include "probe/resolve.h"
 
@@ -303,6 +304,7 @@ static bool add_function(const target *opened, const struct function_query *quer
 		instances ? entry_sites_find(opened->debug, instances) : site_array_new();
 	if (!query->file && !add_symbols(opened, query, instances, sites, error))
 		return false;
+	go_drop_wrappers(opened, sites);
 	g_array_append_vals(all, sites->data, sites->len);
 	return true;
 }
@@ -324,10 +326,12 @@ GArray *resolve_function(target *opened, const struct function_query *query, GEr
 				  &(struct function_query){ longer->pdata[i], .file = query->file },
 				  sites, error))
 			return NULL;
+	go_add_inlining_wrappers(opened, query, longer != NULL, sites);
 	site_array_sort(sites);
 	if (sites->len)
 		return g_steal_pointer(&sites);
-	refuse_missing(opened, query, error);
+	if (!go_refuse_wrapper(opened, query->name, error))
+		refuse_missing(opened, query, error);
 	return NULL;
 }
 
@@ -336,12 +340,14 @@ GArray *resolve_instances(target *opened, const struct function_query *query, GE
 	if (!resolve_need_debug(opened, "a source line", error))
 		return NULL;
 	g_autoptr(GArray) instances = instances_find(opened->debug, query);
+	go_drop_wrappers(opened, instances);
 	if (instances->len)
 		return g_steal_pointer(&instances);
 	g_autoptr(GArray) sites = resolve_function(opened, query, error);
 	for (guint i = 0; sites && i < sites->len; i++)
 		if (g_array_index(sites, struct site, i).frame.unit)
 			g_array_append_val(instances, g_array_index(sites, struct site, i));
+	go_drop_wrappers(opened, instances);
 	if (instances->len)
 		return g_steal_pointer(&instances);
 	if (sites) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "dwarf/index.h"
 #include "dwarf/inlined_entries.h"
+#include "probe/go_entries.h"
 #include "probe/resolve.h"
 #include "probe/source_text.h"
 
@@ -210,6 +211,7 @@ GArray *resolve_lines(target *opened, const struct probe_point *point,
 	}
 	if (!sites->len && !request.fit && !is_lazy && point->kind == POINT_FILE)
 		add_from_outer_functions(&request);
+	go_drop_wrappers(opened, sites);
 	site_array_sort(sites);
 	if (request.fit != LINE_EXACT && (!options->shared || !sites->len)) {
 		refuse_inexact(&request, error);

@@ -22,6 +22,7 @@ struct thread_calls {
 	uint64_t
 		nested[CALLS_MOST_NESTED]; /* The frames that uretprobes follow, outermost first. */
 	unsigned depth;
+	uint64_t moving_low, moving_end; /* The stack that this thread is moving. */
 };
 
 void call_free(struct call *ended)
@@ -165,6 +166,37 @@ bool call_table_step(call_table *table, const struct call_key *key, enum call_st
 	else
 		g_hash_table_add(followed, g_memdup2(&next, sizeof(next)));
 	return call_step_counts(step, phase);
+}
+
+void call_table_leave_stack(call_table *table, const struct call_key *key, uint64_t low,
+			    uint64_t end)
+{
+	struct thread_calls *runner = need_thread(table, key->runner);
+	runner->moving_low = low;
+	runner->moving_end = end;
+}
+
+void call_table_reach_stack(call_table *table, const struct call_key *key, uint64_t end)
+{
+	struct thread_calls *runner = need_thread(table, key->runner);
+	GHashTable *open = need_thread(table, key->thread)->open;
+	g_autoptr(GPtrArray) moved = g_ptr_array_new();
+	GHashTableIter walk;
+	struct call *one;
+	for (g_hash_table_iter_init(&walk, open);
+	     g_hash_table_iter_next(&walk, NULL, (void **)&one);) {
+		if (one->key.probe != key->probe || one->key.frame < runner->moving_low ||
+		    one->key.frame >= runner->moving_end)
+			continue;
+		g_hash_table_iter_steal(&walk);
+		g_ptr_array_add(moved, one);
+	}
+	for (guint i = 0; i < moved->len; i++) {
+		struct call *inner = moved->pdata[i];
+		for (one = inner; one; one = one->outer)
+			one->key.frame += end - runner->moving_end;
+		g_hash_table_replace(open, &inner->key, inner);
+	}
 }
 
 void call_table_forget_thread(call_table *table, uint64_t thread)

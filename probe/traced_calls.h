@@ -51,5 +51,10 @@ struct call *call_table_leave(call_table *table, const struct call_key *key);
  */
 bool call_table_step(call_table *table, const struct call_key *key, enum call_step step,
 		     const void **origin);
+/* The runner of @key starts to move the stack between @low and @end, and then has it end at @end.
+ */
+void call_table_leave_stack(call_table *table, const struct call_key *key, uint64_t low,
+			    uint64_t end);
+void call_table_reach_stack(call_table *table, const struct call_key *key, uint64_t end);
 void call_table_forget_thread(call_table *table, uint64_t thread);
 void call_table_forget_all(call_table *table);

@@ -1,5 +1,6 @@
 #include "probe/traced_plan.h"
 
+#include "probe/go_calls.h"
 #include "tracefs/check.h"
 
 static bool has_untyped_result(const probe_plan *plan)
@@ -98,15 +99,46 @@ static void add_pointers(struct plan_site *site, const target *opened)
 	}
 }
 
-/* Go keeps the running goroutine in a register, and that starts with its stack's bounds. */
-static void add_goroutine(struct plan_site *site, target *opened)
+static bool is_stack_move(const struct plan_site *site)
 {
+	return site->step == CALL_STACK_LEAVES || site->step == CALL_STACK_ARRIVES;
+}
+
+/* A goroutine starts with the two bounds of its stack. All sites of an event need the same fields.
+ */
+static void add_goroutine(struct plan_site *site, target *opened, bool watches_moves)
+{
+	const char *goroutine = "\\0", *stack_end = "\\0";
 	if (!target_is_program(opened) || opened->arch == &arch_i386 ||
 	    !elf_file_is_go(opened->image->code))
 		return;
-	bool is_arm = opened->arch == &arch_arm64;
-	add_hidden(site, HIDDEN_GOROUTINE, is_arm ? "%x28" : "%r14", "x64");
-	add_hidden(site, HIDDEN_STACK_END, is_arm ? "+8(%x28)" : "+8(%r14)", "x64");
+	if (is_stack_move(site)) {
+		stack_end = "+8(+8(%sp))";
+	} else if (!watches_moves && go_find_goroutine(opened, site)) {
+		goroutine = opened->arch == &arch_arm64 ? "%x28" : "%r14";
+		stack_end = opened->arch == &arch_arm64 ? "+8(%x28)" : "+8(%r14)";
+	}
+	add_hidden(site, HIDDEN_GOROUTINE, goroutine, "x64");
+	add_hidden(site, HIDDEN_STACK_END, stack_end, "x64");
+}
+
+/* Returns whether @plan needs them, and has got them. */
+static bool add_stack_moves(probe_plan *plan, target *opened)
+{
+	const struct plan_site *entry = NULL;
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const struct plan_site *site = plan->sites->pdata[i];
+		if (site->role == ROLE_PAIRED_ENTRY &&
+		    go_find_goroutine(opened, site) == GOROUTINE_IN_THREAD)
+			entry = site;
+	}
+	g_autoptr(GPtrArray) moves = entry ? go_place_stack_moves(opened) : NULL;
+	for (guint i = 0; moves && i < moves->len; i++) {
+		struct plan_site *move = moves->pdata[i];
+		move->def->group = g_strdup(entry->def->group);
+		probe_plan_add(plan, move);
+	}
+	return moves && moves->len;
 }
 
 static const struct plan_site *find_return(const probe_plan *plan, const struct plan_site *entry)
@@ -134,28 +166,29 @@ static struct plan_site *new_anchor(const struct plan_site *entry, target *opene
 }
 
 /* Whether the stack pointer at @entry is no longer that of the call's first instruction. */
-static bool has_moved(const probe_plan *plan, const struct plan_site *entry)
+static bool has_moved(const probe_plan *plan, const target *opened, const struct plan_site *entry)
 {
 	if (entry->role != ROLE_PAIRED_ENTRY || entry->step || entry->is_at_call ||
-	    entry->address == entry->function_address)
+	    entry->address == entry->function_address || go_ends_stack_check(opened, entry))
 		return false;
 	const struct plan_site *end = find_return(plan, entry);
 	return end && entry->address != end->address;
 }
 
-static void add_frames(probe_plan *plan, target *opened)
+static void add_frames(probe_plan *plan, target *opened, bool watches_moves)
 {
 	for (guint i = 0; i < plan->sites->len; i++) {
 		struct plan_site *site = plan->sites->pdata[i];
 		if (!site->step && (site->role == ROLE_ENTRY || site->role == ROLE_INSIDE))
 			continue;
-		bool is_late = has_moved(plan, site);
+		bool is_late = has_moved(plan, opened, site);
 		struct plan_site *anchor = is_late ? new_anchor(site, opened) : NULL;
 		if (anchor)
 			probe_plan_add(plan, anchor);
 		else if (!is_late)
-			add_hidden(site, HIDDEN_FRAME, "%sp", pointer_type(opened));
-		add_goroutine(site, opened);
+			add_hidden(site, HIDDEN_FRAME, is_stack_move(site) ? "+0(+8(%sp))" : "%sp",
+				   pointer_type(opened));
+		add_goroutine(site, opened, watches_moves);
 	}
 }
 
@@ -182,8 +215,9 @@ static int compare_roles(const void *left, const void *right)
 
 void traced_plan_prepare(probe_plan *plan, target *opened)
 {
+	bool watches_moves = add_stack_moves(plan, opened);
 	set_silent_steps_apart(plan);
-	add_frames(plan, opened);
+	add_frames(plan, opened, watches_moves);
 	/* Events are disabled in order, so no return is seen whose entry no longer was. */
 	g_ptr_array_sort(plan->sites, compare_roles);
 	for (guint i = 0; i < plan->sites->len; i++) {

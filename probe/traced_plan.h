@@ -8,7 +8,8 @@
 #define HIDDEN_SITE HIDDEN_PREFIX "site"
 /* The stack pointer, which tells the calls of one thread apart even if some returns are unseen. */
 #define HIDDEN_FRAME HIDDEN_PREFIX "frame"
-/* A goroutine changes threads and its stack moves, so Go's frames count from the stack's end. */
+/* A goroutine changes threads and its stack moves, so Go's frames count from the stack's end.
+ * At a stack move of probe/go_calls.h, the frame and the end are that stack's bounds. */
 #define HIDDEN_GOROUTINE HIDDEN_PREFIX "goroutine"
 #define HIDDEN_STACK_END HIDDEN_PREFIX "stack_end"
 

@@ -225,6 +225,12 @@ static bool take_step(traced_reader *reader, const struct source *source,
 		      const void **origin)
 {
 	struct call_key key = key_of(source, traced, sample);
+	uint64_t end = read_number(traced->stack_end, sample->raw);
+	if (traced->site->step == CALL_STACK_LEAVES)
+		call_table_leave_stack(reader->calls, &key, read_number(traced->frame, sample->raw),
+				       end);
+	if (traced->site->step == CALL_STACK_ARRIVES)
+		call_table_reach_stack(reader->calls, &key, end);
 	key.function = traced->site->chain;
 	return call_table_step(reader->calls, &key, traced->site->step, origin);
 }

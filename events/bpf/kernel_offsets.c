@@ -91,3 +91,15 @@ bool kernel_offsets_for_uprobes(struct kernel_offsets *offsets, GError **error)
 	g_autoptr(owned_btf) types = find_members(wanted, "reading this probe's arguments", error);
 	return types;
 }
+
+bool kernel_offsets_for_goroutines(struct kernel_offsets *offsets, GError **error)
+{
+	const struct wanted_member wanted[] = {
+		{ "task_struct", "thread", &offsets->task_thread },
+		{ "thread_struct", "fsbase", &offsets->thread_fs_base },
+		{ NULL },
+	};
+	g_autoptr(owned_btf) types =
+		find_members(wanted, "pairing the calls of this Go function", error);
+	return types;
+}

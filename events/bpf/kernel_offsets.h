@@ -13,3 +13,5 @@
 bool kernel_offsets_for_cgroups(struct kernel_offsets *offsets, GError **error);
 /* From a task to the uprobe that it has just hit. */
 bool kernel_offsets_for_uprobes(struct kernel_offsets *offsets, GError **error);
+/* From a task to the base of its %fs, on x86-64. */
+bool kernel_offsets_for_goroutines(struct kernel_offsets *offsets, GError **error);

@@ -112,7 +112,8 @@ struct site_key {
 enum pairing {
 	PAIRED = 1,
 	PAIRED_BY_FRAME = 2,
-	PAIRED_BY_GOROUTINE = 4, /* It changes threads, and its stack moves. */
+	PAIRED_BY_GOROUTINE = 4,    /* It changes threads, and its stack moves. */
+	PAIRED_BY_THREAD_LOCAL = 8, /* That goroutine is just below %fs, and not in a register. */
 };
 
 /* A user's filter sees a call once, at one of its ends. */
@@ -199,6 +200,7 @@ struct stack_trace {
 struct kernel_offsets {
 	__u32 task_cgroups, set_perf_css, css_parent, css_cgroup, cgroup_node, node_id;
 	__u32 task_utask, utask_dispatch, dispatch_probe, dispatch_address, probe_offset;
+	__u32 task_thread, thread_fs_base;
 };
 
 enum follow_mode {

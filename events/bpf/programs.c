@@ -155,7 +155,9 @@ static bool configure_probes(programs *loaded, const GPtrArray *probes, site_tab
 	set_entries(loaded, "site_places", tables->places->len);
 	settings->most_loads = tables->most_loads;
 	settings->needs_entry_address = tables->needs_entry_address;
-	return !tables->needs_dispatch || kernel_offsets_for_uprobes(&settings->offsets, error);
+	return (!tables->needs_dispatch || kernel_offsets_for_uprobes(&settings->offsets, error)) &&
+	       (!tables->needs_thread_local ||
+		kernel_offsets_for_goroutines(&settings->offsets, error));
 }
 
 static bool load_object(programs *loaded, GError **error)

@@ -95,6 +95,8 @@ static unsigned choose_pairing(const GPtrArray *probes, unsigned table)
 				pairing &= ~PAIRED_BY_FRAME;
 			if (!site->is_go)
 				pairing &= ~PAIRED_BY_GOROUTINE;
+			if (site->has_goroutine_in_thread)
+				pairing |= PAIRED_BY_THREAD_LOCAL;
 		}
 	}
 	return has_end ? pairing : 0;
@@ -196,6 +198,13 @@ static bool add_probe(struct builder *builder, guint number, GError **error)
 	const probe_def *first = watched_site(probe, 0)->def;
 	g_autofree __u32 *indexes = g_new0(__u32, probe->sites->len);
 	unsigned pairing = choose_pairing(builder->probes, probe->table);
+	builder->tables->needs_thread_local |= pairing & PAIRED_BY_THREAD_LOCAL;
+	if (pairing && watched_site(probe, 0)->lacks_goroutine)
+		return error_set(error, ERROR_UNSUPPORTED,
+				 "cannot pair the calls of a 32-bit Go program in BPF") ||
+		       error_hint(
+			       error,
+			       "kp trace shows the duration of those whose stack stays in place.");
 	if (!add_readings(builder, probe, pairing, indexes, error))
 		return false;
 

@@ -23,6 +23,7 @@ typedef struct site_tables {
 	bool has_tests;
 	bool needs_entry_address;
 	bool needs_dispatch; /* That, or a SITE_BY_FILE_OFFSET. */
+	bool needs_thread_local;
 } site_tables;
 
 /*

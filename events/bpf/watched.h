@@ -23,7 +23,9 @@ struct watched_site {
 	bool is_function_entry; /* The stack has not moved yet. */
 	bool opens_call;	/* It is the entry that goes with a return. */
 	bool is_go;
-	bool lacks_caller; /* No 64-bit return address lies below that frame address. */
+	bool has_goroutine_in_thread; /* And not in a register. */
+	bool lacks_goroutine;	      /* It is Go code, but BPF cannot find that. */
+	bool lacks_caller;	      /* No 64-bit return address lies below that frame address. */
 	bool is_tail_call;
 	enum call_step step;
 	unsigned chain; /* The same for the sites that follow the same calls, in any event. */

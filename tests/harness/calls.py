@@ -23,7 +23,8 @@ def traced_calls(guest, program, *functions, options="", arguments="n"):
     hits = trace_json(guest, program, *(f"{name}%return {arguments} ret=$retval:s64"
                                         for name in functions), options=options)
     for hit in hits:
-        assert bool(hit["duration_ns"]) == ("ret" in hit["fields"]) != hit.get("tail_call", False)
+        is_timed = hit["duration_ns"] is not None
+        assert is_timed == ("ret" in hit["fields"]) != hit.get("tail_call", False)
     return [(hit["event"].removesuffix("%return"), hit["fields"].get("n"),
              hit["fields"].get("ret")) for hit in hits]
 

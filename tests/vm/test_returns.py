@@ -178,3 +178,13 @@ def test_uretprobe_has_the_kernels_fields(guest, compile):
         "foreign__return": [{"ret": result} for _, _, result in true_calls(program, "foreign")]}
     assert traced_calls(guest, program, "pointer", options="--uretprobe") == true_calls(program,
                                                                                         "pointer")
+
+
+def test_a_users_filter_sees_followed_calls(guest, compile):
+    (guest.dir / "small.c").write_text("""#include <kp/filter.h>
+        SEC("kp_filter") int small(void *ctx) { return (long)kp_arg(ctx, "ret") < 40; }""")
+    program = compile(TAILS, "-Os -g", cc="clang")
+    [answer] = documents(guest.run(
+        f"kp stat --json --exec {program} --probe 'chain%return ret=$retval' --by ret "
+        f"--bpf-filter small.c -- {program} | grep ^{{"))
+    assert counts(answer) == {ret: 1 for _, _, ret in true_calls(program, "chain") if ret < 40}

@@ -21,6 +21,12 @@ INLINE struct call_key make_call_key(const struct hit *hit, __u32 table, __u8 pa
 		key.frame = read_register(hit, hit->site->frame.reg) + hit->site->frame.offset;
 	if (pairing & PAIRED_BY_GOROUTINE) {
 		key.thread = REGISTER_AT(hit->ctx, REGISTER_GOROUTINE);
+		if (pairing & PAIRED_BY_THREAD_LOCAL) {
+			__u64 base =
+				kernel_word(bpf_get_current_task() + settings.offsets.task_thread +
+					    settings.offsets.thread_fs_base);
+			read_memory(hit, &key.thread, sizeof(key.thread), base - sizeof(__u64));
+		}
 		key.process = bpf_get_current_pid_tgid() >> 32;
 		/* A goroutine starts with the bounds of its stack. */
 		__u64 stack_end = 0;
