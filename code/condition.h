@@ -8,6 +8,8 @@
 struct condition {
 	const char *reg; /* As tracefs names it, without the '%'. It is never freed. */
 	uint32_t test;	 /* See code/bit_test.h. */
+	/* Without a `reg`, it only makes a definition differ from another at the same place. */
+	unsigned repeat;
 };
 
 /*

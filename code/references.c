@@ -103,7 +103,8 @@ static bool data_may_point_to(const struct code *data, uint64_t target, bool is_
 	uint64_t word = GUINT64_TO_LE(target);
 	/* A pointer in a packed struct has a relocation, unless the program's address is fixed. */
 	size_t step = is_fixed ? 1 : sizeof(word);
-	for (size_t at = -data->address % step; at + sizeof(word) <= data->bytes.size; at += step)
+	for (size_t at = -data->address % step;
+	     data->bytes.data && at + sizeof(word) <= data->bytes.size; at += step)
 		if (!memcmp(data->bytes.data + at, &word, sizeof(word)))
 			return true;
 	return false;

@@ -273,7 +273,8 @@ static bool is_listed(const GArray *arguments, const struct die *parameter)
 {
 	const char *name = die_name(parameter);
 	for (guint i = 0; name && i < arguments->len; i++)
-		if (!g_strcmp0(name, die_name(&g_array_index(arguments, struct go_argument, i).die)))
+		if (!g_strcmp0(name,
+			       die_name(&g_array_index(arguments, struct go_argument, i).die)))
 			return true;
 	return false;
 }

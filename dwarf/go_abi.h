@@ -11,7 +11,8 @@ struct go_argument {
 	bool in_registers;
 	bool is_placed;		 /* Whether kp is sure where the caller or the return has it. */
 	unsigned first_register; /* Of the integer ones, counted in the convention's order. */
-	/* From the start of the caller's arguments. If `in_registers`, of its place for spilling. */
+	/* From the start of the caller's arguments. If `in_registers`, of its place for spilling.
+	 */
 	uint64_t offset;
 	bool has_offset;
 };

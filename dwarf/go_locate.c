@@ -30,7 +30,7 @@ struct search {
 	uint64_t entry;
 	struct go_stack_check check;
 	struct go_shape shape;
-	struct location pieces; /* At the site. */
+	struct location pieces;	   /* At the site. */
 	struct list_entry stretch; /* Where those hold. */
 	/* For each piece, the word that its place at the entry shows it to be. */
 	int known[LOCATION_PIECES_MOST];
@@ -57,7 +57,8 @@ static int word_passed_in(const struct search *search, const struct piece *piece
 	return NO_WORD;
 }
 
-/* A list has the same pieces in each of its entries. A result's place is known only on the stack. */
+/* A list has the same pieces in each of its entries. A result's place is known only on the stack.
+ */
 static void identify_pieces(struct search *search)
 {
 	const struct go_argument *argument = search->argument;
@@ -102,10 +103,10 @@ static void place_words(struct search *search, struct piece *words)
 	int earliest[LOCATION_PIECES_MOST];
 	int latest[LOCATION_PIECES_MOST];
 	identify_pieces(search);
-	bool may_repeat = go_release_of(search->variable->unit) == REPEATS_PIECES &&
-			  search->shape.count > 1;
-	bool do_match = !may_repeat && match_words(search, 1, earliest) &&
-			match_words(search, -1, latest);
+	bool may_repeat =
+		go_release_of(search->variable->unit) == REPEATS_PIECES && search->shape.count > 1;
+	bool do_match =
+		!may_repeat && match_words(search, 1, earliest) && match_words(search, -1, latest);
 	for (unsigned i = 0; i < search->shape.count; i++)
 		words[i] = piece_absent(do_match ? ABSENCE_OPTIMIZED_OUT : ABSENCE_UNLABELED);
 	for (unsigned i = 0; !do_match && i < search->pieces.count; i++)
@@ -113,7 +114,8 @@ static void place_words(struct search *search, struct piece *words)
 			words[search->known[i]] = search->pieces.pieces[i];
 	for (unsigned i = 0; do_match && i < search->pieces.count; i++) {
 		const struct piece *piece = &search->pieces.pieces[i];
-		for (int word = earliest[i]; piece->kind != PIECE_ABSENT && word <= latest[i]; word++)
+		for (int word = earliest[i]; piece->kind != PIECE_ABSENT && word <= latest[i];
+		     word++)
 			words[word] = piece_absent(ABSENCE_UNLABELED);
 		if (earliest[i] == latest[i])
 			words[earliest[i]] = *piece;
@@ -330,7 +332,8 @@ void go_locate_variable(debug_info *info, const struct site *site, const struct 
 		locate_in_body(&search, location);
 	}
 	struct frame_rule rule = { .address = outer_frame(search.arch) };
-	bool has_frame = at_entry || call_frames_rule(debug_info_frames(info), site->address, &rule);
+	bool has_frame =
+		at_entry || call_frames_rule(debug_info_frames(info), site->address, &rule);
 	go_pieces_rebase(location, has_frame ? &rule.address : NULL);
 }
 

@@ -11,11 +11,12 @@ uint64_t go_release_of(const struct unit *unit);
  * The pieces of @variable at @address, without empty ones. The address of one on the stack counts
  * from the frame's address. Returns the entry of its list that they come from.
  */
-struct list_entry go_pieces_at(const struct arch *arch, const struct die *variable, uint64_t address,
-		      struct location *pieces);
+struct list_entry go_pieces_at(const struct arch *arch, const struct die *variable,
+			       uint64_t address, struct location *pieces);
 /* Whether it has one place for all of its function, and not a list of them. */
 bool go_pieces_are_fixed(const struct die *variable);
-/* Whether all that its list ever says is that it lies, in one piece, in the function's own frame. */
+/* Whether all that its list ever says is that it lies, in one piece, in the function's own frame.
+ */
 bool go_pieces_stay_in_frame(const struct arch *arch, const struct die *variable);
 /* Whether @piece is on the stack, and then how far past the start of the caller's arguments. */
 bool go_piece_offset(const struct arch *arch, const struct piece *piece, int64_t *offset);

@@ -20,7 +20,8 @@ struct go_shape {
 	unsigned alignment;
 	/* Whether `words` is all of it. Not so with an array of two or more, or too many fields. */
 	bool has_words;
-	/* Whether it is small enough for the optimizer to keep each word as a variable of its own. */
+	/* Whether it is small enough for the optimizer to keep each word as a variable of its own.
+	 */
 	bool is_split;
 	unsigned count;
 	unsigned floats;

@@ -55,8 +55,7 @@ static enum passage judge_wild_hop(const struct judge *judge, const struct hop *
 	return hop->to == POINT_DEAD_END ? PASSAGE_ABORTED : PASSAGE_NEVER;
 }
 
-/* Whether a call is among @clues. That is never made just in case, nor for a value that was
- * selected. */
+/* Whether a call is among @clues. Unlike other code, that is never made just in case. */
 static bool has_call(const struct track *track, const struct hop *hop, uint64_t clues)
 {
 	for (guint i = 0; i < hop->clue_count; i++)
@@ -117,16 +116,14 @@ static enum passage judge_by_markers(const struct judge *judge, const struct hop
 			marker = &stretch.clues[i];
 	bool is_within =
 		stretch.from != NO_STEP && line_has_step(track->routes, judge->line, stretch.from);
+	bool ends_at_marker = track->points[hop->to].kind == POINT_MARKER &&
+			      line_has_step(track->routes, judge->line, stretch.to);
+	if ((is_within && hop->kind != HOP_MOVES) || (!marker && !ends_at_marker))
+		return PASSAGE_NEVER;
 	if (!marker)
-		return track->points[hop->to].kind == POINT_MARKER &&
-				       line_has_step(track->routes, judge->line, stretch.to) &&
-				       (!is_within || hop->kind == HOP_MOVES)
-			       ? PASSAGE_ALWAYS
-			       : PASSAGE_NEVER;
+		return PASSAGE_ALWAYS;
 	if (hop->kind != HOP_MOVES)
-		return is_within	  ? PASSAGE_NEVER
-		       : marker->is_faint ? PASSAGE_MAYBE
-					  : PASSAGE_ALWAYS;
+		return marker->is_faint ? PASSAGE_MAYBE : PASSAGE_ALWAYS;
 	struct score with, without;
 	align_with_line(track->routes, &stretch, judge->line, &with, &without);
 	if (score_is_better(with, without) || score_is_better(without, with))

@@ -4,11 +4,16 @@ enum {
 	MAX_STEPS = 16
 };
 
+static bool is_kernel_code(const elf_file *file, uint64_t address)
+{
+	return elf_file_header(file)->e_type == ET_REL || (int64_t)address < 0;
+}
+
 bool nop_endangers_red_zone(elf_file *file, const symbol_table *symbols, uint64_t address)
 {
 	unsigned machine = elf_file_header(file)->e_machine;
 	if (!instruction_is_long_nop(machine, elf_file_bytes_at(file, address)) ||
-	    elf_file_header(file)->e_type == ET_REL || (int64_t)address < 0)
+	    is_kernel_code(file, address))
 		return false;
 	const struct symbol *symbol = symbol_table_at(symbols, address);
 	if (!symbol || symbol_is_fragment(symbols, symbol_name(symbols, symbol)))
@@ -24,9 +29,11 @@ bool nop_endangers_red_zone(elf_file *file, const symbol_table *symbols, uint64_
 
 static bool can_hold_probe(debug_info *info, const struct flow *flow, guint node)
 {
-	const struct graph_node *one = graph_node(flow_graph(flow), node);
-	return !one->is_padding || !nop_endangers_red_zone(debug_info_code(info),
-							   debug_info_symbols(info), one->address);
+	elf_file *file = debug_info_code(info);
+	struct code code = graph_code(flow_graph(flow), node);
+	return is_kernel_code(file, code.address) ||
+	       (!instruction_uprobe_refusal(code.machine, code.bytes) &&
+		!nop_endangers_red_zone(file, debug_info_symbols(info), code.address));
 }
 
 static bool has_one_way_in(const struct flow *flow, guint node)
@@ -71,7 +78,8 @@ static bool place_ahead(debug_info *info, const struct flow *flow, guint node,
 			struct placement *place)
 {
 	for (unsigned i = 0; !can_hold_probe(info, flow, node); i++) {
-		if (i == MAX_STEPS || flow_successors(flow, node).count != 1)
+		if (i == MAX_STEPS || !graph_node(flow_graph(flow), node)->is_padding ||
+		    flow_successors(flow, node).count != 1)
 			return false;
 		node = flow_successors(flow, node).items[0];
 		if (!has_one_way_in(flow, node))

@@ -291,14 +291,16 @@ void routes_link(struct routes *routes)
 	}
 }
 
-static bool has_copy(const struct routes *routes, const struct level *caller, guint step)
+static guint count_copies(const struct routes *routes, const struct level *caller, guint step)
 {
 	const struct body *body = routes->map->body;
+	guint count = 0;
 	for (int i = caller->frame + 1; i < (int)body->frames->len; i++)
-		if (routes->frame_steps[i] == step && parent_of(routes->map, i) == caller->frame &&
-		    frame_same_function(body_frame(body, i), body_frame(body, caller[1].frame)))
-			return true;
-	return false;
+		count +=
+			routes->frame_steps[i] == step &&
+			parent_of(routes->map, i) == caller->frame &&
+			frame_same_function(body_frame(body, i), body_frame(body, caller[1].frame));
+	return count;
 }
 
 bool routes_lack_a_copy(const struct routes *routes)
@@ -309,15 +311,19 @@ bool routes_lack_a_copy(const struct routes *routes)
 		return false;
 	const struct level *caller = last - 1;
 	guint hash = text_hash(0, name, strlen(name));
-	for (guint i = 0; i < caller->shape->calls->len; i++) {
+	for (guint i = 0, wanted = 0; i < caller->shape->calls->len; i++) {
 		const struct outline_call *call =
 			&g_array_index(caller->shape->calls, struct outline_call, i);
 		guint number = caller->first_step + call->statement;
 		const struct step *step = &routes->steps[number];
+		bool follows_another = i && call[-1].statement == call->statement;
+		wanted = (follows_another ? wanted : 0) + (call->name_hash == hash);
+		if (call->name_hash != hash || !step->is_live || step->has_call ||
+		    step->statement->has_choice)
+			continue;
+		guint copies = count_copies(routes, caller, number);
 		/* A macro such as assert() may drop its argument, and then leaves no code. */
-		bool is_argument = i && call[-1].statement == call->statement && !step->has_code;
-		if (call->name_hash == hash && step->is_live && !step->has_call && !is_argument &&
-		    !step->statement->has_choice && !has_copy(routes, caller, number))
+		if (copies < wanted && (copies || step->has_code || !follows_another))
 			return true;
 	}
 	return false;

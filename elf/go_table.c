@@ -245,7 +245,8 @@ const char *go_table_inlined_target(const struct go_table *table, const struct g
 	     next_step(table, wrapper, &steps);)
 		last = MAX(last, steps.number);
 	uint64_t address = last < 0 ? 0 : find_inlined_calls(table, wrapper);
-	struct bytes calls = address ? elf_file_bytes_at(table->file, address) : (struct bytes){ 0 };
+	struct bytes calls =
+		address ? elf_file_bytes_at(table->file, address) : (struct bytes){ 0 };
 	for (int64_t i = 0; i <= MIN(last, MAX_INLINED_WRAPPERS); i++) {
 		struct reader id = reader_start(calls, (uint64_t)i * layout->size + layout->id);
 		struct reader name = reader_start(calls, (uint64_t)i * layout->size + layout->name);

@@ -7,9 +7,10 @@
 
 void site_condition_add(probe_def *def, const struct condition *condition)
 {
-	g_autofree char *bits = condition->reg ? g_strconcat("%", condition->reg, NULL) : NULL;
+	g_autofree char *bits = condition->reg ? g_strconcat("%", condition->reg, NULL)
+					       : g_strdup_printf("\\%u", condition->repeat);
 	g_autofree char *test = g_strdup_printf("\\%" PRIu32, condition->test);
-	probe_def_add_argument(def, BITS_FIELD, bits ? bits : "\\0", "x64");
+	probe_def_add_argument(def, BITS_FIELD, bits, "x64");
 	probe_def_add_argument(def, TEST_FIELD, test, "u32");
 }
 

@@ -31,7 +31,8 @@ bool go_check_result(const visible *scope, failure *why)
 	const struct unit *unit = scope->walker.site->function.unit;
 	if (unit && unit->language == DW_LANG_Go && !go_abi_lists_results(unit)) {
 		failure_set(why, "convention", "is left out of the debug info of Go 1.17");
-		return failure_hint(why, "If it is an integer or a pointer, read it as result=%%ax.");
+		return failure_hint(why,
+				    "If it is an integer or a pointer, read it as result=%%ax.");
 	}
 	if (scope->locals->len || !target_is_program(opened) ||
 	    !go_table_open(&table, opened->image->code, opened->symbols) ||

@@ -106,13 +106,33 @@ static bool check_whole(const probe_plan *plan, GError **error)
 	return true;
 }
 
+/*
+ * A line can run twice with no code between, in an unrolled loop or in two inlined calls. The
+ * kernel takes equal definitions only once, so they are made to differ.
+ */
+static void number_repeats(const probe_plan *plan, const struct plan_options *options)
+{
+	g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; plan->sites->len > 1 && i < plan->sites->len; i++) {
+		struct plan_site *site = plan->sites->pdata[i];
+		bool is_inlined_entry = site->role == ROLE_ENTRY && site->inlined->len;
+		if (site->condition.reg || site->is_shared ||
+		    (site->role != ROLE_INSIDE && !(is_inlined_entry && options->conditions)))
+			continue;
+		char *definition = probe_def_format(site->def);
+		site->condition.repeat = GPOINTER_TO_UINT(g_hash_table_lookup(counts, definition));
+		g_hash_table_insert(counts, definition,
+				    GUINT_TO_POINTER(site->condition.repeat + 1));
+	}
+}
+
 /* To each site of the events that have a condition somewhere. */
 static void add_condition_fields(const probe_plan *plan)
 {
 	g_autoptr(GHashTable) events = g_hash_table_new(g_str_hash, g_str_equal);
 	for (guint i = 0; i < plan->sites->len; i++) {
 		const struct plan_site *site = plan->sites->pdata[i];
-		if (site->condition.reg)
+		if (site->condition.reg || site->condition.repeat)
 			g_hash_table_add(events, site->def->event);
 	}
 	for (guint i = 0; i < plan->sites->len; i++)
@@ -154,7 +174,7 @@ static void drop_repeats(probe_plan *plan)
 	if (example)
 		probe_plan_note(
 			plan,
-			"Inlined calls that were merged, as those of %s, give one hit between them.",
+			"Inlined calls that were merged, as those of %s, give one hit between them. A temporary probe counts each.",
 			example);
 }
 
@@ -195,6 +215,7 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 		if (opened->debug)
 			debug_info_shed_pages(opened->debug);
 	}
+	number_repeats(*plan, options);
 	add_condition_fields(*plan);
 	drop_repeats(*plan);
 	const GError *damage = opened->debug ? debug_info_damage(opened->debug) : NULL;

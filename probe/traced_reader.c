@@ -248,7 +248,7 @@ const struct traced_hit *traced_reader_take(traced_reader *reader, const struct 
 	if (traced->site && traced->site->step && !take_step(reader, source, traced, sample, &from))
 		return NULL;
 	const struct traced_site *origin = from;
-	if (traced_site_is_entry(traced)) {
+	if (traced->site && traced_site_is_entry(traced)) {
 		enter(reader, source, traced, sample);
 		return NULL;
 	}

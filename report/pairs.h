@@ -11,8 +11,8 @@ enum {
 struct pair {
 	char *name; /* "probe:vfs_read", or "sdt_demo:begin -> sdt_demo:end". */
 	const struct recorded_event *begin, *end;
-	const struct recorded_event
-		*tail; /* NAME__tail, for an end that is NAME__return; or NULL. */
+	/* NAME__tail, for an end that is NAME__return; or NULL. */
+	const struct recorded_event *tail;
 	uint64_t tail_calls;
 	const struct trace_field *begin_key, *end_key; /* NULL to match by thread. */
 	uint64_t unended, unbegun;		       /* Hits that found no partner. */

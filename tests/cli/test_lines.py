@@ -101,3 +101,7 @@ def test_no_probe_on_a_long_nop_above_live_data(kp, compile):
         for probe in definitions(kp("probe", "-x", program, "--shared", "-D", f"leaf:{line}")):
             assert probe.offset - start not in nops
     assert "NOP" in kp("probe", "-x", program, "-D", f"leaf+{nops[0]}", status=1).stderr
+
+
+def test_a_line_of_a_call_that_left_no_trace_is_refused(kp, compile):
+    kp("probe", "-x", compile(SHAPES), "-D", point(SHAPES, "folded away"), status=1)

@@ -33,3 +33,12 @@ def test_a_shared_line_is_labelled(guest, compile):
     line = f"shapes.c:{line_of(SHAPES, 'vectorized')}"
     assert "--shared" in guest.run(f"kp trace -x {program} {line} -- {program}", status=1).stderr
     assert "(shared)" in guest.run(f"kp trace --shared -x {program} {line} -- {program}").stdout
+
+
+def test_two_runs_at_one_place_and_a_locked_instruction(guest, compile):
+    program, runs = compile(SHAPES), stated_runs(SHAPES)
+    assert counted(guest, program, *runs) == [*runs.values()]
+    assert len(trace_json(guest, program, *runs)) == sum(runs.values())
+    [answer] = documents(guest.run(
+        f"kp stat --json --exec {program} --probe {next(iter(runs))} --by comm -- {program}"))
+    assert counts(answer) == {"shapes": 2}
