@@ -15,7 +15,7 @@ static const struct {
 	  "v:verbose :asm-raw :demangle :demangle-kernel :group :ignore-vmlinux :itrace "
 	  ":objdump :percent-limit :percent-type :prefix :prefix-strip :show-total-period "
 	  ":skip-missing :source :stdio :stdio-color :stdio2 :symfs :tui :addr2line :data-type "
-	  ":gtk :insn-stat :type-stat" },
+	  ":gtk :insn-stat :type-stat :skip-empty" },
 	{ "buildid-cache",
 	  "a:add f:force k:kcore l:list M:missing p:purge P:purge-all r:remove u:update "
 	  "v:verbose :debuginfod :target-ns" },
@@ -70,14 +70,14 @@ static const struct {
 	  ":no-csv-summary :no-merge :per-core :per-die :per-node :per-socket :per-thread "
 	  ":percore-show-thread :post :pre :quiet :scale :smi-cost :summary :table :td-level "
 	  ":timeout :topdown :bpf-counters :bpf-prog :per-cache :per-cluster "
-	  ":metric-no-threshold :pfm-events" },
+	  ":metric-no-threshold :pfm-events :record-tpebs" },
 	{ "trace",
 	  "a:all-cpus C:cpu D:delay e:event f:force F:pf G:cgroup i:input m:mmap-pages o:output "
 	  "p:pid s:summary S:with-summary t:tid T:time u:uid v:verbose :call-graph :comm "
 	  ":duration :errno-summary :expr :failure :filter :filter-pids :kernel-syscall-graph "
 	  ":libtraceevent_print :map-dump :max-events :max-stack :min-stack :no-inherit "
 	  ":print-sample :proc-map-timeout :sched :show-on-off-events :sort-events :switch-off "
-	  ":switch-on :syscalls :tool_stats" },
+	  ":switch-on :syscalls :tool_stats :force-btf" },
 	{ "test", "F:dont-fork s:skip v:verbose w:workload S:sequential p:parallel :dso :objdump" },
 };
 

@@ -56,10 +56,22 @@ bool graph_holds(const graph *flow, uint64_t address)
 	       address - node_at(flow, number)->address < node_at(flow, number)->size;
 }
 
-static bool runs_on(const graph *flow, const struct instruction *one, bool traps_resume)
+/* rustc loads a function's address right before it calls that. */
+static bool calls_what_was_loaded(const struct instruction *call, const struct instruction *before)
+{
+	return before->memory && !call->target && g_str_has_prefix(call->operands, "*%") &&
+	       g_str_has_suffix(before->operands, call->operands + 1);
+}
+
+static bool runs_on(const graph *flow, const struct instruction *one,
+		    const struct instruction *before, bool traps_resume)
 {
 	switch (one->kind) {
 	case INSTRUCTION_CALL:
+		if (calls_what_was_loaded(one, before))
+			return g_str_has_prefix(before->mnemonic, "lea")
+				       ? !dead_ends_include(flow->file.ends, before->memory, 0)
+				       : !dead_ends_include(flow->file.ends, 0, before->memory);
 		return (!one->target && !one->memory) ||
 		       !dead_ends_include(flow->file.ends, one->target, one->memory);
 	case INSTRUCTION_BRANCH:
@@ -77,8 +89,8 @@ static bool add_piece(graph *flow, const struct code *piece, GError **error)
 {
 	/* A kernel goes on after the trap of a WARN(). */
 	bool traps_resume = elf_file_section_named(flow->file.file, "__bug_table");
-	struct instruction one;
-	for (size_t offset = 0; offset < piece->bytes.size; offset += one.size) {
+	struct instruction one, before = { 0 };
+	for (size_t offset = 0; offset < piece->bytes.size; offset += one.size, before = one) {
 		if (!instruction_decode(piece, offset, &one, error))
 			return false;
 		struct graph_node node = {
@@ -93,7 +105,7 @@ static bool add_piece(graph *flow, const struct code *piece, GError **error)
 			.traits = instruction_traits(flow->machine, &one),
 			.is_padding = g_str_has_prefix(one.mnemonic, "nop") ||
 				      g_str_equal(one.mnemonic, "int3"),
-			.runs_on = runs_on(flow, &one, traps_resume),
+			.runs_on = runs_on(flow, &one, &before, traps_resume),
 			.first_out = NO_EDGE,
 			.first_in = NO_EDGE,
 		};

@@ -193,6 +193,11 @@ void code_map_free(struct code_map *map)
 	g_free(map);
 }
 
+bool code_map_is_of_frame(const struct code_map *map, guint node, int frame)
+{
+	return frame_holds(map->body, frame, map->nodes[node].frame);
+}
+
 spot code_map_row_spot(const struct code_map *map, guint index, int frame)
 {
 	const struct line_row *row = index == G_MAXUINT ? NULL : body_row(map->body, index);

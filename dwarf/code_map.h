@@ -39,6 +39,8 @@ void code_map_free(struct code_map *map);
 /* The outline of @frame's function: from its source, or else a guess, or else NULL. */
 const outline *code_map_outline(struct code_map *map, const struct source_reader *reader,
 				int frame);
+/* Whether @node is code of @frame, or of a call inlined in it. */
+bool code_map_is_of_frame(const struct code_map *map, guint node, int frame);
 /* Where row @index is in the source of @frame's function; 0 if it is in another file. */
 spot code_map_row_spot(const struct code_map *map, guint index, int frame);
 /* Where @frame was called in the source of its parent; 0 if that is unknown. */

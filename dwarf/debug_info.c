@@ -11,6 +11,7 @@
 #include "dwarf/call_frames.h"
 #include "dwarf/index_build.h"
 #include "dwarf/line_table.h"
+#include "dwarf/site.h"
 
 enum {
 	MAPPED_BYTES_MOST = 28 << 20
@@ -195,6 +196,8 @@ struct body *debug_info_body(debug_info *info, const struct die *function)
 	if (!info->body || !die_equal(&info->body->function, function)) {
 		body_free(info->body);
 		info->body = body_new(function);
+		function_entry(info, function,
+			       &g_array_index(info->body->frames, struct frame, 0).entry);
 	}
 	return info->body;
 }

@@ -262,12 +262,29 @@ static struct source_position position_of_go_function(const struct die *die, con
 		   : (struct source_position){ path };
 }
 
+/* Later versions give a function that is also inlined no file. Its own first line shows which. */
+static const char *file_of_go_function(const struct die *die, unsigned declared)
+{
+	g_autoptr(GArray) rows = unit_lines(die->unit);
+	const struct line_row *all = (const void *)rows->data, *best = NULL;
+	struct list_entry range;
+	for (struct list_walk walk = die_ranges(die); list_next(&walk, &range);)
+		for (const struct line_row *row = line_row_at(rows, range.low);
+		     row && row < all + rows->len && row->address < range.high; row++)
+			if (row->line >= declared && (!best || row->line < best->line))
+				best = row;
+	return best ? unit_file(die->unit, best->file) : NULL;
+}
+
 struct source_position die_declared_at(const struct die *die)
 {
 	struct source_position position = position_of(die, DW_AT_decl_file, DW_AT_decl_line);
 	if (!position.line && die->unit->language == DW_LANG_Go &&
 	    die_tag(die) == DW_TAG_subprogram)
 		return position_of_go_function(die, position.path);
+	if (position.line && !position.path && die->unit->language == DW_LANG_Go &&
+	    (die_tag(die) == DW_TAG_subprogram || die_tag(die) == DW_TAG_inlined_subroutine))
+		position.path = file_of_go_function(die, position.line);
 	return position;
 }
 

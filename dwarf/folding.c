@@ -231,8 +231,7 @@ bool folding_has_aliases(debug_info *info, const struct die *function)
 {
 	const symbol_table *symbols = debug_info_symbols(info);
 	uint64_t entry;
-	uint32_t view;
-	return die_entry(function, &entry, &view) &&
+	return function_entry(info, function, &entry) &&
 	       symbol_table_seek(symbols, entry + 1) - symbol_table_seek(symbols, entry) > 1;
 }
 

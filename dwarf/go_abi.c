@@ -354,12 +354,13 @@ void go_abi_locate(const struct arch *arch, const struct go_argument *argument,
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 		return;
 	}
-	if (!argument->in_registers) {
+	const unsigned *registers = register_convention(arch).registers;
+	if (!argument->in_registers || !registers) {
 		location_set(location, go_piece_at_offset(arch, argument->offset));
 		return;
 	}
 	struct piece pieces[MAX_GO_WORDS];
-	const unsigned *next = register_convention(arch).registers + argument->first_register;
+	const unsigned *next = registers + argument->first_register;
 	for (unsigned i = 0; i < argument->shape.count; i++)
 		pieces[i] = argument->shape.words[i].is_float
 				    ? piece_absent(ABSENCE_REGISTER)

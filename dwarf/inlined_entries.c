@@ -24,8 +24,8 @@ struct way_back {
 
 static bool is_in_frame(const struct way_back *way, uint64_t address)
 {
-	int inner = way->map->nodes[graph_find(flow_graph(way->map->flow), address)].frame;
-	return way->frame <= inner && (guint)inner < body_frame(way->map->body, way->frame)->end;
+	return code_map_is_of_frame(way->map, graph_find(flow_graph(way->map->flow), address),
+				    way->frame);
 }
 
 static enum flow_verdict stay_in_frame(uint64_t address, void *data)
@@ -74,34 +74,67 @@ static bool add_ways_in(const struct line_query *query, const struct code_map *m
 	return !is_loop || (are_placed && moved->len);
 }
 
+/* clang counts the NOPs that align a block as code of whatever comes before them. */
+static struct site skip_padding(const struct code_map *map, int frame, struct site entry)
+{
+	const graph *code = flow_graph(map->flow);
+	guint node = graph_find(code, entry.address);
+	while (node < graph_size(code) &&
+	       (graph_node(code, node)->is_padding || !code_map_is_of_frame(map, node, frame)))
+		node++;
+	if (node < graph_size(code) && !map->body->has_markers)
+		entry.address = graph_node(code, node)->address;
+	return entry;
+}
+
 /* @entries are all of one copy. False if it has no exact ones. */
 static bool add_exact_entries(const struct line_query *query, const struct site *entries,
 			      guint count, GArray *sites)
 {
 	struct body *body = debug_info_body(query->info, &entries->function);
 	const struct code_map *map = code_map_of(query->info, body);
+	if (!map)
+		return true;
 	int frame = (int)body->frames->len - 1;
 	while (frame && !die_equal(&body_frame(body, frame)->die, &entries->frame))
 		frame--;
-	enum line_fit fit =
-		body->has_markers ? entry_places_add(query, body, frame, sites) : LINE_UNFOLLOWED;
+	enum line_fit fit = body_is_optimized(body) ? entry_places_add(query, body, frame, sites)
+						    : LINE_UNFOLLOWED;
 	if (fit != LINE_UNFOLLOWED)
 		return fit == LINE_EXACT;
-	for (guint i = 0; i < count; i++)
-		if (!add_ways_in(query, map, frame, &entries[i], sites))
+	for (guint i = 0; i < count; i++) {
+		struct site entry = skip_padding(map, frame, entries[i]);
+		if (!add_ways_in(query, map, frame, &entry, sites))
 			return false;
+	}
 	return true;
+}
+
+/* Only GCC marks an entry. Others give the lowest address, which may be padding or one of several
+ * ways in. */
+static bool is_in_doubt(const struct line_query *query, const struct site *entry)
+{
+	if (entry->kind != SITE_ENTRY || !site_is_inlined(entry))
+		return false;
+	const struct unit *unit = entry->function.unit;
+	struct code code = { debug_info_arch(query->info)->machine, entry->address,
+			     elf_file_bytes_at(debug_info_code(query->info), entry->address) };
+	bool is_unmarked = !unit_is_from_gcc(unit) && unit->language != DW_LANG_Go;
+	if (is_unmarked && (instruction_entry_padding(&code, 0) ||
+			    (unit_is_c_or_cxx(unit) && entry->position.path &&
+			     query->reader.read(query->reader.data, entry->position.path, unit))))
+		return true;
+	return find_join(query->info, entry) != NO_NODE;
 }
 
 static void add_copy(const struct line_query *query, const struct site *entries, guint count,
 		     GArray *sites)
 {
-	bool has_join = false;
-	for (guint i = 0; i < count && !has_join; i++)
-		has_join = entries[i].kind == SITE_ENTRY && site_is_inlined(&entries[i]) &&
-			   find_join(query->info, &entries[i]) != NO_NODE;
+	bool has_doubt = false;
+	for (guint i = 0; i < count && !has_doubt; i++)
+		has_doubt = is_in_doubt(query, &entries[i]);
 	guint length = sites->len;
-	bool is_exact = !has_join || add_exact_entries(query, entries, count, sites);
+	bool is_exact = !has_doubt || add_exact_entries(query, entries, count, sites);
 	if (is_exact && sites->len > length)
 		return;
 	g_array_set_size(sites, length);

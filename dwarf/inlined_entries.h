@@ -1,4 +1,5 @@
-/* An inlined copy may be entered where a loop starts or paths join, and so be hit too often. */
+/* An inlined copy may be entered where a loop starts or paths join, and so be hit too often.
+ * The debug info may also miss some of the ways into it. */
 #pragma once
 
 #include "dwarf/line_places.h"

@@ -67,13 +67,18 @@ static bool is_own(guint point, void *data)
 	return own_row(data, point) != G_MAXUINT;
 }
 
-/* The code of an inlined call is the line's too, though its variables may have moved on. */
+/* The code of an inlined call is the line's too, though its variables may have moved on. An entry
+ * has none but that of its function. */
 static bool is_code_of_line(const struct search *search, guint number)
 {
 	const struct point *point = &search->track->points[number];
-	return point->kind == POINT_INSTRUCTION && !search->map->body->has_markers &&
-	       point->step != NO_STEP &&
-	       line_has_step(search->track->routes, search->steps, point->step);
+	if (point->kind != POINT_INSTRUCTION || search->map->body->has_markers)
+		return false;
+	if (search->line)
+		return point->step != NO_STEP &&
+		       line_has_step(search->track->routes, search->steps, point->step);
+	return code_map_is_of_frame(search->map, point->node, search->track->frame) &&
+	       !track_instruction(search->track, point->node)->is_padding;
 }
 
 static bool is_preferred(guint point, void *data)

@@ -190,11 +190,13 @@ static void visit_unit(struct lines *lines, struct unit *unit)
 
 static void visit_units(struct lines *lines)
 {
-	g_autoptr(GHashTable) visited = lines->visited = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
+	lines->visited = visited;
 	for (guint i = 0; i < lines->source->units->len; i++) {
 		visit_unit(lines, lines->source->units->pdata[i]);
 		debug_info_shed_pages(lines->query->info);
 	}
+	lines->visited = NULL;
 }
 
 static bool declares(const line_source *source, const struct site *instance)

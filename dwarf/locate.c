@@ -42,8 +42,7 @@ static struct place place_of(debug_info *info, const struct site *site)
 {
 	struct place place = { info, site, site->address };
 	uint64_t entry;
-	uint32_t view;
-	if (site->function.unit && die_entry(&site->function, &entry, &view))
+	if (function_entry(info, &site->function, &entry))
 		place.at_entry =
 			site->address == entry || (site->address - entry <= MAX_ENTRY_PADDING &&
 						   is_in_padding(info, site, entry));

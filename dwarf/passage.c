@@ -64,6 +64,18 @@ static bool has_call(const struct track *track, const struct hop *hop, uint64_t 
 	return false;
 }
 
+/* Whether @hop starts in a test, and not at the branch that surely decides it. */
+static bool starts_undecided(const struct track *track, const struct hop *hop)
+{
+	const struct point *from = &track->points[hop->from];
+	const struct statement *statement = track->routes->steps[from->step].statement;
+	if (statement->kind != STATEMENT_TEST || hop->first != NO_STEP)
+		return false;
+	return from->kind != POINT_INSTRUCTION ||
+	       track->roles[from->node].effect != EFFECT_DECISION ||
+	       !track->roles[from->node].is_own || statement->has_choice;
+}
+
 /* Whether @best is better than @other by more than the optimizer's freedom could explain. */
 static bool is_clear(const struct track *track, const struct hop *hop, struct score best,
 		     struct score other)
@@ -71,11 +83,9 @@ static bool is_clear(const struct track *track, const struct hop *hop, struct sc
 	if (best.unseen != other.unseen)
 		return other.unseen > best.unseen + 1 || other.strong <= best.strong ||
 		       other.cost >= best.cost;
-	const struct point *from = &track->points[hop->from];
-	bool is_blind = best.is_blind || other.is_blind ||
-			(from->kind == POINT_MARKER && !hop->has_fork &&
-			 track->routes->steps[from->step].statement->kind == STATEMENT_TEST);
-	if (is_blind && hop->has_select && !has_call(track, hop, best.explained & ~other.explained))
+	bool is_blind = best.is_blind || other.is_blind;
+	bool may_select = hop->has_select && (is_blind || starts_undecided(track, hop));
+	if (may_select && !has_call(track, hop, best.explained & ~other.explained))
 		return (other.cost >= GAIN_STRONG || other.has_gap) &&
 		       other.cost - best.cost > GAIN_STRONG;
 	bool is_shaky = hop->has_fork || (is_blind && !track->routes->map->body->has_markers);

@@ -17,7 +17,7 @@ static bool is_plain_register(const struct piece *piece)
 static bool parameters_disagree(debug_info *info, const struct site *site)
 {
 	struct site entry = { SITE_ENTRY, .function = site->function, .frame = site->function };
-	if (!die_entry(&site->function, &entry.address, &entry.view))
+	if (!site_at_entry(info, &site->function, &site->function, &entry))
 		return false;
 	g_autoptr(GArray) locals = scope_locals(info, &entry);
 	for (guint i = 0; i < locals->len; i++) {

@@ -264,11 +264,9 @@ static void weigh_step(struct step *step, bool is_live, bool has_markers)
 		step->lost_trace = statement->has_call ? TRACE_CALL : TRACE_STORE;
 	else if (!step->trace && statement->kind == STATEMENT_TEST && !statement->is_constant)
 		step->lost_trace = TRACE_BRANCH;
-	if (has_trace(step))
-		step->cost = COST_VANISHED;
-	else if (step->lost_trace & ~TRACE_BRANCH && !is_live)
+	if (step->lost_trace & ~TRACE_BRANCH && !is_live)
 		step->cost = COST_DEAD;
-	else if (has_markers && !statement->is_inert)
+	else if (has_trace(step) || (has_markers && !statement->is_inert))
 		step->cost = COST_VANISHED;
 }
 

@@ -68,6 +68,15 @@ bool site_at_entry(debug_info *info, const struct die *function, const struct di
 	return true;
 }
 
+bool function_entry(debug_info *info, const struct die *function, uint64_t *address)
+{
+	struct site entry;
+	if (!function->unit || !site_at_entry(info, function, function, &entry))
+		return false;
+	*address = entry.address;
+	return true;
+}
+
 struct site site_at_address(debug_info *info, uint64_t address)
 {
 	struct site site = { SITE_INSTRUCTION, address, VIEW_LAST };

@@ -42,6 +42,8 @@ struct site site_at_address(debug_info *info, uint64_t address);
 /* The entry of @frame, which is @function or lies in it. */
 bool site_at_entry(debug_info *info, const struct die *function, const struct die *frame,
 		   struct site *site);
+/* Where calls arrive, which need not be the first of its pieces. False if it has no code. */
+bool function_entry(debug_info *info, const struct die *function, uint64_t *address);
 
 static inline bool site_is_inlined(const struct site *site)
 {

@@ -10,7 +10,7 @@ typedef uint64_t spot;
 
 static inline spot spot_at(unsigned line, unsigned column)
 {
-	return (spot)line << 32 | column;
+	return line * (UINT64_C(1) << 32) + column;
 }
 
 static inline unsigned spot_line(spot at)

@@ -185,6 +185,9 @@ GArray *ifunc_implementations(elf_file *file, const symbol_table *symbols,
 			     .resolver = resolver,
 			     .machine = elf_file_header(file)->e_machine,
 			     .found = found };
+	/* In newer glibc, these two get the vDSO's address from the loader, not by name. */
+	walk.uses_vdso = g_regex_match_simple("^_*(time|gettimeofday)(_ifunc)?(@|$)",
+					      symbol_name(symbols, resolver), G_REGEX_RAW, 0);
 	if (!walk_resolver(&walk, error))
 		return NULL;
 	/* Unoptimized code leaves the choice to a helper. */

@@ -66,7 +66,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(source, source_close)
 static bool source_open(source *in, const char *path, GError **error)
 {
 	in->stream = fopen(path, "re");
-	return in->stream || error_set_errno(error, errno, "cannot read %s", path);
+	if (!in->stream)
+		return error_set_errno(error, errno, "cannot read %s", path);
+	return true;
 }
 
 /* Skips what is not a symbol. */

@@ -35,14 +35,13 @@ struct plan_site *plan_site_at(target *opened, const struct site *site, enum sit
 {
 	struct plan_site *planned = plan_site_new(NULL, role, site_place(site));
 	const struct symbol *symbol = symbol_table_at(opened->symbols, planned->address);
-	uint32_t view;
 	if (symbol) {
 		planned->symbol = g_strdup(symbol_name(opened->symbols, symbol));
 		planned->symbol_offset = planned->address - symbol->address;
 		planned->function_address = symbol->address;
 	}
 	if (site->function.unit && folding_has_code(&site->function))
-		die_entry(&site->function, &planned->function_address, &view);
+		function_entry(opened->debug, &site->function, &planned->function_address);
 	planned->view = site->view;
 	planned->values_at = site->moved_to ? site->address : 0;
 	planned->condition = site->condition;
@@ -99,7 +98,7 @@ bool site_is_usable(target *opened, const struct site *site, const struct plan_o
 		    failure *why)
 {
 	if (site->is_shared && !options->shared)
-		return refuse(why, "shared", "other paths come to where this copy starts",
+		return refuse(why, "shared", "no place sees just the calls of this inlined copy",
 			      "To probe it anyway, with a count that may be wrong, add --shared.");
 	return site_is_allowed(opened, site_place(site), options, why);
 }

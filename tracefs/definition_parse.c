@@ -74,7 +74,7 @@ static const char *parse_user_place(char *word, probe_def *def)
 		return "its place is not PATH:OFFSET";
 	def->place.path = unescape(word);
 	take_return(&at, def);
-	if (*at == '(') {
+	if (g_str_has_prefix(at, "(")) {
 		at++;
 		if (!number_take(&at, &def->place.ref_counter) || *at++ != ')')
 			return "its reference counter is not (OFFSET)";

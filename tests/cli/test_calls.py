@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness.probes import definitions, instructions, line_of, symbol_offsets, symbols
+from harness.probes import definitions, instructions, symbol_offsets, symbols
 from harness.process import run
 from harness.programs import LIBC
 
@@ -111,8 +111,8 @@ def test_a_folded_function_is_probed_at_its_calls(kp, compile):
 
 def test_what_cannot_be_told_apart_is_refused_or_labelled(kp, compile):
     program = compile(TWINS, ICF, cc="clang")
-    line = f"twins.c:{line_of('entries/twins.c', 'BODY(prices)')}"
-    for point in line, "sum_prices%return":
+    inside = (instructions(program, "sum_prices") or instructions(program, "sum_weights"))[1][0]
+    for point in f"sum_prices+{inside}", "sum_prices%return":
         said = kp("probe", "-x", program, "-D", point, status=1).stderr
         assert "sum_weights" in said and "--shared" in said
         assert all("__shared" in one.event for one in definitions(

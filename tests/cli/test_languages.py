@@ -21,14 +21,14 @@ def named(program, pattern):
     """The file offsets of the functions whose demangled name matches."""
     rows = (line.split(" ", 2) for line in run("nm", "-C", "--defined-only", program).lines)
     return sorted({file_offset(program, int(address, 16)) for address, kind, name in rows
-                   if kind in "tTW" and re.fullmatch(pattern, name)})
+                   if kind in "tTW" and re.fullmatch(rf"(?:{pattern})( \[clone \.specialized.*)?", name)})
 
 
 def check_names(kp, program, cases):
     for typed, pattern, count in cases:
         found = definitions(kp("probe", "-x", program, "--no-inlines", "-D", typed))
         expected = named(program, pattern)
-        assert len(expected) == count, pattern
+        assert len(expected) == count + len(named(program, rf"(?=.*\[clone ){pattern}")), pattern
         assert sorted(definition.offset for definition in found) == expected, typed
         assert len({definition.event for definition in found}) == 1 or "*" in typed, typed
 

@@ -105,3 +105,26 @@ def test_no_probe_on_a_long_nop_above_live_data(kp, compile):
 
 def test_a_line_of_a_call_that_left_no_trace_is_refused(kp, compile):
     kp("probe", "-x", compile(SHAPES), "-D", point(SHAPES, "folded away"), status=1)
+
+
+@pytest.mark.parametrize("has_source", [True, False])
+@pytest.mark.parametrize("padding, first", [*((n, "count") for n in range(0, 16, 3)), (0, "0")])
+def test_an_inlined_entry_by_clang(compile, tmp_path, padding, first, has_source):
+    """Its lowest address may be the padding before a loop, or in a pass that was peeled off."""
+    source = tmp_path / "a.c"
+    source.write_text(f"""#include <stdio.h>
+        static inline int show(int n) {{
+            printf("%d", n);
+            return n > 0 ? puts("more") : 0;
+        }}
+        int all[300];
+        int main(int count, char **words) {{
+            asm volatile(".fill {padding}, 1, 0xf8");
+            for (int i = 0; i < 3 * count; i++)
+                all[i] = show(i + {first});
+        }}""")
+    program = compile(source, cc="clang")
+    if not has_source and first == "count":
+        source.unlink()
+    [answer] = temporary_plans(program, ["show"])
+    assert sum(map(Executions(program, ()).hits, answer["sites"])) == 3

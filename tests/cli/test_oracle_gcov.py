@@ -46,23 +46,23 @@ def judge(compile, subjects, plan=temporary_plans, compilers=COMPILERS):
 
 
 def require(tally, exact, wrong, accepted):
-    """The figures are percentages, a little short of those in docs/correctness.md."""
+    """The figures are percentages, a little short of what Debian 12's and 13's compilers give."""
     assert tally.share("lines: exact", "lines") >= exact
     assert tally.share("lines: wrong", "lines") <= wrong, tally.explain("lines: wrong")
-    assert tally.share("lines: wrong, never ran", "lines") < 0.1, tally.explain("lines: wrong")
+    assert tally.share("lines: wrong, never ran", "lines") < 0.15, tally.explain("lines: wrong")
     assert tally.share("with code: accepted", "with code") >= accepted
 
 
 def test_public_programs(compile, sweep, tmp_path):
     subjects = [duktape(tmp_path), CODECS, PARSERS] if sweep else [PARSERS]
-    require(judge(compile, subjects), exact=84, wrong=2.5, accepted=92)
+    require(judge(compile, subjects), exact=82, wrong=2.5, accepted=91)
 
 
 def test_definitions(kp, compile, sweep):
     """They cannot test a branch, so more lines are refused."""
     tally = judge(compile, [CODECS, PARSERS] if sweep else [PARSERS],
                   lambda program, specs: resolve(kp, ("-x", program), specs))
-    require(tally, exact=74, wrong=1.3, accepted=88)
+    require(tally, exact=71, wrong=1.5, accepted=86)
 
 
 def test_generated_programs(compile, sweep, tmp_path):

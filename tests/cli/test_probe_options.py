@@ -75,6 +75,7 @@ def test_no_functions_in_a_stripped_program(kp, compile):
     assert result.stdout == "" and "is stripped" in result.stderr
 
 
+@pytest.mark.skipif(not shutil.which("python3.11"), reason="needs Python 3.11")
 def test_marker_that_python_skips(kp):
     assert "%python:line" in kp("probe", "-x", "/usr/bin/python3.11", "-D",
                                 "%python:function__entry").stderr

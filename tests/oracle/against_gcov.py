@@ -54,7 +54,7 @@ def source_counts(compile, subject):
         stale.unlink()
     run(program, *subject.arguments, cwd=program.parent)
     counts = Counter()
-    for report in run("gcov", "--json-format", "--stdout", "--branch-counts", "--branch-probabilities",
+    for report in run("gcov", "--json-format", "--stdout", "--branch-probabilities",
                       *program.parent.glob("*.gcda"),
                       cwd=program.parent).lines:
         for file in json.loads(report)["files"]:

@@ -92,6 +92,8 @@ def check_index(kp, option, path, walk, count=None):
                     tally.note(f"found: {kind}")
                 elif address in pieces or kind == "part":
                     tally.note("no entry: a piece that GCC split off")
+                elif kind == "inlined" and any(site["view"] is None for site in ours.values()):
+                    tally.note("no entry: a shared one, for which the ways into it stand")
                 elif kind == "body" and address not in starts:
                     tally.note("no entry: a weak function that was overridden")
                 else:

@@ -52,8 +52,8 @@ class Program:
 
     def block(self, depth, room, in_loop, jumps=()):
         for _ in range(self.random.randint(1, 3)):
-            kinds = [self.plain] * 4 + [self.choice, self.choice, self.loop, self.switch] * (room > 0)
-            self.random.choice(kinds)(depth, room - 1, in_loop)
+            nested = [self.choice, self.choice, self.loop, self.switch] * (room > 0)
+            self.random.choice([self.plain] * 4 + nested)(depth, room - 1, in_loop)
         if jumps and self.random.random() < 0.35:
             self.put(depth, self.random.choice(jumps))
 

@@ -163,7 +163,8 @@ class Function:
         self.receiver = program.struct(0) if chance(0.25) and not self.is_generic else None
         kinds = [program.type() for _ in range(choice([1, 2, 3, 4, 5, 6, 8, 12]))]
         self.parameters = [("_" if chance(0.08) else f"p{index}", kind, program.new_global(kind))
-                           for index, kind in enumerate([self.receiver] * bool(self.receiver) + kinds)]
+                           for index, kind
+                           in enumerate([self.receiver] * bool(self.receiver) + kinds)]
         kinds = [program.type() for _ in range(choice([0, 1, 1, 2, 3]))]
         names_results = chance(0.4)
         self.results = [((f"r{index}" if chance(0.8) else "_") * names_results, kind,

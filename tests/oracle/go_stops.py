@@ -1,4 +1,4 @@
-"""Inside gdb: runs a program and evaluates kp's fetches at each of its sites, as the kernel would."""
+"""Inside gdb: runs a program and evaluates kp's fetches at each site, as the kernel would."""
 import json
 from pathlib import Path
 

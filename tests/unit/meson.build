@@ -2,6 +2,7 @@
 foreach name : [
   'base',
   'capture',
+  'condition',
   'definition',
   'filter',
   'spec',

@@ -24,8 +24,11 @@ def test_a_fragment_is_no_entry(guest, compile, tmp_path, stripped):
     if stripped:
         run("strip", "-g", program)
     hits = trace_json(guest, program, "pay%return ret=$retval:s64", "pay*")
+    assert hits[-1]["duration_ns"] is not None
     assert [(hit["event"], hit["fields"].get("ret")) for hit in hits] == [("pay", None),
                                                                           ("pay%return", 1002)]
+    if not stripped:
+        assert trace_json(guest, program, "pay%return")[0]["fields"] == {"n": 2, "ret": 1002}
 
 
 def test_a_folded_function_has_its_own_calls_and_types(guest, compile):

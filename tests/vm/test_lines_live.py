@@ -42,3 +42,19 @@ def test_two_runs_at_one_place_and_a_locked_instruction(guest, compile):
     [answer] = documents(guest.run(
         f"kp stat --json --exec {program} --probe {next(iter(runs))} --by comm -- {program}"))
     assert counts(answer) == {"shapes": 2}
+
+
+def test_the_two_returns_of_a_system_call(guest, warm_kp, kernel, compile):
+    """They share an epilogue, and one may be reached by nothing but a branch."""
+    listing = warm_kp("probe", "-k", kernel.vmlinux, "-s", kernel.source, "--json", "-L",
+                      "ksys_lseek").json()["listings"][0]["lines"]
+    probes = " ".join(f"--probe ksys_lseek:{each['relative']}" for each in listing
+                      if each["text"].strip() in ("return -EBADF;", "return retval;"))
+    (guest.dir / "seek.c").write_text("""#include <fcntl.h>
+        #include <unistd.h>
+        int main(void) {
+            for (int i = 0; i < 8; i++)
+                lseek(i < 5 ? 77 : open("/dev/null", O_RDONLY), 0, SEEK_SET);
+        }""")
+    result = guest.run(f"kp stat -x, {probes} -- {compile(guest.dir / 'seek.c')}")
+    assert [line.split(",")[0] for line in result.lines] == ["5", "3"]

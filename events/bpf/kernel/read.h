@@ -19,7 +19,7 @@ struct hit {
 #define REGISTER_AT(ctx, index)                                                                    \
 	({                                                                                         \
 		__u64 word;                                                                        \
-		asm volatile("%0 = *(u64 *)(%1 + %2)" : "=r"(word) : "r"(ctx), "i"((index)*8));    \
+		asm volatile("%0 = *(u64 *)(%1 + %2)" : "=r"(word) : "r"(ctx), "i"(8 * (index)));  \
 		word;                                                                              \
 	})
 #define REGISTER_CASE(index)                                                                       \
