@@ -46,6 +46,11 @@ struct event {
 	bool is_helper;	 /* It serves others: on every CPU, whatever the target, with no stack. */
 	bool is_implied; /* It was not named, but belongs to one that was. */
 	bool runs_last;	 /* Its hit comes after those of other probes on the same instruction. */
+	/*
+	 * It is opened on every online CPU for all tasks, whatever the target. It is never
+	 * inherited, is enabled at session_start(), and is left alone when CPUs come and go.
+	 */
+	bool is_cpu_wide;
 
 	GArray *descriptors; /* struct event_descriptor: by CPU, then by thread. */
 	bool unsupported;    /* This machine cannot count it. */

@@ -146,9 +146,15 @@ void session_free(struct session *session)
 static bool open_event(struct session *session, struct event *event, const struct event *group,
 		       GError **error)
 {
-	event->attr.inherit = !session->target->no_inherit && !session_watches_cpus(session);
+	bool follows_tasks = !event->is_cpu_wide && !session_watches_cpus(session);
+	event->attr.inherit = follows_tasks && !session->target->no_inherit;
 	event->attr.disabled = !group; /* Members follow their leader. */
-	event->attr.enable_on_exec = !group && session_watches_command(session);
+	event->attr.enable_on_exec = follows_tasks && !group && session_watches_command(session);
+	if (event->is_cpu_wide) {
+		g_autoptr(GArray) all_tasks = tasks_new();
+		tasks_add(all_tasks, -1);
+		return event_open(event, session->online_cpus, all_tasks, NULL, error);
+	}
 
 	g_autoptr(GError) failure = NULL;
 	const GArray *cpus = event->is_helper ? session->online_cpus : session->cpus;

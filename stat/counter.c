@@ -71,6 +71,8 @@ static bool read_counts(const struct session *session, struct counts *counts, GE
 	for (guint i = 0; i < session->events->len; i++) {
 		const struct event *event = session->events->pdata[i];
 		struct count *values = counts_at(counts, i, 0, 0);
+		if (event->is_cpu_wide) /* Its descriptors are not those of the target. */
+			continue;
 		if (event->tool)
 			values[0] = read_tool(counts, event->tool);
 		/* A pinned event that found no counter reads as empty, and stays not counted. */
