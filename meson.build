@@ -70,10 +70,13 @@ configure_file(output: 'config.h', configuration: config)
 # use the NAME_dep of the folders before it.
 foreach folder : [
   'base',
-  'elf',
+  'elf', 'value',
   'tracefs', 'perfdata', 'code',
   'dwarf', 'buildid-cache', 'events',
-  'probe', 'record', 'stat', 'report',
+  'symbols', 'probe',
+  'bpf',
+  'capture',
+  'record', 'stat', 'report',
   'selftest',
   'cli',
 ]

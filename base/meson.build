@@ -1,4 +1,4 @@
-needs = [glib]
+needs = [glib, json_c]
 sources = files(
   'cpu_list.c',
   'embedded.c',
@@ -7,6 +7,7 @@ sources = files(
   'filter.c',
   'glob.c',
   'histogram.c',
+  'json.c',
   'lines.c',
   'log.c',
   'scratch.c',

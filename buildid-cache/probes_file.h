@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #define PROBES_FILE "probes"
-/* The saved probes that perf could not read; see probe/saved.h. */
+/* The saved probes that perf could not read; see probe/saved/saved.h. */
 #define PROBES_FILE_OWN "probes.kp"
 
 enum {

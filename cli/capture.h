@@ -11,12 +11,12 @@
  */
 #pragma once
 
+#include "capture/temporary.h"
 #include "cli/command.h"
 #include "cli/site_options.h"
 #include "events/session.h"
-#include "probe/naming.h"
-#include "probe/targets.h"
-#include "probe/temporary.h"
+#include "probe/plan/naming.h"
+#include "probe/resolve/targets.h"
 
 enum capture_key {
 	CAPTURE_EVENT = 1000, /* Above every command's own keys. */

@@ -1,10 +1,10 @@
 #include "cli/capture_bpf.h"
 
 #include "base/error.h"
+#include "bpf/programs.h"
 #include "cli/capture_watch.h"
 #include "cli/losses.h"
 #include "cli/message.h"
-#include "events/bpf/programs.h"
 
 /* A bit for each side of @table that has the argument @name, or with a NULL @name any probe. */
 static unsigned list_sides(const GPtrArray *probes, unsigned table, const char *name)

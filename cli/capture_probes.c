@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "bpf/library.h"
+#include "capture/traced_plan.h"
 #include "cli/message.h"
 #include "elf/running_kernel.h"
-#include "events/bpf/library.h"
-#include "probe/marker_owner.h"
-#include "probe/traced_plan.h"
+#include "probe/resolve/marker_owner.h"
 #include "tracefs/check.h"
 
 tracefs *capture_tracefs(struct capture *capture, GError **error)

@@ -1,10 +1,10 @@
 #include "cli/capture_watch.h"
 
 #include "base/error.h"
-#include "dwarf/call_frames.h"
+#include "capture/traced_plan.h"
+#include "dwarf/location/call_frames.h"
 #include "events/probed_files.h"
-#include "probe/go_calls.h"
-#include "probe/traced_plan.h"
+#include "probe/plan/go_calls.h"
 #include "tracefs/check.h"
 #include "tracefs/probes.h"
 #include "tracefs/tail_event.h"

@@ -1,8 +1,8 @@
 /* Describes the probes of a capture for the BPF programs. */
 #pragma once
 
+#include "bpf/watched.h"
 #include "cli/capture.h"
-#include "events/bpf/watched.h"
 
 /* A return is the end of a pair if @plan has entries for it. */
 enum probe_side capture_side_of(const probe_plan *plan, const struct plan_site *site);

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "events/bpf/layout.h"
-#include "record/sampler.h"
+#include "bpf/layout.h"
+#include "capture/perf/sampler.h"
 
 void losses_warn(const char *format, ...)
 {

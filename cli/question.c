@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "events/bpf/tallies.h"
+#include "bpf/tallies.h"
 
 #define RESULT_NAME "ret"
 #define EVENT_PATTERN "^[\\w*?-]+:[A-Za-z_*?][\\w*?]*$"

@@ -4,7 +4,7 @@
 #include "cli/capture.h"
 
 enum question_key {
-	QUESTION_KEY_FIRST = 3000, /* Above the keys of cli/stat_options.h. */
+	QUESTION_KEY_FIRST = 3000, /* Above the keys of cli/stat/options.h. */
 	QUESTION_BY = QUESTION_KEY_FIRST,
 	QUESTION_HIST,
 	QUESTION_SUM,

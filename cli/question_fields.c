@@ -25,7 +25,7 @@ static struct value_style style_of(const struct watched_site *site, guint index,
 		fetch_type_parse(argument->type, &type, NULL);
 
 	struct value_style style = { STYLE_UNSIGNED, meaning, site->def->kind == PROBE_USER };
-	enum value_kind kind = meaning ? meaning->kind : VALUE_KIND_RAW;
+	enum plan_kind kind = meaning ? meaning->kind : VALUE_KIND_RAW;
 	if (watched_site_is_string(site, index))
 		style.kind = STYLE_TEXT;
 	else if (type.kind == FETCH_TYPE_SYMBOL || type.kind == FETCH_TYPE_SYMSTR)
@@ -69,7 +69,7 @@ static bool add_key(question_probes *installed, const char *name, GHashTable *so
 {
 	guint index = installed->tally.fields->len;
 	const struct value_style *style = set_styles(installed, index, name, sources);
-	struct field field = { name, FIELD_ARGUMENT };
+	struct tally_field field = { name, FIELD_ARGUMENT };
 	for (size_t i = 0; !style && i < G_N_ELEMENTS(builtin_keys); i++) {
 		if (!g_str_equal(builtin_keys[i].name, name))
 			continue;
@@ -107,7 +107,8 @@ static bool add_number(question_probes *installed, const char *option, const cha
 			  style->kind == STYLE_TEXT ? "a string" : "a floating-point number");
 		return error_hint(error, "Count its values with --by.");
 	}
-	g_array_append_vals(installed->tally.fields, &(struct field){ name, FIELD_ARGUMENT }, 1);
+	g_array_append_vals(installed->tally.fields, &(struct tally_field){ name, FIELD_ARGUMENT },
+			    1);
 	return true;
 }
 

@@ -202,7 +202,7 @@ question_probes *question_probes_install(const struct question *question, struct
 					 GError **error)
 {
 	g_autoptr(question_probes) result = g_new0(question_probes, 1);
-	result->tally.fields = g_array_new(FALSE, FALSE, sizeof(struct field));
+	result->tally.fields = g_array_new(FALSE, FALSE, sizeof(struct tally_field));
 	result->probes = watched_probes_new();
 	result->tables = g_array_new(FALSE, FALSE, sizeof(struct question_table));
 	result->signs = g_array_new(FALSE, TRUE, sizeof(struct table_signs));

@@ -48,7 +48,7 @@ static inline struct question_table *question_table(const question_probes *insta
 	return &g_array_index(installed->tables, struct question_table, index);
 }
 
-static inline struct field *question_field(const question_probes *installed, guint index)
+static inline struct tally_field *question_field(const question_probes *installed, guint index)
 {
-	return &g_array_index(installed->tally.fields, struct field, index);
+	return &g_array_index(installed->tally.fields, struct tally_field, index);
 }

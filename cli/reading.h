@@ -1,8 +1,8 @@
 /* What `kp report`, `kp script` and `kp annotate` share: input, symbols, filters and warnings. */
 #pragma once
 
+#include "capture/replay.h"
 #include "cli/command.h"
-#include "report/replay.h"
 
 enum reading_option {
 	READING_INPUT = 1000,

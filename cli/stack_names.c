@@ -3,14 +3,14 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "capture/perf/attributes.h"
+#include "capture/perf/existing.h"
+#include "capture/perf/rings.h"
 #include "cli/message.h"
 #include "events/open.h"
 #include "perfdata/order.h"
 #include "perfdata/sample.h"
-#include "record/attributes.h"
-#include "record/existing.h"
-#include "record/rings.h"
-#include "report/stack.h"
+#include "symbols/stack.h"
 
 enum {
 	RING_BYTES = 256 * 1024,

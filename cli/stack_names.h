@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "events/bpf/programs.h"
-#include "report/machine.h"
+#include "bpf/programs.h"
+#include "symbols/machine.h"
 
 typedef struct stack_names stack_names;
 

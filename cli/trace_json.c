@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/json.h"
+#include "base/json.h"
 #include "cli/trace_print.h"
 
 /* JSON has no number for an infinity or a NaN, so those are strings. */

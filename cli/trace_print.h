@@ -1,8 +1,8 @@
 /* A hit of kp trace as a line of text or JSON. */
 #pragma once
 
-#include "probe/traced_reader.h"
-#include "report/stack.h"
+#include "capture/traced_reader.h"
+#include "symbols/stack.h"
 
 /* @stack may be NULL. */
 void trace_print_text(const struct traced_hit *hit, const struct stack *stack, GString *out);

@@ -5,12 +5,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/calls.h"
+#include "capture/perf/live.h"
 #include "cli/losses.h"
 #include "cli/message.h"
 #include "cli/trace_print.h"
 #include "perfdata/output.h"
-#include "probe/traced_calls.h"
-#include "record/live.h"
 
 enum {
 	FLUSH_BYTES = 64 * 1024

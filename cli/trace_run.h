@@ -1,9 +1,9 @@
 /* Prints the hits of a session as they come. */
 #pragma once
 
-#include "probe/traced_reader.h"
-#include "record/sampler.h"
-#include "report/machine.h"
+#include "capture/perf/sampler.h"
+#include "capture/traced_reader.h"
+#include "symbols/machine.h"
 
 struct trace_options {
 	const char *path; /* NULL for stdout. */

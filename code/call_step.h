@@ -27,7 +27,8 @@ enum call_step {
 	CALL_JUMP_ON,
 	CALL_END,
 	CALL_ENTER,
-	/* Go moves a stack, with its calls. Only kp trace has these two: see probe/go_calls.h. */
+	/* Go moves a stack, with its calls. Only kp trace has these two: see probe/plan/go_calls.h.
+	 */
 	CALL_STACK_LEAVES,
 	CALL_STACK_ARRIVES,
 };

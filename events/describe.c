@@ -1,5 +1,8 @@
 #include "events/describe.h"
 
+#include <inttypes.h>
+
+#include "perfdata/typed_event.h"
 #include <unistd.h>
 
 #include "perfdata/encode.h"
@@ -30,6 +33,22 @@ static bool encode_tracing_header(GByteArray *out, const tracefs *fs, GError **e
 	return true;
 }
 
+/* The constant strings that some tracepoints record only the address of, and the schemas. */
+static void encode_strings(GByteArray *out, const tracefs *fs, const GPtrArray *tracepoints)
+{
+	g_autofree char *constants = tracefs_read(fs, "printk_formats", NULL, NULL);
+	g_autoptr(GString) strings = g_string_new(constants);
+	for (guint i = 0; i < tracepoints->len; i++) {
+		const struct event *event = tracepoints->pdata[i];
+		if (event->tracepoint.schema)
+			g_string_append_printf(strings, "0x%" PRIx64 " : \"%s\"\n",
+					       SCHEMA_ADDRESS + (uint64_t)event->attr.config,
+					       event->tracepoint.schema);
+	}
+	encode_u32(out, (uint32_t)strings->len);
+	encode_bytes(out, strings->str, strings->len);
+}
+
 /* Each format is listed under a group of its own; readers do not mind a group's name repeating. */
 static bool encode_tracing_data(GByteArray *out, const GPtrArray *tracepoints, GError **error)
 {
@@ -46,11 +65,7 @@ static bool encode_tracing_data(GByteArray *out, const GPtrArray *tracepoints, G
 	}
 	encode_u32(out, 0); /* kallsyms */
 
-	/* The constant strings that some tracepoints record only the address of. */
-	size_t size = 0;
-	g_autofree char *strings = tracefs_read(fs, "printk_formats", &size, NULL);
-	encode_u32(out, (uint32_t)size);
-	encode_bytes(out, strings, size);
+	encode_strings(out, fs, tracepoints);
 	encode_u64(out, 0); /* Saved command names. */
 	return true;
 }

@@ -90,6 +90,7 @@ void event_free(struct event *event)
 	g_free(event->tracepoint.kernel_group);
 	g_free(event->tracepoint.kernel_name);
 	g_free(event->tracepoint.format);
+	g_free(event->tracepoint.schema);
 	g_free(event->name);
 	g_free(event->filter);
 	g_free(event->site_filter);

@@ -26,6 +26,7 @@ struct event_tracepoint {
 	char *group, *name;
 	char *kernel_group, *kernel_name;
 	char *format; /* The text of its format file, with @name in it. */
+	char *schema; /* From schema_format(), if kp makes the event's hits itself; or NULL. */
 };
 
 /* Strings are owned. */

@@ -1,4 +1,4 @@
-needs = [code_dep, tracefs_dep, perfdata_dep, libcap, libbpf]
+needs = [code_dep, tracefs_dep, perfdata_dep, libcap]
 sources = files(
   'builtin.c',
   'cgroup.c',
@@ -20,4 +20,3 @@ sources = files(
   'tracepoints.c',
   'workload.c',
 )
-subdir('bpf')

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion of kp for bash. kp reads the line itself; see cli/complete.c.
+# Completion of kp for bash. kp reads the line itself; see cli/complete/complete.c.
 _kp() {
 	local program=${1/#\~\//$HOME/} lines line
 	mapfile -t lines < <("$program" __complete "${COMP_LINE:0:COMP_POINT}" 2>/dev/null)

@@ -1,5 +1,5 @@
 #compdef kp
-# Completion of kp for zsh. kp reads the line itself; see cli/complete.c.
+# Completion of kp for zsh. kp reads the line itself; see cli/complete/complete.c.
 local -a lines matches shown options
 local line
 lines=("${(@f)$(${(Q)words[1]/#\~\//$HOME/} __complete \

@@ -1,4 +1,4 @@
-needs = [base_dep, libtraceevent, libzstd]
+needs = [value_dep, base_dep, libtraceevent, libzstd]
 sources = files(
   'encode.c',
   'host.c',
@@ -12,8 +12,11 @@ sources = files(
   'recording.c',
   'recording_info.c',
   'sample.c',
+  'sample_filter.c',
   'trace_field.c',
   'tracepoint.c',
+  'typed_event.c',
+  'typed_print.c',
   'value_names.c',
   'writer.c',
 )

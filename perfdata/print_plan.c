@@ -68,10 +68,11 @@ static bool take_argument(struct tracepoint *tracepoint, const char **arguments,
 	if (!field)
 		return false;
 	if (step->conversion == CONVERT_HEX || step->conversion == CONVERT_SYMBOL)
-		tracepoint->fields[field - tracepoint->fields].is_hex = true;
+		tracepoint->fields[field - tracepoint->fields].value.kind = VALUE_HEX;
 	step->field = *field;
 	/* An array of char is one text to other readers, but characters here. */
-	step->field.is_text &= step->conversion != CONVERT_CHARACTER;
+	if (step->conversion == CONVERT_CHARACTER)
+		step->field.value.kind = VALUE_CHARACTER;
 	return true;
 }
 
@@ -142,7 +143,7 @@ static void print_number(const print_plan *plan, const struct step *step, uint64
 		append_printable(out, &(char){ (char)number }, 1);
 	else if (step->conversion == CONVERT_SYMBOL)
 		print_symbol(plan->hook, number, out);
-	else if (step->field.is_signed)
+	else if (step->field.value.is_signed)
 		append_signed(out, (int64_t)number, 0);
 	else
 		append_unsigned(out, number, 0);
@@ -155,15 +156,15 @@ void print_plan_run(const print_plan *plan, struct bytes raw, GString *out)
 		append_bytes(out, step->before->str, step->before->len);
 		if (!step->conversion)
 			continue;
-		struct trace_value value = trace_field_read(&step->field, raw, step->index);
-		if (value.kind == TRACE_NUMBER) {
-			print_number(plan, step, value.number, out);
-		} else if (value.kind == TRACE_TEXT) {
+		struct datum value = trace_field_read(&step->field, raw, step->index);
+		if (!datum_is_read(&value)) {
+			datum_print(&value, 0, NULL, out);
+		} else if (trace_field_is_text(&step->field)) {
 			g_string_append_c(out, '"');
-			append_printable(out, (const char *)value.text.data, value.text.size);
+			datum_print(&value, DATUM_UNQUOTED, NULL, out);
 			g_string_append_c(out, '"');
 		} else {
-			append_text(out, value.kind == TRACE_FAULT ? "(fault)" : "(missing)");
+			print_number(plan, step, value.number, out);
 		}
 	}
 }

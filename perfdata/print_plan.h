@@ -6,11 +6,6 @@
 
 #include "perfdata/tracepoint.h"
 
-struct symbol_hook {
-	tracepoint_resolver resolve; /* May be NULL. */
-	void *data;
-};
-
 typedef struct print_plan print_plan;
 
 /*

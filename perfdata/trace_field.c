@@ -48,49 +48,43 @@ size_t trace_field_count(const struct trace_field *field, struct bytes raw)
 {
 	if (!field->is_array)
 		return 1;
-	if (field->is_text)
+	if (trace_field_is_text(field))
 		return slice(raw, field->offset, field->size).size / LOCATOR_SIZE;
 	return trace_field_bytes(field, raw).size / field->element_size;
 }
 
-static struct trace_value read_text(const struct trace_field *field, struct bytes raw, size_t index)
+static void read_text(const struct trace_field *field, struct bytes raw, size_t index,
+		      struct datum *value)
 {
-	struct bytes text = field->is_dynamic ? follow_locator(field, raw, index)
-					      : trace_field_bytes(field, raw);
-	if (!text.data)
-		return (struct trace_value){ TRACE_MISSING };
-	if (field->is_dynamic && !text.size)
-		return (struct trace_value){ TRACE_FAULT };
-	text.size = strnlen((const char *)text.data, text.size);
-	return (struct trace_value){ TRACE_TEXT, .text = text };
+	value->text = field->is_dynamic ? follow_locator(field, raw, index)
+					: trace_field_bytes(field, raw);
+	if (!value->text.data)
+		value->state = DATUM_MISSING;
+	else if (field->is_dynamic && !value->text.size)
+		value->state = DATUM_FAULT;
+	else
+		value->text.size = strnlen((const char *)value->text.data, value->text.size);
 }
 
-struct trace_value trace_field_read(const struct trace_field *field, struct bytes raw, size_t index)
+struct datum trace_field_read(const struct trace_field *field, struct bytes raw, size_t index)
 {
-	if (field->is_text)
-		return read_text(field, raw, index);
+	struct datum value = { &field->value };
+	if (field->state_offset) {
+		struct bytes state = slice(raw, field->state_offset + index, 1);
+		value.state = state.data ? MIN(*state.data, DATUM_MISSING) : DATUM_MISSING;
+	}
+	if (trace_field_is_text(field)) {
+		read_text(field, raw, index, &value);
+		return value;
+	}
 	struct bytes bytes = slice(trace_field_bytes(field, raw), index * field->element_size,
 				   field->element_size);
-	if (!bytes.size)
-		return (struct trace_value){ TRACE_MISSING };
-	uint64_t sign = field->is_signed ? UINT64_C(1) << (bytes.size * 8 - 1) % 64 : 0;
-	return (struct trace_value){ TRACE_NUMBER, (read_number(field, bytes) ^ sign) - sign };
-}
-
-void trace_value_print(const struct trace_field *field, struct trace_value value, GString *out)
-{
-	if (value.kind == TRACE_TEXT) {
-		append_printable(out, (const char *)value.text.data, value.text.size);
-	} else if (value.kind != TRACE_NUMBER) {
-		append_text(out, value.kind == TRACE_FAULT ? "(fault)" : "(missing)");
-	} else if (field->is_hex) {
-		append_text(out, "0x");
-		append_hex(out, value.number & (UINT64_MAX >> (64 - field->element_size * 8)), 0);
-	} else if (field->is_signed) {
-		append_signed(out, (int64_t)value.number, 0);
-	} else {
-		append_unsigned(out, value.number, 0);
-	}
+	uint64_t sign = field->value.is_signed ? UINT64_C(1) << (bytes.size * 8 - 1) % 64 : 0;
+	if (bytes.size)
+		value.number = (read_number(field, bytes) ^ sign) - sign;
+	else
+		value.state = DATUM_MISSING;
+	return value;
 }
 
 void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out)
@@ -101,7 +95,8 @@ void trace_field_print(const struct trace_field *field, struct bytes raw, GStrin
 	for (size_t i = 0; i < count; i++) {
 		if (i)
 			g_string_append_c(out, ',');
-		trace_value_print(field, trace_field_read(field, raw, i), out);
+		struct datum value = trace_field_read(field, raw, i);
+		datum_print(&value, DATUM_UNQUOTED, NULL, out);
 	}
 	if (field->is_array)
 		g_string_append_c(out, '}');

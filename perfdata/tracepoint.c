@@ -7,6 +7,7 @@
 #include "perfdata/cursor.h"
 #include "perfdata/format.h"
 #include "perfdata/print_library.h"
+#include "perfdata/typed_event.h"
 
 enum {
 	FORMAT_BYTES_MOST = 256 * 1024
@@ -28,6 +29,7 @@ static void free_tracepoint(void *data)
 	print_plan_free(tracepoint->plan);
 	g_free(tracepoint->fields);
 	g_free(tracepoint->format);
+	schema_free(tracepoint->schema);
 	g_free(tracepoint);
 }
 
@@ -106,18 +108,17 @@ static struct trace_field describe_field(const struct tep_format_field *field, c
 		    !is_number_size((unsigned)field->size);
 	bool text = many && strstr(field->type, "char") && !strstr(field->type, "unsigned") &&
 		    !strchr(field->type, '*');
+	unsigned size = !many ? (unsigned)field->size : text ? 1 : array_element_size(field);
+	enum value_kind kind = is_printed_in_hex(field, print) ? VALUE_HEX : VALUE_INTEGER;
 	return (struct trace_field){
 		.name = field->name,
 		.type = field->type,
 		.offset = (unsigned)field->offset,
 		.size = (unsigned)field->size,
-		.element_size = !many  ? (unsigned)field->size
-				: text ? 1
-				       : array_element_size(field),
-		.is_text = text,
+		.element_size = size,
+		.value = { text ? VALUE_TEXT : kind, size * CHAR_BIT,
+			   field->flags & TEP_FIELD_IS_SIGNED },
 		.is_array = text ? dynamic && field->size > 4 : many,
-		.is_signed = field->flags & TEP_FIELD_IS_SIGNED,
-		.is_hex = is_printed_in_hex(field, print),
 		.is_dynamic = dynamic,
 		.is_relative = field->flags & TEP_FIELD_IS_RELATIVE,
 		.big_endian = tep_is_file_bigendian(field->event->tep),
@@ -198,6 +199,7 @@ const struct tracepoint *tracepoint_set_add(tracepoint_set *set, const char *gro
 		return NULL;
 	}
 	tracepoint->library = set->library;
+	tracepoint->symbols = &set->hook;
 	tracepoint->format = g_strdup(format);
 	tracepoint->is_probe = is_probe;
 	tracepoint->is_return = is_return;
@@ -206,6 +208,28 @@ const struct tracepoint *tracepoint_set_add(tracepoint_set *set, const char *gro
 	g_ptr_array_add(set->tracepoints, tracepoint);
 	g_hash_table_replace(set->by_id, &tracepoint->id, tracepoint);
 	return tracepoint;
+}
+
+bool tracepoint_set_add_schema(tracepoint_set *set, uint64_t id, const char *text, GError **error)
+{
+	struct tracepoint *tracepoint = g_hash_table_lookup(set->by_id, &id);
+	schema *described = tracepoint ? schema_parse(text, error) : NULL;
+	if (described)
+		typed_event_attach(tracepoint, described, tep_is_file_bigendian(set->tep));
+	return described || !tracepoint;
+}
+
+/* Each is a line among the constant @strings: 0xADDRESS : "TEXT" */
+static void read_schemas(tracepoint_set *set, const char *strings, GError **first_error)
+{
+	g_auto(GStrv) lines = g_strsplit(strings, "\n", 0);
+	for (char **line = lines; *line; line++) {
+		char *rest = NULL;
+		uint64_t id = g_ascii_strtoull(*line, &rest, 16) - SCHEMA_ADDRESS;
+		if (id <= UINT16_MAX && g_str_has_prefix(rest, " : \""))
+			tracepoint_set_add_schema(set, id, rest + strlen(" : \""),
+						  *first_error ? NULL : first_error);
+	}
 }
 
 static void read_formats(tracepoint_set *set, struct cursor *cursor, const char *group,
@@ -250,6 +274,7 @@ bool tracepoint_set_read(tracepoint_set *set, struct bytes tracing_data, GError 
 	reader_skip(&cursor.reader, cursor_u32(&cursor)); /* kallsyms, which perf leaves empty. */
 	g_autofree char *strings = cursor_text(&cursor, cursor_u32(&cursor));
 	print_library_add_strings(set->library, strings);
+	read_schemas(set, strings, &first_error);
 
 	if (first_error)
 		g_propagate_error(error, first_error);
@@ -280,7 +305,9 @@ static void print_fields(const struct tracepoint *tracepoint, struct bytes raw, 
 
 void tracepoint_print(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
 {
-	if (tracepoint->plan)
+	if (tracepoint->schema)
+		typed_event_print(tracepoint, raw, out);
+	else if (tracepoint->plan)
 		print_plan_run(tracepoint->plan, raw, out);
 	else if (!print_library_run(tracepoint->library, tracepoint, raw, out))
 		print_fields(tracepoint, raw, out);

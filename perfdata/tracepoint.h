@@ -1,32 +1,44 @@
 /* Trace events: their formats, read by libtraceevent, and the fields in a sample's raw data. */
 #pragma once
 
-#include "base/reader.h"
+#include "value/schema.h"
+
+/* What a field of a typed event is for: see perfdata/typed_event.h. */
+enum field_role {
+	FIELD_ROLE_PLAIN, /* Also every field of any other event. */
+	FIELD_ROLE_VALUE,
+	FIELD_ROLE_DURATION,
+	FIELD_ROLE_OWNER, /* From here on they are kp's own, and are never shown. */
+	FIELD_ROLE_FRAME,
+	FIELD_ROLE_SITE,
+	FIELD_ROLE_STATES,
+	FIELD_ROLES,
+};
 
 struct trace_field {
 	const char *name;
 	const char *type; /* As the format spells it. */
 	unsigned offset, size;
-	unsigned element_size; /* Of one number; equal to the size unless it is an array. */
-	bool is_text;
-	bool is_array; /* Of numbers, or of strings if is_text. */
-	bool is_signed;
-	bool is_hex;	  /* Shown in hexadecimal. */
+	unsigned element_size;	 /* Of one number; equal to the size unless it is an array. */
+	struct value_type value; /* Of each element. Its enumerators are borrowed. */
+	enum field_role role;
+	const struct field *source; /* Of a FIELD_ROLE_VALUE. */
+	unsigned state_offset;	    /* Of the first element's enum datum_state; or 0. */
+	bool is_array;
 	bool is_dynamic;  /* The field only says where the data is. */
 	bool is_relative; /* ... counted from the field's end. */
 	bool big_endian;
 };
 
-struct trace_value {
-	enum trace_value_kind {
-		TRACE_MISSING, /* The record is too short. */
-		TRACE_NUMBER,
-		TRACE_TEXT,
-		TRACE_FAULT, /* The kernel could not read the string. */
-	} kind;
-	uint64_t number;   /* Sign-extended if the field is signed. */
-	struct bytes text; /* Without its NUL, and not yet safe to show. */
-};
+static inline bool trace_field_is_hidden(const struct trace_field *field)
+{
+	return field->role >= FIELD_ROLE_OWNER;
+}
+
+static inline bool trace_field_is_text(const struct trace_field *field)
+{
+	return field->value.kind == VALUE_TEXT;
+}
 
 struct tracepoint {
 	const char *group, *name;
@@ -35,6 +47,10 @@ struct tracepoint {
 	unsigned field_count, common_count;
 	bool is_probe, is_return; /* A kprobe or uprobe; one on a function's return. */
 	char *format;
+	schema *schema; /* NULL unless kp made the event. */
+	const struct trace_field
+		*by_role[FIELD_ROLES]; /* The last of each role, if it has a schema. */
+	const struct symbol_hook *symbols;
 	struct print_library *library;
 	struct print_plan *plan;
 };
@@ -49,6 +65,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tracepoint_set, tracepoint_set_free)
 /* Adds the text of events/GROUP/EVENT/format. The set owns the result. */
 const struct tracepoint *tracepoint_set_add(tracepoint_set *set, const char *group,
 					    const char *format, GError **error);
+/* Gives the event @id the types in @text, from schema_format(). */
+bool tracepoint_set_add_schema(tracepoint_set *set, uint64_t id, const char *text, GError **error);
 /* Adds every format in a recording's tracing data. On failure, those that could be read stay. */
 bool tracepoint_set_read(tracepoint_set *set, struct bytes tracing_data, GError **error);
 const struct tracepoint *tracepoint_set_find(const tracepoint_set *set, uint64_t id);
@@ -66,9 +84,6 @@ void tracepoint_print(const struct tracepoint *tracepoint, struct bytes raw, GSt
 struct bytes trace_field_bytes(const struct trace_field *field, struct bytes raw);
 /* 1 unless the field is an array. */
 size_t trace_field_count(const struct trace_field *field, struct bytes raw);
-struct trace_value trace_field_read(const struct trace_field *field, struct bytes raw,
-				    size_t index);
-/* Appends the value, safe for a terminal: -1, 0x1f, text, (fault) or {1,2}. */
+struct datum trace_field_read(const struct trace_field *field, struct bytes raw, size_t index);
+/* Appends the value, safe for a terminal: -1, 0x1f, text, (fault) or {1,2}. See datum_print(). */
 void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out);
-/* The same for one that was read from @field. */
-void trace_value_print(const struct trace_field *field, struct trace_value value, GString *out);

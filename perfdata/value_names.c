@@ -64,7 +64,7 @@ static const char *find_value(const char *text, const char *name)
 bool tracepoint_spells(const struct tracepoint *tracepoint, const struct trace_field *field)
 {
 	const char *shown = find_value(tracepoint->format, field->name);
-	return shown && !field->is_text && !field->is_array &&
+	return shown && !trace_field_is_text(field) && !field->is_array &&
 	       (g_str_has_prefix(shown, "%s") || !g_ascii_strncasecmp(shown, "%ps", 3));
 }
 
@@ -75,7 +75,7 @@ char *tracepoint_spell(const struct tracepoint *tracepoint, const struct trace_f
 	g_autofree uint8_t *copy = g_memdup2(raw.data, raw.size);
 	for (unsigned i = 0; i < tracepoint->field_count; i++) {
 		struct bytes text = trace_field_bytes(&tracepoint->fields[i], raw);
-		if (tracepoint->fields[i].is_text && text.size)
+		if (trace_field_is_text(&tracepoint->fields[i]) && text.size)
 			copy[text.data - raw.data] = '\0';
 	}
 	g_autoptr(GString) line = g_string_new(NULL);

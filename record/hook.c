@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "base/scratch.h"
-#include "events/bpf/compiler.h"
+#include "bpf/compiler.h"
 #include "record/hook_host.h"
 
 enum {

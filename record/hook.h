@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "events/bpf/user_filter.h"
+#include "bpf/user_filter.h"
 
 enum {
 	HOOK_DEFAULT_TIMEOUT_MS = 5000

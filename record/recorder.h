@@ -1,7 +1,7 @@
 /* Writes what a sampler hands on to perf.data. */
 #pragma once
 
-#include "record/sampler.h"
+#include "capture/perf/sampler.h"
 
 struct recorder_options {
 	const char *path;    /* "-" is stdout. */

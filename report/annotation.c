@@ -6,7 +6,7 @@
 #include "base/similar.h"
 #include "base/text.h"
 #include "elf/relocations.h"
-#include "report/source_lines.h"
+#include "symbols/source_lines.h"
 
 static void free_annotation(void *data)
 {

@@ -1,8 +1,8 @@
 /* Where in a function its samples fell: by instruction and by source line. */
 #pragma once
 
+#include "capture/replay.h"
 #include "elf/instruction.h"
-#include "report/replay.h"
 #include "report/weight.h"
 
 struct annotated_line {

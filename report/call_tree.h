@@ -1,8 +1,8 @@
 /* Stacks merged from one end. A node stands for the whole path to it. */
 #pragma once
 
-#include "report/binary.h"
 #include "report/weight.h"
+#include "symbols/binary.h"
 
 struct call_node {
 	struct call_node *parent;	 /* NULL for the root. */

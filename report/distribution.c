@@ -55,7 +55,7 @@ bool distributions_add_field(distributions *set, const GPtrArray *events, const 
 	for (guint i = 0; i < events->len; i++) {
 		const struct trace_field *field = event_field_named(events->pdata[i], name);
 		is_there |= field != NULL;
-		if (field && !field->is_text && !field->is_array)
+		if (field && !trace_field_is_text(field) && !field->is_array)
 			add(set, (struct distribution){ events->pdata[i], field->name, field });
 	}
 	if (set->list->len > before)
@@ -76,9 +76,9 @@ static struct distribution_group *find_group(struct distribution *spread, struct
 		return group;
 	group = g_new0(struct distribution_group, 1);
 	group->key = g_string_new_len(key->str, (gssize)key->len);
-	group->values = histogram_new(spread->pair		 ? HISTOGRAM_NANOSECONDS
-				      : spread->field->is_signed ? HISTOGRAM_SIGNED
-								 : HISTOGRAM_UNSIGNED);
+	group->values = histogram_new(spread->pair		       ? HISTOGRAM_NANOSECONDS
+				      : spread->field->value.is_signed ? HISTOGRAM_SIGNED
+								       : HISTOGRAM_UNSIGNED);
 	g_hash_table_insert(spread->by_key, group->key, group);
 	g_ptr_array_add(spread->groups, group);
 	return group;
@@ -105,8 +105,8 @@ static void time_sample(pairs *set, struct distribution *spread, struct hit *hit
 
 static void measure_sample(struct distribution *spread, struct hit *hit, GString *key)
 {
-	struct trace_value value = trace_field_read(spread->field, hit->sample.raw, 0);
-	if (value.kind == TRACE_NUMBER)
+	struct datum value = trace_field_read(spread->field, hit->sample.raw, 0);
+	if (value.state == DATUM_READ && value.type->kind != VALUE_TEXT)
 		count(find_group(spread, hit, key), value.number);
 	else
 		spread->missing++;

@@ -1,7 +1,7 @@
 /* Stacks as one SVG picture that needs nothing else, with hover, zoom and search. */
 #pragma once
 
-#include "report/replay.h"
+#include "capture/replay.h"
 
 enum {
 	FLAME_GRAPH_PARTS = 20000 /* A frame narrower than one part in this many is left out. */

@@ -1,26 +1,17 @@
-needs = [tracefs_dep, perfdata_dep, dwarf_dep, buildid_cache_dep]
+needs = [capture_dep, tracefs_dep, perfdata_dep, dwarf_dep, buildid_cache_dep]
 sources = files(
-  'address_space.c',
   'annotation.c',
   'annotation_text.c',
-  'binary.c',
   'call_graph.c',
   'call_tree.c',
   'distribution.c',
   'flame_graph.c',
   'header.c',
-  'machine.c',
   'pairs.c',
   'profile.c',
-  'replay.c',
   'script_fields.c',
   'script_line.c',
-  'selection.c',
   'sort_key.c',
-  'source_lines.c',
-  'stack.c',
-  'stubs.c',
-  'symbol_sources.c',
   'table.c',
 )
 

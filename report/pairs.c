@@ -173,7 +173,7 @@ static const struct trace_field *find_key(const struct recorded_event *event, co
 {
 	const struct trace_field *field =
 		event->tracepoint ? tracepoint_field(event->tracepoint, name) : NULL;
-	if (field && !field->is_text && !field->is_array)
+	if (field && !trace_field_is_text(field) && !field->is_array)
 		return field;
 	error_set(error, ERROR_NOT_FOUND, "%s has no number called '%s'", event->name, name);
 	error_hint(error,

@@ -1,7 +1,7 @@
 /* Matches each hit that ends something, such as a return, with the hit that began it. */
 #pragma once
 
-#include "report/replay.h"
+#include "capture/replay.h"
 
 enum {
 	PAIRS_RETURNS_MOST = 64, /* Nested ones that the kernel probes in a program. */

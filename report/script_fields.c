@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/similar.h"
-#include "report/stack.h"
+#include "symbols/stack.h"
 
 enum {
 	TYPE_HARDWARE,

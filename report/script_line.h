@@ -1,7 +1,7 @@
 /* A hit as the text of `perf script`. */
 #pragma once
 
-#include "report/replay.h"
+#include "capture/replay.h"
 #include "report/script_fields.h"
 
 enum script_clock {

@@ -108,9 +108,9 @@ key_layout *key_layout_new(const struct sort_order *order, const struct recorded
 		if (!column.name ||
 		    (column.kind == SORT_TRACE && event->attr.type != PERF_TYPE_TRACEPOINT))
 			continue;
-		column.is_text =
-			column.kind == SORT_TRACE ||
-			(column.field && (column.field->is_text || column.field->is_array));
+		column.is_text = column.kind == SORT_TRACE ||
+				 (column.field &&
+				  (trace_field_is_text(column.field) || column.field->is_array));
 		if (column.field && tracepoint_spells(event->tracepoint, column.field))
 			column.spellings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		column.place = column.is_text ? text_count++ : layout->word_count++;
@@ -172,11 +172,12 @@ static void set_word(key_layout *layout, const struct column *column, struct hit
 	} else if (column->kind == SORT_SRCLINE) {
 		word->text = frame_line_or_place(hit_frame(hit));
 	} else {
-		struct trace_value value = trace_field_read(column->field, hit->sample.raw, 0);
+		struct datum value = trace_field_read(column->field, hit->sample.raw, 0);
 		word[0].number = value.number;
-		word[1].number = value.kind;
+		word[1].number = value.state;
 		void *number = GSIZE_TO_POINTER(value.number);
-		if (column->spellings && value.kind == TRACE_NUMBER &&
+		if (column->spellings && value.state == DATUM_READ &&
+		    value.type->kind != VALUE_TEXT &&
 		    !g_hash_table_contains(column->spellings, number))
 			g_hash_table_insert(column->spellings, number,
 					    tracepoint_spell(hit->event->tracepoint, column->field,
@@ -186,8 +187,8 @@ static void set_word(key_layout *layout, const struct column *column, struct hit
 
 static void append_field(const struct trace_field *field, struct bytes raw, GString *out)
 {
-	struct trace_value value = trace_field_read(field, raw, 0);
-	if (field->is_array || value.kind != TRACE_TEXT) {
+	struct datum value = trace_field_read(field, raw, 0);
+	if (field->is_array || !datum_is_read(&value) || value.type->kind != VALUE_TEXT) {
 		trace_field_print(field, raw, out);
 		return;
 	}
@@ -239,9 +240,10 @@ const char *key_text(const key_layout *layout, const struct column *column,
 	return text;
 }
 
-struct trace_value key_number(const struct column *column, const union key_word *key)
+struct datum key_number(const struct column *column, const union key_word *key)
 {
-	return (struct trace_value){ key[column->place + 1].number, key[column->place].number };
+	return (struct datum){ &column->field->value, key[column->place + 1].number,
+			       key[column->place].number };
 }
 
 /* The text of a column that is ordered by one; NULL for those that are numbers. */
@@ -271,8 +273,8 @@ static uint64_t rank_of(const struct column *column, const union key_word *key)
 	union key_word word = key[column->place];
 	if (column->kind == SORT_PID || column->kind == SORT_TID)
 		return (uint32_t)word.thread->tid;
-	return column->field && column->field->is_signed ? word.number ^ UINT64_C(1) << 63
-							 : word.number;
+	return column->field && column->field->value.is_signed ? word.number ^ UINT64_C(1) << 63
+							       : word.number;
 }
 
 int key_compare(const key_layout *layout, const union key_word *left, const union key_word *right)
@@ -303,16 +305,16 @@ static void print_symbol(const struct function *function, GString *out)
 		append_text(out, INLINED_MARK);
 }
 
-static void print_number(const struct column *column, struct trace_value value, GString *out)
+static void print_number(const struct column *column, struct datum value, GString *out)
 {
 	const char *word =
-		column->spellings && value.kind == TRACE_NUMBER
+		column->spellings && value.state == DATUM_READ && value.type->kind != VALUE_TEXT
 			? g_hash_table_lookup(column->spellings, GSIZE_TO_POINTER(value.number))
 			: NULL;
 	if (word)
 		append_text(out, word);
 	else
-		trace_value_print(column->field, value, out);
+		datum_print(&value, DATUM_UNQUOTED, NULL, out);
 }
 
 void key_print(const key_layout *layout, const struct column *column, const union key_word *key,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "report/replay.h"
+#include "capture/replay.h"
 
 enum sort_kind {
 	SORT_COMM,
@@ -79,7 +79,7 @@ int key_compare(const key_layout *layout, const union key_word *left, const unio
 const char *key_text(const key_layout *layout, const struct column *column,
 		     const union key_word *key);
 /* For a SORT_FIELD that is no text. */
-struct trace_value key_number(const struct column *column, const union key_word *key);
+struct datum key_number(const struct column *column, const union key_word *key);
 /* Appends the value as a table shows it or, if @bare, without alignment and quotes. */
 void key_print(const key_layout *layout, const struct column *column, const union key_word *key,
 	       bool bare, GString *out);

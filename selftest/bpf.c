@@ -1,6 +1,6 @@
 /* Checks of BPF, and of the user's code that kp compiles and runs. */
 #include "base/error.h"
-#include "events/bpf/compiler.h"
+#include "bpf/compiler.h"
 #include "selftest/recording.h"
 #include "selftest/suite.h"
 

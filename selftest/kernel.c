@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "probe/btf.h"
-#include "probe/target.h"
-#include "probe/temporary.h"
+#include "capture/temporary.h"
+#include "probe/resolve/btf.h"
+#include "probe/resolve/target.h"
 #include "selftest/suite.h"
 #include "tracefs/events.h"
 

@@ -1,4 +1,4 @@
-needs = [probe_dep, record_dep, json_c]
+needs = [capture_dep, probe_dep, record_dep, json_c]
 
 # With frame pointers for one unwinder and unwind tables for the other, in every kind of build.
 cc.has_header('sys/sdt.h', required: true)

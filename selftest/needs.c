@@ -3,9 +3,9 @@
 #include <sched.h>
 
 #include "base/error.h"
+#include "bpf/compiler.h"
+#include "bpf/library.h"
 #include "elf/kallsyms.h"
-#include "events/bpf/compiler.h"
-#include "events/bpf/library.h"
 #include "events/open.h"
 #include "selftest/trial.h"
 #include "tracefs/probes.h"

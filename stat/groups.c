@@ -21,9 +21,9 @@ static void free_group(void *data)
 	g_free(group);
 }
 
-static const struct field *field_at(const struct grouping *grouping, unsigned index)
+static const struct tally_field *field_at(const struct grouping *grouping, unsigned index)
 {
-	return &g_array_index(grouping->question->fields, struct field, index);
+	return &g_array_index(grouping->question->fields, struct tally_field, index);
 }
 
 static bool has_signed_values(const struct grouping *grouping, unsigned table)
@@ -56,7 +56,7 @@ static struct collected *new_group(const struct tally_key *key, const tallies *c
 	made->group.table = key->table;
 	for (unsigned i = 0; i < grouping->question->key_count; i++) {
 		struct cell *cell = &made->group.keys[i];
-		const struct field *field = field_at(grouping, i);
+		const struct tally_field *field = field_at(grouping, i);
 		size_t size;
 		const char *bytes = tallies_field(counted, key, i, &size);
 		if ((key->failed | key->absent) >> i & 1) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/histogram.h"
-#include "events/bpf/tallies.h"
+#include "bpf/tallies.h"
 
 enum cell_state {
 	CELL_READ,

@@ -1,4 +1,4 @@
-needs = [events_dep, cc.find_library('m')]
+needs = [capture_dep, events_dep, cc.find_library('m')]
 sources = files(
   'counter.c',
   'counts.c',

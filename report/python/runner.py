@@ -1,4 +1,4 @@
-"""Runs a script's handlers as perf would. cli/script_feed.c describes what it reads."""
+"""Runs a script's handlers as perf would. cli/script/feed.c describes what it reads."""
 import inspect
 import os
 import pickle

@@ -7,10 +7,13 @@ from harness import ROOT
 
 LAYERS = [
     ["base"],
-    ["elf"],
+    ["elf", "value"],
     ["tracefs", "perfdata", "code"],
     ["dwarf", "buildid-cache", "events"],
-    ["probe", "record", "stat", "report"],
+    ["symbols", "probe"],
+    ["bpf"],
+    ["capture"],
+    ["trace", "record", "stat", "report"],
     ["selftest"],
     ["cli"],
 ]

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "probe/plan.h"
+#include "probe/plan/plan.h"
 
 static const char *branch_of(target *opened, const struct plan_site *site)
 {

@@ -1,6 +1,6 @@
 /* An export that parses is printed as one that parses to the same. */
-#include "probe/export.h"
-#include "probe/saved_header.h"
+#include "probe/saved/export.h"
+#include "probe/saved/header.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,7 +2,7 @@
  * A stored index whose damage the cache cannot see. The input is a list of changes to the index of
  * a sound file, three bytes each: an offset, and a value to XOR with.
  */
-#include "dwarf/index.h"
+#include "dwarf/index/index.h"
 #include "buildid-cache/store.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/queries.h"

@@ -1,7 +1,7 @@
 /* Asks a build of tests/fixtures/sample.c everything that kp probe can. Any answer will do. */
 #pragma once
 
-#include "probe/listings.h"
+#include "probe/list/listings.h"
 
 static inline void ask_about(target *opened, const char *text)
 {

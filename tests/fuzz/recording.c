@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/script_json.h"
+#include "cli/script/json.h"
 #include "perfdata/value_names.h"
 #include "report/distribution.h"
 #include "report/flame_graph.h"

@@ -1,6 +1,6 @@
 /* perf's `probes` file survives a rewrite, and a request is found again by its header. */
 #include "buildid-cache/probes_file.h"
-#include "probe/saved_header.h"
+#include "probe/saved/header.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_record(const struct probes_record *record)

@@ -1,5 +1,5 @@
 /* What --time takes, on a sound recording. */
-#include "report/selection.h"
+#include "capture/selection.h"
 #include "tests/fuzz/fuzz.h"
 
 static recording *input;

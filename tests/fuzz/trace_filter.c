@@ -1,5 +1,5 @@
 /* A filter that parses can be run, and its negation gives the opposite answer. */
-#include "probe/traced_filter.h"
+#include "capture/traced_filter.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,10 +1,10 @@
 /* What capturing does that no guest can be made to show: rare inputs and missing hardware. */
 #include <unistd.h>
 
+#include "capture/calls.h"
+#include "capture/traced_filter.h"
 #include "events/parse.h"
 #include "events/ring.h"
-#include "probe/traced_calls.h"
-#include "probe/traced_filter.h"
 #include "stat/summary.h"
 
 static bool find(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const char *group, const char *name,

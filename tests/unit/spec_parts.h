@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "probe/spec.h"
+#include "probe/spec/spec.h"
 
 static inline void parts_add(GString *out, const char *key, const char *value)
 {

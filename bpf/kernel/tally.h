@@ -1,0 +1,108 @@
+/* Adds an observation to the tally of its key and bucket. */
+#pragma once
+
+#include "bpf/kernel/common.h"
+
+enum {
+	EXTREME_TRIES = 8
+};
+
+/* With intervals, kp empties one while the other is filled. */
+MAP(tallies_even, HASH, sizeof(struct tally_key), sizeof(struct tally), 1);
+MAP(tallies_odd, HASH, sizeof(struct tally_key), sizeof(struct tally), 1);
+
+/* Keeps the first six bits: 32 buckets for each power of two. */
+INLINE __u64 value_bucket(__u64 value)
+{
+	__u64 sign = (__u64)((__s64)value >> 63);
+	__u64 size = (value ^ sign) - sign;
+	__u64 dropped = size >> 6;
+	for (int shift = 1; shift < 64; shift *= 2)
+		dropped |= dropped >> shift;
+	return ((size & ~dropped) ^ sign) - sign;
+}
+
+/* 160 buckets for each power of ten, so that none crosses a bar's edge at 1, 2 or 5. */
+INLINE __u64 duration_bucket(__u64 time)
+{
+	__u64 unit = 1;
+	if (time >= 10000000000ULL)
+		unit = 100000000;
+	if (time >= unit * 1000000)
+		unit *= 10000;
+	if (time >= unit * 10000)
+		unit *= 100;
+	if (time >= unit * 1000)
+		unit *= 10;
+	unit *= time < unit * 200 ? 2 : time < unit * 500 ? 5 : 10;
+	return time - time % unit;
+}
+
+/* A bucket's values have one sign, so they can be compared as unsigned. */
+INLINE void widen(__u64 *extreme, __u64 value, bool is_max)
+{
+#pragma clang loop unroll(disable)
+	for (int i = 0; i < EXTREME_TRIES; i++) {
+		__u64 seen = *(volatile __u64 *)extreme;
+		if (is_max ? seen >= value : seen <= value)
+			return;
+		__sync_val_compare_and_swap(extreme, seen, value);
+	}
+}
+
+INLINE void add_to_map(void *map, const struct observation *seen)
+{
+	struct tally *tally = bpf_map_lookup_elem(map, &seen->key);
+	if (!tally) {
+		struct tally first = { 1, seen->sum, seen->value, seen->value, seen->value };
+		if (!bpf_map_update_elem(map, &seen->key, &first, BPF_NOEXIST))
+			return;
+		tally = bpf_map_lookup_elem(map, &seen->key);
+	}
+	if (!tally) {
+		note_mishap(MISHAP_MAP_FULL);
+		return;
+	}
+	__sync_fetch_and_add(&tally->count, 1);
+	if (settings.sums)
+		__sync_fetch_and_add(&tally->sum, seen->sum);
+	if (settings.measure == MEASURE_DURATION)
+		__sync_fetch_and_add(&tally->total, seen->value);
+	if (settings.measure != MEASURE_NOTHING) {
+		widen(&tally->min, seen->value, false);
+		widen(&tally->max, seen->value, true);
+	}
+}
+
+/* Only an atomic whose result is used is a full barrier. */
+INLINE void add_in_order(volatile __u64 *counter, __s64 step)
+{
+	__u64 before = __sync_fetch_and_add(counter, step);
+	barrier_var(before);
+}
+
+/*
+ * kp changes the epoch and then waits until the old one has no writers. A writer announces itself
+ * and then looks at the epoch again, so one of the two sees the other.
+ */
+INLINE bool add_in_epoch(void *map, __u32 epoch, const struct observation *seen)
+{
+	volatile __u64 *writers = &own_shard()->writers[epoch];
+	add_in_order(writers, 1);
+	bool is_current = run_state.epoch == epoch;
+	if (is_current)
+		add_to_map(map, seen);
+	add_in_order(writers, -1);
+	return is_current;
+}
+
+static __noinline int add_observation(struct observation *seen)
+{
+	if (settings.measure == MEASURE_VALUE)
+		seen->key.bucket = value_bucket(seen->value);
+	else if (settings.measure == MEASURE_DURATION)
+		seen->key.bucket = duration_bucket(seen->value);
+	if (!add_in_epoch(&tallies_even, 0, seen) && !add_in_epoch(&tallies_odd, 1, seen))
+		add_in_epoch(&tallies_even, 0, seen);
+	return 0;
+}

@@ -1,0 +1,199 @@
+#include "capture/perf/existing.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+#include "base/log.h"
+#include "buildid-cache/module_list.h"
+#include "elf/kallsyms.h"
+#include "elf/running_kernel.h"
+#include "events/tasks.h"
+#include "perfdata/encode.h"
+#include "perfdata/sample.h"
+
+#define KERNEL_START "_text"
+
+struct builder {
+	GByteArray *out;
+	const struct perf_event_attr *tracker;
+};
+
+static void add_record(const struct builder *builder, const void *record, size_t size,
+		       const char *name)
+{
+	guint start = encode_record_begin_with(builder->out, record, size);
+	if (name)
+		encode_name(builder->out, name, sizeof(uint64_t));
+	encode_zeros(builder->out, sample_id_size(builder->tracker));
+	encode_record_end(builder->out, start);
+}
+
+static void add_kernel_map(const struct builder *builder, uint64_t start, uint64_t length,
+			   uint64_t pgoff, const char *name)
+{
+	struct perf_record_mmap record = {
+		.header = { PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL },
+		.pid = UINT32_MAX,
+		.start = start,
+		.length = length,
+		.pgoff = pgoff,
+	};
+	add_record(builder, &record, sizeof(record), name);
+}
+
+/* How far it is from @start to the next module, up to @most. */
+static uint64_t room_after(const GArray *modules, uint64_t start, uint64_t most)
+{
+	for (guint i = 0; modules && i < modules->len; i++) {
+		uint64_t address = g_array_index(modules, struct loaded_module, i).address;
+		if (address > start)
+			most = MIN(most, address - start);
+	}
+	return most;
+}
+
+/* perf finds a module's symbols only if its map is named by the path. */
+static void add_modules(const struct builder *builder, const GArray *modules)
+{
+	struct utsname kernel = { 0 };
+	uname(&kernel);
+	g_autoptr(GHashTable) paths = module_list_paths(NULL, kernel.release);
+	for (guint i = 0; i < modules->len; i++) {
+		const struct loaded_module *module =
+			&g_array_index(modules, struct loaded_module, i);
+		const char *path = g_hash_table_lookup(paths, module->name);
+		g_autofree char *name = g_strconcat("[", module->name, "]", NULL);
+		if (module->address)
+			add_kernel_map(builder, module->address,
+				       room_after(modules, module->address, module->size), 0,
+				       path ? path : name);
+	}
+}
+
+/* The kernel's map runs up to the next module: finding its true end means reading all kallsyms. */
+static void add_kernel(const struct builder *builder)
+{
+	g_autoptr(GError) error = NULL;
+	uint64_t text;
+	if (!kallsyms_find(KALLSYMS_PATH, KERNEL_START, &text, &error)) {
+		log_verbose("kernel addresses will have no names: %s", error->message);
+		return;
+	}
+	g_autoptr(GArray) modules = running_kernel_modules(NULL);
+	add_kernel_map(builder, text, room_after(modules, text, UINT64_MAX - text), text,
+		       PERF_KERNEL_NAME KERNEL_START);
+	if (modules && modules->len)
+		add_modules(builder, modules);
+}
+
+/* @line is "START-END rwxp OFFSET MAJOR:MINOR INODE NAME". */
+static void add_map(const struct builder *builder, pid_t process, char *line)
+{
+	struct perf_record_mmap2 record = {
+		.header = { PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER },
+		.pid = (uint32_t)process,
+		.tid = (uint32_t)process,
+	};
+	g_auto(GStrv) words = g_strsplit(line, " ", 6);
+	if (g_strv_length(words) < 6 || strlen(words[1]) < 4)
+		return;
+	char *rest;
+	record.start = g_ascii_strtoull(words[0], &rest, 16);
+	record.length = g_ascii_strtoull(rest + 1, NULL, 16) - record.start;
+	record.pgoff = g_ascii_strtoull(words[2], NULL, 16);
+	record.major = (uint32_t)g_ascii_strtoull(words[3], &rest, 16);
+	record.minor = (uint32_t)g_ascii_strtoull(rest + 1, NULL, 16);
+	record.inode = g_ascii_strtoull(words[4], NULL, 10);
+	record.prot = (words[1][0] == 'r' ? PROT_READ : 0) | (words[1][1] == 'w' ? PROT_WRITE : 0) |
+		      (words[1][2] == 'x' ? PROT_EXEC : 0);
+	record.flags = words[1][3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	if (!(record.prot & PROT_EXEC)) {
+		if (!builder->tracker->mmap_data)
+			return;
+		record.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
+	}
+	g_autofree char *name = g_strndup(g_strchug(words[5]), PATH_MAX);
+	add_record(builder, &record, sizeof(record), *name ? name : "//anon");
+}
+
+/* Through a @thread that is known to live: the first one may have ended, and has no maps then. */
+static void add_maps(const struct builder *builder, pid_t process, pid_t thread)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/maps", thread);
+	g_autofree char *text = NULL;
+	if (!builder->tracker->mmap || !g_file_get_contents(path, &text, NULL, NULL))
+		return;
+	char *rest = text;
+	for (char *line; (line = strsep(&rest, "\n"));)
+		add_map(builder, process, line);
+}
+
+static void add_thread(const struct builder *builder, pid_t thread,
+		       const struct task_status *status)
+{
+	uint32_t parent = (uint32_t)(thread == status->process ? status->parent : status->process);
+	struct perf_record_task fork = {
+		/* The flag keeps readers from giving it its parent's maps. */
+		.header = { PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC },
+		.pid = (uint32_t)status->process,
+		.tid = (uint32_t)thread,
+		.parent_pid = parent,
+		.parent_tid = parent,
+	};
+	add_record(builder, &fork, sizeof(fork), NULL);
+	struct perf_record_comm comm = { { PERF_RECORD_COMM }, fork.pid, fork.tid };
+	add_record(builder, &comm, sizeof(comm), status->comm);
+}
+
+static void add_process(const struct builder *builder, pid_t process)
+{
+	g_autoptr(GArray) threads = tasks_list_threads(process);
+	pid_t living = process;
+	for (guint i = 0; i < threads->len; i++) {
+		pid_t thread = g_array_index(threads, pid_t, i);
+		struct task_status status;
+		if (!task_read_status(thread, &status))
+			continue;
+		add_thread(builder, thread, &status);
+		living = status.is_zombie ? living : thread;
+	}
+	add_maps(builder, process, living);
+}
+
+static GArray *list_watched_processes(const struct session *session)
+{
+	if (session_watches_cpus(session))
+		return tasks_list_processes();
+	GArray *processes = tasks_new();
+	for (guint i = 0; !session_watches_command(session) && i < session->threads->len; i++) {
+		struct task_status status;
+		if (task_read_status(g_array_index(session->threads, pid_t, i), &status))
+			tasks_add(processes, status.process);
+	}
+	return processes;
+}
+
+static bool flush(const struct builder *builder, record_consumer consume, void *context,
+		  GError **error)
+{
+	struct bytes records = { builder->out->data, builder->out->len };
+	bool taken = !records.size || consume(context, records, error);
+	g_byte_array_set_size(builder->out, 0);
+	return taken;
+}
+
+bool existing_report(const struct session *session, const struct perf_event_attr *tracker,
+		     record_consumer consume, void *context, GError **error)
+{
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	struct builder builder = { out, tracker };
+	add_kernel(&builder);
+	g_autoptr(GArray) processes = list_watched_processes(session);
+	for (guint i = 0; i < processes->len; i++) {
+		add_process(&builder, g_array_index(processes, pid_t, i));
+		if (!flush(&builder, consume, context, error))
+			return false;
+	}
+	return flush(&builder, consume, context, error);
+}

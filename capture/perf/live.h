@@ -1,0 +1,26 @@
+/* Hands on a sampler's records as they happen: decoded, named and in time order. */
+#pragma once
+
+#include "capture/perf/sampler.h"
+#include "perfdata/sample.h"
+
+/* Valid during the call. */
+struct live_record {
+	const struct perf_event_header *header;
+	const struct event *event;
+	struct sample sample; /* Or the sample id of another type of record. */
+	const char *comm;     /* Of a sample's thread; not yet safe to show. */
+};
+
+struct live_sink {
+	bool (*record)(void *context, const struct live_record *record, GError **error);
+	/* Nothing more comes for a moment. */
+	bool (*flush)(void *context, GError **error);
+	void (*started)(void *context);
+	const bool *is_satisfied; /* If this turns true, the run ends. */
+	void *context;
+};
+
+/* Runs @sampler, which has opened @session. Leaves out the samples of kp's own process. */
+bool live_run(struct session *session, struct sampler *sampler, const struct live_sink *sink,
+	      GError **error);

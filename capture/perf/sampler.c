@@ -1,0 +1,177 @@
+#include "capture/perf/sampler.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "capture/perf/attributes.h"
+#include "capture/perf/existing.h"
+#include "capture/perf/rings.h"
+#include "events/open.h"
+
+/*
+ * Rings are read on a timer as well as when they fill. For a live reader that is cheaper than a
+ * wake-up for each hit, and puts no work on the traced task.
+ */
+enum {
+	LIVE_TICK_US = 20000,
+	SETTLE_TICK_US = 5000,
+	IDLE_TICK_US = 250000,
+	LEAST_RING_BYTES = 64 * 1024,
+	TRACKER_RING_BYTES = 256 * 1024,
+	WAKE_BYTES = 256 * 1024,
+};
+
+struct sampler {
+	struct session *session;
+	struct sampler_options options;
+	ring_set *forward;
+	ring_set *backward; /* Or NULL. */
+	const struct sampler_sink *sink;
+	bool has_records; /* Since the last round. */
+	bool had_records; /* In the last round. */
+};
+
+static bool map_rings(struct sampler *sampler, size_t bytes, GError **error)
+{
+	const GPtrArray *events = sampler->session->events;
+	g_clear_pointer(&sampler->forward, ring_set_free);
+	bool overwrite = sampler->options.overwrite;
+	sampler->forward = ring_set_new(events, overwrite ? MIN(bytes, TRACKER_RING_BYTES) : bytes,
+					false, error);
+	if (!sampler->forward || !overwrite)
+		return sampler->forward != NULL;
+	sampler->backward = ring_set_new(events, bytes, true, error);
+	return sampler->backward != NULL;
+}
+
+/* The default size gives way to the limit on locked memory. */
+static bool map_largest_rings(struct sampler *sampler, size_t bytes, GError **error)
+{
+	for (; !sampler->options.ring_bytes && bytes > LEAST_RING_BYTES; bytes /= 2) {
+		g_autoptr(GError) failure = NULL;
+		if (map_rings(sampler, bytes, &failure))
+			return true;
+		log_verbose("no room for buffers of %zu KiB", bytes / 1024);
+	}
+	return map_rings(sampler, bytes, error);
+}
+
+/* The kernel would wake kp when a ring is half full, which leaves only half of it as a reserve. */
+static void wake_early(const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		struct perf_event_attr *attr = &((struct event *)events->pdata[i])->attr;
+		attr->watermark = 1;
+		attr->wakeup_watermark = WAKE_BYTES;
+	}
+}
+
+struct sampler *sampler_new(struct session *session, const struct sampler_options *options,
+			    GError **error)
+{
+	size_t bytes = options->ring_bytes;
+	if (!bytes)
+		bytes = ring_set_default_bytes(session->online_cpus->len,
+					       options->call_graph == CALL_GRAPH_DWARF);
+	if (!attributes_set(session->events, options, error))
+		return NULL;
+
+	if (bytes / 2 > WAKE_BYTES && !options->overwrite)
+		wake_early(session->events);
+	g_autoptr(owned_sampler) made = g_new(struct sampler, 1);
+	*made = (struct sampler){ session, *options };
+	session->wants_trigger = options->overwrite;
+	if (!session_open(session, error) || !map_largest_rings(made, bytes, error))
+		return NULL;
+	return g_steal_pointer(&made);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	ring_set_free(sampler->forward);
+	ring_set_free(sampler->backward);
+	g_free(sampler);
+}
+
+static bool pass_on(void *context, struct bytes records, GError **error)
+{
+	struct sampler *sampler = context;
+	sampler->has_records = true;
+	return sampler->sink->records(sampler->sink->context, records, error);
+}
+
+static bool read_round(struct sampler *sampler, enum session_wake wake, GError **error)
+{
+	if (!ring_set_drain(sampler->forward, pass_on, sampler, error))
+		return false;
+	/* Until the samples are dumped, a round would let readers run ahead of them. */
+	if (sampler->backward && wake == SESSION_AWAKE)
+		return true;
+	if (sampler->backward && !ring_set_drain(sampler->backward, pass_on, sampler, error))
+		return false;
+
+	/* It takes the round after theirs, even an empty one, to release records. */
+	bool is_last = wake == SESSION_ENDED;
+	bool is_needed = sampler->has_records || sampler->had_records || is_last;
+	sampler->had_records = sampler->has_records;
+	sampler->has_records = false;
+	return !is_needed || sampler->sink->round(sampler->sink->context, is_last, error);
+}
+
+static gint64 next_tick(const struct sampler *sampler)
+{
+	if (!sampler->options.live)
+		return g_get_monotonic_time() + IDLE_TICK_US;
+	return g_get_monotonic_time() + (sampler->had_records ? SETTLE_TICK_US : LIVE_TICK_US);
+}
+
+/* The tracker runs while /proc is read, so that no change falls between the two. */
+static bool report_existing(struct sampler *sampler, GError **error)
+{
+	const GPtrArray *events = sampler->session->events;
+	const struct event *tracker = events->pdata[events->len - 1];
+	if (!tracker->attr.enable_on_exec &&
+	    !event_control(tracker, PERF_EVENT_IOC_ENABLE, 0, error))
+		return false;
+	return existing_report(sampler->session, &tracker->attr, pass_on, sampler, error);
+}
+
+bool sampler_run(struct sampler *sampler, const struct sampler_sink *sink, GError **error)
+{
+	struct session *session = sampler->session;
+	sampler->sink = sink;
+	if (!report_existing(sampler, error) || !session_start(session, error))
+		return false;
+	if (sink->started)
+		sink->started(sink->context);
+	bool is_well = true;
+	while (is_well && !(sink->is_satisfied && *sink->is_satisfied)) {
+		enum session_wake wake =
+			ring_set_wait(sampler->forward, session, next_tick(sampler));
+		if (wake == SESSION_ENDED)
+			break;
+		is_well = read_round(sampler, wake, error);
+	}
+	session_stop(session);
+	return is_well && read_round(sampler, SESSION_ENDED, error);
+}
+
+bool sampler_count_lost(const struct event *event, uint64_t *lost)
+{
+	*lost = 0;
+	if (!(event->attr.read_format & PERF_FORMAT_LOST))
+		return false;
+	for (guint i = 0; i < event->descriptors->len; i++) {
+		struct {
+			uint64_t value, id, lost;
+		} count;
+		int fd = event_descriptor(event, i)->fd;
+		if (fd >= 0 && read(fd, &count, sizeof(count)) == sizeof(count))
+			*lost += count.lost;
+	}
+	return true;
+}

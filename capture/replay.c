@@ -1,0 +1,285 @@
+#include "capture/replay.h"
+
+#include "perfdata/order.h"
+
+enum {
+	QUIET_MILLISECONDS = 20,     /* After a round, and nothing older will come. */
+	PARTING_MILLISECONDS = 2000, /* For an interrupted recorder to write what it has. */
+	LOST_TO_FILTER = 1 << 15,    /* In the misc of LOST_SAMPLES: a BPF filter dropped them. */
+};
+
+struct replay {
+	recording *input;
+	const struct replay_options *options;
+	machine *host;
+	order_queue *queue;
+	uint64_t limit; /* Records up to this time can leave the queue. */
+	bool draining, ended, after_round, paused;
+	bool selects_moments, selects_threads, selects_frames;
+	uint64_t latest, out_of_order;
+	uint64_t lost_records, lost_samples;
+
+	struct hit hit;
+	const struct recorded_event *leader; /* Of the group whose counters are being given out. */
+	size_t next_counter;
+	GHashTable *counters; /* Id to its last value. */
+	struct stack stack;
+};
+
+static const char *name_kernel_address(void *data, uint64_t address, uint64_t *start)
+{
+	struct frame frame;
+	machine_resolve(data, NULL, address, false, &frame);
+	*start = address - frame.distance;
+	return frame.function ? frame.function->name : NULL;
+}
+
+static bool is_wanted(unsigned type)
+{
+	const unsigned wanted = 1 << PERF_RECORD_SAMPLE | 1 << PERF_RECORD_MMAP |
+				1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM |
+				1 << PERF_RECORD_FORK | 1 << PERF_RECORD_KSYMBOL |
+				1 << PERF_RECORD_LOST;
+	return type < 32 && wanted >> type & 1;
+}
+
+static void drain_to(replay *source, uint64_t limit)
+{
+	source->limit = limit;
+	source->draining = true;
+}
+
+/* Queues the next record. Returns whether it was one of the kernel's. */
+static bool read_record(replay *source)
+{
+	struct recorded record;
+	if (!recording_next(source->input, &record)) {
+		source->ended = true;
+		drain_to(source, UINT64_MAX);
+		return false;
+	}
+	const struct perf_event_header *header = record.header;
+	source->after_round = header->type == PERF_RECORD_FINISHED_ROUND;
+	if (is_wanted(header->type)) {
+		uint64_t time = record.sample.time == UINT64_MAX ? 0 : record.sample.time;
+		order_queue_push(source->queue, header, time, record.event->index);
+		if (!time || order_queue_size(source->queue) > REPLAY_WAITING_BYTES_MOST)
+			drain_to(source, time);
+	} else if (source->after_round && !recording_layout(source->input)->is_folder) {
+		drain_to(source, order_queue_end_round(source->queue));
+	} else if (header->type == PERF_RECORD_LOST_SAMPLES && !(header->misc & LOST_TO_FILTER)) {
+		source->lost_samples += ((const struct perf_record_lost_samples *)header)->lost;
+	}
+	return record.event;
+}
+
+replay *replay_new(recording *input, struct replay_options *options, GError **error)
+{
+	g_autoptr(replay) source = g_new0(replay, 1);
+	const struct selection *selection = &options->selection;
+	source->input = input;
+	source->options = options;
+	source->queue = order_queue_new();
+	source->counters = g_hash_table_new(NULL, NULL);
+	source->hit.source = source;
+	/* In a pipe, the names of events come among the first records. */
+	while (!source->ended && !read_record(source))
+		continue;
+	source->host = machine_new(&options->symbols, recording_info(input), error);
+	if (!source->host || !selection_bind(&options->selection, input, error))
+		return NULL;
+	source->selects_moments = selection->cpus || selection->spans;
+	source->selects_threads = selection->comms || selection->pids || selection->tids;
+	source->selects_frames = selection->dsos || selection->symbols;
+	tracepoint_set_resolver(recording_events(input)->tracepoints, name_kernel_address,
+				source->host);
+	return g_steal_pointer(&source);
+}
+
+void replay_free(replay *source)
+{
+	if (!source)
+		return;
+	g_hash_table_unref(source->counters);
+	order_queue_free(source->queue);
+	machine_free(source->host);
+	recording_free(source->input);
+	g_free(source);
+}
+
+const recording *replay_recording(const replay *source)
+{
+	return source->input;
+}
+
+const GPtrArray *replay_events(const replay *source)
+{
+	return recording_events(source->input)->list;
+}
+
+machine *replay_machine(const replay *source)
+{
+	return source->host;
+}
+
+bool replay_has_stacks(const replay *source)
+{
+	const GPtrArray *events = replay_events(source);
+	for (guint i = 0; i < events->len; i++)
+		if (event_has_stacks(events->pdata[i]) &&
+		    !recorded_event_is_dummy(events->pdata[i]))
+			return true;
+	return false;
+}
+
+bool replay_has_ended(const replay *source)
+{
+	return source->ended;
+}
+
+uint64_t replay_lost(const replay *source)
+{
+	/* A recorder that can ask the kernel for totals writes those too, at the end. */
+	return MAX(source->lost_records, source->lost_samples);
+}
+
+uint64_t replay_out_of_order(const replay *source)
+{
+	return source->out_of_order;
+}
+
+/* A leader's sample stands for one of each event in its group that has counted since the last. */
+static bool next_counter(replay *source)
+{
+	struct hit *hit = &source->hit;
+	uint64_t value = 0;
+	uint64_t id = 0;
+	while (sample_counter(&source->leader->attr, &hit->sample, source->next_counter++, &value,
+			      &id)) {
+		void *key = GSIZE_TO_POINTER(id);
+		hit->event = recorded_events_find(recording_events(source->input), id);
+		hit->sample.period =
+			value - GPOINTER_TO_SIZE(g_hash_table_lookup(source->counters, key));
+		if (!hit->event || !hit->sample.period)
+			continue;
+		g_hash_table_insert(source->counters, key, GSIZE_TO_POINTER(value));
+		return true;
+	}
+	source->leader = NULL;
+	return false;
+}
+
+static enum hit_kind judge_sample(const replay *source, struct hit *hit)
+{
+	const struct selection *selection = &source->options->selection;
+	if (source->selects_moments && !selection_has_moment(selection, &hit->sample))
+		return HIT_OUTSIDE;
+	bool left_out =
+		(source->selects_threads && !selection_has_thread(selection, hit->thread)) ||
+		(source->selects_frames && !selection_has_frame(selection, hit_frame(hit)));
+	return left_out ? HIT_LEFT_OUT : HIT_SAMPLE;
+}
+
+/* Whether @record makes a hit. */
+static bool take_record(replay *source, const struct perf_event_header *record, uint64_t index)
+{
+	struct hit *hit = &source->hit;
+	if (record->type != PERF_RECORD_SAMPLE && record->type != PERF_RECORD_LOST) {
+		machine_apply(source->host, record);
+		return false;
+	}
+	hit->event = replay_events(source)->pdata[index];
+	sample_decode(&hit->event->attr, record, &hit->sample);
+	hit->thread = machine_thread(source->host, hit->sample.pid, hit->sample.tid);
+	hit->has_frame = hit->has_stack = false;
+	if (record->type == PERF_RECORD_LOST) {
+		hit->kind = HIT_LOST;
+		hit->lost = ((const struct perf_record_lost *)record)->lost;
+		source->lost_records += hit->lost;
+		return true;
+	}
+	source->out_of_order += hit->sample.time < source->latest;
+	source->latest = hit->sample.time;
+	hit->kind = judge_sample(source, hit);
+	if (G_UNLIKELY(hit->sample.read.size && hit->event->attr.read_format & PERF_FORMAT_ID)) {
+		source->leader = hit->event;
+		source->next_counter = 0;
+		return next_counter(source);
+	}
+	return true;
+}
+
+static bool is_interrupted(const replay *source)
+{
+	return source->options->interrupted && *source->options->interrupted;
+}
+
+/* One step of waiting for a pipe that is empty. Returns whether to tell the caller of a pause. */
+static bool wait_for_pipe(replay *source)
+{
+	if (!source->paused) {
+		source->paused = true;
+		return true;
+	}
+	bool parting = is_interrupted(source);
+	bool holds_round = source->after_round && order_queue_size(source->queue);
+	if (recording_wait(source->input, holds_round ? QUIET_MILLISECONDS : PARTING_MILLISECONDS))
+		return false;
+	source->ended = parting && !holds_round;
+	if (holds_round || parting)
+		drain_to(source, UINT64_MAX);
+	return false;
+}
+
+struct hit *replay_next(replay *source)
+{
+	if (G_UNLIKELY(source->leader) && next_counter(source))
+		return &source->hit;
+	bool is_live = recording_layout(source->input)->is_live;
+	for (;;) {
+		if (!is_live && is_interrupted(source))
+			return NULL;
+		if (source->draining) {
+			uint64_t index = 0;
+			const struct perf_event_header *record =
+				order_queue_pop(source->queue, source->limit, &index);
+			source->draining = record;
+			if (record && take_record(source, record, index)) {
+				source->paused = false;
+				return &source->hit;
+			}
+		} else if (source->ended) {
+			return NULL;
+		} else if (!is_live || recording_wait(source->input, 0)) {
+			read_record(source);
+		} else if (wait_for_pipe(source)) {
+			source->hit.kind = HIT_PAUSE;
+			return &source->hit;
+		}
+	}
+}
+
+const struct frame *hit_frame(struct hit *hit)
+{
+	if (hit->has_frame)
+		return &hit->frame;
+	machine *host = hit->source->host;
+	unsigned mode = hit->sample.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_USER)
+		machine_resolve(host, mode == PERF_RECORD_MISC_USER ? hit->thread : NULL,
+				hit->sample.ip, false, &hit->frame);
+	else
+		machine_resolve_foreign(host, hit->sample.ip, &hit->frame);
+	hit->has_frame = true;
+	return &hit->frame;
+}
+
+const struct stack *hit_stack(struct hit *hit)
+{
+	replay *source = hit->source;
+	if (!hit->has_stack)
+		stack_resolve(source->host, recording_info(source->input)->arch, hit->thread,
+			      hit->event, &hit->sample, &source->options->stacks, &source->stack);
+	hit->has_stack = true;
+	return &source->stack;
+}

@@ -1,0 +1,65 @@
+/* Goes through a recording in time order, and gives each sample with its thread and addresses. */
+#pragma once
+
+#include <signal.h>
+
+#include "capture/selection.h"
+#include "symbols/stack.h"
+
+enum {
+	/* Past this, the oldest records are let out without waiting for the end of their round. */
+	REPLAY_WAITING_BYTES_MOST = 2000 << 20
+};
+
+struct replay_options {
+	struct symbol_options symbols;
+	struct selection selection;
+	struct stack_options stacks;
+	/* Once this is set, a file ends, and a pipe ends when its writer has gone quiet. */
+	const volatile sig_atomic_t *interrupted;
+};
+
+typedef struct replay replay;
+
+enum hit_kind {
+	HIT_SAMPLE,
+	HIT_LEFT_OUT, /* A sample that the selection refuses by its thread or address. */
+	HIT_OUTSIDE,  /* ... or by its CPU or time. It is no part of any total. */
+	HIT_LOST,     /* The kernel dropped `lost` records just before this. */
+	HIT_PAUSE,    /* A pipe has nothing more for now. No other member is set. */
+};
+
+/* Valid until the next is asked for. */
+struct hit {
+	enum hit_kind kind;
+	const struct recorded_event *event;
+	struct sample sample;
+	const struct thread *thread;
+	uint64_t lost;
+	replay *source;
+	bool has_frame, has_stack;
+	struct frame frame;
+};
+
+/* Takes over @input, also on failure. @options is borrowed. */
+replay *replay_new(recording *input, struct replay_options *options, GError **error);
+void replay_free(replay *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(replay, replay_free)
+
+const recording *replay_recording(const replay *source);
+/* struct recorded_event */
+const GPtrArray *replay_events(const replay *source);
+machine *replay_machine(const replay *source);
+bool replay_has_stacks(const replay *source);
+
+/* NULL at the end. Then ask recording_check() about damage. */
+struct hit *replay_next(replay *source);
+
+/* So far. */
+bool replay_has_ended(const replay *source);
+uint64_t replay_lost(const replay *source);
+uint64_t replay_out_of_order(const replay *source);
+
+/* Symbols are looked up on the first call for a hit. */
+const struct frame *hit_frame(struct hit *hit);
+const struct stack *hit_stack(struct hit *hit);

@@ -1,7 +1,0 @@
-/* Chrome's trace event format, which Perfetto and chrome://tracing open. */
-#pragma once
-
-#include "report/replay.h"
-
-/* Prints all of @source. @spans holds "BEGIN,END" texts; if it is empty, pairs are guessed. */
-bool chrome_trace_print(replay *source, const GPtrArray *spans, GError **error);

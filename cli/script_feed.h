@@ -1,9 +1,0 @@
-/* What report/python/runner.py reads: a recording's events and samples, as Python's values. */
-#pragma once
-
-#include <stdio.h>
-
-#include "report/replay.h"
-
-/* Writes all of @source, or until @stream fails. */
-void python_feed(replay *source, FILE *stream);

@@ -1,0 +1,166 @@
+#include "dwarf/index/index.h"
+
+#define COUNT_OF(index, table, type) ((index)->tables[table].size / sizeof(type))
+
+static uint64_t padded(uint64_t size)
+{
+	return (size + 7) & ~UINT64_C(7);
+}
+
+struct index_key index_key_of(const elf_file *debug)
+{
+	struct index_key key = { elf_file_modified(debug) };
+	for (enum debug_section i = 0; i <= SECTION_COUNT; i++) {
+		const struct elf_section *section =
+			i < SECTION_COUNT ? debug_section_find(debug, i, "")
+					  : elf_file_section_named(debug, ".symtab");
+		key.sizes[i] = section ? section->size : 0;
+	}
+	return key;
+}
+
+bool index_load(struct debug_index *index, GBytes *bytes, const struct index_key *key)
+{
+	struct bytes all;
+	all.data = g_bytes_get_data(bytes, &all.size);
+	struct reader reader = reader_start(all, 0);
+	const struct index_header *header =
+		(const void *)reader_bytes(&reader, sizeof(*header)).data;
+	if (!header || memcmp(header->name, INDEX_NAME, sizeof(INDEX_NAME)) != 0 ||
+	    memcmp(&header->key, key, sizeof(*key)) != 0)
+		return false;
+	struct debug_index loaded = { 0 };
+	for (enum index_table i = 0; i < TABLE_COUNT; i++) {
+		loaded.tables[i] = reader_bytes(&reader, header->sizes[i]);
+		reader_skip(&reader, padded(header->sizes[i]) - header->sizes[i]);
+	}
+	if (reader.failed || reader_left(&reader))
+		return false;
+	*index = loaded;
+	index->owners = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	g_ptr_array_add(index->owners, g_bytes_ref(bytes));
+	return true;
+}
+
+GArray *index_pieces(const struct debug_index *index, const struct index_key *key,
+		     struct index_header *header)
+{
+	static const uint8_t zeros[8];
+	*header = (struct index_header){ INDEX_NAME, *key };
+	GArray *pieces = g_array_new(FALSE, FALSE, sizeof(struct bytes));
+	struct bytes first = { (const uint8_t *)header, sizeof(*header) };
+	g_array_append_val(pieces, first);
+	for (enum index_table i = 0; i < TABLE_COUNT; i++) {
+		uint64_t size = header->sizes[i] = index->tables[i].size;
+		struct bytes padding = { zeros, padded(size) - size };
+		if (size)
+			g_array_append_val(pieces, index->tables[i]);
+		if (padding.size)
+			g_array_append_val(pieces, padding);
+	}
+	return pieces;
+}
+
+void index_clear(struct debug_index *index)
+{
+	g_clear_pointer(&index->owners, g_ptr_array_unref);
+	*index = (struct debug_index){ 0 };
+}
+
+static const char *text_at(const struct debug_index *index, uint32_t offset)
+{
+	const char *text = debug_string(index->tables[TABLE_TEXT], offset);
+	return text ? text : "";
+}
+
+uint32_t index_name_count(const struct debug_index *index)
+{
+	return (uint32_t)MAX(COUNT_OF(index, TABLE_NAMES, struct index_name), 1) - 1;
+}
+
+const char *index_name(const struct debug_index *index, uint32_t number)
+{
+	const struct index_name *names = (const void *)index->tables[TABLE_NAMES].data;
+	return number < index_name_count(index) ? text_at(index, names[number].text) : "";
+}
+
+struct index_entries index_entries_of(const struct debug_index *index, uint32_t number)
+{
+	const struct index_name *names = (const void *)index->tables[TABLE_NAMES].data;
+	const struct index_entry *entries = (const void *)index->tables[TABLE_ENTRIES].data;
+	if (number >= index_name_count(index))
+		return (struct index_entries){ 0 };
+	uint32_t first = names[number].first_entry;
+	uint32_t end = names[number + 1].first_entry;
+	if (first >= end || end > COUNT_OF(index, TABLE_ENTRIES, struct index_entry))
+		return (struct index_entries){ 0 };
+	return (struct index_entries){ entries + first, end - first };
+}
+
+bool index_names_function(const struct debug_index *index, uint32_t number)
+{
+	struct index_entries entries = index_entries_of(index, number);
+	for (size_t i = 0; i < entries.count; i++)
+		if (entries.items[i].kind <= ENTRY_INLINED)
+			return true;
+	return false;
+}
+
+struct index_entries index_find(const struct debug_index *index, const char *name)
+{
+	const uint32_t *buckets = (const void *)index->tables[TABLE_BUCKETS].data;
+	size_t count = COUNT_OF(index, TABLE_BUCKETS, uint32_t);
+	size_t first = index_first_bucket(g_str_hash(name), count);
+	for (size_t tries = 0; tries < count; tries++) {
+		uint32_t link = buckets[(first + tries) % count];
+		if (!link)
+			break;
+		if (g_str_equal(index_name(index, link - 1), name))
+			return index_entries_of(index, link - 1);
+	}
+	return (struct index_entries){ 0 };
+}
+
+const struct index_range *index_range_at(const struct debug_index *index, enum index_table table,
+					 uint64_t address)
+{
+	const struct index_range *ranges = (const void *)index->tables[table].data;
+	size_t low = 0;
+	size_t high = COUNT_OF(index, table, struct index_range);
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (ranges[middle].low <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low > 1 && ranges[low - 2].low == ranges[low - 1].low)
+		low--;
+	return low && address - ranges[low - 1].low < ranges[low - 1].size ? &ranges[low - 1]
+									   : NULL;
+}
+
+uint32_t index_file_count(const struct debug_index *index)
+{
+	return (uint32_t)MAX(COUNT_OF(index, TABLE_FILES, struct index_file), 1) - 1;
+}
+
+const char *index_file(const struct debug_index *index, uint32_t number)
+{
+	const struct index_file *files = (const void *)index->tables[TABLE_FILES].data;
+	return number < index_file_count(index) ? text_at(index, files[number].text) : "";
+}
+
+size_t index_file_functions(const struct debug_index *index, uint32_t number,
+			    const struct index_function **first)
+{
+	const struct index_file *files = (const void *)index->tables[TABLE_FILES].data;
+	if (number >= index_file_count(index))
+		return 0;
+	uint32_t start = files[number].first_function;
+	uint32_t end = files[number + 1].first_function;
+	if (start >= end || end > COUNT_OF(index, TABLE_FUNCTIONS, struct index_function))
+		return 0;
+	*first = (const struct index_function *)index->tables[TABLE_FUNCTIONS].data + start;
+	return end - start;
+}

@@ -1,0 +1,372 @@
+#include "dwarf/location/expression.h"
+
+#include "dwarf/location/operand.h"
+
+enum {
+	STACK_MOST = 32,
+	OPERATIONS_MOST = 4096
+};
+
+struct machine {
+	const struct expression_context *context;
+	struct reader reader;
+	struct operand stack[STACK_MOST];
+	unsigned depth;
+	bool has_piece; /* `piece` was given outright, and is not the address on the stack. */
+	struct piece piece;
+	enum absence poison; /* Of the piece in hand. */
+};
+
+static unsigned address_size(const struct machine *machine)
+{
+	return machine->context->unit->encoding.address_size;
+}
+
+static void push_operand(struct machine *machine, struct operand operand)
+{
+	if (machine->depth == STACK_MOST)
+		machine->poison = ABSENCE_COMPUTED;
+	else
+		machine->stack[machine->depth++] = operand;
+}
+
+static void push(struct machine *machine, struct value value, enum absence absence)
+{
+	push_operand(machine, (struct operand){ value, absence, address_size(machine) * 8 });
+}
+
+static void push_number(struct machine *machine, uint64_t number)
+{
+	push(machine, value_constant(number), ABSENCE_NONE);
+}
+
+static struct operand pick(struct machine *machine, unsigned index)
+{
+	if (index < machine->depth)
+		return machine->stack[machine->depth - 1 - index];
+	return (struct operand){ value_constant(0), ABSENCE_DAMAGED, 64 };
+}
+
+static struct operand pop(struct machine *machine)
+{
+	struct operand top = pick(machine, 0);
+	if (machine->depth)
+		machine->depth--;
+	return top;
+}
+
+static enum absence register_absence(const struct machine *machine, uint64_t reg)
+{
+	const struct arch *arch = machine->context->arch;
+	bool readable = reg < arch->register_count && arch_register_name(arch, (unsigned)reg);
+	return readable ? ABSENCE_NONE : ABSENCE_REGISTER;
+}
+
+static void push_register(struct machine *machine, uint64_t reg, int64_t offset)
+{
+	push(machine, value_register((unsigned)reg, (uint64_t)offset),
+	     register_absence(machine, reg));
+}
+
+static void set_piece(struct machine *machine, struct piece piece)
+{
+	machine->has_piece = true;
+	machine->piece = piece;
+}
+
+static struct piece piece_from(enum piece_kind kind, struct operand operand)
+{
+	if (!operand.absence && kind == PIECE_MEMORY &&
+	    (operand.value.scale != 1 || operand.value.bits < operand.width))
+		operand.absence = ABSENCE_COMPUTED;
+	return operand.absence ? piece_absent(operand.absence) : piece_of(kind, operand.value);
+}
+
+static void set_register(struct machine *machine, uint64_t reg)
+{
+	push_register(machine, reg, 0);
+	set_piece(machine, piece_from(PIECE_VALUE, pop(machine)));
+}
+
+static void push_frame(struct machine *machine, enum frame_part part, int64_t offset)
+{
+	const struct expression_context *context = machine->context;
+	struct value value = value_constant(0);
+	enum absence absence =
+		context->frame ? context->frame(context->data, part, &value) : ABSENCE_NO_FRAME;
+	if (!absence && value.base == VALUE_REGISTER)
+		absence = register_absence(machine, value.reg);
+	value_add(&value, (uint64_t)offset);
+	push(machine, value, absence);
+}
+
+static struct operand_type read_type(struct machine *machine)
+{
+	uint64_t offset = reader_uleb(&machine->reader);
+	struct operand_type type = { address_size(machine) * 8, .is_integer = !offset };
+	struct die die;
+	if (!offset || !die_at(machine->context->unit, offset, &die))
+		return type;
+	uint64_t encoding = die_number(&die, DW_AT_encoding, 0);
+	uint64_t width = die_number(&die, DW_AT_bit_size, die_number(&die, DW_AT_byte_size, 0) * 8);
+	type.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+	type.is_integer = width && width <= 64 &&
+			  (type.is_signed || encoding == DW_ATE_unsigned ||
+			   encoding == DW_ATE_unsigned_char || encoding == DW_ATE_boolean);
+	type.width = type.is_integer ? (unsigned)width : 64;
+	return type;
+}
+
+/* At a function's entry, what a register held at the entry is what it holds. */
+static void push_entry_value(struct machine *machine)
+{
+	struct bytes block = reader_bytes(&machine->reader, reader_uleb(&machine->reader));
+	if (!machine->context->at_entry) {
+		push(machine, value_constant(0), ABSENCE_ENTRY_VALUE);
+		return;
+	}
+	struct expression_context inner = *machine->context;
+	inner.at_entry = false;
+	struct location location;
+	expression_evaluate(&inner, block, &location);
+	const struct piece *piece = &location.pieces[0];
+	bool known =
+		location.count == 1 && (piece->kind == PIECE_VALUE || piece->kind == PIECE_MEMORY);
+	push(machine, known ? piece->value : value_constant(0),
+	     known ? ABSENCE_NONE : ABSENCE_ENTRY_VALUE);
+}
+
+static bool run_constant(struct machine *machine, unsigned op)
+{
+	struct reader *reader = &machine->reader;
+	if (op >= DW_OP_lit0 && op <= DW_OP_lit31) {
+		push_number(machine, op - DW_OP_lit0);
+	} else if (op >= DW_OP_const1u && op <= DW_OP_const8s) {
+		size_t size = 1U << (op - DW_OP_const1u) / 2;
+		bool is_signed = (op - DW_OP_const1u) % 2;
+		push_number(machine, is_signed ? (uint64_t)reader_int(reader, size)
+					       : reader_uint(reader, size));
+	} else if (op == DW_OP_constu || op == DW_OP_consts) {
+		push_number(machine, reader_leb(reader, op == DW_OP_consts));
+	} else if (op == DW_OP_constx || op == DW_OP_GNU_const_index) {
+		push_number(machine, unit_address(machine->context->unit, reader_uleb(reader)));
+	} else if (op == DW_OP_addr) {
+		push(machine, value_address(reader_uint(reader, address_size(machine))),
+		     ABSENCE_NONE);
+	} else if (op == DW_OP_addrx || op == DW_OP_GNU_addr_index) {
+		push(machine,
+		     value_address(unit_address(machine->context->unit, reader_uleb(reader))),
+		     ABSENCE_NONE);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool run_shuffle(struct machine *machine, unsigned op)
+{
+	if (op == DW_OP_dup || op == DW_OP_over) {
+		push_operand(machine, pick(machine, op == DW_OP_over));
+	} else if (op == DW_OP_pick) {
+		push_operand(machine, pick(machine, reader_u8(&machine->reader)));
+	} else if (op == DW_OP_drop) {
+		pop(machine);
+	} else if (op == DW_OP_swap || op == DW_OP_rot) {
+		struct operand first = pop(machine);
+		struct operand second = pop(machine);
+		struct operand third = op == DW_OP_rot ? pop(machine) : second;
+		push_operand(machine, first);
+		if (op == DW_OP_rot)
+			push_operand(machine, third);
+		push_operand(machine, second);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool run_typed(struct machine *machine, unsigned op)
+{
+	struct reader *reader = &machine->reader;
+	struct operand_type type;
+	unsigned size;
+	switch (op) {
+	case DW_OP_convert:
+	case DW_OP_GNU_convert:
+		push_operand(machine, operand_convert(pop(machine), read_type(machine)));
+		return true;
+	case DW_OP_regval_type:
+	case DW_OP_GNU_regval_type:
+		push_register(machine, reader_uleb(reader), 0);
+		break;
+	case DW_OP_deref_type:
+	case DW_OP_GNU_deref_type:
+		size = reader_u8(reader);
+		push_operand(machine, operand_load(pop(machine), size, address_size(machine)));
+		break;
+	case DW_OP_reinterpret:
+	case DW_OP_GNU_reinterpret:
+		break;
+	case DW_OP_const_type:
+	case DW_OP_GNU_const_type:
+		type = read_type(machine);
+		size = reader_u8(reader);
+		push_number(machine, size && size <= 8 ? reader_uint(reader, size) : 0);
+		reader_skip(reader, size > 8 ? size : 0);
+		push_operand(machine, operand_convert(pop(machine), type));
+		return true;
+	default:
+		return false;
+	}
+	push_operand(machine, operand_convert(pop(machine), read_type(machine)));
+	return true;
+}
+
+static bool run_arithmetic(struct machine *machine, unsigned op)
+{
+	if (op == DW_OP_plus_uconst) {
+		push_number(machine, reader_uleb(&machine->reader));
+		op = DW_OP_plus;
+	}
+	if (op == DW_OP_abs || op == DW_OP_neg || op == DW_OP_not) {
+		push_operand(machine, operand_unary(op, pop(machine)));
+	} else if ((op >= DW_OP_and && op <= DW_OP_xor) || (op >= DW_OP_eq && op <= DW_OP_ne)) {
+		struct operand right = pop(machine);
+		push_operand(machine, operand_binary(op, pop(machine), right));
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static void set_pointer(struct machine *machine)
+{
+	struct unit *unit = machine->context->unit;
+	struct piece piece = piece_of(PIECE_POINTER, value_constant(0));
+	piece.pointee.unit = unit;
+	piece.pointee.die =
+		reader_uint(&machine->reader, (size_t)form_size(&unit->encoding, DW_FORM_ref_addr));
+	piece.pointee.offset = (uint64_t)reader_sleb(&machine->reader);
+	set_piece(machine, piece);
+}
+
+/* False for an operation that kp does not know, and so cannot even step over. */
+static bool run_other(struct machine *machine, unsigned op)
+{
+	struct reader *reader = &machine->reader;
+	struct piece piece;
+	uint64_t number;
+	switch (op) {
+	case DW_OP_regx:
+		set_register(machine, reader_uleb(reader));
+		return true;
+	case DW_OP_bregx:
+		number = reader_uleb(reader);
+		push_register(machine, number, reader_sleb(reader));
+		return true;
+	case DW_OP_fbreg:
+		push_frame(machine, FRAME_BASE, reader_sleb(reader));
+		return true;
+	case DW_OP_call_frame_cfa:
+		push_frame(machine, FRAME_ADDRESS, 0);
+		return true;
+	case DW_OP_deref:
+	case DW_OP_deref_size:
+		number = op == DW_OP_deref ? address_size(machine) : reader_u8(reader);
+		push_operand(machine,
+			     operand_load(pop(machine), (unsigned)number, address_size(machine)));
+		return true;
+	case DW_OP_stack_value:
+		set_piece(machine, piece_from(PIECE_VALUE, pop(machine)));
+		return true;
+	case DW_OP_implicit_value:
+		piece = piece_of(PIECE_BYTES, value_constant(0));
+		piece.bytes = reader_bytes(reader, reader_uleb(reader));
+		set_piece(machine, piece);
+		return true;
+	case DW_OP_implicit_pointer:
+	case DW_OP_GNU_implicit_pointer:
+		set_pointer(machine);
+		return true;
+	case DW_OP_entry_value:
+	case DW_OP_GNU_entry_value:
+		push_entry_value(machine);
+		return true;
+	case DW_OP_GNU_parameter_ref:
+		reader_skip(reader, 4);
+		push(machine, value_constant(0), ABSENCE_OPTIMIZED_OUT);
+		return true;
+	case DW_OP_form_tls_address:
+	case DW_OP_GNU_push_tls_address:
+		machine->poison = ABSENCE_THREAD_LOCAL;
+		return true;
+	case DW_OP_skip:
+	case DW_OP_bra: /* Branches stay within their piece, so the next one can still be read. */
+		reader_skip(reader, 2);
+		machine->poison = ABSENCE_COMPUTED;
+		return true;
+	case DW_OP_nop:
+	case DW_OP_GNU_uninit:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool run(struct machine *machine, unsigned op)
+{
+	if (op >= DW_OP_reg0 && op <= DW_OP_reg31)
+		set_register(machine, op - DW_OP_reg0);
+	else if (op >= DW_OP_breg0 && op <= DW_OP_breg31)
+		push_register(machine, op - DW_OP_breg0, reader_sleb(&machine->reader));
+	else
+		return run_other(machine, op) || run_constant(machine, op) ||
+		       run_shuffle(machine, op) || run_arithmetic(machine, op) ||
+		       run_typed(machine, op);
+	return true;
+}
+
+static struct piece finish_piece(struct machine *machine)
+{
+	struct piece piece = piece_absent(ABSENCE_OPTIMIZED_OUT);
+	if (machine->poison)
+		piece = piece_absent(machine->poison);
+	else if (machine->has_piece)
+		piece = machine->piece;
+	else if (machine->depth)
+		piece = piece_from(PIECE_MEMORY, pop(machine));
+	machine->depth = 0;
+	machine->has_piece = false;
+	machine->poison = ABSENCE_NONE;
+	return piece;
+}
+
+void expression_evaluate(const struct expression_context *context, struct bytes expression,
+			 struct location *location)
+{
+	struct machine machine;
+	machine.context = context;
+	machine.reader = reader_start(expression, 0);
+	machine.depth = 0;
+	machine.has_piece = false;
+	machine.poison = ABSENCE_NONE;
+	location->count = 0;
+	for (unsigned done = 0;
+	     reader_left(&machine.reader) && location->count < LOCATION_PIECES_MOST; done++) {
+		unsigned op = reader_u8(&machine.reader);
+		if (op == DW_OP_piece || op == DW_OP_bit_piece) {
+			struct piece piece = finish_piece(&machine);
+			uint64_t size = reader_uleb(&machine.reader);
+			piece.bit_size = MIN(size, UINT32_MAX) * (op == DW_OP_piece ? 8 : 1);
+			piece.bit_skip = op == DW_OP_piece ? 0 : reader_uleb(&machine.reader);
+			location->pieces[location->count++] = piece;
+		} else if (done > OPERATIONS_MOST || !run(&machine, op)) {
+			machine.poison = ABSENCE_COMPUTED;
+			break;
+		}
+	}
+	if (expression.size && machine.reader.failed)
+		location_set(location, piece_absent(ABSENCE_DAMAGED));
+	else if (!location->count)
+		location_set(location, finish_piece(&machine));
+}

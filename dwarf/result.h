@@ -1,8 +1,0 @@
-/* Where a function's result is. */
-#pragma once
-
-#include "dwarf/location.h"
-#include "dwarf/site.h"
-
-/* The type of what the site's function returns, and where that is on its return. */
-struct type result_locate(debug_info *info, const struct site *site, struct location *location);

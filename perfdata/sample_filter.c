@@ -1,0 +1,144 @@
+#include "perfdata/sample_filter.h"
+
+enum common_field {
+	COMMON_COMM,
+	COMMON_CPU,
+	COMMON_PID,
+	COMMON_TID,
+	COMMON_KERNEL_PID,
+	COMMON_FIELDS,
+};
+
+static const struct value_type text_type = { .kind = VALUE_TEXT };
+static const struct value_type id_type = { VALUE_INTEGER, 32, true };
+
+struct sample_filter {
+	predicate *parsed;
+	GHashTable *bound; /* A predicate for each struct tracepoint. */
+	struct filter_skips skips;
+};
+
+struct tested_sample {
+	const struct tracepoint *tracepoint;
+	const struct sample *sample;
+	const char *comm;
+};
+
+void fields_add_common(GArray *fields)
+{
+	static const char *const names[COMMON_FIELDS] = { NAME_COMM, NAME_CPU, NAME_PID, NAME_TID,
+							  NAME_COMMON_PID };
+	for (int i = 0; i < COMMON_FIELDS; i++) {
+		bool is_taken = false;
+		for (guint k = 0; k < fields->len; k++)
+			is_taken |=
+				!g_strcmp0(g_array_index(fields, struct field, k).name, names[i]);
+		struct field added = { .name = is_taken ? NULL : g_strdup(names[i]),
+				       .type = i == COMMON_COMM ? text_type : id_type };
+		g_array_append_val(fields, added);
+	}
+}
+
+GArray *tracepoint_list_fields(const struct tracepoint *tracepoint)
+{
+	GArray *fields = g_array_new(FALSE, FALSE, sizeof(struct field));
+	g_array_set_clear_func(fields, (GDestroyNotify)field_clear);
+	for (unsigned i = 0; tracepoint && i < tracepoint->field_count; i++) {
+		const struct trace_field *own = &tracepoint->fields[i];
+		struct field listed = { .name = trace_field_is_hidden(own) ? NULL
+									   : g_strdup(own->name),
+					.type = value_type_copy(&own->value),
+					.count = own->is_array };
+		/* Results in the kernel's own events are errors too, though they print as numbers.
+		 */
+		if (!tracepoint->schema && own->value.is_signed)
+			listed.type.errno_rule = errno_rule_of((struct errno_clues){ own->name });
+		g_array_append_val(fields, listed);
+	}
+	fields_add_common(fields);
+	return fields;
+}
+
+sample_filter *sample_filter_new(const char *text, GError **error)
+{
+	predicate *parsed = predicate_parse(text, error);
+	if (!parsed)
+		return NULL;
+	sample_filter *chooser = g_new0(sample_filter, 1);
+	chooser->parsed = parsed;
+	chooser->bound = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)predicate_free);
+	return chooser;
+}
+
+void sample_filter_free(sample_filter *chooser)
+{
+	if (!chooser)
+		return;
+	predicate_free(chooser->parsed);
+	g_hash_table_unref(chooser->bound);
+	g_free(chooser);
+}
+
+bool sample_filter_bind(sample_filter *chooser, const GPtrArray *tracepoints, const char *owner,
+			GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < tracepoints->len; i++) {
+		g_autoptr(GArray) fields = tracepoint_list_fields(tracepoints->pdata[i]);
+		predicate *bound = predicate_bind(chooser->parsed, fields, error);
+		if (!bound)
+			return false;
+		g_hash_table_insert(chooser->bound, tracepoints->pdata[i], bound);
+		for (guint k = 0; k < fields->len; k++)
+			if (g_array_index(fields, struct field, k).name)
+				g_ptr_array_add(
+					names,
+					g_strdup(g_array_index(fields, struct field, k).name));
+	}
+	return predicate_check_names(chooser->parsed, names, owner, error);
+}
+
+static struct datum read_field(void *data, unsigned index)
+{
+	const struct tested_sample *tested = data;
+	const struct sample *sample = tested->sample;
+	unsigned own = tested->tracepoint ? tested->tracepoint->field_count : 0;
+	if (index < own)
+		return trace_field_read(&tested->tracepoint->fields[index], sample->raw, 0);
+	if (index - own == COMMON_COMM)
+		return (struct datum){ &text_type, .text = { (const uint8_t *)tested->comm,
+							     strlen(tested->comm) } };
+	int32_t id = index - own == COMMON_CPU	 ? sample->cpu
+		     : index - own == COMMON_PID ? sample->pid
+						 : sample->tid;
+	return (struct datum){ &id_type, id < 0 ? DATUM_MISSING : DATUM_READ, (uint64_t)id };
+}
+
+/* A test of a name that the event lacks is bound as an empty list. */
+static bool lacks_field(const predicate *bound)
+{
+	for (guint i = 0; i < bound->operands->len; i++)
+		if (lacks_field(bound->operands->pdata[i]))
+			return true;
+	return bound->kind == PREDICATE_ANY && !bound->operands->len;
+}
+
+bool sample_filter_match(sample_filter *chooser, const struct tracepoint *tracepoint,
+			 const struct sample *sample, const char *comm)
+{
+	const predicate *bound = g_hash_table_lookup(chooser->bound, tracepoint);
+	struct tested_sample tested = { tracepoint, sample, comm };
+	struct predicate_input input = { read_field, &tested };
+	if (!bound || predicate_match(bound, &input))
+		return bound != NULL;
+	chooser->skips.faults += input.states >> DATUM_FAULT & 1;
+	chooser->skips.tail_calls += tracepoint && tracepoint->schema &&
+				     tracepoint->schema->kind == SCHEMA_TAIL_CALL &&
+				     lacks_field(bound);
+	return false;
+}
+
+struct filter_skips sample_filter_skips(const sample_filter *chooser)
+{
+	return chooser->skips;
+}

@@ -1,0 +1,416 @@
+#include "probe/plan/arguments.h"
+
+#include "base/error.h"
+#include "dwarf/location/result_use.h"
+#include "probe/plan/recipe.h"
+#include "probe/variables/go_results.h"
+#include "probe/variables/leaves.h"
+#include "probe/variables/visible.h"
+#include "tracefs/check.h"
+#include "tracefs/name.h"
+
+struct adder {
+	struct argument_job *job;
+	const probe_spec *spec;
+	visible scope;
+	visible entry_scope;
+	GPtrArray
+		*names; /* Taken, also by what was left out, so that all sites name things alike. */
+	GPtrArray *done;
+};
+
+/* One value that was asked for, or that a struct or $vars stands for. */
+struct request {
+	const struct probe_argument *argument;
+	const char *expression;
+	const char *name;
+	bool is_result;
+	bool is_named; /* Not from $params or $vars. */
+};
+
+static bool has_text(GPtrArray *texts, const char *text)
+{
+	return g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL);
+}
+
+static const char *take_name(struct adder *adder, const char *wanted, const char *longer)
+{
+	char *name = name_make(NAME_ARGUMENT, wanted, NULL);
+	for (unsigned number = 0; has_text(adder->names, name); number++) {
+		g_autofree char *suffix = number ? g_strdup_printf("_%u", number) : NULL;
+		g_free(name);
+		name = name_make(NAME_ARGUMENT, longer, suffix);
+	}
+	g_ptr_array_add(adder->names, name);
+	return name;
+}
+
+static void omit(struct adder *adder, const char *expression, failure *why)
+{
+	struct omission *omission =
+		plan_site_omit(adder->job->main.planned, expression, why->code, why->reason);
+	omission->hint = g_steal_pointer(&why->hint);
+	omission->formula = why->formula;
+	why->formula = (struct formula){ 0 };
+	failure_clear(why);
+}
+
+static bool check_fits(const struct adder *adder, const struct plan_site *planned,
+		       const struct fetch_argument *fetch, failure *why)
+{
+	g_autoptr(GError) error = NULL;
+	if (probe_def_check_argument(planned->def, fetch, &adder->job->target->features, &error))
+		return true;
+	g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
+	failure_set(why, error_is(error, ERROR_LIMIT) ? "limit" : "refused",
+		    "does not suit the kernel: %s", lines[0]);
+	return lines[1] && failure_hint(why, "%s", g_strstrip(lines[1]));
+}
+
+/* At a call, the stack pointer is still @shift bytes above where the entry has it. */
+static const struct object *see_from_call(const struct arch *arch, unsigned shift,
+					  const struct object *object, struct object *moved)
+{
+	*moved = *object;
+	for (unsigned i = 0; i < moved->location.count; i++) {
+		struct value *value = &moved->location.pieces[i].value;
+		if (value->base == VALUE_REGISTER && value->reg == arch->stack_pointer)
+			value->offsets[0] -= shift;
+	}
+	return moved;
+}
+
+static bool add_value(struct adder *adder, const struct receiver *receiver,
+		      const struct request *request, const struct object *object, failure *why)
+{
+	struct argument_job *job = adder->job;
+	struct walker walker = { job->target, receiver->site };
+	struct fetch_place place = { job->target, receiver->planned->address, receiver->moment,
+				     receiver->site->changes };
+	struct recipe_request how = { request->argument->type, request->argument->user,
+				      job->options };
+	g_auto(recipe) result = { 0 };
+	struct object moved;
+	if (receiver->planned->stack_shift && receiver->planned->role != ROLE_RETURN_INSTRUCTION)
+		object = see_from_call(job->target->arch, receiver->planned->stack_shift, object,
+				       &moved);
+	if (!recipe_of_object(&walker, &place, object, &how, &result, why))
+		return false;
+	struct fetch_argument fetch = { (char *)request->name, result.fetch, result.type };
+	if (!check_fits(adder, receiver->planned, &fetch, why))
+		return false;
+	if (result.caveat)
+		probe_plan_note(job->plan, "'%s' %s.", request->expression, result.caveat);
+	if (place.used_file_offset)
+		probe_plan_note(
+			job->plan,
+			"'%s' is read with @+OFFSET, which kernels from 4.20 on misread unless they have a "
+			"recent stable fix. Debian's 6.1 and 6.12 have it.",
+			request->expression);
+	result.meaning.expression = g_strdup(request->expression);
+	result.meaning.is_result = request->is_result;
+	plan_site_add_argument(receiver->planned, &fetch, result.meaning);
+	result.meaning = (struct plan_argument){ 0 };
+	job->used_saved |= receiver == &job->saved;
+	return true;
+}
+
+static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
+			   const struct request *request, const struct object *object, failure *why)
+{
+	g_autoptr(GArray) leaves = type_leaves(object->type);
+	bool is_large = leaves->len > OBJECT_LEAVES_MOST;
+	if (!leaves->len)
+		return failure_set(why, "aggregate", "holds nothing that a probe can record");
+	if (is_large && !request->is_named)
+		return failure_set(why, "aggregate",
+				   "is too large to record whole; name its members");
+
+	struct plan_site *planned = adder->job->main.planned;
+	guint omissions = planned->omissions->len;
+	unsigned count = 0;
+	g_auto(failure) first = { 0 };
+	for (guint i = 0;
+	     i < MIN(leaves->len, OBJECT_LEAVES_MOST) && !(count && adder->job->is_trial); i++) {
+		const struct leaf *leaf = &g_array_index(leaves, struct leaf, i);
+		g_autofree char *expression = g_strconcat(request->expression, leaf->path, NULL);
+		g_autofree char *name = g_strconcat(request->name, leaf->path, NULL);
+		struct request part = *request;
+		part.expression = expression;
+		if (leaves->len > 1)
+			part.name = take_name(adder, name, name);
+		struct object inner = *object;
+		inner.type = leaf->type;
+		inner.bit_offset += leaf->bit_offset;
+		inner.bit_size = leaf->bit_size;
+		inner.declaration.unit = NULL;
+		if (add_value(adder, receiver, &part, &inner, why)) {
+			count++;
+			continue;
+		}
+		if (!first.code)
+			failure_set(&first, why->code, "%s", why->reason);
+		omit(adder, expression, why);
+	}
+	if (!count) {
+		g_array_set_size(planned->omissions, omissions);
+		return failure_set(why, first.code, "%s", first.reason);
+	}
+	if (is_large)
+		probe_plan_note(
+			adder->job->plan,
+			"'%s' is recorded up to its 16th member. Name the others that you need.",
+			request->expression);
+	return count;
+}
+
+/* Follows the argument's steps from @object, and records what they lead to. */
+static unsigned add_object(struct adder *adder, const struct receiver *receiver,
+			   const struct request *request, struct object *object, failure *why)
+{
+	const struct probe_argument *argument = request->argument;
+	struct walker walker = { adder->job->target, receiver->site };
+	for (unsigned i = 0; i < argument->step_count; i++) {
+		g_autofree char *path = probe_argument_format_access(argument, i);
+		if (!object_step(&walker, object, &argument->steps[i], path, why))
+			return 0;
+	}
+	if (!argument->type.kind && type_is_compound(object->type))
+		return add_leaves(adder, receiver, request, object, why);
+	return add_value(adder, receiver, request, object, why);
+}
+
+static unsigned add_variable(struct adder *adder, const struct request *request, const char *name,
+			     failure *why)
+{
+	struct argument_job *job = adder->job;
+	struct object object;
+	if (!visible_find(&adder->scope, name, &object, why))
+		return 0;
+	if (job->main.site->lacks_values)
+		return failure_set(why, "moved",
+				   "is unknown: the line has no code of its own there");
+	const struct local *local = visible_local(&adder->scope, name);
+	if (object.is_local && local && local->is_later && request->is_named && !job->is_return &&
+	    object.location.pieces[0].kind == PIECE_MEMORY &&
+	    object.location.pieces[0].value.base == VALUE_REGISTER)
+		probe_plan_note(
+			job->plan,
+			"'%s' is declared further down, at line %u, so it has no value yet.", name,
+			local->line);
+	if (object.is_local && local && local->is_later && !job->is_return &&
+	    object.location.count == 1 &&
+	    object.location.pieces[0].absence == ABSENCE_OPTIMIZED_OUT)
+		return failure_set(why, "not-declared",
+				   "has no value yet: it is declared further down");
+	bool is_static = object.location.pieces[0].kind == PIECE_MEMORY &&
+			 object.location.pieces[0].value.base == VALUE_ADDRESS;
+	if (!job->is_return || !object.is_local || is_static ||
+	    go_find_result(&adder->scope, local, &object))
+		return add_object(adder, &job->main, request, &object, why);
+	if (local && !local->is_parameter) {
+		failure_set(why, "out-of-scope-at-return",
+			    "is a local variable, and is gone when the function returns");
+		return failure_hint(why, "Probe the line of the return statement instead.");
+	}
+	unsigned count =
+		job->saved.planned ? add_object(adder, &job->saved, request, &object, why) : 0;
+	if (count || (why->code && !g_str_equal(why->code, FAILURE_NOT_SAVED)))
+		return count;
+	failure_clear(why);
+	return visible_find(&adder->entry_scope, name, &object, why)
+		       ? add_object(adder, &job->entry, request, &object, why)
+		       : 0;
+}
+
+static bool add_raw(struct adder *adder, const struct request *request, const char *text,
+		    failure *why)
+{
+	struct fetch_type type = request->argument->type;
+	if (fetch_type_lacks_size(&type))
+		type.bits = adder->job->target->arch->address_size * 8;
+	g_autofree char *cast = fetch_type_format(&type);
+	const struct argument_job *job = adder->job;
+	g_autoptr(GString) spelled = g_string_new(text);
+	/* Only the kernel's own return probes know $retval. */
+	if (job->is_return && job->main.moment != MOMENT_RETURN) {
+		const struct arch *arch = job->target->arch;
+		g_autofree char *result =
+			g_strconcat("%", arch_register_name(arch, arch->result_registers[0]), NULL);
+		g_string_replace(spelled, "$retval", result, 0);
+	}
+	struct fetch_argument fetch = { (char *)request->name, spelled->str, cast };
+	bool is_early =
+		job->is_return && !request->is_result && !strstr(text, "$retval") &&
+		(job->options->raw_at_entry || (job->options->unsaved && strstr(text, "$arg")));
+	struct plan_site *planned = is_early ? job->entry.planned : job->main.planned;
+	if (!check_fits(adder, planned, &fetch, why))
+		return false;
+	plan_site_add_argument(planned, &fetch,
+			       (struct plan_argument){ g_strdup(request->expression),
+						       .is_result = request->is_result,
+						       .scale = 1 });
+	return true;
+}
+
+static bool add_untyped_result(struct adder *adder, const struct request *request, failure *why)
+{
+	if (request->argument->step_count)
+		return visible_check_known(&adder->scope, why);
+	const struct fetch_type *type = &request->argument->type;
+	return add_raw(adder, request,
+		       type->count || fetch_type_is_string(type) ? "+0($retval)" : "$retval", why);
+}
+
+static unsigned add_result(struct adder *adder, const struct request *request, failure *why)
+{
+	struct argument_job *job = adder->job;
+	struct object object;
+	struct type_info info;
+	if (!go_check_result(&adder->scope, why))
+		return 0;
+	if (!visible_result(&adder->scope, &object))
+		return add_untyped_result(adder, request, why);
+	type_resolve(object.type, &info);
+	if (site_is_assembly(job->main.site))
+		return add_untyped_result(adder, request, why);
+	if (info.kind == TYPE_VOID)
+		return failure_set(why, "void", "does not exist: the function returns void");
+	const struct die *function = &job->main.site->function;
+	enum result_fate fate = function->unit && object.location.pieces[0].kind == PIECE_VALUE
+					? result_fate_of(job->target->debug, function)
+					: RESULT_KEPT;
+	if (fate == RESULT_DROPPED) {
+		failure_set(why, "unused-result",
+			    "may be optimized out: no caller uses the result");
+		return failure_hint(why, "Probe the line of the return statement instead.");
+	}
+	if (fate == RESULT_IN_DOUBT)
+		probe_plan_note(job->plan,
+				"If no caller uses the result of %s, it may not be computed.",
+				job->main.planned->symbol);
+	return add_object(adder, &job->main, request, &object, why);
+}
+
+static unsigned add_all(struct adder *adder, const struct probe_argument *argument)
+{
+	g_auto(failure) why = { 0 };
+	if (!visible_check_known(&adder->scope, &why) ||
+	    (site_is_assembly(adder->job->main.site) &&
+	     !visible_refuse_assembly(&adder->scope, &why))) {
+		omit(adder, argument->base, &why);
+		return 0;
+	}
+	g_autoptr(GPtrArray) names = visible_names(
+		&adder->scope, argument->kind == ARGUMENT_PARAMS || adder->job->is_return);
+	for (guint i = 0; i < names->len; i++) {
+		const char *name = names->pdata[i];
+		if (has_text(adder->done, name))
+			continue;
+		g_ptr_array_add(adder->done, g_strdup(name));
+		struct request request = { argument, name, take_name(adder, name, name) };
+		if (!add_variable(adder, &request, name, &why))
+			omit(adder, name, &why);
+	}
+	return 1;
+}
+
+/* As perf has it: the last member, or else the variable and its cast. */
+static const char *default_name(struct adder *adder, const struct probe_argument *argument,
+				const char *expression)
+{
+	const struct argument_job *job = adder->job;
+	const char *member = NULL;
+	for (unsigned i = 0; i < argument->step_count; i++)
+		if (argument->steps[i].kind != STEP_INDEX)
+			member = argument->steps[i].member;
+	if (member)
+		return take_name(adder, member, expression);
+	bool is_plain = job->options->result_name != NULL;
+	if (argument->kind == ARGUMENT_RAW)
+		return is_plain && g_str_equal(argument->base, "$comm")
+			       ? take_name(adder, "comm", "comm")
+			       : NULL;
+	g_autofree char *cast =
+		argument->step_count || is_plain ? NULL : fetch_type_format(&argument->type);
+	g_autofree char *name = NULL;
+	if (argument->kind != ARGUMENT_RETVAL)
+		name = cast ? g_strconcat(argument->base, "_", cast, NULL)
+			    : g_strdup(argument->base);
+	else if (job->options->result_name)
+		name = g_strdup(job->options->result_name);
+	else
+		name = g_strdup_printf("arg%u", (unsigned)(argument - adder->spec->arguments) + 1);
+	return take_name(adder, name, argument->kind == ARGUMENT_RETVAL ? name : expression);
+}
+
+/* Go's main.count has been read as the variable "main" and a member. */
+static unsigned add_access(struct adder *adder, const struct request *request, failure *why)
+{
+	const struct probe_argument *argument = request->argument;
+	const struct unit *unit = adder->job->main.site->function.unit;
+	unsigned count = add_variable(adder, request, argument->base, why);
+	if (count || !unit || unit->language != DW_LANG_Go || !argument->step_count ||
+	    argument->steps[0].kind != STEP_DOT || !g_str_equal(why->code, "unknown"))
+		return count;
+	failure_clear(why);
+	g_autofree char *name = probe_argument_format_access(argument, 1);
+	struct probe_argument joined = *argument;
+	joined.base = name;
+	joined.steps++;
+	joined.step_count--;
+	struct request global = *request;
+	global.argument = &joined;
+	return add_variable(adder, &global, name, why);
+}
+
+static unsigned add_named(struct adder *adder, const struct probe_argument *argument)
+{
+	g_autofree char *expression = probe_argument_format_access(argument, argument->step_count);
+	g_autofree char *whole = probe_argument_format(argument);
+	if (has_text(adder->done, whole) && argument->kind != ARGUMENT_RAW)
+		return 1;
+	g_ptr_array_add(adder->done, g_steal_pointer(&whole));
+	struct request request = { argument, expression,
+				   argument->name ? argument->name
+						  : default_name(adder, argument, expression),
+				   argument->kind == ARGUMENT_RETVAL, true };
+	g_auto(failure) why = { 0 };
+	unsigned count;
+	if (argument->kind == ARGUMENT_RAW)
+		count = add_raw(adder, &request, argument->base, &why);
+	else if (argument->kind == ARGUMENT_RETVAL)
+		count = add_result(adder, &request, &why);
+	else
+		count = add_access(adder, &request, &why);
+	if (!count)
+		omit(adder, expression, &why);
+	return count;
+}
+
+static bool stands_for_many(const struct probe_argument *argument)
+{
+	return argument->kind == ARGUMENT_PARAMS || argument->kind == ARGUMENT_VARS;
+}
+
+void arguments_add(struct argument_job *job, const probe_spec *spec, unsigned *read)
+{
+	if (!spec->argument_count)
+		return;
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) done = g_ptr_array_new_with_free_func(g_free);
+	struct adder adder = { job, spec, .names = names, done };
+	visible_init(&adder.scope, job->target, job->main.site);
+	if (job->entry.planned)
+		visible_init(&adder.entry_scope, job->target, job->entry.site);
+	for (unsigned i = 0; i < spec->argument_count; i++)
+		if (spec->arguments[i].name)
+			g_ptr_array_add(names, g_strdup(spec->arguments[i].name));
+	for (unsigned i = 0; i < spec->argument_count; i++) {
+		const struct probe_argument *argument = &spec->arguments[i];
+		read[i] += stands_for_many(argument) ? add_all(&adder, argument)
+						     : add_named(&adder, argument);
+	}
+	visible_clear(&adder.scope);
+	visible_clear(&adder.entry_scope);
+}

@@ -1,0 +1,170 @@
+#include "probe/resolve/btf.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/scratch.h"
+#include "probe/resolve/btf_order.h"
+#include "probe/resolve/btf_type.h"
+
+#define AMBIGUOUS UINT32_MAX
+
+struct kernel_btf {
+	struct btf *types;
+	kernel_btf *base;
+	uint32_t first_id;	/* Those before it are the base's. */
+	GHashTable *prototypes; /* Function name to type id. */
+	GHashTable *ranks;	/* Function name to its place among the functions, from 1. */
+	bool is_sorted;		/* Whether those come in the order of their names. */
+};
+
+/*
+ * A module's records count on from the kernel's last type and last string. Beside another kernel
+ * they still parse, but their names then start in the middle of strings.
+ */
+static bool fits_base(const kernel_btf *btf)
+{
+	for (uint32_t id = btf->first_id; id < btf__type_cnt(btf->types); id++) {
+		const struct btf_type *record = btf__type_by_id(btf->types, id);
+		if (!record->name_off)
+			continue;
+		const char *before = btf__str_by_offset(btf->types, record->name_off - 1);
+		if (!before || *before || !btf_name_at(btf->types, record->name_off))
+			return false;
+	}
+	return true;
+}
+
+static kernel_btf *btf_read(const char *path, const char *name, kernel_btf *base, GError **error)
+{
+	libbpf_print_fn_t printer = libbpf_set_print(NULL);
+	struct btf *types = btf__parse_raw_split(path, base ? base->types : NULL);
+	int number = errno;
+	libbpf_set_print(printer);
+	if (!types) {
+		error_set_errno(error, number, "cannot read the BTF of %s", name);
+		return NULL;
+	}
+
+	g_autoptr(kernel_btf) btf = g_new0(kernel_btf, 1);
+	btf->types = types;
+	btf->base = base;
+	btf->first_id = base ? btf__type_cnt(base->types) : 1;
+	if (base && !fits_base(btf)) {
+		error_set(error, ERROR_BAD_DATA, "the BTF of %s is for another kernel", name);
+		error_hint(error, "Name the vmlinux that it was built for with -k.");
+		return NULL;
+	}
+	return g_steal_pointer(&btf);
+}
+
+kernel_btf *kernel_btf_open_running(const char *module, kernel_btf *base, GError **error)
+{
+	g_autofree char *name = g_strdelimit(g_strdup(module ? module : "vmlinux"), "-/", '_');
+	g_autofree char *path = g_build_filename(KERNEL_BTF_FOLDER, name, NULL);
+	return btf_read(path, module ? module : "the running kernel", base, error);
+}
+
+kernel_btf *kernel_btf_open_file(elf_file *file, kernel_btf *base, GError **error)
+{
+	const char *name = elf_file_path(file);
+	struct bytes data;
+	if (!elf_file_section_data(file, elf_file_section_named(file, ".BTF"), &data, error))
+		return NULL;
+	if (!data.size) {
+		error_set(error, ERROR_NOT_FOUND, "%s has no BTF", name);
+		return NULL;
+	}
+
+	/* libbpf before 1.4 reads a module's BTF only from a path, and not from a compressed one.
+	 */
+	g_autoptr(scratch_file) copy = scratch_file_new(data, "the BTF", error);
+	return copy ? btf_read(copy->path, name, base, error) : NULL;
+}
+
+void kernel_btf_free(kernel_btf *btf)
+{
+	if (!btf)
+		return;
+	g_clear_pointer(&btf->prototypes, g_hash_table_unref);
+	g_clear_pointer(&btf->ranks, g_hash_table_unref);
+	btf__free(btf->types);
+	g_free(btf);
+}
+
+/* libbpf's deduplication has given equal prototypes one id. */
+static void index_prototypes(kernel_btf *btf)
+{
+	if (btf->prototypes)
+		return;
+	btf->prototypes = g_hash_table_new(g_str_hash, g_str_equal);
+	btf->ranks = g_hash_table_new(g_str_hash, g_str_equal);
+	const char *previous = "";
+	guint functions = 0, descents = 0;
+	for (uint32_t id = btf->first_id, count = btf__type_cnt(btf->types); id < count; id++) {
+		const struct btf_type *record = btf__type_by_id(btf->types, id);
+		const char *name =
+			btf_is_func(record) ? btf_name_at(btf->types, record->name_off) : NULL;
+		if (!name)
+			continue;
+		uint32_t other = GPOINTER_TO_UINT(g_hash_table_lookup(btf->prototypes, name));
+		uint32_t type = other && other != record->type ? AMBIGUOUS : record->type;
+		g_hash_table_insert(btf->prototypes, (char *)name, GUINT_TO_POINTER(type));
+		g_hash_table_insert(btf->ranks, (char *)name, GUINT_TO_POINTER(++functions));
+		descents += strcmp(previous, name) > 0;
+		previous = name;
+	}
+	/* Each of pahole's threads may sort its own share. Unsorted, half of the steps descend. */
+	btf->is_sorted = descents <= functions / 10;
+}
+
+static uint32_t find_rank(const void *ranks, const char *name)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup((GHashTable *)ranks, name));
+}
+
+bool kernel_btf_describes(kernel_btf *btf, const symbol_table *symbols, size_t index)
+{
+	index_prototypes(btf);
+	/* A module's few names can be in order by chance. */
+	if (btf->base && btf->is_sorted)
+		index_prototypes(btf->base);
+	return (btf->is_sorted && (!btf->base || btf->base->is_sorted)) ||
+	       btf_order_confirms(symbols, index, find_rank, btf->ranks);
+}
+
+bool kernel_btf_has_struct(const kernel_btf *btf, const char *name)
+{
+	return btf__find_by_name_kind(btf->types, name, BTF_KIND_STRUCT) > 0;
+}
+
+enum prototype_match kernel_btf_function(kernel_btf *btf, const char *name, prototype *function)
+{
+	*function = (prototype){ 0 };
+	index_prototypes(btf);
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(btf->prototypes, name));
+	if (id == AMBIGUOUS)
+		return PROTOTYPE_AMBIGUOUS;
+	const struct btf_type *record = btf__type_by_id(btf->types, id);
+	if (!record || !btf_is_func_proto(record))
+		return PROTOTYPE_MISSING;
+
+	function->result = btf_type_of(btf->types, record->type);
+	function->parameters = g_array_new(FALSE, TRUE, sizeof(struct variable));
+	for (uint32_t i = 0; i < btf_vlen(record); i++) {
+		const struct btf_param *given = btf_params(record) + i;
+		struct variable parameter = { .name = btf_name_at(btf->types, given->name_off),
+					      .type = btf_type_of(btf->types, given->type),
+					      .is_parameter = true };
+		if (given->type)
+			g_array_append_val(function->parameters, parameter);
+	}
+	return PROTOTYPE_FOUND;
+}
+
+void prototype_clear(prototype *function)
+{
+	g_clear_pointer(&function->parameters, g_array_unref);
+}

@@ -1,0 +1,25 @@
+/* Why an argument cannot be read at a site. */
+#pragma once
+
+#include "dwarf/location/location.h"
+#include "elf/arch.h"
+#include "probe/plan/plan.h"
+
+typedef struct failure {
+	const char *code; /* NULL while nothing has failed. */
+	char *reason;	  /* Follows the argument: "is optimized out". */
+	char *hint;
+	struct formula formula;
+} failure;
+
+void failure_clear(failure *why);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(failure, failure_clear)
+
+/* All three return false. */
+bool failure_set(failure *why, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool failure_hint(failure *why, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The hint is all the lines of @error. */
+bool failure_hint_error(failure *why, const GError *error);
+bool failure_set_absence(failure *why, enum absence absence, const struct arch *arch);
+/* Whether the same argument might be read at another line. */
+bool failure_depends_on_place(const char *code);

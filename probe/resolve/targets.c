@@ -1,0 +1,61 @@
+#include "probe/resolve/targets.h"
+
+#include "probe/resolve/marker_file.h"
+
+struct attempt {
+	target *opened;
+	GError *error;
+};
+
+struct target_set {
+	struct search search;
+	GHashTable *attempts;
+};
+
+static void attempt_free(void *data)
+{
+	struct attempt *attempt = data;
+	target_free(attempt->opened);
+	g_clear_error(&attempt->error);
+	g_free(attempt);
+}
+
+target_set *target_set_new(const struct search *search)
+{
+	target_set *set = g_new(target_set, 1);
+	*set = (target_set){ *search,
+			     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, attempt_free) };
+	return set;
+}
+
+void target_set_free(target_set *set)
+{
+	if (!set)
+		return;
+	g_hash_table_unref(set->attempts);
+	g_free(set);
+}
+
+target *target_set_get(target_set *set, struct target_name name, GError **error)
+{
+	g_autofree char *key = g_strdup_printf("%d %s", name.kind, name.name ? name.name : "");
+	struct attempt *attempt = g_hash_table_lookup(set->attempts, key);
+	if (!attempt) {
+		attempt = g_new0(struct attempt, 1);
+		attempt->opened = target_open(name.kind, name.name, &set->search, &attempt->error);
+		g_hash_table_insert(set->attempts, g_steal_pointer(&key), attempt);
+	}
+	if (attempt->error)
+		g_propagate_error(error, g_error_copy(attempt->error));
+	return attempt->opened;
+}
+
+target *target_set_for_point(target_set *set, struct target_name name,
+			     const struct probe_point *point, GError **error)
+{
+	if (point->kind != POINT_MARKER || (name.kind == IMAGE_PROGRAM && !point->marker.file))
+		return target_set_get(set, name, error);
+	g_autofree char *path = marker_find_file(&point->marker, &set->search, error);
+	return path ? target_set_get(set, (struct target_name){ IMAGE_PROGRAM, path }, error)
+		    : NULL;
+}

@@ -1,7 +1,0 @@
-/* What each event is asked to put into its samples. */
-#pragma once
-
-#include "record/sampler.h"
-
-/* Sets up @events for sampling, and appends the dummy event that tracks tasks and maps. */
-bool attributes_set(GPtrArray *events, const struct sampler_options *options, GError **error);

@@ -1,0 +1,10 @@
+needs = [dwarf_dep, buildid_cache_dep, perfdata_dep]
+sources = files(
+  'address_space.c',
+  'binary.c',
+  'machine.c',
+  'source_lines.c',
+  'stack.c',
+  'stubs.c',
+  'symbol_sources.c',
+)

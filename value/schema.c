@@ -1,0 +1,203 @@
+#include "value/schema.h"
+
+#include "base/error.h"
+
+enum {
+	SCHEMA_VERSION = 1,
+	WORD_BITS = 64,
+};
+
+static const char *const schema_kinds[] = { "point", "return", "tail_call", NULL };
+static const char *const value_kinds[] = { "integer", "hex",	"boolean", "character",
+					   "float",   "symbol", "text",	   NULL };
+static const char *const errno_rules[] = { "never", "negative", "either_sign", "below_minus_one",
+					   NULL };
+
+struct field field_copy(const struct field *original)
+{
+	struct field copy = *original;
+	copy.name = g_strdup(original->name);
+	copy.expression = g_strdup(original->expression);
+	copy.type = value_type_copy(&original->type);
+	return copy;
+}
+
+void field_clear(struct field *cleared)
+{
+	g_clear_pointer(&cleared->name, g_free);
+	g_clear_pointer(&cleared->expression, g_free);
+	value_type_clear(&cleared->type);
+}
+
+static void clear_site(void *data)
+{
+	struct schema_site *site = data;
+	g_free(site->label);
+	g_free(site->function);
+	g_free(site->file);
+	g_free(site->callee);
+}
+
+schema *schema_new(enum schema_kind kind)
+{
+	schema *made = g_new(schema, 1);
+	*made = (schema){ .kind = kind,
+			  .fields = g_array_new(FALSE, TRUE, sizeof(struct field)),
+			  .sites = g_array_new(FALSE, TRUE, sizeof(struct schema_site)) };
+	g_array_set_clear_func(made->fields, (GDestroyNotify)field_clear);
+	g_array_set_clear_func(made->sites, clear_site);
+	return made;
+}
+
+void schema_free(schema *freed)
+{
+	if (!freed)
+		return;
+	g_array_unref(freed->fields);
+	g_array_unref(freed->sites);
+	g_free(freed);
+}
+
+static void write_field(json_object *object, const struct field *written)
+{
+	const struct value_type *type = &written->type;
+	json_set_text(object, "name", written->name);
+	json_set_text(object, "expression", written->expression);
+	json_set_text(object, "kind", value_kinds[type->kind]);
+	json_set_number(object, "bits", type->bits);
+	json_set_bool(object, "signed", type->is_signed);
+	json_set_text(object, "errno", errno_rules[type->errno_rule]);
+	json_set_number(object, "count", written->count);
+	json_set_bool(object, "implied", written->is_implied);
+	json_set_bool(object, "at_entry", written->at_entry);
+	json_object *list = json_set_array(object, "enumerators");
+	for (guint i = 0; type->enumerators && i < type->enumerators->len; i++) {
+		const struct enumerator *named =
+			&g_array_index(type->enumerators, struct enumerator, i);
+		json_object *entry = json_append_object(list);
+		json_set_text(entry, "name", named->name);
+		json_set_number(entry, "value", (int64_t)named->value);
+	}
+}
+
+static void write_site(json_object *object, const struct schema_site *site)
+{
+	json_set_text(object, "label", site->label);
+	json_set_text(object, "function", site->function);
+	json_set_text(object, "file", site->file);
+	json_set_number(object, "line", site->line);
+	json_set_text(object, "callee", site->callee);
+	json_set_bool(object, "shared", site->is_shared);
+}
+
+char *schema_format(const schema *written)
+{
+	g_autoptr(json_object) object = json_object_new_object();
+	json_set_number(object, "version", SCHEMA_VERSION);
+	json_set_text(object, "kind", schema_kinds[written->kind]);
+	json_set_bool(object, "perf_text", written->keeps_perf_text);
+	json_set_bool(object, "return_probe", written->is_return_probe);
+	json_set_bool(object, "owner", written->has_owner);
+	json_object *fields = json_set_array(object, "fields");
+	for (guint i = 0; i < written->fields->len; i++)
+		write_field(json_append_object(fields), schema_field(written, i));
+	json_object *sites = json_set_array(object, "sites");
+	for (guint i = 0; i < written->sites->len; i++)
+		write_site(json_append_object(sites),
+			   &g_array_index(written->sites, struct schema_site, i));
+	return g_strdup(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
+static const char *get_text(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key));
+}
+
+static int64_t get_number(json_object *object, const char *key)
+{
+	return json_object_get_int64(json_object_object_get(object, key));
+}
+
+/* The index of its text among @names, or -1. */
+static int get_choice(json_object *object, const char *key, const char *const *names)
+{
+	for (int i = 0; names[i]; i++)
+		if (!g_strcmp0(names[i], get_text(object, key)))
+			return i;
+	return -1;
+}
+
+static size_t get_list(json_object *object, const char *key, json_object **list)
+{
+	*list = json_object_object_get(object, key);
+	return json_object_is_type(*list, json_type_array) ? json_object_array_length(*list) : 0;
+}
+
+static bool read_field(json_object *object, schema *into)
+{
+	int kind = get_choice(object, "kind", value_kinds);
+	int rule = get_choice(object, "errno", errno_rules);
+	uint64_t bits = (uint64_t)get_number(object, "bits");
+	uint64_t count = (uint64_t)get_number(object, "count");
+	if (kind < 0 || rule < 0 || bits > WORD_BITS || count > MAX_FIELD_ELEMENTS ||
+	    !get_text(object, "name"))
+		return false;
+	struct field found = {
+		.name = g_strdup(get_text(object, "name")),
+		.expression = g_strdup(get_text(object, "expression")),
+		.type = { kind, (unsigned)bits, get_number(object, "signed"), rule },
+		.count = (unsigned)count,
+		.is_implied = get_number(object, "implied"),
+		.at_entry = get_number(object, "at_entry"),
+	};
+	json_object *list;
+	for (size_t i = 0, length = get_list(object, "enumerators", &list); i < length; i++) {
+		json_object *entry = json_object_array_get_idx(list, i);
+		if (get_text(entry, "name"))
+			value_type_add_enumerator(&found.type, get_text(entry, "name"),
+						  (uint64_t)get_number(entry, "value"));
+	}
+	g_array_append_val(into->fields, found);
+	return into->fields->len <= MAX_SCHEMA_FIELDS;
+}
+
+static bool read_site(json_object *object, schema *into)
+{
+	struct schema_site site = { .label = g_strdup(get_text(object, "label")),
+				    .function = g_strdup(get_text(object, "function")),
+				    .file = g_strdup(get_text(object, "file")),
+				    .line = (unsigned)get_number(object, "line"),
+				    .callee = g_strdup(get_text(object, "callee")),
+				    .is_shared = get_number(object, "shared") };
+	g_array_append_val(into->sites, site);
+	return site.label;
+}
+
+static bool read_each(json_object *object, const char *key,
+		      bool (*read)(json_object *entry, schema *into), schema *into)
+{
+	json_object *list;
+	for (size_t i = 0, length = get_list(object, key, &list); i < length; i++)
+		if (!read(json_object_array_get_idx(list, i), into))
+			return false;
+	return true;
+}
+
+schema *schema_parse(const char *text, GError **error)
+{
+	g_autoptr(json_object) object = json_tokener_parse(text);
+	if (get_number(object, "version") > SCHEMA_VERSION) {
+		error_set(error, ERROR_UNSUPPORTED, "a later kp wrote the types of its events");
+		return NULL;
+	}
+	int kind = get_choice(object, "kind", schema_kinds);
+	g_autoptr(schema) found = schema_new(MAX(kind, 0));
+	found->keeps_perf_text = get_number(object, "perf_text");
+	found->is_return_probe = get_number(object, "return_probe");
+	found->has_owner = get_number(object, "owner");
+	if (kind >= 0 && read_each(object, "fields", read_field, found) &&
+	    read_each(object, "sites", read_site, found))
+		return g_steal_pointer(&found);
+	error_set(error, ERROR_BAD_DATA, "the types of an event are malformed");
+	return NULL;
+}
