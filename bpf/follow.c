@@ -52,13 +52,23 @@ static bool check_namespaces(const struct program_settings *settings, const GArr
 
 static void use_program(struct bpf_object *object, const char *name, bool is_used)
 {
-	bpf_program__set_autoload(bpf_object__find_program_by_name(object, name), is_used);
+	if (is_used)
+		library_use_program(object, name);
+}
+
+bool follow_check_target(const struct session_target *target, GError **error)
+{
+	struct program_settings settings = { 0 };
+	set_namespace(&settings);
+	return (!target->processes || check_namespaces(&settings, target->processes, error)) &&
+	       (!target->threads || check_namespaces(&settings, target->threads, error));
 }
 
 bool follow_configure(struct bpf_object *object, struct program_settings *settings,
 		      const struct session *session, GError **error)
 {
 	set_namespace(settings);
+	use_program(object, "on_exec", settings->watches_execs);
 	const GArray *cpus = session->target->cpus;
 	settings->chooses_cpus = cpus != NULL;
 	for (guint i = 0; cpus && i < cpus->len; i++) {
@@ -80,8 +90,7 @@ bool follow_configure(struct bpf_object *object, struct program_settings *settin
 	return is_command || check_namespaces(settings, session->threads, error);
 }
 
-bool follow_configure_cgroup(struct program_settings *settings, struct probe_settings *probe,
-			     const char *name, GError **error)
+bool follow_configure_cgroup(struct program_settings *settings, const char *name, __u64 *id, GError **error)
 {
 	int fd = cgroup_open(name, error);
 	if (fd < 0)
@@ -92,7 +101,7 @@ bool follow_configure_cgroup(struct program_settings *settings, struct probe_set
 	close(fd);
 	if (failure)
 		return error_set_errno(error, failure, "cannot read the cgroup '%s'", name);
-	probe->cgroup = folder.st_ino;
+	*id = folder.st_ino;
 	settings->chooses_cgroups = true;
 	if (system.f_type == CGROUP2_SUPER_MAGIC || settings->cgroups_are_v1)
 		return true;
@@ -114,8 +123,6 @@ static bool enter_threads(int map, const GArray *threads, GHashTable *entered, G
 bool follow_start(struct bpf_object *object, const struct session *session, GPtrArray *links,
 		  GError **error)
 {
-	if (session_watches_cpus(session))
-		return true;
 	struct bpf_program *program;
 	bpf_object__for_each_program(program, object)
 	{
@@ -129,6 +136,8 @@ bool follow_start(struct bpf_object *object, const struct session *session, GPtr
 		g_ptr_array_add(links, link);
 	}
 
+	if (session_watches_cpus(session))
+		return true;
 	int map = bpf_object__find_map_fd_by_name(object, "tasks");
 	g_autoptr(GHashTable) entered = g_hash_table_new(NULL, NULL);
 	if (!enter_threads(map, session->threads, entered, error))

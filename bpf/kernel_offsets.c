@@ -51,7 +51,7 @@ static struct btf *find_members(const struct wanted_member *wanted, const char *
 	return g_steal_pointer(&types);
 }
 
-bool kernel_offsets_for_cgroups(struct kernel_offsets *offsets, GError **error)
+bool kernel_offsets_for_cgroups(struct cgroup_offsets *offsets, GError **error)
 {
 	const struct wanted_member wanted[] = {
 		{ "task_struct", "cgroups", &offsets->task_cgroups },
@@ -78,28 +78,45 @@ bool kernel_offsets_for_cgroups(struct kernel_offsets *offsets, GError **error)
 	return error_set(error, ERROR_UNSUPPORTED, "the kernel's BTF has no perf_event controller");
 }
 
-bool kernel_offsets_for_uprobes(struct kernel_offsets *offsets, GError **error)
+bool kernel_offsets_for_uprobes(struct uprobe_offsets *offsets, GError **error)
 {
 	const struct wanted_member wanted[] = {
 		{ "task_struct", "utask", &offsets->task_utask },
 		{ "uprobe_task", "vaddr", &offsets->utask_dispatch },
-		{ "uprobe_dispatch_data", "tu", &offsets->dispatch_probe },
 		{ "uprobe_dispatch_data", "bp_addr", &offsets->dispatch_address },
-		{ "trace_uprobe", "offset", &offsets->probe_offset },
 		{ NULL },
 	};
 	g_autoptr(owned_btf) types = find_members(wanted, "reading this probe's arguments", error);
 	return types;
 }
 
-bool kernel_offsets_for_goroutines(struct kernel_offsets *offsets, GError **error)
+bool kernel_offsets_for_thread_pointer(__u32 *offset, GError **error)
 {
+	__u32 inner = 0;
 	const struct wanted_member wanted[] = {
-		{ "task_struct", "thread", &offsets->task_thread },
-		{ "thread_struct", "fsbase", &offsets->thread_fs_base },
+		{ "task_struct", "thread", offset },
+		{ "thread_struct", "fsbase", &inner },
 		{ NULL },
 	};
 	g_autoptr(owned_btf) types =
 		find_members(wanted, "pairing the calls of this Go function", error);
+	if (types)
+		*offset += inner;
+	return types;
+}
+
+bool kernel_offsets_for_names(struct name_offsets *offsets, GError **error)
+{
+	__u32 path, dentry, name, text;
+	const struct wanted_member wanted[] = {
+		{ "file", "f_path", &path },
+		{ "path", "dentry", &dentry },
+		{ "dentry", "d_name", &name },
+		{ "qstr", "name", &text },
+		{ NULL },
+	};
+	g_autoptr(owned_btf) types = find_members(wanted, "reading a file's name", error);
+	if (types)
+		*offsets = (struct name_offsets){ path + dentry, name + text };
 	return types;
 }

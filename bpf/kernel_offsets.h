@@ -1,6 +1,6 @@
 /*
  * Where the running kernel keeps the few things that no BPF helper tells. Reading its BTF takes
- * time and memory, so it is done here, for the questions that need it, and not by CO-RE for all.
+ * time and memory, so it is done here, for the runs that need it, and not by CO-RE for all.
  */
 #pragma once
 
@@ -9,9 +9,19 @@
 
 #include "bpf/layout.h"
 
-/* From a task to its cgroup in the version 1 hierarchy of perf_event. */
-bool kernel_offsets_for_cgroups(struct kernel_offsets *offsets, GError **error);
-/* From a task to the uprobe that it has just hit. */
-bool kernel_offsets_for_uprobes(struct kernel_offsets *offsets, GError **error);
+bool kernel_offsets_for_cgroups(struct cgroup_offsets *offsets, GError **error);
+
+/* From a task to the address of the uprobe that it has just hit. */
+struct uprobe_offsets {
+	__u32 task_utask, utask_dispatch, dispatch_address;
+};
+bool kernel_offsets_for_uprobes(struct uprobe_offsets *offsets, GError **error);
+
 /* From a task to the base of its %fs, on x86-64. */
-bool kernel_offsets_for_goroutines(struct kernel_offsets *offsets, GError **error);
+bool kernel_offsets_for_thread_pointer(__u32 *offset, GError **error);
+
+/* From a file to its dentry, and from that to the address of its name. */
+struct name_offsets {
+	__u32 file_dentry, dentry_name;
+};
+bool kernel_offsets_for_names(struct name_offsets *offsets, GError **error);

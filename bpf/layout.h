@@ -1,163 +1,177 @@
 /*
- * What kp and its BPF programs share. The programs are compiled once, with kp; a question reaches
- * them as data. `settings` is frozen before they are verified, so the kernel drops the code that a
- * question does not need, and turns a lone site's fetches into straight loads.
+ * What kp and its BPF programs share.
+ *
+ * The programs have two parts. Maps, pairing, strings and stacks are C (bpf/kernel), compiled once
+ * with kp. Whatever depends on a site is generated for each run (bpf/generate.h), and is spliced
+ * in as one more function. The two parts meet in a struct hit:
+ *
+ *   C          finds the site, and copies the registers into a struct hit
+ *   generated  computes each expr of the site into a slot
+ *   C          reads the strings that slots point to, and pairs a return with its entry
+ *   generated  tests the filter
+ *   C          sends the record to kp, counts it, or adds it to a tally
+ *
+ * `settings` is frozen before the programs are verified, so the kernel drops the C that a run does
+ * not need.
  */
 #pragma once
 
 #include <linux/types.h>
 
-#include "code/bit_test.h"
-#include "code/call_step.h"
 #include "include/kp/filter_layout.h"
+#include "probe/tables/role.h"
+#include "value/input.h"
+#include "value/state.h"
 
 enum {
-	READING_LOADS_MOST = 15,
-	KEY_FIELDS_MOST = 8,
-	FIELDS_MOST = KEY_FIELDS_MOST + 2, /* The keys, --hist and --sum. */
-	KEY_BYTES_MOST = 216,		   /* A key is built on the BPF stack, which holds 512. */
+	MAX_KEY_FIELDS = 8,
+	MAX_TALLY_FIELDS = MAX_KEY_FIELDS + 2, /* The keys, --hist and --sum. */
+	MAX_KEY_BYTES = 216,
+	MAX_STRING_TESTS = 64, /* In one filter. */
+	MAX_STACK_FRAMES = 127,
+	MAX_CGROUP_DEPTH = 32,
+	MAX_NESTING = 1024,  /* Of open calls between two probes, in one thread. */
+	MAX_TAIL_CALLS = 64, /* Of open calls in one stack frame. */
 	COMM_BYTES = 16,
-	STACK_FRAMES_MOST = 127,
 	STACK_SCRATCH_SLOTS = 4,
 	CPU_BITS = 8192,
 	SHARDS = 64,
-	CGROUP_DEPTH_MOST = 32,
-	NESTING_MOST = 1024,	  /* Of open calls between two probes, in one thread. */
-	TAIL_CALLS_MOST = 64,	  /* Of open calls in one stack frame. */
+	HITS_PER_CPU = 2,
 	PAGE_OFFSET_MASK = 0xfff, /* Loading a file leaves these bits of its addresses alone. */
+	/* The C part calls this "helper" where kp is to put a call of the generated code. */
+	GENERATED_CODE_MARK = 0x6b70,
 };
 
-/* Places in struct pt_regs, in words. */
+/* In struct pt_regs, in words. */
 #if defined(__TARGET_ARCH_x86) || defined(__x86_64__)
 enum {
-	REGISTER_GOROUTINE = 1,
 	REGISTER_IP = 16,
+	REGISTER_COUNT = 21,
 };
 #else
 enum {
-	REGISTER_GOROUTINE = 28,
 	REGISTER_IP = 32,
+	REGISTER_COUNT = 34,
 };
 #endif
 
-enum reading_base {
-	READING_ELSEWHERE, /* The other probe of a pair reads it. */
-	READING_ABSENT,	   /* This site does not have it. */
-	READING_ZERO,
-	READING_REGISTER,
-	READING_ENTRY_ADDRESS, /* Of the function that a user return probe is for. */
+/* Generated code writes its second word at once, with the state in the lowest byte. */
+struct slot {
+	__u64 number; /* Or a string's address. */
+	__u8 state;   /* An enum datum_state. */
+	__u8 kind;    /* An enum slot_kind. */
+	__u16 size;   /* Of a string that has been read, with its NUL; or 0. */
+	__u32 offset; /* Where that string is, from the start of the record. */
 };
 
-enum reading_end {
-	READING_VALUE,
-	READING_LOAD, /* Of `size` bytes. */
-	READING_STRING,
-	READING_COMM,
+/* The values that the C part needs from a site. */
+enum work_slot {
+	WORK_CONDITION,
+	WORK_OWNER,
+	WORK_FRAME,
+	WORK_ENTRY_FRAME, /* Under which the entry's registers are kept. */
+	WORK_CALLER,
+	WORK_SLOTS,
 };
 
-/* Keeps some bits of a word: it is shifted left, then right. */
-struct cut {
-	__u8 left, right, is_signed;
+enum call_state {
+	CALL_KEPT,
+	CALL_IGNORED, /* Outside the target or filtered out, and so is its end. */
+	CALL_LOST,    /* There was no room to keep its beginning. */
 };
 
-/*
- * How to get one argument. From the base, `loads` times an offset is added and a pointer loaded;
- * then the next offset is added, and `end` says what that is. A number is cut as the kernel would
- * record it, multiplied, added to, and cut to its own type.
- */
-struct reading {
-	__u8 base, end, reg, loads, size;
-	struct cut recorded, computed;
-	__u64 scale, addend;
-	__u64 offsets[READING_LOADS_MOST + 1];
-};
-
-/* The canonical frame address, which is the same throughout one call: a register plus an offset. */
-struct frame_place {
-	__u64 offset;
-	__u8 reg;
-};
-
-/* Which hits of a site count. All zeros lets every one. */
-struct site_rule {
-	__u32 test; /* Of the register `reg`: see code/bit_test.h. */
-	__u32 chain;
-	__u8 reg;
-	__u8 step; /* An enum call_step. */
-	__u8 is_go;
-	__u8 is_tail_call;
-};
-
-struct site_readings {
-	struct reading fields[FIELDS_MOST];
-	struct reading filter[KP_ARGUMENTS_MOST];
-	struct reading caller; /* In a program, since no frame pointer need lead to it. */
-	struct frame_place frame;
-	struct site_rule rule;
-};
-
-/* One program serves all sites of an event, and has only the registers to tell them apart. */
-enum site_lookup {
-	SITE_SAME,	     /* They are all read alike. */
-	SITE_BY_ADDRESS,     /* In the kernel. */
-	SITE_BY_PAGE_OFFSET, /* In a program, if that is enough. */
-	SITE_BY_FILE_OFFSET, /* Otherwise; it is read from the kernel's own structures. */
-};
-
-struct site_key {
-	__u64 probe, place;
-};
-
-/* Bits. With only the first, the calls of a thread are paired last in, first out. */
-enum pairing {
-	PAIRED = 1,
-	PAIRED_BY_FRAME = 2,
-	PAIRED_BY_GOROUTINE = 4,    /* It changes threads, and its stack moves. */
-	PAIRED_BY_THREAD_LOCAL = 8, /* That goroutine is just below %fs, and not in a register. */
-};
-
-/* A user's filter sees a call once, at one of its ends. */
-enum filter_role {
-	FILTER_NONE,
-	FILTER_DECIDES,
-	FILTER_DECIDES_ANYWHERE, /* At the end of a timed call, whose beginning chose the CPU. */
-	FILTER_DECIDES_CALL,	 /* At an entry, for its return as well... */
-	FILTER_FOLLOWS,		 /* ...which is this. */
-};
-
-/* A link's cookie is its probe's index. */
-struct probe_settings {
-	__u64 cgroup; /* Its id, or 0. */
-	__u32 table;
-	__u32 site; /* For SITE_SAME. */
-	__u8 lookup;
-	__u8 is_user;
-	__u8 pairing;
-	__u8 filter_role;
-};
-
-enum field_source {
-	FIELD_ARGUMENT,
-	FIELD_COMM,
-	FIELD_PID,
-	FIELD_TID,
-	FIELD_CPU,
-	FIELD_STACK, /* Of the kernel at a kernel probe, and of the program at a user probe. */
-	FIELD_USER_STACK,
-};
-
-struct field_settings {
-	__u16 source;
-	__u16 offset; /* In struct observation. */
-	__u16 size;
+/* How a hit reaches kp, and how an open call waits. The table's slots follow, and then strings. */
+struct hit_record {
+	__u64 time, entry_time; /* By CLOCK_MONOTONIC. */
+	__u64 ip, entry_ip;
+	__u64 owner, frame;
+	__u32 site, entry_site;
+	__u32 size;
+	__u32 depth; /* How many open calls lie below it. */
+	__u32 pid, tid, cpu;
+	__u8 call_state;
+	__u8 has_entry;
+	__u8 has_user_fault; /* A string may be there once its page has been read in. */
+	__u8 owes_user_filter;
 };
 
 /* Only the first `settings.key_bytes` are used. */
 struct tally_key {
 	__u64 bucket;
 	__u32 table;
-	__u16 failed, absent; /* A bit for each field. */
-	char fields[KEY_BYTES_MOST];
+	__u8 states[MAX_TALLY_FIELDS + 2]; /* An enum datum_state for each field. */
+	char fields[MAX_KEY_BYTES];
+};
+
+/* How far a glob has been matched. */
+struct glob_cursor {
+	__u32 element, after_star;
+	__u32 at, end, resume;
+	__u32 matches;
+};
+
+/* Room to work on one hit. The map's values are longer, for the strings. */
+struct hit {
+	__u64 is_taken;
+	__u64 registers[REGISTER_COUNT], entry_registers[REGISTER_COUNT];
+	__u64 has_entry_registers;
+	__u64 tested_fault; /* The filter has met a value that could not be read. */
+	struct slot inputs[INPUT_COUNT];
+	struct slot work[WORK_SLOTS];
+	__u8 matches[MAX_STRING_TESTS];
+	struct glob_cursor glob;
+	char comm[COMM_BYTES];
+	struct tally_key key;
+	struct hit_record record;
+	struct slot slots[MAX_TABLE_SLOTS];
+};
+
+/* A glob is a row of these, up to one that is GLOB_END. */
+struct glob_element {
+	__u64 bytes[4]; /* A bit for each byte that matches. */
+	enum {
+		GLOB_BYTE,
+		GLOB_STAR,
+		GLOB_END
+	} kind;
+};
+
+struct string_test {
+	__u32 slot, first_element;
+};
+
+struct site_settings {
+	__u64 cgroup; /* Its id, or 0. */
+	__u64 function;
+	__u32 index, table, chain;
+	__u32 counter; /* For SINK_COUNT. */
+	/* Pieces of the generated code. A filter that is 0 keeps every hit. */
+	__u32 place_code, fields_code, filter_code;
+	__u32 first_string_test, string_test_count;
+	__u32 slot_count;
+	__s16 user_slots[KP_ARGUMENTS_MOST]; /* For each argument of the user's filter; or -1. */
+	__u8 role, step;
+	__u8 is_user, is_tail_call, has_owner;
+	__u8 runs_user_filter;
+	__u8 needs_entry_registers, may_retry;
+	__u8 counts_open_calls;
+	__u8 lacks_tested_field; /* Of a tail call: the filter needs the result or the duration. */
+};
+
+/*
+ * One event in tracefs holds many sites, and a link's cookie names only the event. It is twice the
+ * index of the site if that is all there is to know. Otherwise it is odd, and with the low bits of
+ * the instruction pointer makes this key.
+ */
+struct site_key {
+	__u32 cookie, page_offset;
+};
+
+/* Level 0 holds the innermost open call. */
+struct open_call_key {
+	__u64 owner, frame;
+	__u32 process; /* Of a goroutine. */
+	__u32 table : 20, level : 12;
 };
 
 /* A bucket's own extremes make the overall ones exact, and show how much was rounded. */
@@ -166,41 +180,17 @@ struct tally {
 	__u64 total, min, max; /* Of the value or duration. */
 };
 
-enum call_state {
-	CALL_TIMED,
-	CALL_IGNORED, /* Outside the target or filtered out, and so is its end. */
-	CALL_LOST,    /* There was no room to keep its start. */
-};
-
-/* One hit, or a call that has not ended. */
-struct observation {
-	__u64 value; /* For the histogram; of an open call, its start. */
-	__u64 sum;
-	__u32 depth; /* How many open calls lie below it. */
-	__u32 state;
-	struct tally_key key;
-};
-
-/* Level 0 holds the innermost open call. */
-struct call_key {
-	__u64 thread, frame;
-	__u32 process; /* Of a goroutine. */
-	__u32 table : 20, level : 12;
-};
-
 struct stack_trace {
 	__u64 time; /* When it was first seen, by CLOCK_MONOTONIC. */
 	__u32 pid;  /* Of a user stack. */
 	__u16 is_user, count;
 	__u64 caller; /* It belongs after the first frame; or 0. */
-	__u64 frames[STACK_FRAMES_MOST];
+	__u64 frames[MAX_STACK_FRAMES];
 };
 
-/* Members of the kernel's structures, from its BTF. Only rare questions need them. */
-struct kernel_offsets {
+/* From a task to its cgroup of version 1, by the kernel's BTF. */
+struct cgroup_offsets {
 	__u32 task_cgroups, set_perf_css, css_parent, css_cgroup, cgroup_node, node_id;
-	__u32 task_utask, utask_dispatch, dispatch_probe, dispatch_address, probe_offset;
-	__u32 task_thread, thread_fs_base;
 };
 
 enum follow_mode {
@@ -209,57 +199,66 @@ enum follow_mode {
 	FOLLOW_TASKS,
 };
 
+/* What becomes of a hit that passes. */
+enum sink {
+	SINK_OUTPUT,
+	SINK_COUNT,
+	SINK_TALLY,
+};
+
 enum measure {
 	MEASURE_NOTHING,
 	MEASURE_VALUE,
 	MEASURE_DURATION,
 };
 
-enum probe_side {
-	SIDE_BEGIN, /* Also a probe that is not paired. */
-	SIDE_END,
-	SIDES
-};
-
-/* For a side that has one probe, whose sites are all read alike. */
-struct lone_probe {
-	__u64 is_set;
-	struct probe_settings probe;
-	struct site_readings site;
+/* Where the slot of the same index goes in `tally_key.fields`. */
+struct key_field {
+	__u16 offset, size;
+	__u8 kind; /* An enum slot_kind. */
 };
 
 struct program_settings {
 	__u64 namespace_device, namespace_inode; /* kp's PID namespace; 0 for the first. */
 	__u8 follow, chooses_cpus, chooses_cgroups, cgroups_are_v1;
-	__u8 measure, sums, aggregates, has_pairs;
-	__u8 field_count, filter_count, most_loads, needs_entry_address;
-	__u8 has_tests, has_steps;
-	__u8 shows_steps; /* kp trace follows them too, so it needs the silent ones. */
+	__u8 sink, measure, sums;
+	__u8 key_count, tally_field_count, user_argument_count;
+	__u8 has_user_filter, has_string_tests, has_pairs, has_steps, has_entry_values;
+	__u8 has_retries; /* Of hits that stand alone. */
+	__u8 watches_execs;
+	__u32 inputs; /* A bit for each enum expr_input that some site uses. */
 	__u32 key_bytes;
-	struct field_settings fields[FIELDS_MOST];
-	struct kernel_offsets offsets;
+	__u32 string_bytes; /* The most of one string, with its NUL. 0 if there are none. */
+	__u32 record_bytes, kept_bytes; /* The most of any record, and of one that has to wait. */
+	__u32 hit_count, touch_count;	/* The two parts of the pool of struct hit. */
+	__u32 counters_per_cpu;
+	struct key_field key_fields[MAX_KEY_FIELDS];
+	struct cgroup_offsets offsets;
 	__u64 cpus[CPU_BITS / 64];
-	struct lone_probe lone[SIDES];
 };
 
-enum mishap {
-	MISHAP_MAP_FULL,
-	MISHAP_FAILED_READ,
-	MISHAP_UNMATCHED_END,
-	MISHAP_CALLS_FULL,
-	MISHAP_STACKS_FULL,
-	MISHAP_TASKS_FULL,
-	MISHAP_UNKNOWN_SITE,
-	MISHAP_TAIL_CALL,
-	MISHAP_STEPS_FULL,
-	MISHAPS
+enum loss {
+	LOSS_MAP_FULL,
+	LOSS_FAILED_READ,
+	LOSS_UNMATCHED_END,
+	LOSS_CALLS_FULL,
+	LOSS_STACKS_FULL,
+	LOSS_TASKS_FULL,
+	LOSS_UNKNOWN_SITE,
+	LOSS_TAIL_CALL,
+	LOSS_STEPS_FULL,
+	LOSS_NO_ROOM,
+	LOSS_FILTER_FAULT,
+	LOSS_FILTER_TAIL_CALL,
+	LOSS_STILL_WAITING,
+	LOSS_KINDS
 };
 
 /* CPUs are spread over these, so that they seldom share a cache line. */
 struct shard {
 	__u64 writers[2]; /* How many programs are now adding to each map of tallies. */
-	__u64 open_calls; /* Timed calls that began, less those that ended. */
-	__u64 mishaps[MISHAPS];
+	__u64 open_calls; /* Calls that began, less those that ended. */
+	__u64 losses[LOSS_KINDS];
 } __attribute__((aligned(64)));
 
 /* kp has this mapped. */

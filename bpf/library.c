@@ -76,18 +76,18 @@ void *library_map_section(const struct bpf_object *object, const char *name, siz
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-static int load_empty_program(void)
+void library_use_program(const struct bpf_object *object, const char *name)
+{
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, name), true);
+}
+
+static int load_empty_program(__u32 flags)
 {
 	static const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 						{ .code = BPF_JMP | BPF_EXIT } };
-	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "", code, G_N_ELEMENTS(code), NULL);
-}
-
-/* Cookies came with commit 7adfc6c9b315, and the links that carry them just before. */
-bool library_can_attach(void)
-{
-	return library_check_available(NULL) &&
-	       libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, NULL) == 1;
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = flags);
+	int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "", code, G_N_ELEMENTS(code), &options);
+	return fd < 0 ? fd : close(fd);
 }
 
 bool library_check_available(GError **error)
@@ -97,11 +97,16 @@ bool library_check_available(GError **error)
 		return error_hint(error,
 				  "Install clang and build it with: meson setup -Dbpf=enabled");
 	}
+	if (g_getenv(NO_BPF_VARIABLE) && *g_getenv(NO_BPF_VARIABLE))
+		return error_set(error, ERROR_UNSUPPORTED, NO_BPF_VARIABLE " turns BPF off");
 	library_listen();
-	int fd = load_empty_program();
-	if (fd >= 0) {
-		close(fd);
+	/* Uprobes that may sleep came with commit 8c7dcb84e3b7, after all else that kp uses. */
+	int fd = load_empty_program(BPF_F_SLEEPABLE);
+	if (!fd)
 		return true;
+	if (!load_empty_program(0)) {
+		error_set(error, ERROR_UNSUPPORTED, "this kernel's BPF is too old for kp");
+		return error_hint(error, "It needs uprobes that may sleep, which came with Linux 6.0.");
 	}
 	error_set_errno(error, -fd, "cannot load BPF programs");
 	if (fd != -EPERM && fd != -EACCES)

@@ -9,6 +9,8 @@
 #include "base/embedded.h"
 
 #define LIBRARY_PROGRAMS "programs.o"
+/* With this set in the environment, kp behaves as on a kernel without BPF. */
+#define NO_BPF_VARIABLE "KP_NO_BPF"
 
 /* kp's BPF programs, unless it was built without them, and the headers of include/kp. */
 extern const struct embedded_file library_files[];
@@ -27,5 +29,5 @@ bool library_said(const char *text);
 void *library_section(const struct bpf_object *object, const char *name, size_t *size);
 /* Once loaded: the section as the programs see it, for munmap(); or NULL. */
 void *library_map_section(const struct bpf_object *object, const char *name, size_t *size);
-/* Whether kp's programs that never sleep can be put on probes. */
-bool library_can_attach(void);
+/* Has the program @name loaded with @object. */
+void library_use_program(const struct bpf_object *object, const char *name);

@@ -22,14 +22,18 @@ sources = []
 sources += custom_target(input: embedded, output: 'embedded_files.c', capture: true,
   command: [embed, 'library_files', '@INPUT@'])
 sources += files(
+  'assembler.c',
+  'attachments.c',
+  'bind.c',
   'compiler.c',
+  'configure.c',
   'follow.c',
+  'generate.c',
   'kernel_offsets.c',
   'library.c',
   'programs.c',
-  'reading.c',
   'sites.c',
+  'splice.c',
   'tallies.c',
   'user_filter.c',
-  'watched.c',
 )

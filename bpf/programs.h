@@ -1,32 +1,52 @@
 /*
- * kp's BPF programs, set up for one session: to aggregate hits, to run a user's filter, or both.
+ * kp's BPF programs, set up for one session.
  *
  *   programs_new    after session_new: loads and attaches them; they work while the session runs
- *   programs_take   at each interval, and after session_stop
+ *   ...             hits come through the output event, or are read as counts or tallies
  *   programs_free   before the probes are removed
  *
  * Only descriptors hold them in the kernel, so nothing stays loaded however kp ends.
  */
 #pragma once
 
+#include "bpf/attachments.h"
 #include "bpf/tallies.h"
 #include "bpf/user_filter.h"
 #include "events/session.h"
 
+struct program_request {
+	const hit_tables *tables;
+	const GPtrArray *attachments; /* struct attachment, each with its event. */
+	struct binding *known;
+	enum sink sink;
+	const struct event *output; /* For SINK_OUTPUT: open on every CPU. */
+	const struct aggregation *aggregation; /* For SINK_TALLY. */
+	const user_filter *filter;	       /* Or NULL. */
+};
+
 typedef struct programs programs;
 
-/* @probes holds struct watched_probe. Without @question and @filter, they only take their steps. */
-programs *programs_new(struct session *session, const GPtrArray *probes,
-		       const struct tally_question *question, const user_filter *filter,
+programs *programs_new(struct session *session, const struct program_request *request,
 		       GError **error);
 void programs_free(programs *loaded);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(programs, programs_free)
 
-/* What was counted since the last call. Without a question, that is only the mishaps. */
+/* What was counted since the last call. Without SINK_TALLY, that is only the losses. */
 tallies *programs_take(programs *loaded, GError **error);
 /* Hits, in any task, that the kernel skipped inside another program. Known from Linux 6.7. */
 uint64_t programs_skipped_hits(const programs *loaded);
+
+/* For SINK_COUNT: the hits so far of counter_of() on @cpu, or with -1 on all. */
+uint64_t programs_read_count(const programs *loaded, unsigned counter, int cpu);
+
+/* For SINK_OUTPUT. Each record is valid during the call. */
+typedef void (*hit_record_consumer)(void *context, struct bytes record);
+/* Hands over the hits of CPUs that have no output event. */
+void programs_drain_spill(programs *loaded, hit_record_consumer consume, void *context);
+/* At the end: hands over the hits that still wait for a string. They have passed no filter. */
+void programs_drain_waiting(programs *loaded, hit_record_consumer consume, void *context);
+
 /* The uint64_t id of each stack that has been seen. */
 GArray *programs_list_stacks(const programs *loaded);
-/* The stack that a FIELD_STACK or FIELD_USER_STACK stands for. */
+/* The stack that a VALUE_STACK stands for. */
 bool programs_find_stack(const programs *loaded, uint64_t id, struct stack_trace *trace);

@@ -1,37 +1,29 @@
-/* The tables from which the BPF programs learn which site was hit, and what to read there. */
+/* Compiles the sites of a run into generated code, and into the tables that the C part goes by. */
 #pragma once
 
-#include "bpf/watched.h"
+#include "bpf/bind.h"
+#include "bpf/generate.h"
 
-/* Something that is read at each hit. */
-struct tally_field {
-	const char *name;
-	enum field_source source;
-	bool is_string;
+struct site_options {
+	enum sink sink;
+	bool has_user_filter;
+	bool has_stack_keys;
 };
 
-struct site_place {
-	struct site_key key;
-	__u32 site;
-};
+typedef struct compiled_sites {
+	generator *code;
+	GArray *sites;	       /* struct site_settings, by the index of each struct hit_site. */
+	GArray *string_tests;  /* struct string_test */
+	GArray *glob_elements; /* struct glob_element */
+} compiled_sites;
 
-typedef struct site_tables {
-	GArray *probes; /* struct probe_settings, one for each watched probe. */
-	GArray *sites;	/* struct site_readings, all different. */
-	GArray *places; /* struct site_place */
-	unsigned most_loads;
-	bool has_tests;
-	bool needs_entry_address;
-	bool needs_dispatch; /* That, or a SITE_BY_FILE_OFFSET. */
-	bool needs_thread_local;
-} site_tables;
+compiled_sites *compiled_sites_new(const hit_tables *tables, const struct site_options *options,
+				   struct binding *known, GError **error);
+void compiled_sites_free(compiled_sites *compiled);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(compiled_sites, compiled_sites_free)
 
-/*
- * For @probes (struct watched_probe), which read @fields (struct tally_field) and a filter's
- * @arguments (names); either may be NULL. A pair reads a field at its end only if its beginning
- * lacks it.
- */
-site_tables *site_tables_new(const GPtrArray *probes, const GArray *fields,
-			     const GPtrArray *arguments, GError **error);
-void site_tables_free(site_tables *tables);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(site_tables, site_tables_free)
+/* For SINK_COUNT: each table has one counter for its tail calls, and one for its other hits. */
+static inline unsigned counter_of(const struct hit_table *table, bool is_tail_call)
+{
+	return table->index * 2 + is_tail_call;
+}

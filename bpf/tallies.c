@@ -7,54 +7,57 @@
 #include "bpf/library.h"
 
 enum {
-	STRING_BYTES_MOST = 192,
+	MAX_STRING_BYTES = 192,
 	BATCH_ENTRIES = 512,
 };
 
-static size_t fixed_size(const struct tally_field *field)
+/* 0 for a string, whose size depends on what is left. */
+static size_t fixed_size(const hit_tables *tables, unsigned index, enum slot_kind *kind)
 {
-	return field->source == FIELD_COMM ? COMM_BYTES : field->is_string ? 0 : sizeof(__u64);
+	size_t size = sizeof(__u64);
+	for (guint i = 0; i < tables->tables->len; i++) {
+		const struct hit_table *table = tables->tables->pdata[i];
+		const struct column *column = hit_table_column(table, index);
+		*kind = MAX(*kind, column->kind);
+		if (hit_table_field(table, index)->type.kind == VALUE_TEXT)
+			size = column->input && size ? COMM_BYTES : 0;
+	}
+	return size;
 }
 
-void tally_question_lay_out(const struct tally_question *question,
-			    struct program_settings *settings)
+void aggregation_lay_out(const struct aggregation *wanted, const hit_tables *tables,
+			 struct program_settings *settings)
 {
-	const struct tally_field *fields = (const struct tally_field *)question->fields->data;
-	size_t room = KEY_BYTES_MOST, strings = 0;
-	for (unsigned i = 0; i < question->key_count; i++) {
-		room -= fixed_size(&fields[i]);
-		strings += !fixed_size(&fields[i]);
+	size_t room = MAX_KEY_BYTES, strings = 0;
+	for (unsigned i = 0; i < wanted->key_count; i++) {
+		enum slot_kind kind = SLOT_NUMBER;
+		size_t size = fixed_size(tables, i, &kind);
+		settings->key_fields[i] = (struct key_field){ .size = (__u16)size, .kind = kind };
+		room -= size;
+		strings += !size;
 	}
 	/* Strings share what is left, in whole words. */
-	size_t string_size = MIN(room / MAX(strings, 1), STRING_BYTES_MOST) & ~(sizeof(__u64) - 1);
-
-	size_t offset = offsetof(struct observation, key.fields);
-	for (unsigned i = 0; i < question->fields->len; i++) {
-		struct field_settings *field = &settings->fields[i];
-		field->source = fields[i].source;
-		field->size = fixed_size(&fields[i]) ? fixed_size(&fields[i]) : string_size;
-		if (i < question->key_count) {
-			field->offset = offset;
-			offset += field->size;
-		} else if (i == question->key_count && question->measure == MEASURE_VALUE) {
-			field->offset = offsetof(struct observation, value);
-		} else {
-			field->offset = offsetof(struct observation, sum);
-		}
+	size_t string_size = MIN(room / MAX(strings, 1), MAX_STRING_BYTES) & ~(sizeof(__u64) - 1);
+	size_t offset = 0;
+	for (unsigned i = 0; i < wanted->key_count; i++) {
+		struct key_field *field = &settings->key_fields[i];
+		field->size = field->size ? field->size : (__u16)string_size;
+		field->offset = (__u16)offset;
+		offset += field->size;
 	}
-	settings->key_bytes = offset - offsetof(struct observation, key);
-	settings->field_count = question->fields->len;
-	settings->measure = question->measure;
-	settings->sums = question->sums;
-	settings->aggregates = true;
+	settings->key_bytes = (__u32)(offsetof(struct tally_key, fields) + offset);
+	settings->key_count = (__u8)wanted->key_count;
+	settings->tally_field_count = (__u8)wanted->field_count;
+	settings->measure = wanted->measure;
+	settings->sums = wanted->sums;
 }
 
-tallies *tallies_new(const struct program_settings *settings, unsigned most)
+tallies *tallies_new(const struct program_settings *settings, unsigned max_entries)
 {
 	tallies *counted = g_new0(tallies, 1);
-	memcpy(counted->fields, settings->fields, sizeof(counted->fields));
+	memcpy(counted->fields, settings->key_fields, sizeof(counted->fields));
 	counted->key_bytes = settings->key_bytes;
-	counted->most = most;
+	counted->max_entries = max_entries;
 	counted->entries = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						 (GDestroyNotify)g_bytes_unref, g_free);
 	return counted;
@@ -77,11 +80,11 @@ static void add_entry(tallies *counted, GBytes *key, const struct tally *more)
 		tally->total += more->total;
 		tally->min = MIN(tally->min, more->min);
 		tally->max = MAX(tally->max, more->max);
-	} else if (g_hash_table_size(counted->entries) < counted->most) {
+	} else if (g_hash_table_size(counted->entries) < counted->max_entries) {
 		g_hash_table_insert(counted->entries, g_bytes_ref(key),
 				    g_memdup2(more, sizeof(*more)));
 	} else {
-		counted->mishaps[MISHAP_MAP_FULL] += more->count;
+		counted->losses[LOSS_MAP_FULL] += more->count;
 	}
 }
 
@@ -111,15 +114,20 @@ void tallies_merge(tallies *total, const tallies *more)
 	g_hash_table_iter_init(&iterator, more->entries);
 	for (void *key, *tally; g_hash_table_iter_next(&iterator, &key, &tally);)
 		add_entry(total, key, tally);
-	for (int i = 0; i < MISHAPS; i++)
-		total->mishaps[i] += more->mishaps[i];
+	for (int i = 0; i < LOSS_KINDS; i++)
+		total->losses[i] += more->losses[i];
 	total->open_calls = more->open_calls;
 }
 
-const char *tallies_field(const tallies *counted, const struct tally_key *key, unsigned index,
-			  size_t *size)
+struct datum tallies_read_key(const tallies *counted, const struct tally_key *key, unsigned index,
+			      const struct value_type *type)
 {
-	*size = counted->fields[index].size;
-	return (const char *)key + counted->fields[index].offset -
-	       offsetof(struct observation, key);
+	const char *bytes = key->fields + counted->fields[index].offset;
+	struct datum value = { type, key->states[index] };
+	if (type->kind == VALUE_TEXT)
+		value.text = (struct bytes){ (const uint8_t *)bytes,
+					     strnlen(bytes, counted->fields[index].size) };
+	else
+		memcpy(&value.number, bytes, sizeof(value.number));
+	return value;
 }

@@ -308,6 +308,16 @@ static bool find_variable(const symbol_table *symbols, const char *name, uint64_
 			 name);
 }
 
+bool sdt_operand_displacement(const struct sdt_operand *operand, const symbol_table *symbols,
+			      uint64_t *displacement, GError **error)
+{
+	*displacement = 0;
+	if (operand->symbol && !find_variable(symbols, operand->symbol, displacement, error))
+		return false;
+	*displacement += (uint64_t)operand->offset;
+	return true;
+}
+
 char *sdt_operand_fetch(const struct sdt_operand *operand, unsigned machine,
 			const symbol_table *symbols, uint64_t address, GError **error)
 {
@@ -319,10 +329,9 @@ char *sdt_operand_fetch(const struct sdt_operand *operand, unsigned machine,
 		return g_strconcat("%", operand->base, NULL);
 
 	/* A symbol is a constant, or is added to a register, only in code that is never moved. */
-	uint64_t value = 0;
-	if (operand->symbol && !find_variable(symbols, operand->symbol, &value, error))
+	uint64_t value;
+	if (!sdt_operand_displacement(operand, symbols, &value, error))
 		return NULL;
-	value += (uint64_t)operand->offset;
 	if (operand->kind == SDT_CONSTANT)
 		return g_strdup_printf("\\%" PRId64, (int64_t)value);
 	if (operand->base)

@@ -39,5 +39,9 @@ GArray *sdt_operands_parse(unsigned machine, const char *arguments, GError **err
  */
 char *sdt_operand_fetch(const struct sdt_operand *operand, unsigned machine,
 			const symbol_table *symbols, uint64_t address, GError **error);
+/* Its offset, plus the link-time address of its symbol if it has one. */
+bool sdt_operand_displacement(const struct sdt_operand *operand, const symbol_table *symbols,
+			      uint64_t *displacement, GError **error);
+
 /* The tracefs type: "s32", "u64", "b8@8/16". A float is shown as its bits, "x64". */
 const char *sdt_operand_type(const struct sdt_operand *operand);

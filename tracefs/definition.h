@@ -26,6 +26,7 @@ struct fetch_argument {
 	char *name;  /* NULL lets the kernel choose argN. */
 	char *fetch; /* "+8(%di)" */
 	char *type;  /* "s32"; NULL for the kernel's default. */
+	bool lost_sign; /* It is a signed bitfield. The text does not hold this. */
 };
 
 typedef struct probe_def {

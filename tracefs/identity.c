@@ -28,8 +28,8 @@ static char *key_of(const probe_def *def)
 	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
 }
 
-/* Of the note that says only that the probe may_lack_copies. */
-static char *copies_key_of(const probe_def *def)
+/* Of the note with what the text of a definition does not hold: see describe_traits(). */
+static char *traits_key_of(const probe_def *def)
 {
 	g_autofree char *place = probe_def_format_place(def);
 	g_autofree char *name = g_strjoin(" ", def->group, def->event, place, NULL);
@@ -159,7 +159,7 @@ static void save(file_identities *identities)
 		const probe_def *def = present->pdata[i];
 		if (def->kind == PROBE_USER)
 			move_note(identities, key_of(def), text);
-		move_note(identities, copies_key_of(def), text);
+		move_note(identities, traits_key_of(def), text);
 	}
 	write_notes(identities->fs, text);
 }
@@ -175,16 +175,26 @@ static bool check_as_resolved(const struct probe_place *place, GError **error)
 	return error_hint(error, "Run the command again once the file is complete.");
 }
 
+/* ",may-lack-copies,signed=a,signed=b," with the words that apply; or NULL if none does. */
+static char *describe_traits(const probe_def *def)
+{
+	GString *traits = g_string_new(def->may_lack_copies ? ",may-lack-copies," : ",");
+	for (guint i = 0; i < def->arguments->len; i++)
+		if (probe_def_argument(def, i)->lost_sign)
+			g_string_append_printf(traits, "signed=%s,", probe_def_argument(def, i)->name);
+	return g_string_free(traits, traits->len == 1);
+}
+
 bool file_identities_add(const tracefs *fs, const GPtrArray *added, GError **error)
 {
 	g_autoptr(file_identities) identities = file_identities_read(fs);
 	for (guint i = 0; i < added->len; i++) {
 		const probe_def *def = added->pdata[i];
-		if (def->may_lack_copies)
-			g_hash_table_insert(identities->notes, copies_key_of(def),
-					    g_strdup("may-lack-copies"));
+		char *traits = describe_traits(def);
+		if (traits)
+			g_hash_table_insert(identities->notes, traits_key_of(def), traits);
 		else
-			forget(identities, copies_key_of(def));
+			forget(identities, traits_key_of(def));
 		if (def->kind != PROBE_USER)
 			continue;
 		struct stat status;
@@ -239,8 +249,25 @@ enum file_state file_identities_state(file_identities *identities, const probe_d
 	return is_newer_than_event(identities->fs, def, &status) ? FILE_NEWER : FILE_UNKNOWN;
 }
 
+static bool has_trait(const file_identities *identities, const probe_def *def, const char *trait)
+{
+	g_autofree char *key = traits_key_of(def);
+	g_autofree char *word = g_strconcat(",", trait, ",", NULL);
+	const char *traits = g_hash_table_lookup(identities->notes, key);
+	return traits && strstr(traits, word);
+}
+
 bool file_identities_may_lack_copies(const file_identities *identities, const probe_def *def)
 {
-	g_autofree char *key = copies_key_of(def);
-	return g_hash_table_contains(identities->notes, key);
+	return has_trait(identities, def, "may-lack-copies");
+}
+
+void file_identities_recall_signs(const file_identities *identities, probe_def *def)
+{
+	for (guint i = 0; i < def->arguments->len; i++) {
+		struct fetch_argument *argument =
+			&g_array_index(def->arguments, struct fetch_argument, i);
+		g_autofree char *trait = g_strconcat("signed=", argument->name, NULL);
+		argument->lost_sign = has_trait(identities, def, trait);
+	}
 }

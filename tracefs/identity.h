@@ -34,6 +34,9 @@ enum file_state file_identities_state(file_identities *identities, const probe_d
 /* The may_lack_copies that the installed probe @def had when it was added. */
 bool file_identities_may_lack_copies(const file_identities *identities, const probe_def *def);
 
+/* Sets the lost_sign that each argument of the installed probe @def had when it was added. */
+void file_identities_recall_signs(const file_identities *identities, probe_def *def);
+
 /*
  * Notes the files of @added, which have just been written to tracefs, and forgets the probes that
  * are gone. Fails, and notes nothing, if a file has changed since a definition was resolved in it.

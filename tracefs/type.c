@@ -117,3 +117,14 @@ bool fetch_type_lacks_size(const struct fetch_type *type)
 {
 	return type->kind >= FETCH_TYPE_UNSIGNED && type->kind <= FETCH_TYPE_HEX && !type->bits;
 }
+
+bool fetch_type_is_number(const struct fetch_type *type)
+{
+	return type->kind == FETCH_TYPE_UNSIGNED || type->kind == FETCH_TYPE_SIGNED ||
+	       type->kind == FETCH_TYPE_HEX;
+}
+
+unsigned fetch_size_for(uint64_t bits)
+{
+	return bits <= 8 ? 8 : bits <= 16 ? 16 : bits <= 32 ? 32 : 64;
+}

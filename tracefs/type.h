@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
 	FETCH_MOST_ELEMENTS = 64
@@ -41,3 +42,7 @@ char *fetch_type_format(const struct fetch_type *type);
 bool fetch_type_is_string(const struct fetch_type *type);
 /* A bare u, s or x, which the kernel does not know. */
 bool fetch_type_lacks_size(const struct fetch_type *type);
+/* u, s or x, with or without a size. */
+bool fetch_type_is_number(const struct fetch_type *type);
+/* The smallest size of a fetch that holds @bits, in bits. */
+unsigned fetch_size_for(uint64_t bits);

@@ -17,6 +17,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "value/input.h"
+
 enum {
 	/* Far more than compilers write. Whoever builds from untrusted input checks `size`. */
 	MAX_EXPR_NODES = 512,
@@ -50,18 +52,6 @@ enum expr_op {
 	EXPR_SHIFT_RIGHT,
 	EXPR_EQUAL,
 	EXPR_LESS,
-};
-
-/* What a backend knows of a hit, besides its registers. */
-enum expr_input {
-	INPUT_CPU,
-	INPUT_PID,
-	INPUT_TID,
-	INPUT_DURATION,
-	INPUT_TASK,   /* The address of the current task_struct. */
-	INPUT_COMM,   /* The address of the task's name. */
-	INPUT_RECORD, /* The address of a tracepoint's record. */
-	INPUT_COUNT,
 };
 
 enum address_space {

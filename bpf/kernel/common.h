@@ -29,9 +29,9 @@ INLINE volatile struct shard *own_shard(void)
 	return &run_state.shards[bpf_get_smp_processor_id() % SHARDS];
 }
 
-INLINE void note_mishap(enum mishap mishap)
+INLINE void note_loss(enum loss loss)
 {
-	__sync_fetch_and_add(&own_shard()->mishaps[mishap], 1);
+	__sync_fetch_and_add(&own_shard()->losses[loss], 1);
 }
 
 /* 0 if it cannot be read. */

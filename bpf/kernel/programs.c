@@ -1,164 +1,242 @@
-/* kp's BPF programs. Those here count and time hits; they run only on kp's own probes. */
+/* kp's BPF programs: bpf/layout.h has an overview. */
 #include "bpf/kernel/calls.h"
 #include "bpf/kernel/filter.h"
+#include "bpf/kernel/output.h"
 #include "bpf/kernel/stack.h"
 #include "bpf/kernel/tally.h"
+#include "bpf/kernel/target.h"
 
 /* The kernel lets a program read memory only if it says this. */
 char LICENSE[] SEC("license") = "GPL";
 
-enum {
-	FEW_FIELDS = 2
-};
-
-INLINE bool read_argument(const struct hit *hit, const volatile struct reading *reading, char *to,
-			  __u32 size)
+static long clear_slot(__u32 index, struct string_job *job)
 {
-	if (size == sizeof(__u64))
-		return carry_out(hit, reading, (__u64 *)to);
-	if (reading->end == READING_COMM)
-		return !bpf_get_current_comm(to, size);
-	__u64 address;
-	return carry_out(hit, reading, &address) && read_string(hit, to, size, address);
+	*slot_at(job->hit, index) = (struct slot){ .state = DATUM_UNSEEN };
+	return 0;
 }
 
-INLINE bool read_field(const struct hit *hit, __u32 index, char *to, __u32 size)
+/* The site's own code then writes the slots of its end of a pair, or else all of them. */
+INLINE void start_record(struct hit *hit, const struct site_settings *site)
 {
-	__u64 *number = (__u64 *)to;
-	switch (settings.fields[index].source) {
-	case FIELD_COMM:
-		return !bpf_get_current_comm(to, COMM_BYTES);
-	case FIELD_PID:
-		*number = current_ids() >> 32;
-		return true;
-	case FIELD_TID:
-		*number = (__u32)current_ids();
-		return true;
-	case FIELD_CPU:
-		*number = bpf_get_smp_processor_id();
-		return true;
-	case FIELD_STACK:
-		return read_stack(hit, hit->probe->is_user, number);
-	case FIELD_USER_STACK:
-		return read_stack(hit, true, number);
-	default:
-		return read_argument(hit, &hit->site->fields[index], to, size);
-	}
+	struct string_job job = { .hit = hit };
+	hit->record = (struct hit_record){ .size = sizeof(struct hit_record) +
+						   site->slot_count * sizeof(struct slot) };
+	if (settings.has_pairs)
+		bpf_loop(site->slot_count, clear_slot, &job, 0);
 }
 
-INLINE void observe(const struct hit *hit, struct observation *seen)
+INLINE void stamp_record(struct hit *hit, const struct site_settings *site)
 {
-#pragma clang loop unroll(disable)
-	for (__u32 i = 0; i < FIELDS_MOST && i < settings.field_count; i++) {
-		__u8 base = hit->site->fields[i].base;
-		char *to = (char *)seen + settings.fields[i].offset;
-		if (base == READING_ABSENT) {
-			seen->key.absent |= 1 << i;
-		} else if (base != READING_ELSEWHERE &&
-			   !read_field(hit, i, to, settings.fields[i].size)) {
-			*(__u64 *)to = 0;
-			seen->key.failed |= 1 << i;
-			if (settings.fields[i].source < FIELD_STACK)
-				note_mishap(MISHAP_FAILED_READ);
-		}
-		/*
-		 * The verifier would follow each combination of how the fields came out. After a
-		 * helper has written one, it knows nothing of it, and the paths join again.
-		 */
-		if (!hit->is_lone && settings.field_count > FEW_FIELDS)
-			bpf_probe_read_kernel(to, settings.fields[i].size, to);
+	struct hit_record *record = &hit->record;
+	record->site = site->index;
+	if (settings.sink == SINK_OUTPUT || settings.has_pairs || settings.has_retries)
+		record->time = bpf_ktime_get_ns();
+	if (settings.sink == SINK_OUTPUT) {
+		__u64 ids = current_ids();
+		record->pid = ids >> 32;
+		record->tid = (__u32)ids;
+		record->ip = hit->registers[REGISTER_IP];
+		record->owner = work_value(hit, WORK_OWNER);
+		record->frame = work_value(hit, WORK_FRAME);
 	}
+	record->cpu = bpf_get_smp_processor_id();
+	set_input(hit, INPUT_DURATION, record->time - record->entry_time);
+	hit->inputs[INPUT_DURATION].state = record->has_entry ? DATUM_READ : DATUM_UNSEEN;
+}
+
+INLINE void count_open_calls(const struct site_settings *site, __s64 change)
+{
+	if (site->counts_open_calls)
+		__sync_fetch_and_add(&own_shard()->open_calls, change);
+}
+
+INLINE void begin_call(struct hit *hit, const struct site_settings *site, bool is_kept)
+{
+	struct hit_record *record = &hit->record;
+	struct open_call_key key = call_key(hit, site, site->table);
+	record->call_state = is_kept ? CALL_KEPT : CALL_IGNORED;
+	record->has_entry = true;
+	record->entry_site = site->index;
+	record->entry_time = record->time;
+	record->entry_ip = record->ip;
+	if (open_call(&key, record) && is_kept)
+		count_open_calls(site, 1);
+}
+
+/* Takes over what the call's beginning has read. Returns whether the call is still of interest. */
+INLINE bool end_call(struct hit *hit, const struct site_settings *site)
+{
+	struct open_call_key key = call_key(hit, site, site->table);
+	if (close_call(&key, &hit->record) && hit->record.call_state != CALL_LOST) {
+		if (hit->record.call_state == CALL_KEPT)
+			count_open_calls(site, -1);
+		return hit->record.call_state == CALL_KEPT;
+	}
+	if (settings.sink == SINK_TALLY && place_is_watched(site))
+		note_loss(LOSS_UNMATCHED_END);
+	start_record(hit, site);
+	hit->record.owes_user_filter = true;
+	return settings.sink != SINK_TALLY;
+}
+
+/* A tally goes by the CPU and cgroup in which a call began, and a line by where it ended. */
+INLINE bool is_in_place(const struct site_settings *site)
+{
+	return site->role == (settings.sink == SINK_TALLY ? HIT_END : HIT_BEGIN) ||
+	       place_is_watched(site);
 }
 
 /* A tail call is not yet the function's return, so it neither begins nor ends a time. */
-INLINE bool has_its_time(const struct hit *hit)
+INLINE bool has_its_time(const struct site_settings *site)
 {
-	if (settings.measure != MEASURE_DURATION || !hit->site->rule.is_tail_call)
+	if (settings.measure != MEASURE_DURATION || !site->is_tail_call)
 		return true;
-	note_mishap(MISHAP_TAIL_CALL);
+	note_loss(LOSS_TAIL_CALL);
 	return false;
 }
 
-/* Returning 0 spares the kernel the work of a perf sample. */
-INLINE int begin(void *ctx, bool may_sleep)
+/* Fills in the record. Returns whether the hit is of interest. */
+INLINE bool read_values(void *ctx, struct hit *hit, const struct site_settings *site)
 {
-	struct hit hit = { .ctx = ctx, .may_sleep = may_sleep };
-	if (!find_probe(&hit, SIDE_BEGIN))
-		return 0;
-	bool is_wanted = filter_has_kept(&hit);
-	if (!run_state.is_running || !task_is_watched())
-		return 0;
-	is_wanted = is_wanted && place_is_watched(hit.probe);
-	bool is_paired = settings.has_pairs && hit.probe->pairing;
-	if (!(is_wanted || is_paired) || !find_counted_site(&hit, SIDE_BEGIN))
-		return 0;
-	is_wanted = is_wanted && has_its_time(&hit);
-
-	struct observation seen = { .state = is_wanted ? CALL_TIMED : CALL_IGNORED };
-	seen.key.table = hit.probe->table;
-	if (is_wanted)
-		observe(&hit, &seen);
-	if (!is_paired)
-		return add_observation(&seen);
-
-	struct call_key key = call_key_of(&hit);
-	if (settings.measure == MEASURE_DURATION)
-		seen.value = bpf_ktime_get_ns();
-	if (open_call(&key, &seen) && is_wanted)
-		__sync_fetch_and_add(&own_shard()->open_calls, 1);
-	return 0;
-}
-
-/* The CPU and cgroup that count are those at the beginning. */
-INLINE int end(void *ctx, bool may_sleep)
-{
-	struct hit hit = { .ctx = ctx, .may_sleep = may_sleep };
-	if (!find_probe(&hit, SIDE_END))
-		return 0;
-	bool is_wanted = filter_has_kept(&hit);
-	if (!run_state.is_running || !task_is_watched())
-		return 0;
-	__u64 now = bpf_ktime_get_ns();
-	if (!find_counted_site(&hit, SIDE_END))
-		return 0;
-	struct call_key key = call_key_of(&hit);
-	struct observation *call = bpf_map_lookup_elem(&calls, &key);
-	if ((!call || call->state == CALL_LOST) && place_is_watched(hit.probe))
-		note_mishap(MISHAP_UNMATCHED_END);
-	if (!call)
-		return 0;
-	if (call->state == CALL_TIMED)
-		__sync_fetch_and_add(&own_shard()->open_calls, -1);
-	if (call->state == CALL_TIMED && is_wanted && has_its_time(&hit)) {
-		if (settings.measure == MEASURE_DURATION)
-			call->value = now - call->value;
-		observe(&hit, call);
-		add_observation(call);
+	if (settings.has_pairs && site->role == HIT_END) {
+		if (!end_call(hit, site))
+			return false;
+	} else {
+		start_record(hit, site);
 	}
-	close_call(&key, call);
+	if (!is_in_place(site) || !has_its_time(site))
+		return false;
+	stamp_record(hit, site);
+	recall_entry_registers(hit, site);
+	run_generated(hit, site->fields_code);
+	read_stacks(ctx, hit, site);
+	return true;
+}
+
+/* At an entry, the filter waits for the return if only that can show it a string. */
+INLINE bool passes_user_filter(void *ctx, struct hit *hit, const struct site_settings *site)
+{
+	struct hit_record *record = &hit->record;
+	if (!site->runs_user_filter && !record->owes_user_filter)
+		return true;
+	record->owes_user_filter =
+		site->role == HIT_BEGIN && record->has_user_fault && !site->is_user;
+	return record->owes_user_filter || user_filter_keeps(ctx, hit, site);
+}
+
+INLINE bool passes_filter(struct hit *hit, const struct site_settings *site)
+{
+	if (!site->filter_code)
+		return true;
+	test_strings(hit, site);
+	hit->tested_fault = false;
+	if (run_generated(hit, site->filter_code))
+		return true;
+	if (hit->tested_fault)
+		note_loss(LOSS_FILTER_FAULT);
+	if (site->lacks_tested_field)
+		note_loss(LOSS_FILTER_TAIL_CALL);
+	return false;
+}
+
+INLINE void deliver(void *ctx, struct hit *hit, const struct site_settings *site)
+{
+	if (settings.sink == SINK_OUTPUT)
+		send_record(ctx, hit);
+	else if (settings.sink == SINK_COUNT)
+		count_hit(hit, site);
+	else
+		add_to_tally(hit, site);
+}
+
+INLINE void handle(void *ctx, struct hit *hit, const struct site_settings *site, bool is_probe)
+{
+	run_generated(hit, site->place_code);
+	if (!work_value(hit, WORK_CONDITION) || !take_step(hit, site))
+		return;
+	if (settings.has_entry_values && site->role == HIT_SAVE_REGISTERS) {
+		save_entry_registers(hit, site);
+		return;
+	}
+	bool is_kept = true;
+	bool is_retry = settings.has_retries && site->role == HIT_RETRY;
+	if (is_retry)
+		site = stop_waiting(hit, site) ? site_at(hit->record.site) : NULL;
+	else
+		is_kept = read_values(ctx, hit, site);
+	if (!site)
+		return;
+
+	const struct hit_record *record = &hit->record;
+	if (is_kept)
+		read_strings(hit, site,
+			     settings.watches_execs && record->has_user_fault && !site->is_user &&
+				     has_same_memory(is_retry ? record->time : record->entry_time));
+	if (settings.has_retries && is_kept && !is_retry && site->may_retry &&
+	    record->has_user_fault && start_waiting(hit, site))
+		return;
+	if (is_probe && settings.has_user_filter)
+		is_kept = is_kept && passes_user_filter(ctx, hit, site);
+	if (settings.has_pairs && site->role == HIT_BEGIN)
+		begin_call(hit, site, is_kept);
+	else if (is_kept && passes_filter(hit, site))
+		deliver(ctx, hit, site);
+}
+
+INLINE void on_hit(void *ctx, bool is_probe)
+{
+	if (!run_state.is_running || !task_is_watched())
+		return;
+	const struct site_settings *site = find_site(ctx, is_probe);
+	struct hit *hit = site ? take_hit(0, settings.hit_count) : NULL;
+	if (!site || !hit) {
+		note_loss(site ? LOSS_NO_ROOM : LOSS_UNKNOWN_SITE);
+		return;
+	}
+	describe_moment(ctx, hit, is_probe);
+	handle(ctx, hit, site, is_probe);
+	release_hit(hit);
+}
+
+/* The event is kp's own, and returning 0 spares the kernel the work of a perf sample. */
+SEC("kp/probe")
+int on_probe(void *ctx)
+{
+	on_hit(ctx, true);
 	return 0;
 }
 
-SEC("kprobe")
-int begin_kernel(void *ctx)
+/* Others may use this event too, and 0 would hide the hit from them. */
+SEC("kp/tracepoint")
+int on_tracepoint(void *ctx)
 {
-	return begin(ctx, false);
+	on_hit(ctx, false);
+	return 1;
 }
 
-SEC("uprobe.s")
-int begin_user(void *ctx)
+/*
+ * Runs before on_probe at a uprobe, and has the kernel read in the pages that it will need. They
+ * are two programs since one that may sleep can use neither perf's rings nor a tail call.
+ */
+SEC("kp/sleepable")
+int page_in(void *ctx)
 {
-	return begin(ctx, true);
-}
-
-SEC("kprobe")
-int end_kernel(void *ctx)
-{
-	return end(ctx, false);
-}
-
-SEC("uprobe.s")
-int end_user(void *ctx)
-{
-	return end(ctx, true);
+	if (!run_state.is_running || !task_is_watched())
+		return 0;
+	const struct site_settings *site = find_site(ctx, true);
+	struct hit *hit = site ? take_hit(settings.hit_count, settings.touch_count) : NULL;
+	if (!site || !hit)
+		return 0;
+	struct string_job job = { .hit = hit };
+	describe_moment(ctx, hit, true);
+	run_generated(hit, site->place_code);
+	if (work_value(hit, WORK_CONDITION) && site->role <= HIT_END) {
+		start_record(hit, site);
+		recall_entry_registers(hit, site);
+		run_generated(hit, site->fields_code);
+		if (settings.string_bytes)
+			bpf_loop(site->slot_count, page_in_string, &job, 0);
+	}
+	release_hit(hit);
+	return 0;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/kernel/read.h"
+#include "bpf/kernel/hit.h"
 
 /* Too big for the BPF stack. A CPU has several, since a uprobe's program can be preempted. */
 struct stack_scratch {
@@ -37,7 +37,7 @@ static __noinline bool keep_stack(void *ctx, bool is_user, __u64 caller, __u64 *
 {
 	struct stack_scratch *scratch = take_scratch();
 	if (!scratch) {
-		note_mishap(MISHAP_FAILED_READ);
+		note_loss(LOSS_FAILED_READ);
 		return false;
 	}
 	struct stack_trace *trace = &scratch->trace;
@@ -50,7 +50,7 @@ static __noinline bool keep_stack(void *ctx, bool is_user, __u64 caller, __u64 *
 	trace->caller = caller;
 
 	__u64 hash = mix(mix(1, trace->pid), caller);
-	for (int i = 0; i < STACK_FRAMES_MOST; i++)
+	for (int i = 0; i < MAX_STACK_FRAMES; i++)
 		hash = mix(hash, trace->frames[i]);
 	*id = hash;
 
@@ -62,14 +62,20 @@ static __noinline bool keep_stack(void *ctx, bool is_user, __u64 caller, __u64 *
 	__sync_lock_test_and_set(&scratch->is_taken, 0);
 	if (!status || status == -EEXIST)
 		return true;
-	note_mishap(status == -E2BIG ? MISHAP_STACKS_FULL : MISHAP_FAILED_READ);
+	note_loss(status == -E2BIG ? LOSS_STACKS_FULL : LOSS_FAILED_READ);
 	return false;
 }
 
-INLINE bool read_stack(const struct hit *hit, bool is_user, __u64 *id)
+/* Puts the id of a stack into each slot that is a key and asks for one. */
+INLINE void read_stacks(void *ctx, struct hit *hit, const struct site_settings *site)
 {
-	__u64 caller = 0;
-	if (hit->site->caller.base == READING_REGISTER)
-		carry_out(hit, &hit->site->caller, &caller);
-	return keep_stack(hit->ctx, is_user, caller, id);
+	for (int i = 0; i < MAX_KEY_FIELDS && i < settings.key_count; i++) {
+		struct slot *slot = &hit->slots[i];
+		if (settings.key_fields[i].kind < SLOT_STACK || site->role == HIT_END)
+			continue;
+		bool is_user = settings.key_fields[i].kind == SLOT_USER_STACK || site->is_user;
+		if (slot->kind >= SLOT_STACK &&
+		    !keep_stack(ctx, is_user, work_value(hit, WORK_CALLER), &slot->number))
+			slot->state = DATUM_FAULT;
+	}
 }

@@ -1,10 +1,15 @@
-/* Adds an observation to the tally of its key and bucket. */
+/* Adds a hit to the tally of its key and bucket. */
 #pragma once
 
-#include "bpf/kernel/common.h"
+#include "bpf/kernel/hit.h"
 
 enum {
 	EXTREME_TRIES = 8
+};
+
+struct observation {
+	const struct tally_key *key;
+	__u64 value, sum;
 };
 
 /* With intervals, kp empties one while the other is filled. */
@@ -52,15 +57,15 @@ INLINE void widen(__u64 *extreme, __u64 value, bool is_max)
 
 INLINE void add_to_map(void *map, const struct observation *seen)
 {
-	struct tally *tally = bpf_map_lookup_elem(map, &seen->key);
+	struct tally *tally = bpf_map_lookup_elem(map, seen->key);
 	if (!tally) {
 		struct tally first = { 1, seen->sum, seen->value, seen->value, seen->value };
-		if (!bpf_map_update_elem(map, &seen->key, &first, BPF_NOEXIST))
+		if (!bpf_map_update_elem(map, seen->key, &first, BPF_NOEXIST))
 			return;
-		tally = bpf_map_lookup_elem(map, &seen->key);
+		tally = bpf_map_lookup_elem(map, seen->key);
 	}
 	if (!tally) {
-		note_mishap(MISHAP_MAP_FULL);
+		note_loss(LOSS_MAP_FULL);
 		return;
 	}
 	__sync_fetch_and_add(&tally->count, 1);
@@ -96,13 +101,55 @@ INLINE bool add_in_epoch(void *map, __u32 epoch, const struct observation *seen)
 	return is_current;
 }
 
-static __noinline int add_observation(struct observation *seen)
+/* A string that fills its part of the key may go on. */
+INLINE void copy_to_key(struct hit *hit, int index)
 {
-	if (settings.measure == MEASURE_VALUE)
-		seen->key.bucket = value_bucket(seen->value);
-	else if (settings.measure == MEASURE_DURATION)
-		seen->key.bucket = duration_bucket(seen->value);
-	if (!add_in_epoch(&tallies_even, 0, seen) && !add_in_epoch(&tallies_odd, 1, seen))
-		add_in_epoch(&tallies_even, 0, seen);
+	const struct slot *slot = &hit->slots[index];
+	char *to = hit->key.fields + settings.key_fields[index].offset;
+	__u32 size = settings.key_fields[index].size;
+	if (size == sizeof(__u64)) {
+		*(__u64 *)to = slot->number;
+		return;
+	}
+	bpf_probe_read_kernel_str(to, size, record_at(hit, slot->offset));
+	if (slot->size > size)
+		hit->key.states[index] = DATUM_CUT;
+}
+
+/* It is not static, so that the verifier does not multiply its paths by those of its caller. */
+__noinline int make_key(struct hit *hit)
+{
+	if (!hit)
+		return 0;
+	__builtin_memset(&hit->key, 0, sizeof(hit->key));
+	for (int i = 0; i < MAX_TALLY_FIELDS && i < settings.tally_field_count; i++) {
+		struct slot *slot = &hit->slots[i];
+		hit->key.states[i] = slot->state;
+		if (slot->state == DATUM_FAULT && slot->kind < SLOT_STACK)
+			note_loss(LOSS_FAILED_READ);
+		if (slot->state > DATUM_CUT)
+			slot->number = 0;
+		else if (i < MAX_KEY_FIELDS && i < settings.key_count)
+			copy_to_key(hit, i);
+	}
 	return 0;
+}
+
+/* The first slots are the keys, then the value if one is measured, and last the summand. */
+INLINE void add_to_tally(struct hit *hit, const struct site_settings *site)
+{
+	make_key(hit);
+	hit->key.table = site->table;
+	struct observation seen = { &hit->key };
+	if (settings.sums)
+		seen.sum = slot_at(hit, settings.tally_field_count - 1)->number;
+	if (settings.measure == MEASURE_VALUE) {
+		seen.value = slot_at(hit, settings.key_count)->number;
+		hit->key.bucket = value_bucket(seen.value);
+	} else if (settings.measure == MEASURE_DURATION) {
+		seen.value = hit->record.time - hit->record.entry_time;
+		hit->key.bucket = duration_bucket(seen.value);
+	}
+	if (!add_in_epoch(&tallies_even, 0, &seen) && !add_in_epoch(&tallies_odd, 1, &seen))
+		add_in_epoch(&tallies_even, 0, &seen);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/kernel/common.h"
+#include "bpf/kernel/calls.h"
 
 /*
  * The tasks that are watched, by the address of their task_struct: the scheduler's tracepoints give
@@ -17,7 +17,7 @@ INLINE void add_task(__u64 task)
 {
 	__u8 present = 1;
 	if (bpf_map_update_elem(&tasks, &task, &present, BPF_ANY))
-		note_mishap(MISHAP_TASKS_FULL);
+		note_loss(LOSS_TASKS_FULL);
 }
 
 INLINE bool adopt_current(__u64 thread)
@@ -42,7 +42,7 @@ INLINE bool is_in_cgroup_v1(__u64 id)
 {
 	__u64 set = kernel_word(bpf_get_current_task() + settings.offsets.task_cgroups);
 	__u64 css = kernel_word(set + settings.offsets.set_perf_css);
-	for (int level = 0; css && level < CGROUP_DEPTH_MOST; level++) {
+	for (int level = 0; css && level < MAX_CGROUP_DEPTH; level++) {
 		__u64 cgroup = kernel_word(css + settings.offsets.css_cgroup);
 		__u64 node = kernel_word(cgroup + settings.offsets.cgroup_node);
 		if (kernel_word(node + settings.offsets.node_id) == id)
@@ -57,7 +57,7 @@ INLINE bool is_in_cgroup(__u64 id)
 {
 	if (settings.cgroups_are_v1)
 		return is_in_cgroup_v1(id);
-	for (int level = 0; level < CGROUP_DEPTH_MOST; level++) {
+	for (int level = 0; level < MAX_CGROUP_DEPTH; level++) {
 		__u64 ancestor = bpf_get_current_ancestor_cgroup_id(level);
 		if (!ancestor || ancestor == id)
 			return ancestor;
@@ -65,14 +65,14 @@ INLINE bool is_in_cgroup(__u64 id)
 	return false;
 }
 
-INLINE bool place_is_watched(const volatile struct probe_settings *probe)
+INLINE bool place_is_watched(const struct site_settings *site)
 {
 	if (settings.chooses_cpus) {
 		__u32 cpu = bpf_get_smp_processor_id() % CPU_BITS;
 		if (!(settings.cpus[cpu / 64] >> cpu % 64 & 1))
 			return false;
 	}
-	return !settings.chooses_cgroups || !probe->cgroup || is_in_cgroup(probe->cgroup);
+	return !settings.chooses_cgroups || !site->cgroup || is_in_cgroup(site->cgroup);
 }
 
 SEC("raw_tp/sched_process_fork")
@@ -110,6 +110,8 @@ int on_exit(void *ctx)
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args *ctx)
 {
-	adopt_current((__u32)ctx->args[1]);
+	if (settings.follow == FOLLOW_TASKS && !settings.namespace_inode)
+		adopt_current((__u32)ctx->args[1]);
+	note_exec();
 	return 0;
 }

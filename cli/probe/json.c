@@ -40,16 +40,13 @@ void json_set_definition(json_object *object, const struct plan_site *site)
 	json_object *arguments = json_set_array(object, "arguments");
 	for (guint i = 0; i < site->def->arguments->len; i++) {
 		const struct fetch_argument *fetch = probe_def_argument(site->def, i);
-		const struct plan_argument *meaning =
-			i < site->arguments->len
-				? &g_array_index(site->arguments, struct plan_argument, i)
-				: NULL;
+		const struct plan_field *read = i < site->fields->len ? plan_site_field(site, i) : NULL;
 		json_object *entry = json_append_object(arguments);
 		json_set_text(entry, "name", fetch->name);
-		json_set_text(entry, "expression", meaning ? meaning->expression : NULL);
+		json_set_text(entry, "expression", read ? read->field.expression : fetch->fetch);
 		json_set_text(entry, "fetch", fetch->fetch);
 		json_set_text(entry, "type", fetch->type);
-		json_set_text(entry, "source_type", meaning ? meaning->type_name : NULL);
+		json_set_text(entry, "source_type", read ? read->type_name : NULL);
 	}
 }
 

@@ -182,18 +182,20 @@ void call_frames_free(struct call_frames *frames)
 }
 
 /* A register and an offset, or for a realigned stack a pointer that is saved there. */
-static bool translate(const Dwarf_Op *ops, size_t count, unsigned address_size, struct value *value)
+static bool translate(const Dwarf_Op *ops, size_t count, unsigned address_size, const expr **value)
 {
 	if (count && ops->atom == DW_OP_bregx)
-		*value = value_register((unsigned)ops->number, ops->number2);
+		*value = expr_register((unsigned)ops->number, ops->number2);
 	else if (count && ops->atom >= DW_OP_breg0 && ops->atom <= DW_OP_breg31)
-		*value = value_register(ops->atom - DW_OP_breg0, ops->number);
+		*value = expr_register(ops->atom - DW_OP_breg0, ops->number);
 	else
 		return false;
 	for (size_t i = 1; i < count; i++) {
 		if (ops[i].atom == DW_OP_plus_uconst)
-			value_add(value, ops[i].number);
-		else if (ops[i].atom != DW_OP_deref || value_load(value, address_size))
+			*value = expr_offset(*value, ops[i].number);
+		else if (ops[i].atom == DW_OP_deref && i < MAX_LINEAR_LOADS)
+			*value = expr_load(*value, address_size, SPACE_DEFAULT);
+		else
 			return false;
 	}
 	return true;

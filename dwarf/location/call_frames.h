@@ -8,7 +8,7 @@
 struct frame_rule {
 	uint64_t low;
 	uint64_t high;
-	struct value address;
+	const expr *address;
 };
 
 /* A struct index_range for each description in .debug_frame. */

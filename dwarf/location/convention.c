@@ -146,7 +146,7 @@ static bool take_registers(struct slots *slots, const struct shape *shape,
 		location->pieces[i] = piece_absent(ABSENCE_REGISTER);
 		if (shape->has_integer[i])
 			location->pieces[i] =
-				piece_of(PIECE_VALUE, value_register(*slots->registers++, 0));
+				piece_of(PIECE_VALUE, expr_register(*slots->registers++, 0));
 		location->pieces[i].bit_size = 64;
 	}
 	return true;
@@ -161,9 +161,9 @@ static void place(struct slots *slots, struct shape shape, struct location *loca
 	} else if (shape.passing == PASSING_INDIRECT) {
 		place(slots, (struct shape){ PASSING_WORDS, WORD, .has_integer = { true } },
 		      location);
-		struct value address = location->pieces[0].value;
+		const expr *address = location->pieces[0].value;
 		if (location->pieces[0].kind == PIECE_MEMORY)
-			value_load(&address, WORD);
+			address = expr_load(address, WORD, SPACE_DEFAULT);
 		location_set(location, piece_of(PIECE_MEMORY, address));
 	} else if (shape.passing == PASSING_FLOATS && shape.floats <= slots->floats) {
 		slots->floats -= shape.floats;
@@ -172,7 +172,7 @@ static void place(struct slots *slots, struct shape shape, struct location *loca
 		if (shape.passing == PASSING_FLOATS)
 			slots->floats = 0;
 		location_set(location, piece_of(PIECE_MEMORY,
-						value_register(arch->stack_pointer, slots->stack)));
+						expr_register(arch->stack_pointer, slots->stack)));
 		slots->stack +=
 			(shape.size + arch->address_size - 1) & -(uint64_t)arch->address_size;
 	}
@@ -210,7 +210,7 @@ static void place_i386_result(const struct arch *arch, struct type type, struct 
 	location->count = 2;
 	for (unsigned i = 0; i < 2; i++) {
 		location->pieces[i] =
-			piece_of(PIECE_VALUE, value_register(arch->result_registers[i], 0));
+			piece_of(PIECE_VALUE, expr_register(arch->result_registers[i], 0));
 		location->pieces[i].bit_size = 32;
 	}
 }
@@ -227,7 +227,7 @@ void convention_place_result(const struct arch *arch, struct type type, struct l
 		place_i386_result(arch, type, location);
 	else if (shape.passing == PASSING_STACK)
 		location_set(location,
-			     piece_of(PIECE_MEMORY, value_register(arch->result_registers[0], 0)));
+			     piece_of(PIECE_MEMORY, expr_register(arch->result_registers[0], 0)));
 	else if (shape.passing == PASSING_INDIRECT)
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 	else

@@ -4,17 +4,21 @@
 
 enum {
 	STACK_MOST = 32,
-	OPERATIONS_MOST = 4096
+	OPERATIONS_MOST = 4096,
+	MAX_FORKS = 32,
 };
 
 struct machine {
 	const struct expression_context *context;
+	struct bytes expression;
 	struct reader reader;
 	struct operand stack[STACK_MOST];
 	unsigned depth;
 	bool has_piece; /* `piece` was given outright, and is not the address on the stack. */
 	struct piece piece;
 	enum absence poison; /* Of the piece in hand. */
+	unsigned *budget;    /* How many operations may still run, on all branches together. */
+	unsigned forks;
 };
 
 static unsigned address_size(const struct machine *machine)
@@ -30,21 +34,21 @@ static void push_operand(struct machine *machine, struct operand operand)
 		machine->stack[machine->depth++] = operand;
 }
 
-static void push(struct machine *machine, struct value value, enum absence absence)
+static void push(struct machine *machine, const expr *value, enum absence absence)
 {
 	push_operand(machine, (struct operand){ value, absence, address_size(machine) * 8 });
 }
 
 static void push_number(struct machine *machine, uint64_t number)
 {
-	push(machine, value_constant(number), ABSENCE_NONE);
+	push(machine, expr_constant(number), ABSENCE_NONE);
 }
 
 static struct operand pick(struct machine *machine, unsigned index)
 {
 	if (index < machine->depth)
 		return machine->stack[machine->depth - 1 - index];
-	return (struct operand){ value_constant(0), ABSENCE_DAMAGED, 64 };
+	return (struct operand){ expr_constant(0), ABSENCE_DAMAGED, 64 };
 }
 
 static struct operand pop(struct machine *machine)
@@ -64,7 +68,7 @@ static enum absence register_absence(const struct machine *machine, uint64_t reg
 
 static void push_register(struct machine *machine, uint64_t reg, int64_t offset)
 {
-	push(machine, value_register((unsigned)reg, (uint64_t)offset),
+	push(machine, expr_register((unsigned)reg, (uint64_t)offset),
 	     register_absence(machine, reg));
 }
 
@@ -76,9 +80,6 @@ static void set_piece(struct machine *machine, struct piece piece)
 
 static struct piece piece_from(enum piece_kind kind, struct operand operand)
 {
-	if (!operand.absence && kind == PIECE_MEMORY &&
-	    (operand.value.scale != 1 || operand.value.bits < operand.width))
-		operand.absence = ABSENCE_COMPUTED;
 	return operand.absence ? piece_absent(operand.absence) : piece_of(kind, operand.value);
 }
 
@@ -91,13 +92,13 @@ static void set_register(struct machine *machine, uint64_t reg)
 static void push_frame(struct machine *machine, enum frame_part part, int64_t offset)
 {
 	const struct expression_context *context = machine->context;
-	struct value value = value_constant(0);
+	const expr *value = expr_constant(0);
 	enum absence absence =
 		context->frame ? context->frame(context->data, part, &value) : ABSENCE_NO_FRAME;
-	if (!absence && value.base == VALUE_REGISTER)
-		absence = register_absence(machine, value.reg);
-	value_add(&value, (uint64_t)offset);
-	push(machine, value, absence);
+	struct linear form = linear_of(value, address_size(machine));
+	if (!absence && form.base == LINEAR_REGISTER)
+		absence = register_absence(machine, form.reg);
+	push(machine, expr_offset(value, (uint64_t)offset), absence);
 }
 
 static struct operand_type read_type(struct machine *machine)
@@ -121,19 +122,21 @@ static struct operand_type read_type(struct machine *machine)
 static void push_entry_value(struct machine *machine)
 {
 	struct bytes block = reader_bytes(&machine->reader, reader_uleb(&machine->reader));
-	if (!machine->context->at_entry) {
-		push(machine, value_constant(0), ABSENCE_ENTRY_VALUE);
-		return;
-	}
 	struct expression_context inner = *machine->context;
+	struct location location = { 0 };
 	inner.at_entry = false;
-	struct location location;
-	expression_evaluate(&inner, block, &location);
+	inner.is_entry_value = true;
+	if (!machine->context->is_entry_value)
+		expression_evaluate(&inner, block, &location);
 	const struct piece *piece = &location.pieces[0];
-	bool known =
+	bool is_known =
 		location.count == 1 && (piece->kind == PIECE_VALUE || piece->kind == PIECE_MEMORY);
-	push(machine, known ? piece->value : value_constant(0),
-	     known ? ABSENCE_NONE : ABSENCE_ENTRY_VALUE);
+	if (is_known && machine->context->at_entry)
+		push(machine, piece->value, ABSENCE_NONE);
+	else if (is_known && piece->value->op == EXPR_REGISTER)
+		push(machine, expr_leaf(EXPR_ENTRY_REGISTER, piece->value->number), ABSENCE_NONE);
+	else
+		push(machine, expr_constant(0), ABSENCE_ENTRY_VALUE);
 }
 
 static bool run_constant(struct machine *machine, unsigned op)
@@ -151,11 +154,11 @@ static bool run_constant(struct machine *machine, unsigned op)
 	} else if (op == DW_OP_constx || op == DW_OP_GNU_const_index) {
 		push_number(machine, unit_address(machine->context->unit, reader_uleb(reader)));
 	} else if (op == DW_OP_addr) {
-		push(machine, value_address(reader_uint(reader, address_size(machine))),
+		push(machine, expr_leaf(EXPR_LINK_ADDRESS, reader_uint(reader, address_size(machine))),
 		     ABSENCE_NONE);
 	} else if (op == DW_OP_addrx || op == DW_OP_GNU_addr_index) {
 		push(machine,
-		     value_address(unit_address(machine->context->unit, reader_uleb(reader))),
+		     expr_leaf(EXPR_LINK_ADDRESS, unit_address(machine->context->unit, reader_uleb(reader))),
 		     ABSENCE_NONE);
 	} else {
 		return false;
@@ -242,12 +245,56 @@ static bool run_arithmetic(struct machine *machine, unsigned op)
 static void set_pointer(struct machine *machine)
 {
 	struct unit *unit = machine->context->unit;
-	struct piece piece = piece_of(PIECE_POINTER, value_constant(0));
+	struct piece piece = piece_of(PIECE_POINTER, expr_constant(0));
 	piece.pointee.unit = unit;
 	piece.pointee.die =
 		reader_uint(&machine->reader, (size_t)form_size(&unit->encoding, DW_FORM_ref_addr));
 	piece.pointee.offset = (uint64_t)reader_sleb(&machine->reader);
 	set_piece(machine, piece);
+}
+
+static void jump(struct machine *machine, int64_t distance)
+{
+	size_t offset = machine->expression.size - reader_left(&machine->reader);
+	if (!machine->reader.failed)
+		machine->reader = reader_start(machine->expression, offset + (size_t)distance);
+}
+
+static void run_to_end_of_piece(struct machine *machine);
+static struct piece finish_piece(struct machine *machine);
+
+static struct piece choose(const expr *condition, struct piece taken, struct piece passed)
+{
+	if (taken.kind == PIECE_ABSENT || passed.kind == PIECE_ABSENT)
+		return taken.kind == PIECE_ABSENT ? taken : passed;
+	const expr *either = expr_select(condition, taken.value, passed.value);
+	if (taken.kind != passed.kind || taken.kind > PIECE_VALUE || either->size > MAX_EXPR_NODES)
+		return piece_absent(ABSENCE_COMPUTED);
+	return piece_of(taken.kind, either);
+}
+
+/* Which way it goes is known only at the hit, so both are run up to the end of the piece. */
+static void branch(struct machine *machine)
+{
+	int64_t distance = reader_int(&machine->reader, 2);
+	struct operand tested = pop(machine);
+	const expr *condition = operand_truth(&tested);
+	if (tested.absence || machine->forks == MAX_FORKS) {
+		machine->poison = tested.absence ? tested.absence : ABSENCE_COMPUTED;
+	} else if (condition->op == EXPR_CONSTANT) {
+		jump(machine, condition->number ? distance : 0);
+	} else {
+		machine->forks++;
+		struct machine other = *machine;
+		jump(&other, distance);
+		run_to_end_of_piece(&other);
+		run_to_end_of_piece(machine);
+		struct piece passed = finish_piece(machine);
+		set_piece(machine, other.reader.failed
+					   ? piece_absent(ABSENCE_DAMAGED)
+					   : choose(condition, finish_piece(&other), passed));
+		machine->forks--;
+	}
 }
 
 /* False for an operation that kp does not know, and so cannot even step over. */
@@ -280,7 +327,7 @@ static bool run_other(struct machine *machine, unsigned op)
 		set_piece(machine, piece_from(PIECE_VALUE, pop(machine)));
 		return true;
 	case DW_OP_implicit_value:
-		piece = piece_of(PIECE_BYTES, value_constant(0));
+		piece = piece_of(PIECE_BYTES, expr_constant(0));
 		piece.bytes = reader_bytes(reader, reader_uleb(reader));
 		set_piece(machine, piece);
 		return true;
@@ -294,16 +341,17 @@ static bool run_other(struct machine *machine, unsigned op)
 		return true;
 	case DW_OP_GNU_parameter_ref:
 		reader_skip(reader, 4);
-		push(machine, value_constant(0), ABSENCE_OPTIMIZED_OUT);
+		push(machine, expr_constant(0), ABSENCE_OPTIMIZED_OUT);
 		return true;
 	case DW_OP_form_tls_address:
 	case DW_OP_GNU_push_tls_address:
 		machine->poison = ABSENCE_THREAD_LOCAL;
 		return true;
 	case DW_OP_skip:
-	case DW_OP_bra: /* Branches stay within their piece, so the next one can still be read. */
-		reader_skip(reader, 2);
-		machine->poison = ABSENCE_COMPUTED;
+		jump(machine, reader_int(reader, 2));
+		return true;
+	case DW_OP_bra:
+		branch(machine);
 		return true;
 	case DW_OP_nop:
 	case DW_OP_GNU_uninit:
@@ -341,29 +389,40 @@ static struct piece finish_piece(struct machine *machine)
 	return piece;
 }
 
+static bool is_at_end_of_piece(const struct machine *machine)
+{
+	return !reader_left(&machine->reader) || *machine->reader.at == DW_OP_piece ||
+	       *machine->reader.at == DW_OP_bit_piece;
+}
+
+static void run_to_end_of_piece(struct machine *machine)
+{
+	while (!is_at_end_of_piece(machine)) {
+		if (*machine->budget && --*machine->budget && run(machine, reader_u8(&machine->reader)))
+			continue;
+		machine->poison = ABSENCE_COMPUTED;
+		reader_skip(&machine->reader, reader_left(&machine->reader));
+	}
+}
+
 void expression_evaluate(const struct expression_context *context, struct bytes expression,
 			 struct location *location)
 {
-	struct machine machine;
-	machine.context = context;
-	machine.reader = reader_start(expression, 0);
-	machine.depth = 0;
-	machine.has_piece = false;
-	machine.poison = ABSENCE_NONE;
+	unsigned budget = OPERATIONS_MOST;
+	struct machine machine = { .context = context,
+				   .expression = expression,
+				   .reader = reader_start(expression, 0),
+				   .budget = &budget };
 	location->count = 0;
-	for (unsigned done = 0;
-	     reader_left(&machine.reader) && location->count < LOCATION_PIECES_MOST; done++) {
-		unsigned op = reader_u8(&machine.reader);
-		if (op == DW_OP_piece || op == DW_OP_bit_piece) {
-			struct piece piece = finish_piece(&machine);
-			uint64_t size = reader_uleb(&machine.reader);
-			piece.bit_size = MIN(size, UINT32_MAX) * (op == DW_OP_piece ? 8 : 1);
-			piece.bit_skip = op == DW_OP_piece ? 0 : reader_uleb(&machine.reader);
-			location->pieces[location->count++] = piece;
-		} else if (done > OPERATIONS_MOST || !run(&machine, op)) {
-			machine.poison = ABSENCE_COMPUTED;
-			break;
-		}
+	for (run_to_end_of_piece(&machine);
+	     reader_left(&machine.reader) && location->count < LOCATION_PIECES_MOST;
+	     run_to_end_of_piece(&machine)) {
+		bool is_in_bytes = reader_u8(&machine.reader) == DW_OP_piece;
+		struct piece piece = finish_piece(&machine);
+		uint64_t size = reader_uleb(&machine.reader);
+		piece.bit_size = MIN(size, UINT32_MAX) * (is_in_bytes ? 8 : 1);
+		piece.bit_skip = is_in_bytes ? 0 : reader_uleb(&machine.reader);
+		location->pieces[location->count++] = piece;
 	}
 	if (expression.size && machine.reader.failed)
 		location_set(location, piece_absent(ABSENCE_DAMAGED));

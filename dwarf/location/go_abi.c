@@ -88,10 +88,10 @@ static bool is_described_in_registers(const struct layout *layout,
 		if (piece->kind != PIECE_VALUE)
 			continue;
 		while (!seen && *first < convention->integers &&
-		       convention->registers[*first] != piece->value.reg)
+		       convention->registers[*first] != piece_form(piece).reg)
 			++*first;
 		if (*first + seen >= convention->integers ||
-		    convention->registers[*first + seen++] != piece->value.reg)
+		    convention->registers[*first + seen++] != piece_form(piece).reg)
 			return false;
 	}
 	return seen && seen == argument->shape.count - argument->shape.floats;
@@ -364,6 +364,6 @@ void go_abi_locate(const struct arch *arch, const struct go_argument *argument,
 	for (unsigned i = 0; i < argument->shape.count; i++)
 		pieces[i] = argument->shape.words[i].is_float
 				    ? piece_absent(ABSENCE_REGISTER)
-				    : piece_of(PIECE_VALUE, value_register(*next++, 0));
+				    : piece_of(PIECE_VALUE, expr_register(*next++, 0));
 	go_shape_locate(&argument->shape, pieces, location);
 }

@@ -50,8 +50,8 @@ static int word_passed_in(const struct search *search, const struct piece *piece
 	for (unsigned i = 0; piece->kind != PIECE_ABSENT && i < search->shape.count; i++) {
 		const struct go_word *word = &search->shape.words[i];
 		struct piece own = location_select(&passed, word->offset * 8, word->size * 8ULL);
-		if (own.kind == piece->kind && own.value.reg == piece->value.reg &&
-		    own.value.offsets[0] == piece->value.offsets[0])
+		if (own.kind == piece->kind && piece_form(&own).reg == piece_form(piece).reg &&
+ piece_form(&own).offsets[0] == piece_form(piece).offsets[0])
 			return (int)i;
 	}
 	return NO_WORD;
@@ -157,7 +157,7 @@ static bool is_filled(const struct search *search, const GArray *stores, const s
 		const struct go_store *store = &g_array_index(stores, struct go_store, i);
 		struct frame_rule rule;
 		if (call_frames_rule(debug_info_frames(search->info), store->address, &rule) &&
-		    rule.address.offsets[0] + slot->value.offsets[0] == store->offset)
+		    linear_of(rule.address, search->arch->address_size).offsets[0] + piece_form(slot).offsets[0] == store->offset)
 			return true;
 	}
 	return false;
@@ -208,9 +208,9 @@ static void drop_unread_words(const struct search *search, struct location *loca
 		const struct piece *source = &passed.pieces[i];
 		struct piece *piece = &location->pieces[i];
 		bool is_reassigned = piece->kind == PIECE_VALUE
-					     ? piece->value.reg != source->value.reg
+					     ? piece_form(piece).reg != piece_form(source).reg
 					     : argument->shape.is_split;
-		if (source->kind == PIECE_VALUE && !(search->check.kept >> source->value.reg & 1) &&
+		if (source->kind == PIECE_VALUE && !(search->check.kept >> piece_form(source).reg & 1) &&
 		    !is_reassigned)
 			drop_piece(piece, ABSENCE_UNREAD);
 	}
@@ -236,7 +236,7 @@ static void drop_early_registers(struct search *search)
  */
 static bool has_unsure_pointer(const struct search *search)
 {
-	return search->pieces.count && search->pieces.pieces[0].value.loads &&
+	return search->pieces.count && expr_has(search->pieces.pieces[0].value, EXPR_LOAD) &&
 	       !is_unoptimized(search->variable->unit);
 }
 
@@ -278,9 +278,9 @@ static const struct go_argument *find_argument(const GArray *arguments, const st
 }
 
 /* The frame's address at a function's entry, and again at its return instructions. */
-static struct value outer_frame(const struct arch *arch)
+static const expr *outer_frame(const struct arch *arch)
 {
-	return value_register(arch->stack_pointer, arch->stack_arguments_offset);
+	return expr_register(arch->stack_pointer, arch->stack_arguments_offset);
 }
 
 /* A parameter that escapes is copied to the heap, and the function then uses only `&name`. */
@@ -299,10 +299,10 @@ static void locate_on_heap(const struct search *search, const struct die *pointe
 	unsigned word = search->arch->address_size;
 	go_locate_variable(search->info, search->site, pointer, location);
 	struct piece piece = location_select(location, 0, word * 8ULL);
-	enum absence absence =
-		piece.kind == PIECE_MEMORY ? value_load(&piece.value, word) : piece.absence;
-	location_set(location,
-		     absence ? piece_absent(absence) : piece_of(PIECE_MEMORY, piece.value));
+	if (piece.kind == PIECE_MEMORY)
+		piece.value = expr_load(piece.value, word, SPACE_DEFAULT);
+	location_set(location, piece.absence ? piece_absent(piece.absence)
+					     : piece_of(PIECE_MEMORY, piece.value));
 }
 
 void go_locate_variable(debug_info *info, const struct site *site, const struct die *variable,
@@ -334,7 +334,7 @@ void go_locate_variable(debug_info *info, const struct site *site, const struct 
 	struct frame_rule rule = { .address = outer_frame(search.arch) };
 	bool has_frame =
 		at_entry || call_frames_rule(debug_info_frames(info), site->address, &rule);
-	go_pieces_rebase(location, has_frame ? &rule.address : NULL);
+	go_pieces_rebase(location, has_frame ? rule.address : NULL);
 }
 
 struct type go_locate_result(debug_info *info, const struct die *function, const struct die *result,
@@ -347,8 +347,7 @@ struct type go_locate_result(debug_info *info, const struct die *function, const
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 		return (struct type){ 0 };
 	}
-	struct value frame = outer_frame(arch);
 	go_abi_locate(arch, found, location);
-	go_pieces_rebase(location, &frame);
+	go_pieces_rebase(location, outer_frame(arch));
 	return die_type(&found->die);
 }

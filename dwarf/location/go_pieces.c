@@ -10,10 +10,10 @@ uint64_t go_release_of(const struct unit *unit)
 
 /* Go's frame base is always the frame's address. It is written here as the stack pointer. */
 static enum absence frame_origin(void *data, G_GNUC_UNUSED enum frame_part part,
-				 struct value *value)
+				 const expr **value)
 {
 	const struct arch *arch = data;
-	*value = value_register(arch->stack_pointer, 0);
+	*value = expr_register(arch->stack_pointer, 0);
 	return ABSENCE_NONE;
 }
 
@@ -71,30 +71,34 @@ static uint64_t arguments_start(const struct arch *arch)
 
 static bool is_on_stack(const struct piece *piece)
 {
-	return piece->kind == PIECE_MEMORY && piece->value.base == VALUE_REGISTER;
+	return piece->kind == PIECE_MEMORY && piece_form(piece).base == LINEAR_REGISTER;
 }
 
 bool go_piece_offset(const struct arch *arch, const struct piece *piece, int64_t *offset)
 {
-	*offset = (int64_t)(piece->value.offsets[0] - arguments_start(arch));
-	return is_on_stack(piece) && !piece->value.loads;
+	*offset = (int64_t)(piece_form(piece).offsets[0] - arguments_start(arch));
+	return is_on_stack(piece) && !piece_form(piece).loads;
 }
 
 struct piece go_piece_at_offset(const struct arch *arch, uint64_t offset)
 {
 	return piece_of(PIECE_MEMORY,
-			value_register(arch->stack_pointer, arguments_start(arch) + offset));
+			expr_register(arch->stack_pointer, arguments_start(arch) + offset));
 }
 
-void go_pieces_rebase(struct location *location, const struct value *frame)
+static const expr *replace_origin(const expr *node, void *frame)
+{
+	return node->op == EXPR_REGISTER ? frame : node;
+}
+
+void go_pieces_rebase(struct location *location, const expr *frame)
 {
 	for (unsigned i = 0; i < location->count; i++) {
 		struct piece *piece = &location->pieces[i];
 		if (!is_on_stack(piece))
 			continue;
-		if (frame && frame->base == VALUE_REGISTER && !frame->loads) {
-			piece->value.reg = frame->reg;
-			piece->value.offsets[0] += frame->offsets[0];
+		if (expr_is_based(frame, EXPR_REGISTER, NULL, NULL)) {
+			piece->value = expr_rewrite(piece->value, replace_origin, (void *)frame);
 		} else {
 			piece->kind = PIECE_ABSENT;
 			piece->absence = ABSENCE_NO_FRAME;

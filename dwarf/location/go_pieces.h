@@ -23,4 +23,4 @@ bool go_piece_offset(const struct arch *arch, const struct piece *piece, int64_t
 /* The memory at such an offset. */
 struct piece go_piece_at_offset(const struct arch *arch, uint64_t offset);
 /* Makes the addresses on the stack count from @frame, the frame's address; NULL if unknown. */
-void go_pieces_rebase(struct location *location, const struct value *frame);
+void go_pieces_rebase(struct location *location, const expr *frame);

@@ -49,10 +49,9 @@ static struct place place_of(debug_info *info, const struct site *site)
 	return place;
 }
 
-static bool same_rule(const struct value *a, const struct value *b)
+static unsigned frame_register(const expr *address)
 {
-	return a->reg == b->reg && a->loads == b->loads &&
-	       !memcmp(a->offsets, b->offsets, (a->loads + 1) * sizeof(*a->offsets));
+	return linear_of(address, sizeof(uint32_t)).reg;
 }
 
 /*
@@ -69,8 +68,8 @@ static bool frame_is_set_up(const struct place *place)
 	if (!list_next(&walk, &range) || !call_frames_rule(frames, place->address, &here) ||
 	    !call_frames_rule(frames, range.low, &rule))
 		return !place->at_entry;
-	struct value bare = rule.address;
-	struct value widest = bare;
+	const expr *bare = rule.address;
+	const expr *widest = bare;
 	uint64_t width = 0;
 	for (unsigned i = 0; i < FRAME_RULES_MOST && rule.high < range.high; i++) {
 		uint64_t low = rule.high;
@@ -79,17 +78,17 @@ static bool frame_is_set_up(const struct place *place)
 		uint64_t size = MIN(rule.high, range.high) - low;
 		/* Once there is a frame pointer, the rules before and after it are prologue and
 		 * epilogue. */
-		bool outranks = rule.address.reg != bare.reg && widest.reg == bare.reg;
-		bool outranked = rule.address.reg == bare.reg && widest.reg != bare.reg;
-		if (!same_rule(&rule.address, &bare) && !outranked && (outranks || size > width)) {
+		bool outranks = frame_register(rule.address) != frame_register(bare) && frame_register(widest) == frame_register(bare);
+		bool outranked = frame_register(rule.address) == frame_register(bare) && frame_register(widest) != frame_register(bare);
+		if (rule.address != bare && !outranked && (outranks || size > width)) {
 			widest = rule.address;
 			width = size;
 		}
 	}
-	return same_rule(&here.address, &widest);
+	return here.address == widest;
 }
 
-static enum absence frame_address(void *data, enum frame_part part, struct value *value)
+static enum absence frame_address(void *data, enum frame_part part, const expr **value)
 {
 	const struct place *place = data;
 	struct frame_rule rule;
@@ -110,7 +109,7 @@ static bool find_expression(const struct die *die, unsigned name, uint64_t addre
 	return true;
 }
 
-static enum absence frame_part(void *data, enum frame_part part, struct value *value)
+static enum absence frame_part(void *data, enum frame_part part, const expr **value)
 {
 	const struct place *place = data;
 	const struct die *function = &place->site->function;
@@ -137,9 +136,9 @@ static void locate_constant(const struct attribute *attribute, struct location *
 {
 	struct piece piece = piece_absent(ABSENCE_COMPUTED);
 	if (form_is_constant(attribute->value.form)) {
-		piece = piece_of(PIECE_VALUE, value_constant(attribute->value.number));
+		piece = piece_of(PIECE_VALUE, expr_constant(attribute->value.number));
 	} else if (form_is_block(attribute->value.form)) {
-		piece = piece_of(PIECE_BYTES, value_constant(0));
+		piece = piece_of(PIECE_BYTES, expr_constant(0));
 		piece.bytes = attribute->value.block;
 	}
 	location_set(location, piece);
@@ -168,19 +167,41 @@ static bool carries_arguments(const struct arch *arch, unsigned reg)
 	return false;
 }
 
+static void drop_piece(struct piece *piece)
+{
+	piece->kind = PIECE_ABSENT;
+	piece->absence = ABSENCE_NOT_STORED;
+}
+
+static bool is_unfilled_register(const expr *node, const void *data)
+{
+	const struct arch *arch = data;
+	return node->op == EXPR_REGISTER && node->number != arch->stack_pointer &&
+	       !carries_arguments(arch, (unsigned)node->number);
+}
+
 /* GCC may name, from the entry on, the register that the prologue will move a parameter to. */
 static void drop_unfilled_registers(const struct arch *arch, struct location *location)
 {
-	for (unsigned i = 0; arch->argument_register_count && i < location->count; i++) {
-		struct piece *piece = &location->pieces[i];
-		if ((piece->kind == PIECE_VALUE || piece->kind == PIECE_MEMORY) &&
-		    piece->value.base == VALUE_REGISTER &&
-		    piece->value.reg != arch->stack_pointer &&
-		    !carries_arguments(arch, piece->value.reg)) {
-			piece->kind = PIECE_ABSENT;
-			piece->absence = ABSENCE_NOT_STORED;
-		}
-	}
+	for (unsigned i = 0; arch->argument_register_count && i < location->count; i++)
+		if (expr_any(location->pieces[i].value, is_unfilled_register, arch))
+			drop_piece(&location->pieces[i]);
+}
+
+struct slot_check {
+	const struct arch *arch;
+	bool is_fixed;
+};
+
+static bool loads_unfilled_slot(const expr *node, const void *data)
+{
+	const struct slot_check *check = data;
+	uint64_t reg, offset;
+	if (node->op != EXPR_LOAD || !expr_is_based(node->operands[0], EXPR_REGISTER, &reg, &offset))
+		return false;
+	return reg == check->arch->stack_pointer
+		       ? (int64_t)offset < (int64_t)check->arch->stack_arguments_offset
+		       : check->is_fixed && !carries_arguments(check->arch, (unsigned)reg);
 }
 
 /* At the entry only the caller has written to the stack, and no register points into the frame. */
@@ -188,17 +209,11 @@ static void drop_unfilled_slots(const struct arch *arch, bool is_fixed, struct l
 {
 	for (unsigned i = 0; i < location->count; i++) {
 		struct piece *piece = &location->pieces[i];
-		const struct value *value = &piece->value;
-		bool reads =
-			piece->kind == PIECE_MEMORY || (piece->kind == PIECE_VALUE && value->loads);
-		if (!reads || value->base != VALUE_REGISTER)
-			continue;
-		if (value->reg == arch->stack_pointer
-			    ? (int64_t)value->offsets[0] < (int64_t)arch->stack_arguments_offset
-			    : is_fixed && !carries_arguments(arch, value->reg)) {
-			piece->kind = PIECE_ABSENT;
-			piece->absence = ABSENCE_NOT_STORED;
-		}
+		const expr *value = piece->kind == PIECE_MEMORY
+					    ? expr_load(piece->value, 1, SPACE_DEFAULT)
+					    : piece->value;
+		if (expr_any(value, loads_unfilled_slot, &(struct slot_check){ arch, is_fixed }))
+			drop_piece(piece);
 	}
 }
 
@@ -253,7 +268,8 @@ static void locate_by_dwarf(struct place *place, const struct die *variable,
 	bool is_unfilled = is_fixed && (place->at_entry ? names_stack_pointer(arch, expression)
 							: names_frame_base(expression) &&
 								  precedes_store(place, variable));
-	if (!is_own && location->pieces[0].value.base == VALUE_REGISTER)
+	if (!is_own && (expr_has(location->pieces[0].value, EXPR_REGISTER) ||
+ expr_has(location->pieces[0].value, EXPR_ENTRY_REGISTER)))
 		location_set(location, piece_absent(ABSENCE_OPTIMIZED_OUT));
 	else if (is_unfilled)
 		location_set(location, piece_absent(ABSENCE_NOT_STORED));
@@ -269,16 +285,16 @@ static void locate_by_dwarf(struct place *place, const struct die *variable,
 void variable_locate_linked(debug_info *info, const char *imported, struct location *location)
 {
 	const struct piece *piece = location->pieces;
-	uint64_t address = piece->value.offsets[0];
+	uint64_t address = piece->value->number;
 	bool is_static = location->count == 1 && piece->kind == PIECE_MEMORY &&
-			 piece->value.base == VALUE_ADDRESS && !piece->value.loads;
+			 piece->value->op == EXPR_LINK_ADDRESS;
 	uint64_t slot;
 	bool may_be_copied = is_static && elf_file_header(debug_info_code(info))->e_type == ET_DYN;
 	if ((!imported && !may_be_copied) ||
 	    !dynamic_find_slot(debug_info_code(info), imported, address, &slot))
 		return;
-	struct value value = value_address(slot);
-	value_load(&value, debug_info_arch(info)->address_size);
+	const expr *value = expr_load(expr_leaf(EXPR_LINK_ADDRESS, slot),
+ debug_info_arch(info)->address_size, SPACE_DEFAULT);
 	location_set(location, piece_of(PIECE_MEMORY, value));
 }
 
@@ -324,7 +340,7 @@ void variable_locate(debug_info *info, const struct site *site, const struct die
 	if (is_passed && is_unfilled && passing_is_standard(info, site))
 		passing_locate(info, site, variable, location);
 	else if (is_passed && location->pieces[0].kind == PIECE_MEMORY &&
-		 location->pieces[0].value.reg == debug_info_arch(info)->stack_pointer &&
+		 piece_form(location->pieces).reg == debug_info_arch(info)->stack_pointer &&
 		 function_looks_unoptimized(&site->function))
 		doubt_home_slot(&place, variable, location);
 	variable_locate_linked(info, NULL, location);

@@ -1,57 +1,11 @@
 #include "dwarf/location/location.h"
 
-struct value value_constant(uint64_t number)
-{
-	return (struct value){
-		.base = VALUE_CONSTANT, .offsets = { number }, .scale = 1, .bits = 64
-	};
-}
-
-struct value value_register(unsigned reg, uint64_t offset)
-{
-	struct value value = value_constant(offset);
-	value.base = VALUE_REGISTER;
-	value.reg = reg;
-	return value;
-}
-
-struct value value_address(uint64_t address)
-{
-	struct value value = value_constant(address);
-	value.base = VALUE_ADDRESS;
-	return value;
-}
-
-bool value_is_constant(const struct value *value)
-{
-	return value->base == VALUE_CONSTANT && !value->loads;
-}
-
-void value_add(struct value *value, uint64_t offset)
-{
-	value->offsets[value->loads] += offset;
-	if (offset)
-		value->extension = EXTENSION_UNKNOWN;
-}
-
-enum absence value_load(struct value *value, unsigned address_size)
-{
-	if (value->scale != 1 || value->bits < address_size * 8)
-		return ABSENCE_COMPUTED;
-	if (value->loads == VALUE_LOADS_MOST)
-		return ABSENCE_TOO_DEEP;
-	value->offsets[++value->loads] = 0;
-	value->bits = address_size * 8;
-	value->extension = EXTENSION_ZERO;
-	return ABSENCE_NONE;
-}
-
 struct piece piece_absent(enum absence absence)
 {
-	return (struct piece){ .kind = PIECE_ABSENT, .absence = absence, .bit_size = UINT64_MAX };
+	return (struct piece){ .kind = PIECE_ABSENT, .absence = absence, .bit_size = UINT64_MAX, .value = expr_constant(0) };
 }
 
-struct piece piece_of(enum piece_kind kind, struct value value)
+struct piece piece_of(enum piece_kind kind, const expr *value)
 {
 	return (struct piece){ .kind = kind, .value = value, .bit_size = UINT64_MAX };
 }
@@ -69,7 +23,7 @@ static struct piece select_bytes(const struct piece *piece)
 	uint64_t number = reader_uint(&reader, (skip + MIN(piece->bit_size, 128) + 7) / 8);
 	if (reader.failed)
 		return piece_absent(ABSENCE_COMPUTED);
-	return piece_of(PIECE_VALUE, value_constant(number >> skip));
+	return piece_of(PIECE_VALUE, expr_constant(number >> skip));
 }
 
 static struct piece narrow(struct piece piece, uint64_t bit_offset, uint64_t bit_size)
@@ -81,17 +35,16 @@ static struct piece narrow(struct piece piece, uint64_t bit_offset, uint64_t bit
 	} else if (piece.kind == PIECE_MEMORY) {
 		/* Signed, as a negative index makes a negative offset. */
 		uint64_t within_byte = piece.bit_skip % 8;
-		value_add(&piece.value, (uint64_t)((int64_t)(piece.bit_skip - within_byte) / 8));
+		piece.value = expr_offset(piece.value, (uint64_t)((int64_t)(piece.bit_skip - within_byte) / 8));
 		piece.bit_skip = within_byte;
 	} else if (piece.kind == PIECE_POINTER && piece.bit_skip) {
 		piece = piece_absent(ABSENCE_OPTIMIZED_OUT);
 	} else if (piece.kind == PIECE_VALUE && piece.bit_skip) {
-		if (piece.bit_skip >= piece.value.bits ||
-		    bit_size > piece.value.bits - piece.bit_skip)
+		if (piece.bit_skip >= 64 || bit_size > 64 - piece.bit_skip)
 			return piece_absent(ABSENCE_COMPUTED);
-		if (value_is_constant(&piece.value))
+		if (piece.value->op == EXPR_CONSTANT)
 			piece = piece_of(PIECE_VALUE,
-					 value_constant(piece.value.offsets[0] >> piece.bit_skip));
+					 expr_constant(piece.value->number >> piece.bit_skip));
 	}
 	piece.bit_size = bit_size;
 	return piece;
@@ -112,4 +65,41 @@ struct piece location_select(const struct location *location, uint64_t bit_offse
 			return piece_absent(ABSENCE_SPLIT);
 	}
 	return piece_absent(ABSENCE_OPTIMIZED_OUT);
+}
+
+/* How many bits there are from @bit_offset to the end of its piece. */
+static uint64_t rest_of_piece(const struct location *location, uint64_t bit_offset)
+{
+	for (unsigned i = 0; i < location->count; i++) {
+		if (bit_offset < location->pieces[i].bit_size)
+			return location->pieces[i].bit_size - bit_offset;
+		bit_offset -= location->pieces[i].bit_size;
+	}
+	return UINT64_MAX;
+}
+
+struct piece location_join(const struct location *location, uint64_t bit_offset, uint64_t bit_size)
+{
+	const expr *whole = expr_constant(0);
+	for (uint64_t done = 0, size; done < bit_size; done += size) {
+		size = MIN(bit_size - done, rest_of_piece(location, bit_offset + done));
+		struct piece part = location_select(location, bit_offset + done, size);
+		if (part.kind != PIECE_MEMORY && part.kind != PIECE_VALUE)
+			return piece_absent(part.absence ? part.absence : ABSENCE_OPTIMIZED_OUT);
+		if (part.bit_skip + size > 64)
+			return piece_absent(ABSENCE_SPLIT);
+		const expr *bits = part.value;
+		if (part.kind == PIECE_MEMORY)
+			bits = expr_load(bits, (unsigned)(part.bit_skip + size + 7) / 8, SPACE_DEFAULT);
+		bits = expr_binary(EXPR_SHIFT_RIGHT, bits, expr_constant(part.bit_skip));
+		bits = expr_extend(bits, (unsigned)size, false);
+		whole = expr_binary(EXPR_OR, whole,
+				    expr_binary(EXPR_SHIFT_LEFT, bits, expr_constant(done)));
+	}
+	return piece_of(PIECE_VALUE, whole);
+}
+
+struct linear piece_form(const struct piece *piece)
+{
+	return linear_of(piece->value ? piece->value : expr_constant(0), sizeof(uint32_t));
 }

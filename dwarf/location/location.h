@@ -3,10 +3,10 @@
 
 #include "base/reader.h"
 #include "dwarf/read/die.h"
+#include "value/linear.h"
 #include "value/type.h"
 
 enum {
-	VALUE_LOADS_MOST = 14,
 	LOCATION_PIECES_MOST = 16
 };
 
@@ -29,41 +29,6 @@ enum absence {
 	ABSENCE_DAMAGED,
 };
 
-enum value_base {
-	VALUE_CONSTANT, /* The base is 0. */
-	VALUE_REGISTER,
-	VALUE_ADDRESS, /* The base is how far the file was moved when it was loaded. */
-};
-
-enum value_extension {
-	EXTENSION_UNKNOWN,
-	EXTENSION_ZERO,
-	EXTENSION_SIGN
-};
-
-/*
- * A number that is known symbolically:
- *     load(...load(base + offsets[0])... + offsets[loads - 1]) * scale + offsets[loads]
- * Only its low `bits` are sure to be equal to that; `extension` says what the rest are.
- */
-struct value {
-	enum value_base base;
-	unsigned reg;
-	unsigned loads;
-	uint64_t offsets[VALUE_LOADS_MOST + 1];
-	uint64_t scale;
-	unsigned bits;
-	enum value_extension extension;
-};
-
-struct value value_constant(uint64_t number);
-struct value value_register(unsigned reg, uint64_t offset);
-struct value value_address(uint64_t address);
-bool value_is_constant(const struct value *value);
-void value_add(struct value *value, uint64_t offset);
-/* Replaces @value by the word that it points to. */
-enum absence value_load(struct value *value, unsigned address_size);
-
 enum piece_kind {
 	PIECE_ABSENT,
 	PIECE_MEMORY,  /* `value` is its address. */
@@ -77,7 +42,7 @@ struct piece {
 	enum absence absence;
 	uint64_t bit_size; /* UINT64_MAX for all of an object. */
 	uint64_t bit_skip; /* How many bits of the memory or value come before the piece. */
-	struct value value;
+	const expr *value;
 	struct bytes bytes;
 	struct {
 		void *unit;
@@ -93,7 +58,7 @@ struct location {
 };
 
 struct piece piece_absent(enum absence absence);
-struct piece piece_of(enum piece_kind kind, struct value value);
+struct piece piece_of(enum piece_kind kind, const expr *value);
 void location_set(struct location *location, struct piece whole);
 
 /*
@@ -102,6 +67,11 @@ void location_set(struct location *location, struct piece whole);
  */
 struct piece location_select(const struct location *location, uint64_t bit_offset,
 			     uint64_t bit_size);
+
+/* Bits that lie in several pieces, put together as one PIECE_VALUE. They are at most 64. */
+struct piece location_join(const struct location *location, uint64_t bit_offset, uint64_t bit_size);
+/* The shape of a piece's value: which register it starts from, and how. */
+struct linear piece_form(const struct piece *piece);
 
 struct variable {
 	const char *name;

@@ -2,166 +2,129 @@
 
 #include <dwarf.h>
 
-static struct operand computed(struct operand operand)
+static struct operand uncomputable(struct operand operand)
 {
 	if (!operand.absence)
 		operand.absence = ABSENCE_COMPUTED;
 	return operand;
 }
 
-static uint64_t extend(uint64_t number, unsigned bits, bool is_signed)
+/* @operand with the new @value, in its own type. */
+static struct operand with_value(struct operand operand, const expr *value)
 {
-	if (bits >= 64)
-		return number;
-	uint64_t sign = is_signed ? UINT64_C(1) << (bits - 1) : 0;
-	return ((number & ((UINT64_C(1) << bits) - 1)) ^ sign) - sign;
-}
-
-/* Keeps the low @bits of @operand and fills the rest as @extension says. */
-static struct operand cut(struct operand operand, unsigned bits, enum value_extension extension)
-{
-	struct value *value = &operand.value;
-	if (value_is_constant(value)) {
-		value->offsets[0] = extend(value->offsets[0], bits, extension == EXTENSION_SIGN);
-	} else if (bits <= value->bits && bits < 64) {
-		value->bits = bits;
-		value->extension = extension;
-	} else if (bits < 64 && value->extension == EXTENSION_SIGN && extension != EXTENSION_SIGN) {
-		value->extension = EXTENSION_UNKNOWN;
-	}
+	if (value->size > MAX_EXPR_NODES)
+		return uncomputable(operand);
+	operand.value =
+		operand.is_typed ? expr_extend(value, operand.width, operand.is_signed) : value;
 	return operand;
 }
 
-/* Carries leave the low bits of a sum or product right, and nothing known of those above. */
-static struct operand scaled(struct operand operand, uint64_t factor)
+static const expr *extended(const struct operand *operand, bool is_signed)
 {
-	struct value *value = &operand.value;
-	value->offsets[value->loads] *= factor;
-	if (!value_is_constant(value) && factor != 1) {
-		value->scale *= factor;
-		value->extension = EXTENSION_UNKNOWN;
-	}
-	return operand;
+	return expr_extend(operand->value, operand->width, is_signed);
 }
 
-static struct operand settled(struct operand operand)
+const expr *operand_truth(const struct operand *operand)
 {
-	if (!operand.is_typed || operand.width == 64)
-		return operand;
-	return cut(operand, operand.width, operand.is_signed ? EXTENSION_SIGN : EXTENSION_ZERO);
+	return extended(operand, operand->is_signed);
+}
+
+/* DWARF compares and divides operands without a type as signed numbers. */
+static bool counts_as_signed(const struct operand *operand)
+{
+	return !operand->is_typed || operand->is_signed;
+}
+
+static const expr *by_sign(enum expr_op op, bool is_signed, const struct operand *left,
+			   const struct operand *right)
+{
+	return (is_signed ? expr_signed : expr_binary)(op, extended(left, is_signed),
+						       extended(right, is_signed));
 }
 
 struct operand operand_unary(unsigned op, struct operand operand)
 {
-	if (op == DW_OP_abs)
-		return computed(operand);
-	operand = scaled(operand, UINT64_MAX);
+	const expr *negated = expr_binary(EXPR_MULTIPLY, operand.value, expr_constant(UINT64_MAX));
+	if (op == DW_OP_neg)
+		return with_value(operand, negated);
 	if (op == DW_OP_not)
-		value_add(&operand.value, UINT64_MAX);
-	return settled(operand);
+		return with_value(operand, expr_offset(negated, UINT64_MAX));
+	const expr *is_negative = expr_signed(EXPR_LESS, extended(&operand, true), expr_constant(0));
+	return counts_as_signed(&operand)
+		       ? with_value(operand, expr_select(is_negative, negated, operand.value))
+		       : operand;
 }
 
-static bool fold(unsigned op, uint64_t a, uint64_t b, const struct operand *type, uint64_t *result)
+static struct operand compare(unsigned op, struct operand left, struct operand right)
 {
-	uint64_t low = extend(a, type->width, false);
-	int64_t left = (int64_t)extend(a, type->width, true);
+	bool is_signed = counts_as_signed(&left);
+	const expr *holds;
+	if (op == DW_OP_eq || op == DW_OP_ne)
+		holds = expr_binary(EXPR_EQUAL, extended(&left, false), extended(&right, false));
+	else if (op == DW_OP_lt || op == DW_OP_ge)
+		holds = by_sign(EXPR_LESS, is_signed, &left, &right);
+	else
+		holds = by_sign(EXPR_LESS, is_signed, &right, &left);
+	bool is_inverted = op == DW_OP_ne || op == DW_OP_ge || op == DW_OP_le;
+	struct operand truth = { left.value, .width = 64 };
+	return with_value(truth, is_inverted ? expr_not(holds) : holds);
+}
+
+static const expr *compute(unsigned op, const struct operand *left, const struct operand *right)
+{
+	static const enum expr_op plain[] = {
+		[DW_OP_plus] = EXPR_ADD, [DW_OP_minus] = EXPR_SUBTRACT, [DW_OP_mul] = EXPR_MULTIPLY,
+		[DW_OP_and] = EXPR_AND,	 [DW_OP_or] = EXPR_OR,		[DW_OP_xor] = EXPR_XOR,
+	};
+	const expr *count = extended(right, false);
 	switch (op) {
-	case DW_OP_and:
-		*result = a & b;
-		return true;
-	case DW_OP_or:
-		*result = a | b;
-		return true;
-	case DW_OP_xor:
-		*result = a ^ b;
-		return true;
-	case DW_OP_shr:
-		*result = b < 64 ? low >> b : 0;
-		return true;
-	case DW_OP_shra:
-		*result = (uint64_t)(left >> MIN(b, 63));
-		return true;
-	case DW_OP_eq:
-	case DW_OP_ne:
-		*result = (low == extend(b, type->width, false)) == (op == DW_OP_eq);
-		return true;
-	default:
-		return false;
-	}
-}
-
-/* Compilers extend a narrow value by shifting it to the top and back. */
-static struct operand shifted_back(struct operand operand, uint64_t count, bool is_signed)
-{
-	struct value *value = &operand.value;
-	uint64_t *addend = &value->offsets[value->loads];
-	if (!count || count >= operand.width || value->scale != UINT64_C(1) << count ||
-	    extend(*addend, (unsigned)count, false))
-		return computed(operand);
-	value->scale = 1;
-	*addend = extend(*addend >> count, operand.width - (unsigned)count, true);
-	return cut(operand, operand.width - (unsigned)count,
-		   is_signed ? EXTENSION_SIGN : EXTENSION_ZERO);
-}
-
-static struct operand with_constant(unsigned op, struct operand left, uint64_t number)
-{
-	struct value *value = &left.value;
-	switch (op) {
-	case DW_OP_plus:
-	case DW_OP_minus:
-		value_add(value, op == DW_OP_plus ? number : -number);
-		return left;
-	case DW_OP_mul:
-		return scaled(left, number);
+	case DW_OP_div:
+		return by_sign(EXPR_DIVIDE, counts_as_signed(left), left, right);
+	case DW_OP_mod:
+		return by_sign(EXPR_MODULO, left->is_signed, left, right);
 	case DW_OP_shl:
-		return number < 64 ? scaled(left, UINT64_C(1) << number) : computed(left);
+		return expr_binary(EXPR_SHIFT_LEFT, left->value, count);
+	case DW_OP_shr:
+		return expr_binary(EXPR_SHIFT_RIGHT, extended(left, false), count);
+	case DW_OP_shra:
+		return expr_signed(EXPR_SHIFT_RIGHT, extended(left, true), count);
 	default:
-		break;
+		return expr_binary(plain[op], left->value, right->value);
 	}
-	if (value_is_constant(value))
-		return fold(op, value->offsets[0], number, &left, value->offsets) ? left
-										  : computed(left);
-	if (op == DW_OP_and && number && !(number & (number + 1)))
-		return cut(left, (unsigned)g_bit_storage(number), EXTENSION_ZERO);
-	if (op == DW_OP_shr || op == DW_OP_shra)
-		return shifted_back(left, number, op == DW_OP_shra);
-	return computed(left);
 }
 
 struct operand operand_binary(unsigned op, struct operand left, struct operand right)
 {
 	if (left.absence || right.absence)
 		return left.absence ? left : right;
-	if (value_is_constant(&right.value))
-		return settled(with_constant(op, left, right.value.offsets[0]));
-	if (!value_is_constant(&left.value))
-		return computed(left);
-	if (op == DW_OP_minus)
-		return settled(with_constant(DW_OP_plus, scaled(right, UINT64_MAX),
-					     left.value.offsets[0]));
-	if (op == DW_OP_plus || op == DW_OP_mul || op == DW_OP_and)
-		return settled(with_constant(op, right, left.value.offsets[0]));
-	return computed(left);
+	/* The result of a comparison takes the width of what it is combined with. */
+	if (!left.is_typed && !right.is_typed)
+		left.width = right.width = MIN(left.width, right.width);
+	if (op >= DW_OP_eq && op <= DW_OP_ne)
+		return compare(op, left, right);
+	bool is_shift = op == DW_OP_shl || op == DW_OP_shr || op == DW_OP_shra;
+	return with_value(left.is_typed || is_shift ? left : right, compute(op, &left, &right));
 }
 
 struct operand operand_load(struct operand address, unsigned size, unsigned address_size)
 {
-	if (!address.absence)
-		address.absence = value_load(&address.value, address_size);
-	if (!size || size > address_size)
-		return computed(address);
+	if (!size || size > sizeof(uint64_t))
+		return uncomputable(address);
 	address.is_typed = address.is_signed = false;
-	address.width = address_size * 8;
-	return cut(address, size * 8, EXTENSION_ZERO);
+	address.width = address_size * CHAR_BIT;
+	return with_value(address, expr_load(address.value, size, SPACE_DEFAULT));
 }
 
 struct operand operand_convert(struct operand operand, struct operand_type type)
 {
 	if (!type.is_integer)
-		return computed(operand);
+		return uncomputable(operand);
+	const expr *value = type.width > operand.width && operand.value->op != EXPR_LOAD &&
+					    operand.value->op != EXPR_CONSTANT
+				    ? extended(&operand, operand.is_signed)
+				    : operand.value;
 	operand.width = type.width;
 	operand.is_signed = type.is_signed;
 	operand.is_typed = true;
-	return settled(operand);
+	return with_value(operand, value);
 }

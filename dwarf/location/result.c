@@ -9,8 +9,8 @@
 
 static bool is_plain_register(const struct piece *piece)
 {
-	return piece->kind == PIECE_VALUE && piece->value.base == VALUE_REGISTER &&
-	       !piece->value.loads;
+	return piece->kind == PIECE_VALUE && piece_form(piece).base == LINEAR_REGISTER &&
+ !piece_form(piece).loads;
 }
 
 /* GCC does not record attributes such as ms_abi and regparm, but they move the parameters. */
@@ -33,7 +33,7 @@ static bool parameters_disagree(debug_info *info, const struct site *site)
 		if (is->absence == ABSENCE_CONVENTION && is_plain_register(should))
 			return true;
 		if (is_plain_register(is) && should->kind != PIECE_ABSENT &&
-		    is->value.reg != should->value.reg)
+		    piece_form(is).reg != piece_form(should).reg)
 			return true;
 	}
 	return false;

@@ -116,7 +116,7 @@ static void locate(debug_info *info, const struct site *site, const struct candi
 	const struct piece *piece = variable->location.pieces;
 	if (symbol && piece->absence != ABSENCE_THREAD_LOCAL) {
 		location_set(&variable->location,
-			     piece_of(PIECE_MEMORY, value_address(symbol->address)));
+			     piece_of(PIECE_MEMORY, expr_leaf(EXPR_LINK_ADDRESS, symbol->address)));
 		variable_locate_linked(info, NULL, &variable->location);
 	} else if (one->rank == RANK_DECLARED && piece->kind == PIECE_ABSENT) {
 		const char *linkage = die_linkage_name(&one->die);
@@ -130,8 +130,7 @@ static bool same_place(const struct variable *a, const struct variable *b)
 {
 	const struct piece *first = a->location.pieces;
 	const struct piece *second = b->location.pieces;
-	return first->kind == second->kind && first->value.base == second->value.base &&
-	       first->value.offsets[0] == second->value.offsets[0];
+	return first->kind == second->kind && first->value == second->value;
 }
 
 /* A Go name starts with its package: net/http.(*Server).Serve sees net/http.ErrHijacked. */

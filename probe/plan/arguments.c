@@ -2,7 +2,10 @@
 
 #include "base/error.h"
 #include "dwarf/location/result_use.h"
-#include "probe/plan/recipe.h"
+#include "probe/plan/definition.h"
+#include "probe/plan/fetch_text.h"
+#include "probe/plan/raw_field.h"
+#include "probe/plan/variable_field.h"
 #include "probe/variables/go_results.h"
 #include "probe/variables/leaves.h"
 #include "probe/variables/visible.h"
@@ -17,6 +20,7 @@ struct adder {
 	GPtrArray
 		*names; /* Taken, also by what was left out, so that all sites name things alike. */
 	GPtrArray *done;
+	unsigned position; /* Of the argument in hand. */
 };
 
 /* One value that was asked for, or that a struct or $vars stands for. */
@@ -55,62 +59,99 @@ static void omit(struct adder *adder, const char *expression, failure *why)
 	failure_clear(why);
 }
 
-static bool check_fits(const struct adder *adder, const struct plan_site *planned,
-		       const struct fetch_argument *fetch, failure *why)
+struct stack_shift {
+	unsigned stack_pointer, bytes;
+};
+
+static const expr *shift_stack(const expr *node, void *data)
 {
-	g_autoptr(GError) error = NULL;
-	if (probe_def_check_argument(planned->def, fetch, &adder->job->target->features, &error))
-		return true;
-	g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
-	failure_set(why, error_is(error, ERROR_LIMIT) ? "limit" : "refused",
-		    "does not suit the kernel: %s", lines[0]);
-	return lines[1] && failure_hint(why, "%s", g_strstrip(lines[1]));
+	const struct stack_shift *shift = data;
+	return node->op == EXPR_REGISTER && node->number == shift->stack_pointer
+		       ? expr_offset(node, -(uint64_t)shift->bytes)
+		       : node;
 }
 
-/* At a call, the stack pointer is still @shift bytes above where the entry has it. */
-static const struct object *see_from_call(const struct arch *arch, unsigned shift,
-					  const struct object *object, struct object *moved)
+/* At a call, the stack pointer is still @bytes above where the entry has it. */
+static void see_from_call(const struct arch *arch, unsigned bytes, struct location *location)
 {
-	*moved = *object;
-	for (unsigned i = 0; i < moved->location.count; i++) {
-		struct value *value = &moved->location.pieces[i].value;
-		if (value->base == VALUE_REGISTER && value->reg == arch->stack_pointer)
-			value->offsets[0] -= shift;
-	}
-	return moved;
+	struct stack_shift shift = { arch->stack_pointer, bytes };
+	for (unsigned i = 0; bytes && i < location->count; i++)
+		location->pieces[i].value =
+			expr_rewrite(location->pieces[i].value, shift_stack, &shift);
+}
+
+static struct fetch_place place_of(const struct adder *adder, const struct receiver *receiver)
+{
+	return (struct fetch_place){ .target = adder->job->target,
+				     .arch = adder->job->target->arch,
+				     .address = receiver->planned->address,
+				     .moment = receiver->moment,
+				     .changes = receiver->site->changes };
+}
+
+static bool offer(const struct adder *adder, const struct receiver *receiver,
+		  struct fetch_place place, const struct request *request, struct plan_field *made,
+		  failure *why)
+{
+	const struct backend *chosen = adder->job->options->backend;
+	made->field.name = g_strdup(request->name);
+	made->field.expression = g_strdup(request->expression);
+	made->field.is_implied = request->argument->is_implied;
+	made->is_result = request->is_result;
+	made->is_member |= request->argument->step_count > 0;
+	made->argument = adder->position;
+	struct field_job job = { &place, receiver->planned, adder->job->plan };
+	return backend_add_field(chosen ? chosen : &definition_backend, &job, made, why);
+}
+
+/* For what a definition cannot do, but kp trace can. */
+static void point_to_trace(const struct adder *adder, const struct receiver *receiver,
+			   const struct object *object, struct field_request how, failure *why)
+{
+	bool is_computed = g_str_equal(why->code, "computed");
+	if (!is_computed && !g_str_equal(why->code, "float") && !g_str_equal(why->code, "entry-value"))
+		return;
+	struct walker walker = { adder->job->target, receiver->site };
+	g_auto(owned_plan_field) typed = { 0 };
+	g_auto(failure) other = { 0 };
+	const char *caveat;
+	how.is_typed = true;
+	if (!field_of_object(&walker, object, &how, &typed, &caveat, &other))
+		return;
+	struct formula formula = { 0 };
+	if (!how.cast.kind && typed.field.type.kind != VALUE_TEXT)
+		formula = definition_find_formula(place_of(adder, receiver), &typed);
+	g_autofree char *text = formula.fetch && is_computed ? formula_format(&formula) : NULL;
+	if (text)
+		failure_set(why, "computed", "is computed as %s, which a probe cannot do", text);
+	if (!why->hint)
+		failure_hint(why, "kp trace can show it.");
+	why->formula = formula;
 }
 
 static bool add_value(struct adder *adder, const struct receiver *receiver,
 		      const struct request *request, const struct object *object, failure *why)
 {
 	struct argument_job *job = adder->job;
+	const struct backend *chosen = job->options->backend;
 	struct walker walker = { job->target, receiver->site };
-	struct fetch_place place = { job->target, receiver->planned->address, receiver->moment,
-				     receiver->site->changes };
-	struct recipe_request how = { request->argument->type, request->argument->user,
-				      job->options };
-	g_auto(recipe) result = { 0 };
-	struct object moved;
-	if (receiver->planned->stack_shift && receiver->planned->role != ROLE_RETURN_INSTRUCTION)
-		object = see_from_call(job->target->arch, receiver->planned->stack_shift, object,
-				       &moved);
-	if (!recipe_of_object(&walker, &place, object, &how, &result, why))
+	struct field_request how = { .cast = request->argument->type,
+				     .user = request->argument->user,
+				     .is_typed = chosen != NULL,
+				     .joins_pieces = chosen && chosen->computes };
+	struct object seen = *object;
+	if (receiver->planned->role != ROLE_RETURN_INSTRUCTION)
+		see_from_call(job->target->arch, receiver->planned->stack_shift, &seen.location);
+	g_auto(owned_plan_field) made = { 0 };
+	const char *caveat = NULL;
+	if (!field_of_object(&walker, &seen, &how, &made, &caveat, why) ||
+	    !offer(adder, receiver, place_of(adder, receiver), request, &made, why)) {
+		if (!chosen)
+			point_to_trace(adder, receiver, &seen, how, why);
 		return false;
-	struct fetch_argument fetch = { (char *)request->name, result.fetch, result.type };
-	if (!check_fits(adder, receiver->planned, &fetch, why))
-		return false;
-	if (result.caveat)
-		probe_plan_note(job->plan, "'%s' %s.", request->expression, result.caveat);
-	if (place.used_file_offset)
-		probe_plan_note(
-			job->plan,
-			"'%s' is read with @+OFFSET, which kernels from 4.20 on misread unless they have a "
-			"recent stable fix. Debian's 6.1 and 6.12 have it.",
-			request->expression);
-	result.meaning.expression = g_strdup(request->expression);
-	result.meaning.is_result = request->is_result;
-	plan_site_add_argument(receiver->planned, &fetch, result.meaning);
-	result.meaning = (struct plan_argument){ 0 };
+	}
+	if (caveat)
+		probe_plan_note(job->plan, "'%s' %s.", request->expression, caveat);
 	job->used_saved |= receiver == &job->saved;
 	return true;
 }
@@ -193,7 +234,7 @@ static unsigned add_variable(struct adder *adder, const struct request *request,
 	const struct local *local = visible_local(&adder->scope, name);
 	if (object.is_local && local && local->is_later && request->is_named && !job->is_return &&
 	    object.location.pieces[0].kind == PIECE_MEMORY &&
-	    object.location.pieces[0].value.base == VALUE_REGISTER)
+	    piece_form(object.location.pieces).base == LINEAR_REGISTER)
 		probe_plan_note(
 			job->plan,
 			"'%s' is declared further down, at line %u, so it has no value yet.", name,
@@ -204,7 +245,7 @@ static unsigned add_variable(struct adder *adder, const struct request *request,
 		return failure_set(why, "not-declared",
 				   "has no value yet: it is declared further down");
 	bool is_static = object.location.pieces[0].kind == PIECE_MEMORY &&
-			 object.location.pieces[0].value.base == VALUE_ADDRESS;
+			 piece_form(object.location.pieces).base >= LINEAR_ADDRESS;
 	if (!job->is_return || !object.is_local || is_static ||
 	    go_find_result(&adder->scope, local, &object))
 		return add_object(adder, &job->main, request, &object, why);
@@ -229,7 +270,6 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 	struct fetch_type type = request->argument->type;
 	if (fetch_type_lacks_size(&type))
 		type.bits = adder->job->target->arch->address_size * 8;
-	g_autofree char *cast = fetch_type_format(&type);
 	const struct argument_job *job = adder->job;
 	g_autoptr(GString) spelled = g_string_new(text);
 	/* Only the kernel's own return probes know $retval. */
@@ -239,24 +279,23 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 			g_strconcat("%", arch_register_name(arch, arch->result_registers[0]), NULL);
 		g_string_replace(spelled, "$retval", result, 0);
 	}
-	struct fetch_argument fetch = { (char *)request->name, spelled->str, cast };
 	bool is_early =
 		job->is_return && !request->is_result && !strstr(text, "$retval") &&
-		(job->options->raw_at_entry || (job->options->unsaved && strstr(text, "$arg")));
-	struct plan_site *planned = is_early ? job->entry.planned : job->main.planned;
-	if (!check_fits(adder, planned, &fetch, why))
-		return false;
-	plan_site_add_argument(planned, &fetch,
-			       (struct plan_argument){ g_strdup(request->expression),
-						       .is_result = request->is_result,
-						       .scale = 1 });
-	return true;
+		(job->options->raw_at_entry || (job->options->backend && strstr(text, "$arg")));
+	const struct receiver *receiver = is_early ? &job->entry : &job->main;
+	struct fetch_place place = place_of(adder, receiver);
+	place.changes = (struct changes){ 0 };
+	g_auto(owned_plan_field) made = { 0 };
+	field_of_fetch(&place, receiver->planned->def, spelled->str, type, &made);
+	return offer(adder, receiver, place, request, &made, why);
 }
 
 static bool add_untyped_result(struct adder *adder, const struct request *request, failure *why)
 {
 	if (request->argument->step_count)
 		return visible_check_known(&adder->scope, why);
+	if (request->argument->is_implied)
+		return failure_set(why, "type", "has no known type, and so may not exist");
 	const struct fetch_type *type = &request->argument->type;
 	return add_raw(adder, request,
 		       type->count || fetch_type_is_string(type) ? "+0($retval)" : "$retval", why);
@@ -326,22 +365,22 @@ static const char *default_name(struct adder *adder, const struct probe_argument
 			member = argument->steps[i].member;
 	if (member)
 		return take_name(adder, member, expression);
-	bool is_plain = job->options->result_name != NULL;
-	if (argument->kind == ARGUMENT_RAW)
-		return is_plain && g_str_equal(argument->base, "$comm")
-			       ? take_name(adder, "comm", "comm")
-			       : NULL;
+	bool is_plain = job->options->backend != NULL;
+	if (argument->kind == ARGUMENT_RAW && !is_plain)
+		return NULL;
 	g_autofree char *cast =
 		argument->step_count || is_plain ? NULL : fetch_type_format(&argument->type);
 	g_autofree char *name = NULL;
-	if (argument->kind != ARGUMENT_RETVAL)
+	if (argument->kind == ARGUMENT_VARIABLE)
 		name = cast ? g_strconcat(argument->base, "_", cast, NULL)
 			    : g_strdup(argument->base);
-	else if (job->options->result_name)
-		name = g_strdup(job->options->result_name);
+	else if (is_plain && argument->kind == ARGUMENT_RETVAL)
+		name = g_strdup(RESULT_NAME);
+	else if (is_plain && g_str_equal(argument->base, "$comm"))
+		name = g_strdup(NAME_COMM);
 	else
-		name = g_strdup_printf("arg%u", (unsigned)(argument - adder->spec->arguments) + 1);
-	return take_name(adder, name, argument->kind == ARGUMENT_RETVAL ? name : expression);
+		name = g_strdup_printf("arg%u", adder->position + 1);
+	return take_name(adder, name, argument->kind == ARGUMENT_VARIABLE ? expression : name);
 }
 
 /* Go's main.count has been read as the variable "main" and a member. */
@@ -408,6 +447,7 @@ void arguments_add(struct argument_job *job, const probe_spec *spec, unsigned *r
 			g_ptr_array_add(names, g_strdup(spec->arguments[i].name));
 	for (unsigned i = 0; i < spec->argument_count; i++) {
 		const struct probe_argument *argument = &spec->arguments[i];
+		adder.position = i;
 		read[i] += stands_for_many(argument) ? add_all(&adder, argument)
 						     : add_named(&adder, argument);
 	}

@@ -1,7 +1,6 @@
 /* Turns the arguments of a request into those of one site's definition. */
 #pragma once
 
-#include "probe/plan/fetch_text.h"
 #include "probe/plan/plan.h"
 
 /* A definition that takes arguments. */

@@ -119,26 +119,11 @@ static void number_repeats(const probe_plan *plan, const struct plan_options *op
 		if (site->condition.reg || site->is_shared ||
 		    (site->role != ROLE_INSIDE && !(is_inlined_entry && options->conditions)))
 			continue;
-		char *definition = probe_def_format(site->def);
+		char *definition = plan_site_identify(site);
 		site->condition.repeat = GPOINTER_TO_UINT(g_hash_table_lookup(counts, definition));
 		g_hash_table_insert(counts, definition,
 				    GUINT_TO_POINTER(site->condition.repeat + 1));
 	}
-}
-
-/* To each site of the events that have a condition somewhere. */
-static void add_condition_fields(const probe_plan *plan)
-{
-	g_autoptr(GHashTable) events = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < plan->sites->len; i++) {
-		const struct plan_site *site = plan->sites->pdata[i];
-		if (site->condition.reg || site->condition.repeat)
-			g_hash_table_add(events, site->def->event);
-	}
-	for (guint i = 0; i < plan->sites->len; i++)
-		if (g_hash_table_contains(events,
-					  ((struct plan_site *)plan->sites->pdata[i])->def->event))
-			plan_site_add_condition(plan->sites->pdata[i]);
 }
 
 static bool check_strict(const probe_plan *plan, GError **error)
@@ -163,7 +148,7 @@ static void drop_repeats(probe_plan *plan)
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; i < plan->sites->len && plan->sites->len > 1;) {
 		const struct plan_site *site = plan->sites->pdata[i];
-		if (g_hash_table_add(seen, probe_def_format(site->def))) {
+		if (g_hash_table_add(seen, plan_site_identify(site))) {
 			i++;
 			continue;
 		}
@@ -216,7 +201,8 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 			debug_info_shed_pages(opened->debug);
 	}
 	number_repeats(*plan, options);
-	add_condition_fields(*plan);
+	if (!options->backend)
+		probe_plan_add_conditions(*plan);
 	drop_repeats(*plan);
 	const GError *damage = opened->debug ? debug_info_damage(opened->debug) : NULL;
 	if (damage)
@@ -247,7 +233,7 @@ bool probe_plan_try(target *opened, const probe_spec *spec, const struct plan_op
 {
 	*plan = NULL;
 	if (spec->point.kind == POINT_MARKER) {
-		*plan = marker_plan_new(opened, spec, error);
+		*plan = marker_plan_new(opened, spec, options, error);
 		if (!*plan || !check_has_sites(*plan, error) ||
 		    !check_marker_arguments(*plan, spec, error))
 			return false;

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "code/exits.h"
-#include "code/references.h"
 #include "elf/disassembler.h"
 #include "probe/plan/arguments.h"
 #include "probe/resolve/folded_calls.h"
@@ -250,23 +249,6 @@ static bool has_only_its_thunk(const struct wanted *function, const GArray *call
 	return function->address != function->body.address && count == 1;
 }
 
-/* Whether any bytes could jump to the entry, which spares decoding nearly every function. */
-static bool may_start_loop(target *opened, const struct site *entry)
-{
-	/* A kernel's functions start with ftrace's call, to which nothing jumps. */
-	if (!target_is_program(opened))
-		return false;
-	g_autoptr(GArray) pieces = target_pieces(opened, entry);
-	g_autoptr(GArray) jumps = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	struct code extent = function_map_extent(opened->functions, entry->address);
-	if (!pieces->len)
-		g_array_append_val(pieces, extent);
-	for (guint i = 0; i < pieces->len; i++)
-		references_find_jumps(&g_array_index(pieces, struct code, i),
-				      (struct address_span){ entry->address, 1 }, jumps);
-	return jumps->len;
-}
-
 static bool tell_calls_apart(const struct wanted *function, const GArray *calls, arrivals *found,
 			     failure *why)
 {
@@ -282,7 +264,7 @@ static bool tell_calls_apart(const struct wanted *function, const GArray *calls,
 	    incoming_calls_are_all(planner->target, &function->body))
 		return place_at_calls(function, calls, found, why);
 	if (folded_has_twins(function->folded, function->address) ||
-	    may_start_loop(planner->target, &function->body))
+	    site_may_start_loop(planner->target, &function->body))
 		return failure_set(why, "shared",
 				   "it may be called through a pointer, or from another file");
 	if (!planner->options->follows)
@@ -318,7 +300,7 @@ static GArray *find_loops(const struct planner *planner, const struct site *entr
 {
 	const struct probe_point *point = &planner->spec->point;
 	bool names_instruction = point->kind == POINT_ADDRESS || point->position == POSITION_OFFSET;
-	g_autoptr(graph) flow = !names_instruction && may_start_loop(planner->target, entry)
+	g_autoptr(graph) flow = !names_instruction && site_may_start_loop(planner->target, entry)
 					? target_graph(planner->target, entry, NULL)
 					: NULL;
 	return flow ? exits_find_loops(flow, NULL)
@@ -448,6 +430,11 @@ struct plan_site *arrival_place(struct planner *planner, const struct arrival *p
 	planned->is_at_call = place->address != place->site.address;
 	planned->stack_shift = place->stack_shift;
 	planned->step = place->step;
+	if (planned->is_at_call || place->step) {
+		const struct arch *arch = planner->target->arch;
+		planned->frame = expr_register(arch->stack_pointer, arch->stack_arguments_offset);
+		planned->can_save_entry = false;
+	}
 	if (place->step) {
 		g_autofree char *purpose =
 			g_strdup_printf("entry %" G_GINT64_MODIFIER "x", place->site.address);

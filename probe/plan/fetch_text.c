@@ -4,21 +4,35 @@
 
 static int64_t signed_offset(const struct fetch_place *place, uint64_t offset)
 {
-	return place->target->arch->address_size == 4 ? (int32_t)offset : (int64_t)offset;
+	return place->arch->address_size == 4 ? (int32_t)offset : (int64_t)offset;
 }
 
-static char *refuse_changed(failure *why)
+bool fetch_refuse_changed(failure *why)
 {
-	failure_set(why, "moved",
-		    "may still change: the probe has to sit before the line, to see no other path");
-	return NULL;
+	return failure_set(
+		why, "moved",
+		"may still change: the probe has to sit before the line, to see no other path");
+}
+
+bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct linear *form,
+		     failure *why)
+{
+	*form = linear_of(tree, place->arch->address_size);
+	if (linear_is_valid(form))
+		return true;
+	enum absence absence = form->base == LINEAR_TOO_DEEP ? ABSENCE_TOO_DEEP : ABSENCE_COMPUTED;
+	return failure_set_absence(
+		why, expr_has(tree, EXPR_ENTRY_REGISTER) ? ABSENCE_ENTRY_VALUE : absence, place->arch);
 }
 
 static char *register_text(const struct fetch_place *place, unsigned reg, failure *why)
 {
-	const struct arch *arch = place->target->arch;
-	if (reg != arch->instruction_pointer && place->changes.registers >> reg & 1)
-		return refuse_changed(why);
+	const struct arch *arch = place->arch;
+	if (reg != arch->instruction_pointer && reg < arch->register_count &&
+	    place->changes.registers >> reg & 1) {
+		fetch_refuse_changed(why);
+		return NULL;
+	}
 	if (place->moment == MOMENT_RETURN && reg == arch->result_registers[0])
 		return g_strdup("$retval");
 	if (place->moment != MOMENT_SAVED_ENTRY)
@@ -37,7 +51,7 @@ static bool is_at_fixed_address(const target *opened)
 
 static char *program_data_text(struct fetch_place *place, uint64_t address)
 {
-	const struct arch *arch = place->target->arch;
+	const struct arch *arch = place->arch;
 	if (is_at_fixed_address(place->target))
 		return g_strdup_printf("@0x%" PRIx64, address);
 	if (place->moment == MOMENT_PROBE)
@@ -58,48 +72,64 @@ static bool is_freed_data(target *opened, const struct elf_section *section, uin
 	       kernel_text_phase(opened->text, probe) != KERNEL_PHASE_INIT;
 }
 
-static char *data_text(struct fetch_place *place, uint64_t address, failure *why)
+bool fetch_check_data(const struct fetch_place *place, uint64_t address, failure *why)
 {
 	target *opened = place->target;
-	if (place->external)
-		return address ? g_strdup_printf("@%s%+" PRId64, place->external, (int64_t)address)
-			       : g_strconcat("@", place->external, NULL);
 	const image *found = opened->image;
 	const struct elf_section *section =
 		elf_file_section_at(found->debug ? found->debug : found->code, address);
-	g_autofree char *symbol = NULL;
 	if (opened->text && kernel_text_is_per_cpu(opened->text, address))
-		failure_set(why, "per-cpu", "is per-CPU, and probes cannot find a CPU's copy");
-	else if (!section) /* The linker threw it away, or it is in another file. */
-		failure_set_absence(why, ABSENCE_OPTIMIZED_OUT, opened->arch);
-	else if (target_is_program(opened))
-		return program_data_text(place, address);
-	else if (is_freed_data(opened, section, place->address))
-		failure_set(why, "freed", "is init data, which the kernel frees after use");
-	else if (!(symbol = target_data_symbol(opened, address)))
-		failure_set(why, "no-symbol",
-			    "has no symbol near it that the kernel could not mistake");
-	return symbol ? g_strconcat("@", symbol, NULL) : NULL;
+		return failure_set(why, "per-cpu", "is per-CPU, and probes cannot find a CPU's copy");
+	if (!section) /* The linker threw it away, or it is in another file. */
+		return failure_set_absence(why, ABSENCE_OPTIMIZED_OUT, opened->arch);
+	return target_is_program(opened) || !is_freed_data(opened, section, place->address) ||
+	       failure_set(why, "freed", "is init data, which the kernel frees after use");
 }
 
-char *fetch_text_of_memory(struct fetch_place *place, const struct value *address, bool user,
-			   failure *why)
+static char *symbol_text(const char *symbol, uint64_t offset)
+{
+	return offset ? g_strdup_printf("@%s%+" PRId64, symbol, (int64_t)offset)
+		      : g_strconcat("@", symbol, NULL);
+}
+
+static char *data_text(struct fetch_place *place, uint64_t address, failure *why)
+{
+	if (!fetch_check_data(place, address, why))
+		return NULL;
+	if (target_is_program(place->target))
+		return program_data_text(place, address);
+	uint64_t offset;
+	const char *symbol = target_data_anchor(place->target, address, true, &offset);
+	if (!symbol)
+		failure_set(why, "no-symbol",
+			    "has no symbol near it that the kernel could not mistake");
+	return symbol ? symbol_text(symbol, offset) : NULL;
+}
+
+static bool check_memory(const struct fetch_place *place, const struct linear *address, failure *why)
 {
 	if (place->changes.memory)
-		return refuse_changed(why);
-	if (address->loads && place->target->arch->address_size < sizeof(long)) {
-		failure_set(
-			why, "pointer-width",
-			"is behind a 32-bit pointer in memory, and a 64-bit kernel loads 64 bits of it");
+		return fetch_refuse_changed(why);
+	return !address->loads || place->arch->address_size >= sizeof(long) ||
+	       failure_set(
+		       why, "pointer-width",
+		       "is behind a 32-bit pointer in memory, and a 64-bit kernel loads 64 bits of it");
+}
+
+static char *memory_text(struct fetch_place *place, const struct linear *address, bool user,
+			 failure *why)
+{
+	if (!check_memory(place, address, why))
 		return NULL;
-	}
 	uint64_t offset = address->offsets[address->loads];
-	if (!address->loads && address->base == VALUE_ADDRESS)
+	if (!address->loads && address->base == LINEAR_ADDRESS)
 		return data_text(place, offset, why);
-	if (!address->loads && address->base == VALUE_CONSTANT)
+	if (!address->loads && address->base == LINEAR_SYMBOL)
+		return symbol_text(address->symbol, offset);
+	if (!address->loads && address->base == LINEAR_CONSTANT)
 		return g_strdup_printf("@0x%" PRIx64, offset);
 	if (signed_offset(place, offset) != (int32_t)offset) {
-		failure_set_absence(why, ABSENCE_COMPUTED, place->target->arch);
+		failure_set_absence(why, ABSENCE_COMPUTED, place->arch);
 		return NULL;
 	}
 	uint64_t unused;
@@ -110,24 +140,37 @@ char *fetch_text_of_memory(struct fetch_place *place, const struct value *addres
 		     : NULL;
 }
 
-char *fetch_text_of_base(struct fetch_place *place, const struct value *value, uint64_t *shortfall,
+char *fetch_text_of_memory(struct fetch_place *place, const expr *address, bool user, failure *why)
+{
+	struct linear form;
+	if (!fetch_find_form(place, address, &form, why))
+		return NULL;
+	if (linear_is_address(&form, place->arch->address_size))
+		return memory_text(place, &form, user, why);
+	failure_set_absence(why, ABSENCE_COMPUTED, place->arch);
+	return NULL;
+}
+
+char *fetch_text_of_base(struct fetch_place *place, const struct linear *form, uint64_t *shortfall,
 			 failure *why)
 {
 	*shortfall = 0;
-	if (value->loads) {
-		struct value address = *value;
+	if (form->loads) {
+		struct linear address = *form;
 		address.loads--;
-		return fetch_text_of_memory(place, &address, false, why);
+		return memory_text(place, &address, false, why);
 	}
-	if (value->base == VALUE_REGISTER)
-		return register_text(place, value->reg, why);
-	if (value->base == VALUE_CONSTANT || is_at_fixed_address(place->target))
+	if (form->base == LINEAR_REGISTER)
+		return register_text(place, form->reg, why);
+	if (form->base == LINEAR_CONSTANT ||
+	    (form->base == LINEAR_ADDRESS && is_at_fixed_address(place->target)))
 		return g_strdup("\\0");
-	if (!target_is_program(place->target) || place->moment != MOMENT_PROBE) {
+	if (form->base == LINEAR_SYMBOL || !target_is_program(place->target) ||
+	    place->moment != MOMENT_PROBE) {
 		failure_set(why, "computed",
 			    "is the address of a global, and a probe can only read what is there");
 		return NULL;
 	}
 	*shortfall = -place->address;
-	return register_text(place, place->target->arch->instruction_pointer, why);
+	return register_text(place, place->arch->instruction_pointer, why);
 }

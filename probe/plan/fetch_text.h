@@ -1,31 +1,25 @@
-/* Says a symbolic value in tracefs's fetch syntax, or why that cannot be done. */
+/* Says an expr in tracefs's fetch syntax, or why that cannot be done. */
 #pragma once
 
-#include "probe/variables/object.h"
-
-/* Which moment's registers a fetch sees. */
-enum moment {
-	MOMENT_PROBE,
-	MOMENT_RETURN,	    /* A return probe's. */
-	MOMENT_SAVED_ENTRY, /* The argument registers that a return probe saved at the entry. */
-};
-
-struct fetch_place {
-	target *target;
-	uint64_t address;
-	enum moment moment;
-	struct changes changes; /* A fetch must read none of it; see struct site. */
-	const char *external;	/* As in struct object. */
-	bool used_file_offset;	/* Set when a fetch has @+OFF in it. */
-};
+#include "probe/plan/field.h"
+#include "value/linear.h"
 
 /* The code that a failure has if the entry saved nothing to read the value from. */
 #define FAILURE_NOT_SAVED "not-saved"
 
+/* False, with the reason, if @tree has no linear form. */
+bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct linear *form,
+		     failure *why);
+
 /* The memory at @address, in user space if @user. */
-char *fetch_text_of_memory(struct fetch_place *place, const struct value *address, bool user,
-			   failure *why);
-/* @value without its scale and last offset. For a link-time address, sets *@shortfall to the rest.
+char *fetch_text_of_memory(struct fetch_place *place, const expr *address, bool user, failure *why);
+/*
+ * @form without its scale and last offset. For a link-time address, sets *@shortfall to the rest.
  */
-char *fetch_text_of_base(struct fetch_place *place, const struct value *value, uint64_t *shortfall,
+char *fetch_text_of_base(struct fetch_place *place, const struct linear *form, uint64_t *shortfall,
 			 failure *why);
+
+/* Fails if the variable at the link-time @address cannot be read from @place by any backend. */
+bool fetch_check_data(const struct fetch_place *place, uint64_t address, failure *why);
+/* Always false: a probe that sits before its line would read something that is still to change. */
+bool fetch_refuse_changed(failure *why);

@@ -105,7 +105,7 @@ static void locate_site(target *opened, struct plan_site *site)
 }
 
 static struct plan_site *site_new(target *opened, const struct sdt_note *note,
-				  const probe_spec *spec)
+				  const probe_spec *spec, const struct backend *chosen)
 {
 	g_autoptr(GError) why = NULL;
 	g_autoptr(GArray) operands =
@@ -123,17 +123,18 @@ static struct plan_site *site_new(target *opened, const struct sdt_note *note,
 		def->group = (g_free(def->group), g_strdup(spec->group));
 	if (spec->event)
 		def->event = (g_free(def->event), g_strdup(spec->event));
+	struct marker_job job = { opened, chosen, site, operands };
 	if (!spec->argument_count)
-		marker_argument_add(opened, site, operands,
+		marker_argument_add(&job,
 				    &(struct probe_argument){ .kind = ARGUMENT_PARAMS });
 	for (unsigned i = 0; i < spec->argument_count; i++)
-		marker_argument_add(opened, site, operands, &spec->arguments[i]);
+		marker_argument_add(&job, &spec->arguments[i]);
 	return site;
 }
 
 struct plan_site *marker_site_new(target *opened, const struct sdt_note *note)
 {
-	return site_new(opened, note, &(probe_spec){ 0 });
+	return site_new(opened, note, &(probe_spec){ 0 }, NULL);
 }
 
 static void fail_unknown(const target *opened, const struct probe_marker *marker,
@@ -181,7 +182,7 @@ static bool misses_python_calls(const target *opened, const struct sdt_note *not
 	return reader_uint(&reader, 4) >> 16 == (3 << 8 | 11);
 }
 
-probe_plan *marker_plan_new(target *opened, const probe_spec *spec, GError **error)
+probe_plan *marker_plan_new(target *opened, const probe_spec *spec, const struct plan_options *options, GError **error)
 {
 	const struct probe_marker *marker = &spec->point.marker;
 	for (unsigned i = 0; i < spec->argument_count; i++)
@@ -196,7 +197,7 @@ probe_plan *marker_plan_new(target *opened, const probe_spec *spec, GError **err
 		const struct sdt_note *note = note_at(notes, i);
 		if (!marker_matches(marker, note))
 			continue;
-		probe_plan_add(plan, site_new(opened, note, spec));
+		probe_plan_add(plan, site_new(opened, note, spec, options->backend));
 		if (misses_python_calls(opened, note))
 			probe_plan_note(plan,
 					"%%python:function__entry: Python 3.11 skips it for most "

@@ -1,5 +1,8 @@
 #include "probe/plan/marker_argument.h"
 
+#include "probe/plan/definition.h"
+#include "probe/plan/raw_field.h"
+
 #include "base/error.h"
 #include "tracefs/check.h"
 
@@ -39,17 +42,28 @@ static void omit(struct plan_site *site, const char *expression, const char *cod
 	plan_site_omit(site, expression, code, reason);
 }
 
-static void add(const target *opened, struct plan_site *site, const struct fetch_argument *fetch,
-		const char *expression, struct plan_argument meaning)
+static struct fetch_place place_of(const struct marker_job *job)
 {
-	g_autoptr(GError) why = NULL;
-	if (!probe_def_check_argument(site->def, fetch, &opened->features, &why)) {
-		omit(site, expression, "refused", why);
+	return (struct fetch_place){ .target = job->target,
+				     .arch = job->target->arch,
+				     .address = job->site->address };
+}
+
+static void add(const struct marker_job *job, const char *name, const char *expression,
+		struct plan_field *made)
+{
+	struct fetch_place place = place_of(job);
+	g_auto(failure) why = { 0 };
+	made->field.name = g_strdup(name);
+	made->field.expression = g_strdup(expression);
+	made->argument = job->site->fields->len + job->site->omissions->len;
+	if (backend_add_field(job->backend ? job->backend : &definition_backend,
+			      &(struct field_job){ &place, job->site }, made, &why))
 		return;
-	}
-	meaning.expression = g_strdup(expression);
-	meaning.scale = 1;
-	plan_site_add_argument(site, fetch, meaning);
+	const char *detail = strstr(why.reason, ": ");
+	g_autofree char *reason = g_strconcat("cannot be fetched", detail ? detail : ": it ",
+					      detail ? NULL : why.reason, NULL);
+	plan_site_omit(job->site, expression, "refused", reason);
 }
 
 static bool is_in_memory(const struct sdt_operand *operand)
@@ -80,67 +94,84 @@ static bool check_cast(const target *opened, const struct sdt_operand *operand,
 			 "a 64-bit kernel cannot follow a 32-bit pointer that is in memory");
 }
 
-static struct plan_argument meaning_of(const struct sdt_operand *operand,
-				       const struct fetch_type *cast)
+static struct storage find_storage(const target *opened, const struct sdt_operand *operand)
 {
-	if (fetch_type_is_string(cast) && !cast->count)
-		return (struct plan_argument){ .kind = VALUE_KIND_STRING };
-	if (cast->kind != FETCH_TYPE_NONE)
-		return (struct plan_argument){ .kind = VALUE_KIND_RAW };
-	return (struct plan_argument){
-		.kind = operand->is_float && operand->size >= sizeof(float) ? VALUE_KIND_FLOAT
-									    : VALUE_KIND_INTEGER,
-		.is_signed = operand->is_signed && !operand->is_float,
-		.bits = operand->size * 8,
-	};
+	struct storage stored = { .in_memory = is_in_memory(operand),
+				  .bit_skip = operand->kind == SDT_HIGH_BYTE ? CHAR_BIT : 0,
+				  .bits = operand->kind == SDT_HIGH_BYTE ? CHAR_BIT : operand->size * CHAR_BIT,
+				  .is_signed = operand->is_signed && !operand->is_float };
+	uint64_t displacement;
+	unsigned reg;
+	sdt_operand_displacement(operand, opened->symbols, &displacement, NULL);
+	if (operand->base && arch_find_register(opened->arch, operand->base, &reg))
+		stored.at = expr_register(reg, displacement);
+	else
+		stored.at = expr_leaf(operand->kind == SDT_SYMBOL ? EXPR_LINK_ADDRESS : EXPR_CONSTANT,
+				      displacement);
+	return stored;
 }
 
-static void add_operand(const target *opened, struct plan_site *site, const GArray *operands,
-			unsigned number, const struct probe_argument *argument)
+/* @fetch is how tracefs spells the operand. */
+static void make_field(const target *opened, const struct sdt_operand *operand, const char *fetch,
+		       struct fetch_type cast, struct plan_field *made)
 {
-	g_autofree char *expression = g_strdup_printf("arg%u", number);
-	if (number > operands->len) {
-		g_autofree char *reason =
-			g_strdup_printf("does not exist: the marker has %u", operands->len);
-		plan_site_omit(site, expression, "unknown", reason);
+	struct storage stored = find_storage(opened, operand);
+	if (operand->kind == SDT_CONSTANT && cast.kind)
+		stored.bits = 0;
+	made->value = storage_value(&stored, SPACE_DEFAULT);
+	made->fetch = cast_follows(&cast) ? g_strdup_printf("+0(%s)", fetch) : g_strdup(fetch);
+	made->fetch_type = cast;
+	if (cast.kind) {
+		plan_field_apply_fetch_type(made, opened->arch->address_size, true);
 		return;
 	}
+	fetch_type_parse(sdt_operand_type(operand), &made->fetch_type, NULL);
+	bool is_float = operand->is_float && operand->size >= sizeof(float);
+	made->field.type = (struct value_type){ is_float ? VALUE_FLOAT : VALUE_INTEGER, stored.bits,
+						stored.is_signed };
+}
 
+static void add_operand(const struct marker_job *job, unsigned number,
+			const struct probe_argument *argument)
+{
+	const target *opened = job->target;
+	g_autofree char *expression = g_strdup_printf("arg%u", number);
+	if (number > job->operands->len) {
+		g_autofree char *reason =
+			g_strdup_printf("does not exist: the marker has %u", job->operands->len);
+		plan_site_omit(job->site, expression, "unknown", reason);
+		return;
+	}
 	const struct sdt_operand *operand =
-		&g_array_index(operands, struct sdt_operand, number - 1);
+		&g_array_index(job->operands, struct sdt_operand, number - 1);
 	struct fetch_type cast = argument->type;
 	g_autoptr(GError) why = NULL;
-	g_autofree char *value = sdt_operand_fetch(operand, opened->arch->machine, opened->symbols,
-						   site->address, &why);
-	if (!value || !check_cast(opened, operand, &cast, &why)) {
-		omit(site, expression, value ? "cast" : "operand", why);
+	g_autofree char *fetch = sdt_operand_fetch(operand, opened->arch->machine, opened->symbols,
+						   job->site->address, &why);
+	if (!fetch || !check_cast(opened, operand, &cast, &why)) {
+		omit(job->site, expression, fetch ? "cast" : "operand", why);
 		return;
 	}
-
 	if (fetch_type_lacks_size(&cast))
-		cast.bits = operand->size * 8;
-	g_autofree char *type = fetch_type_format(&cast);
-	g_autofree char *followed = g_strdup_printf("+0(%s)", value);
-	struct fetch_argument fetch = { argument->name ? argument->name : expression,
-					cast_follows(&cast) ? followed : value,
-					type ? type : (char *)sdt_operand_type(operand) };
-	add(opened, site, &fetch, expression, meaning_of(operand, &cast));
+		cast.bits = operand->size * CHAR_BIT;
+	g_auto(owned_plan_field) made = { 0 };
+	make_field(opened, operand, fetch, cast, &made);
+	add(job, argument->name ? argument->name : expression, expression, &made);
 }
 
-void marker_argument_add(const target *opened, struct plan_site *site, const GArray *operands,
-			 const struct probe_argument *argument)
+void marker_argument_add(const struct marker_job *job, const struct probe_argument *argument)
 {
 	if (argument->kind == ARGUMENT_PARAMS || argument->kind == ARGUMENT_VARS) {
-		for (guint i = 0; i < operands->len; i++)
-			add_operand(opened, site, operands, i + 1, argument);
+		for (guint i = 0; i < job->operands->len; i++)
+			add_operand(job, i + 1, argument);
 	} else if (marker_argument_number(argument)) {
-		add_operand(opened, site, operands, marker_argument_number(argument), argument);
+		add_operand(job, marker_argument_number(argument), argument);
 	} else {
-		g_autofree char *type = fetch_type_format(&argument->type);
 		/* The kernel's default name, argN, would pass it off as one of the marker's. */
-		g_autofree char *name = g_strdup_printf("raw%u", site->def->arguments->len + 1);
-		struct fetch_argument fetch = { argument->name ? argument->name : name,
-						argument->base, type };
-		add(opened, site, &fetch, argument->base, (struct plan_argument){ 0 });
+		g_autofree char *name = g_strdup_printf("raw%u", job->site->fields->len + 1);
+		struct fetch_place place = place_of(job);
+		g_auto(owned_plan_field) made = { 0 };
+		field_of_fetch(&place, job->site->def, argument->base, argument->type, &made);
+		add(job, argument->name ? argument->name : name, argument->base, &made);
 	}
 }

@@ -6,6 +6,12 @@
 
 /* Whether a marker can have @argument at all: argN, $argN, $params, $vars or a raw fetch. */
 bool marker_argument_check(const struct probe_argument *argument, GError **error);
-/* Adds @argument to @site, or an omission that says why not. @operands are those of its note. */
-void marker_argument_add(const target *opened, struct plan_site *site, const GArray *operands,
-			 const struct probe_argument *argument);
+struct marker_job {
+	target *target;
+	const struct backend *backend; /* NULL for a plain definition. */
+	struct plan_site *site;
+	const GArray *operands; /* struct sdt_operand */
+};
+
+/* Adds to the site the fields that @argument stands for, or omissions that say why not. */
+void marker_argument_add(const struct marker_job *job, const struct probe_argument *argument);

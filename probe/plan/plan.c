@@ -12,21 +12,6 @@ static void clear_call(void *data)
 	g_free(call->path);
 }
 
-static void clear_argument(void *data)
-{
-	struct plan_argument *argument = data;
-	g_free(argument->expression);
-	g_free(argument->type_name);
-	g_clear_pointer(&argument->enumerators, g_array_unref);
-}
-
-void formula_clear(struct formula *formula)
-{
-	g_free(formula->fetch);
-	g_free(formula->type);
-	*formula = (struct formula){ 0 };
-}
-
 static void clear_omission(void *data)
 {
 	struct omission *omission = data;
@@ -43,25 +28,13 @@ static GArray *array_of(guint size, GDestroyNotify clear)
 	return array;
 }
 
-/* For the arguments of its definition that have no meaning yet. */
-static void add_raw_meanings(struct plan_site *site)
-{
-	for (guint i = site->arguments->len; i < site->def->arguments->len; i++) {
-		struct plan_argument raw = { g_strdup(probe_def_argument(site->def, i)->fetch),
-					     .scale = 1 };
-		g_array_append_val(site->arguments, raw);
-	}
-}
-
 struct plan_site *plan_site_new(probe_def *def, enum site_role role, uint64_t address)
 {
 	struct plan_site *site = g_new(struct plan_site, 1);
-	*site = (struct plan_site){ def, role, address, address, UINT32_MAX, .relative_line = -1 };
+	*site = (struct plan_site){ def, role, address, address, .view = UINT32_MAX, .relative_line = -1 };
 	site->inlined = array_of(sizeof(struct inlined_call), clear_call);
-	site->arguments = array_of(sizeof(struct plan_argument), clear_argument);
+	site->fields = array_of(sizeof(struct plan_field), (GDestroyNotify)plan_field_clear);
 	site->omissions = array_of(sizeof(struct omission), clear_omission);
-	if (def)
-		add_raw_meanings(site);
 	return site;
 }
 
@@ -75,16 +48,9 @@ void plan_site_free(struct plan_site *site)
 	g_free(site->callee);
 	g_free(site->path);
 	g_array_unref(site->inlined);
-	g_array_unref(site->arguments);
+	g_array_unref(site->fields);
 	g_array_unref(site->omissions);
 	g_free(site);
-}
-
-void plan_site_add_argument(struct plan_site *site, const struct fetch_argument *fetch,
-			    struct plan_argument meaning)
-{
-	probe_def_add_argument(site->def, fetch->name, fetch->fetch, fetch->type);
-	g_array_append_val(site->arguments, meaning);
 }
 
 struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code,
@@ -101,16 +67,27 @@ bool plan_site_ends_call(const struct plan_site *site)
 	       site->role == ROLE_TAIL_CALL;
 }
 
-void plan_site_add_condition(struct plan_site *site)
+char *plan_site_identify(const struct plan_site *site)
 {
-	site_condition_add(site->def, &site->condition);
-	add_raw_meanings(site);
+	g_autofree char *definition = probe_def_format(site->def);
+	GString *text = g_string_new(definition);
+	if (site->def->arguments->len)
+		return g_string_free(text, FALSE);
+	const struct condition *condition = &site->condition;
+	g_string_append_printf(text, " %s %u %u %d %u", condition->reg ? condition->reg : "",
+			       condition->test, condition->repeat, site->step, site->chain);
+	for (guint i = 0; i < site->fields->len; i++) {
+		const struct plan_field *read = plan_site_field(site, i);
+		g_string_append_printf(text, " %s=%p%s", read->field.name, (const void *)read->value,
+				       read->fetch ? read->fetch : "");
+	}
+	return g_string_free(text, FALSE);
 }
 
 void plan_site_drop_arguments(struct plan_site *site)
 {
 	g_array_set_size(site->def->arguments, 0);
-	g_array_set_size(site->arguments, 0);
+	g_array_set_size(site->fields, 0);
 }
 
 char *plan_site_describe(const struct plan_site *site)
@@ -174,6 +151,22 @@ void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs)
 		g_ptr_array_add(
 			defs,
 			probe_def_copy(((const struct plan_site *)plan->sites->pdata[i])->def));
+}
+
+/* All the sites of an event need them if one does. */
+void probe_plan_add_conditions(const probe_plan *plan)
+{
+	g_autoptr(GHashTable) events = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const struct plan_site *site = plan->sites->pdata[i];
+		if (site->condition.reg || site->condition.repeat)
+			g_hash_table_add(events, site->def->event);
+	}
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const struct plan_site *site = plan->sites->pdata[i];
+		if (g_hash_table_contains(events, site->def->event))
+			site_condition_add(site->def, &site->condition);
+	}
 }
 
 bool probe_plan_has_steps(const probe_plan *plan)

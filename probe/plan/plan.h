@@ -3,7 +3,7 @@
 
 #include "code/call_step.h"
 #include "code/condition.h"
-#include "probe/resolve/target.h"
+#include "probe/plan/field.h"
 #include "probe/spec/spec.h"
 
 /* Follows the name of a place in kp's own output. The name of its event has __shared. */
@@ -26,54 +26,14 @@ struct plan_options {
 	bool conditions; /* Only kp reads the events, so a site may count only if a test holds. */
 	bool follows;	 /* The caller also applies the steps of code/call_step.h. */
 
-	/* For callers that read the events themselves. */
-	bool computed; /* Record what a value can be computed from; see `scale` and `addend`. */
-	bool strings;  /* Read a `char *` without a cast as a string. */
+	/* Who reads the values; NULL for plain definitions. See probe/plan/backend.h. */
+	const struct backend *backend;
 	bool entries;  /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
-	bool unsaved;  /* The parameters of a return are never left to the kernel to save. */
 	bool raw_at_entry;	 /* A return reads raw fetches at its entry, but for $retval. */
-	const char *result_name; /* For $retval, in place of perf's argN; and casts add no _TYPE. */
 };
 
-enum plan_kind {
-	VALUE_KIND_RAW, /* Typed as a fetch, or cast: the definition's type says it all. */
-	VALUE_KIND_INTEGER,
-	VALUE_KIND_BOOLEAN,
-	VALUE_KIND_CHARACTER,
-	VALUE_KIND_ENUM,
-	VALUE_KIND_POINTER,
-	VALUE_KIND_FLOAT, /* The bits of a float or double. */
-	VALUE_KIND_STRING,
-	VALUE_KIND_ARRAY,
-};
-
-/*
- * What one argument of a definition means. A number is `recorded * scale + addend`, cut to `bits`
- * and sign-extended if `is_signed`. Without the option `computed`, scale is 1 and addend 0.
- */
-struct plan_argument {
-	char *expression; /* "sk->sk_err", "$retval", or the raw fetch. */
-	char *type_name;  /* NULL if unknown. */
-	enum plan_kind kind;
-	bool is_signed;
-	bool is_result; /* $retval, or part of it. */
-	unsigned bits;
-	uint64_t scale;
-	uint64_t addend;
-	GArray *enumerators; /* struct type_enumerator, whose names the target owns; or NULL. */
-};
-
-/* How kp trace would get a value that tracefs cannot: see struct plan_argument. */
-struct formula {
-	char *fetch; /* NULL if there is no way. */
-	char *type;
-	uint64_t scale;
-	uint64_t addend;
-	unsigned bits;
-	bool is_signed;
-};
-
-void formula_clear(struct formula *formula);
+/* What a temporary probe calls $retval, in place of perf's argN. */
+#define RESULT_NAME "ret"
 
 struct omission {
 	char *expression; /* NULL if the whole site is left out. */
@@ -106,6 +66,11 @@ struct plan_site {
 	uint64_t function_address; /* Of the out-of-line function. Pairs entries with returns. */
 	uint64_t values_at; /* Where the variables were looked up, if the probe sits beside that; or
 			       0. */
+	/* The function's entry is known, is compiled code, and is passed once for each call. */
+	bool can_save_entry;
+	/* The canonical frame address, which is the same throughout a call. NULL if it is unknown.
+	 * At a call, it is still to be lowered by `stack_shift`. */
+	const expr *frame;
 	uint32_t view;	    /* GCC's location view, or UINT32_MAX. */
 	struct condition condition;
 	bool is_shared;
@@ -122,7 +87,7 @@ struct plan_site {
 	unsigned line;
 	int relative_line; /* From the function's declaration; -1 if unknown. */
 	GArray *inlined;   /* struct inlined_call, innermost first. */
-	GArray *arguments; /* struct plan_argument, one for each argument of `def`. */
+	GArray *fields; /* struct plan_field. Of a plain definition, its first arguments. */
 	GArray *omissions; /* struct omission */
 };
 
@@ -146,6 +111,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_plan, probe_plan_free)
 
 /* Appends a copy of each definition to @defs, from probe_def_array_new(). */
 void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs);
+/* For plain definitions: the arguments by which conditions are tested. See events/site_condition.h. */
+void probe_plan_add_conditions(const probe_plan *plan);
 bool probe_plan_has_steps(const probe_plan *plan);
 /* The notes, and a sentence for each kind of omission. The array frees them. */
 GPtrArray *probe_plan_warnings(const probe_plan *plan);
@@ -155,19 +122,21 @@ probe_plan *probe_plan_new_empty(void);
 void probe_plan_note(probe_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Takes @site, and files it by whether it has a definition. */
 void probe_plan_add(probe_plan *plan, struct plan_site *site);
-/* Takes @def, which may be NULL, and gives each argument that it has a VALUE_KIND_RAW. */
+/* Takes @def, which may be NULL. */
 struct plan_site *plan_site_new(probe_def *def, enum site_role role, uint64_t address);
 void plan_site_free(struct plan_site *site);
-/* Copies @fetch and takes what @meaning holds. */
-void plan_site_add_argument(struct plan_site *site, const struct fetch_argument *fetch,
-			    struct plan_argument meaning);
 struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code,
 				const char *reason);
 /* Whether its hits end a call, in one way or another. */
 bool plan_site_ends_call(const struct plan_site *site);
-/* Adds the arguments by which its condition is tested: see events/site_condition.h. */
-void plan_site_add_condition(struct plan_site *site);
-/* Takes away all of its arguments. */
+static inline struct plan_field *plan_site_field(const struct plan_site *site, guint index)
+{
+	return &g_array_index(site->fields, struct plan_field, index);
+}
+
+/* Takes away all of its fields and arguments. */
 void plan_site_drop_arguments(struct plan_site *site);
+/* Text that is the same for two sites only if their hits would be. */
+char *plan_site_identify(const struct plan_site *site);
 /* "queue_push:12 (queue.c:88)", or as much of that as is known. */
 char *plan_site_describe(const struct plan_site *site);

@@ -141,7 +141,7 @@ static bool add_arguments(struct planner *planner, const struct site *entry, str
 		.is_return = true,
 	};
 	if (!target_is_program(opened) && opened->features.entry_arguments &&
-	    !planner->options->unsaved)
+	    !planner->options->backend)
 		job.saved = (struct receiver){ job.main.planned, entry, MOMENT_SAVED_ENTRY };
 	if (job.main.planned->def && job.entry.planned->def)
 		arguments_add(&job, planner->spec, planner->read);
@@ -152,7 +152,7 @@ static bool add_arguments(struct planner *planner, const struct site *entry, str
 
 static void note_entry_event(const struct planner *planner)
 {
-	if (planner->options->entries || planner->options->unsaved)
+	if (planner->options->backend)
 		return;
 	probe_plan_note(
 		planner->plan,
@@ -180,7 +180,7 @@ static bool needs_entry(struct planner *planner, const arrivals *found)
 	const struct arrival *first = &g_array_index(found->places, struct arrival, 0);
 	struct plan_site *trial = planner_place_anyhow(planner, &first->site, ROLE_PAIRED_ENTRY);
 	add_arguments(planner, &found->entry, NULL, first, trial);
-	bool reads = trial->def && trial->def->arguments->len;
+	bool reads = trial->fields->len;
 	plan_site_free(trial);
 	return reads;
 }
@@ -211,8 +211,7 @@ static void add_replacing_probe(struct planner *planner, const arrivals *found, 
 		plan_site_free(planned);
 		return;
 	}
-	if (planned->def && add_arguments(planner, entry, planned, NULL, NULL) &&
-	    !planner->options->entries)
+	if (planned->def && add_arguments(planner, entry, planned, NULL, NULL))
 		probe_plan_note(
 			planner->plan,
 			"The kernel saves the parameters at the entry, so they are in the return event. "
@@ -233,8 +232,7 @@ static struct plan_site *add_step(const struct origin *origin, const struct func
 		planned->callee = demangle(way->callee_name, DEMANGLE_NAME);
 		planned->callee = planned->callee ? planned->callee : g_strdup(way->callee_name);
 	}
-	/* A silent step has the arguments too, as the sites of one event must. */
-	if (planned->def)
+	if (planned->def && !call_step_is_silent(step))
 		add_arguments(planner, origin->entry, planned, NULL, NULL);
 	if (planned->def && role == ROLE_TAIL_CALL)
 		plan_site_drop_arguments(planned);
@@ -302,7 +300,7 @@ static unsigned choose_chain(const struct returns *returns, const struct site *e
 	anywhere.address = is_apart ? entry->address + 1 : returns->anchor;
 	struct plan_site *trial = planner_place_anyhow(planner, &anywhere, ROLE_RETURN_INSTRUCTION);
 	add_arguments(planner, entry, trial, NULL, NULL);
-	g_autofree char *definition = trial->def ? probe_def_format(trial->def) : g_strdup("");
+	g_autofree char *definition = trial->def ? plan_site_identify(trial) : g_strdup("");
 	plan_site_free(trial);
 	return planner_number_chain(planner, definition);
 }

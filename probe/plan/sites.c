@@ -5,10 +5,19 @@
 #include "dwarf/sites/folding.h"
 #include "dwarf/sites/placing.h"
 #include "probe/plan/arguments.h"
+#include "probe/plan/backend.h"
+#include "probe/plan/go_calls.h"
+#include "code/references.h"
+#include "dwarf/location/call_frames.h"
 #include "probe/resolve/go_entries.h"
 #include "probe/resolve/resolve.h"
 #include "tracefs/name.h"
 #include "tracefs/tail_event.h"
+
+enum {
+	/* x86 has endbr64 and the call of __fentry__ there, which leave the stack alone. */
+	KERNEL_ENTRY_BYTES = 9
+};
 
 static void add_inlined_calls(struct plan_site *planned, const struct site *site)
 {
@@ -186,6 +195,72 @@ static void move_site(const symbol_table *symbols, struct plan_site *planned, ui
 	planned->symbol_offset = symbol ? address - symbol->address : 0;
 }
 
+/* At a call, a jump or a return, nothing of the function's own is on the stack. */
+static const expr *find_frame(target *opened, const struct plan_site *planned)
+{
+	const struct arch *arch = opened->arch;
+	struct frame_rule rule;
+	/* A 32-bit function may take its arguments off the stack as it returns. */
+	if (planned->role == ROLE_RETURN)
+		return arch->address_size == sizeof(uint64_t) ? expr_register(arch->stack_pointer, 0)
+							      : NULL;
+	uint64_t padding = target_is_program(opened) ? 0 : KERNEL_ENTRY_BYTES;
+	bool is_entry = planned->role != ROLE_INSIDE && !planned->inlined->len &&
+			(planned->address - planned->function_address <= padding ||
+			 go_ends_stack_check(opened, planned));
+	if (is_entry || plan_site_ends_call(planned))
+		return expr_register(arch->stack_pointer, arch->stack_arguments_offset);
+	return opened->debug &&
+			       call_frames_rule(debug_info_frames(opened->debug), planned->address, &rule)
+		       ? rule.address
+		       : NULL;
+}
+
+/* Whether any bytes could jump to the entry, which spares decoding nearly every function. */
+bool site_may_start_loop(target *opened, const struct site *entry)
+{
+	/* A kernel's functions start with ftrace's call, to which nothing jumps. */
+	if (!target_is_program(opened))
+		return false;
+	g_autoptr(GArray) pieces = target_pieces(opened, entry);
+	g_autoptr(GArray) jumps = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	struct code extent = function_map_extent(opened->functions, entry->address);
+	if (!pieces->len)
+		g_array_append_val(pieces, extent);
+	for (guint i = 0; i < pieces->len; i++)
+		references_find_jumps(&g_array_index(pieces, struct code, i),
+				      (struct address_span){ entry->address, 1 }, jumps);
+	return jumps->len;
+}
+
+static bool can_save_entry(const struct planner *planner, const struct site *site,
+			   const struct plan_site *planned)
+{
+	struct site entry = *site;
+	entry.address = planned->function_address;
+	bool is_known = site->function.unit
+				? !site_is_assembly(site) && folding_has_code(&site->function) &&
+					  function_entry(planner->target->debug, &site->function,
+							 &entry.address)
+				: site->kind == SITE_ENTRY && site->address == entry.address;
+	return is_known && planned->frame &&
+	       site_is_allowed(planner->target, entry.address, planner->options, NULL) &&
+	       !site_may_start_loop(planner->target, &entry);
+}
+
+/* What only a backend that computes has a use for. */
+static void describe_call(const struct planner *planner, const struct site *site,
+			  struct plan_site *planned)
+{
+	const struct backend *chosen = planner->options->backend;
+	if (!chosen || !chosen->computes)
+		return;
+	planned->frame = find_frame(planner->target, planned);
+	planned->can_save_entry = chosen->has_entry_values && planner->spec->argument_count &&
+				  (planned->role == ROLE_ENTRY || planned->role == ROLE_INSIDE) &&
+				  can_save_entry(planner, site, planned);
+}
+
 struct plan_site *planner_place(const struct planner *planner, const struct site *site,
 				enum site_role role, uint64_t address)
 {
@@ -200,6 +275,7 @@ struct plan_site *planner_place(const struct planner *planner, const struct site
 	else
 		plan_site_omit(planned, NULL, why.code, why.reason)->hint =
 			g_steal_pointer(&why.hint);
+	describe_call(planner, site, planned);
 	return planned;
 }
 

@@ -44,3 +44,5 @@ unsigned planner_number_chain(struct planner *planner, const char *purpose);
 char *planner_event_stem(const struct planner *planner, const struct site *site);
 /* The event name for the function @name: without a clone's suffix or a version. */
 char *event_name_of_function(const char *name);
+/* False if no jump leads back to the function's first instruction. */
+bool site_may_start_loop(target *opened, const struct site *entry);

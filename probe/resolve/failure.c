@@ -34,6 +34,13 @@ static const struct {
 	[ABSENCE_DAMAGED] = { "damaged", "has damaged debug info" },
 };
 
+void formula_clear(struct formula *formula)
+{
+	g_free(formula->fetch);
+	g_free(formula->type);
+	*formula = (struct formula){ 0 };
+}
+
 void failure_clear(failure *why)
 {
 	g_free(why->reason);

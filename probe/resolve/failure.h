@@ -3,7 +3,20 @@
 
 #include "dwarf/location/location.h"
 #include "elf/arch.h"
-#include "probe/plan/plan.h"
+#include "dwarf/location/location.h"
+#include "elf/arch.h"
+
+/* A value that kp trace gets as `fetch * scale + addend`, cut to `bits`, where tracefs cannot. */
+struct formula {
+	char *fetch; /* NULL if there is no such way. */
+	char *type;
+	uint64_t scale;
+	uint64_t addend;
+	unsigned bits;
+	bool is_signed;
+};
+
+void formula_clear(struct formula *formula);
 
 typedef struct failure {
 	const char *code; /* NULL while nothing has failed. */

@@ -78,7 +78,7 @@ static const struct symbol *kernel_anchor(target *opened, uint64_t address, bool
 	return text && !is_hidden && address >= text->address ? text : NULL;
 }
 
-char *target_data_symbol(target *opened, uint64_t address)
+const char *target_data_anchor(target *opened, uint64_t address, bool prefers_own, uint64_t *offset)
 {
 	enum {
 		SHORT_NAME_MOST = 32
@@ -87,7 +87,7 @@ char *target_data_symbol(target *opened, uint64_t address)
 	if (opened->image->kind == IMAGE_KERNEL) {
 		const struct symbol *own = symbol_table_at(opened->symbols, address);
 		anchor = kernel_anchor(opened, address,
-				       own && own->size &&
+				       prefers_own && own && own->size &&
 					       strlen(symbol_name(opened->symbols, own)) <=
 						       SHORT_NAME_MOST);
 	} else {
@@ -97,10 +97,27 @@ char *target_data_symbol(target *opened, uint64_t address)
 	}
 	if (!anchor)
 		return NULL;
-	const char *name = symbol_name(opened->symbols, anchor);
-	if (anchor->address == address)
-		return g_strdup(name);
-	return g_strdup_printf("%s%+" PRId64, name, (int64_t)(address - anchor->address));
+	*offset = address - anchor->address;
+	return symbol_name(opened->symbols, anchor);
+}
+
+static bool is_per_cpu_in(const symbol_table *symbols, const char *name)
+{
+	const struct symbol *symbol = symbols ? symbol_table_find(symbols, name) : NULL;
+	const struct symbol *start = symbol ? symbol_table_find(symbols, "__per_cpu_start") : NULL;
+	const struct symbol *end = symbol ? symbol_table_find(symbols, "__per_cpu_end") : NULL;
+	return start && end && symbol->address >= start->address && symbol->address < end->address;
+}
+
+bool target_symbol_is_per_cpu(target *opened, const char *name)
+{
+	if (!opened || target_is_program(opened))
+		return false;
+	const struct symbol *own = symbol_table_find(opened->symbols, name);
+	if (own && opened->text)
+		return kernel_text_is_per_cpu(opened->text, own->address);
+	kallsyms *running = target_kallsyms(opened);
+	return running && is_per_cpu_in(kallsyms_table(running, NULL), name);
 }
 
 static probe_def *place_in_program(target *opened, uint64_t address, GError **error)

@@ -47,9 +47,7 @@ static enum stack_state read_stack_state(void *context, uint64_t address)
 	struct frame_rule rule;
 	if (!call_frames_rule(target_frames(opened), address, &rule))
 		return STACK_UNKNOWN;
-	const struct value *frame = &rule.address;
-	bool is_bare = frame->reg == opened->arch->stack_pointer && !frame->loads &&
-		       frame->offsets[0] == opened->arch->stack_arguments_offset;
+	bool is_bare = rule.address == expr_register(opened->arch->stack_pointer, opened->arch->stack_arguments_offset);
 	return is_bare ? STACK_AS_CALLED : STACK_IN_USE;
 }
 

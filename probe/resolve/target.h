@@ -68,7 +68,12 @@ struct code target_code(target *opened, uint64_t address);
 
 /* Between link-time addresses and those of the running kernel. */
 bool target_kernel_shift(target *opened, uint64_t *shift, GError **error);
-/* "SYM+OFF" such that @SYM+OFF reads the kernel or module variable at @address; or NULL. */
-char *target_data_symbol(target *opened, uint64_t address);
+/*
+ * A symbol, and an @offset from it, by which the kernel finds its variable at @address; or NULL.
+ * Without @prefers_own, a variable of the kernel itself counts from the start of its code.
+ */
+const char *target_data_anchor(target *opened, uint64_t address, bool prefers_own, uint64_t *offset);
+/* Whether the running kernel's symbol @name is a per-CPU variable. @opened may be NULL. */
+bool target_symbol_is_per_cpu(target *opened, const char *name);
 /* A definition without names or arguments for the instruction at the link-time @address. */
 probe_def *target_place(target *opened, uint64_t address, GError **error);

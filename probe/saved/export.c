@@ -13,7 +13,6 @@
 #define FORMAT_NAME "kp-probes"
 #define BOM "\xef\xbb\xbf"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_tokener, json_tokener_free)
 
 static const char *const kind_names[] = {
@@ -156,11 +155,11 @@ static bool read_document(const char *name, const json_object *document, GPtrArr
 	if (version < 1 || !array)
 		return error_set(error, ERROR_BAD_DATA, "%s lacks \"version\" or \"probes\"", name);
 	for (size_t i = 0; i < json_object_array_length(array); i++) {
-		g_autoptr(GError) failure = NULL;
-		saved_probe *saved = read_probe(json_object_array_get_idx(array, i), &failure);
+		g_autoptr(GError) problem = NULL;
+		saved_probe *saved = read_probe(json_object_array_get_idx(array, i), &problem);
 		if (!saved)
 			return error_set(error, ERROR_BAD_DATA, "%s, probe %zu: %.*s", name, i + 1,
-					 (int)strcspn(failure->message, "\n"), failure->message);
+					 (int)strcspn(problem->message, "\n"), problem->message);
 		g_ptr_array_add(probes, saved);
 	}
 	return true;

@@ -113,3 +113,19 @@ probe_spec *probe_spec_parse(const char *text, GError **error)
 		return g_steal_pointer(&spec);
 	return NULL;
 }
+
+struct probe_argument *probe_spec_add_argument(probe_spec *spec, enum argument_kind kind)
+{
+	spec->arguments = g_renew(struct probe_argument, spec->arguments, spec->argument_count + 1);
+	struct probe_argument *added = &spec->arguments[spec->argument_count++];
+	*added = (struct probe_argument){
+		.kind = kind, .base = g_strdup(kind == ARGUMENT_RETVAL ? "$retval" : "$params")
+	};
+	return added;
+}
+
+void probe_spec_truncate(probe_spec *spec, unsigned count)
+{
+	while (spec->argument_count > count)
+		argument_clear(&spec->arguments[--spec->argument_count]);
+}

@@ -1,4 +1,4 @@
-/* The probe language: what the user asked for, parsed and never changed afterwards. */
+/* The probe language: what the user asked for, parsed. */
 #pragma once
 
 #include <glib.h>
@@ -89,6 +89,7 @@ struct probe_argument {
 	unsigned step_count;
 	struct fetch_type type; /* The cast. */
 	bool user;		/* @user */
+	bool is_implied; /* kp has added it. */
 };
 
 typedef struct probe_spec {
@@ -114,6 +115,10 @@ typedef struct line_range {
 
 /* The parsers fail with ERROR_USAGE, or ERROR_LIMIT past a limit. */
 probe_spec *probe_spec_parse(const char *text, GError **error);
+/* Adds $params or $retval, as if it had been typed last. Returns the new argument. */
+struct probe_argument *probe_spec_add_argument(probe_spec *spec, enum argument_kind kind);
+/* Keeps only the first @count arguments. */
+void probe_spec_truncate(probe_spec *spec, unsigned count);
 void probe_spec_free(probe_spec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_spec, probe_spec_free)
 

@@ -28,8 +28,7 @@ static bool place_in_kernel(target *opened, const char *name, struct object *obj
 	     symbol->address < per_cpu_end->address))
 		return failure_set(why, "per-cpu",
 				   "is per-CPU, and probes cannot find a CPU's copy");
-	object->external = symbol_name(symbols, symbol);
-	location_set(&object->location, piece_of(PIECE_MEMORY, value_address(0)));
+	location_set(&object->location, piece_of(PIECE_MEMORY, expr_symbol(name)));
 	return true;
 }
 

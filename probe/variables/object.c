@@ -35,15 +35,18 @@ static bool follow_address(const struct walker *walker, struct object *object, f
 	struct piece piece = object_piece(object, bits);
 	if (piece.kind == PIECE_POINTER)
 		return follow_implicit(walker, object, &piece);
-	enum absence absence = piece.absence;
-	if (piece.kind == PIECE_MEMORY)
-		absence = value_load(&piece.value, arch->address_size);
-	if (!absence && (piece.bit_skip || object->bit_size || piece.value.scale != 1 ||
-			 piece.value.bits < bits))
-		absence = ABSENCE_COMPUTED;
-	if (absence || piece.kind == PIECE_ABSENT)
-		return failure_set_absence(why, absence, arch);
-	if (value_is_constant(&piece.value) && !piece.value.offsets[0])
+	if (piece.absence == ABSENCE_SPLIT)
+		piece = location_join(&object->location, object->bit_offset, bits);
+	if (piece.kind == PIECE_ABSENT)
+		return failure_set_absence(why, piece.absence, arch);
+	if (object->bit_size || (piece.kind == PIECE_MEMORY && piece.bit_skip))
+		return failure_set_absence(why, ABSENCE_COMPUTED, arch);
+	piece.value = piece.kind == PIECE_MEMORY
+			      ? expr_load(piece.value, arch->address_size, SPACE_DEFAULT)
+			      : expr_binary(EXPR_SHIFT_RIGHT, piece.value, expr_constant(piece.bit_skip));
+	if (piece.value->size > MAX_EXPR_NODES)
+		return failure_set_absence(why, ABSENCE_TOO_DEEP, arch);
+	if (piece.value == expr_constant(0))
 		return failure_set(why, "null", "goes through a pointer that is always NULL here");
 	location_set(&object->location, piece_of(PIECE_MEMORY, piece.value));
 	object->bit_offset = 0;

@@ -11,8 +11,6 @@ struct object {
 	struct location location; /* Of the whole that it lies in. */
 	uint64_t bit_offset;
 	unsigned bit_size; /* 0 unless it is a bitfield. */
-	const char
-		*external; /* Addresses count from this kernel symbol, not from the file's start. */
 	bool is_local;
 	struct die declaration; /* Of the variable or member, if it is that or its element. */
 };

@@ -308,7 +308,6 @@ static bool find_parameter(const visible *scope, const char *name, struct object
 static void object_start(struct object *object)
 {
 	object->bit_offset = object->bit_size = 0;
-	object->external = NULL;
 	object->is_local = false;
 	object->declaration.unit = NULL;
 }

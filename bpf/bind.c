@@ -1,0 +1,202 @@
+#include "bpf/bind.h"
+
+#include "base/error.h"
+#include "bpf/kernel_offsets.h"
+
+enum {
+	WORD_BYTES = 8
+};
+
+/* In the order of struct pt_regs. */
+static const char *const x86_64_registers[] = { "r15",	 "r14", "r13", "r12",	  "bp", "bx",
+						"r11",	 "r10", "r9",  "r8",	  "ax", "cx",
+						"dx",	 "si",	"di",  "orig_ax", "ip", "cs",
+						"flags", "sp",	"ss",  NULL };
+static const char *const arm64_registers[] = { "x0",  "x1",  "x2",  "x3",  "x4",  "x5",	    "x6",
+					       "x7",  "x8",  "x9",  "x10", "x11", "x12",    "x13",
+					       "x14", "x15", "x16", "x17", "x18", "x19",    "x20",
+					       "x21", "x22", "x23", "x24", "x25", "x26",    "x27",
+					       "x28", "x29", "x30", "sp",  "pc",  "pstate", NULL };
+
+struct binder {
+	struct binding *known;
+	const struct hit_site *site;
+	GError **error;
+};
+
+static bool is_x86(const struct arch *arch)
+{
+	return arch != &arch_arm64;
+}
+
+static const expr *kernel_word(const expr *base, uint64_t offset)
+{
+	return expr_load(expr_offset(base, offset), WORD_BYTES, SPACE_KERNEL);
+}
+
+/* The kernel's %pd and %pD are the name of a dentry, and of a file's dentry. */
+static bool find_file_name(struct plan_field *wanted, failure *why)
+{
+	static struct name_offsets offsets;
+	g_autoptr(GError) error = NULL;
+	if (!offsets.dentry_name && !kernel_offsets_for_names(&offsets, &error))
+		return failure_set(why, "backend", "cannot be read: %s", error->message);
+	if (wanted->fetch_type.kind == FETCH_TYPE_FILE_NAME)
+		wanted->value = kernel_word(wanted->value, offsets.file_dentry);
+	wanted->value = kernel_word(wanted->value, offsets.dentry_name);
+	wanted->is_member = true;
+	return true;
+}
+
+static bool accept(G_GNUC_UNUSED const struct field_job *job, struct plan_field *wanted,
+		   failure *why)
+{
+	if (!wanted->value)
+		return failure_set(why, "backend",
+				   "is a fetch that only the kernel's own parser understands");
+	bool is_name = wanted->fetch_type.kind == FETCH_TYPE_DENTRY_NAME ||
+		       wanted->fetch_type.kind == FETCH_TYPE_FILE_NAME;
+	return !is_name || find_file_name(wanted, why);
+}
+
+const struct backend bpf_backend = { .computes = true, .has_entry_values = true, .accept = accept };
+
+void binding_clear(struct binding *known)
+{
+	g_clear_pointer(&known->symbols, kallsyms_free);
+}
+
+static const struct symbol *find_in(kallsyms *symbols, const char *module, const char *name)
+{
+	const symbol_table *table = kallsyms_table(symbols, module);
+	return table ? symbol_table_find(table, name) : NULL;
+}
+
+/* In @module first, which may be NULL. _text comes early, and spares reading all of the list. */
+static bool find_symbol(struct binding *known, const char *module, const char *name,
+			uint64_t *address, GError **error)
+{
+	if (g_str_equal(name, "_text")) {
+		bool is_found = known->text || kallsyms_find(KALLSYMS_PATH, name, &known->text, error);
+		*address = known->text;
+		return is_found;
+	}
+	if (!known->symbols)
+		known->symbols = kallsyms_read(KALLSYMS_PATH, KALLSYMS_ADDRESSES, error);
+	if (!known->symbols)
+		return false;
+	const struct symbol *symbol = find_in(known->symbols, module, name);
+	symbol = symbol ? symbol : find_in(known->symbols, NULL, name);
+	const GPtrArray *modules = kallsyms_modules(known->symbols);
+	for (guint i = 0; !symbol && i < modules->len; i++)
+		symbol = find_in(known->symbols, modules->pdata[i], name);
+	if (symbol) {
+		*address = symbol->address;
+		return true;
+	}
+	error_set(error, ERROR_NOT_FOUND, "the running kernel has no symbol '%s'", name);
+	return module && error_hint(error, "Load its module first: sudo modprobe %s", module);
+}
+
+static const expr *bind_symbol(const struct binder *binder, const expr *node)
+{
+	uint64_t address;
+	return find_symbol(binder->known, binder->site->planned->def->place.module, node->name,
+			   &address, binder->error)
+		       ? expr_constant(address)
+		       : NULL;
+}
+
+static const expr *bind_register(const struct binder *binder, const expr *node)
+{
+	const struct arch *arch = hit_site_arch(binder->site);
+	const char *name = arch_register_name(arch, (unsigned)node->number);
+	const char *const *names = is_x86(arch) ? x86_64_registers : arm64_registers;
+	for (unsigned i = 0; names[i]; i++)
+		if (g_str_equal(names[i], g_str_equal(name, "lr") ? "x30" : name))
+			return expr_leaf(node->op, i);
+	error_set(binder->error, ERROR_USAGE, "this processor has no register %%%s", name);
+	return NULL;
+}
+
+static const expr *use_input(struct binding *known, enum expr_input input)
+{
+	known->inputs |= 1U << input;
+	return expr_leaf(EXPR_INPUT, input);
+}
+
+static const expr *bind_thread_pointer(const struct binder *binder)
+{
+	struct binding *known = binder->known;
+	uint32_t offset;
+	if (!known->thread_pointer && kernel_offsets_for_thread_pointer(&offset, binder->error))
+		known->thread_pointer = kernel_word(use_input(known, INPUT_TASK), offset);
+	return known->thread_pointer;
+}
+
+/* At a uretprobe, only the kernel's notes on the task say where the function began. */
+static const expr *bind_link_address(const struct binder *binder, const expr *node)
+{
+	struct binding *known = binder->known;
+	struct uprobe_offsets offsets;
+	if (!known->uprobe_address && kernel_offsets_for_uprobes(&offsets, binder->error)) {
+		const expr *notes = kernel_word(use_input(known, INPUT_TASK), offsets.task_utask);
+		known->uprobe_address = kernel_word(kernel_word(notes, offsets.utask_dispatch),
+						    offsets.dispatch_address);
+	}
+	return known->uprobe_address ? expr_offset(known->uprobe_address,
+						   node->number - binder->site->planned->address)
+				     : NULL;
+}
+
+static const expr *bind_load(const struct binder *binder, const expr *node)
+{
+	if (!hit_site_is_user(binder->site))
+		return node;
+	unsigned bits = hit_site_arch(binder->site)->address_size * CHAR_BIT;
+	return expr_load(expr_extend(node->operands[0], bits, false), (unsigned)node->number,
+			 SPACE_USER);
+}
+
+static const expr *bind_node(const expr *node, void *data)
+{
+	const struct binder *binder = data;
+	switch (node->op) {
+	case EXPR_REGISTER:
+	case EXPR_ENTRY_REGISTER:
+		return bind_register(binder, node);
+	case EXPR_SYMBOL:
+		return bind_symbol(binder, node);
+	case EXPR_LINK_ADDRESS:
+		return bind_link_address(binder, node);
+	case EXPR_INPUT:
+		return node->number == INPUT_THREAD_POINTER ? bind_thread_pointer(binder)
+							    : use_input(binder->known, node->number);
+	case EXPR_LOAD:
+		return bind_load(binder, node);
+	default:
+		return node;
+	}
+}
+
+bool binding_apply(struct binding *known, const struct hit_site *site, const expr *tree,
+		   const expr **bound, GError **error)
+{
+	*bound = tree ? expr_rewrite(tree, bind_node, &(struct binder){ known, site, error }) : NULL;
+	return *bound || !tree;
+}
+
+bool binding_find_ip(struct binding *known, const struct hit_site *site, uint64_t *ip,
+		     GError **error)
+{
+	const struct probe_place *place = &site->planned->def->place;
+	*ip = place->offset;
+	if (hit_site_is_user(site))
+		return true;
+	uint64_t base = 0;
+	if (place->symbol && !find_symbol(known, place->module, place->symbol, &base, error))
+		return false;
+	/* On x86, as if an int3 had just run. */
+	*ip += base + is_x86(hit_site_arch(site));
+	return true;
+}

@@ -1,0 +1,26 @@
+/* Turns the leaves of a site's exprs into what a BPF program has at hand on the running kernel. */
+#pragma once
+
+#include "elf/kallsyms.h"
+#include "probe/plan/backend.h"
+#include "probe/tables/table.h"
+
+extern const struct backend bpf_backend;
+
+/* What has been looked up so far. Start it as all zeros. */
+struct binding {
+	uint64_t text;
+	kallsyms *symbols;
+	uint32_t inputs; /* A bit for each enum expr_input that the bound exprs use. */
+	const expr *thread_pointer, *uprobe_address;
+};
+
+void binding_clear(struct binding *known);
+
+/* @tree, which may be NULL, as bpf/generate.h takes it. */
+bool binding_apply(struct binding *known, const struct hit_site *site, const expr *tree,
+		   const expr **bound, GError **error);
+
+/* The instruction pointer that a program sees at @site. Only its PAGE_OFFSET_MASK bits are right. */
+bool binding_find_ip(struct binding *known, const struct hit_site *site, uint64_t *ip,
+		     GError **error);

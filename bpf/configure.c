@@ -1,0 +1,234 @@
+#include "bpf/configure.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "bpf/follow.h"
+
+enum {
+	MAX_BUCKETS = 4096, /* Of one key. */
+	MAX_CALLS = 16384,
+	MAX_WAITING = 256,
+	MAX_EXECS = 4096,
+	ENTRIES_PER_STACK = 4,
+	/* A hit has room for this many strings of full length. */
+	FULL_STRINGS = 4,
+	/* Calls with strings are large, so fewer of them fit; but never fewer than MIN_CALLS. */
+	CALLS_BYTES = 16 << 20,
+	MIN_CALLS = 1024,
+	LRU_ENTRIES_PER_CPU = 128, /* Each CPU holds back this many free ones. */
+	/* For threads that are preempted in a uprobe's program, and that sleep in one. */
+	SPARE_HITS = 256,
+	SPARE_TOUCHES = 64,
+	COUNTERS_PER_LINE = 8,
+	SPILL_BYTES = 256 << 10,
+	ROOMY_SPILL_BYTES = 8 << 20,
+};
+
+static struct bpf_map *find_map(const struct bpf_object *object, const char *name)
+{
+	return bpf_object__find_map_by_name(object, name);
+}
+
+static void set_entries(const struct bpf_object *object, const char *map, unsigned entries)
+{
+	bpf_map__set_max_entries(find_map(object, map), MAX(entries, 1));
+}
+
+/* An LRU map is costly to make, even a small one. */
+static void set_lru_entries(const struct bpf_object *object, const char *map, unsigned entries)
+{
+	bpf_map__set_type(find_map(object, map), entries ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH);
+	set_entries(object, map,
+		    entries ? entries + (unsigned)libbpf_num_possible_cpus() * LRU_ENTRIES_PER_CPU : 0);
+}
+
+static bool is_string(enum slot_kind kind)
+{
+	return kind == SLOT_STRING || kind == SLOT_USER_STRING;
+}
+
+bool attachment_reads_user_memory(const struct attachment *attached)
+{
+	for (guint i = 0; i < attached->sites->len; i++) {
+		const struct hit_site *site = attachment_site(attached, i);
+		for (guint k = 0; hit_site_is_user(site) && k < site->reads->len; k++) {
+			const struct slot_read *read = hit_site_read(site, k);
+			if (read->value &&
+			    (read->kind == SLOT_USER_STRING || expr_has(read->value, EXPR_LOAD)))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void use_programs(struct bpf_object *object, const GPtrArray *attachments)
+{
+	for (guint i = 0; i < attachments->len; i++) {
+		const struct attachment *attached = attachments->pdata[i];
+		library_use_program(object, attachment_site(attached, 0)->tracepoint ? "on_tracepoint"
+										     : "on_probe");
+		if (attachment_reads_user_memory(attached))
+			library_use_program(object, "page_in");
+	}
+}
+
+static unsigned count_strings(const struct hit_site *site)
+{
+	unsigned count = 0;
+	for (guint i = 0; i < site->reads->len; i++)
+		count += is_string(hit_site_read(site, i)->kind);
+	return count;
+}
+
+static __u32 size_of_record(const struct hit_table *table, unsigned strings)
+{
+	return (__u32)(sizeof(struct hit_record) + table->slot_count * sizeof(struct slot) +
+		       (size_t)MIN(strings, FULL_STRINGS) * PATH_MAX);
+}
+
+static void measure_table(const struct hit_table *table, struct program_settings *settings)
+{
+	unsigned strings[2] = { 0 }; /* The most at a site that is no end, and at one that is. */
+	bool waits = false;
+	for (guint i = 0; i < table->sites->len; i++) {
+		const struct hit_site *site = table->sites->pdata[i];
+		unsigned count = count_strings(site);
+		strings[site->role == HIT_END] = MAX(strings[site->role == HIT_END], count);
+		waits |= site->role == HIT_BEGIN || site->may_retry;
+		settings->has_steps |= site->planned->step != CALL_NO_STEP;
+		settings->has_entry_values |= site->needs_entry_registers;
+		settings->has_retries |= site->may_retry;
+		settings->watches_execs |= site->may_retry || (site->role == HIT_BEGIN && count &&
+							       !hit_site_is_user(site));
+		if (hit_site_is_user(site))
+			settings->touch_count = SPARE_TOUCHES;
+	}
+	settings->has_pairs |= table->is_paired;
+	if (strings[0] || strings[1])
+		settings->string_bytes = PATH_MAX;
+	settings->record_bytes =
+		MAX(settings->record_bytes, size_of_record(table, strings[0] + strings[1]));
+	settings->kept_bytes = MAX(settings->kept_bytes, size_of_record(table, waits ? strings[0] : 0));
+}
+
+static void size_hits(const struct bpf_object *object, struct program_settings *settings)
+{
+	unsigned own = (unsigned)libbpf_num_possible_cpus() * HITS_PER_CPU;
+	settings->hit_count = own + (settings->touch_count ? SPARE_HITS : 0);
+	settings->touch_count += settings->touch_count ? own : 0;
+	set_entries(object, "hits", settings->hit_count + settings->touch_count);
+	size_t bytes = offsetof(struct hit, record) + settings->record_bytes +
+		       MAX(settings->string_bytes, sizeof(__u64));
+	bpf_map__set_value_size(find_map(object, "hits"), (__u32)MAX(bytes, sizeof(struct hit)));
+}
+
+/* Calls that never end must not fill the map of a trace that goes on for days. */
+static void size_calls(const struct bpf_object *object, const struct program_settings *settings)
+{
+	unsigned calls = CLAMP(CALLS_BYTES / settings->kept_bytes, MIN_CALLS, MAX_CALLS);
+	if (settings->sink == SINK_TALLY)
+		set_entries(object, "calls", settings->has_pairs ? calls : 0);
+	else
+		set_lru_entries(object, "calls", settings->has_pairs ? calls : 0);
+	bpf_map__set_value_size(find_map(object, "calls"), settings->kept_bytes);
+	bpf_map__set_value_size(find_map(object, "waiting"), settings->kept_bytes);
+	set_entries(object, "waiting", settings->has_retries ? MAX_WAITING : 0);
+	set_entries(object, "phases", settings->has_steps ? MAX_CALLS : 0);
+	set_lru_entries(object, "entry_registers", settings->has_entry_values ? MAX_CALLS : 0);
+	set_lru_entries(object, "execs", settings->watches_execs ? MAX_EXECS : 0);
+}
+
+unsigned configure_max_tallies(const struct program_request *request)
+{
+	const struct aggregation *wanted = request->aggregation;
+	if (!wanted || wanted->max_entries)
+		return wanted ? wanted->max_entries : 0;
+	return wanted->key_count ? DEFAULT_MAX_TALLIES
+				 : MIN(DEFAULT_MAX_TALLIES, request->tables->tables->len * MAX_BUCKETS);
+}
+
+static void size_tallies(const struct bpf_object *object, struct program_settings *settings,
+			 const struct program_request *request)
+{
+	unsigned entries = configure_max_tallies(request);
+	aggregation_lay_out(request->aggregation, request->tables, settings);
+	bpf_map__set_key_size(find_map(object, "tallies_even"), settings->key_bytes);
+	bpf_map__set_key_size(find_map(object, "tallies_odd"), settings->key_bytes);
+	set_entries(object, "tallies_even", entries);
+	set_entries(object, "tallies_odd", request->aggregation->has_intervals ? entries : 0);
+	for (unsigned i = 0; i < settings->key_count; i++)
+		if (settings->key_fields[i].kind >= SLOT_STACK)
+			set_entries(object, "stacks", entries / ENTRIES_PER_STACK);
+}
+
+static void size_sink(const struct bpf_object *object, struct program_settings *settings,
+		      const struct program_request *request)
+{
+	unsigned cpus = (unsigned)libbpf_num_possible_cpus();
+	settings->sink = request->sink;
+	if (request->sink == SINK_TALLY) {
+		size_tallies(object, settings, request);
+	} else if (request->sink == SINK_COUNT) {
+		unsigned lines = request->tables->tables->len * 2 / COUNTERS_PER_LINE + 1;
+		settings->counters_per_cpu = lines * COUNTERS_PER_LINE;
+		set_entries(object, "counts", settings->counters_per_cpu * cpus);
+	} else {
+		set_entries(object, "outputs", cpus);
+		set_entries(object, "spill",
+			    request->output->descriptors->len < cpus ? ROOMY_SPILL_BYTES : SPILL_BYTES);
+	}
+}
+
+static bool share_filter_map(const struct bpf_object *object, struct program_settings *settings,
+			     const user_filter *filter, GError **error)
+{
+	settings->has_user_filter = true;
+	settings->user_argument_count = (__u8)user_filter_arguments(filter)->len;
+	set_entries(object, "kp_hits", KP_HITS_MOST);
+	int hits = user_filter_map_fd(filter, "kp_hits");
+	return hits < 0 || !bpf_map__reuse_fd(find_map(object, "kp_hits"), hits) ||
+	       error_set_errno(error, errno, "cannot share the filter's map");
+}
+
+static bool set_cgroup(const struct hit_table *table, struct program_settings *settings,
+		       const compiled_sites *compiled, GError **error)
+{
+	__u64 id = 0;
+	if (table->cgroup && !follow_configure_cgroup(settings, table->cgroup, &id, error))
+		return false;
+	for (guint i = 0; i < table->sites->len; i++)
+		g_array_index(compiled->sites, struct site_settings,
+			      ((const struct hit_site *)table->sites->pdata[i])->index)
+			.cgroup = id;
+	return true;
+}
+
+bool programs_configure(struct bpf_object *object, struct program_settings *settings,
+			const struct program_request *request, compiled_sites *compiled,
+			GError **error)
+{
+	const GPtrArray *tables = request->tables->tables;
+	for (guint i = 0; i < tables->len; i++) {
+		measure_table(tables->pdata[i], settings);
+		if (!set_cgroup(tables->pdata[i], settings, compiled, error))
+			return false;
+	}
+	unsigned places = 0;
+	for (guint i = 0; i < request->attachments->len; i++)
+		places += g_hash_table_size(
+			((const struct attachment *)request->attachments->pdata[i])->places);
+	settings->inputs = request->known->inputs;
+	settings->has_string_tests = compiled->string_tests->len > 0;
+	set_entries(object, "sites", compiled->sites->len);
+	set_entries(object, "site_places", places);
+	set_entries(object, "string_tests", compiled->string_tests->len);
+	set_entries(object, "glob_elements", compiled->glob_elements->len);
+	size_hits(object, settings);
+	size_sink(object, settings, request);
+	size_calls(object, settings);
+	use_programs(object, request->attachments);
+	return !request->filter || share_filter_map(object, settings, request->filter, error);
+}

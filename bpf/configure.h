@@ -1,0 +1,16 @@
+/* Fits the settings and the sizes of the maps to a run, before the programs are loaded. */
+#pragma once
+
+#include "bpf/library.h"
+#include "bpf/programs.h"
+#include "bpf/sites.h"
+
+/* It also chooses which programs load. The cgroups of @compiled's sites are filled in. */
+bool programs_configure(struct bpf_object *object, struct program_settings *settings,
+			const struct program_request *request, compiled_sites *compiled,
+			GError **error);
+
+/* How many tallies the map holds. */
+unsigned configure_max_tallies(const struct program_request *request);
+/* Whether some site of @attached reads a program's memory, which may have to be paged in. */
+bool attachment_reads_user_memory(const struct attachment *attached);

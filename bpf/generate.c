@@ -1,0 +1,415 @@
+#include "bpf/generate.h"
+
+#include "base/error.h"
+#include "bpf/assembler.h"
+
+enum {
+	HIT = BPF_REG_6,
+	WORD_BYTES = 8,
+	WORD_BITS = 64,
+	LOADED = -WORD_BYTES, /* Where on the stack a load lands. Operands wait below it. */
+	/* A jump reaches 32,767 instructions, so this is the most of a piece and of a group. */
+	MAX_PIECE_LENGTH = 16000,
+	DISPATCH_LENGTH = 2, /* For each piece of a group. */
+};
+
+struct generator {
+	GPtrArray *pieces; /* GBytes of instructions. The first has the number 1. */
+	GHashTable *numbers;
+};
+
+/* Where a value that cannot be had goes. */
+struct failures {
+	label fault, unavailable, other;
+};
+
+static int16_t in_slot(size_t slot, size_t member)
+{
+	return (int16_t)(slot + member);
+}
+
+/* How many operands have to wait at once while @tree is computed. */
+static unsigned count_waiting(const expr *tree)
+{
+	unsigned needs[MAX_EXPR_OPERANDS] = { 0 };
+	for (int i = 0; i < MAX_EXPR_OPERANDS && tree->operands[i]; i++)
+		needs[i] = count_waiting(tree->operands[i]);
+	if (tree->op < EXPR_ADD || tree->operands[1]->op == EXPR_CONSTANT)
+		return MAX(needs[0], MAX(needs[1], needs[2]));
+	return MAX(needs[0], needs[1]) + (needs[0] == needs[1]);
+}
+
+static void call_reader(assembler *out, const expr *node, enum bpf_func_id helper)
+{
+	emit_register(out, BPF_MOV, BPF_REG_1, BPF_REG_10);
+	emit_number(out, BPF_ADD, BPF_REG_1, LOADED);
+	emit_number(out, BPF_MOV, BPF_REG_2, (int32_t)node->number);
+	emit_call(out, helper);
+}
+
+/* On both processors the kernel has the upper half of the addresses. */
+static void compile_load(assembler *out, const expr *node, struct failures *failures)
+{
+	label kernel = NULL, done = NULL;
+	emit_register(out, BPF_MOV, BPF_REG_3, BPF_REG_0);
+	emit_store_number(out, BPF_DW, BPF_REG_10, LOADED, 0);
+	if (node->space == SPACE_DEFAULT)
+		emit_jump_number(out, BPF_JSLT, BPF_REG_3, 0, &kernel);
+	if (node->space != SPACE_KERNEL)
+		call_reader(out, node, BPF_FUNC_probe_read_user);
+	if (node->space == SPACE_DEFAULT)
+		emit_goto(out, &done);
+	place_label(out, &kernel);
+	if (node->space != SPACE_USER)
+		call_reader(out, node, BPF_FUNC_probe_read_kernel);
+	place_label(out, &done);
+	emit_jump_number(out, BPF_JNE, BPF_REG_0, 0, &failures->fault);
+	emit_load(out, BPF_DW, BPF_REG_0, BPF_REG_10, LOADED);
+}
+
+/* Makes @reg its own magnitude if @sign is all ones, and leaves it if that is 0; or the reverse. */
+static void apply_sign(assembler *out, int reg, int sign)
+{
+	emit_register(out, BPF_XOR, reg, sign);
+	emit_register(out, BPF_SUB, reg, sign);
+}
+
+static void take_sign(assembler *out, int reg, int sign)
+{
+	emit_register(out, BPF_MOV, sign, reg);
+	emit_number(out, BPF_ARSH, sign, WORD_BITS - 1);
+	apply_sign(out, reg, sign);
+}
+
+/* Before Linux 6.6, BPF divides only unsigned numbers. */
+static void compile_division(assembler *out, const expr *node, struct failures *failures)
+{
+	emit_jump_number(out, BPF_JEQ, BPF_REG_1, 0, &failures->unavailable);
+	if (node->is_signed) {
+		take_sign(out, BPF_REG_0, BPF_REG_2);
+		take_sign(out, BPF_REG_1, BPF_REG_3);
+	}
+	emit_register(out, node->op == EXPR_DIVIDE ? BPF_DIV : BPF_MOD, BPF_REG_0, BPF_REG_1);
+	if (node->is_signed && node->op == EXPR_DIVIDE)
+		emit_register(out, BPF_XOR, BPF_REG_2, BPF_REG_3);
+	if (node->is_signed)
+		apply_sign(out, BPF_REG_0, BPF_REG_2);
+}
+
+/* The processor would use only the low bits of the count. */
+static void compile_shift(assembler *out, const expr *node)
+{
+	label within = NULL;
+	emit_jump_number(out, BPF_JLT, BPF_REG_1, WORD_BITS, &within);
+	emit_number(out, BPF_MOV, BPF_REG_1, WORD_BITS - 1);
+	if (!node->is_signed)
+		emit_number(out, BPF_MOV, BPF_REG_0, 0);
+	place_label(out, &within);
+	int right = node->is_signed ? BPF_ARSH : BPF_RSH;
+	emit_register(out, node->op == EXPR_SHIFT_LEFT ? BPF_LSH : right, BPF_REG_0, BPF_REG_1);
+}
+
+static void compile_comparison(assembler *out, const expr *node)
+{
+	label holds = NULL;
+	int less = node->is_signed ? BPF_JSLT : BPF_JLT;
+	emit_register(out, BPF_MOV, BPF_REG_2, BPF_REG_0);
+	emit_number(out, BPF_MOV, BPF_REG_0, 1);
+	emit_jump_register(out, node->op == EXPR_EQUAL ? BPF_JEQ : less, BPF_REG_2, BPF_REG_1, &holds);
+	emit_number(out, BPF_MOV, BPF_REG_0, 0);
+	place_label(out, &holds);
+}
+
+/* r0 = r0 OP r1 */
+static void compile_operator(assembler *out, const expr *node, struct failures *failures)
+{
+	static const int plain[] = { [EXPR_ADD] = BPF_ADD,	[EXPR_SUBTRACT] = BPF_SUB,
+				     [EXPR_MULTIPLY] = BPF_MUL, [EXPR_AND] = BPF_AND,
+				     [EXPR_OR] = BPF_OR,	[EXPR_XOR] = BPF_XOR };
+	if (node->op == EXPR_DIVIDE || node->op == EXPR_MODULO)
+		compile_division(out, node, failures);
+	else if (node->op == EXPR_SHIFT_LEFT || node->op == EXPR_SHIFT_RIGHT)
+		compile_shift(out, node);
+	else if (node->op == EXPR_EQUAL || node->op == EXPR_LESS)
+		compile_comparison(out, node);
+	else
+		emit_register(out, plain[node->op], BPF_REG_0, BPF_REG_1);
+}
+
+static void compile(assembler *out, const expr *tree, int16_t stack, struct failures *failures);
+
+/* The operand that needs more room goes first, so a tree of n nodes needs about log n words. */
+static void compile_binary(assembler *out, const expr *node, int16_t stack,
+			   struct failures *failures)
+{
+	const expr *left = node->operands[0], *right = node->operands[1];
+	if (right->op == EXPR_CONSTANT) {
+		compile(out, left, stack, failures);
+		emit_constant(out, BPF_REG_1, right->number);
+	} else {
+		bool is_swapped = count_waiting(right) > count_waiting(left);
+		compile(out, is_swapped ? right : left, stack, failures);
+		emit_store(out, BPF_DW, BPF_REG_10, stack, BPF_REG_0);
+		compile(out, is_swapped ? left : right, (int16_t)(stack - WORD_BYTES), failures);
+		if (!is_swapped)
+			emit_register(out, BPF_MOV, BPF_REG_1, BPF_REG_0);
+		emit_load(out, BPF_DW, is_swapped ? BPF_REG_1 : BPF_REG_0, BPF_REG_10, stack);
+	}
+	compile_operator(out, node, failures);
+}
+
+static void compile_select(assembler *out, const expr *node, int16_t stack,
+			   struct failures *failures)
+{
+	label otherwise = NULL, done = NULL;
+	compile(out, node->operands[0], stack, failures);
+	emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &otherwise);
+	compile(out, node->operands[1], stack, failures);
+	emit_goto(out, &done);
+	place_label(out, &otherwise);
+	compile(out, node->operands[2], stack, failures);
+	place_label(out, &done);
+}
+
+static void compile_leaf(assembler *out, const expr *leaf, struct failures *failures)
+{
+	size_t at = leaf->number * WORD_BYTES;
+	if (leaf->op == EXPR_CONSTANT) {
+		emit_constant(out, BPF_REG_0, leaf->number);
+	} else if (leaf->op == EXPR_REGISTER) {
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(offsetof(struct hit, registers), at));
+	} else if (leaf->op == EXPR_ENTRY_REGISTER) {
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, offsetof(struct hit, has_entry_registers));
+		emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &failures->unavailable);
+		emit_load(out, BPF_DW, BPF_REG_0, HIT,
+			  in_slot(offsetof(struct hit, entry_registers), at));
+	} else {
+		at = offsetof(struct hit, inputs) + leaf->number * sizeof(struct slot);
+		emit_load(out, BPF_B, BPF_REG_0, HIT, in_slot(at, offsetof(struct slot, state)));
+		emit_jump_number(out, BPF_JNE, BPF_REG_0, DATUM_READ, &failures->other);
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(at, offsetof(struct slot, number)));
+	}
+}
+
+/* Leaves the value in r0. The stack is free from @stack down. */
+static void compile(assembler *out, const expr *tree, int16_t stack, struct failures *failures)
+{
+	if (!tree->operands[0]) {
+		compile_leaf(out, tree, failures);
+	} else if (tree->op == EXPR_SELECT) {
+		compile_select(out, tree, stack, failures);
+	} else if (tree->operands[1]) {
+		compile_binary(out, tree, stack, failures);
+	} else if (tree->op == EXPR_LOAD) {
+		compile(out, tree->operands[0], stack, failures);
+		compile_load(out, tree, failures);
+	} else {
+		int32_t unused = WORD_BITS - (int32_t)tree->number;
+		compile(out, tree->operands[0], stack, failures);
+		emit_number(out, BPF_LSH, BPF_REG_0, unused);
+		emit_number(out, tree->is_signed ? BPF_ARSH : BPF_RSH, BPF_REG_0, unused);
+	}
+}
+
+/* Stores @state, or else the one in r0, if anything jumps to @failed. */
+static void compile_failure(assembler *out, label *failed, const enum datum_state *state,
+			    int16_t state_at, label *done)
+{
+	if (!*failed)
+		return;
+	emit_goto(out, done);
+	place_label(out, failed);
+	if (state)
+		emit_store_number(out, BPF_DW, HIT, state_at, (int32_t)*state);
+	else
+		emit_store(out, BPF_DW, HIT, state_at, BPF_REG_0);
+}
+
+static void compile_assignment(assembler *out, const struct assignment *assigned)
+{
+	int16_t state_at = in_slot(assigned->offset, offsetof(struct slot, state));
+	if (!assigned->value) {
+		emit_store_number(out, BPF_DW, HIT, state_at, (int32_t)assigned->state);
+		return;
+	}
+	struct failures failures = { NULL };
+	label done = NULL;
+	compile(out, assigned->value, LOADED - WORD_BYTES, &failures);
+	emit_store(out, BPF_DW, HIT, in_slot(assigned->offset, offsetof(struct slot, number)),
+		   BPF_REG_0);
+	emit_store_number(out, BPF_DW, HIT, state_at,
+			  DATUM_READ | (int32_t)assigned->kind << CHAR_BIT);
+	compile_failure(out, &failures.fault, &(enum datum_state){ DATUM_FAULT }, state_at, &done);
+	compile_failure(out, &failures.unavailable, &(enum datum_state){ DATUM_UNAVAILABLE },
+			state_at, &done);
+	compile_failure(out, &failures.other, NULL, state_at, &done);
+	place_label(out, &done);
+}
+
+struct filter_compiler {
+	assembler *out;
+	const unsigned *slots;
+	unsigned string_tests;
+};
+
+/* r0 = whether the value in @slot, which has been read, matches. */
+static void compile_match(struct filter_compiler *compiler, const struct bound_test *test,
+			  size_t slot)
+{
+	assembler *out = compiler->out;
+	if (test->glob) {
+		emit_load(out, BPF_B, BPF_REG_0, HIT,
+			  in_slot(offsetof(struct hit, matches), compiler->string_tests++));
+		return;
+	}
+	label done = NULL;
+	emit_load(out, BPF_DW, BPF_REG_3, HIT, in_slot(slot, offsetof(struct slot, number)));
+	emit_number(out, BPF_MOV, BPF_REG_0, 1);
+	for (unsigned i = 0; i < test->range_count; i++) {
+		emit_constant(out, BPF_REG_1, -test->ranges[i].low);
+		emit_register(out, BPF_ADD, BPF_REG_1, BPF_REG_3);
+		emit_constant(out, BPF_REG_2, test->ranges[i].span);
+		emit_jump_register(out, BPF_JLE, BPF_REG_1, BPF_REG_2, &done);
+	}
+	emit_constant(out, BPF_REG_0, test->mask);
+	emit_register(out, BPF_AND, BPF_REG_0, BPF_REG_3);
+	place_label(out, &done);
+}
+
+static void compile_test(struct filter_compiler *compiler, const struct bound_test *test,
+			 label *if_true, label *if_false)
+{
+	assembler *out = compiler->out;
+	size_t slot = offsetof(struct hit, slots) + compiler->slots[test->field] * sizeof(struct slot);
+	label is_read = NULL;
+	emit_load(out, BPF_B, BPF_REG_0, HIT, in_slot(slot, offsetof(struct slot, state)));
+	emit_jump_number(out, BPF_JLE, BPF_REG_0, DATUM_CUT, &is_read);
+	emit_jump_number(out, BPF_JNE, BPF_REG_0, DATUM_FAULT, if_false);
+	emit_store_number(out, BPF_DW, HIT, offsetof(struct hit, tested_fault), 1);
+	emit_goto(out, if_false);
+	place_label(out, &is_read);
+	compile_match(compiler, test, slot);
+	emit_jump_number(out, test->is_inverted ? BPF_JEQ : BPF_JNE, BPF_REG_0, 0, if_true);
+	emit_goto(out, if_false);
+}
+
+/* It never runs on past its end. */
+static void compile_predicate(struct filter_compiler *compiler, const predicate *node,
+			      label *if_true, label *if_false)
+{
+	if (node->kind == PREDICATE_TEST) {
+		compile_test(compiler, &node->test, if_true, if_false);
+		return;
+	}
+	if (node->kind == PREDICATE_NOT) {
+		compile_predicate(compiler, node->operands->pdata[0], if_false, if_true);
+		return;
+	}
+	bool is_any = node->kind == PREDICATE_ANY;
+	for (guint i = 0; i < node->operands->len; i++) {
+		label next = NULL;
+		compile_predicate(compiler, node->operands->pdata[i], is_any ? if_true : &next,
+				  is_any ? &next : if_false);
+		place_label(compiler->out, &next);
+	}
+	/* The verifier refuses code that nothing jumps to, so even this has both ways out. */
+	emit_jump_number(compiler->out, BPF_JEQ, HIT, 0, is_any ? if_true : if_false);
+	emit_goto(compiler->out, is_any ? if_false : if_true);
+}
+
+generator *generator_new(void)
+{
+	generator *code = g_new(generator, 1);
+	*code = (generator){ g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+			     g_hash_table_new(g_bytes_hash, g_bytes_equal) };
+	return code;
+}
+
+void generator_free(generator *code)
+{
+	if (!code)
+		return;
+	g_hash_table_unref(code->numbers);
+	g_ptr_array_unref(code->pieces);
+	g_free(code);
+}
+
+static unsigned add_piece(generator *code, const assembler *out, const char *what, GError **error)
+{
+	if (out->len > MAX_PIECE_LENGTH)
+		return error_set(error, ERROR_LIMIT, "%s too long for BPF: %u instructions, of at most %d",
+				 what, out->len, MAX_PIECE_LENGTH);
+	g_autoptr(GBytes) piece = g_bytes_new(out->data, out->len * sizeof(struct bpf_insn));
+	if (!g_hash_table_contains(code->numbers, piece)) {
+		g_ptr_array_add(code->pieces, g_bytes_ref(piece));
+		g_hash_table_insert(code->numbers, piece, GUINT_TO_POINTER(code->pieces->len));
+	}
+	return GPOINTER_TO_UINT(g_hash_table_lookup(code->numbers, piece));
+}
+
+unsigned generator_add_assignments(generator *code, const GArray *assignments, GError **error)
+{
+	g_autoptr(GArray) out = assembler_new();
+	for (guint i = 0; i < assignments->len; i++)
+		compile_assignment(out, &g_array_index(assignments, struct assignment, i));
+	emit_return(out, 0);
+	return add_piece(code, out, "the arguments of a site are", error);
+}
+
+unsigned generator_add_filter(generator *code, const predicate *bound, const unsigned *slots,
+			      GError **error)
+{
+	g_autoptr(GArray) out = assembler_new();
+	label if_true = NULL, if_false = NULL;
+	compile_predicate(&(struct filter_compiler){ out, slots }, bound, &if_true, &if_false);
+	place_label(out, &if_true);
+	emit_return(out, 1);
+	place_label(out, &if_false);
+	emit_return(out, 0);
+	return add_piece(code, out, "the filter is", error);
+}
+
+static size_t piece_length(const generator *code, guint index)
+{
+	return g_bytes_get_size(code->pieces->pdata[index]) / sizeof(struct bpf_insn);
+}
+
+/* A search by halves among the pieces from @first up to @end, by the number in r2. */
+static void link_group(const generator *code, guint first, guint end, assembler *out)
+{
+	if (end - first == 1) {
+		g_array_append_vals(out, g_bytes_get_data(code->pieces->pdata[first], NULL),
+				    (guint)piece_length(code, first));
+		return;
+	}
+	guint middle = first + (end - first) / 2;
+	label upper = NULL;
+	emit_jump_number(out, BPF_JGT, BPF_REG_2, (int32_t)middle, &upper);
+	link_group(code, first, middle, out);
+	place_label(out, &upper);
+	link_group(code, middle, end, out);
+}
+
+GArray *generator_link(const generator *code, bool may_sleep)
+{
+	assembler *out = assembler_new();
+	label has_hit = NULL;
+	emit_register(out, BPF_MOV, HIT, BPF_REG_1);
+	emit_jump_number(out, BPF_JNE, HIT, 0, &has_hit);
+	emit_return(out, 0);
+	place_label(out, &has_hit);
+	emit_number(out, BPF_LSH, BPF_REG_2, WORD_BITS / 2);
+	emit_number(out, BPF_RSH, BPF_REG_2, WORD_BITS / 2);
+	for (guint first = 0, end = 0; first < code->pieces->len; first = end) {
+		for (size_t length = 0; end < code->pieces->len && length < MAX_PIECE_LENGTH; end++)
+			length += piece_length(code, end) + DISPATCH_LENGTH;
+		label later = NULL;
+		emit_jump_number(out, BPF_JGT, BPF_REG_2, (int32_t)end, &later);
+		link_group(code, first, end, out);
+		place_label(out, &later);
+	}
+	emit_return(out, 0);
+	if (may_sleep)
+		assembler_replace_calls(out, BPF_FUNC_probe_read_user, BPF_FUNC_copy_from_user);
+	return out;
+}

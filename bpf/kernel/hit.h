@@ -1,0 +1,124 @@
+/* Finds the site that was hit, and prepares a struct hit for the generated code. */
+#pragma once
+
+#include "bpf/kernel/common.h"
+
+MAP(sites, ARRAY, sizeof(__u32), sizeof(struct site_settings), 1);
+MAP(site_places, HASH, sizeof(struct site_key), sizeof(__u32), 1);
+/* Too big for the BPF stack, and not per CPU, since a uprobe's program can be preempted. */
+MAP(hits, ARRAY, sizeof(__u32), sizeof(struct hit), 1);
+
+/*
+ * Runs the piece @code of the generated code. It is not static, so the verifier goes through it
+ * once, and not again for each way that leads to it.
+ */
+__noinline int run_generated(struct hit *hit, __u32 code)
+{
+	return ((int (*)(struct hit *, __u32))GENERATED_CODE_MARK)(hit, code);
+}
+
+/* The verifier wants a constant offset, and the compiler would compute one. */
+#define REGISTER_AT(ctx, index)                                                                    \
+	({                                                                                         \
+		__u64 word;                                                                        \
+		asm volatile("%0 = *(u64 *)(%1 + %2)" : "=r"(word) : "r"(ctx), "i"(8 * (index)));  \
+		word;                                                                              \
+	})
+
+INLINE const struct site_settings *site_at(__u32 index)
+{
+	return bpf_map_lookup_elem(&sites, &index);
+}
+
+INLINE const struct site_settings *find_site(void *ctx, bool has_registers)
+{
+	__u32 cookie = bpf_get_attach_cookie(ctx);
+	__u32 index = cookie / 2;
+	if (has_registers && cookie % 2) {
+		struct site_key key = { cookie, REGISTER_AT(ctx, REGISTER_IP) & PAGE_OFFSET_MASK };
+		const __u32 *found = bpf_map_lookup_elem(&site_places, &key);
+		index = found ? *found : ~0U;
+	}
+	return site_at(index);
+}
+
+struct pool_search {
+	__u32 first, count, start;
+	__u32 taken;
+};
+
+static long try_to_take(__u32 attempt, struct pool_search *search)
+{
+	__u32 index = search->first + (search->start + attempt) % search->count;
+	struct hit *hit = bpf_map_lookup_elem(&hits, &index);
+	if (!hit || __sync_lock_test_and_set(&hit->is_taken, 1))
+		return 0;
+	search->taken = index;
+	return 1;
+}
+
+/* From @count of the pool, from @first on. Nearly always the CPU's own is free. */
+INLINE struct hit *take_hit(__u32 first, __u32 count)
+{
+	struct pool_search search = { first, count, bpf_get_smp_processor_id() * HITS_PER_CPU, ~0U };
+	bpf_loop(count, try_to_take, &search, 0);
+	return bpf_map_lookup_elem(&hits, &search.taken);
+}
+
+INLINE void release_hit(struct hit *hit)
+{
+	__sync_lock_test_and_set(&hit->is_taken, 0);
+}
+
+INLINE bool wants_input(enum expr_input input)
+{
+	return settings.inputs >> input & 1;
+}
+
+INLINE void set_input(struct hit *hit, enum expr_input input, __u64 number)
+{
+	if (wants_input(input)) {
+		hit->inputs[input].number = number;
+		hit->inputs[input].state = DATUM_READ;
+	}
+}
+
+INLINE void describe_moment(void *ctx, struct hit *hit, bool has_registers)
+{
+	if (has_registers)
+		bpf_probe_read_kernel(hit->registers, sizeof(hit->registers), ctx);
+	if (wants_input(INPUT_PID) || wants_input(INPUT_TID)) {
+		__u64 ids = current_ids();
+		set_input(hit, INPUT_PID, ids >> 32);
+		set_input(hit, INPUT_TID, (__u32)ids);
+	}
+	if (wants_input(INPUT_COMM))
+		bpf_get_current_comm(hit->comm, sizeof(hit->comm));
+	set_input(hit, INPUT_COMM, (__u64)hit->comm);
+	set_input(hit, INPUT_CPU, bpf_get_smp_processor_id());
+	set_input(hit, INPUT_RECORD, (__u64)ctx);
+	if (wants_input(INPUT_TASK))
+		set_input(hit, INPUT_TASK, bpf_get_current_task());
+}
+
+/* 0 if it could not be read. */
+INLINE __u64 work_value(const struct hit *hit, enum work_slot which)
+{
+	return hit->work[which].state == DATUM_READ ? hit->work[which].number : 0;
+}
+
+INLINE struct slot *slot_at(struct hit *hit, __u64 index)
+{
+	barrier_var(index);
+	return &hit->slots[index & (MAX_TABLE_SLOTS - 1)];
+}
+
+/* There is room for a whole string from there on. NULL if @offset is past any record. */
+INLINE char *record_at(struct hit *hit, __u64 offset)
+{
+	barrier_var(offset);
+	if (offset > settings.record_bytes)
+		return NULL;
+	barrier_var(offset);
+	return (char *)&hit->record + offset;
+}

@@ -1,0 +1,90 @@
+#include "probe/plan/backend.h"
+
+#include "probe/plan/fetch_text.h"
+
+struct binder {
+	const struct field_job *job;
+	failure *why;
+};
+
+static const expr *bind_address(const struct binder *binder, const expr *node)
+{
+	const struct fetch_place *place = binder->job->place;
+	target *opened = place->target;
+	if (!fetch_check_data(place, node->number, binder->why))
+		return NULL;
+	if (target_is_program(opened) && elf_file_header(opened->image->code)->e_type == ET_EXEC)
+		return expr_constant(node->number);
+	if (target_is_program(opened))
+		return place->moment == MOMENT_PROBE
+			       ? expr_register(place->arch->instruction_pointer,
+					       node->number - place->address)
+			       : node;
+	uint64_t offset;
+	const char *symbol = target_data_anchor(opened, node->number, false, &offset);
+	if (symbol)
+		return expr_offset(expr_symbol(symbol), offset);
+	failure_set(binder->why, "no-symbol",
+		    "has no symbol near it that the kernel could not mistake");
+	return NULL;
+}
+
+/* The symbol of a per-CPU variable is only an offset, or the address of a template. */
+static bool check_symbol(const struct binder *binder, const char *name)
+{
+	return !target_symbol_is_per_cpu(binder->job->place->target, name) ||
+	       failure_set(binder->why, "per-cpu", "is per-CPU, and probes cannot find a CPU's copy");
+}
+
+static bool is_changed(const struct fetch_place *place, const expr *node)
+{
+	if (node->op == EXPR_LOAD)
+		return place->changes.memory;
+	return node->op == EXPR_REGISTER && node->number != place->arch->instruction_pointer &&
+	       node->number < place->arch->register_count &&
+	       place->changes.registers >> node->number & 1;
+}
+
+static const expr *bind_node(const expr *node, void *data)
+{
+	const struct binder *binder = data;
+	if (is_changed(binder->job->place, node))
+		return fetch_refuse_changed(binder->why) ? node : NULL;
+	if (node->op == EXPR_SYMBOL)
+		return check_symbol(binder, node->name) ? node : NULL;
+	return node->op == EXPR_LINK_ADDRESS ? bind_address(binder, node) : node;
+}
+
+/* On one instruction, nothing says that the probe which saves them would run first. */
+static bool can_have_entry_values(const struct backend *chosen, const struct field_job *job)
+{
+	enum {
+		ENDBR_BYTES = 4 /* The kernel moves a probe past it. */
+	};
+	uint64_t distance = job->site->address - job->site->function_address;
+	return chosen->has_entry_values && job->site->can_save_entry &&
+	       distance > (target_is_program(job->place->target) ? 0 : ENDBR_BYTES);
+}
+
+static bool bind(const struct backend *chosen, const struct field_job *job,
+		 struct plan_field *wanted, failure *why)
+{
+	if (!wanted->value)
+		return true;
+	if (wanted->storage.in_memory && job->place->changes.memory)
+		return fetch_refuse_changed(why);
+	if (expr_has(wanted->value, EXPR_ENTRY_REGISTER) && !can_have_entry_values(chosen, job))
+		return failure_set_absence(why, ABSENCE_ENTRY_VALUE, job->place->arch);
+	wanted->value = expr_rewrite(wanted->value, bind_node, &(struct binder){ job, why });
+	return wanted->value;
+}
+
+bool backend_add_field(const struct backend *chosen, const struct field_job *job,
+		       struct plan_field *wanted, failure *why)
+{
+	if ((chosen->computes && !bind(chosen, job, wanted, why)) || !chosen->accept(job, wanted, why))
+		return false;
+	g_array_append_vals(job->site->fields, wanted, 1);
+	*wanted = (struct plan_field){ 0 };
+	return true;
+}

@@ -1,0 +1,19 @@
+/* Makes the field for one scalar, string or array of the source, by its type or by a cast. */
+#pragma once
+
+#include "probe/plan/field.h"
+#include "probe/variables/object.h"
+
+struct field_request {
+	struct fetch_type cast;
+	bool user;
+	/* kp shows the value itself, so a `char *` is its string and a float is a number. */
+	bool is_typed;
+	/* The backend can put a number together from several places. */
+	bool joins_pieces;
+};
+
+/* Fills in all of @made but its names. *@caveat follows the argument in a note, or is NULL. */
+bool field_of_object(const struct walker *walker, const struct object *object,
+		     const struct field_request *request, struct plan_field *made,
+		     const char **caveat, failure *why);
