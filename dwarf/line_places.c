@@ -141,8 +141,8 @@ static struct site site_of_point(struct search *search, guint number)
 	struct site site = { SITE_STATEMENT, track_instruction(search->track, point->node)->address,
 			     VIEW_LAST,	     body->function,
 			     frame->die,     { frame->declared.path, search->line } };
-	struct placement place;
-	place_point(search, number, &place);
+	struct placement place = { 0 };
+	place_point(search, number, &place); /* Each point of a cut can hold a probe. */
 	guint marker = find_own_marker(search, number);
 	if (marker != NO_POINT) {
 		guint row = search->track->points[marker].row;

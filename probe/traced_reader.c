@@ -257,7 +257,7 @@ const struct traced_hit *traced_reader_take(traced_reader *reader, const struct 
 	*hit = (struct traced_hit){ event, traced->tracepoint, origin->site, origin->label, sample,
 				    comm };
 	g_array_set_size(reader->values, 0);
-	if (traced_site_is_return(traced))
+	if (traced->site && traced_site_is_return(traced))
 		leave(reader, source, traced, origin);
 	add_values(reader->values, traced, sample->raw);
 	hit->value_count = reader->values->len;

@@ -61,7 +61,7 @@ static const char *parse_head(char *word, probe_def *def)
 
 static void take_return(const char **at, probe_def *def)
 {
-	if (g_str_has_prefix(*at, "%return")) {
+	if (!strncmp(*at, "%return", strlen("%return"))) {
 		*at += strlen("%return");
 		def->is_return = true;
 	}
@@ -74,7 +74,7 @@ static const char *parse_user_place(char *word, probe_def *def)
 		return "its place is not PATH:OFFSET";
 	def->place.path = unescape(word);
 	take_return(&at, def);
-	if (g_str_has_prefix(at, "(")) {
+	if (*at == '(') {
 		at++;
 		if (!number_take(&at, &def->place.ref_counter) || *at++ != ')')
 			return "its reference counter is not (OFFSET)";

@@ -20,8 +20,9 @@ def shop(request, compile):
 def named(program, pattern):
     """The file offsets of the functions whose demangled name matches."""
     rows = (line.split(" ", 2) for line in run("nm", "-C", "--defined-only", program).lines)
+    with_clones = rf"(?:{pattern})( \[clone \.specialized.*)?"
     return sorted({file_offset(program, int(address, 16)) for address, kind, name in rows
-                   if kind in "tTW" and re.fullmatch(rf"(?:{pattern})( \[clone \.specialized.*)?", name)})
+                   if kind in "tTW" and re.fullmatch(with_clones, name)})
 
 
 def check_names(kp, program, cases):

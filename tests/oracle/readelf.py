@@ -27,7 +27,8 @@ def line_rows(program):
 
 
 def location_lists(program, unit_start):
-    """readelf 2.40 forgets the base addresses of clang's DWARF 5. That is mended for one unit."""
+    """readelf 2.40 forgets the base addresses of clang's DWARF 5. That is mended for one unit.
+    It prints those entries without parentheses; an entry that has them has its base added."""
     lists, entries, views, base = {}, None, (0, 0), 0
     addresses = [int(word, 16)
                  for word in re.findall(r"^\t\d+:\t(\w+)", dump(program, "addr"), re.M)]
@@ -46,8 +47,9 @@ def location_lists(program, unit_start):
             views = int(words[1][1:], 16), int(words[2][1:], 16)
         elif found := (re.search(r"(\w{16}) (\w{16}) \((.*?)\)( \(start .*)?$", text)
                        or re.search(r"(\w{16}) (\w{16}) (DW_OP.*)$", text)):
-            entries.append(Entry((base + int(found[1], 16), views[0]),
-                                 (base + int(found[2], 16), views[1]), found[3]))
+            missing = 0 if text[found.start(3) - 1] == "(" else base
+            entries.append(Entry((missing + int(found[1], 16), views[0]),
+                                 (missing + int(found[2], 16), views[1]), found[3]))
             views = 0, 0
     return lists
 
