@@ -14,10 +14,18 @@ from harness.recording import ADDR, CALLCHAIN, FAULT, Recording, calls, perf
 HOSTILE = 'a\x1b[2J\n"b",<c>&\udcff'
 
 
-def same(ours, theirs):
-    """kp pads a thread's number to five places as perf 6.1 does, and later ones pad it to seven."""
+def same(ours, theirs, program):
+    """kp prints as perf 6.1 does. perf 6.12 pads a thread's number to seven places, not five, and
+    gives a frame of a stack by its address in the process, not by its offset in the file."""
     if re.search(r"version 6\.1\.", run("perf", "--version").stdout):
         return ours == theirs
+    start, size, offset = program.text
+
+    def in_file(frame):
+        distance = int(frame[1], 16) - start
+        return f"\t{offset + distance:16x}" if 0 <= distance < size else frame[0]
+
+    theirs = re.sub(r"(?m)^\t *([0-9a-f]+)\b", in_file, theirs)
     return re.sub(" +", " ", ours) == re.sub(" +", " ", theirs)
 
 
@@ -27,7 +35,7 @@ def same(ours, theirs):
 def test_default_line_is_perfs(kp, paths, made):
     calls(paths, **made).save(kp.cwd)
     expected = perf(kp, "script", "-i", "perf.data").stdout
-    assert expected.count("paths ") >= 15 and same(kp("script").stdout, expected)
+    assert expected.count("paths ") >= 15 and same(kp("script").stdout, expected, paths)
 
 
 @pytest.mark.parametrize("options", [
@@ -39,7 +47,7 @@ def test_default_line_is_perfs(kp, paths, made):
 def test_options_are_perfs(kp, paths, options):
     calls(paths, CALLCHAIN).save(kp.cwd)
     expected = perf(kp, "script", "-i", "perf.data", *options.split()).stdout
-    assert expected and same(kp("script", *options.split()).stdout, expected)
+    assert expected and same(kp("script", *options.split()).stdout, expected, paths)
 
 
 def test_every_container_gives_the_same_lines(kp, paths):
@@ -48,7 +56,7 @@ def test_every_container_gives_the_same_lines(kp, paths):
     expected = kp("script").stdout
     swapped = calls(paths, CALLCHAIN, order=">")
     swapped.save(kp.cwd, "swapped")
-    assert same(expected, perf(kp, "script", "-i", "swapped").stdout)
+    assert same(expected, perf(kp, "script", "-i", "swapped").stdout, paths)
     assert kp("script", "-i", "swapped").stdout == expected
     for data in made.pipe(), swapped.pipe(), made.file():
         assert kp("script", "-i", "-", input=data).stdout == expected
