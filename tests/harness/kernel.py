@@ -5,6 +5,8 @@ from pathlib import Path
 from . import ROOT
 
 SERIES = ("6.1", "6.12")
+# For trying things by hand: no test runs on these.
+OTHER_SERIES = ("5.10",)
 
 
 class Unavailable(Exception):
