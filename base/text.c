@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 void text_append_printable(GString *out, const char *text, size_t length)
@@ -33,6 +34,33 @@ char *text_vformat(const char *format, va_list args)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, args);
 	return text_printable(raw);
+}
+
+static bool is_formula(const char *text)
+{
+	char *end;
+	g_ascii_strtod(text, &end);
+	bool is_negative_number = *text == '-' && !*end && !strchr(text, '(');
+	return *text && strchr("=+-@", *text) && !is_negative_number;
+}
+
+void text_append_cell(GString *out, const char *text, const char *separator,
+		      enum text_cell_style style)
+{
+	const char *first = text + strspn(text, " "); /* A spreadsheet may trim the cell. */
+	bool escapes = style == TEXT_CELL_ESCAPED;
+	gsize start = out->len;
+	for (const char *at = text; *at; at++) {
+		if ((at == first && (is_formula(at) || (escapes && *at == '"'))) ||
+		    (escapes && g_str_has_prefix(at, separator)))
+			g_string_append_printf(out, "\\x%02x", (unsigned char)*at);
+		else if (!escapes && *at == '"')
+			g_string_append(out, "\"\"");
+		else
+			g_string_append_c(out, *at);
+	}
+	if (!escapes && (strstr(out->str + start, separator) || strchr(text, '"')))
+		g_string_append_c(g_string_insert_c(out, (gssize)start, '"'), '"');
 }
 
 char *text_list(const GPtrArray *items, guint most)

@@ -116,11 +116,9 @@ static void print_text_row(const struct table *table, const struct summary_row *
 char *stat_quote_cell(const char *text, const char *separator)
 {
 	g_autofree char *printable = text_printable(or_empty(text));
-	if (!strstr(printable, separator) && !strchr(printable, '"'))
-		return g_steal_pointer(&printable);
-	g_autoptr(GString) inner = g_string_new(printable);
-	g_string_replace(inner, "\"", "\"\"", 0);
-	return g_strconcat("\"", inner->str, "\"", NULL);
+	GString *cell = g_string_new(NULL);
+	text_append_cell(cell, printable, separator, TEXT_CELL_QUOTED);
+	return g_string_free(cell, FALSE);
 }
 
 static void print_separated_row(const struct table *table, const struct summary_row *row)

@@ -36,7 +36,7 @@ bool stat_printer_add(struct stat_printer *printer, const struct counts *counts,
 bool stat_printer_finish(struct stat_printer *printer, GError **error);
 void stat_printer_clear(struct stat_printer *printer);
 
-/* Safe to show, and quoted as in CSV if it holds the separator or a quote. @text may be NULL. */
+/* Safe to show and to open in a spreadsheet, and quoted as in CSV. @text may be NULL. */
 char *stat_quote_cell(const char *text, const char *separator);
 /* A closed pipe is ERROR_INTERRUPTED. */
 bool stat_flush(FILE *out, GError **error);

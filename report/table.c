@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/append.h"
+#include "base/text.h"
 
 enum {
 	FLUSH_BYTES = 64 * 1024,
@@ -64,20 +65,8 @@ static void choose_columns(struct table *table, guint row_count)
 	}
 }
 
-/* As \xNN: the separator, and a first character that CSV takes for a quote or a formula. */
-static void append_separated(GString *out, const char *cell, const char *separator, bool is_text)
-{
-	for (const char *at = cell; *at; at++) {
-		if (g_str_has_prefix(at, separator) ||
-		    (is_text && at == cell && strchr("\"=+-@", *at)))
-			g_string_append_printf(out, "\\x%02x", (unsigned char)*at);
-		else
-			g_string_append_c(out, *at);
-	}
-}
-
 /* Moves `cell` to the line. A positive @width aligns it on the right. */
-static void put_cell(struct table *table, int width, bool is_text)
+static void put_cell(struct table *table, int width)
 {
 	const char *separator = table->style->separator;
 	if (!separator)
@@ -86,7 +75,7 @@ static void put_cell(struct table *table, int width, bool is_text)
 		append_text(table->text, separator);
 	table->line_is_empty = false;
 	if (separator) {
-		append_separated(table->text, table->cell->str, separator, is_text);
+		text_append_cell(table->text, table->cell->str, separator, TEXT_CELL_ESCAPED);
 	} else {
 		int extra = width ? (int)table->cell->len - width_of(table->cell) : 0;
 		append_padded(table->text, table->cell->str, table->cell->len,
@@ -95,10 +84,10 @@ static void put_cell(struct table *table, int width, bool is_text)
 	table->cell->len = 0;
 }
 
-static void put_key_cell(struct table *table, unsigned index, bool is_text)
+static void put_key_cell(struct table *table, unsigned index)
 {
 	int left = index + 1 < table->count ? -table->widths[index] : 0;
-	put_cell(table, table->columns[index]->field ? table->widths[index] : left, is_text);
+	put_cell(table, table->columns[index]->field ? table->widths[index] : left);
 }
 
 static void put_title(struct table *table, const char *title, int width, bool is_rule)
@@ -124,11 +113,11 @@ static void print_titles(struct table *table, bool is_rule)
 		if (!titles[i])
 			continue;
 		put_title(table, titles[i], width, is_rule);
-		put_cell(table, width, false);
+		put_cell(table, width);
 	}
 	for (unsigned i = 0; i < table->count; i++) {
 		put_title(table, table->columns[i]->title, table->widths[i], is_rule);
-		put_key_cell(table, i, false);
+		put_key_cell(table, i);
 	}
 	table->text->str[start] = '#';
 	append_text(table->text, "\n");
@@ -162,7 +151,7 @@ static void put_percent(struct table *table, uint64_t period)
 	if (colored)
 		append_text(table->text, percent >= 5 ? "\033[31m" : "\033[32m");
 	append_text(table->cell, table->percent_text);
-	put_cell(table, PERCENT_WIDTH, false);
+	put_cell(table, PERCENT_WIDTH);
 	if (colored)
 		append_text(table->text, "\033[m");
 }
@@ -170,7 +159,7 @@ static void put_percent(struct table *table, uint64_t period)
 static void put_count(struct table *table, uint64_t count)
 {
 	append_unsigned(table->cell, count, 0);
-	put_cell(table, COUNT_WIDTH, false);
+	put_cell(table, COUNT_WIDTH);
 }
 
 static void print_row(struct table *table, const struct row *row)
@@ -188,7 +177,7 @@ static void print_row(struct table *table, const struct row *row)
 	for (unsigned i = 0; i < table->count; i++) {
 		const struct column *column = table->columns[i];
 		key_print(layout, column, row->key, style->separator, table->cell);
-		put_key_cell(table, i, column->is_text || column->spellings || !column->field);
+		put_key_cell(table, i);
 	}
 	append_text(table->text, "\n");
 	/* No branch of a row is heavier than the row. */
