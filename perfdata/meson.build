@@ -6,6 +6,7 @@ sources = files(
   'output.c',
   'print_library.c',
   'print_plan.c',
+  'print_unknown.c',
   'record_layout.c',
   'record_stream.c',
   'recorded_events.c',

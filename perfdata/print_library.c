@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/append.h"
+#include "perfdata/print_unknown.h"
 
 enum {
 	/* The library trusts an offset and a length from the data, each of 16 bits. */
@@ -75,12 +76,23 @@ void print_library_add_strings(print_library *library, const char *lines)
 	}
 }
 
-static struct tep_event *parse(print_library *library, const struct tracepoint *tracepoint)
+static struct tep_event *parse_text(struct tep_handle *tep, const char *format, const char *group)
 {
 	struct tep_event *event = NULL;
-	tep_parse_format(library->tep, &event, tracepoint->format, strlen(tracepoint->format),
-			 tracepoint->group);
+	tep_parse_format(tep, &event, format, strlen(format), group);
 	return event && !(event->flags & TEP_EVENT_FL_FAILED) ? event : NULL;
+}
+
+static struct tep_event *parse(print_library *library, const struct tracepoint *tracepoint)
+{
+	g_autofree char *known = print_format_without_unknowns(tracepoint->format);
+	if (!known)
+		return parse_text(library->tep, tracepoint->format, tracepoint->group);
+	/* Where the whole is beyond the library, the plain fields tell more than what is left. */
+	struct tep_handle *scratch = tep_alloc();
+	bool is_usable = parse_text(scratch, tracepoint->format, tracepoint->group);
+	tep_free(scratch);
+	return is_usable ? parse_text(library->tep, known, tracepoint->group) : NULL;
 }
 
 static void print_padded(print_library *library, size_t size)
