@@ -116,8 +116,10 @@ static bool run_session(struct run *run, GError **error)
 		    deadline >= session->started + session->target->duration)
 			break;
 		deadline += (late / run->interval + 1) * run->interval;
-		if (!print_answer(run, error))
+		if (!print_answer(run, error)) {
+			session_halt(session);
 			return false;
+		}
 	}
 	session_stop(session);
 	losses_report_doubts(session->events);

@@ -1,4 +1,4 @@
-needs = [code_dep, tracefs_dep, perfdata_dep, libcap, libbpf]
+needs = [code_dep, tracefs_dep, perfdata_dep, libcap, libbpf, threads]
 sources = files(
   'builtin.c',
   'cgroup.c',
@@ -18,6 +18,7 @@ sources = files(
   'site_condition.c',
   'tasks.c',
   'tracepoints.c',
+  'watchdog.c',
   'workload.c',
 )
 subdir('bpf')

@@ -13,6 +13,7 @@
 #include "events/semaphores.h"
 #include "events/signals.h"
 #include "events/tasks.h"
+#include "events/watchdog.h"
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 
@@ -103,6 +104,7 @@ struct session *session_new(GPtrArray *events, const struct session_target *targ
 {
 	signals_hold();
 	g_autoptr(owned_session) made = g_new0(struct session, 1);
+	g_mutex_init(&made->lock);
 	made->target = target;
 	made->mode = mode;
 	made->events = g_ptr_array_ref(events);
@@ -124,6 +126,7 @@ void session_free(struct session *session)
 {
 	if (!session)
 		return;
+	watchdog_free(session->watchdog);
 	for (guint i = 0; i < session->events->len; i++)
 		event_close(session->events->pdata[i]);
 	heirs_free(session->heirs);
@@ -140,6 +143,7 @@ void session_free(struct session *session)
 	g_array_unref(session->cpus);
 	g_array_unref(session->threads);
 	g_clear_pointer(&session->online_cpus, g_array_unref);
+	g_mutex_clear(&session->lock);
 	g_free(session);
 }
 
@@ -211,6 +215,35 @@ bool session_open(struct session *session, GError **error)
 	return true;
 }
 
+static gint64 end_of_duration(const struct session *session)
+{
+	gint64 duration = session->target->duration;
+	return duration ? session->started + duration : G_MAXINT64;
+}
+
+static void disable_events(void *context)
+{
+	struct session *session = context;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
+	if (session->halted)
+		return;
+	session->halted = g_get_monotonic_time();
+	if (session->on_switch)
+		session->on_switch(session->switch_context, false);
+	for (guint i = 0; i < session->events->len; i++) {
+		const struct event *event = session->events->pdata[i];
+		if (event->attr.disabled)
+			event_control(event, PERF_EVENT_IOC_DISABLE, 0, NULL);
+	}
+	misses_stop(session->events);
+}
+
+gint64 session_now(struct session *session)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
+	return session->halted ? session->halted : g_get_monotonic_time();
+}
+
 bool session_start(struct session *session, GError **error)
 {
 	misses_start(session->events);
@@ -223,7 +256,12 @@ bool session_start(struct session *session, GError **error)
 	if (session->on_switch)
 		session->on_switch(session->switch_context, true);
 	session->started = g_get_monotonic_time();
-	return !session->workload || workload_start(session->workload, error);
+	if (session->workload && !workload_start(session->workload, error))
+		return false;
+	pid_t command = session->workload ? workload_pid(session->workload) : 0;
+	session->watchdog =
+		watchdog_new(end_of_duration(session), command, disable_events, session, error);
+	return session->watchdog;
 }
 
 static bool any_alive(const GArray *tasks, bool whole_process)
@@ -271,8 +309,7 @@ enum session_wake session_wait(struct session *session, struct pollfd *fds, guin
 			       gint64 deadline)
 {
 	gint64 now = g_get_monotonic_time();
-	gint64 duration = session->target->duration;
-	gint64 end = duration ? session->started + duration : G_MAXINT64;
+	gint64 end = end_of_duration(session);
 	if (now >= end || tasks_have_ended(session, now))
 		return SESSION_ENDED;
 
@@ -286,20 +323,21 @@ enum session_wake session_wait(struct session *session, struct pollfd *fds, guin
 	ppoll(all, count + 1, &timeout, NULL);
 	for (guint i = 0; i < count; i++)
 		fds[i].revents = all[i].revents;
-	return all[count].revents ? take_signal(session) : SESSION_AWAKE;
+	if (all[count].revents)
+		return take_signal(session);
+	return g_get_monotonic_time() >= end ? SESSION_ENDED : SESSION_AWAKE;
+}
+
+void session_halt(struct session *session)
+{
+	g_clear_pointer(&session->watchdog, watchdog_free);
+	disable_events(session);
 }
 
 void session_stop(struct session *session)
 {
-	session->stopped = g_get_monotonic_time();
-	if (session->on_switch)
-		session->on_switch(session->switch_context, false);
-	for (guint i = 0; i < session->events->len; i++) {
-		const struct event *event = session->events->pdata[i];
-		if (event->attr.disabled)
-			event_control(event, PERF_EVENT_IOC_DISABLE, 0, NULL);
-	}
-	misses_stop(session->events);
+	session_halt(session);
+	session->stopped = session->halted;
 	heirs_check(session->heirs);
 	semaphores_check(session->semaphores);
 }

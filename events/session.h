@@ -49,7 +49,11 @@ struct session {
 	GArray *threads;	   /* pid_t; only -1 when whole CPUs are watched. */
 	struct workload *workload; /* Or NULL. */
 	bool wants_trigger;
-	/* Told once the events are enabled, and before they are disabled. May be NULL. */
+	/*
+	 * Told once the events are enabled, and once before they are disabled. The second call may
+	 * come from another thread, at any time until session_stop() or session_halt(). May be
+	 * NULL.
+	 */
 	void (*on_switch)(void *context, bool is_on);
 	void *switch_context;
 	gint64 started, stopped; /* By g_get_monotonic_time(). */
@@ -63,6 +67,9 @@ struct session {
 	struct semaphores *semaphores;
 	struct rlimit descriptor_limit;
 	gint64 next_task_check;
+	struct watchdog *watchdog;
+	GMutex lock;   /* Shared with the watchdog: for `halted` and the events' descriptors. */
+	gint64 halted; /* When the events were disabled, or 0. */
 };
 
 /* @target must outlive the session. From here on signals are held: see events/signals.h. */
@@ -82,6 +89,11 @@ bool session_start(struct session *session, GError **error);
 /* @deadline is by g_get_monotonic_time(), or G_MAXINT64. @fds may be NULL. */
 enum session_wake session_wait(struct session *session, struct pollfd *fds, guint count,
 			       gint64 deadline);
+/* The events may be off already: they stop on time even if the caller is blocked. */
 void session_stop(struct session *session);
+/* Only disables the events: for a run that has failed, before `switch_context` is freed. */
+void session_halt(struct session *session);
+/* The time by g_get_monotonic_time(), which stands still once the events are off. */
+gint64 session_now(struct session *session);
 /* The command's, if it ended by itself. Ending a run with SIGINT or SIGTERM is no failure. */
 int session_exit_status(const struct session *session);

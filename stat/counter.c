@@ -33,10 +33,9 @@ static uint64_t nanoseconds(struct timeval time)
 	return ((uint64_t)time.tv_sec * G_USEC_PER_SEC + (uint64_t)time.tv_usec) * NS_PER_US;
 }
 
-static void read_clocks(const struct session *session, struct counts *counts)
+static void read_clocks(struct session *session, struct counts *counts)
 {
-	gint64 now = counts->is_final ? session->stopped : g_get_monotonic_time();
-	counts->time = (uint64_t)(now - session->started) * NS_PER_US;
+	counts->time = (uint64_t)(session_now(session) - session->started) * NS_PER_US;
 	counts->has_usage = counts->is_final && session_watches_command(session) &&
 			    workload_has_ended(session->workload);
 	if (counts->has_usage) {
@@ -63,7 +62,7 @@ static void uncount_if_zero(struct count *values, guint count)
 	memset(values, 0, count * sizeof(*values));
 }
 
-static bool read_counts(const struct session *session, struct counts *counts, GError **error)
+static bool read_counts(struct session *session, struct counts *counts, GError **error)
 {
 	/* A task's time on other CPUs counts as enabled, and must not be made up for by scaling. */
 	bool leaves_cpus_out = session->target->cpus && session_target_has_tasks(session->target);
@@ -103,8 +102,10 @@ bool counter_run(struct session *session, gint64 interval, counts_consumer consu
 		if (!interval || late < 0)
 			continue;
 		deadline += (late / interval + 1) * interval;
-		if (!read_counts(session, now, error) || !consume(context, now, error))
+		if (!read_counts(session, now, error) || !consume(context, now, error)) {
+			session_halt(session);
 			return false;
+		}
 	}
 	session_stop(session);
 	now->is_final = true;
