@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/cpu_list.h"
 #include "base/text.h"
 #include "events/bpf/layout.h"
 #include "record/sampler.h"
@@ -28,7 +29,7 @@ void losses_report_doubts(const GPtrArray *events)
 			continue;
 		fputs("Warning: hits in child processes may be missing: before Linux 6.12, a child "
 		      "can lose its uprobes when a related task exits.\n"
-		      "  Run the program itself as the command, name it with -p, or use -G or -a.\n",
+		      "  Use -G or -a, or name the child with -p.\n",
 		      stderr);
 		return;
 	}
@@ -42,9 +43,24 @@ char *losses_describe_unsure_zero(const char *name)
 		name);
 }
 
+static void report_late_cpus(const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		if (!event->late_cpus->len || event->is_helper)
+			continue;
+		g_autofree char *cpus = cpu_list_format(event->late_cpus);
+		losses_warn("CPU%s %s came online during the run. Hits there are missing until kp "
+			    "could open its events.",
+			    text_plural(event->late_cpus->len), cpus);
+		return;
+	}
+}
+
 void losses_report_misses(const GPtrArray *events)
 {
 	losses_report_doubts(events);
+	report_late_cpus(events);
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 		g_autofree char *unsure = event_zero_is_unsure(event)

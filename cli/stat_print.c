@@ -6,6 +6,7 @@
 #include <locale.h>
 #include <math.h>
 
+#include "base/cpu_list.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/json.h"
@@ -197,12 +198,15 @@ static void print_rows(const struct stat_printer *printer, const struct summary 
 	table.name_width =
 		MAX(table.name_width, table.has_cgroups ? NAME_WIDTH_BESIDE_CGROUP : NAME_WIDTH);
 	for (guint i = 0; i < summary->rows->len; i++) {
+		const struct summary_row *row = row_at(summary, i);
+		if (row->state != ROW_COUNTED && cpu_list_has(row->event->offline_cpus, row->cpu))
+			continue;
 		if (printer->style->json)
-			print_json_row(&table, row_at(summary, i));
+			print_json_row(&table, row);
 		else if (printer->style->separator)
-			print_separated_row(&table, row_at(summary, i));
+			print_separated_row(&table, row);
 		else
-			print_text_row(&table, row_at(summary, i));
+			print_text_row(&table, row);
 	}
 }
 

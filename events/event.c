@@ -19,6 +19,8 @@ struct event *event_new(const char *name, uint32_t type, uint64_t config)
 	made->attr.config = config;
 	made->scale = 1;
 	made->descriptors = g_array_new(FALSE, FALSE, sizeof(struct event_descriptor));
+	made->offline_cpus = g_array_new(FALSE, FALSE, sizeof(int));
+	made->late_cpus = g_array_new(FALSE, FALSE, sizeof(int));
 	if (event_is_clock(made)) {
 		made->unit = g_strdup("msec");
 		made->scale = 1e-6;
@@ -85,6 +87,8 @@ void event_free(struct event *event)
 		return;
 	event_close(event);
 	g_array_unref(event->descriptors);
+	g_array_unref(event->offline_cpus);
+	g_array_unref(event->late_cpus);
 	g_free(event->tracepoint.group);
 	g_free(event->tracepoint.name);
 	g_free(event->tracepoint.kernel_group);
@@ -116,11 +120,21 @@ GHashTable *event_array_index(const GPtrArray *events)
 	return by_id;
 }
 
+bool event_read(const struct event *event, guint index, uint64_t words[EVENT_READ_WORDS])
+{
+	const struct event_descriptor *descriptor = event_descriptor(event, index);
+	uint64_t now[EVENT_READ_WORDS] = { 0 };
+	bool is_read = descriptor->fd < 0 || read(descriptor->fd, now, sizeof(now)) >= 0;
+	for (int i = 0; i < EVENT_READ_WORDS; i++)
+		words[i] = descriptor->earlier[i] + now[i];
+	return is_read;
+}
+
 bool event_zero_is_unsure(const struct event *event)
 {
 	for (guint i = 0; event->may_lack_copies && i < event->descriptors->len; i++) {
-		uint64_t words[5]; /* The count, and all that a read_format can add to it. */
-		if (read(event_descriptor(event, i)->fd, words, sizeof(words)) > 0 && words[0])
+		uint64_t words[EVENT_READ_WORDS];
+		if (event_read(event, i, words) && words[0])
 			return false;
 	}
 	return event->may_lack_copies;

@@ -15,10 +15,18 @@ enum event_tool {
 	EVENT_TOOL_SYSTEM_TIME,
 };
 
+enum {
+	EVENT_READ_WORDS = 3 /* The count, and the most that kp's read formats add to it. */
+};
+
 struct event_descriptor {
-	int fd; /* -1 if the thread had gone. */
+	int fd; /* -1 if the thread had gone, or the CPU is offline. */
 	int cpu;
 	uint64_t id; /* What its samples carry. */
+	/* After event_reopen(): the id that the kernel writes, which readers must turn into `id`.
+	 */
+	uint64_t new_id;
+	uint64_t earlier[EVENT_READ_WORDS]; /* What those that it replaced had counted. */
 };
 
 /* A temporary probe is shown, and recorded, under another name than it has in tracefs. */
@@ -52,10 +60,14 @@ struct event {
 	 */
 	bool is_cpu_wide;
 
-	GArray *descriptors; /* struct event_descriptor: by CPU, then by thread. */
-	bool unsupported;    /* This machine cannot count it. */
-	uint64_t missed;     /* Once stopped: hits, in any task, that its kprobes could not take. */
-	bool may_lack_hits;  /* Once stopped: see events/heirs.h. */
+	GArray *descriptors;	   /* struct event_descriptor: by CPU, then by thread. */
+	const struct event *group; /* The one that it was opened with, or NULL. */
+	GArray *offline_cpus; /* int: where it may fail to open, as they have not been seen online.
+			       */
+	GArray *late_cpus;    /* int: those that ran for a while without it, having come online. */
+	bool unsupported;     /* This machine cannot count it. */
+	uint64_t missed;    /* Once stopped: hits, in any task, that its kprobes could not take. */
+	bool may_lack_hits; /* Once stopped: see events/heirs.h. */
 	char *doubt; /* Why its count may be too low, in words that follow its name; or NULL. */
 };
 
@@ -82,6 +94,8 @@ static inline bool event_is_tracepoint(const struct event *event)
 	return event->attr.type == PERF_TYPE_TRACEPOINT;
 }
 
+/* Reads a descriptor as its read_format says. What cannot be read is 0; false sets errno. */
+bool event_read(const struct event *event, guint index, uint64_t words[EVENT_READ_WORDS]);
 /* Whether the open @event has had no hit, and yet its function may have been called. */
 bool event_zero_is_unsure(const struct event *event);
 /* Replaces the event's doubt. */

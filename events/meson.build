@@ -2,9 +2,11 @@ needs = [code_dep, tracefs_dep, perfdata_dep, libcap, libbpf, threads]
 sources = files(
   'builtin.c',
   'cgroup.c',
+  'cpus.c',
   'describe.c',
   'event.c',
   'heirs.c',
+  'hotplug.c',
   'loads.c',
   'misses.c',
   'open.c',

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cpu_list.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -135,13 +136,28 @@ static bool set_filter(const struct event *event, int fd, GError **error)
 	return error_hint(error, "Filters look like: size > 10 && name ~ \"*.c\"");
 }
 
+/* The id of its first descriptor that is open, or 0. */
+static uint64_t first_id(const struct event *event)
+{
+	for (guint i = 0; i < event->descriptors->len; i++)
+		if (event_descriptor(event, i)->fd >= 0)
+			return event_descriptor(event, i)->id;
+	return 0;
+}
+
 static bool open_place(struct event *event, const struct place *place, GError **error)
 {
-	struct event_descriptor descriptor = { .cpu = place->cpu };
+	struct event_descriptor descriptor = { .fd = -1, .cpu = place->cpu };
+	bool is_offline = cpu_list_has(event->offline_cpus, place->cpu);
+	if (event->group && place->group_fd < 0) {
+		g_array_append_val(event->descriptors, descriptor);
+		return true;
+	}
 	do
 		descriptor.fd = open_once(event->attr, place);
-	while (descriptor.fd < 0 && !event->descriptors->len && ask_for_less(event, errno, place));
-	if (descriptor.fd < 0 && errno != ESRCH)
+	while (descriptor.fd < 0 && !first_id(event) && ask_for_less(event, errno, place));
+	/* An offline CPU takes no event for all tasks, and on some machines no hardware event. */
+	if (descriptor.fd < 0 && errno != ESRCH && !(is_offline && errno != EMFILE))
 		return refuse(event, errno, place, error);
 
 	if (descriptor.fd >= 0)
@@ -155,6 +171,7 @@ bool event_open(struct event *event, const GArray *cpus, const GArray *threads,
 {
 	struct place place = { .cgroup_fd =
 				       event->cgroup ? cgroup_open(event->cgroup, error) : -1 };
+	event->group = group;
 	bool opened = !event->cgroup || place.cgroup_fd >= 0;
 	for (guint i = 0; opened && i < cpus->len * threads->len; i++) {
 		place.cpu = g_array_index(cpus, int, i / threads->len);
@@ -170,6 +187,42 @@ bool event_open(struct event *event, const GArray *cpus, const GArray *threads,
 	else
 		event_close(event);
 	return opened;
+}
+
+int event_reopen(struct event *event, int cpu)
+{
+	guint index = 0;
+	while (index < event->descriptors->len && event_descriptor(event, index)->cpu != cpu)
+		index++;
+	if (index == event->descriptors->len)
+		return -1;
+	struct place place = {
+		.cpu = cpu,
+		.thread = -1,
+		.cgroup_fd = event->cgroup ? cgroup_open(event->cgroup, NULL) : -1,
+		.group_fd = event->group ? event_descriptor(event->group, index)->fd : -1,
+	};
+	bool has_place =
+		(!event->cgroup || place.cgroup_fd >= 0) && (!event->group || place.group_fd >= 0);
+	int fd = has_place ? open_once(event->attr, &place) : -1;
+	if (place.cgroup_fd >= 0)
+		close(place.cgroup_fd);
+	if (fd < 0)
+		return -1;
+	if (!set_filter(event, fd, NULL)) {
+		close(fd);
+		return -1;
+	}
+
+	/* Recordings and readers have the ids from the start, so the new one borrows one. */
+	struct event_descriptor *old = event_descriptor(event, index);
+	struct event_descriptor fresh = { fd, cpu, old->id ? old->id : first_id(event) };
+	ioctl(fd, PERF_EVENT_IOC_ID, &fresh.new_id);
+	event_read(event, index, fresh.earlier);
+	if (old->fd >= 0)
+		close(old->fd);
+	*old = fresh;
+	return fd;
 }
 
 bool event_control(const struct event *event, unsigned long request, unsigned long argument,

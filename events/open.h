@@ -11,6 +11,11 @@
  */
 bool event_open(struct event *event, const GArray *cpus, const GArray *threads,
 		const struct event *group, GError **error);
+/*
+ * Replaces the descriptor on @cpu of an @event that is open for all tasks, after its group's
+ * leader. Returns the new one, or -1.
+ */
+int event_reopen(struct event *event, int cpu);
 /* An ioctl on each of its descriptors. */
 bool event_control(const struct event *event, unsigned long request, unsigned long argument,
 		   GError **error);

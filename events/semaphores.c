@@ -326,6 +326,14 @@ semaphores *semaphores_new(const probed_files *probed, const GArray *threads,
 	return raised;
 }
 
+bool semaphores_are_shadowed(const semaphores *raised, const struct probed_file *file)
+{
+	for (guint i = 0; i < raised->files->len; i++)
+		if (g_array_index(raised->files, struct marked_file, i).probed == file)
+			return true;
+	return false;
+}
+
 void semaphores_raise(const semaphores *raised)
 {
 	settle_running(raised, OCCASION_START);

@@ -26,6 +26,8 @@ typedef struct semaphores semaphores;
  */
 semaphores *semaphores_new(const probed_files *probed, const GArray *threads,
 			   bool needs_new_processes, GError **error);
+/* Whether the kernel raises the wrong copy of some semaphore of @file. */
+bool semaphores_are_shadowed(const semaphores *raised, const struct probed_file *file);
 /* Once the events are open. */
 void semaphores_raise(const semaphores *raised);
 /* At the end of the run: gives the events a doubt if some process was missed. */

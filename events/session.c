@@ -4,9 +4,10 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/cpu_list.h"
 #include "base/error.h"
+#include "events/cpus.h"
 #include "events/heirs.h"
+#include "events/hotplug.h"
 #include "events/misses.h"
 #include "events/open.h"
 #include "events/probed_files.h"
@@ -14,8 +15,6 @@
 #include "events/signals.h"
 #include "events/tasks.h"
 #include "events/watchdog.h"
-
-#define ONLINE_CPUS "/sys/devices/system/cpu/online"
 
 enum {
 	TASK_CHECK_US = 100000,
@@ -37,32 +36,6 @@ bool session_watches_cpus(const struct session *session)
 bool session_watches_command(const struct session *session)
 {
 	return !session_target_has_tasks(session->target) && !session_watches_cpus(session);
-}
-
-static bool list_cpus(struct session *session, GError **error)
-{
-	g_autofree char *online = NULL;
-	if (!g_file_get_contents(ONLINE_CPUS, &online, NULL, error))
-		return false;
-	session->online_cpus = cpu_list_parse(online, error);
-	if (!session->online_cpus)
-		return false;
-
-	const GArray *wanted = session->target->cpus;
-	for (guint i = 0; wanted && i < wanted->len; i++) {
-		if (!cpu_list_has(session->online_cpus, g_array_index(wanted, int, i))) {
-			error_set(error, ERROR_NOT_FOUND, "CPU %d is not online",
-				  g_array_index(wanted, int, i));
-			return error_hint(error, "These are: %s", g_strchomp(online));
-		}
-	}
-	if (!wanted && (session->mode == SESSION_SAMPLE || session_watches_cpus(session)))
-		wanted = session->online_cpus;
-	if (wanted)
-		g_array_append_vals(session->cpus, wanted->data, wanted->len);
-	else
-		g_array_append_val(session->cpus, (int){ -1 });
-	return true;
 }
 
 static bool task_is_alive(pid_t task, bool whole_process)
@@ -109,6 +82,8 @@ struct session *session_new(GPtrArray *events, const struct session_target *targ
 	made->mode = mode;
 	made->events = g_ptr_array_ref(events);
 	made->cpus = g_array_new(FALSE, FALSE, sizeof(int));
+	made->covered_cpus = g_array_new(FALSE, FALSE, sizeof(int));
+	made->offline_cpus = g_array_new(FALSE, FALSE, sizeof(int));
 	made->threads = tasks_new();
 	getrlimit(RLIMIT_NOFILE, &made->descriptor_limit);
 	if (target->command) {
@@ -119,7 +94,7 @@ struct session *session_new(GPtrArray *events, const struct session_target *targ
 	/* Only after the fork, and undone at the end: commands keep the limit that kp was given. */
 	rlim_t most = made->descriptor_limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
-	return list_cpus(made, error) && list_threads(made, error) ? g_steal_pointer(&made) : NULL;
+	return cpus_list(made, error) && list_threads(made, error) ? g_steal_pointer(&made) : NULL;
 }
 
 void session_free(struct session *session)
@@ -129,6 +104,7 @@ void session_free(struct session *session)
 	watchdog_free(session->watchdog);
 	for (guint i = 0; i < session->events->len; i++)
 		event_close(session->events->pdata[i]);
+	g_clear_pointer(&session->hotplug, hotplug_free);
 	heirs_free(session->heirs);
 	semaphores_free(session->semaphores);
 	g_clear_pointer(&session->probed, probed_files_free);
@@ -141,6 +117,8 @@ void session_free(struct session *session)
 	setrlimit(RLIMIT_NOFILE, &session->descriptor_limit);
 	g_ptr_array_unref(session->events);
 	g_array_unref(session->cpus);
+	g_array_unref(session->covered_cpus);
+	g_array_unref(session->offline_cpus);
 	g_array_unref(session->threads);
 	g_clear_pointer(&session->online_cpus, g_array_unref);
 	g_mutex_clear(&session->lock);
@@ -161,7 +139,7 @@ static bool open_event(struct session *session, struct event *event, const struc
 	}
 
 	g_autoptr(GError) failure = NULL;
-	const GArray *cpus = event->is_helper ? session->online_cpus : session->cpus;
+	const GArray *cpus = event->is_helper ? session->covered_cpus : session->cpus;
 	if (event_open(event, cpus, session->threads, group, &failure))
 		return true;
 	event->unsupported = session->mode == SESSION_COUNT && error_is(failure, ERROR_UNSUPPORTED);
@@ -191,8 +169,16 @@ bool session_open(struct session *session, GError **error)
 {
 	if (!prepare_uprobes(session, error))
 		return false;
-	if (!session->target->no_inherit && !session_watches_cpus(session))
-		session->heirs = heirs_new(session->events, session->threads);
+	if (session_watches_cpus(session))
+		session->hotplug = hotplug_new(session->covered_cpus);
+	else if (!session->target->no_inherit)
+		session->heirs = heirs_new(session);
+	for (guint i = 0; i < session->events->len; i++) {
+		struct event *event = session->events->pdata[i];
+		g_array_unref(event->offline_cpus);
+		event->offline_cpus = g_array_ref(session->offline_cpus);
+		g_array_set_size(event->late_cpus, 0);
+	}
 	/* Of the probes on one instruction, the one that was opened first runs last. */
 	for (guint i = 0; i < session->events->len; i++)
 		if (opens_early(session->events->pdata[i]) &&
@@ -316,11 +302,16 @@ enum session_wake session_wait(struct session *session, struct pollfd *fds, guin
 	gint64 until = MIN(MIN(deadline, end), session->next_task_check);
 	gint64 left = CLAMP(until - now, 0, G_TIME_SPAN_DAY);
 	struct timespec timeout = { left / G_USEC_PER_SEC, left % G_USEC_PER_SEC * 1000 };
-	g_autofree struct pollfd *all = g_new0(struct pollfd, count + 1);
+	g_autofree struct pollfd *all = g_new0(struct pollfd, count + 2);
 	for (guint i = 0; i < count; i++)
 		all[i] = (struct pollfd){ fds[i].fd, fds[i].events };
 	all[count] = (struct pollfd){ signals_hold(), POLLIN };
-	ppoll(all, count + 1, &timeout, NULL);
+	all[count + 1] =
+		(struct pollfd){ session->hotplug ? hotplug_descriptor(session->hotplug) : -1,
+				 POLLIN };
+	ppoll(all, count + 2, &timeout, NULL);
+	if (all[count + 1].revents)
+		cpus_follow(session);
 	for (guint i = 0; i < count; i++)
 		fds[i].revents = all[i].revents;
 	if (all[count].revents)
@@ -338,6 +329,7 @@ void session_stop(struct session *session)
 {
 	session_halt(session);
 	session->stopped = session->halted;
+	cpus_check(session);
 	heirs_check(session->heirs);
 	semaphores_check(session->semaphores);
 }

@@ -61,7 +61,11 @@ struct session {
 	/* The probed file that some process set out to write to, which ended the run; or NULL. */
 	char *rewritten;
 
-	GArray *online_cpus;
+	GArray *online_cpus;  /* At the start. */
+	GArray *covered_cpus; /* Those, and the ones that may come online. */
+	GArray *offline_cpus; /* The covered ones that have not been seen online. */
+	struct hotplug *hotplug;
+	guint reopenings; /* Grows when events get new descriptors, in session_wait(). */
 	struct heirs *heirs;
 	struct probed_files *probed;
 	struct semaphores *semaphores;

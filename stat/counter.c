@@ -1,7 +1,6 @@
 #include "stat/counter.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/error.h"
 
@@ -76,10 +75,11 @@ static bool read_counts(struct session *session, struct counts *counts, GError *
 			values[0] = read_tool(counts, event->tool);
 		/* A pinned event that found no counter reads as empty, and stays not counted. */
 		for (guint j = 0; j < event->descriptors->len; j++) {
-			int fd = event_descriptor(event, j)->fd;
-			if (fd >= 0 && read(fd, &values[j], sizeof(values[j])) < 0)
+			uint64_t words[EVENT_READ_WORDS];
+			if (!event_read(event, j, words))
 				return error_set_errno(
 					error, errno, "cannot read the count of '%s'", event->name);
+			values[j] = (struct count){ words[0], words[1], words[2] };
 			if (leaves_cpus_out)
 				values[j].enabled = values[j].running;
 		}

@@ -15,15 +15,11 @@ FAMILY = dict.fromkeys([1, 2, 3, 4, 5], 10)
 one_kernel = pytest.mark.series("6.12")
 
 
-def check_family(guest, answer, expected):
+def check_family(answer, expected):
     kernel, user = (counts({"groups": [group for group in answer["groups"]
                                        if group["event"] == event]})
                     for event in ("vfs_write", "tick"))
-    assert kernel == expected
-    # On Linux 6.1 the child, which hits 3, 4 and 5, can lose its uprobes.
-    certain = expected.keys() - ({3, 4, 5} if guest.kernel.series == "6.1" else set())
-    assert all(user[n] == expected[n] for n in certain)
-    assert all(user[n] <= expected[n] for n in user)
+    assert kernel == user == expected
 
 
 def stacks(answer, event, depth):
@@ -104,16 +100,16 @@ def test_the_verifier_takes_the_largest_question(bpf):
                if group["keys"]["a"] == group["keys"]["b"] == "null") == 10
 
 
-def test_a_command_and_its_children(bpf, guest):
+def test_a_command_and_its_children(bpf):
     family, alone = documents(bpf(f"""
         ./tally noise &
         ask {WRITE} {TICK} --by n -- ./tally family
         ask {WRITE} --by n --no-inherit -- ./tally family"""))
-    check_family(guest, family, FAMILY)
+    check_family(family, FAMILY)
     assert counts(alone) == {1: 10}
 
 
-def test_children_keep_their_uprobes_or_kp_says_that_they_may_not(bpf, guest):
+def test_children_keep_their_uprobes(bpf):
     result = bpf(f"""
         ask {TICK} --by n -- ./tally heirs
         ask {TICK} -- ./tally heirs
@@ -121,13 +117,12 @@ def test_children_keep_their_uprobes_or_kp_says_that_they_may_not(bpf, guest):
         ask {WRITE} --by n -- ./tally heirs""")
     grouped, plain, _, kernel = documents(result)
     assert counts(kernel) == {1: 200}
-    assert result.stderr.count("may be missing") == (2 if guest.kernel.series == "6.1" else 0)
-    if guest.kernel.series != "6.1":
-        assert (counts(grouped), float(plain["counter-value"])) == ({1: 200}, 200)
+    assert "may be missing" not in result.stderr
+    assert (counts(grouped), float(plain["counter-value"])) == ({1: 200}, 200)
 
 
 @pytest.mark.parametrize("option, expected", [("-p", FAMILY | {6: 10}), ("-t", FAMILY)])
-def test_running_tasks(bpf, guest, option, expected):
+def test_running_tasks(bpf, option, expected):
     answer, = documents(bpf(f"""
         ./tally noise &
         ./tally wait & task=$!
@@ -135,7 +130,7 @@ def test_running_tasks(bpf, guest, option, expected):
         ask {WRITE} {TICK} --by n {option} $task 2>said & kp=$!
         await 'grep -q Counting said || ! kill -0 $kp'
         touch go; wait $kp || cat said >&2"""))
-    check_family(guest, answer, expected)
+    check_family(answer, expected)
 
 
 def test_cpus_and_cgroups(bpf):
