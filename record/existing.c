@@ -13,10 +13,12 @@
 #include "perfdata/sample.h"
 
 #define KERNEL_START "_text"
+#define NO_MODULE "[unknown]"
 
 struct builder {
 	GByteArray *out;
 	const struct perf_event_attr *tracker;
+	uint64_t time;
 };
 
 static void add_record(const struct builder *builder, const void *record, size_t size,
@@ -25,7 +27,10 @@ static void add_record(const struct builder *builder, const void *record, size_t
 	guint start = encode_record_begin_with(builder->out, record, size);
 	if (name)
 		encode_name(builder->out, name, sizeof(uint64_t));
-	encode_zeros(builder->out, sample_id_size(builder->tracker));
+	/* The sample id starts with the pid and tid, and then has the time: see attributes.c. */
+	encode_u64(builder->out, 0);
+	encode_u64(builder->out, builder->time);
+	encode_zeros(builder->out, sample_id_size(builder->tracker) - 2 * sizeof(uint64_t));
 	encode_record_end(builder->out, start);
 }
 
@@ -53,38 +58,53 @@ static uint64_t room_after(const GArray *modules, uint64_t start, uint64_t most)
 	return most;
 }
 
-/* perf finds a module's symbols only if its map is named by the path. */
-static void add_modules(const struct builder *builder, const GArray *modules)
+static const struct loaded_module *module_at(const GArray *modules, guint index)
+{
+	return &g_array_index(modules, struct loaded_module, index);
+}
+
+static GHashTable *list_module_paths(void)
 {
 	struct utsname kernel = { 0 };
 	uname(&kernel);
-	g_autoptr(GHashTable) paths = module_list_paths(NULL, kernel.release);
-	for (guint i = 0; i < modules->len; i++) {
-		const struct loaded_module *module =
-			&g_array_index(modules, struct loaded_module, i);
-		const char *path = g_hash_table_lookup(paths, module->name);
-		g_autofree char *name = g_strconcat("[", module->name, "]", NULL);
-		if (module->address)
-			add_kernel_map(builder, module->address,
-				       room_after(modules, module->address, module->size), 0,
-				       path ? path : name);
-	}
+	return module_list_paths(NULL, kernel.release);
+}
+
+/* perf finds a module's symbols only if its map is named by the path. */
+static void add_module(const struct builder *builder, const GArray *modules, guint index,
+		       GHashTable *paths)
+{
+	const struct loaded_module *module = module_at(modules, index);
+	const char *path = g_hash_table_lookup(paths, module->name);
+	g_autofree char *name = g_strconcat("[", module->name, "]", NULL);
+	if (module->address)
+		add_kernel_map(builder, module->address,
+			       room_after(modules, module->address, module->size), 0,
+			       path ? path : name);
 }
 
 /* The kernel's map runs up to the next module: finding its true end means reading all kallsyms. */
-static void add_kernel(const struct builder *builder)
+static bool add_kernel_text(const struct builder *builder, const GArray *modules)
 {
 	g_autoptr(GError) error = NULL;
 	uint64_t text;
 	if (!kallsyms_find(KALLSYMS_PATH, KERNEL_START, &text, &error)) {
 		log_verbose("kernel addresses will have no names: %s", error->message);
-		return;
+		return false;
 	}
-	g_autoptr(GArray) modules = running_kernel_modules(NULL);
 	add_kernel_map(builder, text, room_after(modules, text, UINT64_MAX - text), text,
 		       PERF_KERNEL_NAME KERNEL_START);
-	if (modules && modules->len)
-		add_modules(builder, modules);
+	return true;
+}
+
+static void add_kernel(const struct builder *builder)
+{
+	g_autoptr(GArray) modules = running_kernel_modules(NULL);
+	if (!add_kernel_text(builder, modules))
+		return;
+	g_autoptr(GHashTable) paths = modules && modules->len ? list_module_paths() : NULL;
+	for (guint i = 0; paths && i < modules->len; i++)
+		add_module(builder, modules, i, paths);
 }
 
 /* @line is "START-END rwxp OFFSET MAJOR:MINOR INODE NAME". */
@@ -194,6 +214,68 @@ bool existing_report(const struct session *session, const struct perf_event_attr
 		add_process(&builder, g_array_index(processes, pid_t, i));
 		if (!flush(&builder, consume, context, error))
 			return false;
+	}
+	return flush(&builder, consume, context, error);
+}
+
+static bool is_listed(const GArray *modules, const struct loaded_module *module)
+{
+	for (guint i = 0; i < modules->len; i++)
+		if (module_at(modules, i)->address == module->address &&
+		    g_str_equal(module_at(modules, i)->name, module->name))
+			return true;
+	return false;
+}
+
+/* Whether the module at @index of @own shares addresses with one that only @other has. */
+static bool changes_hands(const GArray *own, guint index, const GArray *other)
+{
+	uint64_t start = module_at(own, index)->address;
+	uint64_t end = start + room_after(own, start, module_at(own, index)->size);
+	for (guint i = 0; i < other->len; i++) {
+		const struct loaded_module *rival = module_at(other, i);
+		if (rival->address < end && !is_listed(own, rival) &&
+		    rival->address + room_after(other, rival->address, rival->size) > start)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A change happened at some time between two lists. A module gets all of that time, unless another
+ * had its addresses in it: then neither does, and the samples there stay without a name.
+ */
+bool existing_report_modules(struct known_modules *known, uint64_t newest,
+			     const struct perf_event_attr *tracker, record_consumer consume,
+			     void *context, GError **error)
+{
+	GArray *now = known->list ? running_kernel_modules(NULL) : NULL;
+	if (!now)
+		return true;
+	g_autoptr(GArray) before = known->list;
+	uint64_t early = known->time + 1, late = MAX(newest, known->time) + 1;
+	*known = (struct known_modules){ now, late };
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	struct builder builder = { out, tracker };
+	for (guint i = 0; i < before->len; i++) {
+		const struct loaded_module *gone = module_at(before, i);
+		if (!gone->address || is_listed(now, gone))
+			continue;
+		builder.time = changes_hands(before, i, now) ? early : late;
+		add_kernel_map(&builder, gone->address,
+			       room_after(before, gone->address, gone->size), 0, NO_MODULE);
+	}
+	g_autoptr(GHashTable) paths = NULL;
+	for (guint i = 0; i < now->len; i++) {
+		if (is_listed(before, module_at(now, i)))
+			continue;
+		paths = paths ? paths : list_module_paths();
+		builder.time = changes_hands(now, i, before) ? late + 1 : early;
+		/* perf does not cut the kernel's map short for a module that lies in it. */
+		if (room_after(now, 0, UINT64_MAX) == module_at(now, i)->address &&
+		    room_after(before, 0, UINT64_MAX) > module_at(now, i)->address)
+			add_kernel_text(&builder, now);
+		add_module(&builder, now, i, paths);
 	}
 	return flush(&builder, consume, context, error);
 }

@@ -1,11 +1,12 @@
 #include "record/sampler.h"
 
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "elf/running_kernel.h"
 #include "events/open.h"
+#include "perfdata/sample.h"
 #include "record/attributes.h"
 #include "record/existing.h"
 #include "record/rings.h"
@@ -29,6 +30,8 @@ struct sampler {
 	ring_set *forward;
 	ring_set *backward; /* Or NULL. */
 	const struct sampler_sink *sink;
+	struct known_modules modules;
+	uint64_t newest;  /* The time of the latest record. */
 	bool has_records; /* Since the last round. */
 	bool had_records; /* In the last round. */
 };
@@ -94,6 +97,7 @@ void sampler_free(struct sampler *sampler)
 		return;
 	ring_set_free(sampler->forward);
 	ring_set_free(sampler->backward);
+	g_clear_pointer(&sampler->modules.list, g_array_unref);
 	g_free(sampler);
 }
 
@@ -104,14 +108,42 @@ static bool pass_on(void *context, struct bytes records, GError **error)
 	return sampler->sink->records(sampler->sink->context, records, error);
 }
 
+static const struct event *tracker_of(const struct sampler *sampler)
+{
+	const GPtrArray *events = sampler->session->events;
+	return events->pdata[events->len - 1];
+}
+
+/* The records of every event begin and end alike, so the tracker's layout finds their time. */
+static bool take_records(void *context, struct bytes records, GError **error)
+{
+	struct sampler *sampler = context;
+	const struct perf_event_header *last = NULL;
+	for (size_t at = 0; sampler->modules.list && at < records.size; at += last->size)
+		last = (const void *)(records.data + at);
+	struct sample sample;
+	if (last && sample_decode(&tracker_of(sampler)->attr, last, &sample))
+		sampler->newest = MAX(sampler->newest, sample.time);
+	return pass_on(sampler, records, error);
+}
+
+static bool follow_modules(struct sampler *sampler, GError **error)
+{
+	return (!sampler->has_records && !sampler->backward) ||
+	       existing_report_modules(&sampler->modules, sampler->newest,
+				       &tracker_of(sampler)->attr, pass_on, sampler, error);
+}
+
 static bool read_round(struct sampler *sampler, enum session_wake wake, GError **error)
 {
-	if (!ring_set_drain(sampler->forward, pass_on, sampler, error))
+	if (!ring_set_drain(sampler->forward, take_records, sampler, error))
 		return false;
 	/* Until the samples are dumped, a round would let readers run ahead of them. */
 	if (sampler->backward && wake == SESSION_AWAKE)
-		return true;
-	if (sampler->backward && !ring_set_drain(sampler->backward, pass_on, sampler, error))
+		return follow_modules(sampler, error);
+	if (sampler->backward && !ring_set_drain(sampler->backward, take_records, sampler, error))
+		return false;
+	if (!follow_modules(sampler, error))
 		return false;
 
 	/* It takes the round after theirs, even an empty one, to release records. */
@@ -133,7 +165,10 @@ static gint64 next_tick(const struct sampler *sampler)
 static bool report_existing(struct sampler *sampler, GError **error)
 {
 	const GPtrArray *events = sampler->session->events;
-	const struct event *tracker = events->pdata[events->len - 1];
+	const struct event *tracker = tracker_of(sampler);
+	for (guint i = 0; !sampler->modules.list && i < events->len; i++)
+		if (!((const struct event *)events->pdata[i])->attr.exclude_kernel)
+			sampler->modules.list = running_kernel_modules(NULL);
 	if (!tracker->attr.enable_on_exec &&
 	    !event_control(tracker, PERF_EVENT_IOC_ENABLE, 0, error))
 		return false;
@@ -154,6 +189,8 @@ bool sampler_run(struct sampler *sampler, const struct sampler_sink *sink, GErro
 			ring_set_wait(sampler->forward, session, next_tick(sampler));
 		if (wake == SESSION_ENDED)
 			break;
+		if (sampler->backward)
+			ring_set_update(sampler->backward, session);
 		is_well = read_round(sampler, wake, error);
 	}
 	session_stop(session);
@@ -166,12 +203,9 @@ bool sampler_count_lost(const struct event *event, uint64_t *lost)
 	if (!(event->attr.read_format & PERF_FORMAT_LOST))
 		return false;
 	for (guint i = 0; i < event->descriptors->len; i++) {
-		struct {
-			uint64_t value, id, lost;
-		} count;
-		int fd = event_descriptor(event, i)->fd;
-		if (fd >= 0 && read(fd, &count, sizeof(count)) == sizeof(count))
-			*lost += count.lost;
+		uint64_t words[EVENT_READ_WORDS]; /* The count, the id and the losses. */
+		event_read(event, i, words);
+		*lost += words[2];
 	}
 	return true;
 }

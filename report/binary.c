@@ -25,6 +25,7 @@ static void free_binary(void *data)
 	g_clear_error(&binary->no_image);
 	symbol_table_free(binary->own_symbols);
 	symbol_table_free(binary->stubs);
+	g_clear_pointer(&binary->own_list, kallsyms_free);
 	g_free(binary->path);
 	g_free(binary->name);
 	g_free(binary->short_name);
@@ -221,9 +222,13 @@ static bool is_within_reach(const struct binary *binary, const struct symbol *sy
 {
 	if (symbol->size)
 		return true;
-	if (!binary->symbols_are_listed)
-		return elf_file_section_at(binary->image->code, address) ==
-		       elf_file_section_at(binary->image->code, symbol->address);
+	if (!binary->symbols_are_listed) {
+		const struct elf_section *section =
+			elf_file_section_at(binary->image->code, address);
+		return section ? section ==
+					 elf_file_section_at(binary->image->code, symbol->address)
+			       : address == symbol->address;
+	}
 	return address - symbol->address < PAGE_BYTES ||
 	       (symbol->kind != SYMBOL_VARIABLE &&
 		symbol_table_seek(binary->symbols, address) < symbol_table_count(binary->symbols));

@@ -57,6 +57,7 @@ struct binary {
 	bool symbols_tried, image_tried, lines_tried;
 	const symbol_table *symbols;
 	symbol_table *own_symbols, *stubs;
+	kallsyms *own_list;	 /* For a module that was loaded after the set's list was read. */
 	bool symbols_are_listed; /* They come from a list, where an offset is less by `shift`. */
 	uint64_t shift;
 	image *image;

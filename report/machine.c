@@ -128,6 +128,15 @@ static void apply_fork(machine *host, const struct perf_record_task *record)
 		address_space_fork(&parent->leader->space, &child->space);
 }
 
+/* Where the text of the first module above @address starts. */
+static uint64_t next_module(const machine *host, uint64_t address)
+{
+	const struct mapping *next = address_space_next(&host->kernel, address);
+	while (next && next->offset) /* It is the rest of something that was cut in two. */
+		next = address_space_next(&host->kernel, next->start);
+	return next ? next->start : UINT64_MAX;
+}
+
 static void map_in_kernel(machine *host, struct mapping mapping, const char *name,
 			  const char *build_id)
 {
@@ -139,10 +148,12 @@ static void map_in_kernel(machine *host, struct mapping mapping, const char *nam
 		mapping.binary->anchor = g_strdup(*anchor ? anchor : "_text");
 		mapping.binary->base = mapping.offset;
 		mapping.offset = mapping.start;
+	} else if (g_str_equal(name, UNKNOWN_NAME)) { /* A module was unloaded. */
+		mapping.binary = host->unknown_in_kernel;
+		mapping.offset = mapping.start;
 	} else if (*name == '/' || *name == '[') {
 		/* A module's size counts its data too, which since Linux 6.4 lies elsewhere. */
-		const struct mapping *next = address_space_next(&host->kernel, mapping.start);
-		mapping.end = next ? MIN(mapping.end, next->start) : mapping.end;
+		mapping.end = MIN(mapping.end, next_module(host, mapping.start));
 		mapping.binary =
 			binary_set_get(host->binaries, BINARY_MODULE, true, name, build_id);
 		mapping.offset = 0;

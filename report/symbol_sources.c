@@ -167,6 +167,11 @@ static bool use_kallsyms(struct binary *binary)
 		return false;
 	g_autofree char *module = binary->kind == BINARY_MODULE ? module_name(binary) : NULL;
 	const symbol_table *table = kallsyms_table(list, module);
+	if (!table && module && binary->set->kallsyms_is_live &&
+	    running_kernel_has_module(module)) {
+		binary->own_list = try_kallsyms(KALLSYMS_PATH);
+		table = binary->own_list ? kallsyms_table(binary->own_list, module) : NULL;
+	}
 	/* Without a recorded address, only a list that the user vouches for can be trusted. */
 	if (module ? !find_module_shift(binary, module, table)
 		   : !find_shift(binary, table, &binary->shift) && !binary->set->options->kallsyms)
