@@ -102,6 +102,25 @@ def test_separated_values_stay_text(kp):
     assert None in [row["keys"]["text"] for row in rows(kp, "-s", "text")]
 
 
+@pytest.mark.parametrize("code, expected", [
+    ('"page=%p n=%d", (struct page *)vmemmap_base + REC->n, REC->n', "page=(unavailable) n=6"),
+    ('"%d%% age=0x%*lx n=%d", 5, 4, (jiffies - REC->n) / 250, (u32)REC->n',
+     "5% age=(unavailable) n=6"),
+    ('"%s", REC->n == LIMIT ? "full, jiffies" : "free"', "(unavailable)"),
+    ('"%s", __print_flags(REC->n, "|", { (2 << SHIFT), "A" }, { 4, "B" })', "B|0x2"),
+    ('"%s", __print_symbolic(REC->n, { 6 + BASE, "A" })', "0x6"),
+    ('"%s %u", REC->n ? "jiffies" : "none", (unsigned int)((gfp_t)REC->n)', "jiffies 6"),
+])
+def test_a_format_prints_nothing_from_names_that_only_the_kernel_knows(kp, code, expected):
+    made = Recording()
+    event = made.probe("kmem:event", n="u32")
+    event.format = event.format.replace("__probe_ip", "ip").split("print fmt")[0] + (
+        f"print fmt: {code}\n")
+    made.sample(event, 1, n=6)
+    made.save(kp.cwd)
+    assert kp("script", "-F", "trace").stdout.strip() == expected
+
+
 def test_a_field_is_shown_as_its_format_names_it(kp):
     made = Recording()
     event = made.probe("sched:switch", comm_="string", state="u32")
