@@ -102,7 +102,7 @@ static void reopen_on(struct session *session, int cpu)
 
 void cpus_follow(struct session *session)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
 	g_autoptr(GArray) arrivals = hotplug_take_arrivals(session->hotplug);
 	for (guint i = 0; i < arrivals->len; i++)
 		reopen_on(session, g_array_index(arrivals, int, i));

@@ -210,7 +210,7 @@ static gint64 end_of_duration(const struct session *session)
 static void disable_events(void *context)
 {
 	struct session *session = context;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
 	if (session->halted)
 		return;
 	session->halted = g_get_monotonic_time();
@@ -226,7 +226,7 @@ static void disable_events(void *context)
 
 gint64 session_now(struct session *session)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
 	return session->halted ? session->halted : g_get_monotonic_time();
 }
 

@@ -139,7 +139,8 @@ def test_a_module_that_loads_during_the_run_is_named(guest, tmp_path):
     for name in "traced", "scripted", "reported":
         assert "dummy_setup" in text(tmp_path, name), name
     assert re.search(r"\[dummy\] +\[k\] dummy_setup", text(tmp_path, "reported"))
-    assert "dummy.ko" in perf(tmp_path, "script", "-i", "perf.data").stdout
+    by_perf = perf(tmp_path, "script", "-i", "perf.data")
+    assert re.search(r"ether_setup.*\n.*dummy", by_perf.stdout) and "order" not in by_perf.stderr
     # The code that runs once, at the load, is gone before kp can see where it was.
     assert re.search(r"alloc_netdev_mqs.*\n.*\[unknown\]", text(tmp_path, "init.txt"))
 
@@ -208,5 +209,6 @@ def test_faults_in_a_stack_walk_are_no_missed_hits(guest, tmp_path):
         echo 'p:test/read vfs_read bad=+0(\\8):u64' >>$T/kprobe_events
         kp stat --json -o counted -e test:read -- dd if=/dev/zero of=/dev/null count=50 status=none
         kp record -q -g -e test:read -- dd if=/dev/zero of=/dev/null count=50 status=none""")
-    assert len(perf(tmp_path, "script", "-Gi", "perf.data").lines) == count(tmp_path, "counted") >= 50
+    recorded = perf(tmp_path, "script", "-Gi", "perf.data").lines
+    assert len(recorded) == count(tmp_path, "counted") >= 50
     assert "missed" not in result.stderr
