@@ -1,10 +1,12 @@
-needs = [code_dep, tracefs_dep, perfdata_dep, libcap]
+needs = [code_dep, tracefs_dep, perfdata_dep, libcap, threads]
 sources = files(
   'builtin.c',
   'cgroup.c',
+  'cpus.c',
   'describe.c',
   'event.c',
   'heirs.c',
+  'hotplug.c',
   'loads.c',
   'misses.c',
   'open.c',
@@ -18,5 +20,6 @@ sources = files(
   'site_condition.c',
   'tasks.c',
   'tracepoints.c',
+  'watchdog.c',
   'workload.c',
 )

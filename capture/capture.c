@@ -1,0 +1,200 @@
+#include "capture/capture.h"
+
+#include "base/error.h"
+#include "capture/bpf_source.h"
+#include "capture/hit_writer.h"
+#include "capture/named_events.h"
+#include "capture/request.h"
+#include "capture/tables.h"
+#include "capture/temporary_guard.h"
+#include "capture/tracefs/source.h"
+#include "events/cgroup.h"
+
+void capture_init(struct capture *capture, enum capture_purpose purpose)
+{
+	*capture = (struct capture){
+		.purpose = purpose,
+		.requests = g_ptr_array_new_with_free_func((GDestroyNotify)capture_request_free),
+		.implied_requests = g_ptr_array_new_with_free_func((GDestroyNotify)capture_request_free),
+		.cgroups = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+		.events = event_array_new(),
+.unfiltered_events = g_ptr_array_new(),
+		.namer = event_namer_new(NULL, true),
+		.bpf_tables = hit_tables_new(),
+		.tracefs_tables = hit_tables_new(),
+		.table_events = g_array_new(FALSE, FALSE, sizeof(struct table_events)),
+		.writer = hit_writer_new(),
+	};
+}
+
+struct capture_request *capture_add_request(struct capture *capture, const char *text,
+					    bool is_probe)
+{
+	struct capture_request *request = capture_request_new(text, is_probe);
+	g_ptr_array_add(capture->requests, request);
+	return request;
+}
+
+static bool check_uretprobe_used(const struct capture *capture, GError **error)
+{
+	bool is_used = !capture->plan_options.uretprobe;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		is_used |= request->is_probe && target_is_program(request->opened) &&
+			   request->spec->point.position == POSITION_RETURN;
+	}
+	return is_used || error_set(error, ERROR_USAGE, URETPROBE_UNUSED);
+}
+
+bool capture_plan(struct capture *capture, GError **error)
+{
+	bool may_add_probes = capture->user_filter_path || capture->purpose == CAPTURE_TALLIES;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		may_add_probes |= request->is_probe || strchr(request->text, ':');
+	}
+	if (may_add_probes)
+		capture->guard = temporary_guard_start();
+	if (capture->user_filter_path) {
+		capture->user_filter = user_filter_load(capture->user_filter_path, error);
+		if (!capture->user_filter)
+			return false;
+	}
+	for (guint i = 0; i < capture->requests->len; i++) {
+		struct capture_request *request = capture->requests->pdata[i];
+		if (request->is_probe && !capture_plan_probe(capture, request, error))
+			return false;
+	}
+	return check_uretprobe_used(capture, error);
+}
+
+static bool install_request(struct capture *capture, struct capture_request *request,
+			    GError **error)
+{
+	guint first = capture->events->len;
+	if (request->is_probe ? !capture_add_probe(capture, request, request, error)
+			      : !capture_add_named_events(capture, request, error))
+		return false;
+	for (guint i = first; i < capture->events->len; i++)
+		g_ptr_array_add(request->events, capture->events->pdata[i]);
+	return request->timing == TIMING_BEGIN || capture_finish_tables(capture, request, error);
+}
+
+/* A probe takes one entry of -G, however many events it has become. */
+static bool shares_cgroup(const struct capture_request *request, guint index)
+{
+	return index && (request->is_probe ||
+			 ((const struct event *)request->events->pdata[index])->is_implied);
+}
+
+static bool assign_cgroups(const struct capture *capture, GError **error)
+{
+	g_autofree char *names = g_strjoinv(",", (char **)capture->cgroups->pdata);
+	/* As in perf, a single name leaves out the events after it, unless there is none before. */
+	guint count = strchr(names, ',') ? 0 : capture->requests_before_cgroup;
+	g_autoptr(GPtrArray) named = g_ptr_array_new();
+	for (guint i = 0; i < (count ? count : capture->requests->len); i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		for (guint j = 0; j < request->events->len; j++)
+			if (!shares_cgroup(request, j))
+				g_ptr_array_add(named, request->events->pdata[j]);
+	}
+	if (!cgroups_assign(named, names, error))
+		return false;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		struct event *const *events = (void *)request->events->pdata;
+		for (guint j = 0; j < request->events->len; j++)
+			if (shares_cgroup(request, j))
+				events[j]->cgroup = g_strdup(events[j - 1]->cgroup);
+	}
+	return true;
+}
+
+bool capture_install(struct capture *capture, GError **error)
+{
+	for (guint i = 0; i < capture->requests->len; i++)
+		if (!install_request(capture, capture->requests->pdata[i], error))
+			return false;
+	if (!capture_check_wanted_names(capture, error) ||
+	    (capture->cgroups->len && !assign_cgroups(capture, error)))
+		return false;
+	for (guint i = 0; i < capture->table_events->len; i++) {
+		const struct table_events *shown =
+			&g_array_index(capture->table_events, struct table_events, i);
+		shown->table->cgroup = (shown->event ? shown->event : shown->tail_event)->cgroup;
+		if (capture->purpose == CAPTURE_SAMPLES &&
+		    !hit_writer_add_table(capture->writer, shown, capture->events, error))
+			return false;
+	}
+	if (capture->tracefs_tables->tables->len) {
+		capture->fallback = tracefs_source_new(capture, error);
+		if (!capture->fallback)
+			return false;
+	}
+	if (capture->bpf_tables->tables->len)
+		capture->bpf = bpf_source_new(capture, error);
+	return capture->bpf || !capture->bpf_tables->tables->len;
+}
+
+bool capture_attach(struct capture *capture, struct session *session, GError **error)
+{
+	return !capture->bpf || bpf_source_attach(capture->bpf, session, error);
+}
+
+programs *capture_programs(const struct capture *capture)
+{
+	return capture->bpf ? bpf_source_programs(capture->bpf) : NULL;
+}
+
+tracepoint_set *capture_formats(const struct capture *capture)
+{
+	return hit_writer_formats(capture->writer);
+}
+
+struct capture_losses capture_detach(struct capture *capture)
+{
+	struct capture_losses losses = { 0 };
+	programs *loaded = capture_programs(capture);
+	g_autoptr(tallies) counted = loaded ? programs_take(loaded, NULL) : NULL;
+	if (counted) {
+		memcpy(losses.counts, counted->losses, sizeof(losses.counts));
+		losses.skipped = programs_skipped_hits(loaded);
+		losses.open_calls = counted->open_calls;
+	}
+	if (capture->bpf)
+		bpf_source_detach(capture->bpf);
+	if (capture->fallback)
+		losses.open_calls += tracefs_source_count_open_calls(capture->fallback);
+	hit_writer_add_losses(capture->writer, losses.counts);
+	return losses;
+}
+
+bool capture_end(struct capture *capture, GError **error)
+{
+	bpf_source_free(capture->bpf);
+	tracefs_source_free(capture->fallback);
+	for (guint i = 0; i < capture->events->len; i++)
+		event_close(capture->events->pdata[i]);
+	bool is_clean = temporary_probes_end(capture->probes, error);
+	temporary_guard_end(capture->guard);
+
+	hit_writer_free(capture->writer);
+	g_array_unref(capture->table_events);
+	hit_tables_free(capture->bpf_tables);
+	hit_tables_free(capture->tracefs_tables);
+	g_ptr_array_unref(capture->implied_requests);
+	g_ptr_array_unref(capture->requests);
+	g_ptr_array_unref(capture->events);
+g_ptr_array_unref(capture->unfiltered_events);
+	g_ptr_array_unref(capture->cgroups);
+	event_namer_free(capture->namer);
+	target_set_free(capture->targets);
+	g_clear_pointer(&capture->target.cpus, g_array_unref);
+	g_clear_pointer(&capture->target.processes, g_array_unref);
+	g_clear_pointer(&capture->target.threads, g_array_unref);
+	g_clear_error(&capture->no_bpf);
+	user_filter_free(capture->user_filter);
+	tracefs_free(capture->fs);
+	return is_clean;
+}

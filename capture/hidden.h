@@ -1,0 +1,8 @@
+/* Marks an event as one that only serves those which users see. */
+#pragma once
+
+#include "capture/state.h"
+
+/* Warnings about @event then go by the name that the user knows for @table. */
+void capture_hide_event(const struct capture *capture, struct event *event,
+			const struct hit_table *table);

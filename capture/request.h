@@ -1,0 +1,20 @@
+/* Plans the probes of a capture. */
+#pragma once
+
+#include "capture/state.h"
+
+/* Only its text and what stands beside that in struct capture_request are set. */
+struct capture_request *capture_request_new(const char *text, bool is_probe);
+void capture_request_free(struct capture_request *request);
+
+/* Opened on first use, which also clears away the probes of a kp that was killed. */
+tracefs *capture_tracefs(struct capture *capture, GError **error);
+/* Whether BPF can serve the capture. If not, `no_bpf` says why. */
+bool capture_has_bpf(struct capture *capture);
+
+/* The probe that @request stands for. A function that is timed is its return. */
+probe_spec *capture_request_parse(const struct capture_request *request, GError **error);
+/* Parses and resolves a probe, and chooses its backend. */
+bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error);
+/* Parses its filter, if it has one. */
+bool capture_request_parse_filter(struct capture_request *request, GError **error);

@@ -1,0 +1,92 @@
+/* What the files of a capture share. capture/capture.h tells how one is used. */
+#pragma once
+
+#include "bpf/tallies.h"
+#include "bpf/user_filter.h"
+#include "capture/temporary.h"
+#include "events/session.h"
+#include "probe/plan/naming.h"
+#include "probe/resolve/targets.h"
+
+enum capture_purpose {
+	CAPTURE_COUNTS,
+	CAPTURE_SAMPLES,
+	CAPTURE_TALLIES, /* --by, --hist, --sum or --latency. */
+};
+
+/* Its part in a --latency. */
+enum timing {
+	TIMING_NONE,
+	TIMING_FUNCTION,
+	TIMING_BEGIN, /* The next request is the TIMING_END. */
+	TIMING_END,
+};
+
+/* One -e or one probe. Its strings are borrowed, but for the filter. */
+struct capture_request {
+	const char *text;
+	bool is_probe;
+	enum image_kind kind; /* With `image`: the --exec or --module in effect. */
+	const char *image;
+	char *filter; /* Or NULL. */
+	enum timing timing;
+
+	/* Of a probe, from capture_plan() on. */
+	probe_spec *spec;
+	target *opened;
+	probe_plan *plan;
+	const struct backend *backend;
+	predicate *parsed; /* Its filter. */
+
+	GPtrArray *events; /* From capture_install() on: its own, borrowed. */
+};
+
+/* The events that show the hits of a table. Either may be NULL. */
+struct table_events {
+	struct hit_table *table;
+	hit_tables *set;
+	struct event *event, *tail_event;
+	bool keeps_perf_text;
+	bool is_filtered; /* By the filter of its request. */
+};
+
+struct capture {
+	/* The caller sets these. */
+	enum capture_purpose purpose;
+	GPtrArray *requests; /* struct capture_request */
+	struct session_target target;
+	struct plan_options plan_options;
+	struct search search;
+	const char *user_filter_path; /* Of --bpf-filter, or NULL. */
+	GPtrArray *cgroups;	      /* The value of each -G. */
+	guint requests_before_cgroup; /* Before the last -G. */
+	bool all_results;	      /* As in struct errno_clues. */
+	bool words_are_probes;	      /* So a word that names a program may be a misplaced command. */
+	/* For CAPTURE_TALLIES: the names of the keys, the measured value and the summand. */
+	const GPtrArray *tally_names;
+	struct aggregation aggregation;
+	void (*warn)(const char *format, ...) G_GNUC_PRINTF(1, 2);
+	void (*inform)(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+	/* From capture_plan() on. */
+	user_filter *user_filter;
+	tracefs *fs;
+	target_set *targets;
+	event_namer *namer;
+	temporary_probes *probes;
+	pid_t guard;
+	bool has_asked_for_bpf, has_told_cost;
+	GError *no_bpf;	 /* Why it cannot be used. */
+	unsigned chains; /* How many numbers the plans so far have given to chains of steps. */
+
+	/* From capture_install() on. */
+	GPtrArray *events; /* Those of the requests, and then the hidden ones that serve them. */
+	GPtrArray *implied_requests; /* For the markers and probes that -e names. */
+	GPtrArray *unfiltered_events; /* The names of those that a --bpf-filter does not apply to. */
+	hit_tables *bpf_tables, *tracefs_tables;
+	GArray *table_events; /* struct table_events, for the tables of both. */
+	guint finished_tables;
+	struct hit_writer *writer;
+	struct bpf_source *bpf;
+	struct tracefs_source *fallback;
+};
