@@ -16,6 +16,7 @@ sources = files(
   'trace_field.c',
   'tracepoint.c',
   'typed_event.c',
+  'typed_json.c',
   'typed_print.c',
   'value_names.c',
   'writer.c',

@@ -87,6 +87,12 @@ struct datum trace_field_read(const struct trace_field *field, struct bytes raw,
 	return value;
 }
 
+bool trace_field_is_absent(const struct trace_field *field, struct bytes raw)
+{
+	struct bytes state = slice(raw, field->state_offset, 1);
+	return field->state_offset && state.data && *state.data == DATUM_ABSENT;
+}
+
 void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out)
 {
 	size_t count = trace_field_count(field, raw);

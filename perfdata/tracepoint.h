@@ -40,6 +40,12 @@ static inline bool trace_field_is_text(const struct trace_field *field)
 	return field->value.kind == VALUE_TEXT;
 }
 
+/* __probe_ip, __probe_func or __probe_ret_ip, which come before a probe's values. */
+static inline bool trace_field_is_probe_address(const struct trace_field *field)
+{
+	return field->role == FIELD_ROLE_PLAIN && g_str_has_prefix(field->name, "__probe_");
+}
+
 struct tracepoint {
 	const char *group, *name;
 	uint64_t id;
@@ -85,5 +91,7 @@ struct bytes trace_field_bytes(const struct trace_field *field, struct bytes raw
 /* 1 unless the field is an array. */
 size_t trace_field_count(const struct trace_field *field, struct bytes raw);
 struct datum trace_field_read(const struct trace_field *field, struct bytes raw, size_t index);
+/* Whether the field belongs to other sites of the event than the one that @raw comes from. */
+bool trace_field_is_absent(const struct trace_field *field, struct bytes raw);
 /* Appends the value, safe for a terminal: -1, 0x1f, text, (fault) or {1,2}. See datum_print(). */
 void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out);

@@ -42,3 +42,10 @@ const struct schema_site *typed_event_site(const struct tracepoint *tracepoint, 
 void typed_event_print_values(const struct tracepoint *tracepoint, struct bytes raw, GString *out);
 /* What tracepoint_print() shows: the probe's address, and then the values. */
 void typed_event_print(const struct tracepoint *tracepoint, struct bytes raw, GString *out);
+/*
+ * Adds the hit @raw of any trace event, typed or not, to @object: `fields`, without the probe's
+ * addresses, and those of `names`, `truncated`, `problems`, `duration_ns`, `tail_call`, `callee`
+ * and `shared` that apply. If @object has `fields` already, the values are added to it.
+ */
+void typed_event_set_json(const struct tracepoint *tracepoint, struct bytes raw,
+			  json_object *object);
