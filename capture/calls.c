@@ -113,6 +113,44 @@ struct call *call_table_enter(call_table *table, const struct call_key *key, boo
 	return entered;
 }
 
+struct call *call_table_push(call_table *table, const struct call_key *key)
+{
+	const struct thread_calls *thread = need_thread(table, key->thread);
+	struct call *entered = g_new(struct call, 1);
+	*entered = (struct call){ *key, .outer = take(thread, key) };
+	entered->depth = entered->outer ? entered->outer->depth + 1 : 1;
+	g_hash_table_insert(thread->open, &entered->key, entered);
+	return entered;
+}
+
+struct call *call_table_take_all(call_table *table, const struct call_key *key)
+{
+	const struct thread_calls *thread = find_thread(table, key->thread);
+	return thread ? take(thread, key) : NULL;
+}
+
+GPtrArray *call_table_drain(call_table *table)
+{
+	GPtrArray *calls = g_ptr_array_new_with_free_func((GDestroyNotify)call_free);
+	GHashTableIter threads, open;
+	struct thread_calls *thread;
+	g_hash_table_iter_init(&threads, table->threads);
+	while (g_hash_table_iter_next(&threads, NULL, (void **)&thread)) {
+		g_hash_table_iter_init(&open, thread->open);
+		for (void *one; g_hash_table_iter_next(&open, NULL, &one);)
+			g_ptr_array_add(calls, one);
+		g_hash_table_steal_all(thread->open);
+	}
+	call_table_forget_all(table);
+	return calls;
+}
+
+struct call *call_table_find(const call_table *table, const struct call_key *key)
+{
+	const struct thread_calls *thread = find_thread(table, key->thread);
+	return thread ? g_hash_table_lookup(thread->open, key) : NULL;
+}
+
 /* Stacks grow down, so the calls at @frame and below have ended in one way or another. */
 static void unwind(struct thread_calls *thread, uint64_t frame)
 {

@@ -23,6 +23,8 @@ struct call {
 	bool is_counted;    /* The caller's. */
 	const void *site;   /* The caller's: where `arguments` were recorded, or NULL. */
 	GBytes *arguments;  /* Or NULL. */
+	void *data;	    /* The caller's. */
+	unsigned depth;	    /* From call_table_push(): how many calls have this key, with it. */
 	struct call *outer; /* One that jumped to this, and so has the same frame. */
 };
 
@@ -38,6 +40,14 @@ void call_table_free(call_table *table);
  * Without, it is taken to have returned.
  */
 struct call *call_table_enter(call_table *table, const struct call_key *key, bool sees_all_returns);
+/* Enters a call inside all the open ones that have @key, for keys that lack a frame. */
+struct call *call_table_push(call_table *table, const struct call_key *key);
+/* Takes out all the open calls that have @key, and returns the innermost; or NULL. */
+struct call *call_table_take_all(call_table *table, const struct call_key *key);
+/* Takes out every open call. The result has the innermost of each key, and owns them. */
+GPtrArray *call_table_drain(call_table *table);
+/* The innermost open call that has @key; or NULL. */
+struct call *call_table_find(const call_table *table, const struct call_key *key);
 /* Notes a call that needs a uretprobe, all of whose returns are seen. False if it is too deep. */
 bool call_table_nest(call_table *table, const struct call_key *key);
 /* The call that its runner entered last, if that is open and matches @key but for the frame. */

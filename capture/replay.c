@@ -117,6 +117,11 @@ const GPtrArray *replay_events(const replay *source)
 	return recording_events(source->input)->list;
 }
 
+const struct selection *replay_selection(const replay *source)
+{
+	return &source->options->selection;
+}
+
 machine *replay_machine(const replay *source)
 {
 	return source->host;
@@ -177,7 +182,10 @@ static enum hit_kind judge_sample(const replay *source, struct hit *hit)
 	bool left_out =
 		(source->selects_threads && !selection_has_thread(selection, hit->thread)) ||
 		(source->selects_frames && !selection_has_frame(selection, hit_frame(hit)));
-	return left_out ? HIT_LEFT_OUT : HIT_SAMPLE;
+	hit->fails_only_filter =
+		selection->filter && !left_out &&
+		!selection_has_values(selection, hit->event, &hit->sample, hit->thread);
+	return left_out || hit->fails_only_filter ? HIT_LEFT_OUT : HIT_SAMPLE;
 }
 
 /* Whether @record makes a hit. */
@@ -191,7 +199,7 @@ static bool take_record(replay *source, const struct perf_event_header *record, 
 	hit->event = replay_events(source)->pdata[index];
 	sample_decode(&hit->event->attr, record, &hit->sample);
 	hit->thread = machine_thread(source->host, hit->sample.pid, hit->sample.tid);
-	hit->has_frame = hit->has_stack = false;
+	hit->has_frame = hit->has_stack = hit->fails_only_filter = false;
 	if (record->type == PERF_RECORD_LOST) {
 		hit->kind = HIT_LOST;
 		hit->lost = ((const struct perf_record_lost *)record)->lost;

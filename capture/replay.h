@@ -23,7 +23,7 @@ typedef struct replay replay;
 
 enum hit_kind {
 	HIT_SAMPLE,
-	HIT_LEFT_OUT, /* A sample that the selection refuses by its thread or address. */
+	HIT_LEFT_OUT, /* A sample that the selection refuses by its thread, address or values. */
 	HIT_OUTSIDE,  /* ... or by its CPU or time. It is no part of any total. */
 	HIT_LOST,     /* The kernel dropped `lost` records just before this. */
 	HIT_PAUSE,    /* A pipe has nothing more for now. No other member is set. */
@@ -37,6 +37,7 @@ struct hit {
 	const struct thread *thread;
 	uint64_t lost;
 	replay *source;
+	bool fails_only_filter; /* It is left out, but passes the rest of the selection. */
 	bool has_frame, has_stack;
 	struct frame frame;
 };
@@ -49,6 +50,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(replay, replay_free)
 const recording *replay_recording(const replay *source);
 /* struct recorded_event */
 const GPtrArray *replay_events(const replay *source);
+const struct selection *replay_selection(const replay *source);
 machine *replay_machine(const replay *source);
 bool replay_has_stacks(const replay *source);
 

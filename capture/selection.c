@@ -23,6 +23,8 @@ void selection_clear(struct selection *selection)
 		g_clear_pointer(sets[i], g_hash_table_unref);
 	g_clear_pointer(&selection->cpus, g_array_unref);
 	g_clear_pointer(&selection->spans, g_array_unref);
+	g_clear_pointer(&selection->condition, g_free);
+	g_clear_pointer(&selection->filter, sample_filter_free);
 }
 
 /* The commas in `map<int, int>::at` belong to the name. */
@@ -77,6 +79,17 @@ bool selection_add_ids(GHashTable **set, const char *option, const char *list, G
 					 (const char *)name);
 		g_hash_table_add(*set, GINT_TO_POINTER((int)id));
 	}
+	return true;
+}
+
+bool selection_add_filter(struct selection *selection, const char *text, GError **error)
+{
+	g_autoptr(predicate) parsed = predicate_parse(text, error);
+	if (!parsed)
+		return false;
+	g_autofree char *before = selection->condition;
+	selection->condition =
+		before ? g_strdup_printf("(%s) && (%s)", before, text) : g_strdup(text);
 	return true;
 }
 
@@ -170,8 +183,24 @@ static bool check_sampled(const recording *input, uint64_t field, const char *wh
 	return true;
 }
 
+static bool bind_filter(struct selection *selection, const recording *input, GError **error)
+{
+	const GPtrArray *events = recording_events(input)->list;
+	g_autoptr(GPtrArray) formats = g_ptr_array_new();
+	for (guint i = 0; i < events->len; i++) {
+		const struct recorded_event *event = events->pdata[i];
+		if (!recorded_event_is_dummy(event))
+			g_ptr_array_add(formats, (void *)event->tracepoint);
+	}
+	selection->filter = sample_filter_new(selection->condition, error);
+	return selection->filter &&
+	       sample_filter_bind(selection->filter, formats, recording_name(input), error);
+}
+
 bool selection_bind(struct selection *selection, const recording *input, GError **error)
 {
+	if (selection->condition && !bind_filter(selection, input, error))
+		return false;
 	if (selection->cpus && !check_sampled(input, PERF_SAMPLE_CPU, "CPU", "-a or -C", error))
 		return false;
 	return !selection->time || (check_sampled(input, PERF_SAMPLE_TIME, "time", "-T", error) &&
@@ -207,6 +236,13 @@ bool selection_has_frame(const struct selection *selection, const struct frame *
 	return (allows(selection->dsos, frame->binary->short_name) ||
 		allows(selection->dsos, frame->binary->name)) &&
 	       allows(selection->symbols, frame->function ? frame->function->name : UNKNOWN_NAME);
+}
+
+bool selection_has_values(const struct selection *selection, const struct recorded_event *event,
+			  const struct sample *sample, const struct thread *thread)
+{
+	return !selection->filter ||
+	       sample_filter_match(selection->filter, event->tracepoint, sample, thread->comm);
 }
 
 const char *selection_only_name(GHashTable *set)

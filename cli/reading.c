@@ -45,6 +45,8 @@ static bool take_selection(struct selection *selection, const struct given_optio
 		return selection_add_ids(&selection->pids, "--pid", option->value, error);
 	case READING_TID:
 		return selection_add_ids(&selection->tids, "--tid", option->value, error);
+	case READING_FILTER:
+		return selection_add_filter(selection, option->value, error);
 	default:
 		selection->time = option->value;
 		return true;
@@ -202,8 +204,25 @@ void reading_start_output(const struct reading *state, bool paged)
 	fputs(header->str, stdout);
 }
 
+static void warn_of_skips(uint64_t count, const char *reason)
+{
+	if (count)
+		message_warning("the filter skipped %" PRIu64 " hit%s %s.", count,
+				text_plural(count), reason);
+}
+
+static void warn_of_untested(const sample_filter *chooser)
+{
+	struct filter_skips skips =
+		chooser ? sample_filter_skips(chooser) : (struct filter_skips){ 0 };
+	warn_of_skips(skips.faults, "in which a tested value is (fault)");
+	warn_of_skips(skips.others, "in which a tested value is not known");
+	warn_of_skips(skips.tail_calls, "that left by a tail call, with no result or duration");
+}
+
 int reading_finish(const struct reading *state, GError **error)
 {
+	warn_of_untested(state->options.selection.filter);
 	uint64_t lost = replay_lost(state->source);
 	uint64_t late = replay_out_of_order(state->source);
 	if (lost)
@@ -219,6 +238,7 @@ int reading_finish(const struct reading *state, GError **error)
 int reading_fail(const struct reading *state)
 {
 	g_autoptr(GError) damage = NULL;
+	warn_of_untested(state->options.selection.filter);
 	if (!recording_check(replay_recording(state->source), &damage))
 		message_warning("%.*s", (int)strcspn(damage->message, "\n"), damage->message);
 	return EXIT_FAILED;

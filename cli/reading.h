@@ -19,6 +19,7 @@ enum reading_option {
 	READING_PID,
 	READING_TID,
 	READING_TIME,
+	READING_FILTER,
 	READING_MAX_STACK,
 	READING_INLINE,
 	READING_NO_INLINE,
@@ -54,6 +55,8 @@ enum reading_option {
 	{ READING_TOPOLOGY, 'I', "show-info", NULL, "The header, with the topology of CPUs and memory" }, \
 	{ READING_QUIET, 'q', "quiet", NULL, "No warnings or comment lines" }, \
 	{ READING_VERBOSE, 'v', "verbose", NULL, "Say which files are tried" }
+#define READING_FILTER_OPTION \
+	{ READING_FILTER, 0, "filter", "FILTER", "Only samples whose fields pass this, such as 'size > 10'" }
 #define READING_STACK_OPTIONS \
 	{ READING_MAX_STACK, 0, "max-stack", "N", "Use only the innermost N frames of a stack" }, \
 	{ READING_NO_INLINE, 0, "no-inline", NULL, "Leave inlined calls out of DWARF stacks" }, \
@@ -85,7 +88,8 @@ bool reading_open(struct reading *state, int fd, GError **error);
 void reading_catch_interrupt(struct reading *state, pid_t child);
 /* Starts the pager if @paged and the input is not live, and prints the header if it is wanted. */
 void reading_start_output(const struct reading *state, bool paged);
-/* Warns of lost samples. Returns the exit status, with @error if the input was damaged. */
+/* Warns of lost and untested samples. Returns the exit status, with @error if the input was
+ * damaged. */
 int reading_finish(const struct reading *state, GError **error);
 /* Names the options that --header-only leaves without effect. */
 void reading_warn_of_unused(const struct reading *state, const struct arguments *arguments,

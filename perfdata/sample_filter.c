@@ -1,5 +1,7 @@
 #include "perfdata/sample_filter.h"
 
+#include "base/error.h"
+
 enum common_field {
 	COMMON_COMM,
 	COMMON_CPU,
@@ -24,15 +26,20 @@ struct tested_sample {
 	const char *comm;
 };
 
+static bool has_field(const GArray *fields, const char *name)
+{
+	for (guint i = 0; i < fields->len; i++)
+		if (!g_strcmp0(g_array_index(fields, struct field, i).name, name))
+			return true;
+	return false;
+}
+
 void fields_add_common(GArray *fields)
 {
 	static const char *const names[COMMON_FIELDS] = { NAME_COMM, NAME_CPU, NAME_PID, NAME_TID,
 							  NAME_COMMON_PID };
 	for (int i = 0; i < COMMON_FIELDS; i++) {
-		bool is_taken = false;
-		for (guint k = 0; k < fields->len; k++)
-			is_taken |=
-				!g_strcmp0(g_array_index(fields, struct field, k).name, names[i]);
+		bool is_taken = has_field(fields, names[i]);
 		struct field added = { .name = is_taken ? NULL : g_strdup(names[i]),
 				       .type = i == COMMON_COMM ? text_type : id_type };
 		g_array_append_val(fields, added);
@@ -86,6 +93,10 @@ bool sample_filter_bind(sample_filter *chooser, const GPtrArray *tracepoints, co
 	for (guint i = 0; i < tracepoints->len; i++) {
 		g_autoptr(GArray) fields = tracepoint_list_fields(tracepoints->pdata[i]);
 		predicate *bound = predicate_bind(chooser->parsed, fields, error);
+		const struct tracepoint *format = tracepoints->pdata[i];
+		if (!bound && format && tracepoints->len > 1)
+			error_hint(error, "That is the field of %s:%s.", format->group,
+				   format->name);
 		if (!bound)
 			return false;
 		g_hash_table_insert(chooser->bound, tracepoints->pdata[i], bound);
@@ -131,10 +142,27 @@ bool sample_filter_match(sample_filter *chooser, const struct tracepoint *tracep
 	struct predicate_input input = { read_field, &tested };
 	if (!bound || predicate_match(bound, &input))
 		return bound != NULL;
-	chooser->skips.faults += input.states >> DATUM_FAULT & 1;
-	chooser->skips.tail_calls += tracepoint && tracepoint->schema &&
-				     tracepoint->schema->kind == SCHEMA_TAIL_CALL &&
-				     lacks_field(bound);
+	const unsigned others = 1U << DATUM_UNAVAILABLE | 1U << DATUM_UNSEEN | 1U << DATUM_MISSING;
+	if (input.states >> DATUM_FAULT & 1)
+		chooser->skips.faults++;
+	else if (input.states & others)
+		chooser->skips.others++;
+	else if (tracepoint && tracepoint->schema && tracepoint->schema->kind == SCHEMA_TAIL_CALL)
+		chooser->skips.tail_calls += lacks_field(bound);
+	return false;
+}
+
+bool sample_filter_needs(const sample_filter *chooser, const struct tracepoint *one,
+			 const struct tracepoint *other)
+{
+	g_autoptr(GPtrArray) tests = predicate_list_tests(chooser->parsed);
+	g_autoptr(GArray) own = tracepoint_list_fields(one);
+	g_autoptr(GArray) others = tracepoint_list_fields(other);
+	for (guint i = 0; i < tests->len; i++) {
+		const predicate *test = tests->pdata[i];
+		if (has_field(own, test->name) && !has_field(others, test->name))
+			return true;
+	}
 	return false;
 }
 

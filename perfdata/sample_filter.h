@@ -9,6 +9,7 @@
 struct filter_skips {
 	uint64_t faults;
 	uint64_t tail_calls; /* They have no result or duration. */
+	uint64_t others;     /* A value was unavailable, unseen or missing. */
 };
 
 typedef struct sample_filter sample_filter;
@@ -26,6 +27,9 @@ bool sample_filter_bind(sample_filter *chooser, const GPtrArray *tracepoints, co
 /* A sample of an event that the filter was not bound to fails. */
 bool sample_filter_match(sample_filter *chooser, const struct tracepoint *tracepoint,
 			 const struct sample *sample, const char *comm);
+/* Whether the filter tests a field that the hits of @one have, and those of @other lack. */
+bool sample_filter_needs(const sample_filter *chooser, const struct tracepoint *one,
+			 const struct tracepoint *other);
 struct filter_skips sample_filter_skips(const sample_filter *chooser);
 
 /*

@@ -21,6 +21,7 @@ struct tracepoint_set {
 	GHashTable *by_id;
 	struct symbol_hook hook;
 	print_library *library;
+	unsigned batches;
 };
 
 static void free_tracepoint(void *data)
@@ -201,6 +202,7 @@ const struct tracepoint *tracepoint_set_add(tracepoint_set *set, const char *gro
 	tracepoint->library = set->library;
 	tracepoint->symbols = &set->hook;
 	tracepoint->format = g_strdup(format);
+	tracepoint->batch = set->batches;
 	tracepoint->is_probe = is_probe;
 	tracepoint->is_return = is_return;
 	if (is_probe)
@@ -213,10 +215,18 @@ const struct tracepoint *tracepoint_set_add(tracepoint_set *set, const char *gro
 bool tracepoint_set_add_schema(tracepoint_set *set, uint64_t id, const char *text, GError **error)
 {
 	struct tracepoint *tracepoint = g_hash_table_lookup(set->by_id, &id);
-	schema *described = tracepoint ? schema_parse(text, error) : NULL;
-	if (described)
-		typed_event_attach(tracepoint, described, tep_is_file_bigendian(set->tep));
-	return described || !tracepoint;
+	/* The fields of an event that came earlier in a pipe may be in use, and have to stay. */
+	if (!tracepoint || tracepoint->batch != set->batches)
+		return true;
+	g_autoptr(schema) described = schema_parse(text, error);
+	if (!described)
+		return false;
+	if (!typed_event_fits(tracepoint, described))
+		return error_set(error, ERROR_BAD_DATA, "the types of %s:%s do not fit its format",
+				 tracepoint->group, tracepoint->name);
+	typed_event_attach(tracepoint, g_steal_pointer(&described),
+			   tep_is_file_bigendian(set->tep));
+	return true;
 }
 
 /* Each is a line among the constant @strings: 0xADDRESS : "TEXT" */
@@ -275,6 +285,7 @@ bool tracepoint_set_read(tracepoint_set *set, struct bytes tracing_data, GError 
 	g_autofree char *strings = cursor_text(&cursor, cursor_u32(&cursor));
 	print_library_add_strings(set->library, strings);
 	read_schemas(set, strings, &first_error);
+	set->batches++;
 
 	if (first_error)
 		g_propagate_error(error, first_error);

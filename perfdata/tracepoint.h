@@ -23,7 +23,9 @@ struct trace_field {
 	struct value_type value; /* Of each element. Its enumerators are borrowed. */
 	enum field_role role;
 	const struct field *source; /* Of a FIELD_ROLE_VALUE. */
-	unsigned state_offset;	    /* Of the first element's enum datum_state; or 0. */
+	/* The next of this name, if sites give it different types. A hit has at most one. */
+	const struct trace_field *namesake;
+	unsigned state_offset; /* Of the first element's enum datum_state; or 0. */
 	bool is_array;
 	bool is_dynamic;  /* The field only says where the data is. */
 	bool is_relative; /* ... counted from the field's end. */
@@ -53,6 +55,7 @@ struct tracepoint {
 	unsigned field_count, common_count;
 	bool is_probe, is_return; /* A kprobe or uprobe; one on a function's return. */
 	char *format;
+	unsigned batch; /* How many recordings' formats its set had read before. */
 	schema *schema; /* NULL unless kp made the event. */
 	const struct trace_field
 		*by_role[FIELD_ROLES]; /* The last of each role, if it has a schema. */
@@ -93,5 +96,14 @@ size_t trace_field_count(const struct trace_field *field, struct bytes raw);
 struct datum trace_field_read(const struct trace_field *field, struct bytes raw, size_t index);
 /* Whether the field belongs to other sites of the event than the one that @raw comes from. */
 bool trace_field_is_absent(const struct trace_field *field, struct bytes raw);
+/* Of @field and its namesakes, the one that @raw has; @field if it has none. */
+static inline const struct trace_field *trace_field_choose(const struct trace_field *field,
+							   struct bytes raw)
+{
+	for (const struct trace_field *each = field; field->namesake && each; each = each->namesake)
+		if (!trace_field_is_absent(each, raw))
+			return each;
+	return field;
+}
 /* Appends the value, safe for a terminal: -1, 0x1f, text, (fault) or {1,2}. See datum_print(). */
 void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out);

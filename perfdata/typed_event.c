@@ -225,6 +225,34 @@ char *typed_event_format(const schema *described, const char *name, uint64_t id)
 	return g_string_free(writer.fields, FALSE);
 }
 
+bool typed_event_fits(const struct tracepoint *tracepoint, const schema *described)
+{
+	g_autoptr(GArray) fields = lay_out(described);
+	unsigned declared = 0;
+	for (guint i = 0; i < fields->len; i++) {
+		const struct trace_field *field = &g_array_index(fields, struct trace_field, i);
+		if (declared >= tracepoint->field_count ||
+		    tracepoint->fields[declared].offset != field->offset ||
+		    tracepoint->fields[declared].size !=
+			    (field->is_dynamic ? LOCATOR_BYTES : field->size))
+			return false;
+		declared += field->is_dynamic ? field_elements(field->source) : 1;
+	}
+	return declared == tracepoint->field_count;
+}
+
+static void link_namesakes(const struct tracepoint *tracepoint)
+{
+	g_autoptr(GHashTable) later = g_hash_table_new(g_str_hash, g_str_equal);
+	for (unsigned i = tracepoint->field_count; i--;) {
+		struct trace_field *field = &tracepoint->fields[i];
+		if (field->role != FIELD_ROLE_VALUE)
+			continue;
+		field->namesake = g_hash_table_lookup(later, field->name);
+		g_hash_table_insert(later, (char *)field->name, field);
+	}
+}
+
 void typed_event_attach(struct tracepoint *tracepoint, schema *described, bool big_endian)
 {
 	g_autoptr(GArray) fields = lay_out(described);
@@ -239,6 +267,7 @@ void typed_event_attach(struct tracepoint *tracepoint, schema *described, bool b
 	memset(tracepoint->by_role, 0, sizeof(tracepoint->by_role));
 	for (unsigned i = 0; i < tracepoint->field_count; i++)
 		tracepoint->by_role[tracepoint->fields[i].role] = &tracepoint->fields[i];
+	link_namesakes(tracepoint);
 }
 
 static void store(uint8_t *to, unsigned size, uint64_t number)

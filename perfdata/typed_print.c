@@ -82,16 +82,18 @@ static void append_field(const struct tracepoint *tracepoint, const struct trace
 		g_string_append_c(out, '}');
 }
 
-void typed_event_print_values(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
+static void append_values(const struct tracepoint *tracepoint, struct bytes raw, bool is_timed,
+			  GString *out)
 {
 	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++)
 		if (tracepoint->fields[i].role == FIELD_ROLE_VALUE)
 			append_field(tracepoint, &tracepoint->fields[i], raw, out);
-	if (!tracepoint->schema->keeps_perf_text)
+	if (!tracepoint->schema->keeps_perf_text &&
+	    (is_timed || !tracepoint->by_role[FIELD_ROLE_DURATION]))
 		append_ending(tracepoint, raw, out);
 }
 
-void typed_event_print(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
+static void append_addresses(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
 {
 	const struct trace_field *address = &tracepoint->fields[tracepoint->common_count];
 	g_string_append_c(out, '(');
@@ -101,5 +103,21 @@ void typed_event_print(const struct tracepoint *tracepoint, struct bytes raw, GS
 		append_hex(out, trace_field_read(address + 1, raw, 0).number, 0);
 	}
 	g_string_append_c(out, ')');
-	typed_event_print_values(tracepoint, raw, out);
+}
+
+void typed_event_print_values(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
+{
+	append_values(tracepoint, raw, true, out);
+}
+
+void typed_event_print(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
+{
+	append_addresses(tracepoint, raw, out);
+	append_values(tracepoint, raw, true, out);
+}
+
+void typed_event_print_untimed(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
+{
+	append_addresses(tracepoint, raw, out);
+	append_values(tracepoint, raw, false, out);
 }

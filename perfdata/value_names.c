@@ -42,9 +42,25 @@ static void collect(GArray *names, const struct tep_print_arg *argument)
 	}
 }
 
+static void add_enumerators(GArray *names, const struct field *typed)
+{
+	const GArray *enumerators = typed->type.enumerators;
+	for (guint i = 0; enumerators && i < enumerators->len; i++) {
+		const struct enumerator *known = &g_array_index(enumerators, struct enumerator, i);
+		struct value_name name = { typed->name, NULL, known->value, known->name,
+					   typed->type.is_signed };
+		g_array_append_val(names, name);
+	}
+}
+
 GArray *tracepoint_value_names(const struct tracepoint *tracepoint)
 {
 	GArray *names = g_array_new(false, false, sizeof(struct value_name));
+	if (tracepoint->schema) {
+		for (guint i = 0; i < tracepoint->schema->fields->len; i++)
+			add_enumerators(names, schema_field(tracepoint->schema, i));
+		return names;
+	}
 	const struct tep_event *event = print_library_event(tracepoint->library, tracepoint);
 	for (const struct tep_print_arg *argument = event ? event->print_fmt.args : NULL; argument;
 	     argument = argument->next)
@@ -64,7 +80,7 @@ static const char *find_value(const char *text, const char *name)
 bool tracepoint_spells(const struct tracepoint *tracepoint, const struct trace_field *field)
 {
 	const char *shown = find_value(tracepoint->format, field->name);
-	return shown && !trace_field_is_text(field) && !field->is_array &&
+	return shown && !tracepoint->schema && !trace_field_is_text(field) && !field->is_array &&
 	       (g_str_has_prefix(shown, "%s") || !g_ascii_strncasecmp(shown, "%ps", 3));
 }
 

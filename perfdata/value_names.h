@@ -1,4 +1,4 @@
-/* The names that an event's print format gives to the values or bits of its fields. */
+/* The names that an event's print format or schema gives to the values or bits of its fields. */
 #pragma once
 
 #include "perfdata/tracepoint.h"
@@ -8,6 +8,7 @@ struct value_name {
 	const char *delimiter; /* Between the names of bits; NULL if whole values are named. */
 	uint64_t value;
 	const char *name;
+	bool is_signed;
 };
 
 /* An array of struct value_name, whose texts belong to @tracepoint. */

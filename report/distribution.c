@@ -41,28 +41,51 @@ void distributions_free(distributions *set)
 
 static void add(distributions *set, struct distribution spread)
 {
-	spread.layout = key_layout_new(set->order, spread.event);
+	spread.layout = key_layout_new(set->order,
+				       spread.is_grouped_at_end ? spread.pair->end : spread.event);
 	spread.groups = g_ptr_array_new_with_free_func(free_group);
 	spread.by_key = g_hash_table_new((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal);
 	g_ptr_array_add(set->list, g_memdup2(&spread, sizeof(spread)));
+}
+
+static bool is_integer(const struct trace_field *field)
+{
+	return !field->is_array && !trace_field_is_text(field) && field->value.kind != VALUE_FLOAT;
+}
+
+/* Adds one for @field and its namesakes, unless none of them is an integer. */
+static void add_field(distributions *set, const struct recorded_event *event,
+		      const struct trace_field *field)
+{
+	struct distribution spread = { event, field->name, field };
+	bool is_usable = false;
+	for (const struct trace_field *each = field; each; each = each->namesake) {
+		is_usable |= is_integer(each);
+		if (is_integer(each) && each->value.is_signed)
+			spread.kind = HISTOGRAM_SIGNED;
+	}
+	if (field->role == FIELD_ROLE_DURATION)
+		spread.kind = HISTOGRAM_NANOSECONDS;
+	if (is_usable)
+		add(set, spread);
 }
 
 bool distributions_add_field(distributions *set, const GPtrArray *events, const char *name,
 			     GError **error)
 {
 	guint before = set->list->len;
-	bool is_there = false;
+	const struct trace_field *found = NULL;
 	for (guint i = 0; i < events->len; i++) {
 		const struct trace_field *field = event_field_named(events->pdata[i], name);
-		is_there |= field != NULL;
-		if (field && !trace_field_is_text(field) && !field->is_array)
-			add(set, (struct distribution){ events->pdata[i], field->name, field });
+		if (field)
+			add_field(set, events->pdata[i], found = field);
 	}
 	if (set->list->len > before)
 		return true;
-	if (!is_there)
+	if (!found)
 		return refuse_field(events, name, false, error);
-	error_set(error, ERROR_UNSUPPORTED, "'%s' is not a number", name);
+	error_set(error, ERROR_UNSUPPORTED, "'%s' is not a %snumber", name,
+		  found->value.kind == VALUE_FLOAT && !found->is_array ? "whole " : "");
 	return error_hint(error, "To count each of its values: kp report -n -s %s", name);
 }
 
@@ -76,9 +99,7 @@ static struct distribution_group *find_group(struct distribution *spread, struct
 		return group;
 	group = g_new0(struct distribution_group, 1);
 	group->key = g_string_new_len(key->str, (gssize)key->len);
-	group->values = histogram_new(spread->pair		       ? HISTOGRAM_NANOSECONDS
-				      : spread->field->value.is_signed ? HISTOGRAM_SIGNED
-								       : HISTOGRAM_UNSIGNED);
+	group->values = histogram_new(spread->kind);
 	g_hash_table_insert(spread->by_key, group->key, group);
 	g_ptr_array_add(spread->groups, group);
 	return group;
@@ -92,24 +113,30 @@ static void count(struct distribution_group *group, uint64_t value)
 
 static void time_sample(pairs *set, struct distribution *spread, struct hit *hit, GString *key)
 {
-	struct pair_start start;
-	if (hit->event == spread->pair->tail)
-		pair_leave(set, spread->pair, hit);
-	else if (hit->event == spread->pair->end && pair_end(spread->pair, hit, &start) &&
-		 start.data)
-		count(start.data, hit->sample.time - start.time);
-	if (hit->event == spread->event)
-		pair_begin(set, spread->pair, hit,
-			   hit->kind == HIT_SAMPLE ? find_group(spread, hit, key) : NULL);
+	struct pair *pair = spread->pair;
+	struct paired_span span;
+	if (hit->event == pair->tail)
+		pair_leave(set, pair, hit);
+	else if (hit->event == pair->end && pair_end(set, pair, hit, &span) && span.is_selected)
+		count(span.data ? span.data : find_group(spread, hit, key), span.duration);
+	if (hit->event != pair->begin)
+		return;
+	bool has_group = !spread->is_grouped_at_end && pair_wants(pair, hit);
+	pair_begin(set, pair, hit, has_group ? find_group(spread, hit, key) : NULL);
 }
 
 static void measure_sample(struct distribution *spread, struct hit *hit, GString *key)
 {
-	struct datum value = trace_field_read(spread->field, hit->sample.raw, 0);
-	if (value.state == DATUM_READ && value.type->kind != VALUE_TEXT)
-		count(find_group(spread, hit, key), value.number);
+	const struct trace_field *field = trace_field_choose(spread->field, hit->sample.raw);
+	struct datum value = trace_field_read(field, hit->sample.raw, 0);
+	bool is_too_large = spread->kind == HISTOGRAM_SIGNED && !field->value.is_signed &&
+			    value.number > INT64_MAX;
+	if (!datum_is_read(&value))
+		spread->unread[value.state == DATUM_ABSENT ? DATUM_UNAVAILABLE : value.state]++;
+	else if (!is_integer(field) || is_too_large)
+		spread->unfit++;
 	else
-		spread->missing++;
+		count(find_group(spread, hit, key), value.number);
 }
 
 static int compare_groups(const void *left, const void *right, void *layout)
@@ -130,13 +157,24 @@ static void sort_groups(struct distribution *spread)
 		g_ptr_array_remove_index(groups, groups->len - 1);
 }
 
+/* A typed return has the call's arguments too, so it may have keys that its beginning lacks. */
+static void add_latency(distributions *set, struct pair *pair)
+{
+	const struct tracepoint *end = pair->end->tracepoint;
+	bool has_more_keys = pair->begin && end && end->schema &&
+			     sort_order_count_fields(set->order, pair->end) >
+				     sort_order_count_fields(set->order, pair->begin);
+	add(set, (struct distribution){ .event = pair->begin ? pair->begin : pair->end,
+					.pair = pair,
+					.kind = HISTOGRAM_NANOSECONDS,
+					.is_grouped_at_end = !pair->begin || has_more_keys });
+}
+
 void distributions_collect(distributions *set, replay *source)
 {
 	g_autoptr(GString) key = g_string_new(NULL);
-	for (guint i = 0; i < set->pairs->list->len; i++) {
-		struct pair *pair = set->pairs->list->pdata[i];
-		add(set, (struct distribution){ pair->begin, .pair = pair });
-	}
+	for (guint i = 0; i < set->pairs->list->len; i++)
+		add_latency(set, set->pairs->list->pdata[i]);
 	for (struct hit *hit; (hit = replay_next(source));) {
 		if (hit->kind == HIT_LOST)
 			pairs_abandon(set->pairs);
@@ -160,6 +198,39 @@ static void print_title(const struct distribution *spread, GString *out)
 			       spread->pair ? spread->pair->name : spread->event->name);
 }
 
+bool distribution_bar_value(const struct distribution *spread, const struct histogram_bar *bar,
+			    struct datum *value)
+{
+	const struct trace_field *field = spread->field;
+	if (!field || !field->source || field->namesake || bar->low != bar->high)
+		return false;
+	*value = (struct datum){ &field->value, .number = bar->low };
+	return true;
+}
+
+/* A bar ends with its value as other commands show it, where that says more than the number. */
+static void print_bars(const struct distribution *spread, const histogram *values, GString *out)
+{
+	g_autoptr(GString) plain = g_string_new(NULL);
+	histogram_print(values, plain);
+	g_auto(GStrv) lines = g_strsplit(plain->str, "\n", 0);
+	g_autoptr(GArray) bars = histogram_bars(values);
+	g_string_append_printf(out, "%s\n", lines[0]);
+	for (guint i = 0; i < bars->len; i++) {
+		const struct histogram_bar *bar = &g_array_index(bars, struct histogram_bar, i);
+		struct datum value;
+		g_autofree char *number = histogram_format_value(spread->kind, bar->low);
+		g_autofree char *words =
+			distribution_bar_value(spread, bar, &value)
+				? datum_format(&value, 0, spread->event->tracepoint->symbols)
+				: NULL;
+		g_string_append(out, lines[i + 1]);
+		if (words && !g_str_equal(words, number))
+			g_string_append_printf(out, " %s", words);
+		g_string_append_c(out, '\n');
+	}
+}
+
 void distribution_print(const struct distribution *spread, GString *out)
 {
 	for (guint i = 0; i < spread->groups->len; i++) {
@@ -171,7 +242,7 @@ void distribution_print(const struct distribution *spread, GString *out)
 			key_print(spread->layout, column, (void *)group->key->str, true, out);
 		}
 		g_string_append_c(out, '\n');
-		histogram_print(group->values, out);
+		print_bars(spread, group->values, out);
 		g_string_append_c(out, '\n');
 	}
 	if (!spread->groups->len) {

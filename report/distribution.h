@@ -12,14 +12,18 @@ struct distribution_group {
 };
 
 struct distribution {
-	const struct recorded_event *event; /* For a latency, the one that begins it. */
+	const struct recorded_event *event; /* For a latency, the one that begins it, if any. */
 	const char *name;		    /* Of the field; NULL for a latency. */
 	const struct trace_field *field;
 	struct pair *pair;
 	key_layout *layout;
 	GPtrArray *groups; /* One for each key, the largest first. */
 	GHashTable *by_key;
-	uint64_t missing; /* Samples too short to hold the field. */
+	enum histogram_kind kind;
+	bool is_grouped_at_end; /* The keys of a latency are those of its end. */
+	uint64_t
+		unread[DATUM_MISSING + 1]; /* Samples that were left out, by their value's state. */
+	uint64_t unfit; /* Those from sites at which the field is of a type that cannot be added. */
 };
 
 typedef struct distributions {
@@ -38,4 +42,7 @@ bool distributions_add_field(distributions *set, const GPtrArray *events, const 
 			     GError **error);
 /* Reads all of @source. */
 void distributions_collect(distributions *set, replay *source);
+/* The value of a typed field that @bar stands for. False if it is not just one. */
+bool distribution_bar_value(const struct distribution *spread, const struct histogram_bar *bar,
+			    struct datum *value);
 void distribution_print(const struct distribution *spread, GString *out);

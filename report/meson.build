@@ -7,6 +7,7 @@ sources = files(
   'distribution.c',
   'flame_graph.c',
   'header.c',
+  'packed_field.c',
   'pairs.c',
   'profile.c',
   'script_fields.c',

@@ -9,7 +9,7 @@
 static void free_pair(void *data)
 {
 	struct pair *pair = data;
-	g_hash_table_unref(pair->open);
+	call_table_free(pair->open);
 	g_free(pair->name);
 	g_free(pair);
 }
@@ -42,19 +42,38 @@ static const struct recorded_event *find_tail(const GPtrArray *events,
 	return returns ? end : NULL;
 }
 
+/* Whether each hit of @event ends a call, and has that call's arguments. */
+static bool ends_whole_calls(const struct recorded_event *event)
+{
+	const schema *typed = event->tracepoint ? event->tracepoint->schema : NULL;
+	return typed && typed->kind != SCHEMA_POINT && !typed->keeps_perf_text;
+}
+
+/* "probe:f" for probe:f__return and probe:f__tail, and "probe:f_1" for probe:f__return_1. */
+static char *name_of_call(const struct recorded_event *end)
+{
+	g_autofree char *returns = return_event_of_tail(end->name);
+	GString *name = g_string_new(returns ? returns : end->name);
+	const char *suffix = g_strrstr(name->str, RETURN_SUFFIX);
+	if (suffix)
+		g_string_erase(name, suffix - name->str, strlen(RETURN_SUFFIX));
+	return g_string_free(name, FALSE);
+}
+
 static void add_pair(pairs *set, const GPtrArray *events, const struct recorded_event *begin,
 		     const struct recorded_event *end)
 {
 	struct pair *pair = g_new(struct pair, 1);
-	bool is_call = g_str_has_prefix(end->name, begin->name) &&
-		       g_str_equal(end->name + strlen(begin->name), RETURN_SUFFIX);
+	bool is_call = !begin || (g_str_has_prefix(end->name, begin->name) &&
+				  g_str_equal(end->name + strlen(begin->name), RETURN_SUFFIX));
 	*pair = (struct pair){
-		.name = is_call ? g_strdup(begin->name)
+		.name = is_call ? name_of_call(end)
 				: g_strconcat(begin->name, " -> ", end->name, NULL),
 		.begin = begin,
 		.end = end,
+		.is_call = is_call,
 		.tail = find_tail(events, end),
-		.open = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.open = call_table_new(),
 	};
 	g_ptr_array_add(set->list, pair);
 }
@@ -107,6 +126,27 @@ static const struct recorded_event *guess_end(const GPtrArray *events,
 	return NULL;
 }
 
+static bool has_end(const pairs *set, const struct recorded_event *event)
+{
+	for (guint i = 0; i < set->list->len; i++) {
+		const struct pair *pair = set->list->pdata[i];
+		if (pair->end == event || pair->tail == event)
+			return true;
+	}
+	return false;
+}
+
+/* Adds each event of @kind that times its own calls, and ends no pair yet. */
+static void add_lone_ends(pairs *set, const GPtrArray *events, enum schema_kind kind)
+{
+	for (guint i = 0; i < events->len; i++) {
+		const struct recorded_event *event = events->pdata[i];
+		if (ends_whole_calls(event) && event->tracepoint->schema->kind == kind &&
+		    !has_end(set, event))
+			add_pair(set, events, NULL, event);
+	}
+}
+
 void pairs_guess(pairs *set, const GPtrArray *events)
 {
 	for (guint i = 0; i < events->len; i++) {
@@ -114,6 +154,8 @@ void pairs_guess(pairs *set, const GPtrArray *events)
 		if (end)
 			add_pair(set, events, events->pdata[i], end);
 	}
+	add_lone_ends(set, events, SCHEMA_RETURN);
+	add_lone_ends(set, events, SCHEMA_TAIL_CALL);
 }
 
 static const struct recorded_event *find_event(const GPtrArray *events, const char *name,
@@ -145,10 +187,29 @@ static const struct recorded_event *find_event(const GPtrArray *events, const ch
 	return found;
 }
 
+/* The event that times its own calls, and that @name means if no event begins them; or NULL. */
+static const struct recorded_event *find_lone_end(const GPtrArray *events, const char *name)
+{
+	const char *const suffixes[] = { "", RETURN_SUFFIX, TAIL_SUFFIX };
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+		g_autofree char *whole = g_strconcat(name, suffixes[i], NULL);
+		const struct recorded_event *event = find_event(events, whole, NULL);
+		if (event)
+			return ends_whole_calls(event) ? event : NULL;
+	}
+	return NULL;
+}
+
 bool pairs_add(pairs *set, const GPtrArray *events, const char *text, GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(text, ",", 2);
 	const char *first = *names ? g_strstrip(names[0]) : "";
+	const struct recorded_event *lone =
+		*names && !names[1] ? find_lone_end(events, first) : NULL;
+	if (lone) {
+		add_pair(set, events, NULL, lone);
+		return true;
+	}
 	g_autofree char *entry = g_strconcat(first, ENTRY_SUFFIX, NULL);
 	if (!find_event(events, first, NULL) && find_event(events, entry, NULL))
 		first = entry;
@@ -173,7 +234,8 @@ static const struct trace_field *find_key(const struct recorded_event *event, co
 {
 	const struct trace_field *field =
 		event->tracepoint ? tracepoint_field(event->tracepoint, name) : NULL;
-	if (field && !trace_field_is_text(field) && !field->is_array)
+	if (field && !trace_field_is_text(field) && !field->is_array &&
+	    !trace_field_is_hidden(field))
 		return field;
 	error_set(error, ERROR_NOT_FOUND, "%s has no number called '%s'", event->name, name);
 	error_hint(error,
@@ -188,6 +250,12 @@ bool pairs_match_by(pairs *set, const char *names, GError **error)
 	const char *of_end = *comma ? comma + 1 : of_begin;
 	for (guint i = 0; i < set->list->len; i++) {
 		struct pair *pair = set->list->pdata[i];
+		if (!pair->begin) {
+			error_set(error, ERROR_USAGE,
+				  "%s times its own calls, so it takes no --pair-by",
+				  pair->end->name);
+			return error_hint(error, "Name the two events: --latency BEGIN,END");
+		}
 		if (!(pair->begin_key = find_key(pair->begin, of_begin, error)) ||
 		    !(pair->end_key = find_key(pair->end, of_end, error)))
 			return false;
@@ -195,81 +263,209 @@ bool pairs_match_by(pairs *set, const char *names, GError **error)
 	return true;
 }
 
-static void abandon_first(pairs *set, struct pair *pair, GArray *starts, guint count)
+bool pairs_bind_selection(pairs *set, const struct selection *selection, GError **error)
 {
-	for (guint i = 0; i < count; i++) {
-		void *data = g_array_index(starts, struct pair_start, i).data;
-		pair->unended += data != NULL;
-		if (data && set->abandon)
-			set->abandon(data);
+	for (guint i = 0; selection->filter && i < set->list->len; i++) {
+		struct pair *pair = set->list->pdata[i];
+		if (!pair->begin)
+			continue;
+		const struct tracepoint *begin = pair->begin->tracepoint;
+		const struct tracepoint *end = pair->end->tracepoint;
+		pair->is_filtered_at_end = sample_filter_needs(selection->filter, end, begin);
+		if (pair->is_filtered_at_end &&
+		    sample_filter_needs(selection->filter, begin, end)) {
+			error_set(error, ERROR_UNSUPPORTED,
+				  "the filter tests fields of both %s and %s", pair->begin->name,
+				  pair->end->name);
+			return error_hint(error,
+					  "Test those of one. A return that is recorded with "
+					  "--probe has the call's arguments too.");
+		}
 	}
-	g_array_remove_range(starts, 0, count);
+	return true;
+}
+
+/* Ends @open, which is out of its table, with no span. @count is of those that are selected. */
+static void drop(const pairs *set, const struct call *open, uint64_t *count)
+{
+	*count += open->is_counted;
+	if (open->data && set->abandon)
+		set->abandon(open->data);
+}
+
+/* The same for @inner and the calls around it, the oldest first. */
+static void drop_all(const pairs *set, struct pair *pair, struct call *inner)
+{
+	g_autoptr(GPtrArray) calls = g_ptr_array_new();
+	for (; inner; inner = inner->outer)
+		g_ptr_array_add(calls, inner);
+	for (guint i = calls->len; i--;)
+		drop(set, calls->pdata[i], &pair->unended);
 }
 
 void pairs_abandon(pairs *set)
 {
 	for (guint i = 0; i < set->list->len; i++) {
 		struct pair *pair = set->list->pdata[i];
-		GHashTableIter iterator;
-		g_hash_table_iter_init(&iterator, pair->open);
-		for (void *starts; g_hash_table_iter_next(&iterator, NULL, &starts);)
-			abandon_first(set, pair, starts, ((GArray *)starts)->len);
-		g_hash_table_remove_all(pair->open);
+		g_autoptr(GPtrArray) calls = call_table_drain(pair->open);
+		for (guint k = 0; k < calls->len; k++)
+			drop_all(set, pair, calls->pdata[k]);
 	}
 }
 
-static void *key_of(const struct trace_field *field, const struct hit *hit)
+/* 0 if the hit has no such field. */
+static uint64_t read_role(const struct hit *hit, enum field_role role)
 {
-	if (field)
-		return GSIZE_TO_POINTER(trace_field_read(field, hit->sample.raw, 0).number);
-	/* Every CPU has an idle thread, and all are number 0. */
-	return hit->sample.tid ? (void *)hit->thread : GINT_TO_POINTER(hit->sample.cpu);
+	const struct tracepoint *format = hit->event->tracepoint;
+	const struct trace_field *field = format ? format->by_role[role] : NULL;
+	return field ? trace_field_read(field, hit->sample.raw, 0).number : 0;
+}
+
+uint64_t hit_goroutine(const struct hit *hit)
+{
+	return read_role(hit, FIELD_ROLE_OWNER);
+}
+
+static bool has_goroutines(const struct recorded_event *event)
+{
+	return event->tracepoint && event->tracepoint->by_role[FIELD_ROLE_OWNER];
+}
+
+/* What @hit shares with its partner. False if that is the value of a @field that was not read. */
+static bool make_key(const struct pair *pair, const struct trace_field *field,
+		     const struct hit *hit, struct call_key *key)
+{
+	if (field) {
+		struct bytes raw = hit->sample.raw;
+		struct datum value = trace_field_read(trace_field_choose(field, raw), raw, 0);
+		*key = (struct call_key){ .function = value.number };
+		return datum_is_read(&value) && value.type->kind != VALUE_TEXT;
+	}
+	uint64_t goroutine = hit_goroutine(hit);
+	if (goroutine && has_goroutines(pair->begin) && has_goroutines(pair->end))
+		*key = (struct call_key){
+			.thread = (uint32_t)hit->sample.pid,
+			.goroutine = goroutine,
+			.frame = pair->is_call ? read_role(hit, FIELD_ROLE_FRAME) : 0,
+		};
+	else /* A thread's number may be used again, and every CPU has an idle thread 0. */
+		*key = (struct call_key){
+			.thread = (uint32_t)hit->sample.tid,
+			.function = hit->sample.tid ? GPOINTER_TO_SIZE(hit->thread)
+						    : (uint32_t)hit->sample.cpu,
+		};
+	return true;
+}
+
+bool pair_wants(const struct pair *pair, const struct hit *hit)
+{
+	return hit->kind == HIT_SAMPLE || (pair->is_filtered_at_end && hit->fails_only_filter);
+}
+
+/* Cuts off the older half of the calls around @inner, and returns those. */
+static struct call *cut_older_half(struct call *inner)
+{
+	for (; inner->depth > PAIRS_OPEN_MOST / 2 + 1; inner = inner->outer)
+		inner->depth -= PAIRS_OPEN_MOST / 2;
+	inner->depth = 1;
+	return g_steal_pointer(&inner->outer);
 }
 
 void pair_begin(pairs *set, struct pair *pair, const struct hit *hit, void *data)
 {
-	void *key = key_of(pair->begin_key, hit);
-	GArray *starts = g_hash_table_lookup(pair->open, key);
-	if (!starts) {
-		starts = g_array_new(false, false, sizeof(struct pair_start));
-		g_hash_table_insert(pair->open, key, starts);
+	struct call_key key;
+	if (!make_key(pair, pair->begin_key, hit, &key)) {
+		drop(set, &(struct call){ .data = data, .is_counted = pair_wants(pair, hit) },
+		     &pair->unended);
+		return;
 	}
-	/* Calls nest, but a value that comes again has been given to new work. */
-	if (pair->begin_key)
-		abandon_first(set, pair, starts, starts->len);
-	else if (starts->len == PAIRS_OPEN_MOST)
-		abandon_first(set, pair, starts, PAIRS_OPEN_MOST / 2);
-	g_array_append_val(starts, ((struct pair_start){ hit->sample.time, data }));
+	/* Calls nest, but a value or a frame that comes again has been given to new work. */
+	struct call *over =
+		pair->begin_key || key.frame ? call_table_take_all(pair->open, &key) : NULL;
+	struct call *open = call_table_push(pair->open, &key);
+	open->time = hit->sample.time;
+	open->is_counted = pair_wants(pair, hit);
+	open->data = data;
+	if (open->depth > PAIRS_OPEN_MOST)
+		over = cut_older_half(open);
+	if (over)
+		drop_all(set, pair, over);
+	call_free(over);
 }
 
-bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start)
+/* The latest open beginning for the end @hit, and its @key; or NULL. */
+static const struct call *find_open(const struct pair *pair, const struct hit *hit,
+				    struct call_key *key)
 {
-	void *key = key_of(pair->end_key, hit);
-	GArray *starts = g_hash_table_lookup(pair->open, key);
-	const struct pair_start *last =
-		starts && starts->len ? &g_array_index(starts, struct pair_start, starts->len - 1)
-				      : NULL;
-	if (!last || last->time > hit->sample.time) {
+	if (!make_key(pair, pair->end_key, hit, key))
+		return NULL;
+	const struct call *open = call_table_find(pair->open, key);
+	if (open || !key->frame)
+		return open;
+	/* A beginning that lies past the function's first instruction has no frame. */
+	key->frame = 0;
+	return call_table_find(pair->open, key);
+}
+
+/* Gives @span the time that a typed return took by its own account. False if it has none. */
+static bool read_own_time(const struct pair *pair, const struct hit *hit, struct paired_span *span)
+{
+	const struct tracepoint *format = hit->event->tracepoint;
+	const struct trace_field *field = format ? format->by_role[FIELD_ROLE_DURATION] : NULL;
+	if (!field || !pair->is_call || pair->end_key)
+		return false;
+	struct datum duration = trace_field_read(field, hit->sample.raw, 0);
+	span->duration = duration.number;
+	span->start = hit->sample.time - MIN(duration.number, hit->sample.time);
+	return datum_is_read(&duration);
+}
+
+static bool passes_filter(const struct hit *hit)
+{
+	return hit->kind == HIT_SAMPLE ||
+	       (!hit->fails_only_filter &&
+		selection_has_values(replay_selection(hit->source), hit->event, &hit->sample,
+				     hit->thread));
+}
+
+bool pair_end(pairs *set, struct pair *pair, const struct hit *hit, struct paired_span *span)
+{
+	*span = (struct paired_span){ .is_selected = hit->kind == HIT_SAMPLE };
+	bool is_timed = read_own_time(pair, hit, span);
+	struct call_key key;
+	const struct call *open = pair->begin ? find_open(pair, hit, &key) : NULL;
+	if (!pair->begin && is_timed)
+		return true;
+	if (!open || open->time > hit->sample.time) {
 		pair->unbegun += hit->kind == HIT_SAMPLE;
 		return false;
 	}
+	/* Of the beginnings since this call started, all but the first were left by longjmp or so.
+	 */
+	while (is_timed && open->outer && open->outer->time >= span->start) {
+		struct call *left = call_table_leave(pair->open, &key);
+		drop(set, left, &pair->unended);
+		call_free(left);
+		open = call_table_find(pair->open, &key);
+	}
 	const struct tracepoint *format = pair->end->tracepoint;
-	pair->is_too_deep |= starts->len > PAIRS_RETURNS_MOST && format && format->is_return;
-	*start = *last;
-	g_array_set_size(starts, starts->len - 1);
-	if (pair->end_key)
-		g_hash_table_remove(pair->open, key);
+	pair->is_too_deep |= open->depth > PAIRS_RETURNS_MOST && format && format->is_return;
+	if (!is_timed)
+		*span = (struct paired_span){ open->time, hit->sample.time - open->time };
+	span->is_selected = open->is_counted && (!pair->is_filtered_at_end || passes_filter(hit));
+	span->data = open->data;
+	call_free(call_table_leave(pair->open, &key));
 	return true;
 }
 
 void pair_leave(pairs *set, struct pair *pair, const struct hit *hit)
 {
-	GArray *starts = pair->end_key ? NULL : g_hash_table_lookup(pair->open, key_of(NULL, hit));
-	if (!starts || !starts->len)
-		return;
-	void *data = g_array_index(starts, struct pair_start, starts->len - 1).data;
-	g_array_set_size(starts, starts->len - 1);
-	pair->tail_calls += data != NULL;
-	if (data && set->abandon)
-		set->abandon(data);
+	struct call_key key;
+	if (!pair->begin) {
+		pair->tail_calls += hit->kind == HIT_SAMPLE;
+	} else if (!pair->end_key && find_open(pair, hit, &key)) {
+		struct call *left = call_table_leave(pair->open, &key);
+		drop(set, left, &pair->tail_calls);
+		call_free(left);
+	}
 }

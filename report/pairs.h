@@ -1,6 +1,7 @@
 /* Matches each hit that ends something, such as a return, with the hit that began it. */
 #pragma once
 
+#include "capture/calls.h"
 #include "capture/replay.h"
 
 enum {
@@ -10,19 +11,25 @@ enum {
 
 struct pair {
 	char *name; /* "probe:vfs_read", or "sdt_demo:begin -> sdt_demo:end". */
-	const struct recorded_event *begin, *end;
+	/* NULL if the end is a typed return, which then stands for the whole call by itself. */
+	const struct recorded_event *begin;
+	const struct recorded_event *end;
+	bool is_call;		 /* It begins at the entry of a function, and ends at its return. */
+	bool is_filtered_at_end; /* --filter tests a field that only the end has. */
 	/* NAME__tail, for an end that is NAME__return; or NULL. */
 	const struct recorded_event *tail;
 	uint64_t tail_calls;
 	const struct trace_field *begin_key, *end_key; /* NULL to match by thread. */
 	uint64_t unended, unbegun;		       /* Hits that found no partner. */
 	bool is_too_deep; /* A return came with more calls open than the kernel follows. */
-	GHashTable *open;
+	call_table *open;
 };
 
-struct pair_start {
-	uint64_t time;
-	void *data; /* The caller's; NULL if the selection refused the beginning. */
+/* A beginning and its end. */
+struct paired_span {
+	uint64_t start, duration;
+	bool is_selected;
+	void *data; /* What pair_begin() was given, now the caller's again; or NULL. */
 };
 
 typedef struct pairs {
@@ -41,12 +48,21 @@ void pairs_guess(pairs *set, const GPtrArray *events);
 bool pairs_add(pairs *set, const GPtrArray *events, const char *text, GError **error);
 /* Matches across threads, by the value of "FIELD" or of "BEGIN_FIELD,END_FIELD". */
 bool pairs_match_by(pairs *set, const char *names, GError **error);
+/* Decides at which of its events each pair is filtered. Fails if the filter needs both. */
+bool pairs_bind_selection(pairs *set, const struct selection *selection, GError **error);
 /* Gives up on all open beginnings: at the end, and after a loss, which may hide their ends. */
 void pairs_abandon(pairs *set);
 
-/* Give both the hits that the selection refuses too, or the others would meet wrong partners. */
+/* The goroutine that @hit belongs to; 0 outside Go, or if it is not known. */
+uint64_t hit_goroutine(const struct hit *hit);
+/* Whether the selection may keep what the beginning @hit starts, depending on its end. */
+bool pair_wants(const struct pair *pair, const struct hit *hit);
+/*
+ * Give these three the hits that the selection refuses too, or the others would meet wrong
+ * partners. @data, which may be NULL, comes back in the span or through `abandon`.
+ */
 void pair_begin(pairs *set, struct pair *pair, const struct hit *hit, void *data);
 /* Takes the latest open beginning, so that nested calls match. False if there is none. */
-bool pair_end(struct pair *pair, const struct hit *hit, struct pair_start *start);
+bool pair_end(pairs *set, struct pair *pair, const struct hit *hit, struct paired_span *span);
 /* For a hit of the pair's `tail`: gives up on the latest open beginning, whose end is not seen. */
 void pair_leave(pairs *set, struct pair *pair, const struct hit *hit);

@@ -17,7 +17,7 @@ static guint hash_row(const void *key)
 	const struct row *row = key;
 	uint64_t hash = 0;
 	for (size_t i = 0; i < row->size / sizeof(*row->key); i++) {
-		hash = (hash ^ row->key[i].number) * ODD;
+		hash = (hash ^ row->key[i]) * ODD;
 		hash ^= hash >> 32;
 	}
 	return (guint)hash;
@@ -128,7 +128,7 @@ static bool lacks_parent(const key_layout *layout, const struct row *row)
 {
 	for (unsigned i = 0; i < layout->count; i++)
 		if (layout->columns[i].kind == SORT_PARENT)
-			return !row->key[layout->columns[i].place].function;
+			return !key_function(&layout->columns[i], row_key(row));
 	return false;
 }
 
@@ -165,8 +165,8 @@ static void credit_callers(profile *result, struct event_profile *part, const st
 	append_bytes(result->wanted, own->row->key, own->row->size);
 	for (unsigned i = 0; i < depth; i++) {
 		const struct call_node *frame = frames[caller_first ? depth - 1 - i : i];
-		key_move(part->layout, ((struct row *)result->wanted->str)->key, frame->function,
-			 frame->label);
+		key_move(part->layout, (packed_key *)((struct row *)result->wanted->str)->key,
+			 frame->function, frame->label);
 		struct row *row = find_row(result, part);
 		if (g_ptr_array_find(credited, row, NULL))
 			continue;
@@ -196,9 +196,9 @@ static int compare_rows(const void *left, const void *right, void *data)
 		return (a->depth > b->depth) == ordering->caller_first ? -1 : 1;
 	if (a->self.period != b->self.period)
 		return a->self.period > b->self.period ? -1 : 1;
-	if (!ordering->layout->word_count) /* Texts alone are in order as they lie. */
+	if (!ordering->layout->fixed_size)
 		return memcmp(a->key, b->key, MIN(a->size, b->size));
-	return key_compare(ordering->layout, a->key, b->key);
+	return key_compare(ordering->layout, row_key(a), row_key(b));
 }
 
 static void finish(profile *result, struct event_profile *part)

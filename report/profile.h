@@ -30,8 +30,13 @@ struct row {
 	struct share *shares;
 	uint32_t size;	/* Of the key. */
 	uint32_t depth; /* Of its longest call graph. */
-	union key_word key[];
+	uint64_t key[]; /* A packed_key. */
 };
+
+static inline const packed_key *row_key(const struct row *row)
+{
+	return (const packed_key *)row->key;
+}
 
 struct event_profile {
 	const struct recorded_event *event;

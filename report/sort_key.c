@@ -3,8 +3,12 @@
 #include "base/append.h"
 #include "base/error.h"
 #include "base/similar.h"
+#include "perfdata/typed_event.h"
 #include "perfdata/value_names.h"
+#include "report/packed_field.h"
 #include "report/script_line.h"
+
+#define NAME_BYTES G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_:"
 
 /* In the order of enum sort_kind. */
 static const struct {
@@ -31,7 +35,16 @@ const struct trace_field *event_field_named(const struct recorded_event *event, 
 	if (!event->tracepoint || (*owner && !g_str_equal(owner, event->name) &&
 				   !g_str_equal(owner, event->tracepoint->name)))
 		return NULL;
-	return tracepoint_field(event->tracepoint, dot ? dot + 1 : name);
+	const struct trace_field *field = tracepoint_field(event->tracepoint, dot ? dot + 1 : name);
+	return field && !trace_field_is_hidden(field) ? field : NULL;
+}
+
+unsigned sort_order_count_fields(const struct sort_order *order, const struct recorded_event *event)
+{
+	unsigned count = 0;
+	for (char **name = order->names; *name; name++)
+		count += kind_named(*name) == SORT_FIELD && event_field_named(event, *name);
+	return count;
 }
 
 bool refuse_field(const GPtrArray *events, const char *name, bool as_key, GError **error)
@@ -50,6 +63,7 @@ bool refuse_field(const GPtrArray *events, const char *name, bool as_key, GError
 		     format && n < format->field_count; n++) {
 			const char *field = format->fields[n].name;
 			if (g_str_has_prefix(field, "__") ||
+			    trace_field_is_hidden(&format->fields[n]) ||
 			    g_ptr_array_find_with_equal_func(fields, field, g_str_equal, NULL))
 				continue;
 			g_ptr_array_add(fields, (char *)field);
@@ -92,8 +106,7 @@ bool sort_order_check(const struct sort_order *order, const GPtrArray *events, G
 key_layout *key_layout_new(const struct sort_order *order, const struct recorded_event *event)
 {
 	key_layout *layout = g_new0(key_layout, 1);
-	unsigned text_count = 0;
-	layout->is_probe = event->tracepoint && event->tracepoint->is_probe;
+	layout->tracepoint = event->tracepoint;
 	layout->parent = order->parent;
 	layout->parents = g_hash_table_new(NULL, NULL);
 	for (char **name = order->names; *name; name++) {
@@ -108,14 +121,12 @@ key_layout *key_layout_new(const struct sort_order *order, const struct recorded
 		if (!column.name ||
 		    (column.kind == SORT_TRACE && event->attr.type != PERF_TYPE_TRACEPOINT))
 			continue;
-		column.is_text = column.kind == SORT_TRACE ||
-				 (column.field &&
-				  (trace_field_is_text(column.field) || column.field->is_array));
 		if (column.field && tracepoint_spells(event->tracepoint, column.field))
 			column.spellings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-		column.place = column.is_text ? text_count++ : layout->word_count++;
-		/* A number has a second word, which says whether the sample held it. */
-		layout->word_count += column.field && !column.is_text;
+		column.offset = layout->fixed_size;
+		if (column.kind != SORT_TRACE)
+			layout->fixed_size +=
+				column.field ? sizeof(struct packed_field) : sizeof(uint64_t);
 		layout->kinds |= 1U << column.kind;
 		layout->columns[layout->count++] = column;
 	}
@@ -153,144 +164,178 @@ static const struct function *find_parent(key_layout *layout, struct hit *hit)
 	return NULL;
 }
 
-static void set_word(key_layout *layout, const struct column *column, struct hit *hit,
-		     union key_word *word)
+/*
+ * A key starts with a slot for each column. That of a field is a struct packed_field. The others
+ * point to what the replay keeps one copy of, such as a function or a thread's name. Then come the
+ * text of SORT_TRACE with its NUL, and what the fields need.
+ */
+static const void *slot_of(const struct column *column, const packed_key *key)
 {
-	word->number = 0;
-	if (column->kind == SORT_COMM) {
-		word->text = hit->thread->comm;
-	} else if (column->kind == SORT_PID || column->kind == SORT_TID) {
-		word->thread = column->kind == SORT_PID ? hit->thread->leader : hit->thread;
-	} else if (column->kind == SORT_DSO) {
-		word->binary = hit_frame(hit)->binary;
-	} else if (column->kind == SORT_SYMBOL) {
-		word->function = frame_function(hit_frame(hit));
-	} else if (column->kind == SORT_PARENT) {
-		word->function = find_parent(layout, hit);
-	} else if (column->kind == SORT_CPU) {
-		word->number = (uint64_t)hit->sample.cpu;
-	} else if (column->kind == SORT_SRCLINE) {
-		word->text = frame_line_or_place(hit_frame(hit));
-	} else {
-		struct datum value = trace_field_read(column->field, hit->sample.raw, 0);
-		word[0].number = value.number;
-		word[1].number = value.state;
-		void *number = GSIZE_TO_POINTER(value.number);
-		if (column->spellings && value.state == DATUM_READ &&
-		    value.type->kind != VALUE_TEXT &&
-		    !g_hash_table_contains(column->spellings, number))
-			g_hash_table_insert(column->spellings, number,
-					    tracepoint_spell(hit->event->tracepoint, column->field,
-							     hit->sample.raw));
+	return (const char *)key + column->offset;
+}
+
+static const void *get_pointer(const struct column *column, const packed_key *key)
+{
+	return GSIZE_TO_POINTER(*(const uint64_t *)slot_of(column, key));
+}
+
+static void set_pointer(const struct column *column, void *key, const void *pointer)
+{
+	*(uint64_t *)((char *)key + column->offset) = GPOINTER_TO_SIZE(pointer);
+}
+
+static const void *find_pointer(key_layout *layout, enum sort_kind kind, struct hit *hit)
+{
+	switch (kind) {
+	case SORT_COMM:
+		return hit->thread->comm;
+	case SORT_PID:
+		return hit->thread->leader;
+	case SORT_TID:
+		return hit->thread;
+	case SORT_DSO:
+		return hit_frame(hit)->binary;
+	case SORT_SYMBOL:
+		return frame_function(hit_frame(hit));
+	case SORT_PARENT:
+		return find_parent(layout, hit);
+	case SORT_CPU:
+		return GINT_TO_POINTER(hit->sample.cpu);
+	default:
+		return frame_line_or_place(hit_frame(hit));
 	}
 }
 
-static void append_field(const struct trace_field *field, struct bytes raw, GString *out)
+static void learn_spelling(const struct column *column, const struct hit *hit)
 {
-	struct datum value = trace_field_read(field, raw, 0);
-	if (field->is_array || !datum_is_read(&value) || value.type->kind != VALUE_TEXT) {
-		trace_field_print(field, raw, out);
-		return;
-	}
-	append_text(out, "\"");
-	append_printable(out, (const char *)value.text.data, value.text.size);
-	append_text(out, "\"");
+	struct datum value = trace_field_read(column->field, hit->sample.raw, 0);
+	void *number = GSIZE_TO_POINTER(value.number);
+	if (datum_is_read(&value) && !g_hash_table_contains(column->spellings, number))
+		g_hash_table_insert(
+			column->spellings, number,
+			tracepoint_spell(hit->event->tracepoint, column->field, hit->sample.raw));
+}
+
+static void append_trace(const struct hit *hit, GString *out)
+{
+	const struct tracepoint *format = hit->event->tracepoint;
+	if (format && format->schema && hit->sample.raw.size)
+		typed_event_print_untimed(format, hit->sample.raw, out);
+	else
+		hit_print_trace(hit, out);
+	append_bytes(out, "", 1);
 }
 
 void key_append(key_layout *layout, struct hit *hit, GString *out)
 {
 	size_t start = out->len;
-	append_room(out, layout->word_count * sizeof(union key_word));
+	append_room(out, layout->fixed_size);
+	if (key_layout_has(layout, SORT_TRACE))
+		append_trace(hit, out);
 	for (const struct column *column = layout->columns;
 	     column < layout->columns + layout->count; column++) {
-		if (!column->is_text) {
-			set_word(layout, column, hit,
-				 (union key_word *)(out->str + start) + column->place);
-			continue;
-		}
 		if (column->field)
-			append_field(column->field, hit->sample.raw, out);
-		else
-			hit_print_trace(hit, out);
-		append_bytes(out, "", 1);
+			packed_field_store(column->field, hit->sample.raw, out,
+					   start + column->offset);
+		else if (column->kind != SORT_TRACE)
+			set_pointer(column, out->str + start,
+				    find_pointer(layout, column->kind, hit));
+		if (column->spellings)
+			learn_spelling(column, hit);
 	}
-	append_repeated(out, '\0', (long)(-out->len % sizeof(union key_word)));
+	append_repeated(out, '\0', (long)(-out->len % sizeof(uint64_t)));
 }
 
-void key_move(const key_layout *layout, union key_word *key, const struct function *function,
+void key_move(const key_layout *layout, packed_key *key, const struct function *function,
 	      const char *line)
 {
 	for (const struct column *column = layout->columns;
 	     column < layout->columns + layout->count; column++) {
 		if (column->kind == SORT_DSO)
-			key[column->place].binary = function->binary;
+			set_pointer(column, key, function->binary);
 		else if (column->kind == SORT_SYMBOL)
-			key[column->place].function = function;
+			set_pointer(column, key, function);
 		else if (column->kind == SORT_SRCLINE)
-			key[column->place].text = line;
+			set_pointer(column, key, line);
 	}
 }
 
-const char *key_text(const key_layout *layout, const struct column *column,
-		     const union key_word *key)
+const struct function *key_function(const struct column *column, const packed_key *key)
 {
-	const char *text = (const char *)(key + layout->word_count);
-	for (unsigned i = 0; i < column->place; i++)
-		text += strlen(text) + 1;
-	return text;
+	return get_pointer(column, key);
 }
 
-struct datum key_number(const struct column *column, const union key_word *key)
+int key_id(const struct column *column, const packed_key *key)
 {
-	return (struct datum){ &column->field->value, key[column->place + 1].number,
-			       key[column->place].number };
+	const void *pointer = get_pointer(column, key);
+	return column->kind == SORT_CPU ? GPOINTER_TO_INT(pointer)
+					: ((const struct thread *)pointer)->tid;
 }
 
-/* The text of a column that is ordered by one; NULL for those that are numbers. */
+bool key_datum(const struct column *column, const packed_key *key, struct datum *value)
+{
+	const struct packed_field *packed = slot_of(column, key);
+	if (!packed_field_is_array(column->field, packed)) {
+		*value = packed_field_read(column->field, packed, 0);
+		return true;
+	}
+	static const struct value_type nameless = { .kind = VALUE_TEXT };
+	*value = (struct datum){ &nameless };
+	for (size_t i = 0; i < packed_field_count(column->field, packed); i++)
+		value->state = MAX(value->state, packed_field_read(column->field, packed, i).state);
+	return false;
+}
+
+bool key_is_number(const struct column *column, const packed_key *key)
+{
+	struct datum value;
+	if (!column->field || column->spellings || !key_datum(column, key, &value))
+		return false;
+	const char *label = datum_label(&value);
+	return value.type->kind != VALUE_TEXT && (!label || !label[strspn(label, NAME_BYTES)]);
+}
+
+/* The text of a column that is one; NULL for a field or a number. */
 static const char *name_of(const key_layout *layout, const struct column *column,
-			   const union key_word *key)
+			   const packed_key *key)
 {
-	if (column->is_text)
-		return key_text(layout, column, key);
-	union key_word word = key[column->place];
+	const struct binary *binary;
 	switch (column->kind) {
+	case SORT_TRACE:
+		return (const char *)key + layout->fixed_size;
 	case SORT_COMM:
 	case SORT_SRCLINE:
-		return word.text;
+		return get_pointer(column, key);
 	case SORT_DSO:
-		return word.binary->set->options->full_paths ? word.binary->name
-							     : word.binary->short_name;
+		binary = get_pointer(column, key);
+		return binary->set->options->full_paths ? binary->name : binary->short_name;
 	case SORT_SYMBOL:
 	case SORT_PARENT:
-		return word.function ? word.function->name : "[other]";
+		return key_function(column, key) ? key_function(column, key)->name : "[other]";
 	default:
 		return NULL;
 	}
 }
 
-static uint64_t rank_of(const struct column *column, const union key_word *key)
+static int compare_column(const key_layout *layout, const struct column *column,
+			  const packed_key *left, const packed_key *right)
 {
-	union key_word word = key[column->place];
-	if (column->kind == SORT_PID || column->kind == SORT_TID)
-		return (uint32_t)word.thread->tid;
-	return column->field && column->field->value.is_signed ? word.number ^ UINT64_C(1) << 63
-							       : word.number;
+	if (column->field)
+		return packed_field_compare(column->field, slot_of(column, left),
+					    slot_of(column, right));
+	const char *name = name_of(layout, column, left);
+	if (name)
+		return strcmp(name, name_of(layout, column, right));
+	unsigned a = (unsigned)key_id(column, left);
+	unsigned b = (unsigned)key_id(column, right);
+	return (a > b) - (a < b);
 }
 
-int key_compare(const key_layout *layout, const union key_word *left, const union key_word *right)
+int key_compare(const key_layout *layout, const packed_key *left, const packed_key *right)
 {
 	int order = 0;
-	for (unsigned i = 0; !order && i < layout->count; i++) {
-		const struct column *column = &layout->columns[i];
-		const char *name = name_of(layout, column, left);
-		if (name) {
-			order = strcmp(name, name_of(layout, column, right));
-		} else {
-			uint64_t a = rank_of(column, left);
-			uint64_t b = rank_of(column, right);
-			order = (a > b) - (a < b);
-		}
-	}
+	for (unsigned i = 0; !order && i < layout->count; i++)
+		order = compare_column(layout, &layout->columns[i], left, right);
 	return order;
 }
 
@@ -305,34 +350,58 @@ static void print_symbol(const struct function *function, GString *out)
 		append_text(out, INLINED_MARK);
 }
 
-static void print_number(const struct column *column, struct datum value, GString *out)
+/* An event without a schema is shown as perf shows it: a probe's string is in plain quotes. */
+static void print_untyped(const key_layout *layout, const struct column *column,
+			  const struct datum *value, bool bare, GString *out)
 {
+	bool is_read = datum_is_read(value);
 	const char *word =
-		column->spellings && value.state == DATUM_READ && value.type->kind != VALUE_TEXT
-			? g_hash_table_lookup(column->spellings, GSIZE_TO_POINTER(value.number))
+		column->spellings && is_read
+			? g_hash_table_lookup(column->spellings, GSIZE_TO_POINTER(value->number))
 			: NULL;
-	if (word)
+	if (word) {
 		append_text(out, word);
-	else
-		datum_print(&value, DATUM_UNQUOTED, NULL, out);
+		return;
+	}
+	bool is_quoted = !bare && is_read && layout->tracepoint->is_probe &&
+			 value->type->kind == VALUE_TEXT && !column->field->is_array;
+	append_repeated(out, '"', is_quoted);
+	datum_print(value, DATUM_UNQUOTED, NULL, out);
+	append_repeated(out, '"', is_quoted);
 }
 
-void key_print(const key_layout *layout, const struct column *column, const union key_word *key,
+static void print_field(const key_layout *layout, const struct column *column,
+			const packed_key *key, bool bare, GString *out)
+{
+	const struct packed_field *packed = slot_of(column, key);
+	bool is_array = packed_field_is_array(column->field, packed);
+	append_repeated(out, '{', is_array);
+	for (size_t i = 0; i < packed_field_count(column->field, packed); i++) {
+		struct datum value = packed_field_read(column->field, packed, i);
+		append_repeated(out, ',', i > 0);
+		if (layout->tracepoint->schema)
+			datum_print(&value, bare ? DATUM_UNQUOTED : 0, layout->tracepoint->symbols,
+				    out);
+		else
+			print_untyped(layout, column, &value, bare, out);
+	}
+	append_repeated(out, '}', is_array);
+}
+
+void key_print(const key_layout *layout, const struct column *column, const packed_key *key,
 	       bool bare, GString *out)
 {
 	const char *name = name_of(layout, column, key);
 	if (column->kind == SORT_SYMBOL) {
-		print_symbol(key[column->place].function, out);
-	} else if (name && column->field && *name == '"' && (bare || !layout->is_probe)) {
-		append_bytes(out, name + 1, strlen(name) - 2);
+		print_symbol(key_function(column, key), out);
 	} else if (name) {
 		append_text(out, name);
 	} else if (column->field) {
-		print_number(column, key_number(column, key), out);
+		print_field(layout, column, key, bare, out);
 	} else if (column->kind == SORT_CPU) {
-		g_string_append_printf(out, "%03d", (int)key[column->place].number);
+		g_string_append_printf(out, "%03d", key_id(column, key));
 	} else {
-		const struct thread *thread = key[column->place].thread;
+		const struct thread *thread = get_pointer(column, key);
 		g_string_append_printf(out, "%*d:%s", bare ? 0 : 7, thread->tid, thread->comm);
 	}
 }

@@ -1,6 +1,6 @@
 /*
- * What samples are grouped by. A key is bytes: a word for each column that is a number or a
- * pointer, then the texts of the others, then zeros up to a whole word.
+ * What samples are grouped by. A key holds a value for each column, packed so that two keys are
+ * equal if their bytes are. Those of fields go in and come out as datums.
  */
 #pragma once
 
@@ -23,13 +23,8 @@ enum {
 	SORT_KEYS_MOST = 64
 };
 
-union key_word {
-	uint64_t number;
-	const char *text;
-	const struct thread *thread;
-	const struct binary *binary;
-	const struct function *function; /* NULL for a sample without a parent. */
-};
+/* Its address and its size are multiples of a uint64_t. */
+typedef struct packed_key packed_key;
 
 struct sort_order {
 	GStrv names;	/* As typed. */
@@ -40,24 +35,27 @@ struct column {
 	enum sort_kind kind;
 	const char *name;
 	const char *title;
-	const struct trace_field *field;
+	const struct trace_field *field; /* The first of its name. */
 	GHashTable *spellings; /* Number to word, if the event's format shows the field as one. */
-	bool is_text;
-	unsigned place; /* Among the words, or among the texts. */
+	unsigned offset;       /* In the key. */
 };
 
 /* The columns of one event. It lacks those of other events' fields. */
 typedef struct key_layout {
 	struct column columns[SORT_KEYS_MOST];
-	unsigned count, word_count;
-	unsigned kinds; /* A bit for each that is among them. */
-	bool is_probe;
+	unsigned count;
+	unsigned fixed_size; /* Of all but texts and arrays. With 0, keys are in order as bytes. */
+	unsigned kinds;	     /* A bit for each that is among them. */
+	const struct tracepoint *tracepoint; /* May be NULL. */
 	GRegex *parent;
 	GHashTable *parents; /* Function to whether it matches. */
 } key_layout;
 
 /* Fails if a name is neither a key nor a field of one of @events. */
 bool sort_order_check(const struct sort_order *order, const GPtrArray *events, GError **error);
+/* How many of the keys of @order are fields of @event. */
+unsigned sort_order_count_fields(const struct sort_order *order,
+				 const struct recorded_event *event);
 /* The field that "NAME", ".NAME" or "EVENT.NAME" means in @event; NULL if none. */
 const struct trace_field *event_field_named(const struct recorded_event *event, const char *name);
 /* Sets @error, with the nearest names and the fields that @events do have. */
@@ -67,19 +65,22 @@ key_layout *key_layout_new(const struct sort_order *order, const struct recorded
 void key_layout_free(key_layout *layout);
 bool key_layout_has(const key_layout *layout, enum sort_kind kind);
 
-/* @out must be a whole number of words long. */
+/* Appends the key of @hit. The length of @out must be a multiple of a uint64_t. */
 void key_append(key_layout *layout, struct hit *hit, GString *out);
 /* Makes @key that of the same sample, had it been taken in @function at @line. */
-void key_move(const key_layout *layout, union key_word *key, const struct function *function,
+void key_move(const key_layout *layout, packed_key *key, const struct function *function,
 	      const char *line);
 /* The order of rows that weigh the same. */
-int key_compare(const key_layout *layout, const union key_word *left, const union key_word *right);
+int key_compare(const key_layout *layout, const packed_key *left, const packed_key *right);
 
-/* A string is in double quotes, which tells it from "(fault)". */
-const char *key_text(const key_layout *layout, const struct column *column,
-		     const union key_word *key);
-/* For a SORT_FIELD that is no text. */
-struct datum key_number(const struct column *column, const union key_word *key);
+/* For SORT_SYMBOL, and for SORT_PARENT, which is NULL in a sample without one. */
+const struct function *key_function(const struct column *column, const packed_key *key);
+/* For SORT_PID, SORT_TID and SORT_CPU. */
+int key_id(const struct column *column, const packed_key *key);
+/* For SORT_FIELD. False for an array, of which @value has only the worst state. */
+bool key_datum(const struct column *column, const packed_key *key, struct datum *value);
+/* Whether what key_print() writes is a number, perhaps with a plain name, and so no one's text. */
+bool key_is_number(const struct column *column, const packed_key *key);
 /* Appends the value as a table shows it or, if @bare, without alignment and quotes. */
-void key_print(const key_layout *layout, const struct column *column, const union key_word *key,
+void key_print(const key_layout *layout, const struct column *column, const packed_key *key,
 	       bool bare, GString *out);

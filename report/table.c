@@ -50,12 +50,13 @@ static void choose_columns(struct table *table, guint row_count)
 		if (table->style->hidden >> column->kind & 1)
 			continue;
 		int width = (int)strlen(column->title);
-		if (column->field && !column->is_text)
+		if (column->field && !column->field->is_array &&
+		    !trace_field_is_text(column->field))
 			width = MAX(width, 2 + 2 * (int)column->field->size);
 		for (guint n = 0; n < row_count && !table->style->separator; n++) {
 			table->cell->len = 0;
-			key_print(layout, column, ((struct row *)table->part->rows->pdata[n])->key,
-				  false, table->cell);
+			key_print(layout, column, row_key(table->part->rows->pdata[n]), false,
+				  table->cell);
 			if (table->cell->len > (size_t)width)
 				width = MAX(width, width_of(table->cell));
 		}
@@ -187,8 +188,8 @@ static void print_row(struct table *table, const struct row *row)
 		put_count(table, row->self.period);
 	for (unsigned i = 0; i < table->count; i++) {
 		const struct column *column = table->columns[i];
-		key_print(layout, column, row->key, style->separator, table->cell);
-		put_key_cell(table, i, column->is_text || column->spellings || !column->field);
+		key_print(layout, column, row_key(row), style->separator, table->cell);
+		put_key_cell(table, i, style->separator && !key_is_number(column, row_key(row)));
 	}
 	append_text(table->text, "\n");
 	/* No branch of a row is heavier than the row. */
@@ -199,7 +200,7 @@ static void print_row(struct table *table, const struct row *row)
 	g_autoptr(call_tree) graph = profile_call_graph(table->result, row);
 	bool leads = layout->count && layout->columns[0].kind == SORT_SYMBOL;
 	call_graph_print(graph, &style->graph, table->part->all.period,
-			 leads ? row->key[0].function : NULL, table->text);
+			 leads ? key_function(layout->columns, row_key(row)) : NULL, table->text);
 }
 
 void table_print(const profile *result, const struct event_profile *part,

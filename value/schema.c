@@ -133,6 +133,15 @@ static size_t get_list(json_object *object, const char *key, json_object **list)
 	return json_object_is_type(*list, json_type_array) ? json_object_array_length(*list) : 0;
 }
 
+/* A name is a key in JSON and a word in the event's format, where nothing can be escaped. */
+static bool is_field_name(const char *name)
+{
+	const char *end = name;
+	while (end && g_ascii_isgraph(*end))
+		end++;
+	return end != name && !*end;
+}
+
 static bool read_field(json_object *object, schema *into)
 {
 	int kind = get_choice(object, "kind", value_kinds);
@@ -140,7 +149,7 @@ static bool read_field(json_object *object, schema *into)
 	uint64_t bits = (uint64_t)get_number(object, "bits");
 	uint64_t count = (uint64_t)get_number(object, "count");
 	if (kind < 0 || rule < 0 || bits > WORD_BITS || count > MAX_FIELD_ELEMENTS ||
-	    !get_text(object, "name"))
+	    !is_field_name(get_text(object, "name")))
 		return false;
 	struct field found = {
 		.name = g_strdup(get_text(object, "name")),

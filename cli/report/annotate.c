@@ -24,6 +24,7 @@ static const struct option_spec options[] = {
 	  OPTION_HIDDEN },
 	{ KEY_ALWAYS_ON, 'n', "show-nr-samples", NULL, "Count hits, as is always done",
 	  OPTION_HIDDEN },
+	READING_FILTER_OPTION,
 	READING_OPTIONS,
 	{ 0 },
 };

@@ -1,6 +1,6 @@
 #include "cli/report/json.h"
 
-#include "cli/script/json.h"
+#include "perfdata/typed_event.h"
 
 static void set_count(json_object *object, const char *key, uint64_t count)
 {
@@ -14,32 +14,38 @@ void json_set_weight(json_object *object, struct weight weight)
 }
 
 static json_object *json_cell(const key_layout *layout, const struct column *column,
-			      const union key_word *key)
+			      const packed_key *key)
 {
-	if (column->field && !column->is_text)
-		return json_trace_value(column->field, key_number(column, key), true);
-	if (column->field && *key_text(layout, column, key) == '(')
-		return NULL;
-	if (column->kind == SORT_PID || column->kind == SORT_TID)
-		return json_object_new_int64(key[column->place].thread->tid);
-	if (column->kind == SORT_CPU)
-		return json_object_new_int64((int64_t)key[column->place].number);
+	struct datum value;
+	/* Without a schema, a string is given as the table shows it. */
+	if (column->field && key_datum(column, key, &value) &&
+	    (layout->tracepoint->schema || value.type->kind != VALUE_TEXT ||
+	     !datum_is_read(&value)))
+		return datum_to_json(&value);
+	if (column->kind == SORT_PID || column->kind == SORT_TID || column->kind == SORT_CPU)
+		return json_object_new_int64(key_id(column, key));
 	if (column->kind == SORT_SYMBOL || column->kind == SORT_PARENT)
-		return key[column->place].function ? json_text(key[column->place].function->name)
-						   : NULL;
+		return key_function(column, key) ? json_text(key_function(column, key)->name)
+						 : NULL;
 	g_autoptr(GString) text = g_string_new(NULL);
 	key_print(layout, column, key, true, text);
 	return json_text(text->str);
 }
 
-static void set_keys(json_object *object, const key_layout *layout, const union key_word *key)
+static void set_keys(json_object *object, const key_layout *layout, const packed_key *key)
 {
 	json_object *keys = json_set_object(object, "keys");
 	for (unsigned i = 0; i < layout->count; i++) {
 		const struct column *column = &layout->columns[i];
 		json_object_object_add(keys, column->name, json_cell(layout, column, key));
-		if (column->kind == SORT_SYMBOL && key[column->place].function->is_inlined)
+		if (column->kind == SORT_SYMBOL && key_function(column, key)->is_inlined)
 			json_set_bool(object, "inlined", true);
+		if (column->field && layout->tracepoint->schema) {
+			struct datum value;
+			key_datum(column, key, &value);
+			typed_value_set_notes(&value, column->name, layout->tracepoint->symbols,
+					      object);
+		}
 	}
 }
 
@@ -85,7 +91,7 @@ static void print_rows(const profile *result, const struct event_profile *part,
 	for (guint i = 0; i < count && !ferror(stdout); i++) {
 		const struct row *row = part->rows->pdata[i];
 		g_autoptr(json_object) object = json_object_new_object();
-		set_keys(object, part->layout, row->key);
+		set_keys(object, part->layout, row_key(row));
 		json_set_weight(object, row->self);
 		if (result->options->children)
 			set_count(object, "children_period", row->total);
@@ -124,7 +130,8 @@ static void set_value(json_object *object, const char *key, enum histogram_kind 
 							: json_object_new_uint64(value));
 }
 
-static void set_histogram(json_object *object, const histogram *values)
+static void set_histogram(json_object *object, const struct distribution *spread,
+			  const histogram *values)
 {
 	struct histogram_summary summary = histogram_summarize(values);
 	set_count(object, "count", summary.count);
@@ -143,7 +150,22 @@ static void set_histogram(json_object *object, const histogram *values)
 		set_value(entry, "low", summary.kind, bar->low);
 		set_value(entry, "high", summary.kind, bar->high);
 		set_count(entry, "count", bar->count);
+		struct datum value;
+		g_autofree char *name =
+			distribution_bar_value(spread, bar, &value)
+				? datum_name(&value, spread->event->tracepoint->symbols)
+				: NULL;
+		if (name)
+			json_set_text(entry, "name", name);
 	}
+}
+
+static void set_problems(json_object *object, const struct distribution *spread)
+{
+	json_object *counts = json_set_object(object, "problems");
+	for (enum datum_state state = DATUM_FAULT; state <= DATUM_MISSING; state++)
+		if (spread->unread[state])
+			set_count(counts, datum_state_name(state), spread->unread[state]);
 }
 
 void report_json_print_distributions(const distributions *set, uint64_t lost)
@@ -163,13 +185,15 @@ void report_json_print_distributions(const distributions *set, uint64_t lost)
 			set_count(object, "tail_calls", spread->pair->tail_calls);
 		} else {
 			json_set_text(object, "field", spread->name);
+			if (spread->event->tracepoint->schema)
+				set_problems(object, spread);
 		}
 		json_object *groups = json_set_array(object, "groups");
 		for (guint n = 0; n < spread->groups->len; n++) {
 			const struct distribution_group *group = spread->groups->pdata[n];
 			json_object *entry = json_append_object(groups);
 			set_keys(entry, spread->layout, (void *)group->key->str);
-			set_histogram(entry, group->values);
+			set_histogram(entry, spread, group->values);
 		}
 	}
 	json_print(document);

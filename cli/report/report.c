@@ -61,6 +61,7 @@ static const struct option_spec options[] = {
 	{ KEY_FLAME_GRAPH, 0, "flamegraph", "FILE", "Draw the stacks as FILE.svg; - is stdout" },
 	{ KEY_JSON, 0, "json", NULL, "Print JSON" },
 	{ KEY_STDIO, 0, "stdio", NULL, "Print text, as is always done" },
+	READING_FILTER_OPTION,
 	READING_OPTIONS,
 	{ 0 },
 };
@@ -305,10 +306,12 @@ static bool add_distributions(const struct settings *chosen, const struct argume
 	}
 	if (has(chosen, KEY_LATENCY) && !set->pairs->list->len) {
 		error_set(error, ERROR_NOT_FOUND, "the recording has no entry with its return");
-		return error_hint(error, "Probe both FUNCTION and FUNCTION%%return, or name two "
-					 "events: --latency BEGIN,END");
+		return error_hint(
+			error, "Record with --probe FUNCTION%%return, or probe both FUNCTION and "
+			       "FUNCTION%%return, or name two events: --latency BEGIN,END");
 	}
-	return !chosen->pair_by || pairs_match_by(set->pairs, chosen->pair_by, error);
+	return (!chosen->pair_by || pairs_match_by(set->pairs, chosen->pair_by, error)) &&
+	       pairs_bind_selection(set->pairs, &chosen->reading.options.selection, error);
 }
 
 static void warn_of_left_out(const struct distribution *spread)
@@ -326,9 +329,18 @@ static void warn_of_left_out(const struct distribution *spread)
 			"%s: its times may be wrong. Over %d calls were open at once, and the "
 			"kernel misses the returns of such deep ones.",
 			pair->name, PAIRS_RETURNS_MOST);
-	if (spread->missing)
-		message_warning("left out %" PRIu64 " sample%s without '%s'.", spread->missing,
-				text_plural(spread->missing), spread->name);
+	for (enum datum_state state = DATUM_FAULT; state < DATUM_MISSING; state++)
+		if (spread->unread[state])
+			message_warning("left out %" PRIu64 " sample%s in which '%s' is (%s).",
+					spread->unread[state], text_plural(spread->unread[state]),
+					spread->name, datum_state_name(state));
+	if (spread->unread[DATUM_MISSING])
+		message_warning("left out %" PRIu64 " sample%s without '%s'.",
+				spread->unread[DATUM_MISSING],
+				text_plural(spread->unread[DATUM_MISSING]), spread->name);
+	if (spread->unfit)
+		message_warning("left out %" PRIu64 " sample%s in which '%s' has another type.",
+				spread->unfit, text_plural(spread->unfit), spread->name);
 }
 
 static bool report_distributions(struct settings *chosen, const struct arguments *arguments,

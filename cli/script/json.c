@@ -2,43 +2,23 @@
 
 #include <inttypes.h>
 
+#include "perfdata/typed_event.h"
+
 static json_object *json_bits(uint64_t bits, bool as_text)
 {
 	g_autofree char *text = as_text ? g_strdup_printf("0x%" PRIx64, bits) : NULL;
 	return text ? json_object_new_string(text) : json_object_new_uint64(bits);
 }
 
-json_object *json_trace_value(const struct trace_field *field, struct datum value, bool hex_as_text)
+void json_set_trace(json_object *object, const struct hit *hit, unsigned style)
 {
-	if (datum_is_read(&value) && value.type->kind == VALUE_TEXT) {
-		g_autofree char *text = g_strndup((const char *)value.text.data, value.text.size);
-		return json_text(text);
-	}
-	if (!datum_is_read(&value))
-		return NULL;
-	if ((field->value.kind == VALUE_HEX) && hex_as_text)
-		return json_bits(value.number & (UINT64_MAX >> (64 - field->element_size * 8)),
-				 true);
-	return field->value.is_signed ? json_object_new_int64((int64_t)value.number)
-				      : json_object_new_uint64(value.number);
-}
-
-void json_set_trace_fields(json_object *object, const struct tracepoint *tracepoint,
-			   struct bytes raw, bool hex_as_text)
-{
-	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++) {
-		const struct trace_field *field = &tracepoint->fields[i];
-		g_autofree char *name = g_utf8_make_valid(field->name, -1);
-		json_object *array = field->is_array ? json_set_array(object, name) : NULL;
-		for (size_t index = 0; index < trace_field_count(field, raw); index++) {
-			json_object *value = json_trace_value(
-				field, trace_field_read(field, raw, index), hex_as_text);
-			if (array)
-				json_object_array_add(array, value);
-			else
-				json_object_object_add(object, name, value);
-		}
-	}
+	const struct tracepoint *format = hit->event->tracepoint;
+	typed_event_set_json_fields(format, hit->sample.raw, style | HIT_JSON_ADDRESSES, object);
+	/* Without a schema, a null can only be a string that was not read. */
+	if (!format->schema)
+		json_object_object_del(object, "problems");
+	if (!(style & HIT_JSON_ONLY_ENTRY))
+		typed_event_set_json_ending(format, hit->sample.raw, object);
 }
 
 static void set_meaning(json_object *object, const struct script_printer *printer,
@@ -113,8 +93,7 @@ json_object *json_hit(struct script_printer *printer, struct hit *hit, bool hex_
 	if (fields & FIELD_PERIOD)
 		json_object_object_add(object, "period", json_bits(hit->sample.period, false));
 	if (fields & FIELD_TRACE && hit->event->tracepoint)
-		json_set_trace_fields(json_set_object(object, "fields"), hit->event->tracepoint,
-				      hit->sample.raw, hex_as_text);
+		json_set_trace(object, hit, hex_as_text ? 0 : HIT_JSON_DECIMAL);
 	set_addresses(object, printer, hit, hex_as_text);
 	return object;
 }

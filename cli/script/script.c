@@ -62,7 +62,8 @@ static const struct option_spec options[] = {
 	READING_OPTIONS,
 	{ KEY_EVENT, 'e', "event", "EVENT", "Record this live, in place of reading a file" },
 	{ KEY_PROBE, 0, "probe", "SPEC", "The same for a probe that lasts for this run" },
-	{ KEY_FILTER, 0, "filter", "FILTER", "Live: keep only these hits of the event before it" },
+	{ KEY_FILTER, 0, "filter", "FILTER",
+	  "Only hits whose fields pass this; live, of the event before it" },
 	{ KEY_EXEC, 'x', "exec", "PATH", "Live: the program or library of the probes after it" },
 	{ KEY_MODULE, 'm', "module", "MODULE", "Live: the kernel module of the probes after it" },
 	{ KEY_ALL_CPUS, 'a', "all-cpus", NULL, "Live: watch every CPU, not only the command" },
@@ -145,7 +146,7 @@ static bool check_combination(const struct settings *chosen, GError **error)
 {
 	const unsigned of_lines = (1U << KEY_DECIMAL) - 1;
 	const unsigned of_recorder = -(1U << KEY_EVENT);
-	unsigned usable = chosen->is_live ? of_recorder : 0;
+	unsigned usable = chosen->is_live ? of_recorder : 1U << KEY_FILTER;
 	if (!chosen->format)
 		usable |= of_lines;
 	else if (chosen->format == KEY_JSON)
@@ -192,6 +193,19 @@ static bool take_words(struct settings *chosen, const struct arguments *argument
 			g_ptr_array_add(chosen->handlers, word);
 		else
 			g_ptr_array_add(chosen->recorder, g_strdup(word));
+	}
+	return true;
+}
+
+/* When live, the recorder gets them instead. */
+static bool take_filters(struct settings *chosen, const struct arguments *arguments, GError **error)
+{
+	for (guint i = 0; !chosen->is_live && i < arguments->options->len; i++) {
+		const struct given_option *option =
+			&g_array_index(arguments->options, struct given_option, i);
+		if (option->key == KEY_FILTER &&
+		    !selection_add_filter(&chosen->reading.options.selection, option->value, error))
+			return false;
 	}
 	return true;
 }
@@ -307,7 +321,8 @@ static int run(const struct arguments *arguments, GError **error)
 		if (!take_option(&chosen,
 				 &g_array_index(arguments->options, struct given_option, i), error))
 			return EXIT_FAILED;
-	if (!check_combination(&chosen, error) || !take_words(&chosen, arguments, error))
+	if (!check_combination(&chosen, error) || !take_words(&chosen, arguments, error) ||
+	    !take_filters(&chosen, arguments, error))
 		return EXIT_USAGE;
 	if (chosen.format == KEY_STARTER && chosen.reading.header)
 		message_warning("-g prints no header.");
@@ -331,6 +346,7 @@ const struct command script_command = {
 		 "[OPTIONS] -e EVENT [-- COMMAND...]",
 	.examples = "kp script\n"
 		    "kp script -F comm,time,trace --comms nginx\n"
+		    "kp script --filter 'size > 4096'\n"
 		    "kp script --chrome-trace > trace.json\n"
 		    "kp script -g python\n"
 		    "kp script -s handlers.py -a -e probe:icmp_rcv -- ping -c3 localhost",
