@@ -43,6 +43,7 @@ sources = files(
   'sampling.c',
   'script/chrome.c',
   'script/feed.c',
+  'script/handler_fields.c',
   'script/json.c',
   'script/python.c',
   'script/script.c',

@@ -100,11 +100,13 @@ bool sample_filter_bind(sample_filter *chooser, const GPtrArray *tracepoints, co
 		if (!bound)
 			return false;
 		g_hash_table_insert(chooser->bound, tracepoints->pdata[i], bound);
-		for (guint k = 0; k < fields->len; k++)
-			if (g_array_index(fields, struct field, k).name)
-				g_ptr_array_add(
-					names,
-					g_strdup(g_array_index(fields, struct field, k).name));
+		/* The event's own fields come first where they are listed, and common_* last. */
+		for (guint k = 0; k < fields->len; k++) {
+			guint index = (k + (format ? format->common_count : 0)) % fields->len;
+			const char *name = g_array_index(fields, struct field, index).name;
+			if (name)
+				g_ptr_array_add(names, g_strdup(name));
+		}
 	}
 	return predicate_check_names(chooser->parsed, names, owner, error);
 }

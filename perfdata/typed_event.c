@@ -15,6 +15,8 @@ enum {
 	LOCATOR_SHIFT = 16,
 	/* With a copy of the user stack, a sample must still fit into 64 KiB. */
 	MAX_RAW_BYTES = 32768,
+	/* Each takes 200 bytes of the print format, and a reader takes only so long a format. */
+	MAX_PRINTED_VALUES = 512,
 };
 
 struct layout {
@@ -125,7 +127,7 @@ static GArray *lay_out(const schema *described)
 struct format_writer {
 	GString *fields, *print, *arguments;
 	GHashTable *names;
-	unsigned state;
+	unsigned state; /* The index of the next value. */
 };
 
 /* perf knows a field only by its name, so each needs its own. */
@@ -150,7 +152,7 @@ static void declare(GString *out, const struct trace_field *field, const char *n
 }
 
 /* With a precision of 0, printf writes nothing for the number 0. */
-static void print_number(struct format_writer *writer, const struct trace_field *field,
+static void print_number(const struct format_writer *writer, const struct trace_field *field,
 			 const char *access)
 {
 	static const char *const lengths[] = { "hh", "h", "", "ll" };
@@ -166,39 +168,51 @@ static void print_number(struct format_writer *writer, const struct trace_field 
 			       "[%u], {0, \"%s\"}, " UNREAD_WORDS "), REC->" STATES_NAME
 			       "[%u] == 0, REC->%s",
 			       writer->state, is_hex ? "0x" : "", writer->state, access);
-	writer->state++;
 }
 
-/* libtraceevent has no arrays of strings, so each element is a field. */
-static void write_string(struct format_writer *writer, struct trace_field field, unsigned index)
+/* The state stands within the quotes, like the kernel's own "(fault)". perf 6.1 has no %c. */
+static void print_string(const struct format_writer *writer, const char *name)
+{
+	g_string_append(writer->print, "\\\"%s%s\\\"");
+	g_string_append_printf(writer->arguments,
+			       ", __get_str(%s), __print_symbolic(REC->" STATES_NAME
+			       "[%u], {0, \"\"}, {1, \"...\"}, " UNREAD_WORDS ")",
+			       name, writer->state);
+}
+
+/* libtraceevent has no arrays of strings, so each element is a field. Returns its name. */
+static const char *declare_string(const struct format_writer *writer, struct trace_field field,
+				  unsigned index)
 {
 	const char *name = take_name(writer, field.name);
 	field.offset += index * LOCATOR_BYTES;
 	field.size = LOCATOR_BYTES;
 	field.is_array = false;
 	declare(writer->fields, &field, name);
-	g_string_append(writer->print, "\\\"%s%s\\\"");
-	g_string_append_printf(writer->arguments,
-			       ", __get_str(%s), __print_symbolic(REC->" STATES_NAME
-			       "[%u], {0, \"\"}, {1, \"...\"}, " UNREAD_WORDS ")",
-			       name, writer->state++);
+	return name;
 }
 
 static void write_value(struct format_writer *writer, const struct trace_field *field)
 {
+	unsigned count = field->source ? field_elements(field->source) : 1;
+	bool is_printed = writer->state + count <= MAX_PRINTED_VALUES || !field->source;
 	const char *name = field->is_dynamic ? NULL : take_name(writer, field->name);
 	if (name)
 		declare(writer->fields, field, name);
 	g_string_append_printf(writer->print, " %s=%s", field->name, field->is_array ? "{" : "");
-	for (unsigned i = 0; i < (field->source ? field_elements(field->source) : 1); i++) {
-		g_string_append(writer->print, i ? "," : "");
+	for (unsigned i = 0; i < count; i++, writer->state++) {
+		const char *string = name ? NULL : declare_string(writer, *field, i);
 		g_autofree char *element = name ? g_strdup_printf("%s[%u]", name, i) : NULL;
-		if (name)
-			print_number(writer, field, field->is_array ? element : name);
+		if (!is_printed)
+			continue;
+		g_string_append(writer->print, i ? "," : "");
+		if (string)
+			print_string(writer, string);
 		else
-			write_string(writer, *field, i);
+			print_number(writer, field, field->is_array ? element : name);
 	}
-	g_string_append(writer->print, field->is_array ? "}" : "");
+	g_string_append_printf(writer->print, "%s%s", is_printed ? "" : "...",
+			       field->is_array ? "}" : "");
 }
 
 char *typed_event_format(const schema *described, const char *name, uint64_t id)

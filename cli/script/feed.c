@@ -4,7 +4,9 @@
  */
 #include "cli/script/feed.h"
 
+#include "cli/script/handler_fields.h"
 #include "cli/script/pickle.h"
+#include "perfdata/typed_event.h"
 #include "perfdata/value_names.h"
 #include "report/embedded.h"
 
@@ -18,9 +20,15 @@ static const char *const context_names[] = { "common_preempt_count", "common_fla
 					     "common_lock_depth" };
 
 /* Those of one event, each NULL if it lacks it. */
-struct common_fields {
+struct event_fields {
 	const struct trace_field *context[G_N_ELEMENTS(context_names)], *pid;
+	GArray *own; /* struct handler_field */
 };
+
+static void clear_fields(void *data)
+{
+	g_clear_pointer(&((struct event_fields *)data)->own, g_array_unref);
+}
 
 static void set_text(GString *out, const char *key, const char *text)
 {
@@ -40,13 +48,21 @@ static void open_item(GString *out, const char *key)
 	pickle_code(out, PICKLE_MARK);
 }
 
-static void set_format(GString *out, const struct tracepoint *tracepoint)
+static void set_format(GString *out, const struct tracepoint *tracepoint, const GArray *own)
 {
 	g_autofree char *handler = g_strconcat(tracepoint->group, "__", tracepoint->name, NULL);
 	set_text(out, "handler", handler);
+	set_number(out, "typed", tracepoint->schema != NULL);
 	open_item(out, "fields");
-	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++)
-		pickle_text(out, tracepoint->fields[i].name);
+	for (guint i = 0; i < own->len; i++) {
+		const struct handler_field *listed = &g_array_index(own, struct handler_field, i);
+		const struct field *source = listed->field->source;
+		pickle_code(out, PICKLE_MARK);
+		pickle_text(out, listed->name);
+		pickle_number(out, listed->is_optional, false);
+		pickle_number(out, source && source->at_entry, false);
+		pickle_code(out, PICKLE_TUPLE);
+	}
 	pickle_code(out, PICKLE_LIST);
 
 	g_autoptr(GArray) names = tracepoint_value_names(tracepoint);
@@ -56,16 +72,16 @@ static void set_format(GString *out, const struct tracepoint *tracepoint)
 		pickle_code(out, PICKLE_MARK);
 		pickle_text(out, name->field);
 		pickle_text(out, name->delimiter);
-		pickle_number(out, name->value, false);
+		pickle_number(out, name->value, name->is_signed);
 		pickle_text(out, name->name);
 		pickle_code(out, PICKLE_TUPLE);
 	}
 	pickle_code(out, PICKLE_LIST);
 }
 
-static struct common_fields add_event(GString *out, const struct recorded_event *event)
+static struct event_fields add_event(GString *out, const struct recorded_event *event)
 {
-	struct common_fields common = { 0 };
+	struct event_fields common = { 0 };
 	pickle_code(out, PICKLE_MARK);
 	set_text(out, "name", event->name);
 	set_number(out, "switches", event->attr.context_switch);
@@ -73,37 +89,14 @@ static struct common_fields add_event(GString *out, const struct recorded_event 
 	pickle_data(out, PICKLE_BYTES,
 		    (struct bytes){ (const uint8_t *)&event->attr, sizeof(event->attr) });
 	if (event->tracepoint) {
-		set_format(out, event->tracepoint);
+		common.own = handler_fields_list(event->tracepoint);
+		set_format(out, event->tracepoint, common.own);
 		common.pid = tracepoint_field(event->tracepoint, "common_pid");
 		for (size_t i = 0; i < G_N_ELEMENTS(context_names); i++)
 			common.context[i] = tracepoint_field(event->tracepoint, context_names[i]);
 	}
 	pickle_code(out, PICKLE_DICT);
 	return common;
-}
-
-/* Like perf, makes a bytearray of what is neither a number nor text. */
-static void add_field(GString *out, const struct trace_field *field, struct bytes raw)
-{
-	if (field->is_array && trace_field_is_text(field)) {
-		pickle_code(out, PICKLE_MARK);
-		for (size_t i = 0; i < trace_field_count(field, raw); i++) {
-			struct datum value = trace_field_read(field, raw, i);
-			g_autofree char *text =
-				g_strndup((const char *)value.text.data, value.text.size);
-			pickle_text(out, text);
-		}
-		pickle_code(out, PICKLE_LIST);
-		return;
-	}
-	struct datum value = trace_field_read(field, raw, 0);
-	if (!field->is_array && value.state == DATUM_READ && value.type->kind != VALUE_TEXT)
-		pickle_number(out, value.number, field->value.is_signed);
-	else if (datum_is_read(&value) && value.type->kind == VALUE_TEXT &&
-		 g_utf8_validate_len((const char *)value.text.data, value.text.size, NULL))
-		pickle_data(out, PICKLE_STR, value.text);
-	else
-		pickle_data(out, PICKLE_BYTEARRAY, trace_field_bytes(field, raw));
 }
 
 static void add_frame(GString *out, const struct frame *frame)
@@ -128,10 +121,10 @@ static void add_frame(GString *out, const struct frame *frame)
 }
 
 /* A handler's own, from common_cpu to the last field. */
-static void add_arguments(GString *out, struct hit *hit, const struct trace_field *pid)
+static void add_arguments(GString *out, struct hit *hit, const struct event_fields *common)
 {
 	const struct sample *sample = &hit->sample;
-	const struct tracepoint *format = hit->event->tracepoint;
+	const struct trace_field *pid = common->pid;
 	pickle_code(out, PICKLE_MARK);
 	pickle_number(out, (uint32_t)sample->cpu, false);
 	pickle_number(out, sample->time / NANOSECONDS, false);
@@ -145,8 +138,9 @@ static void add_arguments(GString *out, struct hit *hit, const struct trace_fiel
 	for (unsigned i = 0; i < stack->depth; i++)
 		add_frame(out, &stack->frames[i]);
 	pickle_code(out, PICKLE_LIST);
-	for (unsigned i = format ? format->common_count : 0; format && i < format->field_count; i++)
-		add_field(out, &format->fields[i], sample->raw);
+	for (guint i = 0; common->own && i < common->own->len; i++)
+		handler_field_pickle(&g_array_index(common->own, struct handler_field, i),
+				     sample->raw, out);
 	pickle_code(out, PICKLE_TUPLE);
 }
 
@@ -168,6 +162,35 @@ static void add_place(GString *out, struct hit *hit)
 		set_number(out, "symoff", frame->distance);
 	}
 	pickle_code(out, PICKLE_DICT);
+}
+
+/* Whether a typed hit may have more to say than its values and its duration. */
+static bool has_notes(const struct tracepoint *format, struct bytes raw)
+{
+	for (unsigned i = format->common_count; i < format->field_count; i++) {
+		const struct trace_field *field = &format->fields[i];
+		struct datum value = trace_field_read(field, raw, 0);
+		if (field->source && (field->is_array || value.state != DATUM_READ ||
+				      field->value.kind == VALUE_SYMBOL || datum_label(&value)))
+			return true;
+	}
+	const struct schema_site *site = typed_event_site(format, raw);
+	return format->schema->kind == SCHEMA_TAIL_CALL || (site && site->is_shared);
+}
+
+/* `names`, `problems` and the like, as JSON; or None. */
+static void add_notes(GString *out, const struct hit *hit)
+{
+	const struct tracepoint *format = hit->event->tracepoint;
+	if (!format || !format->schema || !has_notes(format, hit->sample.raw)) {
+		pickle_code(out, PICKLE_NONE);
+		return;
+	}
+	g_autoptr(json_object) notes = json_object_new_object();
+	typed_event_set_json(format, hit->sample.raw, notes);
+	json_object_object_del(notes, "fields");
+	json_object_object_del(notes, "duration_ns");
+	pickle_text(out, json_object_to_json_string_ext(notes, JSON_C_TO_STRING_PLAIN));
 }
 
 /* The rest of perf's dict of a sample. Few handlers take it, so it is a pickle of its own. */
@@ -193,6 +216,7 @@ static struct bytes pickle_details(GString *out, struct hit *hit)
 	pickle_code(out, PICKLE_MARK);
 	pickle_data(out, PICKLE_BYTES, sample->raw);
 	add_place(out, hit);
+	add_notes(out, hit);
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
 		pickle_number(out, numbers[i], false);
 	pickle_code(out, PICKLE_TUPLE);
@@ -200,7 +224,7 @@ static struct bytes pickle_details(GString *out, struct hit *hit)
 	return (struct bytes){ (const uint8_t *)out->str, out->len };
 }
 
-static void add_sample(GString *out, struct hit *hit, const struct common_fields *common,
+static void add_sample(GString *out, struct hit *hit, const struct event_fields *common,
 		       struct bytes details)
 {
 	pickle_code(out, PICKLE_MARK);
@@ -212,7 +236,7 @@ static void add_sample(GString *out, struct hit *hit, const struct common_fields
 			      true);
 	}
 	pickle_code(out, PICKLE_TUPLE);
-	add_arguments(out, hit, common->pid);
+	add_arguments(out, hit, common);
 	pickle_data(out, PICKLE_BYTES, details);
 	pickle_code(out, PICKLE_TUPLE);
 }
@@ -232,7 +256,8 @@ void python_feed(replay *source, FILE *stream)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 	g_autoptr(GString) details = g_string_new(NULL);
-	g_autoptr(GArray) described = g_array_new(false, false, sizeof(struct common_fields));
+	g_autoptr(GArray) described = g_array_new(false, false, sizeof(struct event_fields));
+	g_array_set_clear_func(described, clear_fields);
 	pickle_code(out, PICKLE_MARK);
 	set_text(out, "runner", EMBEDDED_RUNNER_PY);
 	set_text(out, "perf_trace_context", EMBEDDED_PERF_TRACE_CONTEXT_PY);
@@ -243,13 +268,13 @@ void python_feed(replay *source, FILE *stream)
 	const GPtrArray *events = replay_events(source);
 	for (struct hit *hit; !ferror(stream) && (hit = replay_next(source));) {
 		while (described->len < events->len) {
-			struct common_fields common = add_event(out, events->pdata[described->len]);
+			struct event_fields common = add_event(out, events->pdata[described->len]);
 			g_array_append_val(described, common);
 		}
 		if (hit->kind == HIT_SAMPLE)
 			add_sample(
 				out, hit,
-				&g_array_index(described, struct common_fields, hit->event->index),
+				&g_array_index(described, struct event_fields, hit->event->index),
 				pickle_details(details, hit));
 		if (hit->kind == HIT_PAUSE)
 			pickle_code(out, PICKLE_NONE);

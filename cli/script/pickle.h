@@ -14,6 +14,10 @@ enum pickle_code {
 	PICKLE_LIST = 'l',
 	PICKLE_DICT = 'd',
 	PICKLE_NONE = 'N',
+	PICKLE_EMPTY_TUPLE = ')',
+	PICKLE_TRUE = 0x88,
+	PICKLE_FALSE = 0x89,
+	PICKLE_FLOAT = 'G',
 	PICKLE_STOP = '.', /* After the outermost value. */
 	PICKLE_INT32 = 'J',
 	PICKLE_LONG = 0x8a,
@@ -39,6 +43,15 @@ static inline void pickle_number(GString *out, uint64_t number, bool is_signed)
 	*append_room(out, 1) = sizeof(bits) + 1;
 	append_bytes(out, &bits, sizeof(bits));
 	*append_room(out, 1) = is_signed && (int64_t)number < 0 ? '\xff' : '\0';
+}
+
+static inline void pickle_real(GString *out, double real)
+{
+	uint64_t bits;
+	memcpy(&bits, &real, sizeof(bits));
+	bits = GUINT64_TO_BE(bits);
+	pickle_code(out, PICKLE_FLOAT);
+	append_bytes(out, &bits, sizeof(bits));
 }
 
 /* @type is one of the last three codes. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "cli/script/handler_fields.h"
 #include "cli/script/python.h"
 
 static const char opening[] =
@@ -67,8 +68,16 @@ static void write_handler(const struct tracepoint *tracepoint, FILE *file)
 	g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) parameters = g_string_new(NULL);
 	g_autoptr(GString) fields = g_string_new(NULL);
-	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++) {
-		const char *name = parameter_name(tracepoint->fields[i].name, taken);
+	g_autoptr(GArray) list = handler_fields_list(tracepoint);
+	for (guint i = 0; i < list->len; i++) {
+		const struct handler_field *listed = &g_array_index(list, struct handler_field, i);
+		if (listed->is_optional && is_identifier(listed->name))
+			g_string_append_printf(
+				fields, "        '%s': perf_sample_dict['fields'].get('%s'),\n",
+				listed->name, listed->name);
+		if (listed->is_optional)
+			continue;
+		const char *name = parameter_name(listed->name, taken);
 		g_string_append_printf(parameters, "%s, ", name);
 		g_string_append_printf(fields, "        '%s': %s,\n", name, name);
 	}

@@ -44,6 +44,13 @@ class Event(Frame):
     addr: Optional[int] = None
     fields: dict[str, Any] = field(default_factory=dict)
     stack: list[Frame] = field(default_factory=list)  # innermost first
+    names: dict[str, str] = field(default_factory=dict)  # of enumerators and errors, by field
+    problems: dict[str, str] = field(default_factory=dict)  # why a field is None
+    truncated: list[str] = field(default_factory=list)
+    duration_ns: Optional[int] = None
+    tail_call: bool = False
+    callee: Optional[str] = None
+    shared: bool = False
 
 
 _Kind = TypeVar("_Kind", bound=Frame)

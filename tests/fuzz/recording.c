@@ -59,7 +59,8 @@ static bool print_lines(replay *source, GString *out)
 
 static void print_tables(replay *source, enum graph_shape shape, GString *out)
 {
-	char *keys[] = { "comm", "tid", "symbol", "srcline", "trace", "number", "text", NULL };
+	char *keys[] = { "comm", "tid",	  "symbol", "srcline", "trace", "number",
+			 "text", "state", "pair",   "words",   NULL };
 	struct profile_options options = { { keys }, true, true, .caller_first = shape % 2 };
 	struct table_style style = { .graph.shape = shape, .comments = true };
 	g_autoptr(profile) result = profile_collect(source, &options);
@@ -78,6 +79,7 @@ static void print_distributions(replay *source, GString *out)
 	g_autoptr(distributions) set = distributions_new(&order);
 	pairs_guess(set->pairs, replay_events(source));
 	distributions_add_field(set, replay_events(source), "number", NULL);
+	distributions_add_field(set, replay_events(source), "state", NULL);
 	distributions_collect(set, source);
 	for (guint i = 0; i < set->list->len; i++)
 		distribution_print(set->list->pdata[i], out);

@@ -181,7 +181,11 @@ class Recording:
         for event in probes:
             data += event.name.split(":")[0].encode() + b"\0"
             data += self.pack("IQ", 1, len(event.format)) + event.format.encode()
-        return data + self.pack("IIQ", 0, 0, 0)
+        strings = self.constant_strings()
+        return data + self.pack("II", 0, len(strings)) + strings + self.pack("Q", 0)
+
+    def constant_strings(self):
+        return b""
 
     def features(self):
         events = self.pack("II", len(self.events), 128) + b"".join(
@@ -221,7 +225,8 @@ class Recording:
         return data.join(self.head(len(data)))
 
     def pipe_head(self):
-        tracing = padded(self.tracing_data())
+        tracing = self.tracing_data()
+        tracing += bytes(-len(tracing) % 8)
         return b"".join([
             self.pack("QQ", 0x32454c4946524550, 16),
             *(self.record(64, self.attr(event) + self.pack("Q", event.id))
