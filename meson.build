@@ -76,7 +76,7 @@ foreach folder : [
   'symbols', 'probe',
   'bpf',
   'capture',
-  'record', 'stat', 'report',
+  'trace', 'record', 'stat', 'report',
   'selftest',
   'cli',
 ]

@@ -34,14 +34,16 @@ static const expr *kernel_word(const expr *base, uint64_t offset)
 	return expr_load(expr_offset(base, offset), WORD_BYTES, SPACE_KERNEL);
 }
 
-/* The kernel's %pd and %pD are the name of a dentry, and of a file's dentry. */
-static bool find_file_name(struct plan_field *wanted, failure *why)
+bool bind_file_name(struct plan_field *wanted, failure *why)
 {
+	enum fetch_type_kind kind = wanted->fetch_type.kind;
+	if (!wanted->value || (kind != FETCH_TYPE_DENTRY_NAME && kind != FETCH_TYPE_FILE_NAME))
+		return true;
 	static struct name_offsets offsets;
 	g_autoptr(GError) error = NULL;
 	if (!offsets.dentry_name && !kernel_offsets_for_names(&offsets, &error))
 		return failure_set(why, "backend", "cannot be read: %s", error->message);
-	if (wanted->fetch_type.kind == FETCH_TYPE_FILE_NAME)
+	if (kind == FETCH_TYPE_FILE_NAME)
 		wanted->value = kernel_word(wanted->value, offsets.file_dentry);
 	wanted->value = kernel_word(wanted->value, offsets.dentry_name);
 	wanted->is_member = true;
@@ -54,9 +56,7 @@ static bool accept(G_GNUC_UNUSED const struct field_job *job, struct plan_field 
 	if (!wanted->value)
 		return failure_set(why, "backend",
 				   "is a fetch that only the kernel's own parser understands");
-	bool is_name = wanted->fetch_type.kind == FETCH_TYPE_DENTRY_NAME ||
-		       wanted->fetch_type.kind == FETCH_TYPE_FILE_NAME;
-	return !is_name || find_file_name(wanted, why);
+	return bind_file_name(wanted, why);
 }
 
 const struct backend bpf_backend = { .computes = true, .has_entry_values = true, .accept = accept };

@@ -7,6 +7,9 @@
 
 extern const struct backend bpf_backend;
 
+/* If @wanted has the type %pd or %pD, turns its dentry or file into the address of the name. */
+bool bind_file_name(struct plan_field *wanted, failure *why);
+
 /* What has been looked up so far. Start it as all zeros. */
 struct binding {
 	uint64_t text;

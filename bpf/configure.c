@@ -112,17 +112,21 @@ static void measure_table(const struct hit_table *table, struct program_settings
 	settings->record_bytes =
 		MAX(settings->record_bytes, size_of_record(table, strings[0] + strings[1]));
 	settings->kept_bytes = MAX(settings->kept_bytes, size_of_record(table, waits ? strings[0] : 0));
+	/* More strings than that share all the room there is. */
+	if (waits && strings[0] > FULL_STRINGS)
+		settings->kept_bytes = UINT32_MAX;
 }
 
 static void size_hits(const struct bpf_object *object, struct program_settings *settings)
 {
+	settings->kept_bytes = MIN(settings->kept_bytes, settings->record_bytes);
 	unsigned own = (unsigned)libbpf_num_possible_cpus() * HITS_PER_CPU;
 	settings->hit_count = own + (settings->touch_count ? SPARE_HITS : 0);
 	settings->touch_count += settings->touch_count ? own : 0;
 	set_entries(object, "hits", settings->hit_count + settings->touch_count);
-	size_t bytes = offsetof(struct hit, record) + settings->record_bytes +
+	size_t bytes = offsetof(struct hit_scratch, record) + settings->record_bytes +
 		       MAX(settings->string_bytes, sizeof(__u64));
-	bpf_map__set_value_size(find_map(object, "hits"), (__u32)MAX(bytes, sizeof(struct hit)));
+	bpf_map__set_value_size(find_map(object, "hits"), (__u32)MAX(bytes, sizeof(struct hit_scratch)));
 }
 
 /* Calls that never end must not fill the map of a trace that goes on for days. */

@@ -177,14 +177,14 @@ static void compile_leaf(assembler *out, const expr *leaf, struct failures *fail
 	if (leaf->op == EXPR_CONSTANT) {
 		emit_constant(out, BPF_REG_0, leaf->number);
 	} else if (leaf->op == EXPR_REGISTER) {
-		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(offsetof(struct hit, registers), at));
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(offsetof(struct hit_scratch, registers), at));
 	} else if (leaf->op == EXPR_ENTRY_REGISTER) {
-		emit_load(out, BPF_DW, BPF_REG_0, HIT, offsetof(struct hit, has_entry_registers));
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, offsetof(struct hit_scratch, has_entry_registers));
 		emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &failures->unavailable);
 		emit_load(out, BPF_DW, BPF_REG_0, HIT,
-			  in_slot(offsetof(struct hit, entry_registers), at));
+			  in_slot(offsetof(struct hit_scratch, entry_registers), at));
 	} else {
-		at = offsetof(struct hit, inputs) + leaf->number * sizeof(struct slot);
+		at = offsetof(struct hit_scratch, inputs) + leaf->number * sizeof(struct slot);
 		emit_load(out, BPF_B, BPF_REG_0, HIT, in_slot(at, offsetof(struct slot, state)));
 		emit_jump_number(out, BPF_JNE, BPF_REG_0, DATUM_READ, &failures->other);
 		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(at, offsetof(struct slot, number)));
@@ -259,7 +259,7 @@ static void compile_match(struct filter_compiler *compiler, const struct bound_t
 	assembler *out = compiler->out;
 	if (test->glob) {
 		emit_load(out, BPF_B, BPF_REG_0, HIT,
-			  in_slot(offsetof(struct hit, matches), compiler->string_tests++));
+			  in_slot(offsetof(struct hit_scratch, matches), compiler->string_tests++));
 		return;
 	}
 	label done = NULL;
@@ -280,12 +280,12 @@ static void compile_test(struct filter_compiler *compiler, const struct bound_te
 			 label *if_true, label *if_false)
 {
 	assembler *out = compiler->out;
-	size_t slot = offsetof(struct hit, slots) + compiler->slots[test->field] * sizeof(struct slot);
+	size_t slot = offsetof(struct hit_scratch, slots) + compiler->slots[test->field] * sizeof(struct slot);
 	label is_read = NULL;
 	emit_load(out, BPF_B, BPF_REG_0, HIT, in_slot(slot, offsetof(struct slot, state)));
 	emit_jump_number(out, BPF_JLE, BPF_REG_0, DATUM_CUT, &is_read);
 	emit_jump_number(out, BPF_JNE, BPF_REG_0, DATUM_FAULT, if_false);
-	emit_store_number(out, BPF_DW, HIT, offsetof(struct hit, tested_fault), 1);
+	emit_store_number(out, BPF_DW, HIT, offsetof(struct hit_scratch, tested_fault), 1);
 	emit_goto(out, if_false);
 	place_label(out, &is_read);
 	compile_match(compiler, test, slot);

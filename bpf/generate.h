@@ -1,7 +1,7 @@
 /*
  * Compiles exprs and filters to BPF instructions.
  *
- * The result is one function, `int f(struct hit *hit, u32 code)`, made of numbered pieces. A piece
+ * The result is one function, `int f(struct hit_scratch *hit, u32 code)`, made of numbered pieces. A piece
  * fills some slots of the hit, or tests a filter on them. Equal pieces get one number, so sites of
  * one shape share their code. For +12(%bx):s32 into slot 0, with the hit in r6:
  *
@@ -23,7 +23,7 @@
 
 /* One slot to fill. */
 struct assignment {
-	size_t offset; /* Of the slot, in struct hit. */
+	size_t offset; /* Of the slot, in struct hit_scratch. */
 	enum slot_kind kind;
 	const expr *value; /* If it is NULL, the slot only gets `state`. */
 	enum datum_state state;

@@ -3,9 +3,9 @@
  *
  * The programs have two parts. Maps, pairing, strings and stacks are C (bpf/kernel), compiled once
  * with kp. Whatever depends on a site is generated for each run (bpf/generate.h), and is spliced
- * in as one more function. The two parts meet in a struct hit:
+ * in as one more function. The two parts meet in a struct hit_scratch:
  *
- *   C          finds the site, and copies the registers into a struct hit
+ *   C          finds the site, and copies the registers into a struct hit_scratch
  *   generated  computes each expr of the site into a slot
  *   C          reads the strings that slots point to, and pairs a return with its entry
  *   generated  tests the filter
@@ -111,7 +111,7 @@ struct glob_cursor {
 };
 
 /* Room to work on one hit. The map's values are longer, for the strings. */
-struct hit {
+struct hit_scratch {
 	__u64 is_taken;
 	__u64 registers[REGISTER_COUNT], entry_registers[REGISTER_COUNT];
 	__u64 has_entry_registers;
@@ -230,7 +230,7 @@ struct program_settings {
 	__u32 key_bytes;
 	__u32 string_bytes; /* The most of one string, with its NUL. 0 if there are none. */
 	__u32 record_bytes, kept_bytes; /* The most of any record, and of one that has to wait. */
-	__u32 hit_count, touch_count;	/* The two parts of the pool of struct hit. */
+	__u32 hit_count, touch_count;	/* The two parts of the pool of struct hit_scratch. */
 	__u32 counters_per_cpu;
 	struct key_field key_fields[MAX_KEY_FIELDS];
 	struct cgroup_offsets offsets;

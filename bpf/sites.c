@@ -34,7 +34,7 @@ static unsigned compile_place(const struct compiler *compiler, const struct hit_
 	};
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct assignment));
 	for (size_t i = 0; i < WORK_SLOTS; i++) {
-		struct assignment wanted = { .offset = offsetof(struct hit, work) +
+		struct assignment wanted = { .offset = offsetof(struct hit_scratch, work) +
 						       i * sizeof(struct slot),
 					     .value = values[i],
 					     .state = DATUM_ABSENT };
@@ -49,7 +49,7 @@ static unsigned compile_fields(const struct compiler *compiler, const struct hit
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct assignment));
 	for (guint i = 0; i < site->reads->len; i++) {
 		const struct slot_read *read = hit_site_read(site, i);
-		struct assignment wanted = { .offset = offsetof(struct hit, slots) +
+		struct assignment wanted = { .offset = offsetof(struct hit_scratch, slots) +
 						       read->slot * sizeof(struct slot),
 					     .kind = read->kind,
 					     .value = read->value,

@@ -1,7 +1,9 @@
 #include "capture/bpf_source.h"
 
 #include "bpf/sites.h"
+#include "capture/hidden.h"
 #include "capture/hit_writer.h"
+#include "tracefs/check.h"
 
 struct bpf_source {
 	struct capture *capture;
@@ -11,25 +13,6 @@ struct bpf_source {
 	programs *loaded;
 	struct datum values[MAX_TABLE_SLOTS];
 };
-
-static const struct event *find_shown(const struct capture *capture, const struct hit_table *table)
-{
-	for (guint i = 0;; i++) {
-		const struct table_events *shown =
-			&g_array_index(capture->table_events, struct table_events, i);
-		if (shown->table == table)
-			return shown->event ? shown->event : shown->tail_event;
-	}
-}
-
-/* Warnings about a hidden event go by the name that the user knows. */
-static void hide(const struct capture *capture, struct event *event, const struct hit_table *table)
-{
-	event->is_hidden = true;
-	event->stands_for = find_shown(capture, table);
-	g_free(event->name);
-	event->name = g_strdup(capture->purpose == CAPTURE_TALLIES ? table->name : event->stands_for->name);
-}
 
 /* The events take no samples. Opening them puts uprobes into the target, and nowhere else. */
 static bool add_probes(bpf_source *source, GError **error)
@@ -63,7 +46,7 @@ static bool add_probes(bpf_source *source, GError **error)
 		attached->event = event;
 		event->runs_last = attached->runs_last;
 		event->is_helper = capture->purpose == CAPTURE_SAMPLES;
-		hide(capture, event, attachment_site(attached, 0)->table);
+		capture_hide_event(capture, event, attachment_site(attached, 0)->table);
 	}
 	return true;
 }
@@ -73,7 +56,7 @@ static void add_output(bpf_source *source)
 	const GPtrArray *tables = source->capture->bpf_tables->tables;
 	struct event *output = event_new("", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
 	output->is_cpu_wide = true;
-	hide(source->capture, output, tables->pdata[0]);
+	capture_hide_event(source->capture, output, tables->pdata[0]);
 	if (tables->len > 1) {
 		g_free(output->name);
 		output->name = g_strdup("the probes");

@@ -306,6 +306,7 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 {
 	const char *obstacle = find_obstacle(capture, request);
 	if (obstacle && (capture->purpose == CAPTURE_TALLIES || capture->user_filter)) {
+		capture->was_refused_bpf = true;
 		error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text, obstacle);
 		return false;
 	}
@@ -372,4 +373,14 @@ bool capture_plan_probe(struct capture *capture, struct capture_request *request
 		return false;
 	request->opened = open_target(capture, request, error);
 	return request->opened && make_plan(capture, request, error);
+}
+
+bool capture_check_without_bpf(struct capture *capture, const struct capture_request *request,
+			       GError **error)
+{
+	g_autoptr(probe_spec) spec = capture_request_parse(request, error);
+	struct capture_request trial = { .text = request->text, .kind = request->kind, .image = request->image, .spec = spec };
+	trial.opened = spec ? open_target(capture, &trial, error) : NULL;
+	g_autoptr(probe_plan) plan = trial.opened ? plan_for(capture, &trial, &tracefs_backend, error) : NULL;
+	return plan;
 }

@@ -16,5 +16,7 @@ bool capture_has_bpf(struct capture *capture);
 probe_spec *capture_request_parse(const struct capture_request *request, GError **error);
 /* Parses and resolves a probe, and chooses its backend. */
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error);
+/* Whether kp record could read the probe @request from tracefs. Changes nothing. */
+bool capture_check_without_bpf(struct capture *capture, const struct capture_request *request, GError **error);
 /* Parses its filter, if it has one. */
 bool capture_request_parse_filter(struct capture_request *request, GError **error);

@@ -76,6 +76,7 @@ struct capture {
 	temporary_probes *probes;
 	pid_t guard;
 	bool has_asked_for_bpf, has_told_cost;
+	bool was_refused_bpf; /* It has failed because BPF cannot serve one of its probes. */
 	GError *no_bpf;	 /* Why it cannot be used. */
 	unsigned chains; /* How many numbers the plans so far have given to chains of steps. */
 

@@ -6,6 +6,7 @@
 #include "probe/plan/sites.h"
 #include "probe/tables/calls.h"
 #include "probe/tables/columns.h"
+#include "tracefs/check.h"
 #include "tracefs/tail_event.h"
 
 static struct table_events *events_at(const struct capture *capture, guint index)

@@ -1,9 +1,11 @@
+#include "cli/capture_options.h"
+
 #include <math.h>
 
 #include "base/cpu_list.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/capture.h"
+#include "cli/message.h"
 #include "events/tasks.h"
 
 enum {
@@ -71,72 +73,82 @@ static bool take_filter(const struct capture *capture, const char *filter, GErro
 	return true;
 }
 
-static void use_image(struct capture *capture, struct capture_request *request)
+static void use_image(struct capture_options *chosen, struct capture_request *request)
 {
-	request->kind = capture->kind;
-	request->image = capture->image;
-	capture->image_is_used |= request->is_probe || strstr(request->text, "sdt_");
+	request->kind = chosen->kind;
+	request->image = chosen->image;
+	chosen->image_is_used |= request->is_probe || strstr(request->text, "sdt_");
 }
 
-static bool check_image_used(const struct capture *capture, GError **error)
+static bool check_image_used(const struct capture_options *chosen, GError **error)
 {
-	if (!capture->image || capture->image_is_used)
+	if (!chosen->image || chosen->image_is_used)
 		return true;
-	error_set(error, ERROR_USAGE, "no probe is given for %s", capture->image);
+	error_set(error, ERROR_USAGE, "no probe is given for %s", chosen->image);
 	return error_hint(error, "--exec and --module apply to the probes after them.");
 }
 
 /* A single --exec or --module may also follow the probes that it is for. */
-static bool apply_trailing_image(struct capture *capture, GError **error)
+static bool apply_trailing_image(struct capture_options *chosen, GError **error)
 {
 	bool is_only = true;
-	for (guint i = 0; i < capture->requests->len; i++)
-		is_only &= !((const struct capture_request *)capture->requests->pdata[i])->image;
-	for (guint i = 0; is_only && i < capture->requests->len; i++)
-		use_image(capture, capture->requests->pdata[i]);
-	return check_image_used(capture, error);
+	for (guint i = 0; i < chosen->capture.requests->len; i++)
+		is_only &= !((const struct capture_request *)chosen->capture.requests->pdata[i])->image;
+	for (guint i = 0; is_only && i < chosen->capture.requests->len; i++)
+		use_image(chosen, chosen->capture.requests->pdata[i]);
+	return check_image_used(chosen, error);
 }
 
-static bool take_image(struct capture *capture, enum image_kind kind, const char *name,
+static bool take_image(struct capture_options *chosen, enum image_kind kind, const char *name,
 		       GError **error)
 {
-	if (!check_image_used(capture, error))
+	if (!check_image_used(chosen, error))
 		return false;
-	capture->kind = kind;
-	capture->image = name;
-	capture->image_is_used = false;
+	chosen->kind = kind;
+	chosen->image = name;
+	chosen->image_is_used = false;
 	return true;
 }
 
-struct capture_request *capture_add_request(struct capture *capture, const char *text,
+struct capture_request *capture_options_add(struct capture_options *chosen, const char *text,
 					    bool is_probe)
 {
-	struct capture_request *request = g_new(struct capture_request, 1);
-	*request = (struct capture_request){ text, is_probe, .events = g_ptr_array_new() };
-	g_ptr_array_add(capture->requests, request);
-	use_image(capture, request);
+	struct capture_request *request = capture_add_request(&chosen->capture, text, is_probe);
+	use_image(chosen, request);
 	return request;
 }
 
-bool capture_take_option(struct capture *capture, const struct given_option *option, GError **error)
+void capture_options_init(struct capture_options *chosen, enum capture_purpose purpose,
+			  const struct arguments *arguments)
 {
+	*chosen = (struct capture_options){ 0 };
+	struct capture *capture = &chosen->capture;
+	capture_init(capture, purpose);
+	capture->target.command = arguments->words->len ? (char **)arguments->words->pdata : NULL;
+	capture->warn = message_warning;
+	capture->inform = message_info;
+}
+
+bool capture_options_take(struct capture_options *chosen, const struct given_option *option, GError **error)
+{
+	struct capture *capture = &chosen->capture;
 	const char *value = option->value;
 	switch ((enum capture_key)option->key) {
 	case CAPTURE_EVENT:
 	case CAPTURE_PROBE:
-		capture_add_request(capture, value, option->key == CAPTURE_PROBE);
+		capture_options_add(chosen, value, option->key == CAPTURE_PROBE);
 		break;
 	case CAPTURE_FILTER:
 		return take_filter(capture, value, error);
 	case CAPTURE_BPF_FILTER:
-		if (capture->filter_path)
+		if (capture->user_filter_path)
 			return error_set(error, ERROR_USAGE, "--bpf-filter can be given only once");
-		capture->filter_path = value;
+		capture->user_filter_path = value;
 		break;
 	case CAPTURE_EXEC:
-		return take_image(capture, IMAGE_PROGRAM, value, error);
+		return take_image(chosen, IMAGE_PROGRAM, value, error);
 	case CAPTURE_MODULE:
-		return take_image(capture, IMAGE_MODULE, value, error);
+		return take_image(chosen, IMAGE_MODULE, value, error);
 	case CAPTURE_VMLINUX:
 		capture->search.vmlinux = value;
 		break;
@@ -190,9 +202,9 @@ static bool check_target(struct capture *capture, GError **error)
 	return program || !watched->command;
 }
 
-bool capture_check_options(struct capture *capture, GError **error)
+bool capture_options_check(struct capture_options *chosen, GError **error)
 {
-	return check_target(capture, error) && apply_trailing_image(capture, error);
+	return check_target(&chosen->capture, error) && apply_trailing_image(chosen, error);
 }
 
 static char *describe_tasks(const char *kind, const GArray *tasks)

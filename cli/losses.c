@@ -5,8 +5,6 @@
 
 #include "base/cpu_list.h"
 #include "base/text.h"
-#include "bpf/layout.h"
-#include "capture/perf/sampler.h"
 
 void losses_warn(const char *format, ...)
 {
@@ -102,30 +100,34 @@ uint64_t losses_report(const GPtrArray *events, uint64_t noted)
 	return MAX(total, noted);
 }
 
-GPtrArray *losses_describe_bpf(const uint64_t *mishaps, uint64_t missed)
+GPtrArray *losses_describe_bpf(const uint64_t *counts, uint64_t missed)
 {
 	static const struct {
 		const char *noun, *rest;
-	} texts[MISHAPS + 1] = {
-		[MISHAP_MAP_FULL] = { "hit", "found the map full. Raise --max-keys." },
-		[MISHAP_FAILED_READ] = { "read", "failed." },
-		[MISHAP_UNMATCHED_END] = { "end", "came with no beginning seen." },
-		[MISHAP_CALLS_FULL] = { "call", "went untimed, as too many were open at once." },
-		[MISHAP_STACKS_FULL] = { "stack", "found the map full. Raise --max-keys." },
-		[MISHAP_TASKS_FULL] = { "new task",
+	} texts[LOSS_KINDS + 1] = {
+		[LOSS_MAP_FULL] = { "hit", "found the map full. Raise --max-keys." },
+		[LOSS_FAILED_READ] = { "read", "failed." },
+		[LOSS_UNMATCHED_END] = { "end", "came with no beginning seen." },
+		[LOSS_CALLS_FULL] = { "call", "went untimed, as too many were open at once." },
+		[LOSS_STACKS_FULL] = { "stack", "found the map full. Raise --max-keys." },
+		[LOSS_TASKS_FULL] = { "new task",
 					"could not be followed, as there were too many." },
-		[MISHAP_UNKNOWN_SITE] = { "hit", "came from a site that kp could not identify." },
-		[MISHAP_TAIL_CALL] = { "call",
+		[LOSS_UNKNOWN_SITE] = { "hit", "came from a site that kp could not identify." },
+		[LOSS_TAIL_CALL] = { "call",
 				       "went untimed, having left by a tail call that kp cannot follow. Time the callee, or end at the caller's next line." },
-		[MISHAP_STEPS_FULL] = { "call",
+		[LOSS_STEPS_FULL] = { "call",
 					"could not be followed, as too many were open at once." },
-		[MISHAPS] = { "hit",
+		[LOSS_NO_ROOM] = { "hit", "found no room in kp's BPF maps." },
+		[LOSS_FILTER_FAULT] = { "hit", "did not pass the filter, as a tested value is (fault)." },
+		[LOSS_FILTER_TAIL_CALL] = { "call", "did not pass the filter, having left by a tail call, with no result or duration to test." },
+		[LOSS_STILL_WAITING] = { "hit", "had not been counted yet, waiting for a string to be in memory." },
+		[LOSS_KINDS] = { "hit",
 			      "in any task went unseen: too many calls were open, or another "
 			      "probe or BPF program was running." },
 	};
 	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
-	for (int i = 0; i <= MISHAPS; i++) {
-		uint64_t count = i < MISHAPS ? mishaps[i] : missed;
+	for (int i = 0; i <= LOSS_KINDS; i++) {
+		uint64_t count = i < LOSS_KINDS ? counts[i] : missed;
 		if (count)
 			g_ptr_array_add(sentences,
 					g_strdup_printf("%" PRIu64 " %s%s %s", count, texts[i].noun,
@@ -138,4 +140,18 @@ void losses_report_sentences(const GPtrArray *sentences)
 {
 	for (guint i = 0; i < sentences->len; i++)
 		losses_warn("%s", (const char *)sentences->pdata[i]);
+}
+
+void losses_report_capture(const struct capture *capture, const struct capture_losses *losses,
+			   bool has_all_hits)
+{
+	g_autoptr(GPtrArray) sentences = losses_describe_bpf(losses->counts, losses->skipped);
+	losses_report_sentences(sentences);
+	/* With -C, calls that returned on another CPU would seem to be open. */
+	if (losses->open_calls && has_all_hits && !capture->target.cpus)
+		losses_warn("%" PRIu64 " call%s not shown, having thrown, called longjmp or exit, or not ended yet.%s",
+			    losses->open_calls, losses->open_calls == 1 ? " is" : "s are",
+			    capture->plan_options.uretprobe
+				    ? " With --uretprobe, Linux also follows at most 64 nested calls in a thread."
+				    : "");
 }

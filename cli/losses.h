@@ -1,7 +1,7 @@
 /* Tells what a run did not see. These warnings are shown even with -q. */
 #pragma once
 
-#include "events/event.h"
+#include "capture/capture.h"
 
 void losses_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The sentence for a probe, or a table, of which event_zero_is_unsure() holds. */
@@ -18,6 +18,9 @@ uint64_t losses_report(const GPtrArray *events, uint64_t noted);
  */
 void losses_report_doubts(const GPtrArray *events);
 
-/* A sentence for each enum mishap that @mishaps counts, and for the hits that were @missed. */
-GPtrArray *losses_describe_bpf(const uint64_t *mishaps, uint64_t missed);
+/* A sentence for each enum loss in @counts, and for the hits that were @missed. */
+GPtrArray *losses_describe_bpf(const uint64_t *counts, uint64_t missed);
 void losses_report_sentences(const GPtrArray *sentences);
+/* What capture_detach() gave. Open calls mean something only if the run @has_all_hits. */
+void losses_report_capture(const struct capture *capture, const struct capture_losses *losses,
+			   bool has_all_hits);

@@ -5,4 +5,3 @@
 #define URETPROBE_HELP                                                                             \
 	"Probe a program's return by replacing its return address. That can crash a program "      \
 	"that throws, cancels threads or switches stacks, and misses calls deeper than 64"
-#define URETPROBE_UNUSED "--uretprobe is for a probe on a return in a program, and there is none"

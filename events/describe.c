@@ -1,11 +1,10 @@
 #include "events/describe.h"
 
 #include <inttypes.h>
-
-#include "perfdata/typed_event.h"
 #include <unistd.h>
 
 #include "perfdata/encode.h"
+#include "perfdata/typed_event.h"
 #include "tracefs/events.h"
 
 #define TRACING_VERSION "0.6"
@@ -84,6 +83,8 @@ static GArray *list_ids(const struct event *event, uint64_t number, bool numbere
 			g_array_append_val(ids, event_descriptor(event, i)->id);
 	if (numbered)
 		g_array_append_val(ids, number);
+	else if (event->is_virtual)
+		g_array_append_val(ids, event->virtual_id);
 	return ids;
 }
 

@@ -109,11 +109,22 @@ GPtrArray *event_array_new(void)
 	return g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
 }
 
+GPtrArray *event_array_shown(const GPtrArray *events)
+{
+	GPtrArray *shown = g_ptr_array_new();
+	for (guint i = 0; i < events->len; i++)
+		if (!((const struct event *)events->pdata[i])->is_hidden)
+			g_ptr_array_add(shown, events->pdata[i]);
+	return shown;
+}
+
 GHashTable *event_array_index(const GPtrArray *events)
 {
 	GHashTable *by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
 	for (guint i = 0; i < events->len; i++) {
 		struct event *event = events->pdata[i];
+		if (event->is_virtual)
+			g_hash_table_insert(by_id, &event->virtual_id, event);
 		for (guint j = 0; j < event->descriptors->len; j++)
 			if (event_descriptor(event, j)->fd >= 0)
 				g_hash_table_insert(by_id, &event_descriptor(event, j)->id, event);
@@ -133,6 +144,9 @@ bool event_read(const struct event *event, guint index, uint64_t words[EVENT_REA
 
 bool event_zero_is_unsure(const struct event *event)
 {
+	const struct event_counter *counter = &event->counter;
+	if (event->virtual_hits || (counter->read && counter->read(counter->context, counter->index, -1)))
+		return false;
 	for (guint i = 0; event->may_lack_copies && i < event->descriptors->len; i++) {
 		uint64_t words[EVENT_READ_WORDS];
 		if (event_read(event, i, words) && words[0])
@@ -167,40 +181,6 @@ void filter_narrow(char **filter, const char *more)
 {
 	g_autofree char *before = *filter;
 	*filter = before ? g_strdup_printf("(%s) && (%s)", before, more) : g_strdup(more);
-}
-
-bool event_refuse_unsigned(const char *field, GError **error)
-{
-	error_set(error, ERROR_USAGE, "'%s' is unsigned, so it is never below 0", field);
-	error_hint(error, "If it is a signed number, cast it in the probe, as in $retval:s32.");
-	return error_hint(
-		error, "If it is a pointer that may hold an error, test: %s > 0xfffffffffffff000",
-		field);
-}
-
-/* The kernel would take "ret < 0" for a pointer, and then keep nothing. */
-static bool check_signs(const struct event *event, const char *filter, GError **error)
-{
-	g_autoptr(GRegex) negative = g_regex_new("(\\w+)\\s*<\\s*0\\b", G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-	g_regex_match(negative, filter, 0, &match);
-	for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
-		g_autofree char *field = g_match_info_fetch(match, 1);
-		g_autofree char *line = g_strconcat(" ", field, ";.*signed:0;", NULL);
-		if (g_regex_match_simple(line, event->tracepoint.format, G_REGEX_RAW, 0))
-			return event_refuse_unsigned(field, error);
-	}
-	return true;
-}
-
-bool event_add_filter(struct event *event, const char *filter, GError **error)
-{
-	if (!event_is_tracepoint(event)) {
-		error_set(error, ERROR_USAGE, "'%s' has no fields to filter on", event->name);
-		return error_hint(error, "Put --filter after a tracepoint or a probe.");
-	}
-	filter_narrow(&event->filter, filter);
-	return check_signs(event, filter, error);
 }
 
 GPtrArray *event_field_names(const struct event *event)

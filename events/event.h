@@ -37,6 +37,14 @@ struct event_tracepoint {
 	char *schema; /* From schema_format(), if kp makes the event's hits itself; or NULL. */
 };
 
+/* Where the count of an event comes from, if BPF keeps it. */
+struct event_counter {
+	/* The hits so far on @cpu, or with -1 on all. NULL for an event that perf counts. */
+	uint64_t (*read)(const void *context, unsigned index, int cpu);
+	const void *context;
+	unsigned index;
+};
+
 /* Strings are owned. */
 struct event {
 	char *name; /* As shown, modifiers included. */
@@ -61,6 +69,14 @@ struct event {
 	 */
 	bool is_cpu_wide;
 
+	/* The two sides of a temporary probe: see capture/capture.h. */
+	bool is_temporary; /* It shows the hits of one. */
+	bool is_virtual;   /* It is never opened, as kp makes its samples. */
+	uint64_t virtual_id, virtual_hits;
+	struct event_counter counter;
+	bool is_hidden; /* It only makes a probe fire, and is neither shown nor recorded. */
+	const struct event *stands_for; /* Of a hidden one: what its losses are put down to. */
+
 	GArray *descriptors;	   /* struct event_descriptor: by CPU, then by thread. */
 	const struct event *group; /* The one that it was opened with, or NULL. */
 	GArray *offline_cpus; /* int: where it may fail to open, as they have not been seen online.
@@ -82,6 +98,8 @@ typedef struct event owned_event;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_event, event_free)
 /* An empty array that owns the events put in it. */
 GPtrArray *event_array_new(void);
+/* Those of @events that are not hidden, borrowed. */
+GPtrArray *event_array_shown(const GPtrArray *events);
 /* Each of the open @events by the ids of its samples (uint64_t *), until they are closed. */
 GHashTable *event_array_index(const GPtrArray *events);
 
@@ -107,10 +125,6 @@ bool event_is_probe(const struct event *event);
 bool event_is_clock(const struct event *event);
 /* Joins @more to the owned *@filter, which may be NULL, with &&. */
 void filter_narrow(char **filter, const char *more);
-/* Sets the error for a filter that tests an unsigned @field for < 0. Returns false. */
-bool event_refuse_unsigned(const char *field, GError **error);
-/* Hits must pass @filter as well as any filter that is set already. */
-bool event_add_filter(struct event *event, const char *filter, GError **error);
 /* The names of a tracepoint's own fields, without the common ones. */
 GPtrArray *event_field_names(const struct event *event);
 void event_close(struct event *event);

@@ -11,7 +11,7 @@ static void subtract_from_totals(const GPtrArray *events)
 	for (guint i = 0; i < events->len; i++) {
 		struct event *event = events->pdata[i];
 		const struct event_tracepoint *point = &event->tracepoint;
-		if (!event_is_probe(event))
+		if (!event_is_probe(event) || event->is_virtual)
 			continue;
 		fs = fs ? fs : tracefs_open(NULL);
 		uint64_t total = 0;

@@ -128,6 +128,8 @@ void session_free(struct session *session)
 static bool open_event(struct session *session, struct event *event, const struct event *group,
 		       GError **error)
 {
+	if (event->is_virtual)
+		return true;
 	bool follows_tasks = !event->is_cpu_wide && !session_watches_cpus(session);
 	event->attr.inherit = follows_tasks && !session->target->no_inherit;
 	event->attr.disabled = !group; /* Members follow their leader. */
@@ -194,7 +196,7 @@ bool session_open(struct session *session, GError **error)
 			continue;
 		if (!open_event(session, event, leading, error))
 			return false;
-		if (!leading && event->leader && !event->unsupported)
+		if (!leading && event->leader && !event->unsupported && !event->is_virtual)
 			leading = event;
 	}
 	semaphores_raise(session->semaphores);

@@ -24,6 +24,7 @@ struct sample_id {
 
 struct recorder {
 	const struct session *session;
+	const GPtrArray *shown; /* Its events that are not hidden. */
 	perf_writer *writer;
 	hit_files *files;
 	GHashTable *by_id; /* NULL if no sample has a call chain. */
@@ -100,6 +101,7 @@ static bool write_losses(const struct recorder *recorder, GError **error)
 		uint64_t lost;
 		if (!sampler_count_lost(event, &lost) || !lost)
 			continue;
+		id.id = event->is_hidden ? event->stands_for->virtual_id : 0;
 		for (guint j = 0; !id.id; j++)
 			id.id = event_descriptor(event, j)->id;
 		guint start = encode_record_begin(out, PERF_RECORD_LOST_SAMPLES);
@@ -124,7 +126,7 @@ static bool start(const struct recorder *recorder, const struct recorder_options
 	host_describe(recorder->writer, options->argv);
 	if (options->compression)
 		perf_writer_compress(recorder->writer, options->compression);
-	return events_describe(recorder->session->events, false, recorder->writer, error) &&
+	return events_describe(recorder->shown, false, recorder->writer, error) &&
 	       perf_writer_start(recorder->writer, error);
 }
 
@@ -142,11 +144,11 @@ static bool finish(const struct recorder *recorder, const struct recorder_option
 		encode_u64(out, recorder->first_time);
 		encode_u64(out, recorder->last_time);
 	}
-	events_describe_groups(recorder->session->events, recorder->writer);
+	events_describe_groups(recorder->shown, recorder->writer);
 	return perf_writer_finish(recorder->writer, error);
 }
 
-bool recorder_run(struct session *session, struct sampler *sampler,
+bool recorder_run(struct capture *capture, struct session *session, struct sampler *sampler,
 		  const struct recorder_options *options, struct recorder_totals *totals,
 		  GError **error)
 {
@@ -156,23 +158,24 @@ bool recorder_run(struct session *session, struct sampler *sampler,
 	g_autoptr(hit_files) files = hit_files_new(options->takes_all_builds);
 	g_autoptr(GHashTable) by_id =
 		any_has_stacks(session->events) ? event_array_index(session->events) : NULL;
-	struct recorder recorder = { session, writer, files, by_id, totals, UINT64_MAX };
+	g_autoptr(GPtrArray) shown = event_array_shown(session->events);
+	struct recorder recorder = { session, shown, writer, files, by_id, totals, UINT64_MAX };
 	struct sampler_sink sink = { write_records, end_round, NULL, &recorder };
 
-	g_autoptr(GError) failure = NULL;
-	bool is_whole = start(&recorder, options, &failure) &&
-			sampler_run(sampler, &sink, &failure) &&
-			finish(&recorder, options, &failure);
+	g_autoptr(GError) problem = NULL;
+	bool is_whole = start(&recorder, options, &problem) &&
+			capture_stream(capture, sampler, &sink, &problem) &&
+			finish(&recorder, options, &problem);
 	if (!session->stopped)
 		perf_writer_discard(writer);
 	totals->bytes = perf_writer_size(writer);
 	totals->record_bytes = perf_writer_record_bytes(writer);
-	if (error_is(failure, ERROR_INTERRUPTED))
+	if (error_is(problem, ERROR_INTERRUPTED))
 		g_ptr_array_add(
 			totals->warnings,
-			g_strconcat(failure->message, ", so the recording ends there.", NULL));
-	if (is_whole || error_is(failure, ERROR_INTERRUPTED))
+			g_strconcat(problem->message, ", so the recording ends there.", NULL));
+	if (is_whole || error_is(problem, ERROR_INTERRUPTED))
 		return true;
-	g_propagate_error(error, g_steal_pointer(&failure));
+	g_propagate_error(error, g_steal_pointer(&problem));
 	return false;
 }

@@ -1,7 +1,7 @@
 /* Writes what a sampler hands on to perf.data. */
 #pragma once
 
-#include "capture/perf/sampler.h"
+#include "capture/capture.h"
 
 struct recorder_options {
 	const char *path;    /* "-" is stdout. */
@@ -26,6 +26,6 @@ struct recorder_totals {
  * session never starts. A pipe that is closed ends the recording, which is no failure. @totals
  * count what was written, even after an error.
  */
-bool recorder_run(struct session *session, struct sampler *sampler,
+bool recorder_run(struct capture *capture, struct session *session, struct sampler *sampler,
 		  const struct recorder_options *options, struct recorder_totals *totals,
 		  GError **error);

@@ -66,11 +66,9 @@ static bool read_counts(struct session *session, struct counts *counts, GError *
 	/* A task's time on other CPUs counts as enabled, and must not be made up for by scaling. */
 	bool leaves_cpus_out = session->target->cpus && session_target_has_tasks(session->target);
 	read_clocks(session, counts);
-	for (guint i = 0; i < session->events->len; i++) {
-		const struct event *event = session->events->pdata[i];
+	for (guint i = 0; i < counts->events->len; i++) {
+		const struct event *event = counts->events->pdata[i];
 		struct count *values = counts_at(counts, i, 0, 0);
-		if (event->is_cpu_wide) /* Its descriptors are not those of the target. */
-			continue;
 		if (event->tool)
 			values[0] = read_tool(counts, event->tool);
 		/* A pinned event that found no counter reads as empty, and stays not counted. */
@@ -83,6 +81,10 @@ static bool read_counts(struct session *session, struct counts *counts, GError *
 			if (leaves_cpus_out)
 				values[j].enabled = values[j].running;
 		}
+		const struct event_counter *counter = &event->counter;
+		for (guint j = 0; counter->read && j < counts->cpus->len; j++)
+			counts_at(counts, i, j, 0)->value =
+				counter->read(counter->context, counter->index, g_array_index(counts->cpus, int, j));
 		if (event->may_lack_copies)
 			uncount_if_zero(values, event->descriptors->len);
 	}
@@ -92,8 +94,9 @@ static bool read_counts(struct session *session, struct counts *counts, GError *
 bool counter_run(struct session *session, gint64 interval, counts_consumer consume, void *context,
 		 GError **error)
 {
+	g_autoptr(GPtrArray) shown = event_array_shown(session->events);
 	g_autoptr(owned_counts) now =
-		counts_new(session->events, session->cpus, session->threads->len);
+		counts_new(shown, session->cpus, session->threads->len);
 	if (!session_start(session, error))
 		return false;
 	gint64 deadline = interval ? session->started + interval : G_MAXINT64;

@@ -7,6 +7,7 @@
 /* The first member is what callers see. */
 struct collected {
 	struct group group;
+	struct tally_key key; /* The text of the group's keys is in here. */
 	uint64_t min, max;
 	bool has_values;
 	double error;
@@ -15,36 +16,28 @@ struct collected {
 static void free_group(void *data)
 {
 	struct group *group = data;
-	for (int i = 0; i < KEY_FIELDS_MOST; i++)
-		g_free(group->keys[i].text);
 	histogram_free(group->values);
 	g_free(group);
 }
 
-static const struct tally_field *field_at(const struct grouping *grouping, unsigned index)
+static bool has_signed_values(const struct grouping *grouping, const struct hit_table *table)
 {
-	return &g_array_index(grouping->question->fields, struct tally_field, index);
-}
-
-static bool has_signed_values(const struct grouping *grouping, unsigned table)
-{
-	const struct tally_question *question = grouping->question;
-	return question->measure == MEASURE_VALUE &&
-	       grouping->signs[table].fields[question->key_count];
+	return grouping->wanted->measure == MEASURE_VALUE &&
+	       hit_table_field(table, grouping->wanted->key_count)->type.is_signed;
 }
 
 /* What is left of a tally's key when only the keys of its group count. */
 static void reduce_key(struct tally_key *key, const tallies *counted,
 		       const struct grouping *grouping)
 {
-	unsigned count = grouping->question->key_count;
+	unsigned count = grouping->wanted->key_count;
 	key->bucket = 0;
-	key->failed &= (1U << count) - 1;
-	key->absent &= (1U << count) - 1;
+	memset(key->states + count, 0, sizeof(key->states) - count);
 	for (unsigned i = 0; i < count; i++) {
-		size_t size;
-		uint64_t *id = (uint64_t *)tallies_field(counted, key, i, &size);
-		if (field_at(grouping, i)->source >= FIELD_STACK && !(key->failed >> i & 1))
+		uint64_t *id = (uint64_t *)(key->fields + counted->fields[i].offset);
+		if (key->states[i] == DATUM_ABSENT)
+			key->states[i] = DATUM_UNAVAILABLE;
+		if (counted->fields[i].kind >= SLOT_STACK && key->states[i] == DATUM_READ)
 			*id = grouping->merge_stack(grouping->context, *id);
 	}
 }
@@ -52,29 +45,17 @@ static void reduce_key(struct tally_key *key, const tallies *counted,
 static struct collected *new_group(const struct tally_key *key, const tallies *counted,
 				   const struct grouping *grouping)
 {
-	struct collected *made = g_new0(struct collected, 1);
-	made->group.table = key->table;
-	for (unsigned i = 0; i < grouping->question->key_count; i++) {
-		struct cell *cell = &made->group.keys[i];
-		const struct tally_field *field = field_at(grouping, i);
-		size_t size;
-		const char *bytes = tallies_field(counted, key, i, &size);
-		if ((key->failed | key->absent) >> i & 1) {
-			cell->state = key->failed >> i & 1 ? CELL_FAILED : CELL_ABSENT;
-		} else if (field->is_string) {
-			cell->text = g_strndup(bytes, size);
-			cell->is_cut =
-				field->source != FIELD_COMM && strlen(cell->text) + 1 >= size;
-		} else {
-			memcpy(&cell->number, bytes, sizeof(cell->number));
-		}
-	}
-	if (grouping->question->measure == MEASURE_DURATION)
+	const struct hit_table *table = grouping->tables->tables->pdata[key->table];
+	struct collected *made = g_new(struct collected, 1);
+	*made = (struct collected){ .group.table = table, .key = *key };
+	for (unsigned i = 0; i < grouping->wanted->key_count; i++)
+		made->group.keys[i] =
+			tallies_read_key(counted, &made->key, i, &hit_table_field(table, i)->type);
+	if (grouping->wanted->measure == MEASURE_DURATION)
 		made->group.values = histogram_new(HISTOGRAM_NANOSECONDS);
-	else if (grouping->question->measure == MEASURE_VALUE)
-		made->group.values =
-			histogram_new(has_signed_values(grouping, key->table) ? HISTOGRAM_SIGNED
-									      : HISTOGRAM_UNSIGNED);
+	else if (grouping->wanted->measure == MEASURE_VALUE)
+		made->group.values = histogram_new(
+			has_signed_values(grouping, table) ? HISTOGRAM_SIGNED : HISTOGRAM_UNSIGNED);
 	return made;
 }
 
@@ -99,36 +80,39 @@ static void add_bucket(struct collected *to, const struct tally *tally, bool is_
 	to->has_values = true;
 }
 
-static void add_tally(struct collected *to, const struct tally *tally, unsigned unread,
+/* @states are those of the measured value, if there is one, and then of the summand. */
+static void add_tally(struct collected *to, const struct tally *tally, const uint8_t *states,
 		      const struct grouping *grouping)
 {
-	const struct tally_question *question = grouping->question;
+	const struct aggregation *wanted = grouping->wanted;
 	to->group.count += tally->count;
 	to->group.sum += tally->sum;
-	to->group.total_time += question->measure == MEASURE_DURATION ? tally->total : 0;
-	to->group.unread += unread ? tally->count : 0;
-	if (to->group.values && !(question->measure == MEASURE_VALUE && unread & 1))
+	to->group.total_time += wanted->measure == MEASURE_DURATION ? tally->total : 0;
+	to->group.unread += states[0] || states[1] ? tally->count : 0;
+	if (to->group.values && !(wanted->measure == MEASURE_VALUE && states[0]))
 		add_bucket(to, tally, has_signed_values(grouping, to->group.table));
 }
 
 static int compare_groups(const void *left, const void *right, void *context)
 {
-	const struct grouping *grouping = context;
-	const struct tally_question *question = grouping->question;
+	const struct aggregation *wanted = context;
 	const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-	const bool *is_signed = grouping->signs[a->table].fields;
-	int order = ORDER(a->table, b->table);
-	if (!order && question->sums)
-		order = compare_numbers(b->sum, a->sum, is_signed[question->fields->len - 1]);
+	int order = ORDER(a->table->index, b->table->index);
+	if (!order && wanted->sums)
+		order = compare_numbers(b->sum, a->sum, group_sum_is_signed(a, wanted));
 	order = order ? order : ORDER(b->total_time, a->total_time);
 	order = order ? order : ORDER(b->count, a->count);
-	for (unsigned i = 0; !order && i < question->key_count; i++) {
-		order = ORDER(a->keys[i].state, b->keys[i].state);
-		order = order ? order : g_strcmp0(a->keys[i].text, b->keys[i].text);
-		order = order ? order
-			      : compare_numbers(a->keys[i].number, b->keys[i].number, is_signed[i]);
-	}
+	for (unsigned i = 0; !order && i < wanted->key_count; i++)
+		order = datum_compare(&a->keys[i], &b->keys[i]);
 	return order;
+}
+
+static void rank_groups(GPtrArray *groups, const struct aggregation *wanted)
+{
+	g_ptr_array_sort_with_data(groups, compare_groups, (void *)wanted);
+	struct group *const *sorted = (void *)groups->pdata;
+	for (guint i = 1; i < groups->len; i++)
+		sorted[i]->rank = sorted[i]->table == sorted[i - 1]->table ? sorted[i - 1]->rank + 1 : 0;
 }
 
 GPtrArray *groups_collect(const tallies *counted, const struct grouping *grouping)
@@ -141,7 +125,7 @@ GPtrArray *groups_collect(const tallies *counted, const struct grouping *groupin
 	for (void *bytes, *tally; g_hash_table_iter_next(&iterator, &bytes, &tally);) {
 		struct tally_key key = { 0 };
 		memcpy(&key, g_bytes_get_data(bytes, NULL), counted->key_bytes);
-		unsigned unread = (key.failed | key.absent) >> grouping->question->key_count;
+		const struct tally_key *whole = g_bytes_get_data(bytes, NULL);
 		reduce_key(&key, counted, grouping);
 
 		g_autoptr(GBytes) reduced = g_bytes_new(&key, counted->key_bytes);
@@ -151,7 +135,7 @@ GPtrArray *groups_collect(const tallies *counted, const struct grouping *groupin
 			g_ptr_array_add(groups, group);
 			g_hash_table_insert(by_key, g_steal_pointer(&reduced), group);
 		}
-		add_tally(group, tally, unread, grouping);
+		add_tally(group, tally, whole->states + grouping->wanted->key_count, grouping);
 	}
 	for (guint i = 0; i < groups->len; i++) {
 		const struct collected *group = groups->pdata[i];
@@ -159,6 +143,6 @@ GPtrArray *groups_collect(const tallies *counted, const struct grouping *groupin
 			histogram_set_rounding(group->group.values, group->error, group->min,
 					       group->max);
 	}
-	g_ptr_array_sort_with_data(groups, compare_groups, (void *)grouping);
+	rank_groups(groups, grouping->wanted);
 	return groups;
 }

@@ -4,23 +4,10 @@
 #include "base/histogram.h"
 #include "bpf/tallies.h"
 
-enum cell_state {
-	CELL_READ,
-	CELL_FAILED, /* Its memory could not be read. */
-	CELL_ABSENT, /* The site does not have it. */
-};
-
-/* One key of a group. */
-struct cell {
-	enum cell_state state;
-	uint64_t number;
-	char *text;  /* For a string; not yet safe to show. */
-	bool is_cut; /* The string may go on. */
-};
-
 struct group {
-	unsigned table;
-	struct cell keys[KEY_FIELDS_MOST];
+	const struct hit_table *table;
+	unsigned rank; /* Among the groups of its table, from 0. */
+	struct datum keys[MAX_KEY_FIELDS];
 	uint64_t count;
 	uint64_t sum;
 	uint64_t total_time;
@@ -28,14 +15,9 @@ struct group {
 	histogram *values; /* NULL if nothing is measured. */
 };
 
-/* Which fields of one table are signed. */
-struct table_signs {
-	bool fields[FIELDS_MOST];
-};
-
 struct grouping {
-	const struct tally_question *question;
-	const struct table_signs *signs; /* For each table. */
+	const struct aggregation *wanted;
+	const hit_tables *tables;
 	/* Gives stacks that read alike, as those of two processes may, one id. May be NULL. */
 	uint64_t (*merge_stack)(void *context, uint64_t id);
 	void *context;
@@ -43,3 +25,8 @@ struct grouping {
 
 /* Each struct group: by table, then the largest sum, time or count first. */
 GPtrArray *groups_collect(const tallies *counted, const struct grouping *grouping);
+
+static inline bool group_sum_is_signed(const struct group *group, const struct aggregation *wanted)
+{
+	return hit_table_field(group->table, wanted->field_count - 1)->type.is_signed;
+}

@@ -78,13 +78,14 @@ bool stat_store_start(perf_writer *writer, const struct session *session,
 	}
 	host_describe(writer, argv);
 	perf_writer_add_feature(writer, PERF_FEATURE_STAT);
-	if (!events_describe(session->events, true, writer, error) ||
+	g_autoptr(GPtrArray) shown = event_array_shown(session->events);
+	if (!events_describe(shown, true, writer, error) ||
 	    !perf_writer_start(writer, error))
 		return false;
 
 	g_autoptr(GByteArray) out = g_byte_array_new();
-	for (guint i = 0; i < session->events->len; i++)
-		encode_unit(out, session->events->pdata[i], i + 1);
+	for (guint i = 0; i < shown->len; i++)
+		encode_unit(out, shown->pdata[i], i + 1);
 	encode_maps(out, session);
 	encode_config(out, config);
 	return perf_writer_append(writer, (struct bytes){ out->data, out->len }, error);

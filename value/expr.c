@@ -152,7 +152,7 @@ const expr *expr_offset(const expr *base, uint64_t offset)
 	return intern((expr){ .op = EXPR_ADD, .operands = { base, expr_constant(offset) } });
 }
 
-const expr *expr_load(const expr *address, unsigned size, enum address_space space)
+const expr *expr_load(const expr *address, unsigned size, enum memory_space space)
 {
 	return intern(
 		(expr){ .op = EXPR_LOAD, .space = space, .number = size, .operands = { address } });

@@ -54,7 +54,7 @@ enum expr_op {
 	EXPR_LESS,
 };
 
-enum address_space {
+enum memory_space {
 	SPACE_DEFAULT, /* The program's at a uprobe. At a kprobe, the address itself tells. */
 	SPACE_USER,
 	SPACE_KERNEL,
@@ -62,7 +62,7 @@ enum address_space {
 
 typedef struct expr {
 	enum expr_op op;
-	enum address_space space; /* Of a load. */
+	enum memory_space space; /* Of a load. */
 	bool is_signed;		  /* Of an extension, a division, a right shift or a comparison. */
 	unsigned size;		  /* How many nodes the tree has. It stops growing at G_MAXINT. */
 	uint64_t number;
@@ -76,7 +76,7 @@ const expr *expr_symbol(const char *name);
 /* The register @reg plus @offset. */
 const expr *expr_register(unsigned reg, uint64_t offset);
 const expr *expr_offset(const expr *base, uint64_t offset);
-const expr *expr_load(const expr *address, unsigned size, enum address_space space);
+const expr *expr_load(const expr *address, unsigned size, enum memory_space space);
 /* With 0 or 64 @bits, it is @operand itself. */
 const expr *expr_extend(const expr *operand, unsigned bits, bool is_signed);
 const expr *expr_select(const expr *condition, const expr *if_true, const expr *if_false);

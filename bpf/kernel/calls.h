@@ -34,7 +34,7 @@ INLINE struct open_call_key thread_key(__u32 table)
 	return key;
 }
 
-INLINE struct open_call_key call_key(const struct hit *hit, const struct site_settings *site,
+INLINE struct open_call_key call_key(const struct hit_scratch *hit, const struct site_settings *site,
 				     __u32 table)
 {
 	struct open_call_key key = thread_key(table);
@@ -105,7 +105,7 @@ INLINE bool close_call(struct open_call_key *key, struct hit_record *call)
 }
 
 /* Moves the call to its next phase, and says whether this hit counts. */
-INLINE bool take_step(const struct hit *hit, const struct site_settings *site)
+INLINE bool take_step(const struct hit_scratch *hit, const struct site_settings *site)
 {
 	if (!settings.has_steps || !site->step)
 		return true;
@@ -121,14 +121,14 @@ INLINE bool take_step(const struct hit *hit, const struct site_settings *site)
 }
 
 /* Not by thread: a fiber may go on in another, and no two stacks of a process share an address. */
-INLINE struct open_call_key entry_key(const struct hit *hit, const struct site_settings *site)
+INLINE struct open_call_key entry_key(const struct hit_scratch *hit, const struct site_settings *site)
 {
 	return (struct open_call_key){ .owner = site->function,
 				       .frame = work_value(hit, WORK_ENTRY_FRAME),
 				       .process = site->is_user ? current_process() : 0 };
 }
 
-INLINE void save_entry_registers(const struct hit *hit, const struct site_settings *site)
+INLINE void save_entry_registers(const struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct open_call_key key = entry_key(hit, site);
 	/* Those of an earlier call must not pass for this one's. */
@@ -136,7 +136,7 @@ INLINE void save_entry_registers(const struct hit *hit, const struct site_settin
 		bpf_map_delete_elem(&entry_registers, &key);
 }
 
-INLINE void recall_entry_registers(struct hit *hit, const struct site_settings *site)
+INLINE void recall_entry_registers(struct hit_scratch *hit, const struct site_settings *site)
 {
 	if (!settings.has_entry_values || !site->needs_entry_registers)
 		return;
@@ -148,13 +148,13 @@ INLINE void recall_entry_registers(struct hit *hit, const struct site_settings *
 }
 
 /* One hit of a table can wait in each thread. */
-INLINE bool start_waiting(struct hit *hit, const struct site_settings *site)
+INLINE bool start_waiting(struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct open_call_key key = thread_key(site->table);
 	return !bpf_map_update_elem(&waiting, &key, &hit->record, BPF_NOEXIST);
 }
 
-INLINE bool stop_waiting(struct hit *hit, const struct site_settings *site)
+INLINE bool stop_waiting(struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct open_call_key key = thread_key(site->table);
 	const struct hit_record *record = bpf_map_lookup_elem(&waiting, &key);

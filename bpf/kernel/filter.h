@@ -9,7 +9,7 @@ MAP(user_filter, PROG_ARRAY, sizeof(__u32), sizeof(__u32), 1);
 static volatile struct kp_hit blank SEC(".bss");
 
 struct argument_job {
-	struct hit *hit;
+	struct hit_scratch *hit;
 	const struct site_settings *site;
 	struct kp_hit *prepared;
 };
@@ -40,7 +40,7 @@ static __noinline int ask_filter(void *ctx)
 	return run_state.is_running;
 }
 
-INLINE bool user_filter_keeps(void *ctx, struct hit *hit, const struct site_settings *site)
+INLINE bool user_filter_keeps(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
 {
 
 	void *key = ctx;

@@ -1,4 +1,4 @@
-/* Finds the site that was hit, and prepares a struct hit for the generated code. */
+/* Finds the site that was hit, and prepares a struct hit_scratch for the generated code. */
 #pragma once
 
 #include "bpf/kernel/common.h"
@@ -6,15 +6,15 @@
 MAP(sites, ARRAY, sizeof(__u32), sizeof(struct site_settings), 1);
 MAP(site_places, HASH, sizeof(struct site_key), sizeof(__u32), 1);
 /* Too big for the BPF stack, and not per CPU, since a uprobe's program can be preempted. */
-MAP(hits, ARRAY, sizeof(__u32), sizeof(struct hit), 1);
+MAP(hits, ARRAY, sizeof(__u32), sizeof(struct hit_scratch), 1);
 
 /*
  * Runs the piece @code of the generated code. It is not static, so the verifier goes through it
  * once, and not again for each way that leads to it.
  */
-__noinline int run_generated(struct hit *hit, __u32 code)
+__noinline int run_generated(struct hit_scratch *hit, __u32 code)
 {
-	return ((int (*)(struct hit *, __u32))GENERATED_CODE_MARK)(hit, code);
+	return ((int (*)(struct hit_scratch *, __u32))GENERATED_CODE_MARK)(hit, code);
 }
 
 /* The verifier wants a constant offset, and the compiler would compute one. */
@@ -50,7 +50,7 @@ struct pool_search {
 static long try_to_take(__u32 attempt, struct pool_search *search)
 {
 	__u32 index = search->first + (search->start + attempt) % search->count;
-	struct hit *hit = bpf_map_lookup_elem(&hits, &index);
+	struct hit_scratch *hit = bpf_map_lookup_elem(&hits, &index);
 	if (!hit || __sync_lock_test_and_set(&hit->is_taken, 1))
 		return 0;
 	search->taken = index;
@@ -58,14 +58,14 @@ static long try_to_take(__u32 attempt, struct pool_search *search)
 }
 
 /* From @count of the pool, from @first on. Nearly always the CPU's own is free. */
-INLINE struct hit *take_hit(__u32 first, __u32 count)
+INLINE struct hit_scratch *take_hit(__u32 first, __u32 count)
 {
 	struct pool_search search = { first, count, bpf_get_smp_processor_id() * HITS_PER_CPU, ~0U };
 	bpf_loop(count, try_to_take, &search, 0);
 	return bpf_map_lookup_elem(&hits, &search.taken);
 }
 
-INLINE void release_hit(struct hit *hit)
+INLINE void release_hit(struct hit_scratch *hit)
 {
 	__sync_lock_test_and_set(&hit->is_taken, 0);
 }
@@ -75,7 +75,7 @@ INLINE bool wants_input(enum expr_input input)
 	return settings.inputs >> input & 1;
 }
 
-INLINE void set_input(struct hit *hit, enum expr_input input, __u64 number)
+INLINE void set_input(struct hit_scratch *hit, enum expr_input input, __u64 number)
 {
 	if (wants_input(input)) {
 		hit->inputs[input].number = number;
@@ -83,7 +83,7 @@ INLINE void set_input(struct hit *hit, enum expr_input input, __u64 number)
 	}
 }
 
-INLINE void describe_moment(void *ctx, struct hit *hit, bool has_registers)
+INLINE void describe_moment(void *ctx, struct hit_scratch *hit, bool has_registers)
 {
 	if (has_registers)
 		bpf_probe_read_kernel(hit->registers, sizeof(hit->registers), ctx);
@@ -102,19 +102,19 @@ INLINE void describe_moment(void *ctx, struct hit *hit, bool has_registers)
 }
 
 /* 0 if it could not be read. */
-INLINE __u64 work_value(const struct hit *hit, enum work_slot which)
+INLINE __u64 work_value(const struct hit_scratch *hit, enum work_slot which)
 {
 	return hit->work[which].state == DATUM_READ ? hit->work[which].number : 0;
 }
 
-INLINE struct slot *slot_at(struct hit *hit, __u64 index)
+INLINE struct slot *slot_at(struct hit_scratch *hit, __u64 index)
 {
 	barrier_var(index);
 	return &hit->slots[index & (MAX_TABLE_SLOTS - 1)];
 }
 
 /* There is room for a whole string from there on. NULL if @offset is past any record. */
-INLINE char *record_at(struct hit *hit, __u64 offset)
+INLINE char *record_at(struct hit_scratch *hit, __u64 offset)
 {
 	barrier_var(offset);
 	if (offset > settings.record_bytes)

@@ -19,7 +19,7 @@ struct {
 } counts SEC(".maps");
 
 /* perf itself counts what finds its ring full. */
-INLINE void send_record(void *ctx, struct hit *hit)
+INLINE void send_record(void *ctx, struct hit_scratch *hit)
 {
 	__u64 size = hit->record.size;
 	barrier_var(size);
@@ -31,7 +31,7 @@ INLINE void send_record(void *ctx, struct hit *hit)
 		note_loss(LOSS_NO_ROOM);
 }
 
-INLINE void count_hit(const struct hit *hit, const struct site_settings *site)
+INLINE void count_hit(const struct hit_scratch *hit, const struct site_settings *site)
 {
 	__u32 index = hit->record.cpu * settings.counters_per_cpu + site->counter;
 	__u64 *count = bpf_map_lookup_elem(&counts, &index);

@@ -16,7 +16,7 @@ static long clear_slot(__u32 index, struct string_job *job)
 }
 
 /* The site's own code then writes the slots of its end of a pair, or else all of them. */
-INLINE void start_record(struct hit *hit, const struct site_settings *site)
+INLINE void start_record(struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct string_job job = { .hit = hit };
 	hit->record = (struct hit_record){ .size = sizeof(struct hit_record) +
@@ -25,7 +25,7 @@ INLINE void start_record(struct hit *hit, const struct site_settings *site)
 		bpf_loop(site->slot_count, clear_slot, &job, 0);
 }
 
-INLINE void stamp_record(struct hit *hit, const struct site_settings *site)
+INLINE void stamp_record(struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct hit_record *record = &hit->record;
 	record->site = site->index;
@@ -50,7 +50,7 @@ INLINE void count_open_calls(const struct site_settings *site, __s64 change)
 		__sync_fetch_and_add(&own_shard()->open_calls, change);
 }
 
-INLINE void begin_call(struct hit *hit, const struct site_settings *site, bool is_kept)
+INLINE void begin_call(struct hit_scratch *hit, const struct site_settings *site, bool is_kept)
 {
 	struct hit_record *record = &hit->record;
 	struct open_call_key key = call_key(hit, site, site->table);
@@ -64,7 +64,7 @@ INLINE void begin_call(struct hit *hit, const struct site_settings *site, bool i
 }
 
 /* Takes over what the call's beginning has read. Returns whether the call is still of interest. */
-INLINE bool end_call(struct hit *hit, const struct site_settings *site)
+INLINE bool end_call(struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct open_call_key key = call_key(hit, site, site->table);
 	if (close_call(&key, &hit->record) && hit->record.call_state != CALL_LOST) {
@@ -96,7 +96,7 @@ INLINE bool has_its_time(const struct site_settings *site)
 }
 
 /* Fills in the record. Returns whether the hit is of interest. */
-INLINE bool read_values(void *ctx, struct hit *hit, const struct site_settings *site)
+INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
 {
 	if (settings.has_pairs && site->role == HIT_END) {
 		if (!end_call(hit, site))
@@ -114,7 +114,7 @@ INLINE bool read_values(void *ctx, struct hit *hit, const struct site_settings *
 }
 
 /* At an entry, the filter waits for the return if only that can show it a string. */
-INLINE bool passes_user_filter(void *ctx, struct hit *hit, const struct site_settings *site)
+INLINE bool passes_user_filter(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct hit_record *record = &hit->record;
 	if (!site->runs_user_filter && !record->owes_user_filter)
@@ -124,7 +124,7 @@ INLINE bool passes_user_filter(void *ctx, struct hit *hit, const struct site_set
 	return record->owes_user_filter || user_filter_keeps(ctx, hit, site);
 }
 
-INLINE bool passes_filter(struct hit *hit, const struct site_settings *site)
+INLINE bool passes_filter(struct hit_scratch *hit, const struct site_settings *site)
 {
 	if (!site->filter_code)
 		return true;
@@ -139,7 +139,7 @@ INLINE bool passes_filter(struct hit *hit, const struct site_settings *site)
 	return false;
 }
 
-INLINE void deliver(void *ctx, struct hit *hit, const struct site_settings *site)
+INLINE void deliver(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
 {
 	if (settings.sink == SINK_OUTPUT)
 		send_record(ctx, hit);
@@ -149,7 +149,7 @@ INLINE void deliver(void *ctx, struct hit *hit, const struct site_settings *site
 		add_to_tally(hit, site);
 }
 
-INLINE void handle(void *ctx, struct hit *hit, const struct site_settings *site, bool is_probe)
+INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_settings *site, bool is_probe)
 {
 	run_generated(hit, site->place_code);
 	if (!work_value(hit, WORK_CONDITION) || !take_step(hit, site))
@@ -188,7 +188,7 @@ INLINE void on_hit(void *ctx, bool is_probe)
 	if (!run_state.is_running || !task_is_watched())
 		return;
 	const struct site_settings *site = find_site(ctx, is_probe);
-	struct hit *hit = site ? take_hit(0, settings.hit_count) : NULL;
+	struct hit_scratch *hit = site ? take_hit(0, settings.hit_count) : NULL;
 	if (!site || !hit) {
 		note_loss(site ? LOSS_NO_ROOM : LOSS_UNKNOWN_SITE);
 		return;
@@ -224,7 +224,7 @@ int page_in(void *ctx)
 	if (!run_state.is_running || !task_is_watched())
 		return 0;
 	const struct site_settings *site = find_site(ctx, true);
-	struct hit *hit = site ? take_hit(settings.hit_count, settings.touch_count) : NULL;
+	struct hit_scratch *hit = site ? take_hit(settings.hit_count, settings.touch_count) : NULL;
 	if (!site || !hit)
 		return 0;
 	struct string_job job = { .hit = hit };

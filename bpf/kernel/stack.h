@@ -67,7 +67,7 @@ static __noinline bool keep_stack(void *ctx, bool is_user, __u64 caller, __u64 *
 }
 
 /* Puts the id of a stack into each slot that is a key and asks for one. */
-INLINE void read_stacks(void *ctx, struct hit *hit, const struct site_settings *site)
+INLINE void read_stacks(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
 {
 	for (int i = 0; i < MAX_KEY_FIELDS && i < settings.key_count; i++) {
 		struct slot *slot = &hit->slots[i];

@@ -12,7 +12,7 @@ enum {
 };
 
 struct string_job {
-	struct hit *hit;
+	struct hit_scratch *hit;
 	__u32 first_test;
 	bool tries_again;
 };
@@ -30,7 +30,7 @@ INLINE bool is_in_kernel(const struct slot *slot)
 
 static long read_string(__u32 index, struct string_job *job)
 {
-	struct hit *hit = job->hit;
+	struct hit_scratch *hit = job->hit;
 	struct slot *slot = slot_at(hit, index);
 	if (!is_string(slot) || slot->size || (slot->state != DATUM_READ && !job->tries_again))
 		return 0;
@@ -57,7 +57,7 @@ static long read_string(__u32 index, struct string_job *job)
 }
 
 /* With @tries_again, also those that could not be read before. */
-INLINE void read_strings(struct hit *hit, const struct site_settings *site, bool tries_again)
+INLINE void read_strings(struct hit_scratch *hit, const struct site_settings *site, bool tries_again)
 {
 	struct string_job job = { .hit = hit, .tries_again = tries_again };
 	hit->record.has_user_fault = false;
@@ -107,7 +107,7 @@ static long match_glob_step(__u32 step, struct string_job *job)
 
 static long test_string(__u32 number, struct string_job *job)
 {
-	struct hit *hit = job->hit;
+	struct hit_scratch *hit = job->hit;
 	__u32 index = job->first_test + number;
 	const struct string_test *test = bpf_map_lookup_elem(&string_tests, &index);
 	if (!test)
@@ -122,7 +122,7 @@ static long test_string(__u32 number, struct string_job *job)
 	return 0;
 }
 
-INLINE void test_strings(struct hit *hit, const struct site_settings *site)
+INLINE void test_strings(struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct string_job job = { .hit = hit, .first_test = site->first_string_test };
 	if (settings.has_string_tests)

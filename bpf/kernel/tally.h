@@ -102,7 +102,7 @@ INLINE bool add_in_epoch(void *map, __u32 epoch, const struct observation *seen)
 }
 
 /* A string that fills its part of the key may go on. */
-INLINE void copy_to_key(struct hit *hit, int index)
+INLINE void copy_to_key(struct hit_scratch *hit, int index)
 {
 	const struct slot *slot = &hit->slots[index];
 	char *to = hit->key.fields + settings.key_fields[index].offset;
@@ -117,7 +117,7 @@ INLINE void copy_to_key(struct hit *hit, int index)
 }
 
 /* It is not static, so that the verifier does not multiply its paths by those of its caller. */
-__noinline int make_key(struct hit *hit)
+__noinline int make_key(struct hit_scratch *hit)
 {
 	if (!hit)
 		return 0;
@@ -136,11 +136,11 @@ __noinline int make_key(struct hit *hit)
 }
 
 /* The first slots are the keys, then the value if one is measured, and last the summand. */
-INLINE void add_to_tally(struct hit *hit, const struct site_settings *site)
+INLINE void add_to_tally(struct hit_scratch *hit, const struct site_settings *site)
 {
 	make_key(hit);
 	hit->key.table = site->table;
-	struct observation seen = { &hit->key };
+	struct observation seen = { .key = &hit->key };
 	if (settings.sums)
 		seen.sum = slot_at(hit, settings.tally_field_count - 1)->number;
 	if (settings.measure == MEASURE_VALUE) {

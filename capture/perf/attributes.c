@@ -1,5 +1,7 @@
 #include "capture/perf/attributes.h"
 
+#include <time.h>
+
 #include "base/error.h"
 #include "events/privilege.h"
 
@@ -24,6 +26,11 @@ static void set_common(struct perf_event_attr *attr)
 static void set_rate(struct event *event, const struct sampler_options *options)
 {
 	struct perf_event_attr *attr = &event->attr;
+	/* kp takes every hit of a hidden event, and applies the rate to the one that it shows. */
+	if (event->is_hidden) {
+		attr->sample_period = 1;
+		return;
+	}
 	bool chosen = attr->sample_period || options->period || options->frequency;
 	if (!chosen && event_is_tracepoint(event)) {
 		attr->sample_period = 1;
@@ -43,7 +50,7 @@ static void set_rate(struct event *event, const struct sampler_options *options)
 static void set_contents(struct event *event, const struct sampler_options *options)
 {
 	struct perf_event_attr *attr = &event->attr;
-	if (options->raw || event_is_tracepoint(event))
+	if (options->raw || event_is_tracepoint(event) || event->is_hidden)
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (options->data_address)
 		attr->sample_type |= PERF_SAMPLE_ADDR;
@@ -78,6 +85,21 @@ static struct event *new_tracker(const struct sampler_options *options)
 	return tracker;
 }
 
+/* BPF tells the time by CLOCK_MONOTONIC, and the events of one ring must share their clock. */
+static void match_clock_of_bpf(const GPtrArray *events)
+{
+	bool has_bpf = false;
+	for (guint i = 0; i < events->len; i++) {
+		const struct perf_event_attr *attr = &((const struct event *)events->pdata[i])->attr;
+		has_bpf |= attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT;
+	}
+	for (guint i = 0; has_bpf && i < events->len; i++) {
+		struct perf_event_attr *attr = &((struct event *)events->pdata[i])->attr;
+		attr->use_clockid = true;
+		attr->clockid = CLOCK_MONOTONIC;
+	}
+}
+
 bool attributes_set(GPtrArray *events, const struct sampler_options *options, GError **error)
 {
 	if (options->call_graph == CALL_GRAPH_DWARF && !UNWIND_REGISTERS)
@@ -94,5 +116,6 @@ bool attributes_set(GPtrArray *events, const struct sampler_options *options, GE
 		set_contents(event, options);
 	}
 	g_ptr_array_add(events, new_tracker(options));
+	match_clock_of_bpf(events);
 	return true;
 }

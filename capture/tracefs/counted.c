@@ -24,6 +24,21 @@ static void keep_tested_arguments(struct plan_site *site, const GPtrArray *tests
 	}
 }
 
+/* Sites at one place may have differed only in the arguments that are now gone. */
+static void tell_repeats_apart(const probe_plan *plan)
+{
+	g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; i < plan->sites->len; i++) {
+		struct plan_site *site = plan->sites->pdata[i];
+		if (site->condition.reg)
+			continue;
+		site->condition.repeat = 0;
+		char *identity = plan_site_identify(site);
+		site->condition.repeat = GPOINTER_TO_UINT(g_hash_table_lookup(counts, identity));
+		g_hash_table_insert(counts, identity, GUINT_TO_POINTER(site->condition.repeat + 1));
+	}
+}
+
 static bool may_fail(const expr *node, const void *data)
 {
 	const struct arch *arch = data;
@@ -102,7 +117,7 @@ bool counted_probe_add(struct capture *capture, const struct capture_request *re
 		else if (!check_faults(request, site, error))
 			return false;
 	}
-	probe_plan_tell_repeats_apart(plan);
+	tell_repeats_apart(plan);
 	probe_plan_add_conditions(plan);
 	for (guint i = 0; i < plan->sites->len; i++)
 		g_ptr_array_add(defs, ((struct plan_site *)plan->sites->pdata[i])->def);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "capture/hidden.h"
 #include "capture/kernel_filter.h"
 #include "events/site_condition.h"
 

@@ -1,6 +1,7 @@
 #include "capture/tracefs/inputs.h"
 
 #include "base/error.h"
+#include "bpf/bind.h"
 #include "probe/plan/definition.h"
 #include "probe/plan/fetch_text.h"
 
@@ -113,25 +114,17 @@ static bool add_string(struct collector *collector, const expr *address, bool is
 	       add_witnesses(collector, address);
 }
 
-bool site_input_is_opaque(const struct plan_field *read)
-{
-	return !read->value || read->fetch_type.kind == FETCH_TYPE_DENTRY_NAME ||
-	       read->fetch_type.kind == FETCH_TYPE_FILE_NAME;
-}
-
+/* Only the kernel's own parser understands the fetch, so the field is the key of its input. */
 static bool add_opaque(struct collector *collector, const struct plan_field *read)
 {
-	char *fetch = g_strdup(read->fetch);
-	if (!fetch)
-		fetch = definition_find_formula(collector->place, read).fetch_only;
 	return add_input(collector,
 			 read->field.type.kind == VALUE_TEXT ? INPUT_KIND_STRING : INPUT_KIND_NUMBER,
-			 read, fetch, fetch_type_format(&read->fetch_type));
+			 read, g_strdup(read->fetch), fetch_type_format(&read->fetch_type));
 }
 
 static bool add_field(struct collector *collector, const struct plan_field *read)
 {
-	if (site_input_is_opaque(read))
+	if (!read->value)
 		return add_opaque(collector, read);
 	bool is_user = read->space == SPACE_USER && !target_is_program(collector->place.target);
 	for (unsigned i = 0, count = field_elements(&read->field); i < count; i++) {
@@ -147,7 +140,7 @@ static bool add_field(struct collector *collector, const struct plan_field *read
 static bool accept(const struct field_job *job, struct plan_field *wanted, failure *why)
 {
 	g_autoptr(GArray) inputs = new_inputs();
-	if (!add_field(&(struct collector){ *job->place, inputs, .why = why }, wanted))
+	if (!bind_file_name(wanted, why) || !add_field(&(struct collector){ *job->place, inputs, .why = why }, wanted))
 		return false;
 	for (guint i = 0; i < inputs->len; i++) {
 		const struct site_input *input = &g_array_index(inputs, struct site_input, i);

@@ -34,5 +34,3 @@ struct site_input {
 GArray *site_inputs_list(const struct hit_site *site, GError **error);
 /* NULL if there is none. */
 const struct site_input *site_inputs_find(const GArray *inputs, enum input_kind kind, const void *key);
-/* Whether tracefs reads all of @read by itself, so that the field is the key of its input. */
-bool site_input_is_opaque(const struct plan_field *read);

@@ -138,7 +138,7 @@ static struct datum read_recorded(const struct reading *reading, enum input_kind
 static struct datum read_value(const struct reading *reading, const struct slot_read *read, size_t index)
 {
 	enum input_kind kind = read->kind == SLOT_NUMBER ? INPUT_KIND_NUMBER : INPUT_KIND_STRING;
-	if (read->source && site_input_is_opaque(read->source))
+	if (read->source && !read->source->value)
 		return read_recorded(reading, kind, read->source, index);
 	if (!read->value)
 		return (struct datum){ .state = read->state };

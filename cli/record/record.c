@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/capture_bpf.h"
+#include "cli/capture_options.h"
+#include "cli/ending.h"
 #include "cli/losses.h"
 #include "cli/message.h"
 #include "cli/sampling.h"
@@ -72,7 +73,7 @@ static const struct option_spec options[] = {
 };
 
 struct settings {
-	struct capture capture;
+	struct capture_options chosen;
 	struct sampler_options sampler;
 	struct recorder_options recorder;
 	const char *hook_path;
@@ -146,7 +147,7 @@ static bool take_option(struct settings *settings, const struct given_option *op
 	case KEY_ALWAYS_ON:
 		return true;
 	default:
-		return capture_take_option(&settings->capture, option, error);
+		return capture_options_take(&settings->chosen, option, error);
 	}
 }
 
@@ -165,16 +166,16 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		return error_set(error, ERROR_USAGE,
 				 "--overwrite and --no-buffering cannot be combined");
 
-	struct capture *capture = &settings->capture;
+	struct capture *capture = &settings->chosen.capture;
 	if (!capture->requests->len) {
 		g_autoptr(owned_event) cycles = builtin_event_new("cycles");
-		capture_add_request(capture, event_is_available(cycles) ? "cycles" : "cpu-clock",
+		capture_options_add(&settings->chosen, event_is_available(cycles) ? "cycles" : "cpu-clock",
 				    false);
 	}
 	/* Which files a copied stack runs through is known only once it is unwound. */
 	settings->recorder.takes_all_builds |= settings->sampler.call_graph == CALL_GRAPH_DWARF;
 	capture->target.spare_stdout = g_str_equal(settings->recorder.path, "-");
-	return true;
+	return capture_options_check(&settings->chosen, error);
 }
 
 static void report_totals(const struct recorder_options *recorder,
@@ -196,52 +197,55 @@ static void report_totals(const struct recorder_options *recorder,
 		     text_plural(totals->samples), original);
 }
 
-static void report_hook(GError **failure)
+static void report_hook(GError **problem)
 {
-	losses_warn("%s. It is turned off; the recording is unharmed.", (*failure)->message);
-	g_clear_error(failure);
+	losses_warn("%s. It is turned off; the recording is unharmed.", (*problem)->message);
+	g_clear_error(problem);
 }
 
 static int record(struct settings *settings, hook *hooks, GError **error)
 {
-	struct capture *capture = &settings->capture;
+	struct capture *capture = &settings->chosen.capture;
 	g_autoptr(owned_session) session =
 		session_new(capture->events, &capture->target, SESSION_SAMPLE, error);
 	g_autoptr(owned_sampler) sampler =
 		session ? sampler_new(session, &settings->sampler, error) : NULL;
-	if (!sampler || !capture_attach_filter(capture, session, error))
+	if (!sampler || !capture_attach(capture, session, error))
 		return EXIT_FAILED;
-	g_autoptr(GError) failure = NULL;
-	if (hooks && !hook_call_start(hooks, &failure))
-		report_hook(&failure);
+	g_autoptr(GError) problem = NULL;
+	if (hooks && !hook_call_start(hooks, &problem))
+		report_hook(&problem);
 
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	struct recorder_totals totals = { .warnings = warnings };
-	bool is_whole = recorder_run(session, sampler, &settings->recorder, &totals, error);
-	if (session->stopped)
+	bool is_whole = recorder_run(capture, session, sampler, &settings->recorder, &totals, error);
+	struct capture_losses losses = capture_detach(capture);
+	if (session->stopped) {
 		totals.lost = losses_report(capture->events, totals.lost);
+		losses_report_capture(capture, &losses, !totals.lost && !settings->sampler.overwrite);
+	}
 	if (hooks && session->stopped &&
-	    !hook_call_end(hooks, totals.samples, totals.lost, &failure))
-		report_hook(&failure);
+	    !hook_call_end(hooks, totals.samples, totals.lost, &problem))
+		report_hook(&problem);
 	if (!is_whole)
 		return EXIT_FAILED;
 	report_totals(&settings->recorder, &totals);
-	return capture_finish_command(session);
+	return ending_of_command(session);
 }
 
 static int run(const struct arguments *arguments, GError **error)
 {
 	struct settings settings = { .recorder = { .path = "perf.data", .argv = arguments->argv } };
-	struct capture *capture = &settings.capture;
-	capture_init(capture, arguments);
+	struct capture *capture = &settings.chosen.capture;
+	capture_options_init(&settings.chosen, CAPTURE_SAMPLES, arguments);
 	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error);
 	/* Before any probe or event exists, so that the hooks' process holds none of them. */
-	struct hook_options hooking = { settings.hook_path, capture->filter, settings.recorder.path,
+	struct hook_options hooking = { settings.hook_path, capture->user_filter, settings.recorder.path,
 					settings.hook_timeout ? (unsigned)settings.hook_timeout
 							      : HOOK_DEFAULT_TIMEOUT_MS };
 	g_autoptr(hook) hooks = is_ready && hooking.path ? hook_new(&hooking, error) : NULL;
 	is_ready = is_ready && (hooks || !hooking.path) && capture_install(capture, error);
-	return capture_end(capture, is_ready ? record(&settings, hooks, error) : EXIT_FAILED,
+	return ending_of_capture(capture, is_ready ? record(&settings, hooks, error) : EXIT_FAILED,
 			   error);
 }
 

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "bpf/library.h"
+#include "capture/request.h"
+#include "cli/ending.h"
 #include "cli/losses.h"
 #include "cli/message.h"
+#include "cli/stat/aggregate_hint.h"
 #include "cli/stat/answer.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -22,8 +24,9 @@ struct run {
 	gint64 interval;
 	bool redraws;
 	bool has_printed;
-	bool lacks_bpf; /* The programs could not be set up for this question. */
-	const question_probes *asked;
+	bool lacks_bpf; /* The programs could not be set up. */
+	struct capture *capture;
+	unsigned top;
 	const char *target;
 	struct session *session;
 	stack_names *names;
@@ -72,7 +75,8 @@ static bool print_answer(struct run *run, GError **error)
 		return false;
 	if (run->names)
 		stack_names_update(run->names, run->loaded);
-	struct answer answer = { .asked = run->asked,
+	struct answer answer = { .capture = run->capture,
+.top = run->top,
 				 .names = run->names,
 				 .target = run->target,
 				 .counted = counted,
@@ -86,9 +90,7 @@ static bool print_answer(struct run *run, GError **error)
 	if (run->redraws && is_last)
 		answer.counted = run->total;
 
-	struct grouping grouping = { &run->asked->tally,
-				     (struct table_signs *)run->asked->signs->data,
-				     stack_names_merge, run->names };
+	struct grouping grouping = { &run->capture->aggregation, run->capture->bpf_tables, stack_names_merge, run->names };
 	g_autoptr(GPtrArray) groups = groups_collect(answer.counted, &grouping);
 	answer.groups = groups;
 	g_autoptr(GString) text = g_string_new(run->redraws ? CLEAR_SCREEN : "");
@@ -126,20 +128,24 @@ static bool run_session(struct run *run, GError **error)
 	return print_answer(run, error);
 }
 
-static bool needs_names(const question_probes *asked)
+static bool needs_names(const struct capture *capture)
 {
-	for (guint i = 0; i < asked->tables->len; i++)
-		for (guint j = 0; j < asked->tally.key_count; j++)
-			if (question_table(asked, i)->styles[j].kind == STYLE_STACK ||
-			    question_table(asked, i)->styles[j].kind == STYLE_SYMBOL)
+	const GPtrArray *tables = capture->bpf_tables->tables;
+	for (guint i = 0; i < tables->len; i++) {
+		for (guint j = 0; j < capture->aggregation.key_count; j++) {
+			enum value_kind kind = hit_table_field(tables->pdata[i], j)->type.kind;
+			if (kind == VALUE_STACK || kind == VALUE_SYMBOL)
 				return true;
+		}
+	}
 	return false;
 }
 
 /* The session's own events count nothing, but put uprobes into the target and nowhere else. */
-static int answer_question(struct run *run, struct capture *capture, GError **error)
+static int add_up(struct run *run, GError **error)
 {
-	bool has_names = needs_names(run->asked);
+	struct capture *capture = run->capture;
+	bool has_names = needs_names(capture);
 	g_autoptr(owned_session) session =
 		session_new(capture->events, &capture->target,
 			    has_names ? SESSION_SAMPLE : SESSION_COUNT, error);
@@ -149,21 +155,21 @@ static int answer_question(struct run *run, struct capture *capture, GError **er
 		has_names ? stack_names_open(session, &capture->search, error) : NULL;
 	if (has_names ? !names : !session_open(session, error))
 		return EXIT_FAILED;
-	g_autoptr(programs) loaded = programs_new(session, run->asked->probes, &run->asked->tally,
-						  capture->filter, error);
+	run->lacks_bpf = !capture_attach(capture, session, error);
 	run->session = session;
 	run->names = names;
-	run->loaded = loaded;
-	run->lacks_bpf = !loaded;
-	if (loaded && run_session(run, error))
-		return capture_finish_command(session);
+	run->loaded = capture_programs(capture);
+	bool is_whole = run->loaded && run_session(run, error);
+	capture_detach(capture);
+	if (is_whole)
+		return ending_of_command(session);
 	if (!error_is(*error, ERROR_INTERRUPTED))
 		return EXIT_FAILED;
 	g_clear_error(error);
 	return EXIT_OK;
 }
 
-int stat_aggregate(struct question *question, struct capture *capture,
+int stat_aggregate(struct aggregate_options *asked, struct capture *capture,
 		   const struct stat_output *output, unsigned interval_ms,
 		   const struct arguments *arguments, GError **error)
 {
@@ -175,22 +181,21 @@ int stat_aggregate(struct question *question, struct capture *capture,
 			error_hint(error, "Use --by cpu.");
 		return EXIT_FAILED;
 	}
-	if (!question_check(question, capture, error))
+	if (!aggregate_options_apply(asked, capture, error))
 		return EXIT_FAILED;
-	if (!library_check_available(error)) {
-		question_hint_recording(question, capture, arguments, error);
+	capture->aggregation.has_intervals = interval_ms > 0;
+	if (!capture_has_bpf(capture)) {
+		g_propagate_error(error, g_error_copy(capture->no_bpf));
+		aggregate_hint_recording(asked, capture, arguments, error);
 		return EXIT_FAILED;
 	}
-	if (!capture_plan(capture, error))
-		return EXIT_FAILED;
-	g_autoptr(question_probes) asked = question_probes_install(question, capture, error);
-	if (error_is(*error, ERROR_UNSUPPORTED) && !capture->filter)
-		question_hint_recording(question, capture, arguments, error);
-	FILE *out = asked ? stat_output_open(output, error) : NULL;
+	bool is_installed = capture_plan(capture, error) && capture_install(capture, error);
+	if (capture->was_refused_bpf && !capture->user_filter)
+		aggregate_hint_recording(asked, capture, arguments, error);
+	FILE *out = is_installed ? stat_output_open(output, error) : NULL;
 	if (!out)
 		return EXIT_FAILED;
 
-	asked->tally.has_intervals = interval_ms > 0;
 	g_autofree char *title = capture_describe_target(capture);
 	bool is_screen = !output->style.json && !output->style.separator && isatty(fileno(out)) &&
 			 g_strcmp0(g_getenv("TERM"), "dumb");
@@ -198,11 +203,12 @@ int stat_aggregate(struct question *question, struct capture *capture,
 			   .out = out,
 			   .interval = interval_ms * G_TIME_SPAN_MILLISECOND,
 			   .redraws = interval_ms && is_screen,
-			   .asked = asked,
+			   .capture = capture,
+.top = asked->top ? (unsigned)asked->top : G_MAXUINT,
 			   .target = title };
-	int status = answer_question(&run, capture, error);
+	int status = add_up(&run, error);
 	if (run.lacks_bpf && *error && !error_is(*error, ERROR_USAGE))
-		question_hint_recording(question, capture, arguments, error);
+		aggregate_hint_recording(asked, capture, arguments, error);
 	tallies_free(run.total);
 	fclose(out);
 	return status;

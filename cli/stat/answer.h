@@ -1,11 +1,13 @@
-/* The answer to a question, for one interval or a whole run, and the ways of printing it. */
+/* What BPF has added up, in one interval or a whole run, and the ways of printing it. */
 #pragma once
 
-#include "cli/question_probes.h"
-#include "cli/stack_names.h"
+#include "capture/capture.h"
+#include "cli/stat/stack_names.h"
+#include "stat/groups.h"
 
 struct answer {
-	const question_probes *asked;
+	const struct capture *capture;
+	unsigned top; /* How many groups of each table are shown. */
 	stack_names *names; /* NULL unless a key is a stack or a symbol. */
 	const char *target; /* "'make -j4'", "process id '7'" */
 	const tallies *counted;
@@ -40,19 +42,22 @@ static inline double answer_seconds(const struct answer *answer)
 	return (double)answer->elapsed / G_USEC_PER_SEC;
 }
 
-static inline const struct value_style *answer_style(const struct answer *answer,
-						     const struct group *group, guint field)
+static inline const GPtrArray *answer_tables(const struct answer *answer)
 {
-	return &question_table(answer->asked, group->table)->styles[field];
+	return answer->capture->bpf_tables->tables;
+}
+
+static inline const char *answer_field_name(const struct answer *answer, guint index)
+{
+	return answer->capture->tally_names->pdata[index];
 }
 
 /* The enumerator, errno or symbol that a key's number stands for; or NULL. */
-char *answer_label(const struct answer *answer, const struct group *group, guint key);
-char *answer_format_number(const struct value_style *style, uint64_t number);
-/* On one line and safe to show: "64", "-2 (ENOENT)", "<failed>", or a stack as "main;f;g". */
-char *answer_format_key(const struct answer *answer, const struct group *group, guint key);
+char *answer_label(const struct answer *answer, const struct datum *key);
+/* With the bits of enum datum_style. A stack is "main;f;g". */
+char *answer_format_key(const struct answer *answer, const struct datum *key, unsigned style);
 char *answer_format_sum(const struct answer *answer, const struct group *group);
-/* Whether the table @index is empty, and yet its function may have been called. */
-bool answer_table_is_unsure(const struct answer *answer, guint index);
+/* Whether @table is empty, and yet its function may have been called. */
+bool answer_table_is_unsure(const struct answer *answer, const struct hit_table *table);
 /* A sentence for each kind of hit that is missing from the answer, or is in it only in part. */
 GPtrArray *answer_list_losses(const struct answer *answer);

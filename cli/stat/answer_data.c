@@ -9,10 +9,10 @@ enum {
 	NS_PER_US = 1000
 };
 
-static bool has_cgroups(const question_probes *asked)
+static bool has_cgroups(const struct answer *answer)
 {
-	for (guint i = 0; i < asked->tables->len; i++)
-		if (question_table(asked, i)->cgroup)
+	for (guint i = 0; i < answer_tables(answer)->len; i++)
+		if (((const struct hit_table *)answer_tables(answer)->pdata[i])->cgroup)
 			return true;
 	return false;
 }
@@ -26,22 +26,22 @@ static void add_cell(GPtrArray *cells, const char *separator, char *text)
 
 static void add_heading_cells(const struct answer *answer, const char *separator, GPtrArray *cells)
 {
-	const struct tally_question *tally = &answer->asked->tally;
+	const struct aggregation *wanted = &answer->capture->aggregation;
 	if (answer->is_interval)
 		add_cell(cells, separator, g_strdup("time"));
 	add_cell(cells, separator, g_strdup("event"));
-	if (has_cgroups(answer->asked))
+	if (has_cgroups(answer))
 		add_cell(cells, separator, g_strdup("cgroup"));
-	for (guint i = 0; i < tally->key_count; i++)
-		add_cell(cells, separator, g_strdup(question_field(answer->asked, i)->name));
+	for (guint i = 0; i < wanted->key_count; i++)
+		add_cell(cells, separator, g_strdup(answer_field_name(answer, i)));
 	add_cell(cells, separator, g_strdup("count"));
-	if (tally->sums)
+	if (wanted->sums)
 		add_cell(cells, separator, g_strdup("sum"));
-	for (unsigned i = 0; tally->measure && i < ANSWER_FIGURES; i++)
+	for (unsigned i = 0; wanted->measure && i < ANSWER_FIGURES; i++)
 		add_cell(cells, separator, g_strdup(answer_figure_names[i]));
-	if (tally->measure)
+	if (wanted->measure)
 		add_cell(cells, separator, g_strdup("error"));
-	if (tally->measure == MEASURE_DURATION)
+	if (wanted->measure == MEASURE_DURATION)
 		add_cell(cells, separator, g_strdup("total"));
 }
 
@@ -66,22 +66,17 @@ static void add_figure_cells(const struct group *group, const char *separator, G
 static void add_group_cells(const struct answer *answer, const struct group *group,
 			    const char *separator, GPtrArray *cells)
 {
-	const struct tally_question *tally = &answer->asked->tally;
-	const struct question_table *table = question_table(answer->asked, group->table);
+	const struct aggregation *wanted = &answer->capture->aggregation;
+	const struct hit_table *table = group->table;
 	if (answer->is_interval)
 		add_cell(cells, separator, format_fraction("%.6f", answer_seconds(answer)));
 	add_cell(cells, separator, g_strdup(table->name));
-	if (has_cgroups(answer->asked))
+	if (has_cgroups(answer))
 		add_cell(cells, separator, g_strdup(table->cgroup));
-	for (guint i = 0; i < tally->key_count; i++) {
-		bool is_number =
-			group->keys[i].state == CELL_READ && table->styles[i].kind < STYLE_TEXT;
-		add_cell(cells, separator,
-			 is_number ? answer_format_number(&table->styles[i], group->keys[i].number)
-				   : answer_format_key(answer, group, i));
-	}
+	for (guint i = 0; i < wanted->key_count; i++)
+		add_cell(cells, separator, answer_format_key(answer, &group->keys[i], DATUM_UNLABELED));
 	add_cell(cells, separator, g_strdup_printf("%" PRIu64, group->count));
-	if (tally->sums)
+	if (wanted->sums)
 		add_cell(cells, separator, answer_format_sum(answer, group));
 	if (group->values)
 		add_figure_cells(group, separator, cells);
@@ -105,7 +100,9 @@ void answer_print_separated(const struct answer *answer, const char *separator, 
 		print_cells(cells, separator, out);
 	}
 	for (guint i = 0; i < answer->groups->len; i++) {
-		add_group_cells(answer, answer->groups->pdata[i], separator, cells);
+		const struct group *group = answer->groups->pdata[i];
+		if (group->rank < answer->top)
+			add_group_cells(answer, group, separator, cells);
 		print_cells(cells, separator, out);
 	}
 }
@@ -137,23 +134,11 @@ static json_object *json_stack(const GArray *frames)
 	return list;
 }
 
-static json_object *json_key(const struct answer *answer, const struct group *group, guint key)
+static json_object *json_key(const struct answer *answer, const struct datum *key)
 {
-	const struct value_style *style = answer_style(answer, group, key);
-	const struct cell *cell = &group->keys[key];
-	if (cell->state != CELL_READ)
-		return NULL;
-	if (style->kind == STYLE_STACK)
-		return json_stack(stack_names_frames(answer->names, cell->number));
-	if (style->kind == STYLE_TEXT)
-		return json_text(cell->text);
-	if (style->kind <= STYLE_SIGNED)
-		return json_integer(cell->number, style->kind == STYLE_SIGNED);
-	g_autofree char *text = answer_format_number(style, cell->number);
-	/* JSON has no number for "inf" or "nan". */
-	bool is_real = style->kind >= STYLE_FLOAT && !strchr(text, 'n');
-	return is_real ? json_object_new_double_s(g_ascii_strtod(text, NULL), text)
-		       : json_text(text);
+	return key->type->kind == VALUE_STACK && datum_is_read(key)
+		       ? json_stack(stack_names_frames(answer->names, key->number))
+		       : datum_to_json(key);
 }
 
 static void set_keys(json_object *object, const struct answer *answer, const struct group *group)
@@ -161,18 +146,16 @@ static void set_keys(json_object *object, const struct answer *answer, const str
 	json_object *keys = json_set_object(object, "keys");
 	json_object *names = json_set_object(object, "names");
 	json_object *problems = json_set_object(object, "problems");
-	for (guint i = 0; i < answer->asked->tally.key_count; i++) {
-		const char *name = question_field(answer->asked, i)->name;
-		const struct cell *cell = &group->keys[i];
-		g_autofree char *label = answer_label(answer, group, i);
-		json_object_object_add(keys, name, json_key(answer, group, i));
+	for (guint i = 0; i < answer->capture->aggregation.key_count; i++) {
+		const char *name = answer_field_name(answer, i);
+		const struct datum *key = &group->keys[i];
+		g_autofree char *label = answer_label(answer, key);
+		json_object_object_add(keys, name, json_key(answer, key));
 		if (label)
 			json_set_text(names, name, label);
-		if (cell->state != CELL_READ || cell->is_cut)
+		if (key->state != DATUM_READ)
 			json_set_text(problems, name,
-				      cell->is_cut		   ? "cut"
-				      : cell->state == CELL_FAILED ? "failed"
-								   : "unavailable");
+				      key->state == DATUM_FAULT ? "failed" : datum_state_name(key->state));
 	}
 }
 
@@ -199,22 +182,22 @@ static void set_distribution(json_object *object, const histogram *values)
 
 static void add_group(json_object *groups, const struct answer *answer, const struct group *group)
 {
-	const struct tally_question *tally = &answer->asked->tally;
-	const struct question_table *table = question_table(answer->asked, group->table);
+	const struct aggregation *wanted = &answer->capture->aggregation;
+	const struct hit_table *table = group->table;
 	json_object *object = json_append_object(groups);
 	json_set_text(object, "event", table->name);
 	if (table->cgroup)
 		json_set_text(object, "cgroup", table->cgroup);
 	set_keys(object, answer, group);
 	set_count(object, "count", group->count);
-	if (tally->sums || tally->measure == MEASURE_VALUE)
+	if (wanted->sums || wanted->measure == MEASURE_VALUE)
 		set_count(object, "unread", group->unread);
-	if (tally->sums)
+	if (wanted->sums)
 		json_object_object_add(
 			object, "sum",
 			json_integer(group->sum,
-				     table->styles[tally->fields->len - 1].kind == STYLE_SIGNED));
-	if (tally->measure == MEASURE_DURATION)
+				     group_sum_is_signed(group, wanted)));
+	if (wanted->measure == MEASURE_DURATION)
 		set_count(object, "total", group->total_time);
 	if (group->values)
 		set_distribution(object, group->values);
@@ -222,30 +205,37 @@ static void add_group(json_object *groups, const struct answer *answer, const st
 
 void answer_print_json(const struct answer *answer, GString *out)
 {
-	static const char *const mishap_names[MISHAPS] = {
-		[MISHAP_MAP_FULL] = "map_full",
-		[MISHAP_FAILED_READ] = "failed_reads",
-		[MISHAP_UNMATCHED_END] = "unmatched_ends",
-		[MISHAP_CALLS_FULL] = "calls_full",
-		[MISHAP_STACKS_FULL] = "stacks_full",
-		[MISHAP_TASKS_FULL] = "tasks_full",
-		[MISHAP_UNKNOWN_SITE] = "unknown_site",
-		[MISHAP_TAIL_CALL] = "tail_calls",
-		[MISHAP_STEPS_FULL] = "unfollowed_calls",
+	static const char *const loss_names[LOSS_KINDS] = {
+		[LOSS_MAP_FULL] = "map_full",
+		[LOSS_FAILED_READ] = "failed_reads",
+		[LOSS_UNMATCHED_END] = "unmatched_ends",
+		[LOSS_CALLS_FULL] = "calls_full",
+		[LOSS_STACKS_FULL] = "stacks_full",
+		[LOSS_TASKS_FULL] = "tasks_full",
+		[LOSS_UNKNOWN_SITE] = "unknown_site",
+		[LOSS_TAIL_CALL] = "tail_calls",
+		[LOSS_STEPS_FULL] = "unfollowed_calls",
+[LOSS_NO_ROOM] = "no_room",
+[LOSS_FILTER_FAULT] = "filtered_faults",
+[LOSS_FILTER_TAIL_CALL] = "filtered_tail_calls",
+[LOSS_STILL_WAITING] = "waiting_hits",
 	};
 	g_autoptr(json_object) object = json_object_new_object();
 	set_count(object, "time_ns", (uint64_t)answer->elapsed * NS_PER_US);
 	json_object *groups = json_set_array(object, "groups");
 	for (guint i = 0; i < answer->groups->len; i++)
-		add_group(groups, answer, answer->groups->pdata[i]);
+		if (((const struct group *)answer->groups->pdata[i])->rank < answer->top)
+			add_group(groups, answer, answer->groups->pdata[i]);
+	set_count(object, "more_groups", answer->groups->len - json_object_array_length(groups));
 	json_object *unsure = json_set_array(object, "not_counted");
-	for (guint i = 0; i < answer->asked->tables->len; i++)
-		if (answer_table_is_unsure(answer, i))
-			json_set_text(json_append_object(unsure), "event",
-				      question_table(answer->asked, i)->name);
+	for (guint i = 0; i < answer_tables(answer)->len; i++) {
+		const struct hit_table *table = answer_tables(answer)->pdata[i];
+		if (answer_table_is_unsure(answer, table))
+			json_set_text(json_append_object(unsure), "event", table->name);
+	}
 	json_object *losses = json_set_object(object, "losses");
-	for (int i = 0; i < MISHAPS; i++)
-		set_count(losses, mishap_names[i], answer->counted->mishaps[i]);
+	for (int i = 0; i < LOSS_KINDS; i++)
+		set_count(losses, loss_names[i], answer->counted->losses[i]);
 	set_count(losses, "missed", answer->missed);
 	set_count(object, "open_calls", answer->counted->open_calls);
 	g_string_append_printf(

@@ -14,15 +14,15 @@ enum {
 /* The groups of one table. */
 struct section {
 	const struct answer *answer;
-	const struct tally_question *tally;
-	const struct question_table *table;
+	const struct aggregation *wanted;
+	const struct hit_table *table;
 	const struct group *const *groups;
 	guint count;
 };
 
 static const char *field_name(const struct section *section, guint index)
 {
-	return question_field(section->answer->asked, index)->name;
+	return answer_field_name(section->answer, index);
 }
 
 static void append_safely(GString *out, const char *before, const char *text)
@@ -33,25 +33,24 @@ static void append_safely(GString *out, const char *before, const char *text)
 
 static void print_title(const struct section *section, GString *out)
 {
-	const struct tally_question *tally = section->tally;
-	if (tally->measure == MEASURE_VALUE)
-		append_safely(out, "", field_name(section, tally->key_count));
+	const struct aggregation *wanted = section->wanted;
+	if (wanted->measure == MEASURE_VALUE)
+		append_safely(out, "", field_name(section, wanted->key_count));
 	append_safely(out,
-		      tally->measure == MEASURE_VALUE	   ? " at "
-		      : tally->measure == MEASURE_DURATION ? "Latency of "
+		      wanted->measure == MEASURE_VALUE	   ? " at "
+		      : wanted->measure == MEASURE_DURATION ? "Latency of "
 							   : "Hits of ",
 		      section->table->name);
-	for (guint i = 0; i < tally->key_count; i++)
+	for (guint i = 0; i < wanted->key_count; i++)
 		append_safely(out, i ? ", " : " by ", field_name(section, i));
 	if (section->table->cgroup)
 		append_safely(out, " in the cgroup ", section->table->cgroup);
 	g_string_append(out, section->count ? ":\n" : ": none\n");
 }
 
-static bool is_stack(const struct section *section, const struct group *group, guint key)
+static bool is_stack(const struct datum *key)
 {
-	return section->table->styles[key].kind == STYLE_STACK &&
-	       group->keys[key].state == CELL_READ;
+	return key->type->kind == VALUE_STACK && datum_is_read(key);
 }
 
 static void print_frames(const GArray *frames, GString *out)
@@ -75,28 +74,28 @@ static void print_block(const struct section *section, const struct group *group
 	g_autoptr(GString) line = g_string_new(NULL);
 	if (!group->values)
 		g_string_append_printf(line, "  count %" PRIu64, group->count);
-	for (guint i = 0; i < section->tally->key_count; i++) {
+	for (guint i = 0; i < section->wanted->key_count; i++) {
 		g_autofree char *key =
-			is_stack(section, group, i) ? NULL : answer_format_key(answer, group, i);
+			is_stack(&group->keys[i]) ? NULL : answer_format_key(answer, &group->keys[i], 0);
 		if (!key)
 			continue;
 		append_safely(line, "  ", field_name(section, i));
 		g_string_append_printf(line, "=%s", key);
 	}
-	if (section->tally->measure == MEASURE_DURATION) {
+	if (section->wanted->measure == MEASURE_DURATION) {
 		g_autofree char *total =
 			histogram_format_value(HISTOGRAM_NANOSECONDS, group->total_time);
 		g_string_append_printf(line, "  total %s", total);
 	}
-	if (section->tally->sums) {
+	if (section->wanted->sums) {
 		g_autofree char *sum = answer_format_sum(answer, group);
 		append_safely(line, "  sum of ",
-			      field_name(section, section->tally->fields->len - 1));
+			      field_name(section, section->wanted->field_count - 1));
 		g_string_append_printf(line, " %s", sum);
 	}
 	g_string_append_printf(out, "\n%s%s", line->str, line->len ? "\n" : "");
-	for (guint i = 0; i < section->tally->key_count; i++)
-		if (is_stack(section, group, i))
+	for (guint i = 0; i < section->wanted->key_count; i++)
+		if (is_stack(&group->keys[i]))
 			print_frames(stack_names_frames(answer->names, group->keys[i].number), out);
 	if (group->values)
 		histogram_print(group->values, out);
@@ -114,18 +113,18 @@ static char *short_stack(const GArray *frames)
 
 static GPtrArray *heading_cells(const struct section *section)
 {
-	const struct tally_question *tally = section->tally;
+	const struct aggregation *wanted = section->wanted;
 	GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(cells, g_strdup("count"));
-	if (tally->measure == MEASURE_DURATION)
+	if (wanted->measure == MEASURE_DURATION)
 		g_ptr_array_add(cells, g_strdup("total"));
-	for (unsigned i = 0; tally->measure && i < ANSWER_FIGURES; i++)
+	for (unsigned i = 0; wanted->measure && i < ANSWER_FIGURES; i++)
 		g_ptr_array_add(cells, g_strdup(answer_figure_names[i]));
-	if (tally->sums) {
-		g_autofree char *name = text_printable(field_name(section, tally->fields->len - 1));
+	if (wanted->sums) {
+		g_autofree char *name = text_printable(field_name(section, wanted->field_count - 1));
 		g_ptr_array_add(cells, g_strconcat("sum of ", name, NULL));
 	}
-	for (guint i = 0; i < tally->key_count; i++)
+	for (guint i = 0; i < wanted->key_count; i++)
 		g_ptr_array_add(cells, text_printable(field_name(section, i)));
 	return cells;
 }
@@ -136,7 +135,7 @@ static GPtrArray *group_cells(const struct section *section, const struct group 
 	const struct answer *answer = section->answer;
 	GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(cells, g_strdup_printf("%" PRIu64, group->count));
-	if (section->tally->measure == MEASURE_DURATION)
+	if (section->wanted->measure == MEASURE_DURATION)
 		g_ptr_array_add(cells,
 				histogram_format_value(HISTOGRAM_NANOSECONDS, group->total_time));
 	if (group->values) {
@@ -147,13 +146,13 @@ static GPtrArray *group_cells(const struct section *section, const struct group 
 							 : g_strdup("-"));
 		*error = MAX(*error, all.error);
 	}
-	if (section->tally->sums)
+	if (section->wanted->sums)
 		g_ptr_array_add(cells, answer_format_sum(answer, group));
-	for (guint i = 0; i < section->tally->key_count; i++)
-		g_ptr_array_add(cells, is_stack(section, group, i)
+	for (guint i = 0; i < section->wanted->key_count; i++)
+		g_ptr_array_add(cells, is_stack(&group->keys[i])
 					       ? short_stack(stack_names_frames(
 							 answer->names, group->keys[i].number))
-					       : answer_format_key(answer, group, i));
+					       : answer_format_key(answer, &group->keys[i], 0));
 	return cells;
 }
 
@@ -181,18 +180,22 @@ static void print_rows(const GPtrArray *rows, guint key_count, GString *out)
 	}
 }
 
-static void print_table(const struct section *section, guint most_rows, GString *out)
+static void print_more(const struct section *section, guint shown, GString *out)
+{
+	if (shown < section->count)
+		g_string_append_printf(out, "  and %u more\n", section->count - shown);
+}
+
+static void print_table(const struct section *section, guint shown, GString *out)
 {
 	g_autoptr(GPtrArray) rows =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-	guint shown = MIN(section->count, most_rows);
 	double error = 0;
 	g_ptr_array_add(rows, heading_cells(section));
 	for (guint i = 0; i < shown; i++)
 		g_ptr_array_add(rows, group_cells(section, section->groups[i], &error));
-	print_rows(rows, section->tally->key_count, out);
-	if (shown < section->count)
-		g_string_append_printf(out, "  and %u more\n", section->count - shown);
+	print_rows(rows, section->wanted->key_count, out);
+	print_more(section, shown, out);
 	if (error > 0)
 		g_string_append_printf(out, "  (percentiles within %.2g%%)\n", error * 100);
 }
@@ -200,18 +203,21 @@ static void print_table(const struct section *section, guint most_rows, GString 
 /* With @most_rows, for a screen. */
 static void print_section(const struct section *section, guint most_rows, GString *out)
 {
-	const struct tally_question *tally = section->tally;
-	bool has_blocks = tally->measure != MEASURE_NOTHING;
-	for (guint i = 0; i < tally->key_count; i++)
-		has_blocks |= section->table->styles[i].kind == STYLE_STACK;
-	if (most_rows && (tally->key_count || section->answer->groups->len > 1))
+	const struct aggregation *wanted = section->wanted;
+	bool has_blocks = wanted->measure != MEASURE_NOTHING;
+	for (guint i = 0; i < wanted->key_count; i++)
+		has_blocks |= hit_table_field(section->table, i)->type.kind == VALUE_STACK;
+	if (most_rows && (wanted->key_count || section->answer->groups->len > 1))
 		has_blocks = false;
 
 	print_title(section, out);
-	for (guint i = 0; has_blocks && i < section->count; i++)
+	guint shown = MIN(section->count, section->answer->top);
+	for (guint i = 0; has_blocks && i < shown; i++)
 		print_block(section, section->groups[i], out);
-	if (!has_blocks && section->count)
-		print_table(section, most_rows ? most_rows : G_MAXUINT, out);
+	if (has_blocks)
+		print_more(section, shown, out);
+	else if (shown)
+		print_table(section, most_rows ? MIN(most_rows, shown) : shown, out);
 	g_string_append_c(out, '\n');
 }
 
@@ -219,7 +225,7 @@ static void print_section(const struct section *section, guint most_rows, GStrin
 static guint count_hidden_tables(const struct answer *answer)
 {
 	const struct group *const *groups = (const struct group *const *)answer->groups->pdata;
-	guint empty = answer->asked->tables->len;
+	guint empty = answer_tables(answer)->len;
 	for (guint i = 0; i < answer->groups->len; i++)
 		empty -= !i || groups[i]->table != groups[i - 1]->table;
 	return empty > EMPTY_TABLES_MOST ? empty : 0;
@@ -229,12 +235,12 @@ static void print_sections(const struct answer *answer, guint most_rows, GString
 {
 	guint hidden = count_hidden_tables(answer);
 	const struct group *const *groups = (const struct group *const *)answer->groups->pdata;
-	for (guint table = 0, first = 0; table < answer->asked->tables->len; table++) {
+	for (guint table = 0, first = 0; table < answer_tables(answer)->len; table++) {
 		guint count = 0;
-		while (first + count < answer->groups->len && groups[first + count]->table == table)
+		while (first + count < answer->groups->len && groups[first + count]->table->index == table)
 			count++;
-		struct section section = { answer, &answer->asked->tally,
-					   question_table(answer->asked, table),
+		struct section section = { answer, &answer->capture->aggregation,
+					   answer_tables(answer)->pdata[table],
 					   count ? groups + first : NULL, count };
 		if (count || !hidden)
 			print_section(&section, most_rows, out);
@@ -242,7 +248,7 @@ static void print_sections(const struct answer *answer, guint most_rows, GString
 	}
 	if (hidden)
 		g_string_append_printf(out, "%u of the %u probes had no hits.\n\n", hidden,
-				       answer->asked->tables->len);
+				       answer_tables(answer)->len);
 }
 
 static void print_heading(const struct answer *answer, GString *out)
@@ -270,7 +276,7 @@ void answer_print_screen(const struct answer *answer, unsigned lines, unsigned c
 		HEADING_LINES = 4,
 		SECTION_LINES = 5
 	};
-	int tables = (int)MAX(answer->asked->tables->len - count_hidden_tables(answer), 1);
+	int tables = (int)MAX(answer_tables(answer)->len - count_hidden_tables(answer), 1);
 	int rows = ((int)lines - HEADING_LINES) / tables - SECTION_LINES;
 	g_autoptr(GString) whole = g_string_new(NULL);
 	print_heading(answer, whole);

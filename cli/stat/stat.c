@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "cli/capture_bpf.h"
+#include "cli/ending.h"
 #include "cli/losses.h"
 #include "cli/message.h"
 #include "cli/stat/aggregate.h"
@@ -37,7 +37,7 @@ static const struct option_spec stat_options[] = {
 	COUNTING_OPTIONS,
 	{ KEY_REPEAT, 'r', "repeat", "N", "Run the command N times, and print the mean" },
 	STAT_FILE_OPTIONS,
-	QUESTION_OPTIONS,
+	AGGREGATE_OPTIONS,
 	{ 0 },
 };
 
@@ -48,8 +48,8 @@ static const struct option_spec record_options[] = {
 };
 
 struct settings {
-	struct capture capture;
-	struct question question;
+	struct capture_options chosen;
+	struct aggregate_options aggregate;
 	struct stat_output output;
 	struct stat_config config;
 	guint64 runs;
@@ -77,7 +77,7 @@ static bool take_option(struct settings *settings, const struct given_option *op
 	case KEY_TIMEOUT:
 		is_valid = option_number("--timeout", option->value, 1, G_MAXINT, &milliseconds,
 					 error);
-		settings->capture.target.duration = (gint64)milliseconds * G_TIME_SPAN_MILLISECOND;
+		settings->chosen.capture.target.duration = (gint64)milliseconds * G_TIME_SPAN_MILLISECOND;
 		return is_valid;
 	case KEY_REPEAT:
 		return option_number("-r", option->value, 1, MOST_RUNS, &settings->runs, error);
@@ -88,12 +88,12 @@ static bool take_option(struct settings *settings, const struct given_option *op
 		settings->recording = option->value;
 		return true;
 	default:
-		if (option->key >= QUESTION_KEY_FIRST)
-			return question_take_option(&settings->question, &settings->capture, option,
+		if (option->key >= AGGREGATE_KEY_FIRST)
+			return aggregate_options_take(&settings->aggregate, &settings->chosen, option,
 						    error);
 		return option->key >= STAT_KEY_FIRST
 			       ? stat_output_take_option(&settings->output, option, error)
-			       : capture_take_option(&settings->capture, option, error);
+			       : capture_options_take(&settings->chosen, option, error);
 	}
 }
 
@@ -109,7 +109,7 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		if (!take_option(settings,
 				 &g_array_index(arguments->options, struct given_option, i), error))
 			return false;
-	struct capture *capture = &settings->capture;
+	struct capture *capture = &settings->chosen.capture;
 	struct session_target *watched = &capture->target;
 	bool has_cpus = watched->cpus ||
 			(!session_target_has_tasks(watched) &&
@@ -126,20 +126,20 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		message_warning("in kp stat, -x is the field separator. To probe %s, use --exec.",
 				separator);
 
-	bool aggregates = question_is_asked(&settings->question);
+	bool aggregates = aggregate_options_are_given(&settings->aggregate);
 	if (settings->runs > 1 && aggregates)
 		return error_set(error, ERROR_USAGE,
 				 "-r cannot be combined with --by, --hist, --sum or --latency");
-	if (settings->question.most_keys && !aggregates)
+	if ((settings->aggregate.max_keys || settings->aggregate.top) && !aggregates)
 		return error_set(error, ERROR_USAGE,
-				 "--max-keys needs --by, --hist, --sum or --latency");
+				 "%s needs --by, --hist, --sum or --latency", settings->aggregate.top ? "--top" : "--max-keys");
 
 	if (!capture->requests->len && !aggregates)
-		capture_add_request(capture, has_cpus ? DEFAULT_CPU_EVENTS : DEFAULT_EVENTS, false);
+		capture_options_add(&settings->chosen, has_cpus ? DEFAULT_CPU_EVENTS : DEFAULT_EVENTS, false);
 	settings->config.per_cpu = settings->output.per_cpu;
 	watched->spare_stdout =
 		records_to_stdout(settings) || stat_output_needs_stdout(&settings->output);
-	return true;
+	return capture_options_check(&settings->chosen, error);
 }
 
 static bool pass_counts(void *context, const struct counts *counts, GError **error)
@@ -172,18 +172,19 @@ static bool count_session(const struct settings *settings, struct session *sessi
 /* The status is that of the first run that failed. */
 static int count_runs(struct settings *settings, struct stat_printer *printer, GError **error)
 {
-	struct capture *capture = &settings->capture;
+	struct capture *capture = &settings->chosen.capture;
 	int status = EXIT_OK;
 	for (guint64 i = 0; i < settings->runs; i++) {
 		g_autoptr(owned_session) session =
 			session_new(capture->events, &capture->target, SESSION_COUNT, error);
 		if (!session || !counter_open(session, error) ||
-		    !capture_attach_filter(capture, session, error) ||
+		    !capture_attach(capture, session, error) ||
 		    !count_session(settings, session, printer, error))
 			return EXIT_FAILED;
 		losses_report_misses(capture->events);
-		capture_detach_filter(capture);
-		int ending = capture_finish_command(session);
+		struct capture_losses losses = capture_detach(capture);
+		losses_report_capture(capture, &losses, false);
+		int ending = ending_of_command(session);
 		status = status ? status : ending;
 		if (session->signal)
 			break;
@@ -193,7 +194,7 @@ static int count_runs(struct settings *settings, struct stat_printer *printer, G
 
 static int count(struct settings *settings, GError **error)
 {
-	g_autofree char *title = capture_describe_target(&settings->capture);
+	g_autofree char *title = capture_describe_target(&settings->chosen.capture);
 	struct stat_printer printer = { stat_output_open(&settings->output, error),
 					&settings->output.style, &settings->config, title };
 	if (!printer.out)
@@ -212,18 +213,18 @@ static int run_with(const char *recording, const struct arguments *arguments, GE
 	struct settings settings = {
 		.config.scale = true, .runs = 1, .recording = recording, .argv = arguments->argv
 	};
-	struct capture *capture = &settings.capture;
-	capture_init(capture, arguments);
-	question_init(&settings.question);
+	struct capture *capture = &settings.chosen.capture;
+	capture_options_init(&settings.chosen, CAPTURE_COUNTS, arguments);
+	aggregate_options_init(&settings.aggregate);
 	int status = EXIT_FAILED;
 	bool is_valid = take_options(&settings, arguments, error);
-	if (is_valid && question_is_asked(&settings.question))
-		status = stat_aggregate(&settings.question, capture, &settings.output,
+	if (is_valid && aggregate_options_are_given(&settings.aggregate))
+		status = stat_aggregate(&settings.aggregate, capture, &settings.output,
 					settings.config.interval_ms, arguments, error);
 	else if (is_valid && capture_plan(capture, error) && capture_install(capture, error))
 		status = count(&settings, error);
-	status = capture_end(capture, status, error);
-	question_clear(&settings.question);
+	status = ending_of_capture(capture, status, error);
+	aggregate_options_clear(&settings.aggregate);
 	return status;
 }
 
@@ -249,6 +250,7 @@ const struct command stat_command = {
 		"kp stat -- make\n"
 		"kp stat -e 'syscalls:sys_enter_open*' -a -I 1000\n"
 		"kp stat --probe 'vfs_read count' --filter 'count > 4096' -p 4242\n"
+		"kp stat -e syscalls:sys_enter_read --by comm --top 5 -a\n"
 		"kp stat --latency vfs_read -a -- sleep 5\n"
 		"kp stat --exec ./server --probe 'handle:12 req->path:string' --by path -p 4242\n"
 		"kp stat --probe 'tcp_sendmsg size' --hist size --by comm -I 1000",

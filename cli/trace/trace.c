@@ -1,8 +1,10 @@
 #include "base/error.h"
-#include "cli/capture_bpf.h"
+#include "cli/capture_options.h"
+#include "cli/ending.h"
 #include "cli/message.h"
 #include "cli/sampling.h"
-#include "cli/trace_run.h"
+#include "cli/trace/live.h"
+#include "cli/trace/recorded.h"
 
 enum key {
 	KEY_COUNT,
@@ -13,6 +15,7 @@ enum key {
 	KEY_INLINED,
 	KEY_ERRNO,
 	KEY_PAGES,
+	KEY_INPUT,
 };
 
 static const struct option_spec options[] = {
@@ -25,16 +28,17 @@ static const struct option_spec options[] = {
 	{ KEY_ERRNO, 0, "errno", NULL, "Name a program's negative results as errors too" },
 	{ KEY_JSON, 0, "json", NULL, "Print a line of JSON for each hit" },
 	{ KEY_OUTPUT, 'o', "output", "FILE", "Print to FILE" },
+	{ KEY_INPUT, 0, "input", "FILE", "Show the hits of a recording instead; - is standard input" },
 	{ KEY_PAGES, 0, "mmap-pages", "SIZE", "The buffer of each CPU: pages, or 16M" },
 	{ 0 },
 };
 
 struct settings {
-	struct capture capture;
+	struct capture_options chosen;
 	struct sampler_options sampler;
 	struct trace_options trace;
-	bool all_results;
-	bool wants_stacks;
+	const char *input; /* A recording, or NULL. */
+	char *input_filter;
 };
 
 /* GROUP:EVENT, as -e takes it. No probe looks like that, but for a marker. */
@@ -51,12 +55,13 @@ static bool take_option(struct settings *settings, const struct given_option *op
 	struct sampler_options *sampler = &settings->sampler;
 	switch (option->key) {
 	case KEY_COUNT:
-		return option_number("-n", option->value, 1, G_MAXINT64, &settings->trace.most_hits,
+		return option_number("-n", option->value, 1, G_MAXINT64, &settings->trace.max_hits,
 				     error);
 	case KEY_STACKS:
-		return settings->wants_stacks = true;
+		return settings->trace.has_stacks = true;
 	case KEY_INLINED:
-		return settings->wants_stacks = settings->trace.with_inlined = true;
+		settings->trace.stacks.inlined = INLINED_IN_ALL;
+		return settings->trace.has_stacks = true;
 	case KEY_CALL_GRAPH:
 		return sampling_take_call_graph(sampler, option->value, error);
 	case KEY_PAGES:
@@ -67,19 +72,22 @@ static bool take_option(struct settings *settings, const struct given_option *op
 	case KEY_JSON:
 		return settings->trace.json = true;
 	case KEY_ERRNO:
-		return settings->all_results = true;
+		return settings->chosen.capture.all_results = true;
+	case KEY_INPUT:
+		return true;
 	case CAPTURE_PROBE:
-		capture_add_request(&settings->capture, option->value, !names_event(option->value));
+		capture_options_add(&settings->chosen, option->value, !names_event(option->value));
 		return true;
 	default:
-		return capture_take_option(&settings->capture, option, error);
+		return capture_options_take(&settings->chosen, option, error);
 	}
 }
 
 /* Few programs keep frame pointers, and those skip the caller at a function's first instruction. */
-static bool probes_programs(const struct capture *capture)
+static bool probes_programs(const struct capture_options *chosen)
 {
-	bool found = capture->kind == IMAGE_PROGRAM;
+	const struct capture *capture = &chosen->capture;
+	bool found = chosen->kind == IMAGE_PROGRAM;
 	for (guint i = 0; i < capture->requests->len; i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
 		found |= request->kind == IMAGE_PROGRAM || request->text[0] == '%' ||
@@ -88,76 +96,71 @@ static bool probes_programs(const struct capture *capture)
 	return found;
 }
 
+/* What was recorded is settled, so only the options about showing it apply. */
+static bool take_option_of_input(struct settings *settings, const struct given_option *option,
+				 GError **error)
+{
+	static const int allowed[] = { KEY_COUNT, KEY_JSON, KEY_OUTPUT, KEY_STACKS, KEY_INLINED,
+				       KEY_INPUT, CAPTURE_VMLINUX, CAPTURE_QUIET, CAPTURE_VERBOSE };
+	for (size_t i = 0; i < G_N_ELEMENTS(allowed); i++)
+		if (option->key == allowed[i])
+			return take_option(settings, option, error);
+	if (option->key == CAPTURE_FILTER) {
+		filter_narrow(&settings->input_filter, option->value);
+		return true;
+	}
+	g_autofree char *forms = option->key == CAPTURE_PROBE ? g_strdup("a probe")
+							      : option_forms(option_find(options, option->key));
+	error_set(error, ERROR_USAGE, "%s cannot be combined with --input", g_strstrip(forms));
+	return error_hint(error, "To choose among recorded hits, use --filter.");
+}
+
 static bool take_options(struct settings *settings, const struct arguments *arguments,
 			 GError **error)
 {
+	const struct given_option *given = (const void *)arguments->options->data;
 	for (guint i = 0; i < arguments->options->len; i++)
-		if (!take_option(settings,
-				 &g_array_index(arguments->options, struct given_option, i), error))
+		settings->input = given[i].key == KEY_INPUT ? given[i].value : settings->input;
+	for (guint i = 0; i < arguments->options->len; i++)
+		if (!(settings->input ? take_option_of_input : take_option)(settings, &given[i], error))
 			return false;
-	struct capture *capture = &settings->capture;
-	if (!capture->requests->len) {
-		error_set(error, ERROR_USAGE, "there is nothing to trace");
-		return error_hint(
-			error,
-			"Give a probe, or an event with -e: kp trace 'vfs_read count' -- ls");
-	}
-	capture->traces = true;
-	if (settings->wants_stacks && !settings->sampler.call_graph)
-		sampling_take_call_graph(&settings->sampler,
-					 probes_programs(capture) ? "dwarf" : "fp", NULL);
-	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
-	settings->trace.has_stacks = settings->sampler.call_graph != CALL_GRAPH_NONE;
 	settings->trace.symbols =
-		(struct symbol_options){ capture->search, .warn = message_warning };
-	settings->sampler.skip_maps = !settings->trace.has_stacks;
-	return true;
-}
-
-static bool add_request(traced_reader *reader, const struct capture_request *request,
-			GError **error)
-{
-	struct traced_probe probe = { request->spec, request->opened, request->plan,
-				      request->events, request->filter };
-	if (request->is_probe)
-		return traced_reader_add_probe(reader, &probe, error);
-	for (guint i = 0; i < request->events->len; i++) {
-		struct event *event = request->events->pdata[i];
-		/* Every fault or switch is a hit, where kp record would take a sample of them. */
-		if (event->attr.type == PERF_TYPE_SOFTWARE && !event_is_clock(event) &&
-		    !event->attr.sample_period)
-			event->attr.sample_period = 1;
-		if (!traced_reader_add_event(reader, event, error))
-			return false;
-	}
-	return true;
+		(struct symbol_options){ settings->chosen.capture.search, .warn = message_warning };
+	return !settings->input || !arguments->words->len ||
+	       error_set(error, ERROR_USAGE, "a command cannot be combined with --input");
 }
 
 static int trace(struct settings *settings, GError **error)
 {
-	struct capture *capture = &settings->capture;
-	g_autoptr(traced_reader) reader = traced_reader_new(settings->all_results);
-	for (guint i = 0; i < capture->requests->len; i++)
-		if (!add_request(reader, capture->requests->pdata[i], error))
-			return EXIT_FAILED;
-	g_autoptr(owned_session) session =
-		session_new(capture->events, &capture->target, SESSION_SAMPLE, error);
-	g_autoptr(owned_sampler) sampler =
-		session ? sampler_new(session, &settings->sampler, error) : NULL;
-	if (!sampler || !capture_attach_filter(capture, session, error) ||
-	    !trace_run(session, sampler, reader, &settings->trace, error))
+	struct capture *capture = &settings->chosen.capture;
+	struct sampler_options *sampler = &settings->sampler;
+	if (!capture->requests->len) {
+		error_set(error, ERROR_USAGE, "there is nothing to trace");
+		error_hint(error, "Give a probe, or an event with -e: kp trace 'vfs_read count' -- ls");
 		return EXIT_FAILED;
-	return capture_finish_command(session);
+	}
+	if (settings->trace.has_stacks && !sampler->call_graph)
+		sampling_take_call_graph(sampler, probes_programs(&settings->chosen) ? "dwarf" : "fp", NULL);
+	settings->trace.has_stacks = sampler->call_graph != CALL_GRAPH_NONE;
+	sampler->skip_maps = !settings->trace.has_stacks;
+	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
+	capture->words_are_probes = true;
+	bool is_ready = capture_options_check(&settings->chosen, error) && capture_plan(capture, error) &&
+			capture_install(capture, error);
+	return is_ready ? trace_live(capture, sampler, &settings->trace, error) : EXIT_FAILED;
 }
 
 static int run(const struct arguments *arguments, GError **error)
 {
-	struct settings settings = { .sampler.live = true };
-	struct capture *capture = &settings.capture;
-	capture_init(capture, arguments);
-	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error) &&
-			capture_install(capture, error);
-	return capture_end(capture, is_ready ? trace(&settings, error) : EXIT_FAILED, error);
+	struct settings settings = { .sampler.live = true,
+				     .trace.stacks = { STACK_DEPTH_MOST, INLINED_IN_NONE } };
+	capture_options_init(&settings.chosen, CAPTURE_SAMPLES, arguments);
+	int status = EXIT_FAILED;
+	if (take_options(&settings, arguments, error))
+		status = settings.input ? trace_recorded(settings.input, settings.input_filter, &settings.trace, error)
+					: trace(&settings, error);
+	g_free(settings.input_filter);
+	return ending_of_capture(&settings.chosen.capture, status, error);
 }
 
 const struct command trace_command = {
@@ -168,7 +171,8 @@ const struct command trace_command = {
 		"removes the probes when it ends. Probes are written as for kp probe. A return "
 		"shows the call's arguments, its result and its duration on one line.",
 	.usage = "[OPTIONS] [-x PATH | -m MODULE] SPEC... -- COMMAND...\n"
-		 "[OPTIONS] [-x PATH | -m MODULE] SPEC... [-a | -C LIST | -p PID | -t TID]",
+		 "[OPTIONS] [-x PATH | -m MODULE] SPEC... [-a | -C LIST | -p PID | -t TID]\n"
+"[OPTIONS] --input FILE",
 	.examples =
 		"kp trace 'do_sys_openat2%return filename:ustring $retval' --filter 'ret < 0' -- ./app\n"
 		"kp trace -x ./server 'handle:12 req->id' -p 4242\n"

@@ -14,7 +14,7 @@ void plan_field_clear(struct plan_field *cleared)
 }
 
 /* No byte is read that holds none of the bits, as it may lie on another page. */
-const expr *storage_value(const struct storage *stored, enum address_space space)
+const expr *storage_value(const struct storage *stored, enum memory_space space)
 {
 	unsigned bytes = (stored->bit_skip + stored->bits + CHAR_BIT - 1) / CHAR_BIT;
 	const expr *word = stored->in_memory ? expr_load(stored->at, MIN(bytes, WORD_BYTES), space)

@@ -34,7 +34,7 @@ struct plan_field {
 	 * NULL for a raw fetch that only the kernel's own parser understands.
 	 */
 	const expr *value;
-	enum address_space space; /* Of a string or an array. */
+	enum memory_space space; /* Of a string or an array. */
 
 	/* For tracefs: its type there, and either the fetch as it was given or where the value is. */
 	struct fetch_type fetch_type;
@@ -51,7 +51,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_plan_field, plan_field_clear)
 const expr *plan_field_element(const struct plan_field *whole, unsigned index);
 
 /* The number that @stored holds, extended to 64 bits. */
-const expr *storage_value(const struct storage *stored, enum address_space space);
+const expr *storage_value(const struct storage *stored, enum memory_space space);
 
 /*
  * Gives @typed the type that the kernel shows for its `fetch_type`. Unless that is an array or a

@@ -32,6 +32,8 @@ struct plan_options {
 	bool raw_at_entry;	 /* A return reads raw fetches at its entry, but for $retval. */
 };
 
+#define URETPROBE_UNUSED "--uretprobe is for a probe on a return in a program, and there is none"
+
 /* What a temporary probe calls $retval, in place of perf's argN. */
 #define RESULT_NAME "ret"
 

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "capture/calls.h"
-#include "capture/traced_filter.h"
 #include "events/parse.h"
 #include "events/ring.h"
 #include "stat/summary.h"
@@ -95,43 +94,6 @@ static void test_ring_wraps(void)
 	g_assert_cmpmem(written->data, written->len, drained->data, drained->len);
 }
 
-static void test_filters(void)
-{
-	static const struct traced_value values[] = {
-		{ "ret", TRACED_SIGNED, .number = (uint64_t)-2, .label = "ENOENT" },
-		{ "size", TRACED_UNSIGNED, .number = UINT64_MAX },
-		{ "duration", TRACED_UNSIGNED, .number = 1500000 },
-		{ "name", TRACED_TEXT, .text = { (const uint8_t *)"main.c", 6 } },
-		{ "gone", TRACED_FAULT },
-	};
-	static const struct {
-		const char *text;
-		bool matches;
-	} cases[] = {
-		{ "ret < 0", true },
-		{ "ret == -ENOENT", true },
-		{ "ret != ENOENT", false },
-		{ "size < 0", false },
-		{ "size == 0xffffffffffffffff", true },
-		{ "size == 0xfffffffffffffffe", false },
-		{ "ret & 1", false },
-		{ "duration > 1ms && duration <= 1.5ms", true },
-		{ "name ~ \"*.c\"", true },
-		{ "name == 'main'", false },
-		{ "gone == 0", false },
-		{ "gone != 0", false },
-		{ "ret < 0 || ret > 0 && size == 1", true },
-		{ "(ret < 0 || ret > 0) && size == 1", false },
-		{ "!(ret<0)||!!(name!=\"\")", true },
-	};
-	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		g_autoptr(traced_filter) parsed = traced_filter_new(cases[i].text, NULL);
-		if (!parsed ||
-		    traced_filter_match(parsed, values, G_N_ELEMENTS(values)) != cases[i].matches)
-			g_test_fail_printf("%s", cases[i].text);
-	}
-}
-
 static uint64_t leave(call_table *table, uint64_t frame)
 {
 	struct call *ended =
@@ -164,7 +126,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/capture/modifiers", test_modifiers);
 	g_test_add_func("/capture/scaling", test_scaling);
 	g_test_add_func("/capture/ring-wraps", test_ring_wraps);
-	g_test_add_func("/capture/filters", test_filters);
 	g_test_add_func("/capture/calls", test_calls);
 	return g_test_run();
 }

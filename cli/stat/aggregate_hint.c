@@ -1,8 +1,9 @@
-/* The commands that answer a question from a recording. */
+#include "cli/stat/aggregate_hint.h"
+
 #include <string.h>
 
 #include "base/error.h"
-#include "cli/question.h"
+#include "capture/request.h"
 
 #define PLAIN_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.,/:=@%"
 
@@ -28,20 +29,16 @@ static void append_request(GString *command, const struct capture_request *reque
 {
 	append_image(command, request->kind, request->image);
 	append_words(command, request->is_probe ? "--probe" : "-e", text);
+	if (request->filter)
+		append_words(command, "--filter", request->filter);
 }
 
-/* A return probe brings its own entry only if it reads an argument there. */
-static void append_function(GString *record, const struct capture_request *request)
+static void append_function(GString *record, GString *report, const struct capture_request *request)
 {
-	g_autoptr(probe_spec) spec = probe_spec_parse(request->text, NULL);
-	bool has_entry = false;
-	for (unsigned i = 0; i < spec->argument_count; i++)
-		has_entry |= spec->arguments[i].kind <= ARGUMENT_VARS;
-	spec->point.position = POSITION_ENTRY;
-	g_autofree char *entry = probe_point_format(&spec->point);
-	append_request(record, request, request->text);
-	if (!has_entry)
-		append_words(record, "--no-inlines --probe", entry);
+	g_autoptr(probe_spec) spec = capture_request_parse(request, NULL);
+	g_autofree char *text = probe_spec_format(spec);
+	append_request(record, request, text);
+	append_words(report, strstr(report->str, "--latency") ? NULL : "--latency", NULL);
 }
 
 /* Returns the name of its event, and gives a probe the name @role. */
@@ -64,18 +61,12 @@ static char *append_end_of_pair(GString *record, const struct capture_request *r
 			   spec->point.position == POSITION_RETURN ? "__return" : "", NULL);
 }
 
-static void append_timing(GString *record, GString *report, const struct timing *timing,
-			  guint index)
+static void append_pair(GString *record, GString *report, const GPtrArray *requests, guint index)
 {
-	if (!timing->end) {
-		append_function(record, timing->begin);
-		append_words(report, strstr(report->str, "--latency") ? NULL : "--latency", NULL);
-		return;
-	}
-	g_autofree char *first = g_strdup_printf("begin%u", index + 1);
-	g_autofree char *second = g_strdup_printf("end%u", index + 1);
-	g_autofree char *begin = append_end_of_pair(record, timing->begin, first);
-	g_autofree char *end = append_end_of_pair(record, timing->end, second);
+	g_autofree char *first = g_strdup_printf("begin%u", index / 2 + 1);
+	g_autofree char *second = g_strdup_printf("end%u", index / 2 + 1);
+	g_autofree char *begin = append_end_of_pair(record, requests->pdata[index], first);
+	g_autofree char *end = append_end_of_pair(record, requests->pdata[index + 1], second);
 	g_autofree char *pair = g_strconcat(begin, ",", end, NULL);
 	append_words(report, "--latency", pair);
 }
@@ -89,22 +80,22 @@ static const char *recorded_name(const char *name)
 	return *last ? last : name;
 }
 
-static void append_keys(GString *record, GString *report, const struct question *question)
+static void append_keys(GString *record, GString *report, const struct aggregate_options *asked)
 {
 	g_autoptr(GString) keys = g_string_new(NULL);
 	bool has_stack = false;
-	for (guint i = 0; i < question->keys->len; i++) {
-		const char *key = question->keys->pdata[i];
+	for (guint i = 0; i < asked->keys->len; i++) {
+		const char *key = asked->keys->pdata[i];
 		if (g_str_equal(key, "stack") || g_str_equal(key, "ustack"))
 			has_stack = true;
 		else
 			g_string_append_printf(keys, "%s%s", keys->len ? "," : "",
 					       recorded_name(key));
 	}
-	const char *spread = question->hist ? question->hist : question->sum;
+	const char *spread = asked->hist ? asked->hist : asked->sum;
 	if (spread)
 		append_words(report, "--hist", recorded_name(spread));
-	else if (!question->timings->len)
+	else if (!asked->has_latency)
 		append_words(report, has_stack ? "-n --no-children" : "-n", NULL);
 	if (keys->len)
 		append_words(report, "-s", keys->str);
@@ -131,25 +122,31 @@ static void append_target(GString *command, const struct arguments *arguments)
 		append_words(command, i ? NULL : "--", arguments->words->pdata[i]);
 }
 
-void question_hint_recording(const struct question *question, const struct capture *capture,
-			     const struct arguments *arguments, GError **error)
+void aggregate_hint_recording(const struct aggregate_options *asked, struct capture *capture,
+			      const struct arguments *arguments, GError **error)
 {
 	g_autoptr(GString) record = g_string_new("kp record");
 	g_autoptr(GString) report = g_string_new("kp report");
-	for (guint i = 0; i < question->timings->len; i++)
-		append_timing(record, report, &g_array_index(question->timings, struct timing, i),
-			      i);
-	for (guint i = 0; !question->timings->len && i < capture->requests->len; i++) {
+	for (guint i = 0; i < capture->requests->len; i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
-		append_request(record, request, request->text);
+		g_autoptr(GError) problem = NULL;
+		if (request->is_probe && !capture_check_without_bpf(capture, request, &problem)) {
+			error_hint(error, "kp record cannot take its place: %.*s.",
+				   (int)strcspn(problem->message, "\n"), problem->message);
+			return;
+		}
+		if (request->timing == TIMING_FUNCTION)
+			append_function(record, report, request);
+		else if (request->timing == TIMING_BEGIN)
+			append_pair(record, report, capture->requests, i);
+		else if (request->timing == TIMING_NONE)
+			append_request(record, request, request->text);
 	}
-	if (!capture->image_is_used)
-		append_image(record, capture->kind, capture->image);
-	append_keys(record, report, question);
+	append_keys(record, report, asked);
 	append_target(record, arguments);
 	error_hint(error, "Without BPF, these answer the same question:");
 	error_hint(error, "  %s", record->str);
 	error_hint(error, "  %s", report->str);
-	if (capture->filter_path)
+	if (capture->user_filter_path)
 		error_hint(error, "Add a --filter in place of the BPF filter.");
 }

@@ -1,4 +1,4 @@
-#include "cli/stack_names.h"
+#include "cli/stat/stack_names.h"
 
 #include <sys/utsname.h>
 #include <time.h>
@@ -7,6 +7,7 @@
 #include "capture/perf/existing.h"
 #include "capture/perf/rings.h"
 #include "cli/message.h"
+#include "elf/running_kernel.h"
 #include "events/open.h"
 #include "perfdata/order.h"
 #include "perfdata/sample.h"
@@ -23,6 +24,7 @@ struct stack_names {
 	const struct event *tracker;
 	ring_set *rings;
 	order_queue *queue;
+	struct known_modules modules;
 	struct symbol_options options;
 	struct recording_info info;
 	machine *host;
@@ -60,6 +62,7 @@ static bool open_tracker(stack_names *names, GError **error)
 	names->tracker = tracker;
 	if (!session_open(names->session, error))
 		return false;
+	names->modules.list = running_kernel_modules(NULL);
 	names->rings = ring_set_new(own, RING_BYTES, false, error);
 	return names->rings &&
 	       (tracker->attr.enable_on_exec ||
@@ -92,6 +95,7 @@ void stack_names_free(stack_names *names)
 		return;
 	ring_set_free(names->rings);
 	order_queue_free(names->queue);
+	g_clear_pointer(&names->modules.list, g_array_unref);
 	g_ptr_array_unref(names->stacks);
 	g_hash_table_unref(names->by_place);
 	g_hash_table_unref(names->by_id);
@@ -115,7 +119,7 @@ static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 			? machine_thread(names->host, (int32_t)trace->pid, (int32_t)trace->pid)
 			: NULL;
 	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	g_array_append_vals(addresses, trace->frames, MIN(trace->count, STACK_FRAMES_MOST));
+	g_array_append_vals(addresses, trace->frames, MIN(trace->count, MAX_STACK_FRAMES));
 	/* From Linux 6.12 the kernel may have put it there itself. */
 	if (trace->caller && trace->count && trace->frames[1] != trace->caller)
 		g_array_insert_val(addresses, 1, trace->caller);
@@ -175,6 +179,7 @@ void stack_names_update(stack_names *names, const programs *loaded)
 	}
 	g_array_sort(stacks, compare_times);
 	ring_set_drain(names->rings, queue_records, names, NULL);
+	existing_report_modules(&names->modules, listed, &names->tracker->attr, queue_records, names, NULL);
 	for (guint i = 0; i < stacks->len; i++) {
 		const struct new_stack *stack = &g_array_index(stacks, struct new_stack, i);
 		apply_until(names, stack->trace.time);
@@ -203,9 +208,10 @@ const GArray *stack_names_frames(const stack_names *names, uint64_t merged)
 	return names->stacks->pdata[merged];
 }
 
-struct frame stack_names_kernel_symbol(stack_names *names, uint64_t address)
+const char *stack_names_find_symbol(void *names, uint64_t address, uint64_t *start)
 {
 	struct frame frame;
-	machine_resolve_data(names->host, NULL, address, &frame);
-	return frame;
+	machine_resolve_data(((stack_names *)names)->host, NULL, address, &frame);
+	*start = address - frame.distance;
+	return frame.function ? frame.function->name : NULL;
 }

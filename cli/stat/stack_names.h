@@ -23,5 +23,5 @@ void stack_names_update(stack_names *names, const programs *loaded);
 uint64_t stack_names_merge(void *names, uint64_t id);
 /* The struct frame of such a stack, innermost first. */
 const GArray *stack_names_frames(const stack_names *names, uint64_t merged);
-/* What an address in the kernel stands for. */
-struct frame stack_names_kernel_symbol(stack_names *names, uint64_t address);
+/* For a struct symbol_hook: what an address in the kernel stands for. */
+const char *stack_names_find_symbol(void *names, uint64_t address, uint64_t *start);

@@ -1,7 +1,7 @@
 /* Hands on a sampler's records as they happen: decoded, named and in time order. */
 #pragma once
 
-#include "capture/perf/sampler.h"
+#include "capture/capture.h"
 #include "perfdata/sample.h"
 
 /* Valid during the call. */
@@ -21,6 +21,6 @@ struct live_sink {
 	void *context;
 };
 
-/* Runs @sampler, which has opened @session. Leaves out the samples of kp's own process. */
-bool live_run(struct session *session, struct sampler *sampler, const struct live_sink *sink,
+/* Runs @sampler, which has opened the events of @capture. Leaves out kp's own samples. */
+bool live_run(struct capture *capture, struct sampler *sampler, const struct live_sink *sink,
 	      GError **error);

@@ -1,4 +1,4 @@
-#include "capture/perf/live.h"
+#include "capture/live.h"
 
 #include <unistd.h>
 
@@ -125,10 +125,10 @@ static void announce(void *context)
 	live->sink->started(live->sink->context);
 }
 
-bool live_run(struct session *session, struct sampler *sampler, const struct live_sink *sink,
+bool live_run(struct capture *capture, struct sampler *sampler, const struct live_sink *sink,
 	      GError **error)
 {
-	const GPtrArray *events = session->events;
+	const GPtrArray *events = capture->events;
 	g_autoptr(GHashTable) by_id = event_array_index(events);
 	g_autoptr(order_queue) queue = order_queue_new();
 	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -136,7 +136,7 @@ bool live_run(struct session *session, struct sampler *sampler, const struct liv
 			     names, .own_process = getpid() };
 	struct sampler_sink rounds = { queue_records, release_records, sink->is_satisfied, &live,
 				       announce };
-	bool is_well = sampler_run(sampler, &rounds, error);
+	bool is_well = capture_stream(capture, sampler, &rounds, error);
 	g_queue_clear(&live.exited);
 	return is_well;
 }

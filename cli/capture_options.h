@@ -1,0 +1,73 @@
+/* The options by which kp trace, record and stat choose their events and their target. */
+#pragma once
+
+#include "capture/capture.h"
+#include "cli/command.h"
+#include "cli/site_options.h"
+
+enum capture_key {
+	CAPTURE_EVENT = 1000, /* Above every command's own keys. */
+	CAPTURE_FILTER,
+	CAPTURE_BPF_FILTER,
+	CAPTURE_PROBE,
+	CAPTURE_EXEC,
+	CAPTURE_MODULE,
+	CAPTURE_VMLINUX,
+	CAPTURE_NO_INLINES,
+	CAPTURE_SHARED,
+	CAPTURE_URETPROBE,
+	CAPTURE_ALL_CPUS,
+	CAPTURE_CPU,
+	CAPTURE_PID,
+	CAPTURE_TID,
+	CAPTURE_CGROUP,
+	CAPTURE_NO_INHERIT,
+	CAPTURE_DURATION,
+	CAPTURE_QUIET,
+	CAPTURE_VERBOSE,
+};
+
+/* clang-format off */
+/* For option tables. The letters of --exec, --module and --duration differ by command, or are 0. */
+#define CAPTURE_OPTIONS(exec, module, duration, probe_flags) \
+	{ CAPTURE_EVENT, 'e', "event", "EVENT", "Events, as in kp list; with commas, globs or {groups}" }, \
+	{ CAPTURE_PROBE, 0, "probe", "SPEC", "A probe that lasts for this run, as in kp probe", probe_flags }, \
+	{ CAPTURE_FILTER, 0, "filter", "FILTER", "Keep only these hits of the event or probe before it" }, \
+	{ CAPTURE_BPF_FILTER, 0, "bpf-filter", "FILE", "Keep only the hits of probes that this BPF program or C file keeps" }, \
+	{ CAPTURE_EXEC, exec, "exec", "PATH", "The program or library of the probes after it" }, \
+	{ CAPTURE_MODULE, module, "module", "MODULE", "The kernel module of the probes after it" }, \
+	{ CAPTURE_VMLINUX, 0, "vmlinux", "FILE", "The running kernel's debug info" }, \
+	{ CAPTURE_NO_INLINES, 0, "no-inlines", NULL, "Leave out the inlined copies of a function" }, \
+	{ CAPTURE_SHARED, 0, "shared", NULL, SHARED_HELP }, \
+	{ CAPTURE_URETPROBE, 0, "uretprobe", NULL, URETPROBE_HELP }, \
+	{ CAPTURE_ALL_CPUS, 'a', "all-cpus", NULL, "Watch every CPU; the default without a command" }, \
+	{ CAPTURE_CPU, 'C', "cpu", "LIST", "Watch these CPUs: 0,2-3" }, \
+	{ CAPTURE_PID, 'p', "pid", "PID", "Watch these processes, with commas" }, \
+	{ CAPTURE_TID, 't', "tid", "TID", "Watch these threads, with commas" }, \
+	{ CAPTURE_CGROUP, 'G', "cgroup", "NAMES", "One cgroup for all events, or one each: a,,b" }, \
+	{ CAPTURE_NO_INHERIT, 'i', "no-inherit", NULL, "Leave out new threads and children" }, \
+	{ CAPTURE_DURATION, duration, "duration", "TIME", "Stop after this long: 5, 1.5s, 200ms, 2m" }, \
+	{ CAPTURE_QUIET, 'q', "quiet", NULL, "Say nothing but errors and losses" }, \
+	{ CAPTURE_VERBOSE, 'v', "verbose", NULL, "Say what is being done" }
+/* clang-format on */
+
+struct capture_options {
+	struct capture capture;
+	enum image_kind kind; /* With `image`: the last --exec or --module. */
+	const char *image;
+	bool image_is_used;
+};
+
+/* The bare words of @arguments are the command. */
+void capture_options_init(struct capture_options *chosen, enum capture_purpose purpose,
+			  const struct arguments *arguments);
+bool capture_options_take(struct capture_options *chosen, const struct given_option *option,
+			  GError **error);
+/* As if -e @text, or --probe @text, came now. The text is borrowed. */
+struct capture_request *capture_options_add(struct capture_options *chosen, const char *text,
+					    bool is_probe);
+/* What can be told only once all are taken. */
+bool capture_options_check(struct capture_options *chosen, GError **error);
+
+/* "'make -j4'", "'system wide'" or "process id '7'", as perf stat names a target. */
+char *capture_describe_target(const struct capture *capture);

@@ -1,0 +1,48 @@
+#include "base/json.h"
+#include "perfdata/typed_event.h"
+#include "trace/print.h"
+
+static void set_stack(json_object *object, const struct stack *stack)
+{
+	json_object *frames = json_set_array(object, "stack");
+	for (unsigned i = 0; i < stack->depth; i++) {
+		const struct frame *frame = &stack->frames[i];
+		json_object *entry = json_append_object(frames);
+		json_set_address(entry, "ip", frame->ip);
+		json_set_text(entry, "symbol", frame->function ? frame->function->name : NULL);
+		json_object_object_add(entry, "offset",
+				       frame->function ? json_object_new_uint64(frame->distance)
+						       : NULL);
+		json_set_text(entry, "dso", frame->binary->name);
+		if (frame_is_inlined(frame))
+			json_set_bool(entry, "inlined", true);
+	}
+}
+
+void trace_print_json(const struct trace_line *line, GString *out)
+{
+	g_autoptr(json_object) object = json_object_new_object();
+	const struct sample *sample = line->sample;
+	const struct schema_site *site = trace_line_site(line);
+	json_set_text(object, "event", site ? site->label : line->event);
+	json_set_number(object, "time_ns", (int64_t)sample->time);
+	json_set_number(object, "cpu", sample->cpu);
+	json_set_number(object, "pid", sample->pid);
+	json_set_number(object, "tid", sample->tid);
+	json_set_text(object, "comm", line->comm);
+	json_set_address(object, "ip", sample->ip);
+	if (site) {
+		json_set_text(object, "function", site->function);
+		json_set_text(object, "file", site->file);
+		json_object_object_add(object, "line", site->line ? json_object_new_int64(site->line) : NULL);
+	}
+	if (line->tracepoint)
+		typed_event_set_json(line->tracepoint, sample->raw, object);
+	else
+		json_set_object(object, "fields");
+	if (line->stack)
+		set_stack(object, line->stack);
+	g_string_append(out,
+			json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+	g_string_append_c(out, '\n');
+}

@@ -1,0 +1,6 @@
+needs = [capture_dep]
+sources = files(
+  'json.c',
+  'printer.c',
+  'text.c',
+)

@@ -1,0 +1,74 @@
+#include "base/append.h"
+#include "perfdata/typed_event.h"
+#include "trace/print.h"
+
+enum {
+	COMM_WIDTH = 16,
+	TID_WIDTH = 7,
+	NS_PER_US = 1000,
+};
+
+const struct schema_site *trace_line_site(const struct trace_line *line)
+{
+	const schema *described = line->tracepoint ? line->tracepoint->schema : NULL;
+	return described && !described->keeps_perf_text
+		       ? typed_event_site(line->tracepoint, line->sample->raw)
+		       : NULL;
+}
+
+/* The start of perf script's line. */
+static void append_origin(GString *out, const struct trace_line *line, const char *label)
+{
+	uint64_t microseconds = line->sample->time / NS_PER_US;
+	append_repeated(out, ' ', COMM_WIDTH - (long)strlen(line->comm));
+	append_printable(out, line->comm, strlen(line->comm));
+	g_string_append_c(out, ' ');
+	append_signed(out, line->sample->tid, TID_WIDTH);
+	append_text(out, " [");
+	append_zero_padded(out, (uint64_t)line->sample->cpu, 3);
+	append_text(out, "] ");
+	append_unsigned(out, microseconds / G_USEC_PER_SEC, 5);
+	g_string_append_c(out, '.');
+	append_zero_padded(out, microseconds % G_USEC_PER_SEC, 6);
+	append_text(out, ": ");
+	append_printable(out, label, strlen(label));
+	g_string_append_c(out, ':');
+}
+
+static void append_stack(GString *out, const struct stack *stack)
+{
+	for (unsigned i = 0; i < stack->depth; i++) {
+		const struct frame *frame = &stack->frames[i];
+		g_string_append_c(out, '\t');
+		append_hex(out, frame->ip, 16);
+		g_string_append_c(out, ' ');
+		append_text(out, frame->function ? frame->function->name : UNKNOWN_NAME);
+		if (frame->function) {
+			append_text(out, "+0x");
+			append_hex(out, frame->distance, 0);
+		}
+		if (frame_is_inlined(frame))
+			append_text(out, INLINED_MARK "\n");
+		else
+			g_string_append_printf(out, " (%s)\n", frame->binary->name);
+	}
+	g_string_append_c(out, '\n');
+}
+
+void trace_print_text(const struct trace_line *line, GString *out)
+{
+	const struct schema_site *site = trace_line_site(line);
+	append_origin(out, line, site ? site->label : line->event);
+	if (site) {
+		typed_event_print_values(line->tracepoint, line->sample->raw, out);
+	} else if (line->tracepoint) {
+		g_string_append_c(out, ' ');
+		tracepoint_print(line->tracepoint, line->sample->raw, out);
+	} else {
+		append_text(out, " ip=0x");
+		append_hex(out, line->sample->ip, 0);
+	}
+	g_string_append_c(out, '\n');
+	if (line->stack)
+		append_stack(out, line->stack);
+}
