@@ -95,7 +95,8 @@ void assembler_replace_calls(assembler *out, enum bpf_func_id helper, enum bpf_f
 {
 	for (guint i = 0; i < out->len; i++) {
 		struct bpf_insn *instruction = &g_array_index(out, struct bpf_insn, i);
-		if (instruction->code == (BPF_JMP | BPF_CALL) && instruction->imm == (int32_t)helper)
+		if (instruction->code == (BPF_JMP | BPF_CALL) &&
+		    instruction->imm == (int32_t)helper)
 			instruction->imm = (int32_t)other;
 	}
 }

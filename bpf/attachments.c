@@ -14,7 +14,8 @@ static void free_attachment(void *data)
 
 static bool runs_last(const struct hit_site *site)
 {
-	return site->role == HIT_END || (site->role == HIT_POINT && plan_site_ends_call(site->planned));
+	return site->role == HIT_END ||
+	       (site->role == HIT_POINT && plan_site_ends_call(site->planned));
 }
 
 static struct attachment *add_attachment(GPtrArray *list, const struct hit_site *site)

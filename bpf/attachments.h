@@ -12,8 +12,8 @@
 
 /* One event that the programs run on. */
 struct attachment {
-	GPtrArray *sites; /* struct hit_site */
-	__u32 cookie;	  /* See struct site_key. */
+	GPtrArray *sites;   /* struct hit_site */
+	__u32 cookie;	    /* See struct site_key. */
 	GHashTable *places; /* From each page offset to the struct hit_site there. */
 	bool runs_last;	    /* As in struct event. */
 	/* The caller sets it. It is kp's own, or else one of the kernel's tracepoints. */

@@ -77,7 +77,8 @@ static bool find_symbol(struct binding *known, const char *module, const char *n
 			uint64_t *address, GError **error)
 {
 	if (g_str_equal(name, "_text")) {
-		bool is_found = known->text || kallsyms_find(KALLSYMS_PATH, name, &known->text, error);
+		bool is_found =
+			known->text || kallsyms_find(KALLSYMS_PATH, name, &known->text, error);
 		*address = known->text;
 		return is_found;
 	}
@@ -170,8 +171,9 @@ static const expr *bind_node(const expr *node, void *data)
 	case EXPR_LINK_ADDRESS:
 		return bind_link_address(binder, node);
 	case EXPR_INPUT:
-		return node->number == INPUT_THREAD_POINTER ? bind_thread_pointer(binder)
-							    : use_input(binder->known, node->number);
+		return node->number == INPUT_THREAD_POINTER
+			       ? bind_thread_pointer(binder)
+			       : use_input(binder->known, node->number);
 	case EXPR_LOAD:
 		return bind_load(binder, node);
 	default:
@@ -182,7 +184,8 @@ static const expr *bind_node(const expr *node, void *data)
 bool binding_apply(struct binding *known, const struct hit_site *site, const expr *tree,
 		   const expr **bound, GError **error)
 {
-	*bound = tree ? expr_rewrite(tree, bind_node, &(struct binder){ known, site, error }) : NULL;
+	*bound =
+		tree ? expr_rewrite(tree, bind_node, &(struct binder){ known, site, error }) : NULL;
 	return *bound || !tree;
 }
 

@@ -24,6 +24,7 @@ void binding_clear(struct binding *known);
 bool binding_apply(struct binding *known, const struct hit_site *site, const expr *tree,
 		   const expr **bound, GError **error);
 
-/* The instruction pointer that a program sees at @site. Only its PAGE_OFFSET_MASK bits are right. */
+/* The instruction pointer that a program sees at @site. Only its PAGE_OFFSET_MASK bits are right.
+ */
 bool binding_find_ip(struct binding *known, const struct hit_site *site, uint64_t *ip,
 		     GError **error);

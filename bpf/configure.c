@@ -40,9 +40,11 @@ static void set_entries(const struct bpf_object *object, const char *map, unsign
 /* An LRU map is costly to make, even a small one. */
 static void set_lru_entries(const struct bpf_object *object, const char *map, unsigned entries)
 {
-	bpf_map__set_type(find_map(object, map), entries ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH);
+	bpf_map__set_type(find_map(object, map),
+			  entries ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH);
 	set_entries(object, map,
-		    entries ? entries + (unsigned)libbpf_num_possible_cpus() * LRU_ENTRIES_PER_CPU : 0);
+		    entries ? entries + (unsigned)libbpf_num_possible_cpus() * LRU_ENTRIES_PER_CPU
+			    : 0);
 }
 
 static bool is_string(enum slot_kind kind)
@@ -68,8 +70,9 @@ static void use_programs(struct bpf_object *object, const GPtrArray *attachments
 {
 	for (guint i = 0; i < attachments->len; i++) {
 		const struct attachment *attached = attachments->pdata[i];
-		library_use_program(object, attachment_site(attached, 0)->tracepoint ? "on_tracepoint"
-										     : "on_probe");
+		library_use_program(object, attachment_site(attached, 0)->tracepoint
+						    ? "on_tracepoint"
+						    : "on_probe");
 		if (attachment_reads_user_memory(attached))
 			library_use_program(object, "page_in");
 	}
@@ -111,7 +114,8 @@ static void measure_table(const struct hit_table *table, struct program_settings
 		settings->string_bytes = PATH_MAX;
 	settings->record_bytes =
 		MAX(settings->record_bytes, size_of_record(table, strings[0] + strings[1]));
-	settings->kept_bytes = MAX(settings->kept_bytes, size_of_record(table, waits ? strings[0] : 0));
+	settings->kept_bytes =
+		MAX(settings->kept_bytes, size_of_record(table, waits ? strings[0] : 0));
 	/* More strings than that share all the room there is. */
 	if (waits && strings[0] > FULL_STRINGS)
 		settings->kept_bytes = UINT32_MAX;
@@ -126,7 +130,8 @@ static void size_hits(const struct bpf_object *object, struct program_settings *
 	set_entries(object, "hits", settings->hit_count + settings->touch_count);
 	size_t bytes = offsetof(struct hit_scratch, record) + settings->record_bytes +
 		       MAX(settings->string_bytes, sizeof(__u64));
-	bpf_map__set_value_size(find_map(object, "hits"), (__u32)MAX(bytes, sizeof(struct hit_scratch)));
+	bpf_map__set_value_size(find_map(object, "hits"),
+				(__u32)MAX(bytes, sizeof(struct hit_scratch)));
 }
 
 /* Calls that never end must not fill the map of a trace that goes on for days. */
@@ -150,8 +155,9 @@ unsigned configure_max_tallies(const struct program_request *request)
 	const struct aggregation *wanted = request->aggregation;
 	if (!wanted || wanted->max_entries)
 		return wanted ? wanted->max_entries : 0;
-	return wanted->key_count ? DEFAULT_MAX_TALLIES
-				 : MIN(DEFAULT_MAX_TALLIES, request->tables->tables->len * MAX_BUCKETS);
+	return wanted->key_count
+		       ? DEFAULT_MAX_TALLIES
+		       : MIN(DEFAULT_MAX_TALLIES, request->tables->tables->len * MAX_BUCKETS);
 }
 
 static void size_tallies(const struct bpf_object *object, struct program_settings *settings,
@@ -182,7 +188,8 @@ static void size_sink(const struct bpf_object *object, struct program_settings *
 	} else {
 		set_entries(object, "outputs", cpus);
 		set_entries(object, "spill",
-			    request->output->descriptors->len < cpus ? ROOMY_SPILL_BYTES : SPILL_BYTES);
+			    request->output->descriptors->len < cpus ? ROOMY_SPILL_BYTES
+								     : SPILL_BYTES);
 	}
 }
 

@@ -90,7 +90,8 @@ bool follow_configure(struct bpf_object *object, struct program_settings *settin
 	return is_command || check_namespaces(settings, session->threads, error);
 }
 
-bool follow_configure_cgroup(struct program_settings *settings, const char *name, __u64 *id, GError **error)
+bool follow_configure_cgroup(struct program_settings *settings, const char *name, __u64 *id,
+			     GError **error)
 {
 	int fd = cgroup_open(name, error);
 	if (fd < 0)

@@ -115,7 +115,8 @@ static void compile_comparison(assembler *out, const expr *node)
 	int less = node->is_signed ? BPF_JSLT : BPF_JLT;
 	emit_register(out, BPF_MOV, BPF_REG_2, BPF_REG_0);
 	emit_number(out, BPF_MOV, BPF_REG_0, 1);
-	emit_jump_register(out, node->op == EXPR_EQUAL ? BPF_JEQ : less, BPF_REG_2, BPF_REG_1, &holds);
+	emit_jump_register(out, node->op == EXPR_EQUAL ? BPF_JEQ : less, BPF_REG_2, BPF_REG_1,
+			   &holds);
 	emit_number(out, BPF_MOV, BPF_REG_0, 0);
 	place_label(out, &holds);
 }
@@ -123,9 +124,10 @@ static void compile_comparison(assembler *out, const expr *node)
 /* r0 = r0 OP r1 */
 static void compile_operator(assembler *out, const expr *node, struct failures *failures)
 {
-	static const int plain[] = { [EXPR_ADD] = BPF_ADD,	[EXPR_SUBTRACT] = BPF_SUB,
-				     [EXPR_MULTIPLY] = BPF_MUL, [EXPR_AND] = BPF_AND,
-				     [EXPR_OR] = BPF_OR,	[EXPR_XOR] = BPF_XOR };
+	static const int plain[] = {
+		[EXPR_ADD] = BPF_ADD, [EXPR_SUBTRACT] = BPF_SUB, [EXPR_MULTIPLY] = BPF_MUL,
+		[EXPR_AND] = BPF_AND, [EXPR_OR] = BPF_OR,	 [EXPR_XOR] = BPF_XOR
+	};
 	if (node->op == EXPR_DIVIDE || node->op == EXPR_MODULO)
 		compile_division(out, node, failures);
 	else if (node->op == EXPR_SHIFT_LEFT || node->op == EXPR_SHIFT_RIGHT)
@@ -177,9 +179,11 @@ static void compile_leaf(assembler *out, const expr *leaf, struct failures *fail
 	if (leaf->op == EXPR_CONSTANT) {
 		emit_constant(out, BPF_REG_0, leaf->number);
 	} else if (leaf->op == EXPR_REGISTER) {
-		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(offsetof(struct hit_scratch, registers), at));
+		emit_load(out, BPF_DW, BPF_REG_0, HIT,
+			  in_slot(offsetof(struct hit_scratch, registers), at));
 	} else if (leaf->op == EXPR_ENTRY_REGISTER) {
-		emit_load(out, BPF_DW, BPF_REG_0, HIT, offsetof(struct hit_scratch, has_entry_registers));
+		emit_load(out, BPF_DW, BPF_REG_0, HIT,
+			  offsetof(struct hit_scratch, has_entry_registers));
 		emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &failures->unavailable);
 		emit_load(out, BPF_DW, BPF_REG_0, HIT,
 			  in_slot(offsetof(struct hit_scratch, entry_registers), at));
@@ -280,7 +284,8 @@ static void compile_test(struct filter_compiler *compiler, const struct bound_te
 			 label *if_true, label *if_false)
 {
 	assembler *out = compiler->out;
-	size_t slot = offsetof(struct hit_scratch, slots) + compiler->slots[test->field] * sizeof(struct slot);
+	size_t slot = offsetof(struct hit_scratch, slots) +
+		      compiler->slots[test->field] * sizeof(struct slot);
 	label is_read = NULL;
 	emit_load(out, BPF_B, BPF_REG_0, HIT, in_slot(slot, offsetof(struct slot, state)));
 	emit_jump_number(out, BPF_JLE, BPF_REG_0, DATUM_CUT, &is_read);
@@ -337,8 +342,9 @@ void generator_free(generator *code)
 static unsigned add_piece(generator *code, const assembler *out, const char *what, GError **error)
 {
 	if (out->len > MAX_PIECE_LENGTH)
-		return error_set(error, ERROR_LIMIT, "%s too long for BPF: %u instructions, of at most %d",
-				 what, out->len, MAX_PIECE_LENGTH);
+		return error_set(error, ERROR_LIMIT,
+				 "%s too long for BPF: %u instructions, of at most %d", what,
+				 out->len, MAX_PIECE_LENGTH);
 	g_autoptr(GBytes) piece = g_bytes_new(out->data, out->len * sizeof(struct bpf_insn));
 	if (!g_hash_table_contains(code->numbers, piece)) {
 		g_ptr_array_add(code->pieces, g_bytes_ref(piece));

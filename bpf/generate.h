@@ -1,9 +1,9 @@
 /*
  * Compiles exprs and filters to BPF instructions.
  *
- * The result is one function, `int f(struct hit_scratch *hit, u32 code)`, made of numbered pieces. A piece
- * fills some slots of the hit, or tests a filter on them. Equal pieces get one number, so sites of
- * one shape share their code. For +12(%bx):s32 into slot 0, with the hit in r6:
+ * The result is one function, `int f(struct hit_scratch *hit, u32 code)`, made of numbered pieces.
+ * A piece fills some slots of the hit, or tests a filter on them. Equal pieces get one number, so
+ * sites of one shape share their code. For +12(%bx):s32 into slot 0, with the hit in r6:
  *
  *     r0 = r6->registers[bx];  r0 += 12
  *     bpf_probe_read_user(r10 - 8, 4, r0);  if r0 != 0 goto fault

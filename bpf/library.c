@@ -106,7 +106,8 @@ bool library_check_available(GError **error)
 		return true;
 	if (!load_empty_program(0)) {
 		error_set(error, ERROR_UNSUPPORTED, "this kernel's BPF is too old for kp");
-		return error_hint(error, "It needs uprobes that may sleep, which came with Linux 6.0.");
+		return error_hint(error,
+				  "It needs uprobes that may sleep, which came with Linux 6.0.");
 	}
 	error_set_errno(error, -fd, "cannot load BPF programs");
 	if (fd != -EPERM && fd != -EACCES)

@@ -85,7 +85,8 @@ static bool connect_output(programs *loaded, const struct event *output)
 {
 	for (guint i = 0; i < output->descriptors->len; i++) {
 		const struct event_descriptor *on_cpu = event_descriptor(output, i);
-		if (bpf_map_update_elem(map_fd(loaded, "outputs"), &on_cpu->cpu, &on_cpu->fd, BPF_ANY))
+		if (bpf_map_update_elem(map_fd(loaded, "outputs"), &on_cpu->cpu, &on_cpu->fd,
+					BPF_ANY))
 			return false;
 	}
 	loaded->spill = ring_buffer__new(map_fd(loaded, "spill"), pass_spilled, loaded, NULL);
@@ -96,8 +97,8 @@ static bool map_counts(programs *loaded)
 {
 	loaded->counts_bytes = sizeof(uint64_t) * loaded->settings->counters_per_cpu *
 			       (size_t)libbpf_num_possible_cpus();
-	void *memory =
-		mmap(NULL, loaded->counts_bytes, PROT_READ, MAP_SHARED, map_fd(loaded, "counts"), 0);
+	void *memory = mmap(NULL, loaded->counts_bytes, PROT_READ, MAP_SHARED,
+			    map_fd(loaded, "counts"), 0);
 	loaded->counts = memory == MAP_FAILED ? NULL : memory;
 	return loaded->counts;
 }
@@ -114,7 +115,8 @@ static bool fill_maps(programs *loaded, const struct program_request *request,
 		filled = fill_places(map_fd(loaded, "site_places"), request->attachments->pdata[i]);
 	if (filled && request->filter)
 		filled = !bpf_map_update_elem(map_fd(loaded, "user_filter"), &(__u32){ 0 },
-					      &(int){ user_filter_program_fd(request->filter) }, BPF_ANY);
+					      &(int){ user_filter_program_fd(request->filter) },
+					      BPF_ANY);
 	return filled || error_set_errno(error, errno, "cannot set up kp's BPF programs");
 }
 
@@ -199,7 +201,8 @@ programs *programs_new(struct session *session, const struct program_request *re
 	loaded->settings = library_section(loaded->object, ".rodata", &size);
 	if (!programs_configure(loaded->object, loaded->settings, request, compiled, error) ||
 	    !follow_configure(loaded->object, loaded->settings, session, error) ||
-	    !load_object(loaded, compiled->code, error) || !fill_maps(loaded, request, compiled, error) ||
+	    !load_object(loaded, compiled->code, error) ||
+	    !fill_maps(loaded, request, compiled, error) ||
 	    !follow_start(loaded->object, session, loaded->links, error) ||
 	    !attach_all(loaded, request->attachments, error))
 		return NULL;
@@ -275,7 +278,8 @@ uint64_t programs_skipped_hits(const programs *loaded)
 	static const char *const names[] = { "on_probe", "on_tracepoint" };
 	uint64_t skipped = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		int fd = bpf_program__fd(bpf_object__find_program_by_name(loaded->object, names[i]));
+		int fd =
+			bpf_program__fd(bpf_object__find_program_by_name(loaded->object, names[i]));
 		struct bpf_prog_info info = { 0 };
 		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &(__u32){ sizeof(info) }))
 			skipped += info.recursion_misses;
@@ -289,7 +293,8 @@ uint64_t programs_read_count(const programs *loaded, unsigned counter, int cpu)
 	for (int i = 0; i < libbpf_num_possible_cpus(); i++)
 		if (cpu < 0 || cpu == i)
 			count += __atomic_load_n(
-				&loaded->counts[(size_t)i * loaded->settings->counters_per_cpu + counter],
+				&loaded->counts[(size_t)i * loaded->settings->counters_per_cpu +
+						counter],
 				__ATOMIC_RELAXED);
 	return count;
 }

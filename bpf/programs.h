@@ -19,7 +19,7 @@ struct program_request {
 	const GPtrArray *attachments; /* struct attachment, each with its event. */
 	struct binding *known;
 	enum sink sink;
-	const struct event *output; /* For SINK_OUTPUT: open on every CPU. */
+	const struct event *output;	       /* For SINK_OUTPUT: open on every CPU. */
 	const struct aggregation *aggregation; /* For SINK_TALLY. */
 	const user_filter *filter;	       /* Or NULL. */
 };

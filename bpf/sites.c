@@ -16,8 +16,8 @@ static bool assign(const struct compiler *compiler, const struct hit_site *site,
 	if (!binding_apply(compiler->known, site, wanted.value, &wanted.value, compiler->error))
 		return false;
 	if (wanted.value && wanted.kind == SLOT_USER_STRING)
-		wanted.value =
-			expr_extend(wanted.value, hit_site_arch(site)->address_size * CHAR_BIT, false);
+		wanted.value = expr_extend(wanted.value,
+					   hit_site_arch(site)->address_size * CHAR_BIT, false);
 	g_array_append_val(list, wanted);
 	return true;
 }
@@ -96,7 +96,8 @@ static bool compile_filter(const struct compiler *compiler, const struct hit_tab
 		g_array_append_val(result->string_tests, added);
 		add_glob(result->glob_elements, test->glob);
 	}
-	common->filter_code = generator_add_filter(result->code, table->filter, slots, compiler->error);
+	common->filter_code =
+		generator_add_filter(result->code, table->filter, slots, compiler->error);
 	return common->filter_code;
 }
 
@@ -106,7 +107,8 @@ static bool place_user_arguments(const struct hit_table *table, struct site_sett
 	bool needs_end = false;
 	for (guint i = 0; i < table->user_fields->len; i++) {
 		int field = g_array_index(table->user_fields, int, i);
-		const struct column *column = field < 0 ? NULL : hit_table_column(table, (guint)field);
+		const struct column *column =
+			field < 0 ? NULL : hit_table_column(table, (guint)field);
 		common->user_slots[i] = (__s16)(column ? (int)column->slot : -1);
 		needs_end |= column && column->at_end;
 	}
@@ -126,8 +128,8 @@ static bool compile_site(const struct compiler *compiler, const struct hit_site 
 	settings.is_tail_call = planned->role == ROLE_TAIL_CALL;
 	settings.counter = counter_of(site->table, settings.is_tail_call);
 	settings.has_owner = site->owner != NULL;
-	settings.runs_user_filter = compiler->options->has_user_filter &&
-				    (site->role == HIT_END) == filters_at_end;
+	settings.runs_user_filter =
+		compiler->options->has_user_filter && (site->role == HIT_END) == filters_at_end;
 	settings.needs_entry_registers = site->needs_entry_registers;
 	settings.may_retry = site->may_retry;
 	settings.counts_open_calls = compiler->options->sink == SINK_TALLY ||

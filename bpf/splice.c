@@ -48,7 +48,8 @@ static int add_generated(struct bpf_program *program, struct bpf_prog_load_opts 
 			 long may_sleep)
 {
 	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct bpf_insn));
-	g_array_append_vals(all, bpf_program__insns(program), (guint)bpf_program__insn_cnt(program));
+	g_array_append_vals(all, bpf_program__insns(program),
+			    (guint)bpf_program__insn_cnt(program));
 	guint mark = find_mark(all), start = all->len;
 	if (mark == start || options->func_info_rec_size != sizeof(struct bpf_func_info))
 		return -ENOTSUP;
@@ -87,8 +88,7 @@ struct bpf_object *splice_open(GError **error)
 		return NULL;
 	}
 	struct bpf_program *program;
-	bpf_object__for_each_program(program, object)
-		bpf_program__set_autoload(program, false);
+	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
 	return object;
 }
 

@@ -79,8 +79,9 @@ static void lend_counters(const bpf_source *source)
 		struct event *both[] = { shown->event, shown->tail_event };
 		for (size_t k = 0; k < G_N_ELEMENTS(both); k++)
 			if (both[k])
-				both[k]->counter = (struct event_counter){ read_count, source,
-									   counter_of(shown->table, k) };
+				both[k]->counter =
+					(struct event_counter){ read_count, source,
+								counter_of(shown->table, k) };
 	}
 }
 
@@ -156,12 +157,14 @@ static void read_slots(bpf_source *source, const struct hit_table *table, struct
 	struct datum *value = source->values;
 	for (guint i = 0; i < table->fields->len; i++) {
 		const struct field *read = hit_table_field(table, i);
-		for (unsigned k = 0; k < field_elements(read); k++, value++, next += sizeof(struct slot)) {
+		for (unsigned k = 0; k < field_elements(read);
+		     k++, value++, next += sizeof(struct slot)) {
 			struct slot slot;
 			memcpy(&slot, next, sizeof(slot));
 			*value = (struct datum){ &read->type, slot.state, slot.number };
 			if (slot.size && slot.offset + slot.size - 1 <= raw.size)
-				value->text = (struct bytes){ raw.data + slot.offset, slot.size - 1U };
+				value->text =
+					(struct bytes){ raw.data + slot.offset, slot.size - 1U };
 		}
 	}
 }
@@ -176,7 +179,8 @@ static uint64_t find_function(bpf_source *source, const struct hit_site *site)
 	return ip - (hit_site_arch(site) != &arch_arm64);
 }
 
-/* The record says when and where the hit was, which for one that has waited is before the sample. */
+/* The record says when and where the hit was, which for one that has waited is before the sample.
+ */
 static void take_record(bpf_source *source, struct bytes raw, struct sample sample, bool is_tested)
 {
 	struct hit_record record = { .site = UINT32_MAX };
@@ -187,7 +191,8 @@ static void take_record(bpf_source *source, struct bytes raw, struct sample samp
 		return;
 	read_slots(source, site->table, raw);
 	struct hit_row row = { .site = site,
-			       .entry = record.has_entry ? site_at(source, record.entry_site) : NULL,
+			       .entry =
+				       record.has_entry ? site_at(source, record.entry_site) : NULL,
 			       .entry_time = record.entry_time,
 			       .entry_ip = record.entry_ip,
 			       .function = record.has_entry ? 0 : find_function(source, site),
@@ -200,7 +205,8 @@ static void take_record(bpf_source *source, struct bytes raw, struct sample samp
 	if (!sample.id) {
 		sample.pid = (int32_t)record.pid;
 		sample.tid = (int32_t)record.tid;
-		sample.misc = hit_site_is_user(site) ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
+		sample.misc =
+			hit_site_is_user(site) ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
 	}
 	if (is_tested || hit_writer_passes(source->capture->writer, &row))
 		hit_writer_write(source->capture->writer, &row, sample);

@@ -15,10 +15,11 @@ void capture_init(struct capture *capture, enum capture_purpose purpose)
 	*capture = (struct capture){
 		.purpose = purpose,
 		.requests = g_ptr_array_new_with_free_func((GDestroyNotify)capture_request_free),
-		.implied_requests = g_ptr_array_new_with_free_func((GDestroyNotify)capture_request_free),
+		.implied_requests =
+			g_ptr_array_new_with_free_func((GDestroyNotify)capture_request_free),
 		.cgroups = g_ptr_array_new_null_terminated(1, NULL, TRUE),
 		.events = event_array_new(),
-.unfiltered_events = g_ptr_array_new(),
+		.unfiltered_events = g_ptr_array_new(),
 		.namer = event_namer_new(NULL, true),
 		.bpf_tables = hit_tables_new(),
 		.tracefs_tables = hit_tables_new(),
@@ -186,7 +187,7 @@ bool capture_end(struct capture *capture, GError **error)
 	g_ptr_array_unref(capture->implied_requests);
 	g_ptr_array_unref(capture->requests);
 	g_ptr_array_unref(capture->events);
-g_ptr_array_unref(capture->unfiltered_events);
+	g_ptr_array_unref(capture->unfiltered_events);
 	g_ptr_array_unref(capture->cgroups);
 	event_namer_free(capture->namer);
 	target_set_free(capture->targets);

@@ -9,5 +9,6 @@ void capture_hide_event(const struct capture *capture, struct event *event,
 	event->is_hidden = true;
 	event->stands_for = shown->event ? shown->event : shown->tail_event;
 	g_free(event->name);
-	event->name = g_strdup(capture->purpose == CAPTURE_TALLIES ? table->name : event->stands_for->name);
+	event->name = g_strdup(capture->purpose == CAPTURE_TALLIES ? table->name
+								   : event->stands_for->name);
 }

@@ -102,11 +102,12 @@ static bool is_tail_call(const struct hit_site *site)
 }
 
 /* Sites that read alike get one entry. @known goes from their text to its index. */
-static guint describe_site(const struct hit_site *site, const struct event *event, schema *described,
-			   GHashTable *known)
+static guint describe_site(const struct hit_site *site, const struct event *event,
+			   schema *described, GHashTable *known)
 {
 	const struct plan_site *planned = site->planned;
-	g_autofree char *label = site->spec ? label_site(site->spec, planned) : g_strdup(event->name);
+	g_autofree char *label =
+		site->spec ? label_site(site->spec, planned) : g_strdup(event->name);
 	const char *function = planned->function ? planned->function : planned->symbol;
 	char *key = g_strdup_printf("%s\n%s\n%s\n%u\n%s", label, function ? function : "",
 				    planned->path ? planned->path : "", planned->line,
@@ -132,7 +133,8 @@ static void name_entries(const struct hit_table *table, GHashTable *places)
 	for (guint i = 0; i < table->sites->len; i++) {
 		const struct hit_site *site = table->sites->pdata[i];
 		if (site->role == HIT_END && !is_tail_call(site))
-			g_hash_table_insert(by_function, GSIZE_TO_POINTER(site->planned->function_address),
+			g_hash_table_insert(by_function,
+					    GSIZE_TO_POINTER(site->planned->function_address),
 					    g_hash_table_lookup(places, site));
 	}
 	for (guint i = 0; i < table->sites->len; i++) {
@@ -140,8 +142,8 @@ static void name_entries(const struct hit_table *table, GHashTable *places)
 		void *place;
 		if (site->role == HIT_BEGIN &&
 		    g_hash_table_lookup_extended(by_function,
-						 GSIZE_TO_POINTER(site->planned->function_address), NULL,
-						 &place))
+						 GSIZE_TO_POINTER(site->planned->function_address),
+						 NULL, &place))
 			g_hash_table_insert(places, site, place);
 	}
 }
@@ -154,8 +156,9 @@ static schema *describe(const struct table_events *shown, bool of_tail_calls, GH
 	described->keeps_perf_text = shown->keeps_perf_text;
 	for (guint i = 0; i < table->chosen_count; i++)
 		if (!of_tail_calls || !hit_table_column(table, i)->at_end)
-			g_array_append_vals(described->fields,
-					    (struct field[]){ field_copy(hit_table_field(table, i)) }, 1);
+			g_array_append_vals(
+				described->fields,
+				(struct field[]){ field_copy(hit_table_field(table, i)) }, 1);
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; i < table->sites->len; i++) {
 		struct hit_site *site = table->sites->pdata[i];
@@ -195,8 +198,10 @@ static bool set_up_event(hit_writer *writer, const schema *described, const GPtr
 	g_free(point->format);
 	point->format = typed_event_format(described, point->name, id);
 	point->schema = schema_format(described);
-	output->format = tracepoint_set_add(hit_writer_formats(writer), point->group, point->format, error);
-	return output->format && tracepoint_set_add_schema(writer->formats, id, point->schema, error);
+	output->format =
+		tracepoint_set_add(hit_writer_formats(writer), point->group, point->format, error);
+	return output->format &&
+	       tracepoint_set_add_schema(writer->formats, id, point->schema, error);
 }
 
 bool hit_writer_add_table(hit_writer *writer, const struct table_events *shown,

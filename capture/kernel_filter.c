@@ -7,9 +7,9 @@
 const char *kernel_filter_name_of_common(const char *name)
 {
 	static const char *const names[][2] = {
-		{ NAME_COMM, "comm" }, { "COMM", "comm" }, { NAME_CPU, "cpu" },
-		{ "CPU", "cpu" },      { NAME_TID, NAME_COMMON_PID },
-		{ NAME_COMMON_PID, NAME_COMMON_PID },
+		{ NAME_COMM, "comm" },	       { "COMM", "comm" },
+		{ NAME_CPU, "cpu" },	       { "CPU", "cpu" },
+		{ NAME_TID, NAME_COMMON_PID }, { NAME_COMMON_PID, NAME_COMMON_PID },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		if (g_str_equal(names[i][0], name))
@@ -78,8 +78,8 @@ bool kernel_filter_apply(struct event *event, const char *text, const predicate 
 		return error_hint(error, "Put --filter after a tracepoint or a probe.");
 	}
 	g_autoptr(tracepoint_set) formats = tracepoint_set_new();
-	const struct tracepoint *format =
-		tracepoint_set_add(formats, event->tracepoint.group, event->tracepoint.format, NULL);
+	const struct tracepoint *format = tracepoint_set_add(formats, event->tracepoint.group,
+							     event->tracepoint.format, NULL);
 	g_autoptr(GArray) fields = tracepoint_list_fields(format);
 	/* The kernel then takes it, or its refusal is explained when the event is opened. */
 	if (!format || !parsed || !is_known(parsed, fields) || suits_kernel(parsed, fields)) {
@@ -94,9 +94,10 @@ bool kernel_filter_apply(struct event *event, const char *text, const predicate 
 		return false;
 	g_autofree char *printed = predicate_print(bound, described);
 	if (!printed) {
-		error_set(error, ERROR_UNSUPPORTED, "the kernel cannot apply the filter '%.200s' to %s",
-			  text, event->name);
-		return error_hint(error, "Record the event, and give the filter to kp report or kp script.");
+		error_set(error, ERROR_UNSUPPORTED,
+			  "the kernel cannot apply the filter '%.200s' to %s", text, event->name);
+		return error_hint(
+			error, "Record the event, and give the filter to kp report or kp script.");
 	}
 	log_verbose("the kernel filters %s by %s", event->name, printed);
 	filter_narrow(&event->filter, printed);

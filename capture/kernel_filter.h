@@ -6,8 +6,8 @@
 #include "value/predicate.h"
 
 /*
- * @parsed is @text as kp reads it, or NULL if only the kernel can. @site, which may be NULL, has the
- * source's types for the event's fields.
+ * @parsed is @text as kp reads it, or NULL if only the kernel can. @site, which may be NULL, has
+ * the source's types for the event's fields.
  */
 bool kernel_filter_apply(struct event *event, const char *text, const predicate *parsed,
 			 const struct plan_site *site, GError **error);

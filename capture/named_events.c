@@ -96,7 +96,8 @@ static bool is_same_event(const struct event *left, const struct event *right)
 /* Whether @name is among the events in the text of an -e. */
 static bool is_named(const struct capture *capture, const struct event *tail)
 {
-	g_autofree char *name = g_strconcat(tail->tracepoint.group, ":", tail->tracepoint.name, NULL);
+	g_autofree char *name =
+		g_strconcat(tail->tracepoint.group, ":", tail->tracepoint.name, NULL);
 	for (guint i = 0; i < capture->events->len; i++) {
 		const struct event *other = capture->events->pdata[i];
 		if (!other->is_implied && is_same_event(other, tail))
@@ -104,7 +105,8 @@ static bool is_named(const struct capture *capture, const struct event *tail)
 	}
 	for (guint i = 0; i < capture->requests->len; i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
-		g_auto(GStrv) words = g_strsplit_set(request->is_probe ? "" : request->text, ",{}/", -1);
+		g_auto(GStrv) words =
+			g_strsplit_set(request->is_probe ? "" : request->text, ",{}/", -1);
 		for (char **word = words; *word; word++)
 			if (glob_match(g_strstrip(*word), name))
 				return true;
@@ -141,8 +143,8 @@ static bool may_mislead(const probe_plan *plan, bool uses_values)
 		for (guint k = 0; k < site->fields->len; k++) {
 			const struct plan_field *read = plan_site_field(site, k);
 			bool is_text = read->field.type.kind == VALUE_TEXT;
-			bool has_lost_sign =
-				read->fetch_type.kind == FETCH_TYPE_BITFIELD && read->field.type.is_signed;
+			bool has_lost_sign = read->fetch_type.kind == FETCH_TYPE_BITFIELD &&
+					     read->field.type.is_signed;
 			strings += is_text ? field_elements(&read->field) : 0;
 			if (uses_values && (has_lost_sign || read->field.count ||
 					    (is_text && read->value->op != EXPR_INPUT) ||
@@ -162,9 +164,10 @@ static bool check_can_copy(struct capture *capture, struct event *event, const G
 	for (guint i = 0; i < defs->len; i++) {
 		const probe_def *def = defs->pdata[i];
 		const struct probe_place *place = &def->place;
-		bool is_at_hand = place->path ? g_file_test(place->path, G_FILE_TEST_EXISTS)
-					      : place->symbol && (!place->module ||
-								  running_kernel_has_module(place->module));
+		bool is_at_hand =
+			place->path ? g_file_test(place->path, G_FILE_TEST_EXISTS)
+				    : place->symbol && (!place->module ||
+							running_kernel_has_module(place->module));
 		if (!is_at_hand) {
 			error_set(error, ERROR_REFUSED, "cannot copy '%s' for BPF: %s", event->name,
 				  place->path || place->symbol ? "its file is not at hand"
@@ -212,10 +215,11 @@ static bool copy_probe(struct capture *capture, const struct capture_request *re
 	g_autoptr(GPtrArray) defs = list_definitions(capture, event, &problem);
 	g_autoptr(probe_plan) plan =
 		defs && defs->len ? probe_plan_of_definitions(defs, &bpf_backend, &problem) : NULL;
-	bool is_wanted = plan && (is_essential ||
-				  (may_change &&
-				   may_mislead(plan, is_filtered || capture->purpose == CAPTURE_SAMPLES) &&
-				   capture_has_bpf(capture)));
+	bool is_wanted =
+		plan && (is_essential ||
+			 (may_change &&
+			  may_mislead(plan, is_filtered || capture->purpose == CAPTURE_SAMPLES) &&
+			  capture_has_bpf(capture)));
 	*is_copied = is_wanted && check_can_copy(capture, event, defs, &problem);
 	if (!*is_copied && is_essential && problem) {
 		g_propagate_error(error, g_steal_pointer(&problem));
@@ -234,12 +238,13 @@ static bool add_tracepoint(struct capture *capture, const struct capture_request
 {
 	if (!event_is_tracepoint(event)) {
 		error_set(error, ERROR_UNSUPPORTED,
-			  "'%s' is no probe or tracepoint, so it has no values to add up", event->name);
+			  "'%s' is no probe or tracepoint, so it has no values to add up",
+			  event->name);
 		return error_hint(error, "Count it without --by, --hist, --sum and --latency.");
 	}
 	if (capture->user_filter) {
-		error_set(error, ERROR_USAGE, "--bpf-filter is for probes, and '%s' is a tracepoint",
-			  event->name);
+		error_set(error, ERROR_USAGE,
+			  "--bpf-filter is for probes, and '%s' is a tracepoint", event->name);
 		return error_hint(error, "Use --filter there.");
 	}
 	struct capture_request *part = add_implied(capture, request, event->name);
@@ -254,7 +259,8 @@ static bool adopt_event(struct capture *capture, const struct capture_request *r
 {
 	bool is_filtered = request->filter && !lacks_filtered_field(capture, request, event);
 	bool is_copied = false;
-	if (event_is_probe(event) && !copy_probe(capture, request, event, is_filtered, &is_copied, error))
+	if (event_is_probe(event) &&
+	    !copy_probe(capture, request, event, is_filtered, &is_copied, error))
 		return false;
 	if (is_copied)
 		return true;
@@ -262,20 +268,22 @@ static bool adopt_event(struct capture *capture, const struct capture_request *r
 		return add_tracepoint(capture, request, event, error);
 	if (capture->user_filter)
 		g_ptr_array_add(capture->unfiltered_events, event->name);
-	return !is_filtered || kernel_filter_apply(event, request->filter, request->parsed, NULL, error);
+	return !is_filtered ||
+	       kernel_filter_apply(event, request->filter, request->parsed, NULL, error);
 }
 
 bool capture_add_named_events(struct capture *capture, struct capture_request *request,
 			      GError **error)
 {
-	/* The kernel's own filters have a few more forms, so it gets the text that kp cannot read. */
+	/* The kernel's own filters have a few more forms, so it gets the text that kp cannot read.
+	 */
 	bool is_for_kernel = capture->purpose != CAPTURE_TALLIES && !capture->user_filter;
 	if (!capture_request_parse_filter(request, is_for_kernel ? NULL : error) && !is_for_kernel)
 		return false;
 	GPtrArray *events = capture->events;
 	guint first = events->len;
-	if (!events_parse(request->text, find_tracepoints, &(struct finder){ capture, request }, events,
-			  error))
+	if (!events_parse(request->text, find_tracepoints, &(struct finder){ capture, request },
+			  events, error))
 		return false;
 	/* A tail call's event that is also named is taken once, as it is named. */
 	for (guint i = events->len; i-- > first;) {

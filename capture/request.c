@@ -57,7 +57,7 @@ tracefs *capture_tracefs(struct capture *capture, GError **error)
 	guint swept = temporary_probes_sweep(capture->fs);
 	if (swept)
 		capture->inform("Removed %u temporary probe%s of a kp that was killed.", swept,
-			     text_plural(swept));
+				text_plural(swept));
 	return capture->fs;
 }
 
@@ -103,7 +103,7 @@ static target *open_target(struct capture *capture, const struct capture_request
 	if (opened->image->kind == IMAGE_MODULE &&
 	    !running_kernel_has_module(opened->image->module)) {
 		capture->warn("%s is not loaded, so its probes wait until it is.",
-				opened->image->module);
+			      opened->image->module);
 		return opened;
 	}
 	error_set(error, ERROR_BAD_DATA, "%s is not the build that is running",
@@ -151,8 +151,8 @@ static bool wants_any(const struct capture *capture, const struct capture_reques
 	if (capture->tally_names)
 		g_ptr_array_extend(names, (GPtrArray *)capture->tally_names, NULL, NULL);
 	if (capture->user_filter)
-		g_ptr_array_extend(names, (GPtrArray *)user_filter_arguments(capture->user_filter), NULL,
-				   NULL);
+		g_ptr_array_extend(names, (GPtrArray *)user_filter_arguments(capture->user_filter),
+				   NULL, NULL);
 	for (guint i = 0; i < names->len; i++)
 		if (test(request->spec, names->pdata[i]))
 			return true;
@@ -193,7 +193,8 @@ static probe_plan *plan_with(struct capture_request *request, const struct plan_
 	if (parameters)
 		probe_spec_add_argument(request->spec, ARGUMENT_PARAMS)->is_implied = true;
 	if (result)
-		probe_spec_add_argument(request->spec, ARGUMENT_RETVAL)->is_implied = !is_untyped_wanted;
+		probe_spec_add_argument(request->spec, ARGUMENT_RETVAL)->is_implied =
+			!is_untyped_wanted;
 	g_autoptr(GError) ignored = NULL;
 	probe_plan *plan = probe_plan_new(request->opened, request->spec, options, &ignored);
 	probe_spec_truncate(request->spec, count);
@@ -233,7 +234,8 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 	options.conditions = true;
 	options.follows = chosen == &bpf_backend || capture->purpose == CAPTURE_SAMPLES;
 	options.raw_at_entry = request->timing == TIMING_FUNCTION;
-	options.entries = request->timing == TIMING_FUNCTION || capture->purpose == CAPTURE_SAMPLES ||
+	options.entries = request->timing == TIMING_FUNCTION ||
+			  capture->purpose == CAPTURE_SAMPLES ||
 			  (chosen == &bpf_backend && wants_any(capture, request, is_duration));
 	return plan_with_implied(capture, request, &options, error);
 }
@@ -262,8 +264,9 @@ static const char *find_obstacle(struct capture *capture, const struct capture_r
 		return NULL;
 	if (!opened->image->running)
 		return "its module is not loaded yet";
-	return kallsyms_find(KALLSYMS_PATH, "_text", &text, NULL) ? NULL
-								  : "the kernel hides its addresses";
+	return kallsyms_find(KALLSYMS_PATH, "_text", &text, NULL)
+		       ? NULL
+		       : "the kernel hides its addresses";
 }
 
 static bool reads_values(const probe_plan *plan)
@@ -307,7 +310,8 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 	const char *obstacle = find_obstacle(capture, request);
 	if (obstacle && (capture->purpose == CAPTURE_TALLIES || capture->user_filter)) {
 		capture->was_refused_bpf = true;
-		error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text, obstacle);
+		error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text,
+			  obstacle);
 		return false;
 	}
 	const struct backend *chosen = obstacle ? &tracefs_backend : &bpf_backend;
@@ -349,7 +353,8 @@ static probe_spec *parse_timed_function(const char *typed, GError **error)
 	enum point_position position = spec->point.position;
 	if (spec->point.kind == POINT_MARKER ||
 	    (position != POSITION_ENTRY && position != POSITION_RETURN)) {
-		error_set(error, ERROR_USAGE, "'%s' is no function, so it has no return to time", typed);
+		error_set(error, ERROR_USAGE, "'%s' is no function, so it has no return to time",
+			  typed);
 		error_hint(error, "Name where the time ends too: --latency 'BEGIN,END'");
 		return NULL;
 	}
@@ -379,8 +384,11 @@ bool capture_check_without_bpf(struct capture *capture, const struct capture_req
 			       GError **error)
 {
 	g_autoptr(probe_spec) spec = capture_request_parse(request, error);
-	struct capture_request trial = { .text = request->text, .kind = request->kind, .image = request->image, .spec = spec };
+	struct capture_request trial = {
+		.text = request->text, .kind = request->kind, .image = request->image, .spec = spec
+	};
 	trial.opened = spec ? open_target(capture, &trial, error) : NULL;
-	g_autoptr(probe_plan) plan = trial.opened ? plan_for(capture, &trial, &tracefs_backend, error) : NULL;
+	g_autoptr(probe_plan) plan =
+		trial.opened ? plan_for(capture, &trial, &tracefs_backend, error) : NULL;
 	return plan;
 }

@@ -17,6 +17,7 @@ probe_spec *capture_request_parse(const struct capture_request *request, GError 
 /* Parses and resolves a probe, and chooses its backend. */
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error);
 /* Whether kp record could read the probe @request from tracefs. Changes nothing. */
-bool capture_check_without_bpf(struct capture *capture, const struct capture_request *request, GError **error);
+bool capture_check_without_bpf(struct capture *capture, const struct capture_request *request,
+			       GError **error);
 /* Parses its filter, if it has one. */
 bool capture_request_parse_filter(struct capture_request *request, GError **error);

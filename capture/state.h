@@ -61,7 +61,7 @@ struct capture {
 	GPtrArray *cgroups;	      /* The value of each -G. */
 	guint requests_before_cgroup; /* Before the last -G. */
 	bool all_results;	      /* As in struct errno_clues. */
-	bool words_are_probes;	      /* So a word that names a program may be a misplaced command. */
+	bool words_are_probes; /* So a word that names a program may be a misplaced command. */
 	/* For CAPTURE_TALLIES: the names of the keys, the measured value and the summand. */
 	const GPtrArray *tally_names;
 	struct aggregation aggregation;
@@ -77,13 +77,14 @@ struct capture {
 	pid_t guard;
 	bool has_asked_for_bpf, has_told_cost;
 	bool was_refused_bpf; /* It has failed because BPF cannot serve one of its probes. */
-	GError *no_bpf;	 /* Why it cannot be used. */
-	unsigned chains; /* How many numbers the plans so far have given to chains of steps. */
+	GError *no_bpf;	      /* Why it cannot be used. */
+	unsigned chains;      /* How many numbers the plans so far have given to chains of steps. */
 
 	/* From capture_install() on. */
 	GPtrArray *events; /* Those of the requests, and then the hidden ones that serve them. */
 	GPtrArray *implied_requests; /* For the markers and probes that -e names. */
-	GPtrArray *unfiltered_events; /* The names of those that a --bpf-filter does not apply to. */
+	GPtrArray
+		*unfiltered_events; /* The names of those that a --bpf-filter does not apply to. */
 	hit_tables *bpf_tables, *tracefs_tables;
 	GArray *table_events; /* struct table_events, for the tables of both. */
 	guint finished_tables;

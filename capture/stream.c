@@ -1,4 +1,5 @@
-/* Stands between the sampler and its sink, and puts kp's own samples in place of the hidden ones. */
+/* Stands between the sampler and its sink, and puts kp's own samples in place of the hidden ones.
+ */
 #include "capture/bpf_source.h"
 #include "capture/capture.h"
 #include "capture/hit_writer.h"
@@ -62,8 +63,9 @@ static void take_record(const struct stream *stream, const struct perf_event_hea
 static bool flush(struct stream *stream, GError **error)
 {
 	GByteArray *out = stream->out;
-	bool is_passed = !out->len || stream->sink->records(stream->sink->context,
-							    (struct bytes){ out->data, out->len }, error);
+	bool is_passed =
+		!out->len || stream->sink->records(stream->sink->context,
+						   (struct bytes){ out->data, out->len }, error);
 	stream->has_records |= out->len > 0;
 	g_byte_array_set_size(out, 0);
 	return is_passed;
@@ -135,7 +137,9 @@ bool capture_stream(struct capture *capture, struct sampler *sampler,
 	const GPtrArray *events = capture->events;
 	g_autoptr(GHashTable) by_id = event_array_index(events);
 	g_autoptr(order_queue) queue =
-		capture->fallback && tracefs_source_needs_order(capture->fallback) ? order_queue_new() : NULL;
+		capture->fallback && tracefs_source_needs_order(capture->fallback)
+			? order_queue_new()
+			: NULL;
 	struct stream stream = { .capture = capture,
 				 .sink = sink,
 				 .tracker = events->pdata[events->len - 1],

@@ -16,7 +16,9 @@ static struct table_events *events_at(const struct capture *capture, guint index
 
 static struct table_events *add_table(struct capture *capture, hit_tables *set, const char *name)
 {
-	struct table_events added = { .table = hit_tables_add(set, name), .set = set, .is_filtered = true };
+	struct table_events added = { .table = hit_tables_add(set, name),
+				      .set = set,
+				      .is_filtered = true };
 	g_array_append_val(capture->table_events, added);
 	return events_at(capture, capture->table_events->len - 1);
 }
@@ -66,9 +68,10 @@ static char *name_answer(const struct capture_request *request, const struct pla
 	const probe_point *point = &request->spec->point;
 	if (point->kind == POINT_MARKER)
 		return g_strconcat(site->def->group, ":", site->def->event, NULL);
-	g_autofree char *name = site->function && (request->timing == TIMING_FUNCTION || point->pattern)
-					? g_strdup(site->function)
-					: probe_point_format(point);
+	g_autofree char *name =
+		site->function && (request->timing == TIMING_FUNCTION || point->pattern)
+			? g_strdup(site->function)
+			: probe_point_format(point);
 	return g_strconcat(name, site->is_shared ? SHARED_MARK : "", NULL);
 }
 
@@ -100,7 +103,8 @@ static enum hit_role role_of(const struct plan_site *site, const struct capture_
 }
 
 /* The names of the tables that have an entry for their returns. */
-static GHashTable *list_entered(const struct capture *capture, const struct capture_request *request)
+static GHashTable *list_entered(const struct capture *capture,
+				const struct capture_request *request)
 {
 	GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; i < request->plan->sites->len; i++) {
@@ -118,14 +122,16 @@ static struct table_events *find_table(struct capture *capture, hit_tables *set,
 	if (number)
 		return events_at(capture, number - 1);
 	struct table_events *added = add_table(capture, set, name);
-	g_hash_table_insert(indexes, added->table->name, GUINT_TO_POINTER(capture->table_events->len));
+	g_hash_table_insert(indexes, added->table->name,
+			    GUINT_TO_POINTER(capture->table_events->len));
 	return added;
 }
 
 static void add_sites(struct capture *capture, const struct capture_request *request,
 		      const struct capture_request *named)
 {
-	hit_tables *set = request->backend == &bpf_backend ? capture->bpf_tables : capture->tracefs_tables;
+	hit_tables *set =
+		request->backend == &bpf_backend ? capture->bpf_tables : capture->tracefs_tables;
 	g_autoptr(GHashTable) entered = list_entered(capture, request);
 	g_autoptr(GHashTable) indexes = g_hash_table_new(g_str_hash, g_str_equal);
 	bool has_own_event = false;
@@ -134,8 +140,9 @@ static void add_sites(struct capture *capture, const struct capture_request *req
 		if (is_half_of_timing(named) && site->role == ROLE_PAIRED_ENTRY)
 			continue;
 		g_autofree char *name = name_table(capture, request, site);
-		struct table_events *shown = is_half_of_timing(named) ? find_timed_table(capture)
-								      : find_table(capture, set, name, indexes);
+		struct table_events *shown = is_half_of_timing(named)
+						     ? find_timed_table(capture)
+						     : find_table(capture, set, name, indexes);
 		enum hit_role role =
 			role_of(site, named, g_hash_table_contains(entered, name) ? entered : NULL);
 		hit_tables_add_site(set, (struct hit_site){ .table = shown->table,
@@ -144,7 +151,8 @@ static void add_sites(struct capture *capture, const struct capture_request *req
 							    .opened = request->opened,
 							    .spec = request->spec });
 		shown->keeps_perf_text = !named->is_probe;
-		struct event **event = site->role == ROLE_TAIL_CALL ? &shown->tail_event : &shown->event;
+		struct event **event =
+			site->role == ROLE_TAIL_CALL ? &shown->tail_event : &shown->event;
 		if (role == HIT_STEP || site->role == ROLE_PAIRED_ENTRY ||
 		    (*event && (has_own_event || !is_half_of_timing(named))))
 			continue;
@@ -172,7 +180,8 @@ bool capture_add_probe(struct capture *capture, struct capture_request *request,
 }
 
 void capture_add_existing(struct capture *capture, const struct capture_request *request,
-			  const struct capture_request *named, struct event *event, bool is_filtered)
+			  const struct capture_request *named, struct event *event,
+			  bool is_filtered)
 {
 	struct table_events *shown = is_half_of_timing(named)
 					     ? find_timed_table(capture)
@@ -181,7 +190,8 @@ void capture_add_existing(struct capture *capture, const struct capture_request 
 	shown->is_filtered = is_filtered || is_half_of_timing(named);
 	for (guint i = 0; i < request->plan->sites->len; i++) {
 		const struct plan_site *site = request->plan->sites->pdata[i];
-		struct event **own = site->role == ROLE_TAIL_CALL ? &shown->tail_event : &shown->event;
+		struct event **own =
+			site->role == ROLE_TAIL_CALL ? &shown->tail_event : &shown->event;
 		*own = *own ? *own : event;
 		if (site->def && site->def->kind == PROBE_KERNEL && site->def->is_return)
 			site->def->max_active = PROBE_MOST_ACTIVE;
@@ -231,7 +241,8 @@ static bool check_filter_names(const struct capture *capture, const struct captu
 		if (events_at(capture, i)->is_filtered)
 			hit_table_list_names(events_at(capture, i)->table, names);
 	g_autofree char *owner = name_half(named);
-	return !named->parsed || !names->len || predicate_check_names(named->parsed, names, owner, error);
+	return !named->parsed || !names->len ||
+	       predicate_check_names(named->parsed, names, owner, error);
 }
 
 static bool finish_table(const struct capture *capture, const struct table_events *shown,
@@ -244,16 +255,20 @@ static bool finish_table(const struct capture *capture, const struct table_event
 	struct column_choice choice = {
 		.names = names[capture->purpose],
 		.filter = shown->is_filtered ? parsed : NULL,
-		.user_arguments = capture->user_filter ? user_filter_arguments(capture->user_filter) : NULL,
+		.user_arguments =
+			capture->user_filter ? user_filter_arguments(capture->user_filter) : NULL,
 		.all_results = capture->all_results,
 		.describes_beginning = capture->purpose == CAPTURE_TALLIES,
 	};
 	struct hit_table *table = shown->table;
 	if (!hit_table_choose_columns(table, &choice, error))
 		return false;
-	if (capture->purpose == CAPTURE_TALLIES && table->is_paired && hit_table_lacks_goroutines(table)) {
-		error_set(error, ERROR_UNSUPPORTED, "cannot pair the calls of a 32-bit Go program in BPF");
-		return error_hint(error, "kp trace shows the duration of those whose stack stays in place.");
+	if (capture->purpose == CAPTURE_TALLIES && table->is_paired &&
+	    hit_table_lacks_goroutines(table)) {
+		error_set(error, ERROR_UNSUPPORTED,
+			  "cannot pair the calls of a 32-bit Go program in BPF");
+		return error_hint(
+			error, "kp trace shows the duration of those whose stack stays in place.");
 	}
 	hit_table_identify_calls(shown->set, table, shown->set == capture->bpf_tables);
 	if (shown->set == capture->bpf_tables)
@@ -269,8 +284,8 @@ bool capture_finish_tables(struct capture *capture, const struct capture_request
 	if (!check_filter_names(capture, named, error))
 		return false;
 	for (; capture->finished_tables < capture->table_events->len; capture->finished_tables++)
-		if (!finish_table(capture, events_at(capture, capture->finished_tables), named->parsed,
-				  error))
+		if (!finish_table(capture, events_at(capture, capture->finished_tables),
+				  named->parsed, error))
 			return false;
 	return true;
 }
@@ -295,7 +310,8 @@ static bool check_user_argument(const struct capture *capture, guint slot, GErro
 	if (!user_filter_wants_string(capture->user_filter, slot) ||
 	    found->field.type.kind == VALUE_TEXT)
 		return true;
-	error_set(error, ERROR_USAGE, "the filter '%s' reads '%s' as a string, and the probe does not",
+	error_set(error, ERROR_USAGE,
+		  "the filter '%s' reads '%s' as a string, and the probe does not",
 		  capture->user_filter_path, name);
 	return error_hint(error, "Add :string to the probe's argument.");
 }
@@ -318,17 +334,20 @@ static bool check_user_filter(const struct capture *capture, GError **error)
 
 static bool check_key(const hit_tables *set, const char *name, GError **error)
 {
-	if (find_anywhere(set, name) || (column_is_builtin(name) && !g_str_equal(name, NAME_DURATION)))
+	if (find_anywhere(set, name) ||
+	    (column_is_builtin(name) && !g_str_equal(name, NAME_DURATION)))
 		return true;
 	error_set(error, ERROR_USAGE, "--by: no probe has an argument '%s'", name);
 	if (strchr(name, ':'))
 		return error_hint(
-			error, "Give only the name. A type goes in the probe, where the argument is read.");
+			error,
+			"Give only the name. A type goes in the probe, where the argument is read.");
 	hit_tables_hint_arguments(set, error);
 	return error_hint(error, "The other keys are comm, pid, tid, cpu, stack and ustack.");
 }
 
-static bool check_integer(const hit_tables *set, const char *option, const char *name, GError **error)
+static bool check_integer(const hit_tables *set, const char *option, const char *name,
+			  GError **error)
 {
 	const struct plan_field *found = find_anywhere(set, name);
 	if (!found) {
@@ -349,9 +368,10 @@ bool capture_check_wanted_names(const struct capture *capture, GError **error)
 	for (guint i = 0; capture->tally_names && i < capture->tally_names->len; i++) {
 		const char *name = capture->tally_names->pdata[i];
 		bool is_summand = wanted->sums && i + 1 == wanted->field_count;
-		if (i < wanted->key_count ? !check_key(capture->bpf_tables, name, error)
-					  : !check_integer(capture->bpf_tables,
-							   is_summand ? "--sum" : "--hist", name, error))
+		if (i < wanted->key_count
+			    ? !check_key(capture->bpf_tables, name, error)
+			    : !check_integer(capture->bpf_tables, is_summand ? "--sum" : "--hist",
+					     name, error))
 			return false;
 	}
 	return !capture->user_filter || check_user_filter(capture, error);

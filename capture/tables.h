@@ -1,4 +1,5 @@
-/* Turns the plans of a capture into tables (probe/tables/table.h), and the events that show them. */
+/* Turns the plans of a capture into tables (probe/tables/table.h), and the events that show them.
+ */
 #pragma once
 
 #include "capture/state.h"
@@ -11,7 +12,8 @@ bool capture_add_probe(struct capture *capture, struct capture_request *request,
 		       const struct capture_request *named, GError **error);
 /* Has BPF serve @event, for which @request has a plan. */
 void capture_add_existing(struct capture *capture, const struct capture_request *request,
-			  const struct capture_request *named, struct event *event, bool is_filtered);
+			  const struct capture_request *named, struct event *event,
+			  bool is_filtered);
 
 /* Chooses the columns of the tables that @named has added, and applies its filter to them. */
 bool capture_finish_tables(struct capture *capture, const struct capture_request *named,

@@ -93,7 +93,8 @@ static bool apply_trailing_image(struct capture_options *chosen, GError **error)
 {
 	bool is_only = true;
 	for (guint i = 0; i < chosen->capture.requests->len; i++)
-		is_only &= !((const struct capture_request *)chosen->capture.requests->pdata[i])->image;
+		is_only &= !((const struct capture_request *)chosen->capture.requests->pdata[i])
+				    ->image;
 	for (guint i = 0; is_only && i < chosen->capture.requests->len; i++)
 		use_image(chosen, chosen->capture.requests->pdata[i]);
 	return check_image_used(chosen, error);
@@ -129,7 +130,8 @@ void capture_options_init(struct capture_options *chosen, enum capture_purpose p
 	capture->inform = message_info;
 }
 
-bool capture_options_take(struct capture_options *chosen, const struct given_option *option, GError **error)
+bool capture_options_take(struct capture_options *chosen, const struct given_option *option,
+			  GError **error)
 {
 	struct capture *capture = &chosen->capture;
 	const char *value = option->value;

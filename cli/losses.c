@@ -111,19 +111,22 @@ GPtrArray *losses_describe_bpf(const uint64_t *counts, uint64_t missed)
 		[LOSS_CALLS_FULL] = { "call", "went untimed, as too many were open at once." },
 		[LOSS_STACKS_FULL] = { "stack", "found the map full. Raise --max-keys." },
 		[LOSS_TASKS_FULL] = { "new task",
-					"could not be followed, as there were too many." },
+				      "could not be followed, as there were too many." },
 		[LOSS_UNKNOWN_SITE] = { "hit", "came from a site that kp could not identify." },
 		[LOSS_TAIL_CALL] = { "call",
-				       "went untimed, having left by a tail call that kp cannot follow. Time the callee, or end at the caller's next line." },
+				     "went untimed, having left by a tail call that kp cannot follow. Time the callee, or end at the caller's next line." },
 		[LOSS_STEPS_FULL] = { "call",
-					"could not be followed, as too many were open at once." },
+				      "could not be followed, as too many were open at once." },
 		[LOSS_NO_ROOM] = { "hit", "found no room in kp's BPF maps." },
-		[LOSS_FILTER_FAULT] = { "hit", "did not pass the filter, as a tested value is (fault)." },
-		[LOSS_FILTER_TAIL_CALL] = { "call", "did not pass the filter, having left by a tail call, with no result or duration to test." },
-		[LOSS_STILL_WAITING] = { "hit", "had not been counted yet, waiting for a string to be in memory." },
+		[LOSS_FILTER_FAULT] = { "hit",
+					"did not pass the filter, as a tested value is (fault)." },
+		[LOSS_FILTER_TAIL_CALL] = { "call",
+					    "did not pass the filter, having left by a tail call, with no result or duration to test." },
+		[LOSS_STILL_WAITING] = { "hit",
+					 "had not been counted yet, waiting for a string to be in memory." },
 		[LOSS_KINDS] = { "hit",
-			      "in any task went unseen: too many calls were open, or another "
-			      "probe or BPF program was running." },
+				 "in any task went unseen: too many calls were open, or another "
+				 "probe or BPF program was running." },
 	};
 	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
 	for (int i = 0; i <= LOSS_KINDS; i++) {
@@ -149,9 +152,11 @@ void losses_report_capture(const struct capture *capture, const struct capture_l
 	losses_report_sentences(sentences);
 	/* With -C, calls that returned on another CPU would seem to be open. */
 	if (losses->open_calls && has_all_hits && !capture->target.cpus)
-		losses_warn("%" PRIu64 " call%s not shown, having thrown, called longjmp or exit, or not ended yet.%s",
-			    losses->open_calls, losses->open_calls == 1 ? " is" : "s are",
-			    capture->plan_options.uretprobe
-				    ? " With --uretprobe, Linux also follows at most 64 nested calls in a thread."
-				    : "");
+		losses_warn(
+			"%" PRIu64
+			" call%s not shown, having thrown, called longjmp or exit, or not ended yet.%s",
+			losses->open_calls, losses->open_calls == 1 ? " is" : "s are",
+			capture->plan_options.uretprobe
+				? " With --uretprobe, Linux also follows at most 64 nested calls in a thread."
+				: "");
 }

@@ -32,8 +32,9 @@ const struct arch *arch_of_host(void)
 }
 
 /* A 32-bit program has the 64-bit kernel's registers too. */
-static const char *const further_registers[] = { "flags", "orig_ax", "cs",  "ss",  "pstate", "r8", "r9",
-						 "r10",	  "r11",     "r12", "r13", "r14",    "r15" };
+static const char *const further_registers[] = { "flags", "orig_ax", "cs",  "ss",  "pstate",
+						 "r8",	  "r9",	     "r10", "r11", "r12",
+						 "r13",	  "r14",     "r15" };
 enum {
 	FIRST_FURTHER_REGISTER = 1000
 };
@@ -60,5 +61,6 @@ bool arch_find_register(const struct arch *arch, const char *name, unsigned *num
 	       find_among(arch, name, FIRST_FURTHER_REGISTER, G_N_ELEMENTS(further_registers),
 			  number) ||
 	       (g_str_equal(name, "lr") && arch_find_register(arch, "x30", number)) ||
-	       (g_str_equal(name, "x30") && find_among(arch, "lr", 0, arch->register_count, number));
+	       (g_str_equal(name, "x30") &&
+		find_among(arch, "lr", 0, arch->register_count, number));
 }

@@ -38,5 +38,6 @@ const struct arch *arch_of_file(const elf_file *file, GError **error);
 const struct arch *arch_of_host(void);
 /* NULL for a register that probes cannot read. */
 const char *arch_register_name(const struct arch *arch, unsigned number);
-/* The number for one of tracefs's names. Those that DWARF does not use come after all of its own. */
+/* The number for one of tracefs's names. Those that DWARF does not use come after all of its own.
+ */
 bool arch_find_register(const struct arch *arch, const char *name, unsigned *number);

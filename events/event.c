@@ -145,7 +145,8 @@ bool event_read(const struct event *event, guint index, uint64_t words[EVENT_REA
 bool event_zero_is_unsure(const struct event *event)
 {
 	const struct event_counter *counter = &event->counter;
-	if (event->virtual_hits || (counter->read && counter->read(counter->context, counter->index, -1)))
+	if (event->virtual_hits ||
+	    (counter->read && counter->read(counter->context, counter->index, -1)))
 		return false;
 	for (guint i = 0; event->may_lack_copies && i < event->descriptors->len; i++) {
 		uint64_t words[EVENT_READ_WORDS];

@@ -84,7 +84,8 @@ static bool read_counts(struct session *session, struct counts *counts, GError *
 		const struct event_counter *counter = &event->counter;
 		for (guint j = 0; counter->read && j < counts->cpus->len; j++)
 			counts_at(counts, i, j, 0)->value =
-				counter->read(counter->context, counter->index, g_array_index(counts->cpus, int, j));
+				counter->read(counter->context, counter->index,
+					      g_array_index(counts->cpus, int, j));
 		if (event->may_lack_copies)
 			uncount_if_zero(values, event->descriptors->len);
 	}
@@ -95,8 +96,7 @@ bool counter_run(struct session *session, gint64 interval, counts_consumer consu
 		 GError **error)
 {
 	g_autoptr(GPtrArray) shown = event_array_shown(session->events);
-	g_autoptr(owned_counts) now =
-		counts_new(shown, session->cpus, session->threads->len);
+	g_autoptr(owned_counts) now = counts_new(shown, session->cpus, session->threads->len);
 	if (!session_start(session, error))
 		return false;
 	gint64 deadline = interval ? session->started + interval : G_MAXINT64;

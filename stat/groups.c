@@ -112,7 +112,8 @@ static void rank_groups(GPtrArray *groups, const struct aggregation *wanted)
 	g_ptr_array_sort_with_data(groups, compare_groups, (void *)wanted);
 	struct group *const *sorted = (void *)groups->pdata;
 	for (guint i = 1; i < groups->len; i++)
-		sorted[i]->rank = sorted[i]->table == sorted[i - 1]->table ? sorted[i - 1]->rank + 1 : 0;
+		sorted[i]->rank =
+			sorted[i]->table == sorted[i - 1]->table ? sorted[i - 1]->rank + 1 : 0;
 }
 
 GPtrArray *groups_collect(const tallies *counted, const struct grouping *grouping)

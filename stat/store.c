@@ -79,8 +79,7 @@ bool stat_store_start(perf_writer *writer, const struct session *session,
 	host_describe(writer, argv);
 	perf_writer_add_feature(writer, PERF_FEATURE_STAT);
 	g_autoptr(GPtrArray) shown = event_array_shown(session->events);
-	if (!events_describe(shown, true, writer, error) ||
-	    !perf_writer_start(writer, error))
+	if (!events_describe(shown, true, writer, error) || !perf_writer_start(writer, error))
 		return false;
 
 	g_autoptr(GByteArray) out = g_byte_array_new();

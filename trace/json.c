@@ -34,7 +34,8 @@ void trace_print_json(const struct trace_line *line, GString *out)
 	if (site) {
 		json_set_text(object, "function", site->function);
 		json_set_text(object, "file", site->file);
-		json_object_object_add(object, "line", site->line ? json_object_new_int64(site->line) : NULL);
+		json_object_object_add(object, "line",
+				       site->line ? json_object_new_int64(site->line) : NULL);
 	}
 	if (line->tracepoint)
 		typed_event_set_json(line->tracepoint, sample->raw, object);

@@ -36,7 +36,8 @@ probe_def *probe_def_copy(const probe_def *def)
 	for (guint i = 0; i < def->arguments->len; i++) {
 		const struct fetch_argument *argument = probe_def_argument(def, i);
 		probe_def_add_argument(copy, argument->name, argument->fetch, argument->type);
-		g_array_index(copy->arguments, struct fetch_argument, i).lost_sign = argument->lost_sign;
+		g_array_index(copy->arguments, struct fetch_argument, i).lost_sign =
+			argument->lost_sign;
 	}
 	return copy;
 }

@@ -23,9 +23,9 @@ struct probe_place {
 };
 
 struct fetch_argument {
-	char *name;  /* NULL lets the kernel choose argN. */
-	char *fetch; /* "+8(%di)" */
-	char *type;  /* "s32"; NULL for the kernel's default. */
+	char *name;	/* NULL lets the kernel choose argN. */
+	char *fetch;	/* "+8(%di)" */
+	char *type;	/* "s32"; NULL for the kernel's default. */
 	bool lost_sign; /* It is a signed bitfield. The text does not hold this. */
 };
 

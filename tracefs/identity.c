@@ -181,7 +181,8 @@ static char *describe_traits(const probe_def *def)
 	GString *traits = g_string_new(def->may_lack_copies ? ",may-lack-copies," : ",");
 	for (guint i = 0; i < def->arguments->len; i++)
 		if (probe_def_argument(def, i)->lost_sign)
-			g_string_append_printf(traits, "signed=%s,", probe_def_argument(def, i)->name);
+			g_string_append_printf(traits, "signed=%s,",
+					       probe_def_argument(def, i)->name);
 	return g_string_free(traits, traits->len == 1);
 }
 

@@ -63,8 +63,8 @@ enum memory_space {
 typedef struct expr {
 	enum expr_op op;
 	enum memory_space space; /* Of a load. */
-	bool is_signed;		  /* Of an extension, a division, a right shift or a comparison. */
-	unsigned size;		  /* How many nodes the tree has. It stops growing at G_MAXINT. */
+	bool is_signed;		 /* Of an extension, a division, a right shift or a comparison. */
+	unsigned size;		 /* How many nodes the tree has. It stops growing at G_MAXINT. */
 	uint64_t number;
 	const char *name;
 	const struct expr *operands[MAX_EXPR_OPERANDS]; /* NULL after the last. */

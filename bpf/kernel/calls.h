@@ -34,8 +34,8 @@ INLINE struct open_call_key thread_key(__u32 table)
 	return key;
 }
 
-INLINE struct open_call_key call_key(const struct hit_scratch *hit, const struct site_settings *site,
-				     __u32 table)
+INLINE struct open_call_key call_key(const struct hit_scratch *hit,
+				     const struct site_settings *site, __u32 table)
 {
 	struct open_call_key key = thread_key(table);
 	key.frame = work_value(hit, WORK_FRAME);
@@ -121,7 +121,8 @@ INLINE bool take_step(const struct hit_scratch *hit, const struct site_settings 
 }
 
 /* Not by thread: a fiber may go on in another, and no two stacks of a process share an address. */
-INLINE struct open_call_key entry_key(const struct hit_scratch *hit, const struct site_settings *site)
+INLINE struct open_call_key entry_key(const struct hit_scratch *hit,
+				      const struct site_settings *site)
 {
 	return (struct open_call_key){ .owner = site->function,
 				       .frame = work_value(hit, WORK_ENTRY_FRAME),

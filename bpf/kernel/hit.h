@@ -60,7 +60,8 @@ static long try_to_take(__u32 attempt, struct pool_search *search)
 /* From @count of the pool, from @first on. Nearly always the CPU's own is free. */
 INLINE struct hit_scratch *take_hit(__u32 first, __u32 count)
 {
-	struct pool_search search = { first, count, bpf_get_smp_processor_id() * HITS_PER_CPU, ~0U };
+	struct pool_search search = { first, count, bpf_get_smp_processor_id() * HITS_PER_CPU,
+				      ~0U };
 	bpf_loop(count, try_to_take, &search, 0);
 	return bpf_map_lookup_elem(&hits, &search.taken);
 }

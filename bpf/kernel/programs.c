@@ -149,7 +149,8 @@ INLINE void deliver(void *ctx, struct hit_scratch *hit, const struct site_settin
 		add_to_tally(hit, site);
 }
 
-INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_settings *site, bool is_probe)
+INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_settings *site,
+		   bool is_probe)
 {
 	run_generated(hit, site->place_code);
 	if (!work_value(hit, WORK_CONDITION) || !take_step(hit, site))

@@ -39,8 +39,9 @@ static long read_string(__u32 index, struct string_job *job)
 	if (!text)
 		return 1;
 	const void *from = (const void *)slot->number;
-	long size = is_in_kernel(slot) ? bpf_probe_read_kernel_str(text, settings.string_bytes, from)
-				       : bpf_probe_read_user_str(text, settings.string_bytes, from);
+	long size = is_in_kernel(slot)
+			    ? bpf_probe_read_kernel_str(text, settings.string_bytes, from)
+			    : bpf_probe_read_user_str(text, settings.string_bytes, from);
 	if (size <= 0) {
 		slot->state = DATUM_FAULT;
 		hit->record.has_user_fault |= !is_in_kernel(slot) && slot->number >= PAGE_BYTES;
@@ -57,7 +58,8 @@ static long read_string(__u32 index, struct string_job *job)
 }
 
 /* With @tries_again, also those that could not be read before. */
-INLINE void read_strings(struct hit_scratch *hit, const struct site_settings *site, bool tries_again)
+INLINE void read_strings(struct hit_scratch *hit, const struct site_settings *site,
+			 bool tries_again)
 {
 	struct string_job job = { .hit = hit, .tries_again = tries_again };
 	hit->record.has_user_fault = false;

@@ -90,8 +90,10 @@ static void match_clock_of_bpf(const GPtrArray *events)
 {
 	bool has_bpf = false;
 	for (guint i = 0; i < events->len; i++) {
-		const struct perf_event_attr *attr = &((const struct event *)events->pdata[i])->attr;
-		has_bpf |= attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT;
+		const struct perf_event_attr *attr =
+			&((const struct event *)events->pdata[i])->attr;
+		has_bpf |= attr->type == PERF_TYPE_SOFTWARE &&
+			   attr->config == PERF_COUNT_SW_BPF_OUTPUT;
 	}
 	for (guint i = 0; has_bpf && i < events->len; i++) {
 		struct perf_event_attr *attr = &((struct event *)events->pdata[i])->attr;

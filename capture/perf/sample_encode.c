@@ -68,6 +68,7 @@ void sample_encode(const struct perf_event_attr *attr, const struct sample *samp
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER && sample->registers_abi)
 		encode_bytes(out, sample->registers.data, sample->registers.size);
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
-		encode_stack(sample->stack, MAX_RECORD_BYTES - (out->len - start) - (size_t)2 * WORD, out);
+		encode_stack(sample->stack,
+			     MAX_RECORD_BYTES - (out->len - start) - (size_t)2 * WORD, out);
 	encode_record_end(out, start);
 }

@@ -4,4 +4,5 @@
 #include "perfdata/sample.h"
 
 /* Appends a PERF_RECORD_SAMPLE. Its copy of the user stack is shortened if it would not fit. */
-void sample_encode(const struct perf_event_attr *attr, const struct sample *sample, GByteArray *out);
+void sample_encode(const struct perf_event_attr *attr, const struct sample *sample,
+		   GByteArray *out);

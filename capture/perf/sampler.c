@@ -7,8 +7,8 @@
 #include "capture/perf/attributes.h"
 #include "capture/perf/existing.h"
 #include "capture/perf/rings.h"
-#include "events/open.h"
 #include "elf/running_kernel.h"
+#include "events/open.h"
 #include "perfdata/sample.h"
 
 /*
@@ -148,7 +148,8 @@ static bool read_round(struct sampler *sampler, enum session_wake wake, GError *
 
 	/* It takes the round after theirs, even an empty one, to release records. */
 	bool is_last = wake == SESSION_ENDED;
-	bool is_needed = sampler->has_records || sampler->had_records || is_last || sampler->sink->wants_every_round;
+	bool is_needed = sampler->has_records || sampler->had_records || is_last ||
+			 sampler->sink->wants_every_round;
 	sampler->had_records = sampler->has_records;
 	sampler->has_records = false;
 	return !is_needed || sampler->sink->round(sampler->sink->context, is_last, error);

@@ -40,7 +40,7 @@ struct sampler_sink {
 	const bool *is_satisfied; /* If this turns true, the run ends. May be NULL. */
 	void *context;
 	void (*started)(void *context); /* The events are on. May be NULL. */
-	bool wants_every_round; /* Also those with no records, as it has other sources. */
+	bool wants_every_round;		/* Also those with no records, as it has other sources. */
 };
 
 struct sampler;

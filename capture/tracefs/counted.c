@@ -68,18 +68,22 @@ static bool check_faults(const struct capture_request *request, const struct pla
 	for (guint i = 0; i < site->fields->len; i++) {
 		const struct plan_field *read = plan_site_field(site, i);
 		bool is_text = read->field.type.kind == VALUE_TEXT;
-		if (read->value && !is_text && !expr_any(read->value, may_fail, request->opened->arch))
+		if (read->value && !is_text &&
+		    !expr_any(read->value, may_fail, request->opened->arch))
 			continue;
 		g_autoptr(GArray) one = g_array_new(FALSE, FALSE, sizeof(struct field));
 		g_array_append_val(one, read->field);
 		for (guint k = 0; k < tests->len; k++) {
 			g_autoptr(predicate) bound = predicate_bind(tests->pdata[k], one, NULL);
-			if (!bound || !predicate_match(bound, &(struct predicate_input){ read_zero, one }))
+			if (!bound ||
+			    !predicate_match(bound, &(struct predicate_input){ read_zero, one }))
 				continue;
 			error_set(error, ERROR_UNSUPPORTED,
-				  "without BPF, a failed read of '%s' would pass the filter", read->field.name);
-			return error_hint(error, "kp record tells the two apart: record with this filter, "
-						 "and count with kp report -n.");
+				  "without BPF, a failed read of '%s' would pass the filter",
+				  read->field.name);
+			return error_hint(error,
+					  "kp record tells the two apart: record with this filter, "
+					  "and count with kp report -n.");
 		}
 	}
 	return true;
@@ -130,8 +134,10 @@ bool counted_probe_add(struct capture *capture, const struct capture_request *re
 		const struct plan_site *site = find_site(plan, event);
 		event->is_temporary = true;
 		if (lacks_tested(site, tests))
-			capture->warn("%s has no result to test, so it counts every call that leaves by a "
-				      "tail call.", event->name);
+			capture->warn(
+				"%s has no result to test, so it counts every call that leaves by a "
+				"tail call.",
+				event->name);
 		else if (request->filter &&
 			 !kernel_filter_apply(event, request->filter, request->parsed, site, error))
 			return false;

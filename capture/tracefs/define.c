@@ -89,7 +89,8 @@ static char *name_input(guint index)
 	return g_strdup_printf("v%u", index);
 }
 
-static probe_def *define_site(const struct definer *definer, const struct hit_site *site, guint group)
+static probe_def *define_site(const struct definer *definer, const struct hit_site *site,
+			      guint group)
 {
 	const GArray *inputs = defined_of(definer, site)->inputs;
 	probe_def *def = probe_def_copy(site->planned->def);
@@ -102,7 +103,8 @@ static probe_def *define_site(const struct definer *definer, const struct hit_si
 	probe_def_add_argument(def, SITE_FIELD, index, "u32");
 	for (guint i = 0; i < inputs->len; i++) {
 		g_autofree char *name = name_input(i);
-		probe_def_add_argument(def, name, input_at(inputs, i)->fetch, input_at(inputs, i)->type);
+		probe_def_add_argument(def, name, input_at(inputs, i)->fetch,
+				       input_at(inputs, i)->type);
 	}
 	if (site->planned->condition.reg)
 		site_condition_add(def, &site->planned->condition);
@@ -143,20 +145,22 @@ static char *print_early_filter(const struct definer *definer, const struct hit_
 	    has_negation(table->filter))
 		return NULL;
 	g_autofree struct kernel_field *fields = g_new0(struct kernel_field, table->fields->len);
-	for (guint i = 0, k = 0; i < table->fields->len; k += field_elements(hit_table_field(table, i++))) {
+	for (guint i = 0, k = 0; i < table->fields->len;
+	     k += field_elements(hit_table_field(table, i++))) {
 		const struct slot_read *read = hit_site_read(site, k);
 		const struct site_input *input = find_direct(inputs, read, &fields[i]);
 		if (!read->source && read->value)
-			fields[i] = (struct kernel_field){
-				kernel_filter_name_of_common(hit_table_field(table, i)->name), 32, true
-			};
+			fields[i] = (struct kernel_field){ kernel_filter_name_of_common(
+								   hit_table_field(table, i)->name),
+							   32, true };
 		else if (input && read->kind == SLOT_NUMBER && !expr_has(read->value, EXPR_LOAD))
 			fields[i].name = input->recorded->name;
 	}
 	return predicate_print(table->filter, fields);
 }
 
-static void filter_early(const struct definer *definer, const struct group *group, struct event *event)
+static void filter_early(const struct definer *definer, const struct group *group,
+			 struct event *event)
 {
 	g_autofree char *printed = print_early_filter(definer, first_of(group));
 	for (guint i = 1; printed && i < group->sites->len; i++) {
@@ -185,17 +189,18 @@ static bool find_fields(const struct definer *definer, const struct group *group
 	return tracepoint_field(format, SITE_FIELD);
 }
 
-static bool adopt_event(const struct definer *definer, const struct group *group, struct event *event,
-			tracepoint_set *formats, GError **error)
+static bool adopt_event(const struct definer *definer, const struct group *group,
+			struct event *event, tracepoint_set *formats, GError **error)
 {
 	const struct hit_site *first = first_of(group);
-	const struct tracepoint *format =
-		tracepoint_set_add(formats, event->tracepoint.group, event->tracepoint.format, error);
+	const struct tracepoint *format = tracepoint_set_add(formats, event->tracepoint.group,
+							     event->tracepoint.format, error);
 	if (!format)
 		return false;
 	capture_hide_event(definer->capture, event, first->table);
 	event->cgroup = g_strdup(first->table->cgroup);
-	event->is_helper = !hit_site_delivers(first); /* A call may begin on a CPU that is not watched. */
+	event->is_helper =
+		!hit_site_delivers(first); /* A call may begin on a CPU that is not watched. */
 	event->runs_last = hit_site_delivers(first) && plan_site_ends_call(first->planned);
 	if (!find_fields(definer, group, format))
 		return error_set(error, ERROR_BAD_DATA, "the kernel's format of %s lacks arguments",
@@ -218,8 +223,8 @@ static bool add_events(const struct definer *definer, tracepoint_set *formats, G
 	if (!temporary_probes_add(capture->probes, defs, capture->events, error))
 		return false;
 	for (guint i = 0; i < definer->groups->len; i++)
-		if (!adopt_event(definer, definer->groups->pdata[i], capture->events->pdata[first + i],
-				 formats, error))
+		if (!adopt_event(definer, definer->groups->pdata[i],
+				 capture->events->pdata[first + i], formats, error))
 			return false;
 	return true;
 }
@@ -229,7 +234,8 @@ GArray *tracefs_define_sites(struct capture *capture, tracepoint_set *formats, G
 	const GPtrArray *sites = capture->tracefs_tables->sites;
 	g_autoptr(GArray) defined = g_array_new(FALSE, TRUE, sizeof(struct defined_site));
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
-	g_autoptr(GHashTable) by_shape = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_shape =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) layers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_array_set_clear_func(defined, clear_defined);
 	g_array_set_size(defined, sites->len);

@@ -26,7 +26,8 @@ static GArray *new_inputs(void)
 	return inputs;
 }
 
-const struct site_input *site_inputs_find(const GArray *inputs, enum input_kind kind, const void *key)
+const struct site_input *site_inputs_find(const GArray *inputs, enum input_kind kind,
+					  const void *key)
 {
 	for (guint i = 0; i < inputs->len; i++) {
 		const struct site_input *input = &g_array_index(inputs, struct site_input, i);
@@ -87,8 +88,8 @@ static bool add_number(struct collector *collector, const expr *tree)
 	uint64_t shortfall;
 	if (tree->op == EXPR_LOAD)
 		return add_input(collector, INPUT_KIND_NUMBER, tree,
-				 fetch_text_of_memory(place, tree->operands[0], tree->space == SPACE_USER,
-						      collector->why),
+				 fetch_text_of_memory(place, tree->operands[0],
+						      tree->space == SPACE_USER, collector->why),
 				 word_type(tree->number)) &&
 		       (collector->skips_witness || add_witnesses(collector, tree));
 	if (tree->op == EXPR_CONSTANT || tree->op == EXPR_INPUT)
@@ -106,9 +107,9 @@ static bool add_number(struct collector *collector, const expr *tree)
 
 static bool add_string(struct collector *collector, const expr *address, bool is_user)
 {
-	char *fetch = address->op == EXPR_INPUT
-			      ? g_strdup("$comm")
-			      : fetch_text_of_memory(&collector->place, address, false, collector->why);
+	char *fetch = address->op == EXPR_INPUT ? g_strdup("$comm")
+						: fetch_text_of_memory(&collector->place, address,
+								       false, collector->why);
 	return add_input(collector, INPUT_KIND_STRING, address, fetch,
 			 g_strdup(is_user && address->op != EXPR_INPUT ? "ustring" : "string")) &&
 	       add_witnesses(collector, address);
@@ -118,7 +119,8 @@ static bool add_string(struct collector *collector, const expr *address, bool is
 static bool add_opaque(struct collector *collector, const struct plan_field *read)
 {
 	return add_input(collector,
-			 read->field.type.kind == VALUE_TEXT ? INPUT_KIND_STRING : INPUT_KIND_NUMBER,
+			 read->field.type.kind == VALUE_TEXT ? INPUT_KIND_STRING
+							     : INPUT_KIND_NUMBER,
 			 read, g_strdup(read->fetch), fetch_type_format(&read->fetch_type));
 }
 
@@ -140,7 +142,8 @@ static bool add_field(struct collector *collector, const struct plan_field *read
 static bool accept(const struct field_job *job, struct plan_field *wanted, failure *why)
 {
 	g_autoptr(GArray) inputs = new_inputs();
-	if (!bind_file_name(wanted, why) || !add_field(&(struct collector){ *job->place, inputs, .why = why }, wanted))
+	if (!bind_file_name(wanted, why) ||
+	    !add_field(&(struct collector){ *job->place, inputs, .why = why }, wanted))
 		return false;
 	for (guint i = 0; i < inputs->len; i++) {
 		const struct site_input *input = &g_array_index(inputs, struct site_input, i);
@@ -155,7 +158,8 @@ const struct backend tracefs_backend = { .computes = true, .accept = accept };
 
 static int compare_inputs(const void *left, const void *right)
 {
-	return (int)((const struct site_input *)left)->kind - (int)((const struct site_input *)right)->kind;
+	return (int)((const struct site_input *)left)->kind -
+	       (int)((const struct site_input *)right)->kind;
 }
 
 static bool add_site(struct collector *collector, const struct hit_site *site)
@@ -164,7 +168,8 @@ static bool add_site(struct collector *collector, const struct hit_site *site)
 		const struct slot_read *read = hit_site_read(site, i);
 		bool is_new = !i || hit_site_read(site, i - 1)->source != read->source;
 		if (read->source ? is_new && !add_field(collector, read->source)
-				 : read->kind == SLOT_STRING && !add_string(collector, read->value, false))
+				 : read->kind == SLOT_STRING &&
+					   !add_string(collector, read->value, false))
 			return false;
 	}
 	collector->skips_witness = true;
@@ -180,11 +185,13 @@ GArray *site_inputs_list(const struct hit_site *site, GError **error)
 	struct fetch_place place = { .target = site->opened,
 				     .arch = hit_site_arch(site),
 				     .address = planned->address,
-				     .moment = planned->def->is_return ? MOMENT_RETURN : MOMENT_PROBE };
+				     .moment = planned->def->is_return ? MOMENT_RETURN
+								       : MOMENT_PROBE };
 	if (!add_site(&(struct collector){ place, inputs, .why = &why }, site)) {
 		g_autofree char *where = plan_site_describe(planned);
-		error_set(error, ERROR_UNSUPPORTED, "without BPF, kp cannot follow calls at %s: their frame %s",
-			  where, why.reason);
+		error_set(error, ERROR_UNSUPPORTED,
+			  "without BPF, kp cannot follow calls at %s: their frame %s", where,
+			  why.reason);
 		return NULL;
 	}
 	g_array_sort(inputs, compare_inputs);

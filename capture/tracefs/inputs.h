@@ -24,7 +24,8 @@ enum input_kind {
 
 struct site_input {
 	enum input_kind kind;
-	/* The register or load; for a string, its address; or the field, if only the kernel knows it. */
+	/* The register or load; for a string, its address; or the field, if only the kernel knows
+	 * it. */
 	const void *key;
 	char *fetch, *type;
 	const struct trace_field *recorded; /* The caller's, once the event exists. */
@@ -33,4 +34,5 @@ struct site_input {
 /* The struct site_input for all exprs of @site, in their order in its definition. */
 GArray *site_inputs_list(const struct hit_site *site, GError **error);
 /* NULL if there is none. */
-const struct site_input *site_inputs_find(const GArray *inputs, enum input_kind kind, const void *key);
+const struct site_input *site_inputs_find(const GArray *inputs, enum input_kind kind,
+					  const void *key);

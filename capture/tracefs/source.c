@@ -27,7 +27,8 @@ struct reading {
 	const struct hit_site *site;
 	const GArray *inputs;
 	struct bytes raw;
-	const struct sample *sample; /* Of the hit in hand, which for an entry's values is the return. */
+	const struct sample
+		*sample; /* Of the hit in hand, which for an entry's values is the return. */
 	const struct call *ended;
 };
 
@@ -65,23 +66,27 @@ bool tracefs_source_needs_order(const tracefs_source *source)
 static struct reading start_reading(const tracefs_source *source, const struct hit_site *site,
 				    struct bytes raw, const struct sample *sample)
 {
-	return (struct reading){ site,
-				 g_array_index(source->defined, struct defined_site, site->index).inputs,
-				 raw, sample };
+	return (struct reading){
+		site, g_array_index(source->defined, struct defined_site, site->index).inputs, raw,
+		sample
+	};
 }
 
 /* Whether one of the loads in @tree, which has a linear form, has failed. */
 static bool has_failed(const struct reading *reading, const expr *tree)
 {
 	for (; tree; tree = tree->operands[0]) {
-		const struct site_input *witness = site_inputs_find(reading->inputs, INPUT_KIND_WITNESS, tree);
-		if (witness && trace_field_read(witness->recorded, reading->raw, 0).state != DATUM_READ)
+		const struct site_input *witness =
+			site_inputs_find(reading->inputs, INPUT_KIND_WITNESS, tree);
+		if (witness &&
+		    trace_field_read(witness->recorded, reading->raw, 0).state != DATUM_READ)
 			return true;
 	}
 	return false;
 }
 
-static enum datum_state look_up_input(const struct reading *reading, const expr *node, uint64_t *value)
+static enum datum_state look_up_input(const struct reading *reading, const expr *node,
+				      uint64_t *value)
 {
 	const struct sample *sample = reading->sample;
 	if (node->number == INPUT_DURATION) {
@@ -103,8 +108,9 @@ static enum datum_state look_up(void *data, const expr *node, uint64_t *value)
 	if (!input)
 		return DATUM_ABSENT;
 	struct datum recorded = trace_field_read(input->recorded, reading->raw, 0);
-	*value = node->op == EXPR_LOAD ? extend_bits(recorded.number, (unsigned)node->number * CHAR_BIT, false)
-				       : recorded.number;
+	*value = node->op == EXPR_LOAD
+			 ? extend_bits(recorded.number, (unsigned)node->number * CHAR_BIT, false)
+			 : recorded.number;
 	return has_failed(reading, node) ? DATUM_FAULT : recorded.state;
 }
 
@@ -125,8 +131,8 @@ static bool is_cut(const struct reading *reading, struct bytes text)
 	return text.data + text.size + 1 - reading->raw.data >= UPROBE_HEADER_BYTES + getpagesize();
 }
 
-static struct datum read_recorded(const struct reading *reading, enum input_kind kind, const void *key,
-				  size_t index)
+static struct datum read_recorded(const struct reading *reading, enum input_kind kind,
+				  const void *key, size_t index)
 {
 	const struct site_input *input = site_inputs_find(reading->inputs, kind, key);
 	struct datum value = trace_field_read(input->recorded, reading->raw, index);
@@ -135,7 +141,8 @@ static struct datum read_recorded(const struct reading *reading, enum input_kind
 	return value;
 }
 
-static struct datum read_value(const struct reading *reading, const struct slot_read *read, size_t index)
+static struct datum read_value(const struct reading *reading, const struct slot_read *read,
+			       size_t index)
 {
 	enum input_kind kind = read->kind == SLOT_NUMBER ? INPUT_KIND_NUMBER : INPUT_KIND_STRING;
 	if (read->source && !read->source->value)
@@ -182,7 +189,8 @@ static struct call_key key_of(const struct reading *reading)
 }
 
 /* Returns whether the hit counts. */
-static bool take_step(const tracefs_source *source, const struct hit_site *site, struct call_key key)
+static bool take_step(const tracefs_source *source, const struct hit_site *site,
+		      struct call_key key)
 {
 	enum call_step step = site->planned->step;
 	const void *origin = NULL;
@@ -194,7 +202,8 @@ static bool take_step(const tracefs_source *source, const struct hit_site *site,
 	return !step || call_table_step(source->calls, &key, step, &origin);
 }
 
-static void begin_call(tracefs_source *source, const struct reading *reading, const struct call_key *key)
+static void begin_call(tracefs_source *source, const struct reading *reading,
+		       const struct call_key *key)
 {
 	struct call *begun = call_table_enter(source->calls, key, true);
 	begun->time = reading->sample->time;
@@ -248,7 +257,8 @@ void tracefs_source_take(tracefs_source *source, const struct event *event,
 		index = trace_field_read(tracepoint_field(format, SITE_FIELD), sample->raw, 0);
 	if (index.state != DATUM_READ || index.number >= sites->len)
 		return;
-	struct reading reading = start_reading(source, sites->pdata[index.number], sample->raw, sample);
+	struct reading reading =
+		start_reading(source, sites->pdata[index.number], sample->raw, sample);
 	struct call_key key = key_of(&reading);
 	if (!take_step(source, reading.site, key))
 		return;
@@ -261,7 +271,8 @@ void tracefs_source_take(tracefs_source *source, const struct event *event,
 void tracefs_source_notice(tracefs_source *source, const struct perf_event_header *record)
 {
 	if (record->type == PERF_RECORD_EXIT)
-		call_table_forget_thread(source->calls, ((const struct perf_record_task *)record)->tid);
+		call_table_forget_thread(source->calls,
+					 ((const struct perf_record_task *)record)->tid);
 	else if (record->type == PERF_RECORD_LOST)
 		call_table_forget_all(source->calls);
 }

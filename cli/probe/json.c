@@ -40,7 +40,8 @@ void json_set_definition(json_object *object, const struct plan_site *site)
 	json_object *arguments = json_set_array(object, "arguments");
 	for (guint i = 0; i < site->def->arguments->len; i++) {
 		const struct fetch_argument *fetch = probe_def_argument(site->def, i);
-		const struct plan_field *read = i < site->fields->len ? plan_site_field(site, i) : NULL;
+		const struct plan_field *read =
+			i < site->fields->len ? plan_site_field(site, i) : NULL;
 		json_object *entry = json_append_object(arguments);
 		json_set_text(entry, "name", fetch->name);
 		json_set_text(entry, "expression", read ? read->field.expression : fetch->fetch);

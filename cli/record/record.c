@@ -169,8 +169,8 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 	struct capture *capture = &settings->chosen.capture;
 	if (!capture->requests->len) {
 		g_autoptr(owned_event) cycles = builtin_event_new("cycles");
-		capture_options_add(&settings->chosen, event_is_available(cycles) ? "cycles" : "cpu-clock",
-				    false);
+		capture_options_add(&settings->chosen,
+				    event_is_available(cycles) ? "cycles" : "cpu-clock", false);
 	}
 	/* Which files a copied stack runs through is known only once it is unwound. */
 	settings->recorder.takes_all_builds |= settings->sampler.call_graph == CALL_GRAPH_DWARF;
@@ -218,11 +218,13 @@ static int record(struct settings *settings, hook *hooks, GError **error)
 
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	struct recorder_totals totals = { .warnings = warnings };
-	bool is_whole = recorder_run(capture, session, sampler, &settings->recorder, &totals, error);
+	bool is_whole =
+		recorder_run(capture, session, sampler, &settings->recorder, &totals, error);
 	struct capture_losses losses = capture_detach(capture);
 	if (session->stopped) {
 		totals.lost = losses_report(capture->events, totals.lost);
-		losses_report_capture(capture, &losses, !totals.lost && !settings->sampler.overwrite);
+		losses_report_capture(capture, &losses,
+				      !totals.lost && !settings->sampler.overwrite);
 	}
 	if (hooks && session->stopped &&
 	    !hook_call_end(hooks, totals.samples, totals.lost, &problem))
@@ -240,13 +242,14 @@ static int run(const struct arguments *arguments, GError **error)
 	capture_options_init(&settings.chosen, CAPTURE_SAMPLES, arguments);
 	bool is_ready = take_options(&settings, arguments, error) && capture_plan(capture, error);
 	/* Before any probe or event exists, so that the hooks' process holds none of them. */
-	struct hook_options hooking = { settings.hook_path, capture->user_filter, settings.recorder.path,
+	struct hook_options hooking = { settings.hook_path, capture->user_filter,
+					settings.recorder.path,
 					settings.hook_timeout ? (unsigned)settings.hook_timeout
 							      : HOOK_DEFAULT_TIMEOUT_MS };
 	g_autoptr(hook) hooks = is_ready && hooking.path ? hook_new(&hooking, error) : NULL;
 	is_ready = is_ready && (hooks || !hooking.path) && capture_install(capture, error);
 	return ending_of_capture(capture, is_ready ? record(&settings, hooks, error) : EXIT_FAILED,
-			   error);
+				 error);
 }
 
 const struct command record_command = {

@@ -76,7 +76,7 @@ static bool print_answer(struct run *run, GError **error)
 	if (run->names)
 		stack_names_update(run->names, run->loaded);
 	struct answer answer = { .capture = run->capture,
-.top = run->top,
+				 .top = run->top,
 				 .names = run->names,
 				 .target = run->target,
 				 .counted = counted,
@@ -90,7 +90,8 @@ static bool print_answer(struct run *run, GError **error)
 	if (run->redraws && is_last)
 		answer.counted = run->total;
 
-	struct grouping grouping = { &run->capture->aggregation, run->capture->bpf_tables, stack_names_merge, run->names };
+	struct grouping grouping = { &run->capture->aggregation, run->capture->bpf_tables,
+				     stack_names_merge, run->names };
 	g_autoptr(GPtrArray) groups = groups_collect(answer.counted, &grouping);
 	answer.groups = groups;
 	g_autoptr(GString) text = g_string_new(run->redraws ? CLEAR_SCREEN : "");
@@ -204,7 +205,7 @@ int stat_aggregate(struct aggregate_options *asked, struct capture *capture,
 			   .interval = interval_ms * G_TIME_SPAN_MILLISECOND,
 			   .redraws = interval_ms && is_screen,
 			   .capture = capture,
-.top = asked->top ? (unsigned)asked->top : G_MAXUINT,
+			   .top = asked->top ? (unsigned)asked->top : G_MAXUINT,
 			   .target = title };
 	int status = add_up(&run, error);
 	if (run.lacks_bpf && *error && !error_is(*error, ERROR_USAGE))

@@ -61,8 +61,9 @@ static const char *find_comma(const char *text)
 }
 
 /* GROUP:EVENT is an event or a marker, as for -e; a probe has a number after its colon. */
-static struct capture_request *add_end_of_pair(struct aggregate_options *asked, struct capture_options *chosen,
-					       const char *text, gssize length)
+static struct capture_request *add_end_of_pair(struct aggregate_options *asked,
+					       struct capture_options *chosen, const char *text,
+					       gssize length)
 {
 	char *own = g_strstrip(g_string_chunk_insert_len(asked->texts, text, length));
 	bool is_event =
@@ -70,8 +71,8 @@ static struct capture_request *add_end_of_pair(struct aggregate_options *asked, 
 	return capture_options_add(chosen, own, !is_event);
 }
 
-static bool take_latency(struct aggregate_options *asked, struct capture_options *chosen, const char *text,
-			 GError **error)
+static bool take_latency(struct aggregate_options *asked, struct capture_options *chosen,
+			 const char *text, GError **error)
 {
 	const char *comma = find_comma(text);
 	if (comma && find_comma(comma + 1))
@@ -111,7 +112,8 @@ bool aggregate_options_take(struct aggregate_options *asked, struct capture_opti
 	case AGGREGATE_TOP:
 		return option_number("--top", value, 1, G_MAXINT, &asked->top, error);
 	default:
-		return option_number("--max-keys", value, 1, LARGEST_MAX_TALLIES, &asked->max_keys, error);
+		return option_number("--max-keys", value, 1, LARGEST_MAX_TALLIES, &asked->max_keys,
+				     error);
 	}
 }
 
@@ -131,7 +133,8 @@ static bool check_requests(const struct aggregate_options *asked, const struct c
 	return error_hint(error, "For example: kp stat --probe 'vfs_read count' --hist count");
 }
 
-bool aggregate_options_apply(struct aggregate_options *asked, struct capture *capture, GError **error)
+bool aggregate_options_apply(struct aggregate_options *asked, struct capture *capture,
+			     GError **error)
 {
 	if (asked->hist && asked->has_latency)
 		return error_set(error, ERROR_USAGE, "--hist and --latency cannot be combined");
@@ -145,7 +148,9 @@ bool aggregate_options_apply(struct aggregate_options *asked, struct capture *ca
 	capture->aggregation = (struct aggregation){
 		.key_count = asked->keys->len,
 		.field_count = asked->names->len,
-		.measure = asked->has_latency ? MEASURE_DURATION : asked->hist ? MEASURE_VALUE : MEASURE_NOTHING,
+		.measure = asked->has_latency ? MEASURE_DURATION
+			   : asked->hist      ? MEASURE_VALUE
+					      : MEASURE_NOTHING,
 		.sums = asked->sum != NULL,
 		.max_entries = (unsigned)asked->max_keys,
 	};

@@ -40,4 +40,5 @@ bool aggregate_options_take(struct aggregate_options *asked, struct capture_opti
 			    const struct given_option *option, GError **error);
 bool aggregate_options_are_given(const struct aggregate_options *asked);
 /* Once all options are in, and before capture_plan(). */
-bool aggregate_options_apply(struct aggregate_options *asked, struct capture *capture, GError **error);
+bool aggregate_options_apply(struct aggregate_options *asked, struct capture *capture,
+			     GError **error);

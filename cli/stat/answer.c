@@ -48,7 +48,8 @@ bool answer_table_is_unsure(const struct answer *answer, const struct hit_table 
 {
 	bool may_lack_copies = false;
 	for (guint i = 0; i < table->sites->len; i++) {
-		const probe_def *def = ((const struct hit_site *)table->sites->pdata[i])->planned->def;
+		const probe_def *def =
+			((const struct hit_site *)table->sites->pdata[i])->planned->def;
 		may_lack_copies |= def && def->may_lack_copies;
 	}
 	for (guint i = 0; may_lack_copies && i < answer->groups->len; i++)

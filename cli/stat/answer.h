@@ -7,7 +7,7 @@
 
 struct answer {
 	const struct capture *capture;
-	unsigned top; /* How many groups of each table are shown. */
+	unsigned top;	    /* How many groups of each table are shown. */
 	stack_names *names; /* NULL unless a key is a stack or a symbol. */
 	const char *target; /* "'make -j4'", "process id '7'" */
 	const tallies *counted;

@@ -74,7 +74,8 @@ static void add_group_cells(const struct answer *answer, const struct group *gro
 	if (has_cgroups(answer))
 		add_cell(cells, separator, g_strdup(table->cgroup));
 	for (guint i = 0; i < wanted->key_count; i++)
-		add_cell(cells, separator, answer_format_key(answer, &group->keys[i], DATUM_UNLABELED));
+		add_cell(cells, separator,
+			 answer_format_key(answer, &group->keys[i], DATUM_UNLABELED));
 	add_cell(cells, separator, g_strdup_printf("%" PRIu64, group->count));
 	if (wanted->sums)
 		add_cell(cells, separator, answer_format_sum(answer, group));
@@ -155,7 +156,8 @@ static void set_keys(json_object *object, const struct answer *answer, const str
 			json_set_text(names, name, label);
 		if (key->state != DATUM_READ)
 			json_set_text(problems, name,
-				      key->state == DATUM_FAULT ? "failed" : datum_state_name(key->state));
+				      key->state == DATUM_FAULT ? "failed"
+								: datum_state_name(key->state));
 	}
 }
 
@@ -195,8 +197,7 @@ static void add_group(json_object *groups, const struct answer *answer, const st
 	if (wanted->sums)
 		json_object_object_add(
 			object, "sum",
-			json_integer(group->sum,
-				     group_sum_is_signed(group, wanted)));
+			json_integer(group->sum, group_sum_is_signed(group, wanted)));
 	if (wanted->measure == MEASURE_DURATION)
 		set_count(object, "total", group->total_time);
 	if (group->values)
@@ -215,10 +216,10 @@ void answer_print_json(const struct answer *answer, GString *out)
 		[LOSS_UNKNOWN_SITE] = "unknown_site",
 		[LOSS_TAIL_CALL] = "tail_calls",
 		[LOSS_STEPS_FULL] = "unfollowed_calls",
-[LOSS_NO_ROOM] = "no_room",
-[LOSS_FILTER_FAULT] = "filtered_faults",
-[LOSS_FILTER_TAIL_CALL] = "filtered_tail_calls",
-[LOSS_STILL_WAITING] = "waiting_hits",
+		[LOSS_NO_ROOM] = "no_room",
+		[LOSS_FILTER_FAULT] = "filtered_faults",
+		[LOSS_FILTER_TAIL_CALL] = "filtered_tail_calls",
+		[LOSS_STILL_WAITING] = "waiting_hits",
 	};
 	g_autoptr(json_object) object = json_object_new_object();
 	set_count(object, "time_ns", (uint64_t)answer->elapsed * NS_PER_US);

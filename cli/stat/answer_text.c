@@ -37,9 +37,9 @@ static void print_title(const struct section *section, GString *out)
 	if (wanted->measure == MEASURE_VALUE)
 		append_safely(out, "", field_name(section, wanted->key_count));
 	append_safely(out,
-		      wanted->measure == MEASURE_VALUE	   ? " at "
+		      wanted->measure == MEASURE_VALUE	    ? " at "
 		      : wanted->measure == MEASURE_DURATION ? "Latency of "
-							   : "Hits of ",
+							    : "Hits of ",
 		      section->table->name);
 	for (guint i = 0; i < wanted->key_count; i++)
 		append_safely(out, i ? ", " : " by ", field_name(section, i));
@@ -75,8 +75,9 @@ static void print_block(const struct section *section, const struct group *group
 	if (!group->values)
 		g_string_append_printf(line, "  count %" PRIu64, group->count);
 	for (guint i = 0; i < section->wanted->key_count; i++) {
-		g_autofree char *key =
-			is_stack(&group->keys[i]) ? NULL : answer_format_key(answer, &group->keys[i], 0);
+		g_autofree char *key = is_stack(&group->keys[i])
+					       ? NULL
+					       : answer_format_key(answer, &group->keys[i], 0);
 		if (!key)
 			continue;
 		append_safely(line, "  ", field_name(section, i));
@@ -121,7 +122,8 @@ static GPtrArray *heading_cells(const struct section *section)
 	for (unsigned i = 0; wanted->measure && i < ANSWER_FIGURES; i++)
 		g_ptr_array_add(cells, g_strdup(answer_figure_names[i]));
 	if (wanted->sums) {
-		g_autofree char *name = text_printable(field_name(section, wanted->field_count - 1));
+		g_autofree char *name =
+			text_printable(field_name(section, wanted->field_count - 1));
 		g_ptr_array_add(cells, g_strconcat("sum of ", name, NULL));
 	}
 	for (guint i = 0; i < wanted->key_count; i++)
@@ -237,7 +239,8 @@ static void print_sections(const struct answer *answer, guint most_rows, GString
 	const struct group *const *groups = (const struct group *const *)answer->groups->pdata;
 	for (guint table = 0, first = 0; table < answer_tables(answer)->len; table++) {
 		guint count = 0;
-		while (first + count < answer->groups->len && groups[first + count]->table->index == table)
+		while (first + count < answer->groups->len &&
+		       groups[first + count]->table->index == table)
 			count++;
 		struct section section = { answer, &answer->capture->aggregation,
 					   answer_tables(answer)->pdata[table],

@@ -179,7 +179,8 @@ void stack_names_update(stack_names *names, const programs *loaded)
 	}
 	g_array_sort(stacks, compare_times);
 	ring_set_drain(names->rings, queue_records, names, NULL);
-	existing_report_modules(&names->modules, listed, &names->tracker->attr, queue_records, names, NULL);
+	existing_report_modules(&names->modules, listed, &names->tracker->attr, queue_records,
+				names, NULL);
 	for (guint i = 0; i < stacks->len; i++) {
 		const struct new_stack *stack = &g_array_index(stacks, struct new_stack, i);
 		apply_until(names, stack->trace.time);

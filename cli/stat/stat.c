@@ -77,7 +77,8 @@ static bool take_option(struct settings *settings, const struct given_option *op
 	case KEY_TIMEOUT:
 		is_valid = option_number("--timeout", option->value, 1, G_MAXINT, &milliseconds,
 					 error);
-		settings->chosen.capture.target.duration = (gint64)milliseconds * G_TIME_SPAN_MILLISECOND;
+		settings->chosen.capture.target.duration =
+			(gint64)milliseconds * G_TIME_SPAN_MILLISECOND;
 		return is_valid;
 	case KEY_REPEAT:
 		return option_number("-r", option->value, 1, MOST_RUNS, &settings->runs, error);
@@ -89,8 +90,8 @@ static bool take_option(struct settings *settings, const struct given_option *op
 		return true;
 	default:
 		if (option->key >= AGGREGATE_KEY_FIRST)
-			return aggregate_options_take(&settings->aggregate, &settings->chosen, option,
-						    error);
+			return aggregate_options_take(&settings->aggregate, &settings->chosen,
+						      option, error);
 		return option->key >= STAT_KEY_FIRST
 			       ? stat_output_take_option(&settings->output, option, error)
 			       : capture_options_take(&settings->chosen, option, error);
@@ -131,11 +132,12 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		return error_set(error, ERROR_USAGE,
 				 "-r cannot be combined with --by, --hist, --sum or --latency");
 	if ((settings->aggregate.max_keys || settings->aggregate.top) && !aggregates)
-		return error_set(error, ERROR_USAGE,
-				 "%s needs --by, --hist, --sum or --latency", settings->aggregate.top ? "--top" : "--max-keys");
+		return error_set(error, ERROR_USAGE, "%s needs --by, --hist, --sum or --latency",
+				 settings->aggregate.top ? "--top" : "--max-keys");
 
 	if (!capture->requests->len && !aggregates)
-		capture_options_add(&settings->chosen, has_cpus ? DEFAULT_CPU_EVENTS : DEFAULT_EVENTS, false);
+		capture_options_add(&settings->chosen,
+				    has_cpus ? DEFAULT_CPU_EVENTS : DEFAULT_EVENTS, false);
 	settings->config.per_cpu = settings->output.per_cpu;
 	watched->spare_stdout =
 		records_to_stdout(settings) || stat_output_needs_stdout(&settings->output);

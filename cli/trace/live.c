@@ -23,16 +23,19 @@ static bool flush(void *context, GError **error)
 	return trace_printer_flush(((const struct tracer *)context)->printer, error);
 }
 
-static bool print_sample(const struct tracer *tracer, const struct live_record *record, GError **error)
+static bool print_sample(const struct tracer *tracer, const struct live_record *record,
+			 GError **error)
 {
 	const struct trace_options *options = tracer->printer->options;
 	const struct sample *sample = &record->sample;
 	if (options->has_stacks)
-		stack_resolve(tracer->host, NULL, machine_thread(tracer->host, sample->pid, sample->tid),
+		stack_resolve(tracer->host, NULL,
+			      machine_thread(tracer->host, sample->pid, sample->tid),
 			      &(struct recorded_event){ .attr = record->event->attr }, sample,
 			      &options->stacks, tracer->stack);
-	struct trace_line line = { record->event->name, g_hash_table_lookup(tracer->formats, record->event),
-				   sample, record->comm, options->has_stacks ? tracer->stack : NULL };
+	struct trace_line line = { record->event->name,
+				   g_hash_table_lookup(tracer->formats, record->event), sample,
+				   record->comm, options->has_stacks ? tracer->stack : NULL };
 	return trace_printer_add(tracer->printer, &line, error);
 }
 
@@ -44,12 +47,14 @@ static bool take_record(void *context, const struct live_record *record, GError 
 		return print_sample(tracer, record, error);
 	if (header->type == PERF_RECORD_LOST) {
 		if (!tracer->lost)
-			message_warning("hits come faster than they are printed, and some are lost.");
+			message_warning(
+				"hits come faster than they are printed, and some are lost.");
 		tracer->lost += ((const struct perf_record_lost *)header)->lost;
 	}
 	/* It remembers every task, so it is told of them only if stacks need it. */
 	bool is_kernels = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-	if (tracer->printer->options->has_stacks || (is_kernels && header->type == PERF_RECORD_MMAP))
+	if (tracer->printer->options->has_stacks ||
+	    (is_kernels && header->type == PERF_RECORD_MMAP))
 		machine_apply(tracer->host, header);
 	return true;
 }
@@ -87,7 +92,8 @@ static bool read_formats(const struct tracer *tracer, GError **error)
 		if (!event_is_tracepoint(event))
 			continue;
 		const struct tracepoint *format = tracepoint_set_find(known, event->attr.config);
-		format = format ? format : tracepoint_set_add(known, point->group, point->format, error);
+		format = format ? format
+				: tracepoint_set_add(known, point->group, point->format, error);
 		if (!format)
 			return false;
 		g_hash_table_insert(tracer->formats, event, (void *)format);
@@ -97,8 +103,8 @@ static bool read_formats(const struct tracer *tracer, GError **error)
 }
 
 /* A pipe that is closed ends the run, and is no failure. */
-static bool run_tracer(struct tracer *tracer, const struct session *session, struct sampler *sampler,
-		       GError **error)
+static bool run_tracer(struct tracer *tracer, const struct session *session,
+		       struct sampler *sampler, GError **error)
 {
 	struct capture *capture = tracer->capture;
 	const trace_printer *printer = tracer->printer;
@@ -119,8 +125,8 @@ static bool run_tracer(struct tracer *tracer, const struct session *session, str
 	return is_whole;
 }
 
-static bool print_hits(struct capture *capture, const struct session *session, struct sampler *sampler,
-		       trace_printer *printer, GError **error)
+static bool print_hits(struct capture *capture, const struct session *session,
+		       struct sampler *sampler, trace_printer *printer, GError **error)
 {
 	g_autoptr(GHashTable) formats = g_hash_table_new(NULL, NULL);
 	g_autofree struct stack *stack = g_new(struct stack, 1);
@@ -156,8 +162,10 @@ int trace_live(struct capture *capture, const struct sampler_options *sampling,
 	g_autoptr(owned_session) session =
 		session_new(capture->events, &capture->target, SESSION_SAMPLE, error);
 	g_autoptr(owned_sampler) sampler = session ? sampler_new(session, sampling, error) : NULL;
-	g_autoptr(trace_printer) printer =
-		sampler && capture_attach(capture, session, error) ? trace_printer_new(options, error) : NULL;
-	return printer && print_hits(capture, session, sampler, printer, error) ? ending_of_command(session)
-										: EXIT_FAILED;
+	g_autoptr(trace_printer) printer = sampler && capture_attach(capture, session, error)
+						   ? trace_printer_new(options, error)
+						   : NULL;
+	return printer && print_hits(capture, session, sampler, printer, error)
+		       ? ending_of_command(session)
+		       : EXIT_FAILED;
 }

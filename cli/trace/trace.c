@@ -28,7 +28,8 @@ static const struct option_spec options[] = {
 	{ KEY_ERRNO, 0, "errno", NULL, "Name a program's negative results as errors too" },
 	{ KEY_JSON, 0, "json", NULL, "Print a line of JSON for each hit" },
 	{ KEY_OUTPUT, 'o', "output", "FILE", "Print to FILE" },
-	{ KEY_INPUT, 0, "input", "FILE", "Show the hits of a recording instead; - is standard input" },
+	{ KEY_INPUT, 0, "input", "FILE",
+	  "Show the hits of a recording instead; - is standard input" },
 	{ KEY_PAGES, 0, "mmap-pages", "SIZE", "The buffer of each CPU: pages, or 16M" },
 	{ 0 },
 };
@@ -100,8 +101,9 @@ static bool probes_programs(const struct capture_options *chosen)
 static bool take_option_of_input(struct settings *settings, const struct given_option *option,
 				 GError **error)
 {
-	static const int allowed[] = { KEY_COUNT, KEY_JSON, KEY_OUTPUT, KEY_STACKS, KEY_INLINED,
-				       KEY_INPUT, CAPTURE_VMLINUX, CAPTURE_QUIET, CAPTURE_VERBOSE };
+	static const int allowed[] = { KEY_COUNT,	KEY_JSON,      KEY_OUTPUT,
+				       KEY_STACKS,	KEY_INLINED,   KEY_INPUT,
+				       CAPTURE_VMLINUX, CAPTURE_QUIET, CAPTURE_VERBOSE };
 	for (size_t i = 0; i < G_N_ELEMENTS(allowed); i++)
 		if (option->key == allowed[i])
 			return take_option(settings, option, error);
@@ -109,8 +111,9 @@ static bool take_option_of_input(struct settings *settings, const struct given_o
 		filter_narrow(&settings->input_filter, option->value);
 		return true;
 	}
-	g_autofree char *forms = option->key == CAPTURE_PROBE ? g_strdup("a probe")
-							      : option_forms(option_find(options, option->key));
+	g_autofree char *forms = option->key == CAPTURE_PROBE
+					 ? g_strdup("a probe")
+					 : option_forms(option_find(options, option->key));
 	error_set(error, ERROR_USAGE, "%s cannot be combined with --input", g_strstrip(forms));
 	return error_hint(error, "To choose among recorded hits, use --filter.");
 }
@@ -122,7 +125,8 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 	for (guint i = 0; i < arguments->options->len; i++)
 		settings->input = given[i].key == KEY_INPUT ? given[i].value : settings->input;
 	for (guint i = 0; i < arguments->options->len; i++)
-		if (!(settings->input ? take_option_of_input : take_option)(settings, &given[i], error))
+		if (!(settings->input ? take_option_of_input : take_option)(settings, &given[i],
+									    error))
 			return false;
 	settings->trace.symbols =
 		(struct symbol_options){ settings->chosen.capture.search, .warn = message_warning };
@@ -136,17 +140,19 @@ static int trace(struct settings *settings, GError **error)
 	struct sampler_options *sampler = &settings->sampler;
 	if (!capture->requests->len) {
 		error_set(error, ERROR_USAGE, "there is nothing to trace");
-		error_hint(error, "Give a probe, or an event with -e: kp trace 'vfs_read count' -- ls");
+		error_hint(error,
+			   "Give a probe, or an event with -e: kp trace 'vfs_read count' -- ls");
 		return EXIT_FAILED;
 	}
 	if (settings->trace.has_stacks && !sampler->call_graph)
-		sampling_take_call_graph(sampler, probes_programs(&settings->chosen) ? "dwarf" : "fp", NULL);
+		sampling_take_call_graph(sampler,
+					 probes_programs(&settings->chosen) ? "dwarf" : "fp", NULL);
 	settings->trace.has_stacks = sampler->call_graph != CALL_GRAPH_NONE;
 	sampler->skip_maps = !settings->trace.has_stacks;
 	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
 	capture->words_are_probes = true;
-	bool is_ready = capture_options_check(&settings->chosen, error) && capture_plan(capture, error) &&
-			capture_install(capture, error);
+	bool is_ready = capture_options_check(&settings->chosen, error) &&
+			capture_plan(capture, error) && capture_install(capture, error);
 	return is_ready ? trace_live(capture, sampler, &settings->trace, error) : EXIT_FAILED;
 }
 
@@ -157,7 +163,8 @@ static int run(const struct arguments *arguments, GError **error)
 	capture_options_init(&settings.chosen, CAPTURE_SAMPLES, arguments);
 	int status = EXIT_FAILED;
 	if (take_options(&settings, arguments, error))
-		status = settings.input ? trace_recorded(settings.input, settings.input_filter, &settings.trace, error)
+		status = settings.input ? trace_recorded(settings.input, settings.input_filter,
+							 &settings.trace, error)
 					: trace(&settings, error);
 	g_free(settings.input_filter);
 	return ending_of_capture(&settings.chosen.capture, status, error);
@@ -172,7 +179,7 @@ const struct command trace_command = {
 		"shows the call's arguments, its result and its duration on one line.",
 	.usage = "[OPTIONS] [-x PATH | -m MODULE] SPEC... -- COMMAND...\n"
 		 "[OPTIONS] [-x PATH | -m MODULE] SPEC... [-a | -C LIST | -p PID | -t TID]\n"
-"[OPTIONS] --input FILE",
+		 "[OPTIONS] --input FILE",
 	.examples =
 		"kp trace 'do_sys_openat2%return filename:ustring $retval' --filter 'ret < 0' -- ./app\n"
 		"kp trace -x ./server 'handle:12 req->id' -p 4242\n"

@@ -154,11 +154,13 @@ static bool run_constant(struct machine *machine, unsigned op)
 	} else if (op == DW_OP_constx || op == DW_OP_GNU_const_index) {
 		push_number(machine, unit_address(machine->context->unit, reader_uleb(reader)));
 	} else if (op == DW_OP_addr) {
-		push(machine, expr_leaf(EXPR_LINK_ADDRESS, reader_uint(reader, address_size(machine))),
+		push(machine,
+		     expr_leaf(EXPR_LINK_ADDRESS, reader_uint(reader, address_size(machine))),
 		     ABSENCE_NONE);
 	} else if (op == DW_OP_addrx || op == DW_OP_GNU_addr_index) {
 		push(machine,
-		     expr_leaf(EXPR_LINK_ADDRESS, unit_address(machine->context->unit, reader_uleb(reader))),
+		     expr_leaf(EXPR_LINK_ADDRESS,
+			       unit_address(machine->context->unit, reader_uleb(reader))),
 		     ABSENCE_NONE);
 	} else {
 		return false;
@@ -398,7 +400,8 @@ static bool is_at_end_of_piece(const struct machine *machine)
 static void run_to_end_of_piece(struct machine *machine)
 {
 	while (!is_at_end_of_piece(machine)) {
-		if (*machine->budget && --*machine->budget && run(machine, reader_u8(&machine->reader)))
+		if (*machine->budget && --*machine->budget &&
+		    run(machine, reader_u8(&machine->reader)))
 			continue;
 		machine->poison = ABSENCE_COMPUTED;
 		reader_skip(&machine->reader, reader_left(&machine->reader));

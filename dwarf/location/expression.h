@@ -21,6 +21,7 @@ struct expression_context {
 	bool is_entry_value; /* It is the operand of a DW_OP_entry_value. */
 };
 
-/* Reads all of @expression. What is not in general registers and memory is absent, with a reason. */
+/* Reads all of @expression. What is not in general registers and memory is absent, with a reason.
+ */
 void expression_evaluate(const struct expression_context *context, struct bytes expression,
 			 struct location *location);

@@ -51,7 +51,7 @@ static int word_passed_in(const struct search *search, const struct piece *piece
 		const struct go_word *word = &search->shape.words[i];
 		struct piece own = location_select(&passed, word->offset * 8, word->size * 8ULL);
 		if (own.kind == piece->kind && piece_form(&own).reg == piece_form(piece).reg &&
- piece_form(&own).offsets[0] == piece_form(piece).offsets[0])
+		    piece_form(&own).offsets[0] == piece_form(piece).offsets[0])
 			return (int)i;
 	}
 	return NO_WORD;
@@ -157,7 +157,9 @@ static bool is_filled(const struct search *search, const GArray *stores, const s
 		const struct go_store *store = &g_array_index(stores, struct go_store, i);
 		struct frame_rule rule;
 		if (call_frames_rule(debug_info_frames(search->info), store->address, &rule) &&
-		    linear_of(rule.address, search->arch->address_size).offsets[0] + piece_form(slot).offsets[0] == store->offset)
+		    linear_of(rule.address, search->arch->address_size).offsets[0] +
+				    piece_form(slot).offsets[0] ==
+			    store->offset)
 			return true;
 	}
 	return false;
@@ -210,8 +212,8 @@ static void drop_unread_words(const struct search *search, struct location *loca
 		bool is_reassigned = piece->kind == PIECE_VALUE
 					     ? piece_form(piece).reg != piece_form(source).reg
 					     : argument->shape.is_split;
-		if (source->kind == PIECE_VALUE && !(search->check.kept >> piece_form(source).reg & 1) &&
-		    !is_reassigned)
+		if (source->kind == PIECE_VALUE &&
+		    !(search->check.kept >> piece_form(source).reg & 1) && !is_reassigned)
 			drop_piece(piece, ABSENCE_UNREAD);
 	}
 }

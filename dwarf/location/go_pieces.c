@@ -9,8 +9,7 @@ uint64_t go_release_of(const struct unit *unit)
 }
 
 /* Go's frame base is always the frame's address. It is written here as the stack pointer. */
-static enum absence frame_origin(void *data, G_GNUC_UNUSED enum frame_part part,
-				 const expr **value)
+static enum absence frame_origin(void *data, G_GNUC_UNUSED enum frame_part part, const expr **value)
 {
 	const struct arch *arch = data;
 	*value = expr_register(arch->stack_pointer, 0);

@@ -78,8 +78,10 @@ static bool frame_is_set_up(const struct place *place)
 		uint64_t size = MIN(rule.high, range.high) - low;
 		/* Once there is a frame pointer, the rules before and after it are prologue and
 		 * epilogue. */
-		bool outranks = frame_register(rule.address) != frame_register(bare) && frame_register(widest) == frame_register(bare);
-		bool outranked = frame_register(rule.address) == frame_register(bare) && frame_register(widest) != frame_register(bare);
+		bool outranks = frame_register(rule.address) != frame_register(bare) &&
+				frame_register(widest) == frame_register(bare);
+		bool outranked = frame_register(rule.address) == frame_register(bare) &&
+				 frame_register(widest) != frame_register(bare);
 		if (rule.address != bare && !outranked && (outranks || size > width)) {
 			widest = rule.address;
 			width = size;
@@ -197,7 +199,8 @@ static bool loads_unfilled_slot(const expr *node, const void *data)
 {
 	const struct slot_check *check = data;
 	uint64_t reg, offset;
-	if (node->op != EXPR_LOAD || !expr_is_based(node->operands[0], EXPR_REGISTER, &reg, &offset))
+	if (node->op != EXPR_LOAD ||
+	    !expr_is_based(node->operands[0], EXPR_REGISTER, &reg, &offset))
 		return false;
 	return reg == check->arch->stack_pointer
 		       ? (int64_t)offset < (int64_t)check->arch->stack_arguments_offset
@@ -269,7 +272,7 @@ static void locate_by_dwarf(struct place *place, const struct die *variable,
 							: names_frame_base(expression) &&
 								  precedes_store(place, variable));
 	if (!is_own && (expr_has(location->pieces[0].value, EXPR_REGISTER) ||
- expr_has(location->pieces[0].value, EXPR_ENTRY_REGISTER)))
+			expr_has(location->pieces[0].value, EXPR_ENTRY_REGISTER)))
 		location_set(location, piece_absent(ABSENCE_OPTIMIZED_OUT));
 	else if (is_unfilled)
 		location_set(location, piece_absent(ABSENCE_NOT_STORED));
@@ -294,7 +297,7 @@ void variable_locate_linked(debug_info *info, const char *imported, struct locat
 	    !dynamic_find_slot(debug_info_code(info), imported, address, &slot))
 		return;
 	const expr *value = expr_load(expr_leaf(EXPR_LINK_ADDRESS, slot),
- debug_info_arch(info)->address_size, SPACE_DEFAULT);
+				      debug_info_arch(info)->address_size, SPACE_DEFAULT);
 	location_set(location, piece_of(PIECE_MEMORY, value));
 }
 

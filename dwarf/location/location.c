@@ -2,7 +2,10 @@
 
 struct piece piece_absent(enum absence absence)
 {
-	return (struct piece){ .kind = PIECE_ABSENT, .absence = absence, .bit_size = UINT64_MAX, .value = expr_constant(0) };
+	return (struct piece){ .kind = PIECE_ABSENT,
+			       .absence = absence,
+			       .bit_size = UINT64_MAX,
+			       .value = expr_constant(0) };
 }
 
 struct piece piece_of(enum piece_kind kind, const expr *value)
@@ -35,7 +38,8 @@ static struct piece narrow(struct piece piece, uint64_t bit_offset, uint64_t bit
 	} else if (piece.kind == PIECE_MEMORY) {
 		/* Signed, as a negative index makes a negative offset. */
 		uint64_t within_byte = piece.bit_skip % 8;
-		piece.value = expr_offset(piece.value, (uint64_t)((int64_t)(piece.bit_skip - within_byte) / 8));
+		piece.value = expr_offset(piece.value,
+					  (uint64_t)((int64_t)(piece.bit_skip - within_byte) / 8));
 		piece.bit_skip = within_byte;
 	} else if (piece.kind == PIECE_POINTER && piece.bit_skip) {
 		piece = piece_absent(ABSENCE_OPTIMIZED_OUT);
@@ -90,7 +94,8 @@ struct piece location_join(const struct location *location, uint64_t bit_offset,
 			return piece_absent(ABSENCE_SPLIT);
 		const expr *bits = part.value;
 		if (part.kind == PIECE_MEMORY)
-			bits = expr_load(bits, (unsigned)(part.bit_skip + size + 7) / 8, SPACE_DEFAULT);
+			bits = expr_load(bits, (unsigned)(part.bit_skip + size + 7) / 8,
+					 SPACE_DEFAULT);
 		bits = expr_binary(EXPR_SHIFT_RIGHT, bits, expr_constant(part.bit_skip));
 		bits = expr_extend(bits, (unsigned)size, false);
 		whole = expr_binary(EXPR_OR, whole,

@@ -49,7 +49,8 @@ struct operand operand_unary(unsigned op, struct operand operand)
 		return with_value(operand, negated);
 	if (op == DW_OP_not)
 		return with_value(operand, expr_offset(negated, UINT64_MAX));
-	const expr *is_negative = expr_signed(EXPR_LESS, extended(&operand, true), expr_constant(0));
+	const expr *is_negative =
+		expr_signed(EXPR_LESS, extended(&operand, true), expr_constant(0));
 	return counts_as_signed(&operand)
 		       ? with_value(operand, expr_select(is_negative, negated, operand.value))
 		       : operand;

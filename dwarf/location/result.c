@@ -10,7 +10,7 @@
 static bool is_plain_register(const struct piece *piece)
 {
 	return piece->kind == PIECE_VALUE && piece_form(piece).base == LINEAR_REGISTER &&
- !piece_form(piece).loads;
+	       !piece_form(piece).loads;
 }
 
 /* GCC does not record attributes such as ms_abi and regparm, but they move the parameters. */

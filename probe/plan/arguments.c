@@ -109,7 +109,8 @@ static void point_to_trace(const struct adder *adder, const struct receiver *rec
 			   const struct object *object, struct field_request how, failure *why)
 {
 	bool is_computed = g_str_equal(why->code, "computed");
-	if (!is_computed && !g_str_equal(why->code, "float") && !g_str_equal(why->code, "entry-value"))
+	if (!is_computed && !g_str_equal(why->code, "float") &&
+	    !g_str_equal(why->code, "entry-value"))
 		return;
 	struct walker walker = { adder->job->target, receiver->site };
 	g_auto(owned_plan_field) typed = { 0 };

@@ -33,7 +33,8 @@ static const expr *bind_address(const struct binder *binder, const expr *node)
 static bool check_symbol(const struct binder *binder, const char *name)
 {
 	return !target_symbol_is_per_cpu(binder->job->place->target, name) ||
-	       failure_set(binder->why, "per-cpu", "is per-CPU, and probes cannot find a CPU's copy");
+	       failure_set(binder->why, "per-cpu",
+			   "is per-CPU, and probes cannot find a CPU's copy");
 }
 
 static bool is_changed(const struct fetch_place *place, const expr *node)
@@ -82,7 +83,8 @@ static bool bind(const struct backend *chosen, const struct field_job *job,
 bool backend_add_field(const struct backend *chosen, const struct field_job *job,
 		       struct plan_field *wanted, failure *why)
 {
-	if ((chosen->computes && !bind(chosen, job, wanted, why)) || !chosen->accept(job, wanted, why))
+	if ((chosen->computes && !bind(chosen, job, wanted, why)) ||
+	    !chosen->accept(job, wanted, why))
 		return false;
 	g_array_append_vals(job->site->fields, wanted, 1);
 	*wanted = (struct plan_field){ 0 };

@@ -18,8 +18,8 @@ struct field_job {
 
 struct backend {
 	/*
-	 * kp gets the values as numbers and works on them. The site's definition then gives only its
-	 * place, and each field's value is bound first: see backend_add_field().
+	 * kp gets the values as numbers and works on them. The site's definition then gives only
+	 * its place, and each field's value is bound first: see backend_add_field().
 	 */
 	bool computes;
 	bool has_entry_values;

@@ -14,7 +14,8 @@ enum {
 struct lowering {
 	struct fetch_place *place;
 	const struct storage *stored;
-	bool allows_formula; /* The fetch may give something that is still to be scaled and added to. */
+	bool allows_formula; /* The fetch may give something that is still to be scaled and added
+				to. */
 	struct formula result;
 	struct fetch_type type;
 	bool loses_sign;
@@ -166,7 +167,8 @@ static bool add_to_definition(const struct field_job *job, struct plan_field *wa
 	struct lowering lowering = { .place = job->place, .why = why };
 	bool is_lowered = lower(&lowering, wanted);
 	g_autofree char *fetch = lowering.result.fetch;
-	g_autofree char *type = wanted->keeps_default_type ? NULL : fetch_type_format(&lowering.type);
+	g_autofree char *type =
+		wanted->keeps_default_type ? NULL : fetch_type_format(&lowering.type);
 	struct fetch_argument argument = { wanted->field.name, fetch, type };
 	probe_def *def = job->site->def;
 	if (!is_lowered || !definition_check_argument(job->place->target, def, &argument, why))

@@ -10,7 +10,7 @@ extern const struct backend definition_backend;
 
 /* Whether the kernel of @opened takes @argument as the next of @def. */
 bool definition_check_argument(const target *opened, const probe_def *def,
- const struct fetch_argument *argument, failure *why);
+			       const struct fetch_argument *argument, failure *why);
 
 /* How kp trace would get @wanted, which definition_backend has refused. May find no way. */
 struct formula definition_find_formula(struct fetch_place place, const struct plan_field *wanted);

@@ -48,8 +48,9 @@ probe_plan *probe_plan_of_definitions(const GPtrArray *defs, const struct backen
 		const probe_def *def = defs->pdata[i];
 		g_autofree char *returns = return_event_of_tail(def->event);
 		enum site_role role = returns ? ROLE_TAIL_CALL : ROLE_INSIDE;
-		struct plan_site *site = plan_site_new(
-			probe_def_copy(def), def->is_return ? ROLE_RETURN : role, def->place.offset);
+		struct plan_site *site =
+			plan_site_new(probe_def_copy(def), def->is_return ? ROLE_RETURN : role,
+				      def->place.offset);
 		plan_site_drop_arguments(site);
 		probe_plan_add(plan, site);
 		site->condition = site_condition_of(def);
@@ -70,7 +71,8 @@ static const expr *find_in_record(const struct trace_field *stored)
 	const expr *record = expr_leaf(EXPR_INPUT, INPUT_RECORD);
 	const expr *at = expr_offset(record, stored->offset);
 	if (stored->is_dynamic)
-		return expr_binary(EXPR_ADD, stored->is_relative ? expr_offset(at, LOCATOR_BYTES) : record,
+		return expr_binary(EXPR_ADD,
+				   stored->is_relative ? expr_offset(at, LOCATOR_BYTES) : record,
 				   expr_load(at, sizeof(uint16_t), SPACE_KERNEL));
 	if (stored->is_array || trace_field_is_text(stored))
 		return at;
@@ -81,8 +83,8 @@ static const expr *find_in_record(const struct trace_field *stored)
 probe_plan *probe_plan_of_tracepoint(const struct event *event, GError **error)
 {
 	g_autoptr(tracepoint_set) formats = tracepoint_set_new();
-	const struct tracepoint *format =
-		tracepoint_set_add(formats, event->tracepoint.group, event->tracepoint.format, error);
+	const struct tracepoint *format = tracepoint_set_add(formats, event->tracepoint.group,
+							     event->tracepoint.format, error);
 	if (!format)
 		return NULL;
 	struct plan_site *site = plan_site_new(NULL, ROLE_INSIDE, 0);

@@ -22,7 +22,8 @@ bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct l
 		return true;
 	enum absence absence = form->base == LINEAR_TOO_DEEP ? ABSENCE_TOO_DEEP : ABSENCE_COMPUTED;
 	return failure_set_absence(
-		why, expr_has(tree, EXPR_ENTRY_REGISTER) ? ABSENCE_ENTRY_VALUE : absence, place->arch);
+		why, expr_has(tree, EXPR_ENTRY_REGISTER) ? ABSENCE_ENTRY_VALUE : absence,
+		place->arch);
 }
 
 static char *register_text(const struct fetch_place *place, unsigned reg, failure *why)
@@ -79,7 +80,8 @@ bool fetch_check_data(const struct fetch_place *place, uint64_t address, failure
 	const struct elf_section *section =
 		elf_file_section_at(found->debug ? found->debug : found->code, address);
 	if (opened->text && kernel_text_is_per_cpu(opened->text, address))
-		return failure_set(why, "per-cpu", "is per-CPU, and probes cannot find a CPU's copy");
+		return failure_set(why, "per-cpu",
+				   "is per-CPU, and probes cannot find a CPU's copy");
 	if (!section) /* The linker threw it away, or it is in another file. */
 		return failure_set_absence(why, ABSENCE_OPTIMIZED_OUT, opened->arch);
 	return target_is_program(opened) || !is_freed_data(opened, section, place->address) ||
@@ -106,7 +108,8 @@ static char *data_text(struct fetch_place *place, uint64_t address, failure *why
 	return symbol ? symbol_text(symbol, offset) : NULL;
 }
 
-static bool check_memory(const struct fetch_place *place, const struct linear *address, failure *why)
+static bool check_memory(const struct fetch_place *place, const struct linear *address,
+			 failure *why)
 {
 	if (place->changes.memory)
 		return fetch_refuse_changed(why);

@@ -36,7 +36,8 @@ struct plan_field {
 	const expr *value;
 	enum memory_space space; /* Of a string or an array. */
 
-	/* For tracefs: its type there, and either the fetch as it was given or where the value is. */
+	/* For tracefs: its type there, and either the fetch as it was given or where the value is.
+	 */
 	struct fetch_type fetch_type;
 	bool keeps_default_type; /* None was given, and none is written. */
 	char *fetch;

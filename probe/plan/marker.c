@@ -125,8 +125,7 @@ static struct plan_site *site_new(target *opened, const struct sdt_note *note,
 		def->event = (g_free(def->event), g_strdup(spec->event));
 	struct marker_job job = { opened, chosen, site, operands };
 	if (!spec->argument_count)
-		marker_argument_add(&job,
-				    &(struct probe_argument){ .kind = ARGUMENT_PARAMS });
+		marker_argument_add(&job, &(struct probe_argument){ .kind = ARGUMENT_PARAMS });
 	for (unsigned i = 0; i < spec->argument_count; i++)
 		marker_argument_add(&job, &spec->arguments[i]);
 	return site;
@@ -182,7 +181,8 @@ static bool misses_python_calls(const target *opened, const struct sdt_note *not
 	return reader_uint(&reader, 4) >> 16 == (3 << 8 | 11);
 }
 
-probe_plan *marker_plan_new(target *opened, const probe_spec *spec, const struct plan_options *options, GError **error)
+probe_plan *marker_plan_new(target *opened, const probe_spec *spec,
+			    const struct plan_options *options, GError **error)
 {
 	const struct probe_marker *marker = &spec->point.marker;
 	for (unsigned i = 0; i < spec->argument_count; i++)

@@ -5,7 +5,8 @@
 #include "probe/plan/plan.h"
 
 /* A site for every note in @opened that the POINT_MARKER of @spec matches. */
-probe_plan *marker_plan_new(target *opened, const probe_spec *spec, const struct plan_options *options, GError **error);
+probe_plan *marker_plan_new(target *opened, const probe_spec *spec,
+			    const struct plan_options *options, GError **error);
 /* Whether @spec names the argument @expression, and every site of its @plan left that out. */
 bool marker_omission_is_fatal(const probe_plan *plan, const probe_spec *spec,
 			      const char *expression);

@@ -98,7 +98,8 @@ static struct storage find_storage(const target *opened, const struct sdt_operan
 {
 	struct storage stored = { .in_memory = is_in_memory(operand),
 				  .bit_skip = operand->kind == SDT_HIGH_BYTE ? CHAR_BIT : 0,
-				  .bits = operand->kind == SDT_HIGH_BYTE ? CHAR_BIT : operand->size * CHAR_BIT,
+				  .bits = operand->kind == SDT_HIGH_BYTE ? CHAR_BIT
+									 : operand->size * CHAR_BIT,
 				  .is_signed = operand->is_signed && !operand->is_float };
 	uint64_t displacement;
 	unsigned reg;
@@ -106,8 +107,9 @@ static struct storage find_storage(const target *opened, const struct sdt_operan
 	if (operand->base && arch_find_register(opened->arch, operand->base, &reg))
 		stored.at = expr_register(reg, displacement);
 	else
-		stored.at = expr_leaf(operand->kind == SDT_SYMBOL ? EXPR_LINK_ADDRESS : EXPR_CONSTANT,
-				      displacement);
+		stored.at =
+			expr_leaf(operand->kind == SDT_SYMBOL ? EXPR_LINK_ADDRESS : EXPR_CONSTANT,
+				  displacement);
 	return stored;
 }
 

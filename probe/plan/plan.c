@@ -31,7 +31,9 @@ static GArray *array_of(guint size, GDestroyNotify clear)
 struct plan_site *plan_site_new(probe_def *def, enum site_role role, uint64_t address)
 {
 	struct plan_site *site = g_new(struct plan_site, 1);
-	*site = (struct plan_site){ def, role, address, address, .view = UINT32_MAX, .relative_line = -1 };
+	*site = (struct plan_site){
+		def, role, address, address, .view = UINT32_MAX, .relative_line = -1
+	};
 	site->inlined = array_of(sizeof(struct inlined_call), clear_call);
 	site->fields = array_of(sizeof(struct plan_field), (GDestroyNotify)plan_field_clear);
 	site->omissions = array_of(sizeof(struct omission), clear_omission);
@@ -78,8 +80,8 @@ char *plan_site_identify(const struct plan_site *site)
 			       condition->test, condition->repeat, site->step, site->chain);
 	for (guint i = 0; i < site->fields->len; i++) {
 		const struct plan_field *read = plan_site_field(site, i);
-		g_string_append_printf(text, " %s=%p%s", read->field.name, (const void *)read->value,
-				       read->fetch ? read->fetch : "");
+		g_string_append_printf(text, " %s=%p%s", read->field.name,
+				       (const void *)read->value, read->fetch ? read->fetch : "");
 	}
 	return g_string_free(text, FALSE);
 }

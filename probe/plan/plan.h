@@ -28,8 +28,8 @@ struct plan_options {
 
 	/* Who reads the values; NULL for plain definitions. See probe/plan/backend.h. */
 	const struct backend *backend;
-	bool entries;  /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
-	bool raw_at_entry;	 /* A return reads raw fetches at its entry, but for $retval. */
+	bool entries; /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
+	bool raw_at_entry; /* A return reads raw fetches at its entry, but for $retval. */
 };
 
 #define URETPROBE_UNUSED "--uretprobe is for a probe on a return in a program, and there is none"
@@ -73,7 +73,7 @@ struct plan_site {
 	/* The canonical frame address, which is the same throughout a call. NULL if it is unknown.
 	 * At a call, it is still to be lowered by `stack_shift`. */
 	const expr *frame;
-	uint32_t view;	    /* GCC's location view, or UINT32_MAX. */
+	uint32_t view; /* GCC's location view, or UINT32_MAX. */
 	struct condition condition;
 	bool is_shared;
 	enum call_step step;
@@ -89,7 +89,7 @@ struct plan_site {
 	unsigned line;
 	int relative_line; /* From the function's declaration; -1 if unknown. */
 	GArray *inlined;   /* struct inlined_call, innermost first. */
-	GArray *fields; /* struct plan_field. Of a plain definition, its first arguments. */
+	GArray *fields;	   /* struct plan_field. Of a plain definition, its first arguments. */
 	GArray *omissions; /* struct omission */
 };
 
@@ -113,7 +113,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_plan, probe_plan_free)
 
 /* Appends a copy of each definition to @defs, from probe_def_array_new(). */
 void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs);
-/* For plain definitions: the arguments by which conditions are tested. See events/site_condition.h. */
+/* For plain definitions: the arguments by which conditions are tested. See events/site_condition.h.
+ */
 void probe_plan_add_conditions(const probe_plan *plan);
 bool probe_plan_has_steps(const probe_plan *plan);
 /* The notes, and a sentence for each kind of omission. The array frees them. */

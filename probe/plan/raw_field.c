@@ -96,7 +96,8 @@ void field_of_fetch(const struct fetch_place *place, const probe_def *def, const
 	made->keeps_default_type = keeps_default_type;
 	made->space = shape.last_is_user ? SPACE_USER : SPACE_DEFAULT;
 	made->value = stored.at;
-	/* The last load is of the type's size. A string or an array starts where that would read. */
+	/* The last load is of the type's size. A string or an array starts where that would read.
+	 */
 	unsigned size = type.kind == FETCH_TYPE_CHAR ? 1 : type.bits / CHAR_BIT;
 	if (stored.at && stored.in_memory && !type.count && !fetch_type_is_string(&type))
 		made->value = expr_load(stored.at, size ? size : WORD_BYTES, made->space);

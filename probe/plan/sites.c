@@ -1,14 +1,14 @@
 #include "probe/plan/sites.h"
 
 #include "base/error.h"
+#include "code/references.h"
+#include "dwarf/location/call_frames.h"
 #include "dwarf/sites/entry_sites.h"
 #include "dwarf/sites/folding.h"
 #include "dwarf/sites/placing.h"
 #include "probe/plan/arguments.h"
 #include "probe/plan/backend.h"
 #include "probe/plan/go_calls.h"
-#include "code/references.h"
-#include "dwarf/location/call_frames.h"
 #include "probe/resolve/go_entries.h"
 #include "probe/resolve/resolve.h"
 #include "tracefs/name.h"
@@ -202,16 +202,17 @@ static const expr *find_frame(target *opened, const struct plan_site *planned)
 	struct frame_rule rule;
 	/* A 32-bit function may take its arguments off the stack as it returns. */
 	if (planned->role == ROLE_RETURN)
-		return arch->address_size == sizeof(uint64_t) ? expr_register(arch->stack_pointer, 0)
-							      : NULL;
+		return arch->address_size == sizeof(uint64_t)
+			       ? expr_register(arch->stack_pointer, 0)
+			       : NULL;
 	uint64_t padding = target_is_program(opened) ? 0 : KERNEL_ENTRY_BYTES;
 	bool is_entry = planned->role != ROLE_INSIDE && !planned->inlined->len &&
 			(planned->address - planned->function_address <= padding ||
 			 go_ends_stack_check(opened, planned));
 	if (is_entry || plan_site_ends_call(planned))
 		return expr_register(arch->stack_pointer, arch->stack_arguments_offset);
-	return opened->debug &&
-			       call_frames_rule(debug_info_frames(opened->debug), planned->address, &rule)
+	return opened->debug && call_frames_rule(debug_info_frames(opened->debug), planned->address,
+						 &rule)
 		       ? rule.address
 		       : NULL;
 }

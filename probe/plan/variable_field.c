@@ -47,7 +47,9 @@ static bool read_in_place(const struct maker *maker, struct fetch_type type)
 		return failure_hint(maker->why, "Name its elements one by one.");
 	}
 	maker->made->fetch_type = type;
-	maker->made->storage = (struct storage){ .at = piece.value, .in_memory = true, .is_user = maker->request->user };
+	maker->made->storage = (struct storage){ .at = piece.value,
+						 .in_memory = true,
+						 .is_user = maker->request->user };
 	maker->made->value = piece.value;
 	apply_fetch_type(maker);
 	return true;
@@ -104,7 +106,8 @@ static bool read_array(const struct maker *maker, const struct type_info *info)
 			"Name an element, or say how many to read with a cast such as :x[4].");
 	}
 	if (info->count > FETCH_MOST_ELEMENTS)
-		*maker->caveat = "is recorded up to its 64th element, the most that a fetch can hold";
+		*maker->caveat =
+			"is recorded up to its 64th element, the most that a fetch can hold";
 	struct fetch_type type = { .kind = element.is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX,
 				   .bits = (unsigned)element.size * CHAR_BIT,
 				   .count = (unsigned)MIN(info->count, FETCH_MOST_ELEMENTS) };
@@ -136,7 +139,8 @@ static bool read_scalar(const struct maker *maker, unsigned bits, bool is_signed
 					  .in_memory = piece.kind == PIECE_MEMORY,
 					  .bit_skip = (unsigned)piece.bit_skip,
 					  .bits = bits,
-					  .is_signed = is_signed, .is_user = maker->request->user };
+					  .is_signed = is_signed,
+					  .is_user = maker->request->user };
 	made->value = storage_value(&made->storage, made->space);
 	return true;
 }
@@ -202,8 +206,8 @@ static bool check_float(const struct maker *maker, const struct type_info *info)
 
 static bool check_scalar(const struct maker *maker, const struct type_info *info)
 {
-	bool is_number =
-		info->kind != TYPE_UNKNOWN && info->kind != TYPE_VOID && info->kind != TYPE_FUNCTION;
+	bool is_number = info->kind != TYPE_UNKNOWN && info->kind != TYPE_VOID &&
+			 info->kind != TYPE_FUNCTION;
 	bool is_split = info->size > address_size(maker) &&
 			find_scalar(maker, WORD_BITS).absence == ABSENCE_SPLIT;
 	if (is_number && (maker->object->bit_size || (is_word(info->size) && !is_split)))
@@ -224,7 +228,8 @@ static void describe_scalar(const struct maker *maker, const struct type_info *i
 					  ? type_enumerators(maker->object->type)
 					  : NULL;
 	for (guint i = 0; names && i < names->len; i++) {
-		const struct type_enumerator *named = &g_array_index(names, struct type_enumerator, i);
+		const struct type_enumerator *named =
+			&g_array_index(names, struct type_enumerator, i);
 		if (named->name)
 			value_type_add_enumerator(type, named->name, (uint64_t)named->value);
 	}
@@ -239,8 +244,8 @@ static bool read_as_declared(const struct maker *maker, const struct type_info *
 		return read_sequence(maker, info, (struct fetch_type){ FETCH_TYPE_STRING });
 	if ((info->kind == TYPE_FLOAT && !check_float(maker, info)) || !check_scalar(maker, info))
 		return false;
-	unsigned bits = maker->object->bit_size ? maker->object->bit_size
-						: (unsigned)info->size * CHAR_BIT;
+	unsigned bits =
+		maker->object->bit_size ? maker->object->bit_size : (unsigned)info->size * CHAR_BIT;
 	struct fetch_type type = { info->is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX,
 				   fetch_size_for(MAX(bits, info->size * CHAR_BIT)) };
 	describe_scalar(maker, info, type.bits);

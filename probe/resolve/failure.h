@@ -3,8 +3,6 @@
 
 #include "dwarf/location/location.h"
 #include "elf/arch.h"
-#include "dwarf/location/location.h"
-#include "elf/arch.h"
 
 /* A value that kp trace gets as `fetch * scale + addend`, cut to `bits`, where tracefs cannot. */
 struct formula {

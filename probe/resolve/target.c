@@ -47,7 +47,8 @@ static enum stack_state read_stack_state(void *context, uint64_t address)
 	struct frame_rule rule;
 	if (!call_frames_rule(target_frames(opened), address, &rule))
 		return STACK_UNKNOWN;
-	bool is_bare = rule.address == expr_register(opened->arch->stack_pointer, opened->arch->stack_arguments_offset);
+	bool is_bare = rule.address == expr_register(opened->arch->stack_pointer,
+						     opened->arch->stack_arguments_offset);
 	return is_bare ? STACK_AS_CALLED : STACK_IN_USE;
 }
 

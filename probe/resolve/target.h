@@ -72,7 +72,8 @@ bool target_kernel_shift(target *opened, uint64_t *shift, GError **error);
  * A symbol, and an @offset from it, by which the kernel finds its variable at @address; or NULL.
  * Without @prefers_own, a variable of the kernel itself counts from the start of its code.
  */
-const char *target_data_anchor(target *opened, uint64_t address, bool prefers_own, uint64_t *offset);
+const char *target_data_anchor(target *opened, uint64_t address, bool prefers_own,
+			       uint64_t *offset);
 /* Whether the running kernel's symbol @name is a per-CPU variable. @opened may be NULL. */
 bool target_symbol_is_per_cpu(target *opened, const char *name);
 /* A definition without names or arguments for the instruction at the link-time @address. */

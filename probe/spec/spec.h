@@ -89,7 +89,7 @@ struct probe_argument {
 	unsigned step_count;
 	struct fetch_type type; /* The cast. */
 	bool user;		/* @user */
-	bool is_implied; /* kp has added it. */
+	bool is_implied;	/* kp has added it. */
 };
 
 typedef struct probe_spec {

@@ -59,8 +59,9 @@ static const expr *frame_of(const struct hit_site *site)
 	const struct plan_site *planned = site->planned;
 	if (!planned->frame)
 		return NULL;
-	const expr *frame = expr_extend(expr_offset(planned->frame, -(uint64_t)planned->stack_shift),
-					hit_site_arch(site)->address_size * CHAR_BIT, false);
+	const expr *frame =
+		expr_extend(expr_offset(planned->frame, -(uint64_t)planned->stack_shift),
+			    hit_site_arch(site)->address_size * CHAR_BIT, false);
 	/* A goroutine's stack moves, so its frames count from the end, which is its second word. */
 	if (site->owner && site->owner->op != EXPR_CONSTANT)
 		return expr_binary(EXPR_SUBTRACT, load_word(site->owner, WORD_BYTES), frame);
@@ -77,7 +78,8 @@ static const expr *caller_of(const struct hit_site *site)
 		return NULL;
 	if (arch->stack_arguments_offset)
 		return load_word(planned->frame, -(uint64_t)WORD_BYTES);
-	return planned->address == planned->function_address && arch_find_register(arch, "lr", &link)
+	return planned->address == planned->function_address &&
+			       arch_find_register(arch, "lr", &link)
 		       ? expr_register(link, 0)
 		       : NULL;
 }
@@ -130,7 +132,8 @@ static void watch_stack_moves(hit_tables *set, const struct hit_site *served)
 
 static bool is_entry_or_return(const struct plan_site *planned)
 {
-	return plan_site_ends_call(planned) || (planned->role != ROLE_INSIDE && !planned->inlined->len);
+	return plan_site_ends_call(planned) ||
+	       (planned->role != ROLE_INSIDE && !planned->inlined->len);
 }
 
 void hit_table_identify_calls(hit_tables *set, struct hit_table *table, bool has_thread_pointer)
@@ -146,8 +149,9 @@ void hit_table_identify_calls(hit_tables *set, struct hit_table *table, bool has
 	for (guint i = 0; i < table->sites->len; i++) {
 		struct hit_site *site = table->sites->pdata[i];
 		site->owner = has_owners ? site->owner : NULL;
-		bool is_wanted = table->is_paired ? has_frames
-						  : site->owner && is_entry_or_return(site->planned);
+		bool is_wanted = table->is_paired
+					 ? has_frames
+					 : site->owner && is_entry_or_return(site->planned);
 		site->frame = is_wanted || site->planned->step ? frame_of(site) : NULL;
 		if (site->role == HIT_BEGIN && site->owner == expr_constant(0))
 			in_moving_stack = site;
@@ -184,7 +188,8 @@ static void add_at_function(hit_tables *set, const struct hit_site *served, enum
 		return;
 	def->is_return = role == HIT_RETRY;
 	const struct arch *arch = served->opened->arch;
-	struct plan_site *planned = plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_ENTRY, entry);
+	struct plan_site *planned =
+		plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_ENTRY, entry);
 	planned->frame = expr_register(arch->stack_pointer, arch->stack_arguments_offset);
 	add_helper(set, served, planned, role);
 }

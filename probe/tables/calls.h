@@ -1,4 +1,5 @@
-/* Says for each site of a table which call a hit belongs to, and adds the sites that serve others. */
+/* Says for each site of a table which call a hit belongs to, and adds the sites that serve others.
+ */
 #pragma once
 
 #include "probe/tables/table.h"

@@ -47,7 +47,8 @@ static bool has_role(const struct hit_table *table, enum hit_role role)
 void hit_table_list_names(const struct hit_table *table, GPtrArray *names)
 {
 	for (guint i = 0; i < table->sites->len; i++) {
-		const struct plan_site *planned = ((struct hit_site *)table->sites->pdata[i])->planned;
+		const struct plan_site *planned =
+			((struct hit_site *)table->sites->pdata[i])->planned;
 		for (guint k = 0; k < planned->fields->len; k++)
 			g_ptr_array_add(names, plan_site_field(planned, k)->field.name);
 	}
@@ -123,15 +124,18 @@ static void add_all_arguments(const struct chooser *chooser)
 	const GPtrArray *sites = chooser->table->sites;
 	unsigned count = 0;
 	for (guint i = 0; i < sites->len; i++) {
-		const struct plan_site *planned = ((const struct hit_site *)sites->pdata[i])->planned;
+		const struct plan_site *planned =
+			((const struct hit_site *)sites->pdata[i])->planned;
 		if (planned->fields->len)
 			count = MAX(count,
-				    plan_site_field(planned, planned->fields->len - 1)->argument + 1);
+				    plan_site_field(planned, planned->fields->len - 1)->argument +
+					    1);
 	}
 	for (int at_end = 0; at_end <= 1; at_end++)
 		for (unsigned argument = 0; argument < count; argument++)
 			for (guint i = 0; i < sites->len; i++)
-				if ((((const struct hit_site *)sites->pdata[i])->role == HIT_END) == at_end)
+				if ((((const struct hit_site *)sites->pdata[i])->role == HIT_END) ==
+				    at_end)
 					add_new_arguments(chooser, sites->pdata[i], argument);
 }
 
@@ -176,7 +180,8 @@ static void add_chosen(const struct chooser *chooser)
 		add_all_arguments(chooser);
 	for (guint i = 0; names && i < names->len; i++)
 		if (add_named(chooser, names->pdata[i]) < 0)
-			add_column(chooser->table, (struct field){ .name = g_strdup(names->pdata[i]) },
+			add_column(chooser->table,
+				   (struct field){ .name = g_strdup(names->pdata[i]) },
 				   (struct column){ 0 });
 	chooser->table->chosen_count = chooser->table->fields->len;
 }
@@ -198,7 +203,8 @@ static bool omits(const struct plan_site *planned, const char *expression)
 {
 	for (guint i = 0; expression && i < planned->omissions->len; i++) {
 		const char *left = g_array_index(planned->omissions, struct omission, i).expression;
-		if (left && g_str_has_prefix(expression, left) && strchr(".[", expression[strlen(left)]))
+		if (left && g_str_has_prefix(expression, left) &&
+		    strchr(".[", expression[strlen(left)]))
 			return true;
 	}
 	return false;
@@ -245,7 +251,8 @@ static bool add_reads(const struct chooser *chooser, guint index, const struct h
 	const struct plan_field *source = column->input ? NULL : find_source(chooser, index, site);
 	if (source && (source->field.type.kind == VALUE_TEXT) != (wanted->type.kind == VALUE_TEXT))
 		return error_set(error, ERROR_USAGE,
-				 "'%s' is a string at one site and a number at another", wanted->name);
+				 "'%s' is a string at one site and a number at another",
+				 wanted->name);
 	for (unsigned i = 0; i < field_elements(wanted); i++) {
 		struct slot_read read = { .slot = column->slot + i,
 					  .kind = column->kind,
@@ -290,7 +297,8 @@ bool hit_table_choose_columns(struct hit_table *table, const struct column_choic
 	table->is_paired = has_role(table, HIT_END);
 	add_chosen(&chooser);
 	add_filtered(&chooser);
-	table->filter = choice->filter ? predicate_bind(choice->filter, table->fields, error) : NULL;
+	table->filter =
+		choice->filter ? predicate_bind(choice->filter, table->fields, error) : NULL;
 	if ((choice->filter && !table->filter) || !check_size(&chooser, error))
 		return false;
 	for (guint i = 0; i < table->sites->len; i++) {

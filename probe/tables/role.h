@@ -12,7 +12,8 @@ enum hit_role {
 	HIT_STEP, /* It only follows a call: see code/call_step.h. */
 	/* At a function's entry, it keeps the registers for the entry values of a later site. */
 	HIT_SAVE_REGISTERS,
-	/* At a kernel function's return, it reads again the user strings that were not in memory. */
+	/* At a kernel function's return, it reads again the user strings that were not in memory.
+	 */
 	HIT_RETRY,
 };
 

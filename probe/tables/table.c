@@ -114,7 +114,8 @@ bool hit_tables_hint_arguments(const hit_tables *set, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	for (guint i = 0; i < set->sites->len; i++) {
-		const struct plan_site *planned = ((struct hit_site *)set->sites->pdata[i])->planned;
+		const struct plan_site *planned =
+			((struct hit_site *)set->sites->pdata[i])->planned;
 		for (guint k = 0; k < planned->fields->len; k++) {
 			char *name = plan_site_field(planned, k)->field.name;
 			if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))

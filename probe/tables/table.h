@@ -7,8 +7,8 @@
  *   handle%return req->id name        slot 0: id   slot 1: name   slot 2: ret   slot 3: duration
  *
  *     handle+0    HIT_BEGIN   fills slots 0 and 1, and keeps the row under (thread, frame)
- *     handle+57   HIT_END     takes that row, fills slots 2 and 3, tests the filter, and delivers it
- *     handle+90   HIT_END     the same, by other instructions
+ *     handle+57   HIT_END     takes that row, fills slots 2 and 3, tests the filter, and delivers
+ * it handle+90   HIT_END     the same, by other instructions
  *
  * A backend knows nothing of requests, types or names. It gets sites, each with a role and an expr
  * for each slot, and it hands back rows. The table's fields then say what the slots mean.
@@ -46,16 +46,16 @@ struct hit_site {
 	GArray *reads;	       /* struct slot_read */
 	const expr *condition; /* The hit counts only if this is not 0. */
 	const expr *owner;     /* The goroutine. Without one, calls belong to their thread. */
-	const expr *frame;     /* Tells the owner's calls apart. Without one, the last ends first. */
-	const expr *caller;    /* A program's return address, which frame pointers would skip. */
+	const expr *frame;  /* Tells the owner's calls apart. Without one, the last ends first. */
+	const expr *caller; /* A program's return address, which frame pointers would skip. */
 	bool needs_entry_registers;
 	bool may_retry; /* A user string that cannot be read is tried again at a HIT_RETRY. */
 };
 
 /* Where the values of a field are, and who reads them. */
 struct column {
-	unsigned slot; /* The first, if it is an array. */
-	bool at_end;   /* Of a pair. */
+	unsigned slot;	   /* The first, if it is an array. */
+	bool at_end;	   /* Of a pair. */
 	const expr *input; /* For what every hit has; NULL for an argument. */
 	enum slot_kind kind;
 };
@@ -72,13 +72,13 @@ struct hit_table {
 	guint chosen_count;
 	unsigned slot_count;
 	bool is_paired;
-	predicate *filter; /* Bound to the fields; or NULL. */
+	predicate *filter;   /* Bound to the fields; or NULL. */
 	GArray *user_fields; /* For each argument of a --bpf-filter, its field (int) or -1. */
 };
 
 typedef struct hit_tables {
-	GPtrArray *tables; /* struct hit_table */
-	GPtrArray *sites;  /* struct hit_site, of all tables. */
+	GPtrArray *tables;  /* struct hit_table */
+	GPtrArray *sites;   /* struct hit_site, of all tables. */
 	GPtrArray *helpers; /* The struct plan_site of the sites that no plan has. */
 } hit_tables;
 

@@ -41,9 +41,10 @@ static bool follow_address(const struct walker *walker, struct object *object, f
 		return failure_set_absence(why, piece.absence, arch);
 	if (object->bit_size || (piece.kind == PIECE_MEMORY && piece.bit_skip))
 		return failure_set_absence(why, ABSENCE_COMPUTED, arch);
-	piece.value = piece.kind == PIECE_MEMORY
-			      ? expr_load(piece.value, arch->address_size, SPACE_DEFAULT)
-			      : expr_binary(EXPR_SHIFT_RIGHT, piece.value, expr_constant(piece.bit_skip));
+	piece.value =
+		piece.kind == PIECE_MEMORY
+			? expr_load(piece.value, arch->address_size, SPACE_DEFAULT)
+			: expr_binary(EXPR_SHIFT_RIGHT, piece.value, expr_constant(piece.bit_skip));
 	if (piece.value->size > MAX_EXPR_NODES)
 		return failure_set_absence(why, ABSENCE_TOO_DEEP, arch);
 	if (piece.value == expr_constant(0))

@@ -40,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(predicate) plain = make_filter(text);
 	g_autoptr(predicate) opposite = plain ? make_filter(negated) : NULL;
 	struct predicate_input input = { read_field };
-	g_assert_true(!opposite || predicate_match(opposite, &input) != predicate_match(plain, &input));
+	g_assert_true(!opposite ||
+		      predicate_match(opposite, &input) != predicate_match(plain, &input));
 	return 0;
 }
