@@ -13,6 +13,7 @@ STRICT_ENVIRONMENT = {
     "G_SLICE": "always-malloc",  # or GLib's own allocator hides leaks
     "LC_ALL": "C.UTF-8",
     "DEBUGINFOD_URLS": "",
+    "KP_NO_BPF": "1",  # BPF is loaded only in a guest
 }
 
 
