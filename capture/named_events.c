@@ -6,6 +6,7 @@
 #include "capture/kernel_filter.h"
 #include "capture/request.h"
 #include "capture/tables.h"
+#include "capture/tracefs/inputs.h"
 #include "elf/running_kernel.h"
 #include "events/parse.h"
 #include "events/probed_files.h"
@@ -212,14 +213,19 @@ static bool copy_probe(struct capture *capture, const struct capture_request *re
 	bool is_essential = capture->purpose == CAPTURE_TALLIES || capture->user_filter;
 	bool may_change = !event->levels_chosen && (request->parsed || !request->filter);
 	g_autoptr(GError) problem = NULL;
+	bool shows_values = capture->purpose == CAPTURE_SAMPLES;
 	g_autoptr(GPtrArray) defs = list_definitions(capture, event, &problem);
+	const struct backend *chosen = &bpf_backend;
 	g_autoptr(probe_plan) plan =
-		defs && defs->len ? probe_plan_of_definitions(defs, &bpf_backend, &problem) : NULL;
-	bool is_wanted =
-		plan && (is_essential ||
-			 (may_change &&
-			  may_mislead(plan, is_filtered || capture->purpose == CAPTURE_SAMPLES) &&
-			  capture_has_bpf(capture)));
+		defs && defs->len ? probe_plan_of_definitions(defs, chosen, &problem) : NULL;
+	bool is_wanted = plan && (is_essential ||
+				  (may_change && may_mislead(plan, is_filtered || shows_values)));
+	if (is_wanted && !is_essential && !capture_has_bpf(capture)) {
+		chosen = &tracefs_backend;
+		probe_plan_free(plan);
+		plan = shows_values ? probe_plan_of_definitions(defs, chosen, NULL) : NULL;
+		is_wanted = plan != NULL;
+	}
 	*is_copied = is_wanted && check_can_copy(capture, event, defs, &problem);
 	if (!*is_copied && is_essential && problem) {
 		g_propagate_error(error, g_steal_pointer(&problem));
@@ -227,6 +233,7 @@ static bool copy_probe(struct capture *capture, const struct capture_request *re
 	}
 	if (*is_copied) {
 		struct capture_request *copy = add_implied(capture, request, event->name);
+		copy->backend = chosen;
 		copy->plan = g_steal_pointer(&plan);
 		capture_add_existing(capture, copy, request, event, is_filtered);
 	}
@@ -248,6 +255,7 @@ static bool add_tracepoint(struct capture *capture, const struct capture_request
 		return error_hint(error, "Use --filter there.");
 	}
 	struct capture_request *part = add_implied(capture, request, event->name);
+	part->backend = &bpf_backend;
 	part->plan = probe_plan_of_tracepoint(event, error);
 	if (part->plan)
 		capture_add_existing(capture, part, request, event, true);

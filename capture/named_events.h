@@ -1,6 +1,6 @@
 /*
  * The events that -e names. Most are opened as they are. A marker becomes a temporary probe, and a
- * probe that exists already is copied for BPF where the kernel's own event would mislead.
+ * probe that exists already is copied where the kernel's own event would mislead.
  */
 #pragma once
 

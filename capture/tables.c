@@ -127,11 +127,15 @@ static struct table_events *find_table(struct capture *capture, hit_tables *set,
 	return added;
 }
 
+static hit_tables *tables_for(const struct capture *capture, const struct capture_request *request)
+{
+	return request->backend == &bpf_backend ? capture->bpf_tables : capture->tracefs_tables;
+}
+
 static void add_sites(struct capture *capture, const struct capture_request *request,
 		      const struct capture_request *named)
 {
-	hit_tables *set =
-		request->backend == &bpf_backend ? capture->bpf_tables : capture->tracefs_tables;
+	hit_tables *set = tables_for(capture, request);
 	g_autoptr(GHashTable) entered = list_entered(capture, request);
 	g_autoptr(GHashTable) indexes = g_hash_table_new(g_str_hash, g_str_equal);
 	bool has_own_event = false;
@@ -183,9 +187,10 @@ void capture_add_existing(struct capture *capture, const struct capture_request 
 			  const struct capture_request *named, struct event *event,
 			  bool is_filtered)
 {
+	hit_tables *set = tables_for(capture, request);
 	struct table_events *shown = is_half_of_timing(named)
 					     ? find_timed_table(capture)
-					     : add_table(capture, capture->bpf_tables, event->name);
+					     : add_table(capture, set, event->name);
 	shown->keeps_perf_text = true;
 	shown->is_filtered = is_filtered || is_half_of_timing(named);
 	for (guint i = 0; i < request->plan->sites->len; i++) {
@@ -195,7 +200,7 @@ void capture_add_existing(struct capture *capture, const struct capture_request 
 		*own = *own ? *own : event;
 		if (site->def && site->def->kind == PROBE_KERNEL && site->def->is_return)
 			site->def->max_active = PROBE_MOST_ACTIVE;
-		hit_tables_add_site(capture->bpf_tables,
+		hit_tables_add_site(set,
 				    (struct hit_site){ .table = shown->table,
 						       .role = role_of(site, named, NULL),
 						       .planned = site,

@@ -10,7 +10,7 @@
  */
 bool capture_add_probe(struct capture *capture, struct capture_request *request,
 		       const struct capture_request *named, GError **error);
-/* Has BPF serve @event, for which @request has a plan. */
+/* Has the backend of @request serve @event, for which it has a plan. */
 void capture_add_existing(struct capture *capture, const struct capture_request *request,
 			  const struct capture_request *named, struct event *event,
 			  bool is_filtered);

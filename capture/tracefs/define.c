@@ -53,7 +53,7 @@ static void add_to_group(const struct definer *definer, const struct hit_site *s
 	GString *shape = g_string_new(NULL);
 	g_string_printf(shape, "%u %d %d %d %u %u", site->table->index, site->role, planned->role,
 			planned->condition.reg != NULL, layer,
-			site->opened->features.append ? 0 : site->index);
+			tracefs_get_features(definer->capture->fs)->append ? 0 : site->index);
 	for (guint i = 0; i < inputs->len; i++)
 		g_string_append_printf(shape, " %d%s", input_at(inputs, i)->kind,
 				       input_at(inputs, i)->type ? input_at(inputs, i)->type : "");

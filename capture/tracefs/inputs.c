@@ -7,6 +7,7 @@
 
 struct collector {
 	struct fetch_place place;
+	const probe_def *def;
 	GArray *inputs;
 	bool skips_witness; /* For the middle of an array, whose two ends have one. */
 	failure *why;
@@ -128,7 +129,7 @@ static bool add_field(struct collector *collector, const struct plan_field *read
 {
 	if (!read->value)
 		return add_opaque(collector, read);
-	bool is_user = read->space == SPACE_USER && !target_is_program(collector->place.target);
+	bool is_user = read->space == SPACE_USER && collector->def->kind == PROBE_KERNEL;
 	for (unsigned i = 0, count = field_elements(&read->field); i < count; i++) {
 		const expr *value = plan_field_element(read, i);
 		collector->skips_witness = i && i + 1 < count;
@@ -141,14 +142,20 @@ static bool add_field(struct collector *collector, const struct plan_field *read
 
 static bool accept(const struct field_job *job, struct plan_field *wanted, failure *why)
 {
+	const target *opened = job->place->target;
+	if (!opened && wanted->value && expr_has(wanted->value, EXPR_LINK_ADDRESS))
+		return failure_set(why, "backend", "is in a file that kp has not opened");
+	struct tracefs_features features =
+		opened ? opened->features : tracefs_features_all(job->place->arch->name);
 	g_autoptr(GArray) inputs = new_inputs();
 	if (!bind_file_name(wanted, why) ||
-	    !add_field(&(struct collector){ *job->place, inputs, .why = why }, wanted))
+	    !add_field(&(struct collector){ *job->place, job->site->def, inputs, .why = why },
+		       wanted))
 		return false;
 	for (guint i = 0; i < inputs->len; i++) {
 		const struct site_input *input = &g_array_index(inputs, struct site_input, i);
 		struct fetch_argument argument = { "v", input->fetch, input->type };
-		if (!definition_check_argument(job->place->target, job->site->def, &argument, why))
+		if (!definition_check_argument(&features, job->site->def, &argument, why))
 			return false;
 	}
 	return true;
@@ -187,7 +194,7 @@ GArray *site_inputs_list(const struct hit_site *site, GError **error)
 				     .address = planned->address,
 				     .moment = planned->def->is_return ? MOMENT_RETURN
 								       : MOMENT_PROBE };
-	if (!add_site(&(struct collector){ place, inputs, .why = &why }, site)) {
+	if (!add_site(&(struct collector){ place, planned->def, inputs, .why = &why }, site)) {
 		g_autofree char *where = plan_site_describe(planned);
 		error_set(error, ERROR_UNSUPPORTED,
 			  "without BPF, kp cannot follow calls at %s: their frame %s", where,

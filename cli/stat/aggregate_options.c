@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "capture/request.h"
 
 #define EVENT_PATTERN "^[\\w*?-]+:[A-Za-z_*?][\\w*?]*$"
 
@@ -126,6 +127,13 @@ static bool check_requests(const struct aggregate_options *asked, const struct c
 		error_set(error, ERROR_USAGE, "--latency cannot be combined with -e or --probe");
 		return error_hint(
 			error, "It takes arguments itself: --latency 'vfs_read count' --by count");
+	}
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		g_autoptr(probe_spec) spec =
+			request->is_probe ? capture_request_parse(request, error) : NULL;
+		if (request->is_probe && !spec)
+			return false;
 	}
 	if (capture->requests->len)
 		return true;

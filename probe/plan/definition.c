@@ -133,11 +133,11 @@ static bool lower(struct lowering *lowering, const struct plan_field *wanted)
 	       (is_whole || !stored->bits || pick_bits(lowering, stored->bit_skip, stored->bits));
 }
 
-bool definition_check_argument(const target *opened, const probe_def *def,
+bool definition_check_argument(const struct tracefs_features *features, const probe_def *def,
 			       const struct fetch_argument *argument, failure *why)
 {
 	g_autoptr(GError) error = NULL;
-	if (probe_def_check_argument(def, argument, &opened->features, &error))
+	if (probe_def_check_argument(def, argument, features, &error))
 		return true;
 	g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
 	failure_set(why, error_is(error, ERROR_LIMIT) ? "limit" : "refused",
@@ -171,7 +171,8 @@ static bool add_to_definition(const struct field_job *job, struct plan_field *wa
 		wanted->keeps_default_type ? NULL : fetch_type_format(&lowering.type);
 	struct fetch_argument argument = { wanted->field.name, fetch, type };
 	probe_def *def = job->site->def;
-	if (!is_lowered || !definition_check_argument(job->place->target, def, &argument, why))
+	if (!is_lowered ||
+	    !definition_check_argument(&job->place->target->features, def, &argument, why))
 		return false;
 	note_drawbacks(job, wanted, lowering.loses_sign);
 	probe_def_add_argument(def, argument.name, fetch, type);

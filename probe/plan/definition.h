@@ -8,8 +8,8 @@
 
 extern const struct backend definition_backend;
 
-/* Whether the kernel of @opened takes @argument as the next of @def. */
-bool definition_check_argument(const target *opened, const probe_def *def,
+/* Whether a kernel with these @features takes @argument as the next of @def. */
+bool definition_check_argument(const struct tracefs_features *features, const probe_def *def,
 			       const struct fetch_argument *argument, failure *why);
 
 /* How kp trace would get @wanted, which definition_backend has refused. May find no way. */

@@ -21,7 +21,10 @@ static void restore_sign(struct plan_field *bitfield)
 static bool add_argument(const struct backend *chosen, struct plan_site *site,
 			 const struct fetch_argument *argument, GError **error)
 {
-	struct fetch_place place = { .arch = arch_of_host(), .address = site->address };
+	struct fetch_place place = { .arch = arch_of_host(),
+				     .address = site->address,
+				     .moment =
+					     site->def->is_return ? MOMENT_RETURN : MOMENT_PROBE };
 	struct fetch_type type = { 0 };
 	if (argument->type && !fetch_type_parse(argument->type, &type, error))
 		return false;
