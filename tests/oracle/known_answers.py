@@ -49,6 +49,7 @@ class Trial:
                            *(f"a{index}={text}" for index, text in enumerate(each.expressions)
                              if (number, text) in readable)])
                  for number, each in self.checkpoints.items()]
+        self.specs = dict(zip(self.checkpoints, specs))
         answers = dict(zip(self.checkpoints, resolve(kp, target, specs)))
         self.sites = {number: answer["sites"] for number, answer in answers.items()}
 

@@ -76,3 +76,13 @@ def test_calls_are_paired_as_stacks_move(guest, build):
     [answer] = documents(guest.run(
         f"kp stat --json --exec {program} --latency 'main.wait id' --by id -- {program}"))
     assert counts(answer) == dict.fromkeys(range(6), 1) and not losses(answer)
+
+
+@pytest.mark.parametrize("backend", ["", "KP_NO_BPF=1"], ids=["bpf", "tracefs"])
+def test_a_recording_pairs_calls_by_goroutine(guest, kp, build, backend):
+    program = build("sleepers.go")
+    guest.run(f"{backend} kp record -qN --exec {program} "
+              f"--probe 'main.rest%return tenths' -- {program}")
+    (found,) = kp("report", "--latency", "-s", "tenths", "--json").json()["latencies"]
+    seconds = {group["keys"]["tenths"]: group["max"] / 1e9 for group in found["groups"]}
+    assert 0.5 <= seconds[5] < 3 <= seconds[30]
