@@ -18,6 +18,7 @@ sources = files(
   'tracepoint.c',
   'typed_event.c',
   'typed_json.c',
+  'typed_layout.c',
   'typed_print.c',
   'value_names.c',
   'writer.c',

@@ -161,7 +161,7 @@ void print_plan_run(const print_plan *plan, struct bytes raw, GString *out)
 			datum_print(&value, 0, NULL, out);
 		} else if (trace_field_is_text(&step->field)) {
 			g_string_append_c(out, '"');
-			datum_print(&value, DATUM_UNQUOTED, NULL, out);
+			append_printable(out, (const char *)value.text.data, value.text.size);
 			g_string_append_c(out, '"');
 		} else {
 			print_number(plan, step, value.number, out);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "perfdata/tracepoint.h"
+#include "perfdata/trace_field.h"
 
 typedef struct print_plan print_plan;
 

@@ -18,6 +18,7 @@ void recorded_events_init(struct recorded_events *events)
 {
 	events->list = g_ptr_array_new_with_free_func(free_event);
 	events->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+	memset(events->recent, 0, sizeof(events->recent));
 	events->tracepoints = tracepoint_set_new();
 }
 
@@ -88,8 +89,11 @@ bool recorded_events_add(struct recorded_events *events, struct bytes attr, stru
 	event->ids = g_array_new(false, false, sizeof(uint64_t));
 	while (reader_left(&ids.reader) >= sizeof(uint64_t))
 		g_array_append_val(event->ids, (uint64_t){ cursor_u64(&ids) });
-	for (guint i = 0; i < event->ids->len; i++)
-		g_hash_table_insert(events->by_id, &g_array_index(event->ids, uint64_t, i), event);
+	for (guint i = 0; i < event->ids->len; i++) {
+		uint64_t *id = &g_array_index(event->ids, uint64_t, i);
+		g_hash_table_insert(events->by_id, id, event);
+		events->recent[*id % RECENT_IDS] = (struct recent_id){ *id, event };
+	}
 	bind_format(events, event);
 	g_ptr_array_add(events->list, event);
 	return true;
@@ -149,7 +153,8 @@ void recorded_events_update(struct recorded_events *events,
 
 struct recorded_event *recorded_events_find(const struct recorded_events *events, uint64_t id)
 {
-	return g_hash_table_lookup(events->by_id, &id);
+	const struct recent_id *recent = &events->recent[id % RECENT_IDS];
+	return recent->id == id ? recent->event : g_hash_table_lookup(events->by_id, &id);
 }
 
 bool recorded_event_is_dummy(const struct recorded_event *event)

@@ -6,7 +6,8 @@
 #include "perfdata/tracepoint.h"
 
 enum {
-	RECORDED_EVENTS_MOST = 65535
+	RECORDED_EVENTS_MOST = 65535,
+	RECENT_IDS = 256,
 };
 
 struct recorded_event {
@@ -23,6 +24,11 @@ struct recorded_event {
 struct recorded_events {
 	GPtrArray *list; /* struct recorded_event, in the recording's order. */
 	GHashTable *by_id;
+	/* By the id's low bits. Every sample is looked up, and ids are mostly consecutive. */
+	struct recent_id {
+		uint64_t id;
+		struct recorded_event *event;
+	} recent[RECENT_IDS];
 	tracepoint_set *tracepoints;
 };
 

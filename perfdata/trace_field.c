@@ -1,9 +1,18 @@
+#include "perfdata/trace_field.h"
+
 #include "base/append.h"
-#include "perfdata/tracepoint.h"
 
 enum {
 	LOCATOR_SIZE = 4 /* The length in its upper half, the offset in its lower. */
 };
+
+const struct trace_field *tracepoint_field(const struct tracepoint *tracepoint, const char *name)
+{
+	for (unsigned i = 0; i < tracepoint->field_count; i++)
+		if (g_str_equal(tracepoint->fields[i].name, name))
+			return &tracepoint->fields[i];
+	return NULL;
+}
 
 static struct bytes slice(struct bytes raw, size_t offset, size_t size)
 {
@@ -53,44 +62,43 @@ size_t trace_field_count(const struct trace_field *field, struct bytes raw)
 	return trace_field_bytes(field, raw).size / field->element_size;
 }
 
-static void read_text(const struct trace_field *field, struct bytes raw, size_t index,
-		      struct datum *value)
+static enum datum_state read_state(const struct trace_field *field, struct bytes raw, size_t index)
 {
-	value->text = field->is_dynamic ? follow_locator(field, raw, index)
-					: trace_field_bytes(field, raw);
-	if (!value->text.data)
-		value->state = DATUM_MISSING;
-	else if (field->is_dynamic && !value->text.size)
-		value->state = DATUM_FAULT;
-	else
-		value->text.size = strnlen((const char *)value->text.data, value->text.size);
+	if (!field->state_offset)
+		return DATUM_READ;
+	struct bytes state = slice(raw, field->state_offset + index, 1);
+	return state.data ? MIN(*state.data, DATUM_MISSING) : DATUM_MISSING;
 }
 
+static struct datum read_text(const struct trace_field *field, struct bytes raw, size_t index)
+{
+	struct bytes text = field->is_dynamic ? follow_locator(field, raw, index)
+					      : trace_field_bytes(field, raw);
+	if (!text.data)
+		return (struct datum){ &field->value, DATUM_MISSING };
+	if (field->is_dynamic && !text.size)
+		return (struct datum){ &field->value, DATUM_FAULT, .text = text };
+	return (struct datum){ &field->value, read_state(field, raw, index),
+			       .text = { text.data, strnlen((const char *)text.data, text.size) } };
+}
+
+/* Each result is built where it is returned: copying one costs more than all the rest. */
 struct datum trace_field_read(const struct trace_field *field, struct bytes raw, size_t index)
 {
-	struct datum value = { &field->value };
-	if (field->state_offset) {
-		struct bytes state = slice(raw, field->state_offset + index, 1);
-		value.state = state.data ? MIN(*state.data, DATUM_MISSING) : DATUM_MISSING;
-	}
-	if (trace_field_is_text(field)) {
-		read_text(field, raw, index, &value);
-		return value;
-	}
+	if (trace_field_is_text(field))
+		return read_text(field, raw, index);
 	struct bytes bytes = slice(trace_field_bytes(field, raw), index * field->element_size,
 				   field->element_size);
+	if (!bytes.size)
+		return (struct datum){ &field->value, DATUM_MISSING };
 	uint64_t sign = field->value.is_signed ? UINT64_C(1) << (bytes.size * 8 - 1) % 64 : 0;
-	if (bytes.size)
-		value.number = (read_number(field, bytes) ^ sign) - sign;
-	else
-		value.state = DATUM_MISSING;
-	return value;
+	return (struct datum){ &field->value, read_state(field, raw, index),
+			       (read_number(field, bytes) ^ sign) - sign };
 }
 
 bool trace_field_is_absent(const struct trace_field *field, struct bytes raw)
 {
-	struct bytes state = slice(raw, field->state_offset, 1);
-	return field->state_offset && state.data && *state.data == DATUM_ABSENT;
+	return read_state(field, raw, 0) == DATUM_ABSENT;
 }
 
 void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out)

@@ -7,7 +7,8 @@
 #include "perfdata/cursor.h"
 #include "perfdata/format.h"
 #include "perfdata/print_library.h"
-#include "perfdata/typed_event.h"
+#include "perfdata/typed_layout.h"
+#include "perfdata/typed_print.h"
 
 enum {
 	FORMAT_BYTES_MOST = 256 * 1024
@@ -292,14 +293,6 @@ bool tracepoint_set_read(tracepoint_set *set, struct bytes tracing_data, GError 
 	else if (cursor.reader.failed)
 		error_set(error, ERROR_BAD_DATA, "the event formats end early");
 	return !first_error && !cursor.reader.failed;
-}
-
-const struct trace_field *tracepoint_field(const struct tracepoint *tracepoint, const char *name)
-{
-	for (unsigned i = 0; i < tracepoint->field_count; i++)
-		if (g_str_equal(tracepoint->fields[i].name, name))
-			return &tracepoint->fields[i];
-	return NULL;
 }
 
 static void print_fields(const struct tracepoint *tracepoint, struct bytes raw, GString *out)

@@ -2,127 +2,17 @@
 
 #include <inttypes.h>
 
-#include "value/expr.h"
-
-#define STATES_NAME "kp__states"
 #define UNREAD_WORDS                                                                               \
 	"{2, \"(fault)\"}, {3, \"(unavailable)\"}, {4, \"(unseen)\"}, {5, \"(absent)\"}"
 
 enum {
-	COMMON_FIELDS = 4,
 	WORD_BYTES = 8,
-	LOCATOR_BYTES = 4,
 	LOCATOR_SHIFT = 16,
 	/* With a copy of the user stack, a sample must still fit into 64 KiB. */
 	MAX_RAW_BYTES = 32768,
 	/* Each takes 200 bytes of the print format, and a reader takes only so long a format. */
 	MAX_PRINTED_VALUES = 512,
 };
-
-struct layout {
-	GArray *fields; /* struct trace_field */
-	unsigned size;
-	unsigned states; /* How many values so far. */
-};
-
-static const char *type_of_size(unsigned size, bool is_signed)
-{
-	static const char *const names[2][4] = { { "u8", "u16", "u32", "u64" },
-						 { "s8", "s16", "s32", "s64" } };
-	return names[is_signed][__builtin_ctz(size)];
-}
-
-static struct trace_field *add_field(struct layout *layout, const char *name,
-				     struct value_type type, unsigned count)
-{
-	bool is_text = type.kind == VALUE_TEXT;
-	unsigned size = is_text ? LOCATOR_BYTES : 1;
-	while (!is_text && size * CHAR_BIT < type.bits)
-		size *= 2;
-	struct trace_field added = {
-		.name = name,
-		.type = is_text ? "__data_loc char[]" : type_of_size(size, type.is_signed),
-		.offset = (layout->size + size - 1) / size * size,
-		.size = size * MAX(count, 1),
-		.element_size = is_text ? 1 : size,
-		.is_array = count > 0,
-		.is_dynamic = is_text,
-		.value = type,
-	};
-	layout->size = added.offset + added.size;
-	g_array_append_val(layout->fields, added);
-	return &g_array_index(layout->fields, struct trace_field, layout->fields->len - 1);
-}
-
-static struct trace_field *add_number(struct layout *layout, const char *name, enum value_kind kind,
-				      unsigned bits)
-{
-	return add_field(layout, name, (struct value_type){ .kind = kind, .bits = bits }, 0);
-}
-
-static bool has_field(const schema *described, const char *name)
-{
-	for (guint i = 0; i < described->fields->len; i++)
-		if (g_str_equal(schema_field(described, i)->name, name))
-			return true;
-	return false;
-}
-
-static void add_header(struct layout *layout, const schema *described)
-{
-	add_number(layout, "common_type", VALUE_INTEGER, 16)->type = "unsigned short";
-	add_number(layout, "common_flags", VALUE_INTEGER, 8)->type = "unsigned char";
-	add_number(layout, "common_preempt_count", VALUE_INTEGER, 8)->type = "unsigned char";
-	add_field(layout, NAME_COMMON_PID, (struct value_type){ VALUE_INTEGER, 32, true }, 0)
-		->type = "int";
-	if (described->is_return_probe)
-		add_number(layout, "__probe_func", VALUE_HEX, 64)->type = "unsigned long";
-	add_number(layout, described->is_return_probe ? "__probe_ret_ip" : "__probe_ip", VALUE_HEX,
-		   64)
-		->type = "unsigned long";
-}
-
-/* Until the states have their place, `state_offset` counts from 1. */
-static void add_values(struct layout *layout, const schema *described)
-{
-	for (guint i = 0; i < described->fields->len; i++) {
-		const struct field *own = schema_field(described, i);
-		struct trace_field *added = add_field(layout, own->name, own->type, own->count);
-		added->role = FIELD_ROLE_VALUE;
-		added->source = own;
-		added->state_offset = layout->states + 1;
-		layout->states += field_elements(own);
-	}
-	if (described->kind != SCHEMA_RETURN || described->keeps_perf_text)
-		return;
-	struct trace_field *duration = add_number(
-		layout, has_field(described, NAME_DURATION) ? "kp__duration" : NAME_DURATION,
-		VALUE_INTEGER, 64);
-	duration->role = FIELD_ROLE_DURATION;
-	duration->state_offset = ++layout->states;
-}
-
-static GArray *lay_out(const schema *described)
-{
-	struct layout layout = { g_array_new(FALSE, FALSE, sizeof(struct trace_field)) };
-	add_header(&layout, described);
-	add_values(&layout, described);
-	if (described->has_owner) {
-		add_number(&layout, "kp__owner", VALUE_HEX, 64)->role = FIELD_ROLE_OWNER;
-		add_number(&layout, "kp__frame", VALUE_HEX, 64)->role = FIELD_ROLE_FRAME;
-	}
-	if (described->sites->len > 1)
-		add_number(&layout, "kp__site", VALUE_INTEGER, 32)->role = FIELD_ROLE_SITE;
-	unsigned states_at = layout.size;
-	if (layout.states)
-		add_field(&layout, STATES_NAME, (struct value_type){ .bits = 8 }, layout.states)
-			->role = FIELD_ROLE_STATES;
-	for (guint i = 0; i < layout.fields->len; i++) {
-		struct trace_field *placed = &g_array_index(layout.fields, struct trace_field, i);
-		placed->state_offset += placed->state_offset ? states_at - 1 : 0;
-	}
-	return layout.fields;
-}
 
 struct format_writer {
 	GString *fields, *print, *arguments;
@@ -164,8 +54,8 @@ static void print_number(const struct format_writer *writer, const struct trace_
 			       : field->value.is_signed ? "d"
 							: "u");
 	g_string_append_printf(writer->arguments,
-			       ", __print_symbolic(REC->" STATES_NAME
-			       "[%u], {0, \"%s\"}, " UNREAD_WORDS "), REC->" STATES_NAME
+			       ", __print_symbolic(REC->" TYPED_STATES_NAME
+			       "[%u], {0, \"%s\"}, " UNREAD_WORDS "), REC->" TYPED_STATES_NAME
 			       "[%u] == 0, REC->%s",
 			       writer->state, is_hex ? "0x" : "", writer->state, access);
 }
@@ -175,7 +65,7 @@ static void print_string(const struct format_writer *writer, const char *name)
 {
 	g_string_append(writer->print, "\\\"%s%s\\\"");
 	g_string_append_printf(writer->arguments,
-			       ", __get_str(%s), __print_symbolic(REC->" STATES_NAME
+			       ", __get_str(%s), __print_symbolic(REC->" TYPED_STATES_NAME
 			       "[%u], {0, \"\"}, {1, \"...\"}, " UNREAD_WORDS ")",
 			       name, writer->state);
 }
@@ -185,8 +75,8 @@ static const char *declare_string(const struct format_writer *writer, struct tra
 				  unsigned index)
 {
 	const char *name = take_name(writer, field.name);
-	field.offset += index * LOCATOR_BYTES;
-	field.size = LOCATOR_BYTES;
+	field.offset += index * TYPED_LOCATOR_BYTES;
+	field.size = TYPED_LOCATOR_BYTES;
 	field.is_array = false;
 	declare(writer->fields, &field, name);
 	return name;
@@ -218,7 +108,7 @@ static void write_value(struct format_writer *writer, const struct trace_field *
 char *typed_event_format(const schema *described, const char *name, uint64_t id)
 {
 	bool has_caller = described->is_return_probe;
-	g_autoptr(GArray) fields = lay_out(described);
+	g_autoptr(GArray) fields = typed_event_lay_out(described);
 	g_autoptr(GString) print = g_string_new(has_caller ? "(%lx <- %lx)" : "(%lx)");
 	g_autoptr(GString) arguments = g_string_new(
 		has_caller ? ", REC->__probe_func, REC->__probe_ret_ip" : ", REC->__probe_ip");
@@ -227,7 +117,7 @@ char *typed_event_format(const schema *described, const char *name, uint64_t id)
 	g_string_printf(writer.fields, "name: %s\nID: %" PRIu64 "\nformat:\n", name, id);
 	for (guint i = 0; i < fields->len; i++) {
 		const struct trace_field *field = &g_array_index(fields, struct trace_field, i);
-		if (i == COMMON_FIELDS)
+		if (i == TYPED_COMMON_FIELDS)
 			g_string_append_c(writer.fields, '\n');
 		if (field->state_offset)
 			write_value(&writer, field);
@@ -237,51 +127,6 @@ char *typed_event_format(const schema *described, const char *name, uint64_t id)
 	g_string_append_printf(writer.fields, "\nprint fmt: \"%s\"%s\n", print->str,
 			       arguments->str);
 	return g_string_free(writer.fields, FALSE);
-}
-
-bool typed_event_fits(const struct tracepoint *tracepoint, const schema *described)
-{
-	g_autoptr(GArray) fields = lay_out(described);
-	unsigned declared = 0;
-	for (guint i = 0; i < fields->len; i++) {
-		const struct trace_field *field = &g_array_index(fields, struct trace_field, i);
-		if (declared >= tracepoint->field_count ||
-		    tracepoint->fields[declared].offset != field->offset ||
-		    tracepoint->fields[declared].size !=
-			    (field->is_dynamic ? LOCATOR_BYTES : field->size))
-			return false;
-		declared += field->is_dynamic ? field_elements(field->source) : 1;
-	}
-	return declared == tracepoint->field_count;
-}
-
-static void link_namesakes(const struct tracepoint *tracepoint)
-{
-	g_autoptr(GHashTable) later = g_hash_table_new(g_str_hash, g_str_equal);
-	for (unsigned i = tracepoint->field_count; i--;) {
-		struct trace_field *field = &tracepoint->fields[i];
-		if (field->role != FIELD_ROLE_VALUE)
-			continue;
-		field->namesake = g_hash_table_lookup(later, field->name);
-		g_hash_table_insert(later, (char *)field->name, field);
-	}
-}
-
-void typed_event_attach(struct tracepoint *tracepoint, schema *described, bool big_endian)
-{
-	g_autoptr(GArray) fields = lay_out(described);
-	for (guint i = 0; i < fields->len; i++)
-		g_array_index(fields, struct trace_field, i).big_endian = big_endian;
-	schema_free(tracepoint->schema);
-	g_free(tracepoint->fields);
-	tracepoint->schema = described;
-	tracepoint->common_count = COMMON_FIELDS;
-	tracepoint->field_count = fields->len;
-	tracepoint->fields = g_array_steal(fields, NULL);
-	memset(tracepoint->by_role, 0, sizeof(tracepoint->by_role));
-	for (unsigned i = 0; i < tracepoint->field_count; i++)
-		tracepoint->by_role[tracepoint->fields[i].role] = &tracepoint->fields[i];
-	link_namesakes(tracepoint);
 }
 
 static void store(uint8_t *to, unsigned size, uint64_t number)
@@ -295,7 +140,7 @@ static enum datum_state store_string(GByteArray *raw, unsigned offset, const str
 {
 	size_t whole = datum_is_read(value) ? value->text.size : 0;
 	guint size = (guint)MIN(whole, MAX_RAW_BYTES - MIN(raw->len, MAX_RAW_BYTES));
-	store(raw->data + offset, LOCATOR_BYTES, (size + 1) << LOCATOR_SHIFT | raw->len);
+	store(raw->data + offset, TYPED_LOCATOR_BYTES, (size + 1) << LOCATOR_SHIFT | raw->len);
 	g_byte_array_append(raw, value->text.data, size);
 	g_byte_array_append(raw, (const guint8 *)"", 1);
 	return size < whole ? DATUM_CUT : value->state;
@@ -306,7 +151,7 @@ static void store_value(GByteArray *raw, const struct trace_field *field, unsign
 {
 	enum datum_state state = value->state;
 	if (field->is_dynamic)
-		state = store_string(raw, field->offset + index * LOCATOR_BYTES, value);
+		state = store_string(raw, field->offset + index * TYPED_LOCATOR_BYTES, value);
 	else if (datum_is_read(value))
 		store(raw->data + field->offset + (size_t)index * field->element_size,
 		      field->element_size, value->number);
@@ -336,14 +181,4 @@ void typed_event_encode(const struct tracepoint *tracepoint, const struct typed_
 			      i < G_N_ELEMENTS(header) && !field->role ? header[i]
 								       : by_role[field->role]);
 	}
-}
-
-const struct schema_site *typed_event_site(const struct tracepoint *tracepoint, struct bytes raw)
-{
-	if (!tracepoint || !tracepoint->schema)
-		return NULL;
-	const struct trace_field *field = tracepoint->by_role[FIELD_ROLE_SITE];
-	uint64_t index = field ? trace_field_read(field, raw, 0).number : 0;
-	const GArray *sites = tracepoint->schema->sites;
-	return index < sites->len ? &g_array_index(sites, struct schema_site, index) : NULL;
 }

@@ -1,5 +1,6 @@
-/* The hit of a trace event as JSON: see typed_event_set_json(). */
-#include "perfdata/typed_event.h"
+#include "perfdata/typed_json.h"
+
+#include "perfdata/typed_layout.h"
 
 /* The child @key of @object, which is added when it is first needed. */
 static json_object *need_child(json_object *object, const char *key,

@@ -1,6 +1,7 @@
-/* The hit of a typed event as text: see perfdata/typed_event.h. */
+#include "perfdata/typed_print.h"
+
 #include "base/append.h"
-#include "perfdata/typed_event.h"
+#include "perfdata/typed_layout.h"
 
 enum {
 	NS_PER_US = 1000

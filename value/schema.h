@@ -1,6 +1,6 @@
 /*
  * What the hits of a temporary probe hold, and where they come from. A recording stores it beside
- * the event's format (perfdata/typed_event.h), so it is read back with no debug info.
+ * the event's format (perfdata/typed_layout.h), so it is read back with no debug info.
  */
 #pragma once
 
