@@ -39,12 +39,18 @@ void distributions_free(distributions *set)
 	g_free(set);
 }
 
+static guint hash_key(const void *key)
+{
+	const GString *bytes = key;
+	return key_hash((const packed_key *)bytes->str, bytes->len);
+}
+
 static void add(distributions *set, struct distribution spread)
 {
 	spread.layout = key_layout_new(set->order,
 				       spread.is_grouped_at_end ? spread.pair->end : spread.event);
 	spread.groups = g_ptr_array_new_with_free_func(free_group);
-	spread.by_key = g_hash_table_new((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal);
+	spread.by_key = g_hash_table_new(hash_key, (GEqualFunc)g_string_equal);
 	g_ptr_array_add(set->list, g_memdup2(&spread, sizeof(spread)));
 }
 
@@ -157,17 +163,39 @@ static void sort_groups(struct distribution *spread)
 		g_ptr_array_remove_index(groups, groups->len - 1);
 }
 
-/* A typed return has the call's arguments too, so it may have keys that its beginning lacks. */
-static void add_latency(distributions *set, struct pair *pair)
+/* Whether each key is a field of the beginning that the return has too, from the entry. */
+static bool return_has_keys(const struct sort_order *order, const struct pair *pair)
+{
+	for (char **name = order->names; *name; name++) {
+		const struct trace_field *begun = event_field_named(pair->begin, *name);
+		const struct trace_field *ended = event_field_named(pair->end, *name);
+		if (!begun || !begun->source || !ended || !ended->source ||
+		    !ended->source->at_entry || !begun->source->expression ||
+		    g_strcmp0(begun->source->expression, ended->source->expression))
+			return false;
+	}
+	return sort_order_count_fields(order, pair->end) == g_strv_length(order->names);
+}
+
+/*
+ * A typed return may have keys that its beginning lacks. Where both have them, the return's are
+ * those of its own call even if longjmp has left other beginnings open.
+ */
+static bool is_grouped_at_end(const struct sort_order *order, const struct pair *pair)
 {
 	const struct tracepoint *end = pair->end->tracepoint;
-	bool has_more_keys = pair->begin && end && end->schema &&
-			     sort_order_count_fields(set->order, pair->end) >
-				     sort_order_count_fields(set->order, pair->begin);
+	if (!pair->begin || !end || !end->schema)
+		return !pair->begin;
+	return sort_order_count_fields(order, pair->end) > sort_order_count_fields(order, pair->begin) ||
+	       (pair->is_call && !pair->end_key && return_has_keys(order, pair));
+}
+
+static void add_latency(distributions *set, struct pair *pair)
+{
 	add(set, (struct distribution){ .event = pair->begin ? pair->begin : pair->end,
 					.pair = pair,
 					.kind = HISTOGRAM_NANOSECONDS,
-					.is_grouped_at_end = !pair->begin || has_more_keys });
+					.is_grouped_at_end = is_grouped_at_end(set->order, pair) });
 }
 
 void distributions_collect(distributions *set, replay *source)

@@ -31,7 +31,7 @@ static uint16_t choose_namesake(const struct trace_field *field, const struct tr
 	return index;
 }
 
-static void store_datum(struct datum value, uint16_t namesake, GString *out, size_t offset)
+static inline void store_datum(struct datum value, uint16_t namesake, GString *out, size_t offset)
 {
 	struct packed_field packed = { .namesake = namesake, .state = value.state };
 	if (datum_is_read(&value) && value.type->kind != VALUE_TEXT) {
@@ -48,7 +48,7 @@ void packed_field_store(const struct trace_field *field, struct bytes raw, GStri
 			size_t offset)
 {
 	const struct trace_field *present = trace_field_choose(field, raw);
-	uint16_t namesake = choose_namesake(field, present, raw);
+	uint16_t namesake = field->namesake ? choose_namesake(field, present, raw) : 0;
 	if (!present->is_array) {
 		store_datum(trace_field_read(present, raw, 0), namesake, out, offset);
 		return;

@@ -393,18 +393,39 @@ void pair_begin(pairs *set, struct pair *pair, const struct hit *hit, void *data
 	call_free(over);
 }
 
-/* The latest open beginning for the end @hit, and its @key; or NULL. */
-static const struct call *find_open(const struct pair *pair, const struct hit *hit,
-				    struct call_key *key)
+/* Takes out the latest open beginning for the end @hit. NULL if there is none. */
+static struct call *take_open(const struct pair *pair, const struct hit *hit)
 {
-	if (!make_key(pair, pair->end_key, hit, key))
+	struct call_key key;
+	if (!make_key(pair, pair->end_key, hit, &key))
 		return NULL;
-	const struct call *open = call_table_find(pair->open, key);
-	if (open || !key->frame)
+	struct call *open = call_table_leave(pair->open, &key);
+	if (!open && key.frame) {
+		/* A beginning that lies past the function's first instruction has no frame. */
+		key.frame = 0;
+		open = call_table_leave(pair->open, &key);
+	}
+	if (!open || open->time <= hit->sample.time)
 		return open;
-	/* A beginning that lies past the function's first instruction has no frame. */
-	key->frame = 0;
-	return call_table_find(pair->open, key);
+	/* The end came out of order, so this is not its beginning. */
+	struct call *again = call_table_push(pair->open, &key);
+	open->outer = again->outer;
+	*again = *open;
+	g_free(open);
+	return NULL;
+}
+
+/* Of the beginnings since a call's @start, all but the first were left by longjmp or the like. */
+static struct call *skip_left_calls(const pairs *set, struct pair *pair, struct call *open,
+				    uint64_t start)
+{
+	while (open->depth > 1 && call_table_find(pair->open, &open->key)->time >= start) {
+		struct call *left = open;
+		open = call_table_leave(pair->open, &left->key);
+		drop(set, left, &pair->unended);
+		call_free(left);
+	}
+	return open;
 }
 
 /* Gives @span the time that a typed return took by its own account. False if it has none. */
@@ -432,40 +453,30 @@ bool pair_end(pairs *set, struct pair *pair, const struct hit *hit, struct paire
 {
 	*span = (struct paired_span){ .is_selected = hit->kind == HIT_SAMPLE };
 	bool is_timed = read_own_time(pair, hit, span);
-	struct call_key key;
-	const struct call *open = pair->begin ? find_open(pair, hit, &key) : NULL;
 	if (!pair->begin && is_timed)
 		return true;
-	if (!open || open->time > hit->sample.time) {
+	struct call *open = pair->begin ? take_open(pair, hit) : NULL;
+	if (!open) {
 		pair->unbegun += hit->kind == HIT_SAMPLE;
 		return false;
 	}
-	/* Of the beginnings since this call started, all but the first were left by longjmp or so.
-	 */
-	while (is_timed && open->outer && open->outer->time >= span->start) {
-		struct call *left = call_table_leave(pair->open, &key);
-		drop(set, left, &pair->unended);
-		call_free(left);
-		open = call_table_find(pair->open, &key);
-	}
+	if (is_timed)
+		open = skip_left_calls(set, pair, open, span->start);
 	const struct tracepoint *format = pair->end->tracepoint;
 	pair->is_too_deep |= open->depth > PAIRS_RETURNS_MOST && format && format->is_return;
 	if (!is_timed)
 		*span = (struct paired_span){ open->time, hit->sample.time - open->time };
 	span->is_selected = open->is_counted && (!pair->is_filtered_at_end || passes_filter(hit));
 	span->data = open->data;
-	call_free(call_table_leave(pair->open, &key));
+	call_free(open);
 	return true;
 }
 
 void pair_leave(pairs *set, struct pair *pair, const struct hit *hit)
 {
-	struct call_key key;
-	if (!pair->begin) {
-		pair->tail_calls += hit->kind == HIT_SAMPLE;
-	} else if (!pair->end_key && find_open(pair, hit, &key)) {
-		struct call *left = call_table_leave(pair->open, &key);
+	struct call *left = pair->begin && !pair->end_key ? take_open(pair, hit) : NULL;
+	if (left)
 		drop(set, left, &pair->tail_calls);
-		call_free(left);
-	}
+	call_free(left);
+	pair->tail_calls += !pair->begin && hit->kind == HIT_SAMPLE;
 }

@@ -15,12 +15,7 @@ enum {
 static guint hash_row(const void *key)
 {
 	const struct row *row = key;
-	uint64_t hash = 0;
-	for (size_t i = 0; i < row->size / sizeof(*row->key); i++) {
-		hash = (hash ^ row->key[i]) * ODD;
-		hash ^= hash >> 32;
-	}
-	return (guint)hash;
+	return key_hash(row_key(row), row->size);
 }
 
 static gboolean is_same_row(const void *left, const void *right)

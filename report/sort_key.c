@@ -8,8 +8,6 @@
 #include "report/packed_field.h"
 #include "report/script_line.h"
 
-#define NAME_BYTES G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_:"
-
 /* In the order of enum sort_kind. */
 static const struct {
 	const char *name, *title;
@@ -284,15 +282,6 @@ bool key_datum(const struct column *column, const packed_key *key, struct datum 
 	for (size_t i = 0; i < packed_field_count(column->field, packed); i++)
 		value->state = MAX(value->state, packed_field_read(column->field, packed, i).state);
 	return false;
-}
-
-bool key_is_number(const struct column *column, const packed_key *key)
-{
-	struct datum value;
-	if (!column->field || column->spellings || !key_datum(column, key, &value))
-		return false;
-	const char *label = datum_label(&value);
-	return value.type->kind != VALUE_TEXT && (!label || !label[strspn(label, NAME_BYTES)]);
 }
 
 /* The text of a column that is one; NULL for a field or a number. */

@@ -70,6 +70,17 @@ void key_append(key_layout *layout, struct hit *hit, GString *out);
 /* Makes @key that of the same sample, had it been taken in @function at @line. */
 void key_move(const key_layout *layout, packed_key *key, const struct function *function,
 	      const char *line);
+
+static inline guint key_hash(const packed_key *key, size_t size)
+{
+	uint64_t hash = 0;
+	for (size_t i = 0; i < size / sizeof(hash); i++) {
+		hash = (hash ^ ((const uint64_t *)key)[i]) * UINT64_C(0x9e3779b97f4a7c15);
+		hash ^= hash >> 32;
+	}
+	return (guint)hash;
+}
+
 /* The order of rows that weigh the same. */
 int key_compare(const key_layout *layout, const packed_key *left, const packed_key *right);
 
@@ -79,8 +90,6 @@ const struct function *key_function(const struct column *column, const packed_ke
 int key_id(const struct column *column, const packed_key *key);
 /* For SORT_FIELD. False for an array, of which @value has only the worst state. */
 bool key_datum(const struct column *column, const packed_key *key, struct datum *value);
-/* Whether what key_print() writes is a number, perhaps with a plain name, and so no one's text. */
-bool key_is_number(const struct column *column, const packed_key *key);
 /* Appends the value as a table shows it or, if @bare, without alignment and quotes. */
 void key_print(const key_layout *layout, const struct column *column, const packed_key *key,
 	       bool bare, GString *out);

@@ -20,7 +20,8 @@ INTEGERS = [field(f"{'us'[signed]}{bits}", bits=bits, signed=signed)
             for bits in (8, 16, 32, 64) for signed in (False, True)]
 OTHERS = [field("f32", "float"), field("f64", "float", 64), field("text", "text")]
 EDGES = sorted({sign * 2**bits + step for bits in (0, 7, 8, 15, 16, 31, 32, 63, 64)
-                for sign in (1, -1) for step in (-1, 0, 1)} - {2**64, 2**64 + 1, -2**64, -2**64 - 1})
+                for sign in (1, -1) for step in (-1, 0, 1)
+                if abs(sign * 2**bits + step) < 2**64})
 REALS = [0.0, -0.0, 0.1, -0.1, 1.0, 1.5, -1.5, 127.5, -128.5, 1e30, -1e30]
 TEXTS = ["", "a", "ab", "a*", "b?", "[a]", "a b"]
 

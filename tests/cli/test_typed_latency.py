@@ -85,6 +85,18 @@ def test_a_call_left_by_longjmp_takes_no_return(kp):
     assert longest(latencies(kp, "-s", "ret")[0], "ret") == {20: 2 * US, 10: 4 * US}
 
 
+def test_a_return_has_its_own_arguments_after_longjmp(kp):
+    """Here the probe on the function fires just before the return's timer starts."""
+    made = TypedRecording()
+    entry = made.typed("p:f", field("n", expression="n"))
+    back = made.typed("p:f__return", field("n", expression="n", at_entry=True), kind="return")
+    made.hit(entry, 1)
+    made.hit(entry, 2)
+    made.hit(back, 1, 2 * US - 10)
+    made.save(kp.cwd)
+    assert longest(latencies(kp, "-s", "n")[0], "n") == {1: 2 * US - 10}
+
+
 @pytest.mark.parametrize("condition, expected", [
     ("n == 1", {1: 5}), ("n != 1", {2: 3, 3: 1}), ("ret == 20", {2: 3}),
     ("ret != 20 && tid == 10", {1: 5, 3: 1})])
@@ -114,6 +126,21 @@ def test_values_that_were_not_read_pair_with_nothing(kp):
     [found] = latencies(kp, "put,get", "--pair-by", "id")
     assert (found["groups"][0]["count"], found["groups"][0]["max"]) == (1, 2 * US)
     assert (found["without_begin"], found["without_end"]) == (1, 1)
+
+
+def test_an_end_that_comes_out_of_order_takes_no_later_beginning(kp):
+    made = Recording()
+    entry, back = made.probe("p:f"), made.probe("p:f__return")
+    made.sample(entry, 1)
+    for _ in range(3):
+        made.round()
+    made.sample(back, 1, after=-US)
+    for _ in range(3):
+        made.round()
+    made.sample(back, 1, after=4 * US)
+    made.save(kp.cwd)
+    [found] = latencies(kp)
+    assert (found["groups"][0]["max"], found["without_begin"]) == (3 * US, 1)
 
 
 def test_the_oldest_beginnings_make_room(kp):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, FIXTURES, ROOT
 from harness.process import run
 from harness.recording import perf
 from harness.typed import State, TypedRecording, field, server
@@ -103,7 +103,7 @@ def test_rows_have_the_words_of_lines(kp, name):
 def test_rows_for_programs(kp):
     server().save(kp.cwd)
     assert kp("report", "-qt", ";", "-s", "err,name").lines == [
-        '33.33%;-2 (ENOENT);a "b"', "33.33%;0;long...", "33.33%;(fault);(fault)"]
+        r'33.33%;\x2d2 (ENOENT);a "b"', "33.33%;0;long...", "33.33%;(fault);(fault)"]
     found = kp("report", "--json", "-s", "state,name,ratio").json()["events"][0]["rows"]
     assert [{key: row[key] for key in row.keys() - {"samples", "period"}} for row in found] == [
         {"keys": {"state": 0, "name": "long", "ratio": -2.5}, "names": {"state": "IDLE"},
@@ -140,7 +140,8 @@ def test_a_name_with_a_type_for_each_site(kp):
     assert sorted(rows(kp, "x")) == [["1", '"five"'], ["1", "(fault)"], ["1", "-1"],
                                      ["1", str(2**40)], ["2", "5"]]
     result = kp("report", "--hist", "x")
-    assert "count 4  min -1" in result.stdout and "1 sample in which 'x' has another" in result.stderr
+    assert "count 4  min -1" in result.stdout
+    assert "1 sample in which 'x' has another" in result.stderr
     assert len(kp("script", "--filter", "x == 5").lines) == 2
     (kp.cwd / "h.py").write_text("def p__f(*all): print(all[9:])")
     assert kp("script", "-s", "h.py").lines == [repr((value, None)) for value in values]
@@ -211,6 +212,16 @@ def test_the_starter_and_the_module(kp):
                ).lines == ["1250000 None None", "None unseen None", "None None g"]
 
 
+def test_a_stored_recording_opens_whole(kp):
+    """kp record made it from typed-1.c. It is never regenerated: a new format adds files."""
+    hits = objects(kp, "-i", FIXTURES / "stored/typed-1.data")
+    assert [list(each["fields"].values())[1:] for each in hits] == [
+        [1, -3, "alice", 0.5, [-1, 2]], [1, -1], [None, None, None, None, [None, None]], [2, 2]]
+    assert hits[0]["names"] == {"state": "READING"}
+    assert hits[2]["problems"] == dict.fromkeys("state delta name ratio pair".split(), "fault")
+    assert [each["duration_ns"] for each in hits[1::2]] == [12543789, 4006372]  # as perf shows
+
+
 def with_kps_formats(made):
     for event in made.events:
         event.format = run(BUILD / "tests/drivers/typed-event", json.dumps(event.schema),
@@ -231,7 +242,7 @@ def test_perf_reads_the_values(kp):
     for source in {}, {"input": made.pipe()}:
         name = "-" if source else "perf.data"
         assert perf(kp, "script", "-i", name, "-F", "trace", **source).lines == expected
-        table = perf(kp, "report", "-i", name, "--stdio", **source).stdout
+        table = perf(kp, "report", "-i", name, "--stdio", "-s", "trace", **source).stdout
         assert all(line in table for line in expected)
     assert kp("script", "-F", "trace").lines[0].startswith("(1000) state=1 (READING)")
 
@@ -250,7 +261,8 @@ def test_perf_reads_returns_and_large_events(kp):
 
 
 @pytest.mark.parametrize("change, message", [
-    ({"version": 2}, "a later kp"), ({"kind": "other"}, "malformed"), ({"fields": [7]}, "malformed"),
+    ({"version": 2}, "a later kp"), ({"kind": "other"}, "malformed"),
+    ({"fields": [7]}, "malformed"),
     ({"fields": [field("a\33[2J")]}, "malformed"), ({"fields": [field("a", bits=65)]}, "malformed"),
     ({"fields": [field("a")] * 1025}, "malformed"), ({"owner": True}, "do not fit")])
 def test_bad_schemas(kp, change, message):
