@@ -186,7 +186,8 @@ static bool is_grouped_at_end(const struct sort_order *order, const struct pair 
 	const struct tracepoint *end = pair->end->tracepoint;
 	if (!pair->begin || !end || !end->schema)
 		return !pair->begin;
-	return sort_order_count_fields(order, pair->end) > sort_order_count_fields(order, pair->begin) ||
+	return sort_order_count_fields(order, pair->end) >
+		       sort_order_count_fields(order, pair->begin) ||
 	       (pair->is_call && !pair->end_key && return_has_keys(order, pair));
 }
 
