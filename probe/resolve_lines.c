@@ -66,8 +66,9 @@ struct line_request {
 	const struct resolve_options *options;
 	struct line_query query;
 	GArray *sites;
-	enum line_fit fit; /* The worst so far, */
-	unsigned misfit;   /* and its line, as it would be typed. */
+	enum line_fit fit;	 /* The worst so far, */
+	unsigned misfit;	 /* and its line, as it would be typed. */
+	const char *misfit_path; /* The file of that line. */
 };
 
 static const char *name_of(const struct probe_point *point)
@@ -96,6 +97,11 @@ static int find_nearest_line(const struct line_request *request, const line_sour
 	return -1;
 }
 
+static gboolean is_of_file(const void *source, const void *path)
+{
+	return !g_strcmp0(((const line_source *)source)->path, path);
+}
+
 /* @verbs ends "The nearest line that ...", for one line and for two. */
 static void hint_nearest_lines(const struct line_request *request, unsigned near,
 			       const char *const verbs[2], GError **error)
@@ -106,8 +112,10 @@ static void hint_nearest_lines(const struct line_request *request, unsigned near
 					     : NULL;
 	if (!sources || !sources->len)
 		return;
-	int before = find_nearest_line(request, sources->pdata[0], near, -1);
-	int after = find_nearest_line(request, sources->pdata[0], near, 1);
+	guint index = 0;
+	g_ptr_array_find_with_equal_func(sources, request->misfit_path, is_of_file, &index);
+	int before = find_nearest_line(request, sources->pdata[index], near, -1);
+	int after = find_nearest_line(request, sources->pdata[index], near, 1);
 	if (before >= 0 && after >= 0)
 		error_hint(error, "The nearest lines that %s are %d and %d.", verbs[1], before,
 			   after);
@@ -121,6 +129,7 @@ static void add_line(struct line_request *request, const line_source *source, un
 	if (fit > request->fit) {
 		request->fit = fit;
 		request->misfit = line - source->declared;
+		request->misfit_path = source->path;
 	}
 }
 
@@ -154,7 +163,21 @@ static void add_from_outer_functions(struct line_request *request)
 		add_line(request, sources->pdata[i], point->line);
 }
 
-static void refuse_inexact(const struct line_request *request, GError **error)
+static void hint_which_file(const struct line_request *request, const GPtrArray *sources,
+			    GError **error)
+{
+	bool has_others = false;
+	for (guint i = 0; i < sources->len; i++)
+		has_others |= !is_of_file(sources->pdata[i], request->misfit_path);
+	const char *step =
+		request->point->function ? "write FUNCTION@FILE:LINE" : "give more of its path";
+	if (has_others)
+		error_hint(error, "Several files match, and this is in %s. To choose one, %s.",
+			   request->misfit_path, step);
+}
+
+static void refuse_inexact(const struct line_request *request, const GPtrArray *sources,
+			   GError **error)
 {
 	static const char *const reasons[] = {
 		[LINE_NEEDS_CONDITION] =
@@ -165,6 +188,7 @@ static void refuse_inexact(const struct line_request *request, GError **error)
 	};
 	error_set(error, ERROR_REFUSED, "cannot probe line %u of %s exactly: %s", request->misfit,
 		  name_of(request->point), reasons[request->fit]);
+	hint_which_file(request, sources, error);
 	if (request->fit == LINE_NEEDS_CONDITION)
 		error_hint(error, "kp trace, kp stat and kp record can probe it.");
 	hint_nearest_lines(request, request->misfit, (const char *[]){ "is exact", "are exact" },
@@ -214,7 +238,7 @@ GArray *resolve_lines(target *opened, const struct probe_point *point,
 	go_drop_wrappers(opened, sites);
 	site_array_sort(sites);
 	if (request.fit != LINE_EXACT && (!options->shared || !sites->len)) {
-		refuse_inexact(&request, error);
+		refuse_inexact(&request, sources, error);
 		return NULL;
 	}
 	if (!sites->len) {

@@ -45,6 +45,20 @@ def test_an_inexact_line_is_refused(kp, compile, text, reason):
     assert ("--shared" in said) == (text == "vectorized")
 
 
+def test_a_refusal_tells_namesakes_apart(kp, compile, tmp_path):
+    declared = line_of(SHAPES, "void scale(")
+    line = line_of(SHAPES, "vectorized") - declared
+    other = tmp_path / "other.c"
+    other.write_text("volatile int seen;\n__attribute__((used)) static void scale(void) {\n"
+                     + "seen++;\n" * 20 + "}\n")
+    request = "probe", "-x", compile([other, SHAPES], "-O3 -g", cc="clang"), "-D"
+    said = kp(*request, f"scale:{line}", status=1).stderr
+    assert "shapes.c. To choose one, write FUNCTION@FILE:LINE" in said
+    alone = kp(*request, f"scale@shapes.c:{line}", status=1).stderr
+    assert "To choose one" not in alone and re.search("The nearest.*", alone)[0] in said
+    assert definitions(kp(*request, f"scale@other.c:{line}"))
+
+
 def test_a_shared_place_is_labelled(kp, compile):
     result = kp("probe", "-x", compile(SHAPES, "-O3 -g", cc="clang"), "--shared", "-D",
                 point(SHAPES, "vectorized"))

@@ -46,8 +46,12 @@ class Listings:
             if result.status:
                 self.tally.note("-L: no source or no lines", f"{name}: {result.stderr}")
                 continue
-            points += [f"{name}:{line['relative']}" for listing in result.json()["listings"]
-                       for line in listing["lines"] if line["probeable"]]
+            listings = result.json()["listings"]
+            for listing in listings:
+                # The name alone means that line of every function that has the name.
+                function = f"{name}@{listing['file']}" if len(listings) > 1 else name
+                points += [f"{function}:{line['relative']}" for line in listing["lines"]
+                           if line["probeable"]]
         self.require("-L line", points)
         return points
 
