@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/glob.h"
 
 enum node_kind {
 	NODE_GLOB,

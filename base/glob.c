@@ -1,5 +1,6 @@
-#include "base/filter.h"
+#include "base/glob.h"
 
+#include <glib.h>
 #include <string.h>
 
 /* Takes one byte of a pattern, which may be escaped. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/library.h"
-#include "bpf/programs.h"
+#include "bpf/request.h"
 #include "bpf/sites.h"
 
 /* It also chooses which programs load. The cgroups of @compiled's sites are filled in. */

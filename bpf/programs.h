@@ -9,20 +9,8 @@
  */
 #pragma once
 
-#include "bpf/attachments.h"
-#include "bpf/tallies.h"
-#include "bpf/user_filter.h"
+#include "bpf/request.h"
 #include "events/session.h"
-
-struct program_request {
-	const hit_tables *tables;
-	const GPtrArray *attachments; /* struct attachment, each with its event. */
-	struct binding *known;
-	enum sink sink;
-	const struct event *output;	       /* For SINK_OUTPUT: open on every CPU. */
-	const struct aggregation *aggregation; /* For SINK_TALLY. */
-	const user_filter *filter;	       /* Or NULL. */
-};
 
 typedef struct programs programs;
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 
 struct compiler {
 	compiled_sites *result;

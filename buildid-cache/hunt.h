@@ -36,8 +36,6 @@ void hunt_explain(const hunt *state, GError **error);
 
 /* False for a separate debug file, whose instructions were left out. */
 bool file_has_code(const elf_file *file);
-/* A new image that owns @code, which may be NULL. */
-image *image_new(enum image_kind kind, elf_file *code);
 /*
  * Sets `debug` and `shared`, or `no_debug`. @state, a HUNT_DWARF, may have tried places of its own;
  * this adds the ones that any file has.
@@ -48,7 +46,5 @@ bool kernel_choose_release(const struct search *search, char **release, char **r
 			   GError **error);
 /* The image of the module in @file, which it takes. @path is where it is installed, if known. */
 image *module_image_new(const struct search *search, elf_file *file, const char *path);
-/* The value of @key in a module's .modinfo, or NULL. */
-char *module_info(elf_file *file, const char *key);
 /* The real path, inside @root, of the library that the loader would take for @name. */
 char *library_find(const char *root, const char *library_path, const char *name, GError **error);

@@ -39,6 +39,8 @@ typedef struct image {
 	char *release;	  /* Read it with image_release(). */
 } image;
 
+/* A new image that owns @code, which may be NULL. */
+image *image_new(enum image_kind kind, elf_file *code);
 void image_free(image *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(image, image_free)
 

@@ -1,5 +1,6 @@
 #include "buildid-cache/package.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -41,12 +42,12 @@ static char *debian_owner(const char *root, const char *path)
 	return NULL;
 }
 
-void package_hint_program(const image *found, GError **error)
+void package_hint_program(const char *root, const char *path, GError **error)
 {
 	bool of_system =
-		g_str_has_prefix(found->path, "/usr/") || g_str_has_prefix(found->path, "/lib") ||
-		g_str_has_prefix(found->path, "/bin/") || g_str_has_prefix(found->path, "/sbin/");
-	g_autofree char *owner = of_system ? debian_owner(found->root, found->path) : NULL;
+		g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib") ||
+		g_str_has_prefix(path, "/bin/") || g_str_has_prefix(path, "/sbin/");
+	g_autofree char *owner = of_system ? debian_owner(root, path) : NULL;
 	if (owner && g_str_equal(owner, "libc6"))
 		error_hint(error, "Install it with: apt install libc6-dbg");
 	else if (owner)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 #include "bpf/bind.h"
 #include "capture/kernel_filter.h"
 #include "capture/request.h"

@@ -56,13 +56,9 @@ struct command {
 	const char *description; /* Paragraphs for the man page; may be NULL. */
 };
 
-/* Every command, in the order of the help. Ends with NULL. */
-extern const struct command *const commands[];
 /* What every command takes, before or after its name. Parsing applies them. */
 extern const struct option_spec common_options[];
 
-/* The command that @words start with. Leaves *@words at its last word. */
-const struct command *command_find(char ***words, GError **error);
 /* Applies the common options that @words start with, and moves past them. */
 bool common_options_take(char ***words, GError **error);
 

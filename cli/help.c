@@ -1,23 +1,10 @@
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "config.h"
 
 enum {
 	OPTION_COLUMN = 30
 };
-
-char *option_forms(const struct option_spec *spec)
-{
-	GString *forms = g_string_new(NULL);
-	if (spec->letter)
-		g_string_append_printf(forms, "-%c%s", spec->letter, spec->name ? ", " : "");
-	if (spec->name)
-		g_string_append_printf(forms, "--%s", spec->name);
-	if (spec->value && spec->flags & OPTION_VALUE_OPTIONAL)
-		g_string_append_printf(forms, " [%s]", spec->value);
-	else if (spec->value)
-		g_string_append_printf(forms, " %s", spec->value);
-	return g_string_free(forms, FALSE);
-}
 
 static void print_options(FILE *out, const struct option_spec *options)
 {

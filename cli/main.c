@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/complete/complete.h"
 #include "cli/message.h"
 #include "cli/terminal.h"

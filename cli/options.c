@@ -221,6 +221,20 @@ const char *option_name(const struct option_spec *specs, int key)
 	return option_find(specs, key)->name;
 }
 
+char *option_forms(const struct option_spec *spec)
+{
+	GString *forms = g_string_new(NULL);
+	if (spec->letter)
+		g_string_append_printf(forms, "-%c%s", spec->letter, spec->name ? ", " : "");
+	if (spec->name)
+		g_string_append_printf(forms, "--%s", spec->name);
+	if (spec->value && spec->flags & OPTION_VALUE_OPTIONAL)
+		g_string_append_printf(forms, " [%s]", spec->value);
+	else if (spec->value)
+		g_string_append_printf(forms, " %s", spec->value);
+	return g_string_free(forms, FALSE);
+}
+
 bool option_number(const char *name, const char *value, guint64 least, guint64 most,
 		   guint64 *number, GError **error)
 {

@@ -44,3 +44,26 @@ bool fragment_is_abandoned(const char *name)
 	const char *mark = strstr(name, ".org.");
 	return mark && g_ascii_isdigit(mark[strlen(".org.")]);
 }
+
+/* GCC: _Z1fPZ1fiE4_Z1fi.Frame.actor. clang: _Z1fi.resume. Either may go on, as with .cold. */
+bool symbol_resumes_coroutine(const symbol_table *symbols, const char *symbol)
+{
+	static const char *const marks[] = { ".actor", ".destroy", ".resume", ".cleanup" };
+	for (size_t i = 0; symbol && i < G_N_ELEMENTS(marks); i++) {
+		const char *mark = strstr(symbol, marks[i]);
+		if (!mark || (mark[strlen(marks[i])] && mark[strlen(marks[i])] != '.'))
+			continue;
+		g_autofree char *stem = g_strndup(symbol, (size_t)(mark - symbol));
+		if (g_str_has_prefix(symbol, "_Z") ||
+		    (!strchr(stem, '.') && symbol_table_find(symbols, stem)))
+			return true;
+	}
+	return false;
+}
+
+bool symbol_is_piece(const symbol_table *symbols, const char *symbol)
+{
+	const char *mark = symbol ? strstr(symbol, ".part.") : NULL;
+	return (mark && g_ascii_isdigit(mark[strlen(".part.")])) ||
+	       symbol_is_fragment(symbols, symbol) || symbol_resumes_coroutine(symbols, symbol);
+}

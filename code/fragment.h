@@ -20,3 +20,8 @@ static inline bool symbol_is_fragment(const symbol_table *symbols, const char *n
 {
 	return name && fragment_stem(symbols, name);
 }
+
+/* Whether @symbol names a function that resumes or destroys a C++ coroutine. */
+bool symbol_resumes_coroutine(const symbol_table *symbols, const char *symbol);
+/* Whether @symbol names a fragment, or the part of a function that GCC has moved into another. */
+bool symbol_is_piece(const symbol_table *symbols, const char *symbol);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "code/fragment.h"
+#include "code/graph_build.h"
 #include "code/references.h"
 
 enum {

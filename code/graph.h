@@ -54,12 +54,25 @@ struct code_file {
 	dead_ends *ends;
 };
 
-/*
- * @pieces holds a struct code for each. Bytes that do not decode become nodes of the kind
- * INSTRUCTION_UNKNOWN. Fails if nothing can be decoded at all, or past MAX_GRAPH_BYTES.
- */
-graph *graph_new(const struct code_file *file, const GArray *pieces, uint64_t entry,
-		 GError **error);
+enum {
+	NO_EDGE = G_MAXUINT
+};
+
+struct graph_edge {
+	guint from, to;
+	guint next_out, next_in;
+};
+
+/* Only code/graph_build.c fills this in. Read it through the functions below. */
+struct graph {
+	struct code_file file;
+	unsigned machine;
+	GArray *nodes;
+	GArray *edges;
+	guint entry;
+	bool is_sound;
+};
+
 void graph_free(graph *flow);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(graph, graph_free)
 

@@ -1,4 +1,4 @@
-/* Finds the cases of a switch. code/graph.c calls this while it adds the edges. */
+/* Finds the cases of a switch. code/graph_build.c calls this while it adds the edges. */
 #pragma once
 
 #include "code/graph.h"

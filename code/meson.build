@@ -6,6 +6,7 @@ sources = files(
   'fragment.c',
   'functions.c',
   'graph.c',
+  'graph_build.c',
   'jump_table.c',
   'references.c',
 )

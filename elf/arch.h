@@ -1,39 +1,12 @@
 /* What kp knows about a processor: registers, the C calling convention and relocations. */
 #pragma once
 
-#include "elf/file.h"
+#include <gelf.h>
 
-struct relocation_kind {
-	unsigned size; /* In bytes; 0 for a type that no data of interest uses. */
-	bool pc_relative;
-};
+#include "elf/arch_table.h"
 
-/* Registers go by their DWARF numbers. */
-struct arch {
-	const char *name; /* As uname prints it. */
-	unsigned machine; /* EM_* */
-	unsigned address_size;
-	const char *const *registers; /* tracefs names, without the '%'. */
-	unsigned register_count;
-	unsigned stack_pointer;
-	unsigned instruction_pointer;
-	const char *other_registers; /* What the rest are, for messages: "an SSE register". */
-
-	const unsigned *argument_registers; /* For integers and pointers, in order. */
-	unsigned argument_register_count;
-	unsigned float_register_count;
-	unsigned stack_arguments_offset; /* From the stack pointer at a function's entry. */
-	unsigned result_registers[2];
-
-	struct relocation_kind (*relocation)(unsigned type);
-	unsigned slot_relocation; /* The one that fills a GOT slot with a variable's address. */
-};
-
-extern const struct arch arch_x86_64;
-extern const struct arch arch_i386;
-extern const struct arch arch_arm64;
-
-const struct arch *arch_of_file(const elf_file *file, GError **error);
+/* The processor that a file with @header is for, or NULL if it is none of these. */
+const struct arch *arch_of_header(const GElf_Ehdr *header);
 /* The processor that kp runs on, or NULL if it is none of these. */
 const struct arch *arch_of_host(void);
 /* NULL for a register that probes cannot read. */

@@ -1,4 +1,4 @@
-#include "elf/arch.h"
+#include "elf/arch_table.h"
 
 static const char *const registers[] = {
 	"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",	 "x7",	"x8",  "x9",  "x10",

@@ -1,4 +1,4 @@
-#include "elf/arch.h"
+#include "elf/arch_table.h"
 
 /* A 64-bit kernel knows a 32-bit program's registers by the same names. */
 static const char *const registers[] = { "ax", "cx", "dx", "bx", "sp", "bp", "si", "di", "ip" };

@@ -1,4 +1,4 @@
-#include "elf/arch.h"
+#include "elf/arch_table.h"
 
 static const char *const registers[] = {
 	"ax", "dx",  "cx",  "bx",  "si",  "di",	 "bp",	"sp", "r8",

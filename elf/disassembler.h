@@ -1,7 +1,7 @@
 /* Capstone, loaded on first use. Use elf/instruction.h, which makes up for what it lacks. */
 #pragma once
 
-#include "elf/instruction.h"
+#include "elf/machine_code.h"
 #include "elf/x86_operation.h"
 
 /* Sets the size and the text of @instruction; the size is 0 if Capstone does not know it. */

@@ -86,7 +86,7 @@ bool dynamic_find_slot(const elf_file *file, const char *name, uint64_t address,
 	if (!section && !(section = elf_file_section_named(file, ".rel.dyn")))
 		return false;
 	const struct arch *arch = arch_of_file(file, NULL);
-	struct relocation_walk walk = relocations_of(file, section);
+	struct relocation_walk walk = relocations_of(elf_file_handle(file), section);
 	for (struct relocation entry; arch && relocation_next(&walk, &entry);) {
 		if (entry.type == arch->slot_relocation && !entry.addend &&
 		    is_wanted(&walk, &entry, name, address)) {

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "elf/inflate.h"
-#include "elf/relocate.h"
+#include "elf/relocations.h"
 
 enum {
 	LAYOUT_START = 0x10000,
@@ -183,6 +183,17 @@ const GElf_Ehdr *elf_file_header(const elf_file *file)
 	return &file->header;
 }
 
+const struct arch *arch_of_file(const elf_file *file, GError **error)
+{
+	const struct arch *arch = arch_of_header(&file->header);
+	if (arch)
+		return arch;
+	error_set(error, ERROR_UNSUPPORTED, "%s is built for an unknown processor (ELF machine %u)",
+		  elf_file_path(file), file->header.e_machine);
+	error_hint(error, "kp reads files for x86-64, 32-bit x86 and little-endian arm64.");
+	return NULL;
+}
+
 const char *elf_file_build_id(const elf_file *file)
 {
 	return file->build_id;
@@ -270,6 +281,41 @@ static GBytes *inflate_section(elf_file *file, const struct section *section, st
 	return inflate_bytes(header.ch_type == COMPRESS_ZSTD ? COMPRESSION_ZSTD : COMPRESSION_ZLIB,
 			     reader_bytes(&reader, reader_left(&reader)), header.ch_size,
 			     &file->inflate_allowance, error);
+}
+
+/*
+ * Patches @data, a copy of @target, by the section at index @relocations. References to undefined
+ * symbols are left as they are.
+ */
+static bool relocate_section(const elf_file *file, unsigned relocations, const struct elf_section *target,
+		      uint8_t *data, size_t size, GError **error)
+{
+	const struct arch *arch = arch_of_file(file, error);
+	if (!arch)
+		return false;
+	struct relocation_walk walk = relocations_of(file->elf, elf_file_section(file, relocations));
+	if (!walk.entries || !walk.symbols)
+		return error_set(error, ERROR_BAD_DATA, "its relocations are damaged");
+
+	for (struct relocation entry; relocation_next(&walk, &entry);) {
+		struct relocation_kind kind = arch->relocation(entry.type);
+		if (!entry.has_symbol || entry.place > size || kind.size > size - entry.place)
+			return error_set(error, ERROR_BAD_DATA, "its relocation %d is damaged",
+					 walk.next - 1);
+		if (!kind.size || entry.symbol.st_shndx == SHN_UNDEF)
+			continue;
+		uint64_t value = 0;
+		if (walk.entries->d_type == ELF_T_REL)
+			memcpy(&value, data + entry.place, kind.size);
+		value = GUINT64_FROM_LE(value) + entry.addend +
+			elf_file_symbol_address(file, entry.symbol.st_shndx, entry.symbol.st_value);
+		if (kind.pc_relative)
+			value -= target->address + entry.place;
+		value = GUINT64_TO_LE(value);
+		memcpy(data + entry.place, &value, kind.size);
+	}
+	elf_file_release(file, (struct bytes){ walk.entries->d_buf, walk.entries->d_size });
+	return true;
 }
 
 static bool load_section(elf_file *file, struct section *section, struct bytes *data,

@@ -7,19 +7,8 @@
 #include <stdint.h>
 
 #include "base/reader.h"
-
-struct elf_section {
-	const char *name;
-	unsigned index;
-	uint32_t type;
-	uint64_t flags;
-	/*
-	 * In a relocatable file (a module), kp lays the allocated sections out one after another,
-	 * and symbols, DWARF and section data all use those addresses.
-	 */
-	uint64_t address;
-	uint64_t size;
-};
+#include "elf/arch.h"
+#include "elf/section.h"
 
 typedef struct elf_file elf_file;
 
@@ -32,6 +21,7 @@ const char *elf_file_path(const elf_file *file);
 void elf_file_close_descriptor(elf_file *file);
 Elf *elf_file_handle(const elf_file *file);
 const GElf_Ehdr *elf_file_header(const elf_file *file);
+const struct arch *arch_of_file(const elf_file *file, GError **error);
 /* Lower-case hex; NULL if the file has none. */
 const char *elf_file_build_id(const elf_file *file);
 /* When the file was last written, in nanoseconds. */

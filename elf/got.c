@@ -22,7 +22,7 @@ static bool holds(const got *table, uint64_t address)
 
 static void add_relocations(got *table, const struct elf_section *section)
 {
-	struct relocation_walk walk = relocations_of(table->file, section);
+	struct relocation_walk walk = relocations_of(elf_file_handle(table->file), section);
 	for (struct relocation entry; relocation_next(&walk, &entry);) {
 		if (!holds(table, entry.place))
 			continue;

@@ -22,7 +22,6 @@ sources = files(
   'kprobe_refusal.c',
   'module_end.c',
   'qualified_name.c',
-  'relocate.c',
   'relocations.c',
   'running_kernel.c',
   'sdt.c',

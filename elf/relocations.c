@@ -1,8 +1,8 @@
 #include "elf/relocations.h"
 
-struct relocation_walk relocations_of(const elf_file *file, const struct elf_section *section)
+struct relocation_walk relocations_of(Elf *elf, const struct elf_section *section)
 {
-	struct relocation_walk walk = { elf_file_handle(file) };
+	struct relocation_walk walk = { elf };
 	GElf_Shdr own;
 	GElf_Shdr symbols;
 	if (!section || !gelf_getshdr(elf_getscn(walk.elf, section->index), &own) ||

@@ -1,7 +1,10 @@
 /* Walks the entries of a SHT_RELA or SHT_REL section. */
 #pragma once
 
-#include "elf/file.h"
+#include <gelf.h>
+#include <stdbool.h>
+
+#include "elf/section.h"
 
 struct relocation {
 	uint64_t place; /* An address; in a module, an offset in the section that it changes. */
@@ -19,7 +22,7 @@ struct relocation_walk {
 };
 
 /* A NULL @section has no entries. */
-struct relocation_walk relocations_of(const elf_file *file, const struct elf_section *section);
+struct relocation_walk relocations_of(Elf *elf, const struct elf_section *section);
 bool relocation_next(struct relocation_walk *walk, struct relocation *entry);
 /* NULL if the symbol has none. Belongs to the file. */
 const char *relocation_symbol_name(const struct relocation_walk *walk,

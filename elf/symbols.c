@@ -292,6 +292,15 @@ static uint32_t next_named(const symbol_table *table, const char *name, uint32_t
 	}
 }
 
+const char *symbol_starting_at(const symbol_table *symbols, uint64_t address)
+{
+	const struct symbol *symbol =
+		symbol_table_get(symbols, symbol_table_seek(symbols, address));
+	if (!symbol || symbol->address != address || symbol->kind == SYMBOL_VARIABLE)
+		return NULL;
+	return symbol_name(symbols, symbol);
+}
+
 GPtrArray *symbol_table_named(const symbol_table *table, const char *name)
 {
 	GPtrArray *found = g_ptr_array_new();

@@ -51,6 +51,8 @@ const char *symbol_name(const symbol_table *table, const struct symbol *symbol);
 const struct symbol *symbol_table_at(const symbol_table *table, uint64_t address);
 /* The index of the first symbol at or after @address. */
 size_t symbol_table_seek(const symbol_table *table, uint64_t address);
+/* The name of the function symbol that starts at @address, or NULL. */
+const char *symbol_starting_at(const symbol_table *symbols, uint64_t address);
 /* Every symbol called @name, in address order. */
 GPtrArray *symbol_table_named(const symbol_table *table, const char *name);
 /* The first of those, or NULL. */

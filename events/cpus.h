@@ -1,7 +1,7 @@
 /* Which CPUs a run covers, and what it does about those that come online while it lasts. */
 #pragma once
 
-#include "events/session.h"
+#include "events/session_state.h"
 
 /* Fills in the lists of CPUs of a new @session. Fails if its target names one that is offline. */
 bool cpus_list(struct session *session, GError **error);

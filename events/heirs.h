@@ -18,7 +18,7 @@
  */
 #pragma once
 
-#include "events/session.h"
+#include "events/session_state.h"
 
 typedef struct heirs heirs;
 

@@ -16,6 +16,7 @@ sources = files(
   'ring.c',
   'semaphores.c',
   'session.c',
+  'session_state.c',
   'signals.c',
   'site_condition.c',
   'tasks.c',

@@ -21,23 +21,6 @@ enum {
 	EXIT_SIGNAL_BASE = 128,
 };
 
-bool session_target_has_tasks(const struct session_target *target)
-{
-	return target->processes || target->threads;
-}
-
-bool session_watches_cpus(const struct session *session)
-{
-	const struct session_target *target = session->target;
-	return !session_target_has_tasks(target) &&
-	       (target->all_cpus || target->cpus || !target->command);
-}
-
-bool session_watches_command(const struct session *session)
-{
-	return !session_target_has_tasks(session->target) && !session_watches_cpus(session);
-}
-
 static bool task_is_alive(pid_t task, bool whole_process)
 {
 	struct task_status status;

@@ -6,6 +6,7 @@
 #include <utime.h>
 
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "config.h"
 
 static void append_escaped(GString *out, const char *text)

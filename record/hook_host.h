@@ -1,7 +1,7 @@
 /* The process in which a user's hooks run, and the messages between it and kp. */
 #pragma once
 
-#include "record/hook.h"
+#include "record/hook_options.h"
 
 enum {
 	HOOK_REPLY_BYTES = 1024

@@ -143,7 +143,7 @@ static GHashTable *read_relocations(elf_file *file, const struct code *code)
 	const struct elf_section *section = elf_file_section_named(file, name);
 	if (elf_file_header(file)->e_type != ET_REL || !section)
 		return names;
-	struct relocation_walk walk = relocations_of(file, section);
+	struct relocation_walk walk = relocations_of(elf_file_handle(file), section);
 	for (struct relocation entry; relocation_next(&walk, &entry);) {
 		const struct elf_section *home = elf_file_section(file, entry.symbol.st_shndx);
 		const char *target = entry.symbol.st_name || !home

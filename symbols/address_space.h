@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbols/binary_state.h"
+
 struct mapping {
 	uint64_t start, end;
 	uint64_t offset; /* Of `start` in the binary. */

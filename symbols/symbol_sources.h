@@ -1,7 +1,7 @@
 /* Where the files and symbols of a recorded binary come from. Never from another build. */
 #pragma once
 
-#include "symbols/binary.h"
+#include "symbols/binary_state.h"
 
 /* Sets `image` or `no_image`. After a failure with @local_only, a symbol server is still untried.
  */

@@ -3,14 +3,7 @@
 
 #include "tracefs/definition.h"
 #include "tracefs/features.h"
-
-enum {
-	PROBE_MOST_ARGUMENTS = 128,
-	PROBE_MOST_FETCH_BYTES = 63,	/* FETCH:TYPE */
-	PROBE_MOST_RECORD_BYTES = 3072, /* All arguments, without the text of strings. */
-	PROBE_MOST_LINE_BYTES = 4094,
-	PROBE_MOST_ACTIVE = 4096,
-};
+#include "tracefs/limits.h"
 
 /*
  * Names, place, every argument and all limits. What only the running kernel knows (does the symbol

@@ -1,7 +1,9 @@
 /* The part of tracefs/check.h that looks at one argument. */
 #pragma once
 
-#include "tracefs/check.h"
+#include "tracefs/definition.h"
+#include "tracefs/features.h"
+#include "tracefs/limits.h"
 
 /* What a definition's arguments have used so far. */
 struct argument_totals {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 #include "tracefs/access.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "tracefs/fetch.h"
+#include "tracefs/refusal_place.h"
 
 #define COMMAND_LABEL "  Command: "
 #define ERROR_LABEL " error: "

@@ -2,7 +2,7 @@
  * The kernel gives one EINVAL for many kinds of place that it will not probe. This tells them apart
  * from what a running kernel shows, so it needs no vmlinux. It runs only after a refusal.
  */
-#include "tracefs/refusal.h"
+#include "tracefs/refusal_place.h"
 
 #include <string.h>
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 
 #define BLANKS " \t\r\n"
 #define NAME_BYTES G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"

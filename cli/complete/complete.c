@@ -2,6 +2,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/commands.h"
+#include "cli/complete/completion.h"
+#include "cli/complete/probe.h"
+#include "cli/complete/system.h"
 
 /* Stands for the cursor while the line goes through the real parser. */
 #define CURSOR "\001"
@@ -15,44 +19,6 @@ static const char *const kind_names[] = {
 	[COMPLETION_FILES] = "files",	    [COMPLETION_FOLDERS] = "folders",
 	[COMPLETION_COMMANDS] = "commands",
 };
-
-void completion_offer(struct completion *state, const char *name, const char *meaning)
-{
-	if (!g_str_has_prefix(name, state->typed))
-		return;
-	/* Names come from files, and what is added must mean nothing to a shell. */
-	const char *rest = name + strlen(state->typed);
-	for (const char *at = rest; *at; at++)
-		if (!g_ascii_isalnum(*at) && !strchr("_-.:%=+@/", *at))
-			return;
-	g_ptr_array_add(state->lines, g_strconcat(rest, meaning ? "\t" : NULL, meaning, NULL));
-}
-
-void completion_skip(struct completion *state, const char *separators)
-{
-	for (const char *at = state->typed; *at; at++)
-		if (strchr(separators, *at))
-			state->typed = at + 1;
-}
-
-static const struct option_spec *spec_of(const struct command *command, int key)
-{
-	const struct option_spec *spec = command->options;
-	while (spec->help && spec->key != key)
-		spec++;
-	return spec;
-}
-
-const char *completion_option(const struct completion *state, const char *name)
-{
-	const GArray *options = state->arguments.options;
-	for (guint i = options->len; i-- > 0;) {
-		struct given_option given = g_array_index(options, struct given_option, i);
-		if (!g_strcmp0(spec_of(state->command, given.key)->name, name))
-			return given.value ? given.value : "";
-	}
-	return NULL;
-}
 
 static void offer_options(struct completion *state, const struct option_spec *options)
 {
@@ -141,7 +107,7 @@ static void complete_argument(struct completion *state, char **words)
 	if (last.value && g_str_has_suffix(last.value, CURSOR)) {
 		g_autofree char *value = g_strndup(last.value, strlen(last.value) - strlen(CURSOR));
 		state->typed = value;
-		complete_value(state, spec_of(state->command, last.key));
+		complete_value(state, completion_spec(state, last.key));
 	} else if (parsed && state->arguments.words->len) {
 		complete_word(state, after_dashes);
 	} else if (*state->typed == '-') {

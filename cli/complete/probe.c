@@ -1,5 +1,5 @@
 /* Completes a probe from the files of its target: functions, markers, variables and members. */
-#include "cli/complete/complete.h"
+#include "cli/complete/probe.h"
 #include "dwarf/index/index.h"
 #include "dwarf/scope/globals.h"
 #include "elf/demangle.h"

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"

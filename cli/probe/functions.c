@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/probe/markers.h"
-#include "cli/probe/probe.h"
+#include "cli/probe/actions.h"
 #include "cli/terminal.h"
 #include "probe/list/listings.h"
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/message.h"
-#include "cli/probe/probe.h"
+#include "cli/probe/actions.h"
 #include "cli/terminal.h"
 #include "events/site_condition.h"
 #include "tracefs/identity.h"

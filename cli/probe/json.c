@@ -1,5 +1,5 @@
 /* Sites and plans as JSON. */
-#include "cli/probe/probe.h"
+#include "cli/probe/actions.h"
 
 static void set_line(json_object *object, const char *path, unsigned line)
 {

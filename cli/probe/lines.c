@@ -1,7 +1,7 @@
 /* kp probe -L */
 #include "base/text.h"
 #include "cli/message.h"
-#include "cli/probe/probe.h"
+#include "cli/probe/actions.h"
 #include "cli/terminal.h"
 #include "probe/list/listings.h"
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "cli/probe/probe.h"
+#include "cli/probe/actions.h"
 #include "probe/saved/saved_probe.h"
 
 struct planned_item {

@@ -1,5 +1,5 @@
 /* The command line of `kp probe`. */
-#include "cli/probe/probe.h"
+#include "cli/probe/actions.h"
 #include "buildid-cache/store.h"
 
 #include "base/error.h"
@@ -368,29 +368,6 @@ static void warn_of_unused(const struct probe_request *request, const struct arg
 	}
 	if (request->search.target_pid && !has_program)
 		message_warning("--target-ns is not used, as no program is named with -x.");
-}
-
-bool probe_request_filter(const struct probe_request *request, const char *otherwise,
-			  filter **wanted, GError **error)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-	for (guint i = 0; i < request->items->len && request->action != ACTION_VARIABLES; i++) {
-		const char *one = probe_request_item(request, i)->text;
-		g_autoptr(filter) alone = filter_new(one, error);
-		if (!alone)
-			return false;
-		g_string_append_printf(text, "%s(%s)", i ? "|" : "", one);
-	}
-	*wanted = filter_new(request->filter ? request->filter
-			     : text->len     ? text->str
-					     : otherwise,
-			     error);
-	if (*wanted && request->filter && text->len) {
-		g_autofree char *both = g_strdup_printf("(%s)&(%s)", text->str, request->filter);
-		filter_free(*wanted);
-		*wanted = filter_new(both, error);
-	}
-	return *wanted;
 }
 
 static bool perform(const struct probe_request *request, GError **error)

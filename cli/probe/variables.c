@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/message.h"
-#include "cli/probe/probe.h"
+#include "cli/probe/actions.h"
 #include "cli/terminal.h"
 #include "dwarf/location/locate.h"
 #include "elf/demangle.h"

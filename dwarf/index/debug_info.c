@@ -10,8 +10,7 @@
 #include "dwarf/index/index_build.h"
 #include "dwarf/location/call_frames.h"
 #include "dwarf/read/line_table.h"
-#include "dwarf/sites/body.h"
-#include "dwarf/sites/site.h"
+#include "dwarf/read/unit_set.h"
 
 enum {
 	MAPPED_BYTES_MOST = 28 << 20
@@ -29,7 +28,7 @@ struct debug_info {
 	dead_ends *dead_ends;
 	GHashTable *thunks;
 	kernel_text *kernel_text;
-	struct body *body;
+	struct kept_body kept;
 	GError *damage;
 	struct bytes mapped_index; /* Empty unless the index is a mapped file. */
 	int memory_status;	   /* /proc/self/statm, once it is needed. */
@@ -125,7 +124,7 @@ void debug_info_free(debug_info *info)
 		return;
 	if (info->memory_status >= 0)
 		close(info->memory_status);
-	body_free(info->body);
+	g_clear_pointer(&info->kept.body, info->kept.free_body);
 	dead_ends_free(info->dead_ends);
 	g_clear_pointer(&info->thunks, g_hash_table_unref);
 	kernel_text_free(info->kernel_text);
@@ -191,15 +190,9 @@ kernel_text *debug_info_kernel_text(debug_info *info)
 	return info->kernel_text;
 }
 
-struct body *debug_info_body(debug_info *info, const struct die *function)
+struct kept_body *debug_info_kept_body(debug_info *info)
 {
-	if (!info->body || !die_equal(&info->body->function, function)) {
-		body_free(info->body);
-		info->body = body_new(function);
-		function_entry(info, function,
-			       &g_array_index(info->body->frames, struct frame, 0).entry);
-	}
-	return info->body;
+	return &info->kept;
 }
 
 const GError *debug_info_damage(const debug_info *info)

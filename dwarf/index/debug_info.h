@@ -1,7 +1,7 @@
 /* The DWARF of one build, with its index. A handle is for one thread. */
 #pragma once
 
-#include "dwarf/read/file_table.h"
+#include "dwarf/read/source_position.h"
 #include "elf/arch.h"
 #include "elf/dead_ends.h"
 #include "elf/kernel_text.h"
@@ -16,6 +16,12 @@ struct index_store {
 		     size_t count, GError **error);
 	bool maps_files; /* What load() returns is a read-only mapping, whose pages can be given
 			    back. */
+};
+
+/* The function that dwarf/sites/body.c has read last. It is freed with the handle. */
+struct kept_body {
+	struct body *body;
+	void (*free_body)(struct body *body);
 };
 
 /*
@@ -37,8 +43,7 @@ dead_ends *debug_info_dead_ends(debug_info *info);
 /* A GArray for each unit that dwarf/sites/folding.c has searched. */
 GHashTable *debug_info_thunks(debug_info *info);
 kernel_text *debug_info_kernel_text(debug_info *info);
-/* Valid until it is asked for another function. */
-struct body *debug_info_body(debug_info *info, const struct die *function);
+struct kept_body *debug_info_kept_body(debug_info *info);
 /* Why some of the DWARF could not be read, or NULL. The rest is still used. */
 const GError *debug_info_damage(const debug_info *info);
 

@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "dwarf/index/index_merge.h"
 #include "dwarf/location/call_frames.h"
+#include "dwarf/read/unit_set.h"
 #include "elf/symbols.h"
 
 enum {

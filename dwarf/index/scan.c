@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "dwarf/read/file_table.h"
 #include "dwarf/read/lists.h"
+#include "dwarf/read/source_position.h"
+#include "dwarf/read/unit_set.h"
 #include "elf/qualified_name.h"
 
 enum {

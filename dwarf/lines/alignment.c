@@ -20,13 +20,6 @@ struct arrival {
 	bool is_waiting;
 };
 
-struct alignment_room {
-	struct arrival *arrivals;
-	guint *waiting; /* A ring. */
-	guint size, first, count;
-	guint search;
-};
-
 struct aligner {
 	const struct routes *routes;
 	struct alignment_room *room;
@@ -40,15 +33,6 @@ struct aligner {
 	uint64_t texts; /* A bit for the hash of each statement that has a clue. */
 	guint strays;	/* The traces that could be adopted. */
 };
-
-void alignment_room_free(struct alignment_room *room)
-{
-	if (!room)
-		return;
-	g_free(room->arrivals);
-	g_free(room->waiting);
-	g_free(room);
-}
 
 static struct alignment_room *clear_room(struct routes *routes)
 {

@@ -69,5 +69,3 @@ struct score align(struct routes *routes, const struct stretch *stretch);
 /* Those of the best routes that enter @line, and that do not. One may be left out if far worse. */
 void align_with_line(struct routes *routes, const struct stretch *stretch, struct line_steps line,
 		     struct score *with, struct score *without);
-
-void alignment_room_free(struct alignment_room *room);

@@ -1,7 +1,5 @@
 #include "dwarf/lines/code_map.h"
 
-#include "dwarf/lines/track.h"
-
 static void map_rows(struct code_map *map)
 {
 	const graph *code = flow_graph(map->flow);
@@ -157,12 +155,25 @@ static void map_markers(struct code_map *map)
 	}
 }
 
+static void code_map_free(struct code_map *map)
+{
+	if (!map)
+		return;
+	g_clear_pointer(&map->track, map->free_track);
+	g_hash_table_unref(map->outlines);
+	g_free(map->nodes);
+	g_free(map->marker_frames);
+	g_free(map->wholes);
+	g_free(map);
+}
+
 struct code_map *code_map_of(debug_info *info, struct body *body)
 {
 	const struct flow *flow = flow_of(info, body);
 	if (body->map || !flow)
 		return body->map;
 	struct code_map *map = body->map = g_new(struct code_map, 1);
+	body->free_map = code_map_free;
 	*map = (struct code_map){
 		.info = info,
 		.body = body,
@@ -179,18 +190,6 @@ struct code_map *code_map_of(debug_info *info, struct body *body)
 	if (body->has_markers)
 		map_markers(map);
 	return map;
-}
-
-void code_map_free(struct code_map *map)
-{
-	if (!map)
-		return;
-	track_free(map->track);
-	g_hash_table_unref(map->outlines);
-	g_free(map->nodes);
-	g_free(map->marker_frames);
-	g_free(map->wholes);
-	g_free(map);
 }
 
 bool code_map_is_of_frame(const struct code_map *map, guint node, int frame)

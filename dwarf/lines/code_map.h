@@ -30,11 +30,11 @@ struct code_map {
 	int *wholes;
 	GHashTable *outlines;
 	struct track *track; /* The last one that was asked for. */
+	void (*free_track)(struct track *track);
 };
 
 /* NULL if the code cannot be decoded. Owned by @body. */
 struct code_map *code_map_of(debug_info *info, struct body *body);
-void code_map_free(struct code_map *map);
 
 /* The outline of @frame's function: from its source, or else a guess, or else NULL. */
 const outline *code_map_outline(struct code_map *map, const struct source_reader *reader,

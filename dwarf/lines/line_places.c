@@ -1,6 +1,7 @@
 #include "dwarf/lines/line_places.h"
 
 #include "dwarf/lines/cut.h"
+#include "dwarf/lines/track_build.h"
 #include "dwarf/sites/placing.h"
 
 struct search {

@@ -1,5 +1,6 @@
 /* Narrows a function or a file name down to the units whose line tables are worth decoding. */
 #include "dwarf/index/index.h"
+#include "dwarf/read/unit_set.h"
 #include "dwarf/sites/body.h"
 #include "dwarf/sites/instances.h"
 #include "dwarf/sites/line_sites.h"

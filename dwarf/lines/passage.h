@@ -1,7 +1,7 @@
 /* On which hops of a track a line runs. */
 #pragma once
 
-#include "dwarf/lines/line_places.h"
+#include "dwarf/lines/line_fit.h"
 #include "dwarf/lines/track.h"
 
 enum passage {

@@ -1,7 +1,5 @@
 #include "dwarf/lines/routes.h"
 
-#include "dwarf/lines/alignment.h"
-
 enum {
 	MAX_LEVELS = 64,
 };
@@ -104,6 +102,15 @@ struct routes *routes_new(struct code_map *map, const struct source_reader *read
 	add_steps(routes);
 	find_frame_steps(routes);
 	return routes;
+}
+
+static void alignment_room_free(struct alignment_room *room)
+{
+	if (!room)
+		return;
+	g_free(room->arrivals);
+	g_free(room->waiting);
+	g_free(room);
 }
 
 void routes_free(struct routes *routes)

@@ -47,6 +47,14 @@ struct level {
 	guint rest; /* and what is left of it when that has returned. */
 };
 
+/* The memory that dwarf/lines/alignment.c uses again for each search of these routes. */
+struct alignment_room {
+	struct arrival *arrivals;
+	guint *waiting; /* A ring. */
+	guint size, first, count;
+	guint search;
+};
+
 struct routes {
 	const struct code_map *map;
 	struct level *levels;

@@ -66,8 +66,6 @@ struct track {
 	GArray *clues;
 };
 
-/* NULL if @frame cannot be followed. Valid until @map is asked for another. */
-struct track *track_of(struct code_map *map, const struct source_reader *reader, int frame);
 void track_free(struct track *track);
 /* Whether a condition becomes a value between @node and the next call or branch. */
 bool track_comes_to_select(const struct track *track, guint node);

@@ -5,6 +5,7 @@
 #include "dwarf/location/go_locate.h"
 #include "dwarf/location/passing.h"
 #include "dwarf/read/die_type.h"
+#include "dwarf/sites/body.h"
 #include "dwarf/sites/entry_sites.h"
 #include "dwarf/sites/flow.h"
 #include "dwarf/sites/folding.h"

@@ -1,5 +1,7 @@
 #include "dwarf/read/die_type.h"
 
+#include "dwarf/scope/type_search.h"
+
 static const struct type_source dwarf_types;
 
 /* An array with several dimensions is one entry; the upper half of the id says which is meant. */

@@ -6,11 +6,6 @@
 
 /* The type of a variable or member, or the result of a function. */
 struct type die_type(const struct die *die);
-/*
- * The definition of the struct that @declaration only names, from any unit. False if there is none,
- * or if they differ. It reads every unit, as it is too seldom needed to be indexed.
- */
-bool die_find_definition(const struct die *declaration, struct die *definition);
 bool variable_is_const(const struct die *variable);
 /* The value that @die always has, if the debug info gives it. */
 bool die_constant(const struct die *die, struct attribute *value);

@@ -1,12 +1,7 @@
 /* The header of a unit's line table: its file names, and how to run its program. */
 #pragma once
 
-#include "dwarf/read/die.h"
-
-struct source_position {
-	const char *path; /* Joined to the compilation folder. NULL if unknown. */
-	unsigned line;
-};
+#include "dwarf/read/die_decode.h"
 
 struct line_header {
 	struct encoding encoding;
@@ -32,7 +27,3 @@ bool unit_file_is(struct unit *unit, uint64_t index, const char *path);
 bool unit_file_matches(struct unit *unit, uint64_t index, const char *typed);
 bool path_matches(const char *path, const char *typed);
 char *path_normalize(const char *path);
-
-struct source_position die_declared_at(const struct die *die);
-/* Where an inlined copy was called. */
-struct source_position die_called_at(const struct die *die);

@@ -3,6 +3,7 @@
 #include "dwarf/index/index.h"
 #include "dwarf/location/locate.h"
 #include "dwarf/read/die_type.h"
+#include "dwarf/read/unit_set.h"
 #include "dwarf/scope/named_scope.h"
 #include "elf/qualified_name.h"
 

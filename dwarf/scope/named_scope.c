@@ -1,6 +1,7 @@
 #include "dwarf/scope/named_scope.h"
 
 #include "dwarf/index/index.h"
+#include "dwarf/read/unit_set.h"
 #include "dwarf/scope/scope.h"
 
 static bool function_of_entry(debug_info *info, const struct index_entry *entry,

@@ -1,4 +1,6 @@
-#include "dwarf/read/die_type.h"
+#include "dwarf/scope/type_search.h"
+
+#include "dwarf/read/unit_set.h"
 
 enum {
 	UNITS_BETWEEN_RELEASES = 64

@@ -1,8 +1,7 @@
 #include "dwarf/sites/body.h"
 
-#include "dwarf/lines/code_map.h"
+#include "code/fragment.h"
 #include "dwarf/read/lists.h"
-#include "dwarf/sites/flow.h"
 
 enum {
 	RANGES_MOST = 1024,
@@ -114,7 +113,7 @@ static bool rows_look_like_markers(const struct body *body)
 	return shared * 4 >= statements;
 }
 
-struct body *body_new(const struct die *function)
+static struct body *body_new(const struct die *function)
 {
 	struct body *body = g_new(struct body, 1);
 	*body = (struct body){ *function, g_array_new(FALSE, FALSE, sizeof(struct frame)),
@@ -134,16 +133,42 @@ struct body *body_new(const struct die *function)
 	return body;
 }
 
-void body_free(struct body *body)
+static void body_free(struct body *body)
 {
 	if (!body)
 		return;
 	g_array_unref(body->frames);
 	g_array_unref(body->ranges);
 	g_array_unref(body->rows);
-	code_map_free(body->map);
-	flow_free(body->flow);
+	g_clear_pointer(&body->map, body->free_map);
+	g_clear_pointer(&body->flow, body->free_flow);
 	g_free(body);
+}
+
+bool function_entry(debug_info *info, const struct die *function, uint64_t *address)
+{
+	uint64_t entry;
+	uint32_t view;
+	if (!function->unit || !die_entry(function, &entry, &view))
+		return false;
+	const symbol_table *symbols = debug_info_symbols(info);
+	struct list_entry range;
+	for (struct list_walk walk = die_ranges(function);
+	     symbol_is_fragment(symbols, symbol_starting_at(symbols, entry)) && list_next(&walk, &range);)
+		entry = range.low;
+	*address = entry;
+	return true;
+}
+
+struct body *debug_info_body(debug_info *info, const struct die *function)
+{
+	struct kept_body *kept = debug_info_kept_body(info);
+	if (!kept->body || !die_equal(&kept->body->function, function)) {
+		body_free(kept->body);
+		*kept = (struct kept_body){ body_new(function), body_free };
+		function_entry(info, function, &g_array_index(kept->body->frames, struct frame, 0).entry);
+	}
+	return kept->body;
 }
 
 /* clang describes the calls of a function only when it optimizes. */

@@ -1,6 +1,7 @@
 /* One out-of-line function: its rows of the line table, and the calls that were inlined into it. */
 #pragma once
 
+#include "dwarf/index/debug_info.h"
 #include "dwarf/read/line_table.h"
 
 enum {
@@ -31,12 +32,17 @@ struct body {
 	 * be there. From other compilers, a row says which line its instruction came from.
 	 */
 	bool has_markers;
+	/* flow_of() and code_map_of() keep their results here, and say how to free them. */
 	struct flow *flow;
+	void (*free_flow)(struct flow *flow);
 	struct code_map *map;
+	void (*free_map)(struct code_map *map);
 };
 
-struct body *body_new(const struct die *function);
-void body_free(struct body *body);
+/* Where calls arrive, which need not be the first of its pieces. False if it has no code. */
+bool function_entry(debug_info *info, const struct die *function, uint64_t *address);
+/* Valid until it is asked for another function. */
+struct body *debug_info_body(debug_info *info, const struct die *function);
 
 static inline const struct frame *body_frame(const struct body *body, int index)
 {

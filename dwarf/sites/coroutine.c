@@ -2,22 +2,6 @@
 
 #include <string.h>
 
-/* GCC: _Z1fPZ1fiE4_Z1fi.Frame.actor. clang: _Z1fi.resume. Either may go on, as with .cold. */
-bool symbol_resumes_coroutine(const symbol_table *symbols, const char *symbol)
-{
-	static const char *const marks[] = { ".actor", ".destroy", ".resume", ".cleanup" };
-	for (size_t i = 0; symbol && i < G_N_ELEMENTS(marks); i++) {
-		const char *mark = strstr(symbol, marks[i]);
-		if (!mark || (mark[strlen(marks[i])] && mark[strlen(marks[i])] != '.'))
-			continue;
-		g_autofree char *stem = g_strndup(symbol, (size_t)(mark - symbol));
-		if (g_str_has_prefix(symbol, "_Z") ||
-		    (!strchr(stem, '.') && symbol_table_find(symbols, stem)))
-			return true;
-	}
-	return false;
-}
-
 /* GCC gives those functions one parameter, the coroutine's frame. */
 static bool takes_frame(const struct die *function)
 {

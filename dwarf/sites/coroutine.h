@@ -6,6 +6,5 @@
 
 #include "dwarf/sites/site.h"
 
-bool symbol_resumes_coroutine(const symbol_table *symbols, const char *symbol);
 /* @site may be an inlined copy. */
 bool site_resumes_coroutine(debug_info *info, const struct site *site);

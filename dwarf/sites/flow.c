@@ -1,5 +1,6 @@
 #include "dwarf/sites/flow.h"
 
+#include "code/graph_build.h"
 #include "dwarf/sites/body.h"
 #include "dwarf/sites/links.h"
 #include "dwarf/sites/site.h"
@@ -215,14 +216,7 @@ static struct flow *flow_new(debug_info *info, const struct body *body)
 	return flow;
 }
 
-struct flow *flow_of(debug_info *info, struct body *body)
-{
-	if (!body->flow)
-		body->flow = flow_new(info, body);
-	return body->flow->code ? body->flow : NULL;
-}
-
-void flow_free(struct flow *flow)
+static void flow_free(struct flow *flow)
 {
 	if (!flow)
 		return;
@@ -232,6 +226,15 @@ void flow_free(struct flow *flow)
 	g_free(flow->flags);
 	g_free(flow->finished);
 	g_free(flow);
+}
+
+struct flow *flow_of(debug_info *info, struct body *body)
+{
+	if (!body->flow) {
+		body->flow = flow_new(info, body);
+		body->free_flow = flow_free;
+	}
+	return body->flow->code ? body->flow : NULL;
 }
 
 const graph *flow_graph(const struct flow *flow)

@@ -16,7 +16,6 @@ struct nodes {
 
 /* NULL if the code is not at hand or cannot be decoded. Owned by @body. */
 struct flow *flow_of(debug_info *info, struct body *body);
-void flow_free(struct flow *flow);
 
 const graph *flow_graph(const struct flow *flow);
 struct nodes flow_successors(const struct flow *flow, guint node);

@@ -2,6 +2,8 @@
 
 #include "code/references.h"
 #include "dwarf/index/index.h"
+#include "dwarf/read/unit_set.h"
+#include "dwarf/sites/body.h"
 #include "dwarf/sites/instances.h"
 #include "elf/demangle.h"
 #include "elf/qualified_name.h"

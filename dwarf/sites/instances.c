@@ -1,7 +1,9 @@
 #include "dwarf/sites/instances.h"
 
 #include "base/filter.h"
+#include "base/glob.h"
 #include "dwarf/index/index.h"
+#include "dwarf/read/unit_set.h"
 #include "elf/demangle.h"
 #include "elf/qualified_name.h"
 

@@ -1,5 +1,7 @@
 #include "dwarf/sites/placing.h"
 
+#include "dwarf/sites/body.h"
+
 enum {
 	MAX_STEPS = 16
 };

@@ -1,7 +1,5 @@
 #include "dwarf/sites/site.h"
 
-#include "dwarf/sites/coroutine.h"
-
 #include "dwarf/sites/body.h"
 
 GArray *site_array_new(void)
@@ -35,22 +33,6 @@ void site_array_sort(GArray *sites)
 	g_array_set_size(sites, kept);
 }
 
-bool symbol_is_piece(const symbol_table *symbols, const char *symbol)
-{
-	const char *mark = symbol ? strstr(symbol, ".part.") : NULL;
-	return (mark && g_ascii_isdigit(mark[strlen(".part.")])) ||
-	       symbol_is_fragment(symbols, symbol) || symbol_resumes_coroutine(symbols, symbol);
-}
-
-const char *symbol_starting_at(const symbol_table *symbols, uint64_t address)
-{
-	const struct symbol *symbol =
-		symbol_table_get(symbols, symbol_table_seek(symbols, address));
-	if (!symbol || symbol->address != address || symbol->kind == SYMBOL_VARIABLE)
-		return NULL;
-	return symbol_name(symbols, symbol);
-}
-
 bool site_at_entry(debug_info *info, const struct die *function, const struct die *frame,
 		   struct site *site)
 {
@@ -58,23 +40,7 @@ bool site_at_entry(debug_info *info, const struct die *function, const struct di
 	if (!die_entry(frame, &site->address, &site->view))
 		return false;
 	site->position = die_declared_at(frame);
-	const symbol_table *symbols = debug_info_symbols(info);
-	struct list_entry range;
-	for (struct list_walk walk = die_ranges(frame);
-	     !site_is_inlined(site) &&
-	     symbol_is_fragment(symbols, symbol_starting_at(symbols, site->address)) &&
-	     list_next(&walk, &range);)
-		site->address = range.low;
-	return true;
-}
-
-bool function_entry(debug_info *info, const struct die *function, uint64_t *address)
-{
-	struct site entry;
-	if (!function->unit || !site_at_entry(info, function, function, &entry))
-		return false;
-	*address = entry.address;
-	return true;
+	return site_is_inlined(site) || function_entry(info, frame, &site->address);
 }
 
 struct site site_at_address(debug_info *info, uint64_t address)

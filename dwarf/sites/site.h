@@ -42,8 +42,6 @@ struct site site_at_address(debug_info *info, uint64_t address);
 /* The entry of @frame, which is @function or lies in it. */
 bool site_at_entry(debug_info *info, const struct die *function, const struct die *frame,
 		   struct site *site);
-/* Where calls arrive, which need not be the first of its pieces. False if it has no code. */
-bool function_entry(debug_info *info, const struct die *function, uint64_t *address);
 
 static inline bool site_is_inlined(const struct site *site)
 {
@@ -63,7 +61,3 @@ static inline bool site_is_assembly(const struct site *site)
 
 /* The frames (struct die) from the out-of-line function down to the site's. NULL if unknown. */
 GArray *site_frames(const struct site *site);
-/* Whether @symbol names a fragment, or the part of a function that GCC has moved into another. */
-bool symbol_is_piece(const symbol_table *symbols, const char *symbol);
-/* The name of the function symbol that starts at @address, or NULL. */
-const char *symbol_starting_at(const symbol_table *symbols, uint64_t address);

@@ -6,6 +6,7 @@
 #include "probe/plan/elsewhere.h"
 #include "probe/plan/sites.h"
 #include "probe/resolve/go_entries.h"
+#include "probe/resolve/missing_debug.h"
 #include "probe/resolve/resolve.h"
 #include "probe/variables/visible.h"
 

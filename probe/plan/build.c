@@ -6,6 +6,7 @@
 #include "probe/plan/entries.h"
 #include "probe/plan/marker.h"
 #include "probe/plan/returns.h"
+#include "probe/resolve/missing_debug.h"
 #include "probe/resolve/resolve.h"
 
 enum {

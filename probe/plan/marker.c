@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 #include "base/similar.h"
 #include "probe/plan/marker_argument.h"
 #include "tracefs/name.h"

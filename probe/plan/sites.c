@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "code/references.h"
 #include "dwarf/location/call_frames.h"
+#include "dwarf/sites/body.h"
 #include "dwarf/sites/entry_sites.h"
 #include "dwarf/sites/folding.h"
 #include "dwarf/sites/placing.h"

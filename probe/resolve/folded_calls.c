@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/filter.h"
+#include "base/glob.h"
 #include "base/text.h"
 #include "code/references.h"
 #include "dwarf/sites/instances.h"

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 #include "base/similar.h"
 #include "base/text.h"
 #include "dwarf/index/index.h"
@@ -8,9 +9,10 @@
 #include "elf/dynamic.h"
 #include "elf/ifunc.h"
 #include "elf/qualified_name.h"
+#include "probe/resolve/function.h"
 #include "probe/resolve/go_entries.h"
 #include "probe/resolve/go_name.h"
-#include "probe/resolve/resolve.h"
+#include "probe/resolve/missing_debug.h"
 
 static bool is_code(const struct symbol *symbol)
 {

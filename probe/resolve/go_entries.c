@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 #include "elf/go_code.h"
 #include "probe/resolve/go_name.h"
 

@@ -1,11 +1,14 @@
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 #include "base/similar.h"
 #include "base/text.h"
 #include "dwarf/index/index.h"
 #include "dwarf/sites/inlined_entries.h"
+#include "probe/resolve/function.h"
 #include "probe/resolve/go_entries.h"
-#include "probe/resolve/resolve.h"
+#include "probe/resolve/lines.h"
+#include "probe/resolve/missing_debug.h"
 #include "probe/resolve/source_text.h"
 
 enum {

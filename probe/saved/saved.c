@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/glob.h"
 #include "buildid-cache/entry.h"
 #include "buildid-cache/inventory.h"
 #include "buildid-cache/probes_file.h"

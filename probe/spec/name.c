@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 
 enum {
 	MOST_BRACKETS = 256

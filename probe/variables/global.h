@@ -2,7 +2,8 @@
 #pragma once
 
 #include "dwarf/scope/globals.h"
-#include "probe/variables/object.h"
+#include "probe/resolve/failure.h"
+#include "probe/variables/walker.h"
 
 /*
  * What @entry declares, or if that is NULL, the variable that @name means in any file. Sets @why if

@@ -1,24 +1,9 @@
 /* A variable, or the part of it that members and indexes lead to. */
 #pragma once
 
-#include "dwarf/sites/site.h"
 #include "probe/resolve/failure.h"
-#include "probe/resolve/target.h"
 #include "probe/spec/spec.h"
-
-struct object {
-	struct type type;
-	struct location location; /* Of the whole that it lies in. */
-	uint64_t bit_offset;
-	unsigned bit_size; /* 0 unless it is a bitfield. */
-	bool is_local;
-	struct die declaration; /* Of the variable or member, if it is that or its element. */
-};
-
-struct walker {
-	target *target;
-	const struct site *site;
-};
+#include "probe/variables/walker.h"
 
 /* Follows @step. @path is what has been followed so far, for messages. */
 bool object_step(const struct walker *walker, struct object *object, const struct access_step *step,

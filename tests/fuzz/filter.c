@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/filter.h"
+#include "base/glob.h"
 #include "base/lines.h"
 #include "tests/fuzz/fuzz.h"
 

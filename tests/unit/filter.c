@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/filter.h"
+#include "base/glob.h"
 #include "base/lines.h"
 
 static char *random_text(GRand *random, const char *const *pieces)

@@ -1,10 +1,7 @@
-/* What `kp probe` was asked to do, for the files that each do one kind of it. */
+/* What `kp probe` was asked to do. */
 #pragma once
 
-#include <stdio.h>
-
 #include "base/filter.h"
-#include "base/json.h"
 #include "probe/plan/plan.h"
 #include "probe/resolve/targets.h"
 
@@ -60,26 +57,6 @@ static inline bool probe_request_is_live(const struct probe_request *request)
 	       !(request->cache && request->dry_run);
 }
 
-/* Each returns false on failure. It sets @error unless it has already said why. */
-bool probe_add(const struct probe_request *request, GError **error);
-bool probe_delete(const struct probe_request *request, GError **error);
-bool probe_list(const struct probe_request *request, GError **error);
-bool probe_cache_delete(const struct probe_request *request, GError **error);
-bool probe_cache_list(const struct probe_request *request, GError **error);
-bool probe_show_lines(const struct probe_request *request, GError **error);
-bool probe_show_variables(const struct probe_request *request, GError **error);
-bool probe_show_functions(const struct probe_request *request, GError **error);
-bool probe_show_markers(const struct probe_request *request, GError **error);
-
 /* The filters given to -l, -F or -d joined with |, and with --filter; or else @otherwise. */
 bool probe_request_filter(const struct probe_request *request, const char *otherwise,
 			  filter **wanted, GError **error);
-
-/* The line that -l prints for @site, which has a definition. */
-char *probe_list_line(const struct plan_site *site);
-/* Sets the keys that say where @site is. */
-void json_set_place(json_object *object, const struct plan_site *site);
-void json_set_definition(json_object *object, const struct plan_site *site);
-void json_set_target(json_object *object, enum image_kind kind, const char *path,
-		     const char *build_id);
-void json_set_plan(json_object *object, const probe_plan *plan);

@@ -1,0 +1,10 @@
+/* Completes a type that its own unit only declares. */
+#pragma once
+
+#include "dwarf/read/die.h"
+
+/*
+ * The definition of the struct that @declaration only names, from any unit. False if there is none,
+ * or if they differ. It reads every unit, as it is too seldom needed to be indexed.
+ */
+bool die_find_definition(const struct die *declaration, struct die *definition);
