@@ -44,9 +44,8 @@ static char *debian_owner(const char *root, const char *path)
 
 void package_hint_program(const char *root, const char *path, GError **error)
 {
-	bool of_system =
-		g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib") ||
-		g_str_has_prefix(path, "/bin/") || g_str_has_prefix(path, "/sbin/");
+	bool of_system = g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib") ||
+			 g_str_has_prefix(path, "/bin/") || g_str_has_prefix(path, "/sbin/");
 	g_autofree char *owner = of_system ? debian_owner(root, path) : NULL;
 	if (owner && g_str_equal(owner, "libc6"))
 		error_hint(error, "Install it with: apt install libc6-dbg");

@@ -84,7 +84,8 @@ bool edge_next(struct edge_walk *walk, guint *number)
 {
 	if (walk->edge == NO_EDGE)
 		return false;
-	const struct graph_edge *edge = &g_array_index(walk->flow->edges, struct graph_edge, walk->edge);
+	const struct graph_edge *edge =
+		&g_array_index(walk->flow->edges, struct graph_edge, walk->edge);
 	*number = walk->is_forward ? edge->to : edge->from;
 	walk->edge = walk->is_forward ? edge->next_out : edge->next_in;
 	return true;

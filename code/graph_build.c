@@ -101,7 +101,7 @@ static bool add_pieces(graph *flow, const GArray *pieces, GError **error)
 static void add_edge(graph *flow, guint from, guint to)
 {
 	struct graph_edge edge = { from, to, node_at(flow, from)->first_out,
-			     node_at(flow, to)->first_in };
+				   node_at(flow, to)->first_in };
 	node_at(flow, from)->first_out = node_at(flow, to)->first_in = flow->edges->len;
 	g_array_append_val(flow->edges, edge);
 }

@@ -287,13 +287,15 @@ static GBytes *inflate_section(elf_file *file, const struct section *section, st
  * Patches @data, a copy of @target, by the section at index @relocations. References to undefined
  * symbols are left as they are.
  */
-static bool relocate_section(const elf_file *file, unsigned relocations, const struct elf_section *target,
-		      uint8_t *data, size_t size, GError **error)
+static bool relocate_section(const elf_file *file, unsigned relocations,
+			     const struct elf_section *target, uint8_t *data, size_t size,
+			     GError **error)
 {
 	const struct arch *arch = arch_of_file(file, error);
 	if (!arch)
 		return false;
-	struct relocation_walk walk = relocations_of(file->elf, elf_file_section(file, relocations));
+	struct relocation_walk walk =
+		relocations_of(file->elf, elf_file_section(file, relocations));
 	if (!walk.entries || !walk.symbols)
 		return error_set(error, ERROR_BAD_DATA, "its relocations are damaged");
 

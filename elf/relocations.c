@@ -1,5 +1,7 @@
 #include "elf/relocations.h"
 
+#include <stddef.h>
+
 struct relocation_walk relocations_of(Elf *elf, const struct elf_section *section)
 {
 	struct relocation_walk walk = { elf };

@@ -1,6 +1,8 @@
 /* The process in which a user's hooks run, and the messages between it and kp. */
 #pragma once
 
+#include <stdint.h>
+
 #include "record/hook_options.h"
 
 enum {

@@ -1,34 +1,9 @@
 /* Samples a session's events into rings, and hands their records on. */
 #pragma once
 
+#include "capture/perf/sampler_options.h"
 #include "events/ring.h"
 #include "events/session.h"
-
-enum call_graph {
-	CALL_GRAPH_NONE,
-	CALL_GRAPH_FRAME_POINTERS,
-	CALL_GRAPH_DWARF,
-};
-
-enum {
-	SAMPLER_DEFAULT_FREQUENCY = 4000,
-	SAMPLER_DEFAULT_STACK_BYTES = 8192,
-	SAMPLER_MOST_STACK_BYTES = 65528,
-};
-
-/* All zeros takes every hit of a tracepoint, and samples other events at the default frequency. */
-struct sampler_options {
-	uint64_t period, frequency; /* At most one of them. */
-	size_t ring_bytes;	    /* For each CPU: a power of two pages. */
-	enum call_graph call_graph;
-	uint32_t stack_bytes; /* For CALL_GRAPH_DWARF: a multiple of 8. */
-	bool raw;	      /* Raw data for every event, not only tracepoints. */
-	bool data_address;
-	bool switch_events;
-	bool overwrite; /* Keep only the newest samples, until SIGUSR2 or the end. */
-	bool live;	/* Hand records on within a few hundredths of a second. */
-	bool skip_maps; /* No program's address will be looked up. */
-};
 
 struct sampler_sink {
 	record_consumer records;

@@ -1,6 +1,6 @@
 /* Completes what this machine has: processes, modules, events and probes. */
-#include "buildid-cache/image.h"
 #include "cli/complete/system.h"
+#include "buildid-cache/image.h"
 #include "elf/running_kernel.h"
 #include "events/builtin.h"
 #include "probe/resolve/marker_file.h"

@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/message.h"
-#include "cli/probe/markers.h"
 #include "cli/probe/actions.h"
+#include "cli/probe/markers.h"
 #include "cli/terminal.h"
 #include "probe/list/listings.h"
 

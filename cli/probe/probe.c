@@ -1,6 +1,6 @@
 /* The command line of `kp probe`. */
-#include "cli/probe/actions.h"
 #include "buildid-cache/store.h"
+#include "cli/probe/actions.h"
 
 #include "base/error.h"
 #include "base/lines.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elf/arch.h"
+#include "elf/file.h"
 
 enum {
 	UNWIND_REGISTERS = 33 /* The general ones of any processor, and the instruction pointer. */

@@ -1,6 +1,7 @@
 #include "dwarf/scope/type_search.h"
 
 #include "dwarf/read/unit_set.h"
+#include "value/type.h"
 
 enum {
 	UNITS_BETWEEN_RELEASES = 64

@@ -154,7 +154,8 @@ bool function_entry(debug_info *info, const struct die *function, uint64_t *addr
 	const symbol_table *symbols = debug_info_symbols(info);
 	struct list_entry range;
 	for (struct list_walk walk = die_ranges(function);
-	     symbol_is_fragment(symbols, symbol_starting_at(symbols, entry)) && list_next(&walk, &range);)
+	     symbol_is_fragment(symbols, symbol_starting_at(symbols, entry)) &&
+	     list_next(&walk, &range);)
 		entry = range.low;
 	*address = entry;
 	return true;
@@ -166,7 +167,8 @@ struct body *debug_info_body(debug_info *info, const struct die *function)
 	if (!kept->body || !die_equal(&kept->body->function, function)) {
 		body_free(kept->body);
 		*kept = (struct kept_body){ body_new(function), body_free };
-		function_entry(info, function, &g_array_index(kept->body->frames, struct frame, 0).entry);
+		function_entry(info, function,
+			       &g_array_index(kept->body->frames, struct frame, 0).entry);
 	}
 	return kept->body;
 }

@@ -1,8 +1,8 @@
+#include "probe/resolve/lines.h"
 #include "base/error.h"
 #include "probe/list/listings.h"
 #include "probe/plan/sites.h"
 #include "probe/resolve/function.h"
-#include "probe/resolve/lines.h"
 #include "probe/resolve/resolve.h"
 
 static void line_listing_free(void *data)

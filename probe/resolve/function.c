@@ -1,3 +1,4 @@
+#include "probe/resolve/function.h"
 #include "base/error.h"
 #include "base/filter.h"
 #include "base/glob.h"
@@ -9,10 +10,10 @@
 #include "elf/dynamic.h"
 #include "elf/ifunc.h"
 #include "elf/qualified_name.h"
-#include "probe/resolve/function.h"
 #include "probe/resolve/go_entries.h"
 #include "probe/resolve/go_name.h"
 #include "probe/resolve/missing_debug.h"
+#include "probe/spec/spec.h"
 
 static bool is_code(const struct symbol *symbol)
 {

@@ -1,3 +1,4 @@
+#include "probe/resolve/lines.h"
 #include "base/error.h"
 #include "base/filter.h"
 #include "base/glob.h"
@@ -7,7 +8,6 @@
 #include "dwarf/sites/inlined_entries.h"
 #include "probe/resolve/function.h"
 #include "probe/resolve/go_entries.h"
-#include "probe/resolve/lines.h"
 #include "probe/resolve/missing_debug.h"
 #include "probe/resolve/source_text.h"
 
