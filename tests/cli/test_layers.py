@@ -38,8 +38,10 @@ def includes(folder):
 def test_includes_point_down(folder):
     allowed = {folder} | {other for other in LEVEL if LEVEL[other] < LEVEL[folder]}
     forbidden = (set(LEVEL) - allowed) | {"..", "tests"}
+    # libbpf's headers also start with bpf/.
     assert [f"{path}: {header}" for path, header in includes(folder)
-            if header.split("/")[0] in forbidden] == []
+            if header.split("/")[0] in forbidden
+            and (not header.startswith("bpf/") or (ROOT / header).is_file())] == []
 
 
 @pytest.mark.parametrize("folder", sorted(set(LEVEL) - {"elf", "dwarf"}))
