@@ -148,11 +148,6 @@ programs *capture_programs(const struct capture *capture)
 	return capture->bpf ? bpf_source_programs(capture->bpf) : NULL;
 }
 
-tracepoint_set *capture_formats(const struct capture *capture)
-{
-	return hit_writer_formats(capture->writer);
-}
-
 struct capture_losses capture_detach(struct capture *capture)
 {
 	struct capture_losses losses = { 0 };

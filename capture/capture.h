@@ -20,7 +20,6 @@
 #include "bpf/programs.h"
 #include "capture/perf/sampler.h"
 #include "capture/state.h"
-#include "perfdata/tracepoint.h"
 
 /* The caller then sets what capture/state.h says. */
 void capture_init(struct capture *capture, enum capture_purpose purpose);
@@ -37,8 +36,6 @@ programs *capture_programs(const struct capture *capture);
 /* sampler_run(), with the hits of temporary probes made into samples of their events. */
 bool capture_stream(struct capture *capture, struct sampler *sampler,
 		    const struct sampler_sink *sink, GError **error);
-/* The formats of those events. Others may be added to it. */
-tracepoint_set *capture_formats(const struct capture *capture);
 
 /* What a session has not shown, besides the records that found their ring full. */
 struct capture_losses {

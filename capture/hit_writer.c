@@ -39,7 +39,8 @@ static void free_output(void *data)
 hit_writer *hit_writer_new(void)
 {
 	hit_writer *writer = g_new(hit_writer, 1);
-	*writer = (hit_writer){ .tables = g_hash_table_new_full(NULL, NULL, NULL, free_output),
+	*writer = (hit_writer){ .formats = tracepoint_set_new(),
+				.tables = g_hash_table_new_full(NULL, NULL, NULL, free_output),
 				.next_id = UINT16_MAX,
 				.raw = g_byte_array_new(),
 				.records = g_byte_array_new() };
@@ -53,12 +54,6 @@ void hit_writer_free(hit_writer *writer)
 	g_byte_array_unref(writer->raw);
 	g_byte_array_unref(writer->records);
 	g_free(writer);
-}
-
-tracepoint_set *hit_writer_formats(hit_writer *writer)
-{
-	writer->formats = writer->formats ? writer->formats : tracepoint_set_new();
-	return writer->formats;
 }
 
 /* As the user would name the place. */
@@ -198,8 +193,7 @@ static bool set_up_event(hit_writer *writer, const schema *described, const GPtr
 	g_free(point->format);
 	point->format = typed_event_format(described, point->name, id);
 	point->schema = schema_format(described);
-	output->format =
-		tracepoint_set_add(hit_writer_formats(writer), point->group, point->format, error);
+	output->format = tracepoint_set_add(writer->formats, point->group, point->format, error);
 	return output->format &&
 	       tracepoint_set_add_schema(writer->formats, id, point->schema, error);
 }

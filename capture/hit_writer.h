@@ -3,7 +3,6 @@
 
 #include "capture/state.h"
 #include "perfdata/sample.h"
-#include "perfdata/tracepoint.h"
 
 /* One hit, with all that its call's beginning has added. Everything is borrowed. */
 struct hit_row {
@@ -23,7 +22,6 @@ void hit_writer_free(hit_writer *writer);
 /* Gives the events of @shown their formats, and ids that none of the capture's @events has. */
 bool hit_writer_add_table(hit_writer *writer, const struct table_events *shown,
 			  const GPtrArray *events, GError **error);
-tracepoint_set *hit_writer_formats(hit_writer *writer);
 
 /* Applies the table's filter, for a row that BPF has not tested. */
 bool hit_writer_passes(hit_writer *writer, const struct hit_row *row);

@@ -1,122 +1,78 @@
 #include "capture/live.h"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
-#include "perfdata/order.h"
-
-enum {
-	/* A thread is still sampled for a moment after its exit record. */
-	EXITED_NAMES_KEPT = 4096
-};
-
-struct thread_name {
-	char comm[PERF_COMM_SIZE];
-	bool has_exited;
-};
+#include "base/error.h"
+#include "base/text.h"
+#include "events/describe.h"
 
 struct live {
 	const struct live_sink *sink;
-	const struct event *tracker;
-	GHashTable *by_id;
-	order_queue *queue;
-	GHashTable *names; /* struct thread_name by tid. */
-	GQueue exited;
+	struct recorded_events events; /* The last is the tracker of tasks. */
+	struct recording_info info;
+	replay *source;
 	pid_t own_process;
 };
 
-static bool decode(const struct live *live, const struct perf_event_header *header,
-		   struct live_record *record)
+static bool add_format(tracepoint_set *formats, const struct event *event, GError **error)
 {
-	uint64_t id = sample_peek_id(&live->tracker->attr, header);
-	const struct event *event = g_hash_table_lookup(live->by_id, &id);
-	record->header = header;
-	record->event = event ? event : live->tracker;
-	record->comm = NULL;
-	return sample_decode(&record->event->attr, header, &record->sample);
+	const struct event_tracepoint *point = &event->tracepoint;
+	uint64_t id = event->attr.config;
+	if (!event_is_tracepoint(event) || tracepoint_set_find(formats, id))
+		return true;
+	return tracepoint_set_add(formats, point->group, point->format, error) &&
+	       (!point->schema || tracepoint_set_add_schema(formats, id, point->schema, error));
 }
 
-static void set_name(struct live *live, uint32_t thread, const char *comm)
+/* As a recording would describe it. */
+static bool add_event(struct recorded_events *events, const struct event *event, GError **error)
 {
-	struct thread_name *name = g_new0(struct thread_name, 1);
-	g_strlcpy(name->comm, comm, sizeof(name->comm));
-	g_hash_table_insert(live->names, GUINT_TO_POINTER(thread), name);
+	g_autoptr(GArray) ids = event_list_ids(event);
+	struct bytes own = { (const uint8_t *)ids->data, ids->len * sizeof(uint64_t) };
+	struct cursor listed = { reader_start(own, 0), G_BYTE_ORDER == G_BIG_ENDIAN };
+	if (!add_format(events->tracepoints, event, error))
+		return false;
+	if (!recorded_events_add(
+		    events, (struct bytes){ (const uint8_t *)&event->attr, sizeof(event->attr) },
+		    listed))
+		return error_set(error, ERROR_LIMIT, "at most %d events can be traced at once",
+				 RECORDED_EVENTS_MOST);
+	struct recorded_event *added = events->list->pdata[events->list->len - 1];
+	g_free(added->name);
+	added->name = text_printable(event->name);
+	return true;
 }
 
-static struct thread_name *find_name(const struct live *live, uint32_t thread)
-{
-	return g_hash_table_lookup(live->names, GUINT_TO_POINTER(thread));
-}
-
-static void note_exit(struct live *live, uint32_t thread)
-{
-	struct thread_name *name = find_name(live, thread);
-	if (!name)
-		return;
-	name->has_exited = true;
-	g_queue_push_tail(&live->exited, GUINT_TO_POINTER(thread));
-	if (live->exited.length <= EXITED_NAMES_KEPT)
-		return;
-	void *oldest = g_queue_pop_head(&live->exited);
-	name = g_hash_table_lookup(live->names, oldest);
-	if (name && name->has_exited)
-		g_hash_table_remove(live->names, oldest);
-}
-
-static void follow_names(struct live *live, struct live_record *record)
-{
-	const struct perf_record_comm *comm = (const void *)record->header;
-	const struct perf_record_task *task = (const void *)record->header;
-	const struct thread_name *name;
-	switch (record->header->type) {
-	case PERF_RECORD_SAMPLE:
-		name = find_name(live, (uint32_t)record->sample.tid);
-		record->comm = name ? name->comm : record->sample.tid ? "?" : "swapper";
-		break;
-	case PERF_RECORD_COMM:
-		set_name(live, comm->tid, comm->name);
-		break;
-	case PERF_RECORD_FORK:
-		name = find_name(live, task->parent_tid);
-		set_name(live, task->tid, name ? name->comm : "?");
-		break;
-	case PERF_RECORD_EXIT:
-		note_exit(live, task->tid);
-		break;
-	default:
-		break;
-	}
-}
-
-static bool queue_records(void *context, struct bytes records, G_GNUC_UNUSED GError **error)
+static bool feed_records(void *context, struct bytes records, G_GNUC_UNUSED GError **error)
 {
 	struct live *live = context;
+	struct recorded_event *tracker = live->events.list->pdata[live->events.list->len - 1];
 	for (size_t offset = 0; offset < records.size;) {
-		const struct perf_event_header *header = (const void *)(records.data + offset);
-		struct live_record record;
-		offset += header->size;
+		struct recorded record = { .header = (const void *)(records.data + offset) };
+		offset += record.header->size;
+		record.event = recorded_events_find(&live->events,
+						    sample_peek_id(&tracker->attr, record.header));
+		record.event = record.event ? record.event : tracker;
 		/* Writing a hit out would cause the next. */
-		if (decode(live, header, &record) &&
-		    (header->type != PERF_RECORD_SAMPLE || record.sample.pid != live->own_process))
-			order_queue_push(live->queue, header, record.sample.time, 0);
+		if (sample_decode(&record.event->attr, record.header, &record.sample) &&
+		    (record.header->type != PERF_RECORD_SAMPLE ||
+		     record.sample.pid != live->own_process))
+			replay_feed(live->source, &record);
 	}
 	return true;
 }
 
-static bool release_records(void *context, bool is_last, GError **error)
+static bool release_hits(void *context, bool is_last, GError **error)
 {
-	struct live *live = context;
+	const struct live *live = context;
 	const struct live_sink *sink = live->sink;
-	uint64_t safe = order_queue_end_round(live->queue), tag;
-	const struct perf_event_header *header;
-	while (!*sink->is_satisfied &&
-	       (header = order_queue_pop(live->queue, is_last ? UINT64_MAX : safe, &tag))) {
-		struct live_record record;
-		decode(live, header, &record);
-		follow_names(live, &record);
-		if (!sink->record(sink->context, &record, error))
+	replay_end_round(live->source, is_last);
+	for (struct hit *hit;
+	     !*sink->is_satisfied && (hit = replay_next(live->source)) && hit->kind != HIT_PAUSE;)
+		if (!sink->take(sink->context, hit, error))
 			return false;
-	}
-	return sink->flush(sink->context, error);
+	return sink->take(sink->context, &(struct hit){ HIT_PAUSE }, error);
 }
 
 static void announce(void *context)
@@ -125,18 +81,27 @@ static void announce(void *context)
 	live->sink->started(live->sink->context);
 }
 
-bool live_run(struct capture *capture, struct sampler *sampler, const struct live_sink *sink,
-	      GError **error)
+bool live_run(struct capture *capture, struct sampler *sampler,
+	      const struct replay_options *options, const struct live_sink *sink, GError **error)
 {
-	const GPtrArray *events = capture->events;
-	g_autoptr(GHashTable) by_id = event_array_index(events);
-	g_autoptr(order_queue) queue = order_queue_new();
-	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	struct live live = { sink,  events->pdata[events->len - 1], by_id, queue,
-			     names, .own_process = getpid() };
-	struct sampler_sink rounds = { queue_records, release_records, sink->is_satisfied, &live,
+	struct live live = { sink, .own_process = getpid() };
+	struct utsname kernel = { 0 };
+	uname(&kernel);
+	recorded_events_init(&live.events);
+	recording_info_init(&live.info);
+	live.info.release = g_strdup(kernel.release);
+
+	g_autoptr(GPtrArray) shown = event_array_shown(capture->events);
+	bool is_well = true;
+	for (guint i = 0; is_well && i < shown->len; i++)
+		is_well = add_event(&live.events, shown->pdata[i], error);
+	live.source = is_well ? replay_new_fed(&live.events, &live.info, options, error) : NULL;
+	struct sampler_sink rounds = { feed_records, release_hits, sink->is_satisfied, &live,
 				       announce };
-	bool is_well = capture_stream(capture, sampler, &rounds, error);
-	g_queue_clear(&live.exited);
+	is_well = live.source && capture_stream(capture, sampler, &rounds, error);
+
+	replay_free(live.source);
+	recording_info_clear(&live.info);
+	recorded_events_clear(&live.events);
 	return is_well;
 }

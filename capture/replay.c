@@ -9,7 +9,9 @@ enum {
 };
 
 struct replay {
-	recording *input;
+	recording *input; /* NULL if it is fed. */
+	const struct recorded_events *events;
+	const struct recording_info *info;
 	const struct replay_options *options;
 	machine *host;
 	order_queue *queue;
@@ -73,27 +75,61 @@ static bool read_record(replay *source)
 	return record.event;
 }
 
-replay *replay_new(recording *input, struct replay_options *options, GError **error)
+static replay *new_source(const struct recorded_events *events, const struct recording_info *info,
+			  const struct replay_options *options)
 {
-	g_autoptr(replay) source = g_new0(replay, 1);
-	const struct selection *selection = &options->selection;
-	source->input = input;
+	replay *source = g_new0(replay, 1);
+	source->events = events;
+	source->info = info;
 	source->options = options;
 	source->queue = order_queue_new();
 	source->counters = g_hash_table_new(NULL, NULL);
 	source->hit.source = source;
+	return source;
+}
+
+static bool start_machine(replay *source, GError **error)
+{
+	source->host = machine_new(&source->options->symbols, source->info, error);
+	tracepoint_set_resolver(source->events->tracepoints, name_kernel_address, source->host);
+	return source->host;
+}
+
+replay *replay_new(recording *input, struct replay_options *options, GError **error)
+{
+	g_autoptr(replay) source =
+		new_source(recording_events(input), recording_info(input), options);
+	const struct selection *selection = &options->selection;
+	source->input = input;
 	/* In a pipe, the names of events come among the first records. */
 	while (!source->ended && !read_record(source))
 		continue;
-	source->host = machine_new(&options->symbols, recording_info(input), error);
-	if (!source->host || !selection_bind(&options->selection, input, error))
+	if (!start_machine(source, error) || !selection_bind(&options->selection, input, error))
 		return NULL;
 	source->selects_moments = selection->cpus || selection->spans;
 	source->selects_threads = selection->comms || selection->pids || selection->tids;
 	source->selects_frames = selection->dsos || selection->symbols;
-	tracepoint_set_resolver(recording_events(input)->tracepoints, name_kernel_address,
-				source->host);
 	return g_steal_pointer(&source);
+}
+
+replay *replay_new_fed(const struct recorded_events *events, const struct recording_info *info,
+		       const struct replay_options *options, GError **error)
+{
+	g_autoptr(replay) source = new_source(events, info, options);
+	return start_machine(source, error) ? g_steal_pointer(&source) : NULL;
+}
+
+void replay_feed(replay *source, const struct recorded *record)
+{
+	if (is_wanted(record->header->type) || record->header->type == PERF_RECORD_EXIT)
+		order_queue_push(source->queue, record->header, record->sample.time,
+				 record->event->index);
+}
+
+void replay_end_round(replay *source, bool is_last)
+{
+	source->ended = is_last;
+	drain_to(source, is_last ? UINT64_MAX : order_queue_end_round(source->queue));
 }
 
 void replay_free(replay *source)
@@ -103,7 +139,7 @@ void replay_free(replay *source)
 	g_hash_table_unref(source->counters);
 	order_queue_free(source->queue);
 	machine_free(source->host);
-	recording_free(source->input);
+	g_clear_pointer(&source->input, recording_free);
 	g_free(source);
 }
 
@@ -114,7 +150,7 @@ const recording *replay_recording(const replay *source)
 
 const GPtrArray *replay_events(const replay *source)
 {
-	return recording_events(source->input)->list;
+	return source->events->list;
 }
 
 const struct selection *replay_selection(const replay *source)
@@ -162,7 +198,7 @@ static bool next_counter(replay *source)
 	while (sample_counter(&source->leader->attr, &hit->sample, source->next_counter++, &value,
 			      &id)) {
 		void *key = GSIZE_TO_POINTER(id);
-		hit->event = recorded_events_find(recording_events(source->input), id);
+		hit->event = recorded_events_find(source->events, id);
 		hit->sample.period =
 			value - GPOINTER_TO_SIZE(g_hash_table_lookup(source->counters, key));
 		if (!hit->event || !hit->sample.period)
@@ -192,6 +228,9 @@ static enum hit_kind judge_sample(const replay *source, struct hit *hit)
 static bool take_record(replay *source, const struct perf_event_header *record, uint64_t index)
 {
 	struct hit *hit = &source->hit;
+	if (record->type == PERF_RECORD_EXIT)
+		machine_forget_thread(source->host,
+				      (int32_t)((const struct perf_record_task *)record)->tid);
 	if (record->type != PERF_RECORD_SAMPLE && record->type != PERF_RECORD_LOST) {
 		machine_apply(source->host, record);
 		return false;
@@ -243,7 +282,7 @@ struct hit *replay_next(replay *source)
 {
 	if (G_UNLIKELY(source->leader) && next_counter(source))
 		return &source->hit;
-	bool is_live = recording_layout(source->input)->is_live;
+	bool is_live = !source->input || recording_layout(source->input)->is_live;
 	for (;;) {
 		if (!is_live && is_interrupted(source))
 			return NULL;
@@ -258,9 +297,9 @@ struct hit *replay_next(replay *source)
 			}
 		} else if (source->ended) {
 			return NULL;
-		} else if (!is_live || recording_wait(source->input, 0)) {
+		} else if (!is_live || (source->input && recording_wait(source->input, 0))) {
 			read_record(source);
-		} else if (wait_for_pipe(source)) {
+		} else if (!source->input || wait_for_pipe(source)) {
 			source->hit.kind = HIT_PAUSE;
 			return &source->hit;
 		}
@@ -286,8 +325,8 @@ const struct stack *hit_stack(struct hit *hit)
 {
 	replay *source = hit->source;
 	if (!hit->has_stack)
-		stack_resolve(source->host, recording_info(source->input)->arch, hit->thread,
-			      hit->event, &hit->sample, &source->options->stacks, &source->stack);
+		stack_resolve(source->host, source->info->arch, hit->thread, hit->event,
+			      &hit->sample, &source->options->stacks, &source->stack);
 	hit->has_stack = true;
 	return &source->stack;
 }

@@ -1,4 +1,7 @@
-/* Goes through a recording in time order, and gives each sample with its thread and addresses. */
+/*
+ * The stream of hits that every command reads: samples in time order, each with its event, thread
+ * and addresses. The records come from a recording, or are fed in as they happen (capture/live.h).
+ */
 #pragma once
 
 #include <signal.h>
@@ -26,7 +29,7 @@ enum hit_kind {
 	HIT_LEFT_OUT, /* A sample that the selection refuses by its thread, address or values. */
 	HIT_OUTSIDE,  /* ... or by its CPU or time. It is no part of any total. */
 	HIT_LOST,     /* The kernel dropped `lost` records just before this. */
-	HIT_PAUSE,    /* A pipe has nothing more for now. No other member is set. */
+	HIT_PAUSE,    /* A pipe or a live run has nothing more for now. No other member is set. */
 };
 
 /* Valid until the next is asked for. */
@@ -44,9 +47,16 @@ struct hit {
 
 /* Takes over @input, also on failure. @options is borrowed. */
 replay *replay_new(recording *input, struct replay_options *options, GError **error);
+/* For records that replay_feed() brings. Everything is borrowed, and the selection is not used. */
+replay *replay_new_fed(const struct recorded_events *events, const struct recording_info *info,
+		       const struct replay_options *options, GError **error);
+void replay_feed(replay *source, const struct recorded *record);
+/* As struct sampler_sink has rounds. Then take hits until a HIT_PAUSE, or after the last, NULL. */
+void replay_end_round(replay *source, bool is_last);
 void replay_free(replay *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(replay, replay_free)
 
+/* NULL if it is fed. */
 const recording *replay_recording(const replay *source);
 /* struct recorded_event */
 const GPtrArray *replay_events(const replay *source);

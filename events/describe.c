@@ -75,17 +75,18 @@ static gboolean is_same_tracepoint(const void *left, const void *right)
 	       ((const struct event *)right)->attr.config;
 }
 
-static GArray *list_ids(const struct event *event, uint64_t number, bool numbered)
+GArray *event_list_ids(const struct event *event)
 {
 	GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	for (guint i = 0; !numbered && i < event->descriptors->len; i++)
+	for (guint i = 0; i < event->descriptors->len; i++)
 		if (event_descriptor(event, i)->fd >= 0)
 			g_array_append_val(ids, event_descriptor(event, i)->id);
-	if (numbered)
-		g_array_append_val(ids, number);
-	else if (event->is_virtual)
-		g_array_append_val(ids, event->virtual_id);
-	return ids;
+	return event->is_virtual ? g_array_append_val(ids, event->virtual_id) : ids;
+}
+
+static GArray *list_number(uint64_t number)
+{
+	return g_array_append_val(g_array_new(FALSE, FALSE, sizeof(number)), number);
 }
 
 bool events_describe(const GPtrArray *events, bool numbered, perf_writer *writer, GError **error)
@@ -93,7 +94,7 @@ bool events_describe(const GPtrArray *events, bool numbered, perf_writer *writer
 	g_autoptr(GPtrArray) tracepoints = g_ptr_array_new();
 	for (guint i = 0; i < events->len; i++) {
 		struct event *event = events->pdata[i];
-		g_autoptr(GArray) ids = list_ids(event, i + 1, numbered);
+		g_autoptr(GArray) ids = numbered ? list_number(i + 1) : event_list_ids(event);
 		perf_writer_add_event(writer, &event->attr, event->name, ids);
 		if (event_is_tracepoint(event) &&
 		    !g_ptr_array_find_with_equal_func(tracepoints, event, is_same_tracepoint, NULL))

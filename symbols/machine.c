@@ -6,7 +6,9 @@
 #include "symbols/source_lines.h"
 
 enum {
-	LOOKUP_BITS = 12
+	LOOKUP_BITS = 12,
+	/* A thread is still sampled for a moment after its exit record. */
+	EXITED_THREADS_KEPT = 4096,
 };
 
 struct record_ksymbol {
@@ -27,7 +29,8 @@ struct machine {
 	struct binary *unknown, *unknown_in_kernel;
 	struct address_space kernel;
 	uint64_t kernel_version, last_version;
-	GPtrArray *threads;
+	GHashTable *threads; /* It owns them. */
+	GQueue exited;
 	GHashTable *by_tid;
 	struct thread *last;
 	struct lookup lookups[1 << LOOKUP_BITS]; /* The latest, by hash. */
@@ -58,7 +61,7 @@ machine *machine_new(const struct symbol_options *options, const struct recordin
 	host->unknown = binary_set_get(host->binaries, BINARY_NO_FILE, false, UNKNOWN_NAME, "");
 	host->unknown_in_kernel =
 		binary_set_get(host->binaries, BINARY_NO_FILE, true, UNKNOWN_NAME, "");
-	host->threads = g_ptr_array_new_with_free_func(free_thread);
+	host->threads = g_hash_table_new_full(NULL, NULL, free_thread, NULL);
 	host->by_tid = g_hash_table_new(NULL, NULL);
 	return host;
 }
@@ -68,7 +71,8 @@ void machine_free(machine *host)
 	if (!host)
 		return;
 	g_hash_table_unref(host->by_tid);
-	g_ptr_array_unref(host->threads);
+	g_hash_table_unref(host->threads);
+	g_queue_clear(&host->exited);
 	address_space_clear(&host->kernel);
 	binary_set_free(host->binaries);
 	g_free(host);
@@ -88,8 +92,9 @@ static struct thread *add_thread(machine *host, int32_t pid, int32_t tid)
 	thread->tid = tid;
 	thread->version = ++host->last_version;
 	thread->leader = pid == tid ? thread : machine_thread(host, pid, pid);
+	thread->leader->members++;
 	set_comm(host, thread, comm);
-	g_ptr_array_add(host->threads, thread);
+	g_hash_table_add(host->threads, thread);
 	g_hash_table_insert(host->by_tid, GINT_TO_POINTER(tid), thread);
 	return host->last = thread;
 }
@@ -126,6 +131,30 @@ static void apply_fork(machine *host, const struct perf_record_task *record)
 	/* The recorder makes up a fork for each running process, and then lists its mappings. */
 	if (child == child->leader && !(record->header.misc & PERF_RECORD_MISC_FORK_EXEC))
 		address_space_fork(&parent->leader->space, &child->space);
+}
+
+static void drop_thread(machine *host, struct thread *thread)
+{
+	if (g_hash_table_lookup(host->by_tid, GINT_TO_POINTER(thread->tid)) == thread)
+		g_hash_table_remove(host->by_tid, GINT_TO_POINTER(thread->tid));
+	g_hash_table_remove(host->threads, thread);
+	host->last = NULL;
+}
+
+void machine_forget_thread(machine *host, int32_t tid)
+{
+	struct thread *thread = g_hash_table_lookup(host->by_tid, GINT_TO_POINTER(tid));
+	if (!thread || thread->has_exited)
+		return;
+	thread->has_exited = true;
+	g_queue_push_tail(&host->exited, thread);
+	if (host->exited.length <= EXITED_THREADS_KEPT)
+		return;
+	struct thread *oldest = g_queue_pop_head(&host->exited), *leader = oldest->leader;
+	if (oldest != leader)
+		drop_thread(host, oldest);
+	if (!--leader->members)
+		drop_thread(host, leader);
 }
 
 /* Where the text of the first module above @address starts. */

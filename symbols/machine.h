@@ -5,7 +5,7 @@
 #include "symbols/address_space.h"
 #include "symbols/binary.h"
 
-/* Lives as long as the machine, also after its number has gone to another. */
+/* Lives as long as the machine, also after its number has gone to another, unless forgotten. */
 struct thread {
 	int32_t pid, tid;
 	const char *comm; /* Safe to show. Equal names are one pointer. */
@@ -13,6 +13,8 @@ struct thread {
 	struct address_space space;	  /* A leader's serves the whole process. */
 	struct address_space before_exec; /* The stack of an execve() still points into this. */
 	uint64_t version;		  /* Changes with those two, and is no other process's. */
+	unsigned members; /* Of a leader: its threads that are remembered, itself included. */
+	bool has_exited;
 };
 
 /* An address, and what it means. */
@@ -35,6 +37,8 @@ void machine_free(machine *host);
 
 /* Follows a record of a mapping, a name, a fork or a kernel symbol, and passes over the rest. */
 void machine_apply(machine *host, const struct perf_event_header *record);
+/* For a run that may go on for days: @tid has exited, and is freed once many others have too. */
+void machine_forget_thread(machine *host, int32_t tid);
 /* Makes one up if the recording has not introduced it. */
 struct thread *machine_thread(machine *host, int32_t pid, int32_t tid);
 

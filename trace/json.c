@@ -19,17 +19,17 @@ static void set_stack(json_object *object, const struct stack *stack)
 	}
 }
 
-void trace_print_json(const struct trace_line *line, GString *out)
+void trace_print_json(const struct hit *hit, const struct stack *stack, GString *out)
 {
 	g_autoptr(json_object) object = json_object_new_object();
-	const struct sample *sample = line->sample;
-	const struct schema_site *site = trace_line_site(line);
-	json_set_text(object, "event", site ? site->label : line->event);
+	const struct sample *sample = &hit->sample;
+	const struct schema_site *site = trace_find_site(hit);
+	json_set_text(object, "event", site ? site->label : hit->event->name);
 	json_set_number(object, "time_ns", (int64_t)sample->time);
 	json_set_number(object, "cpu", sample->cpu);
 	json_set_number(object, "pid", sample->pid);
 	json_set_number(object, "tid", sample->tid);
-	json_set_text(object, "comm", line->comm);
+	json_set_text(object, "comm", hit->thread->comm);
 	json_set_address(object, "ip", sample->ip);
 	if (site) {
 		json_set_text(object, "function", site->function);
@@ -37,12 +37,12 @@ void trace_print_json(const struct trace_line *line, GString *out)
 		json_object_object_add(object, "line",
 				       site->line ? json_object_new_int64(site->line) : NULL);
 	}
-	if (line->tracepoint)
-		typed_event_set_json(line->tracepoint, sample->raw, object);
+	if (hit->event->tracepoint)
+		typed_event_set_json(hit->event->tracepoint, sample->raw, object);
 	else
 		json_set_object(object, "fields");
-	if (line->stack)
-		set_stack(object, line->stack);
+	if (stack)
+		set_stack(object, stack);
 	g_string_append(out,
 			json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
 	g_string_append_c(out, '\n');

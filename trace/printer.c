@@ -21,18 +21,23 @@ void trace_printer_free(trace_printer *printer)
 	g_free(printer);
 }
 
-bool trace_printer_add(trace_printer *printer, const struct trace_line *line, GError **error)
+static void print_hit(trace_printer *printer, struct hit *hit)
 {
-	if (printer->options->json)
-		trace_print_json(line, printer->text);
+	const struct trace_options *options = printer->options;
+	const struct stack *stack = options->has_stacks ? hit_stack(hit) : NULL;
+	if (options->json)
+		trace_print_json(hit, stack, printer->text);
 	else
-		trace_print_text(line, printer->text);
-	printer->is_satisfied = ++printer->hits == printer->options->max_hits;
-	return printer->text->len < FLUSH_BYTES || trace_printer_flush(printer, error);
+		trace_print_text(hit, stack, printer->text);
+	printer->is_satisfied = ++printer->hits == options->max_hits;
 }
 
-bool trace_printer_flush(trace_printer *printer, GError **error)
+bool trace_printer_take(trace_printer *printer, struct hit *hit, GError **error)
 {
+	if (hit->kind == HIT_SAMPLE)
+		print_hit(printer, hit);
+	if (hit->kind != HIT_PAUSE && printer->text->len < FLUSH_BYTES)
+		return true;
 	struct bytes text = { (uint8_t *)printer->text->str, printer->text->len };
 	bool is_written = output_append(printer->out, text, error);
 	g_string_truncate(printer->text, 0);

@@ -9,8 +9,7 @@ struct trace_options {
 	bool json;
 	uint64_t max_hits; /* 0 for no limit. */
 	bool has_stacks;
-	struct stack_options stacks;
-	struct symbol_options symbols;
+	struct replay_options reading;
 };
 
 typedef struct trace_printer {
@@ -26,6 +25,6 @@ trace_printer *trace_printer_new(const struct trace_options *options, GError **e
 void trace_printer_free(trace_printer *printer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trace_printer, trace_printer_free)
 
-/* These fail with ERROR_INTERRUPTED if the reader of a pipe has gone. */
-bool trace_printer_add(trace_printer *printer, const struct trace_line *line, GError **error);
-bool trace_printer_flush(trace_printer *printer, GError **error);
+/* Prints a HIT_SAMPLE, and writes all out at a HIT_PAUSE. ERROR_INTERRUPTED: the reader has gone.
+ */
+bool trace_printer_take(trace_printer *printer, struct hit *hit, GError **error);

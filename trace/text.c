@@ -8,24 +8,24 @@ enum {
 	NS_PER_US = 1000,
 };
 
-const struct schema_site *trace_line_site(const struct trace_line *line)
+const struct schema_site *trace_find_site(const struct hit *hit)
 {
-	const schema *described = line->tracepoint ? line->tracepoint->schema : NULL;
+	const schema *described = hit->event->tracepoint ? hit->event->tracepoint->schema : NULL;
 	return described && !described->keeps_perf_text
-		       ? typed_event_site(line->tracepoint, line->sample->raw)
+		       ? typed_event_site(hit->event->tracepoint, hit->sample.raw)
 		       : NULL;
 }
 
 /* The start of perf script's line. */
-static void append_origin(GString *out, const struct trace_line *line, const char *label)
+static void append_origin(GString *out, const struct hit *hit, const char *label)
 {
-	uint64_t microseconds = line->sample->time / NS_PER_US;
-	append_repeated(out, ' ', COMM_WIDTH - (long)strlen(line->comm));
-	append_printable(out, line->comm, strlen(line->comm));
+	uint64_t microseconds = hit->sample.time / NS_PER_US;
+	append_repeated(out, ' ', COMM_WIDTH - (long)strlen(hit->thread->comm));
+	append_text(out, hit->thread->comm);
 	g_string_append_c(out, ' ');
-	append_signed(out, line->sample->tid, TID_WIDTH);
+	append_signed(out, hit->sample.tid, TID_WIDTH);
 	append_text(out, " [");
-	append_zero_padded(out, (uint64_t)line->sample->cpu, 3);
+	append_zero_padded(out, (uint64_t)hit->sample.cpu, 3);
 	append_text(out, "] ");
 	append_unsigned(out, microseconds / G_USEC_PER_SEC, 5);
 	g_string_append_c(out, '.');
@@ -55,20 +55,20 @@ static void append_stack(GString *out, const struct stack *stack)
 	g_string_append_c(out, '\n');
 }
 
-void trace_print_text(const struct trace_line *line, GString *out)
+void trace_print_text(const struct hit *hit, const struct stack *stack, GString *out)
 {
-	const struct schema_site *site = trace_line_site(line);
-	append_origin(out, line, site ? site->label : line->event);
+	const struct schema_site *site = trace_find_site(hit);
+	append_origin(out, hit, site ? site->label : hit->event->name);
 	if (site) {
-		typed_event_print_values(line->tracepoint, line->sample->raw, out);
-	} else if (line->tracepoint) {
+		typed_event_print_values(hit->event->tracepoint, hit->sample.raw, out);
+	} else if (hit->event->tracepoint) {
 		g_string_append_c(out, ' ');
-		tracepoint_print(line->tracepoint, line->sample->raw, out);
+		tracepoint_print(hit->event->tracepoint, hit->sample.raw, out);
 	} else {
 		append_text(out, " ip=0x");
-		append_hex(out, line->sample->ip, 0);
+		append_hex(out, hit->sample.ip, 0);
 	}
 	g_string_append_c(out, '\n');
-	if (line->stack)
-		append_stack(out, line->stack);
+	if (stack)
+		append_stack(out, stack);
 }

@@ -11,6 +11,7 @@ struct group {
 	GPtrArray *sites; /* struct hit_site */
 	unsigned layer;	  /* How many earlier sites there are at the same place. */
 	guint order;
+	unsigned part;
 };
 
 struct definer {
@@ -42,7 +43,7 @@ static struct site_input *input_at(const GArray *inputs, guint index)
 	return &g_array_index(inputs, struct site_input, index);
 }
 
-static void add_to_group(const struct definer *definer, const struct hit_site *site)
+static void add_to_group(const struct definer *definer, const struct hit_site *site, unsigned part)
 {
 	const struct plan_site *planned = site->planned;
 	const GArray *inputs = defined_of(definer, site)->inputs;
@@ -51,16 +52,18 @@ static void add_to_group(const struct definer *definer, const struct hit_site *s
 	g_hash_table_insert(definer->layers, place, GUINT_TO_POINTER(layer + 1));
 
 	GString *shape = g_string_new(NULL);
-	g_string_printf(shape, "%u %d %d %d %u %u", site->table->index, site->role, planned->role,
-			planned->condition.reg != NULL, layer,
+	g_string_printf(shape, "%u %u %d %d %d %u %u", site->table->index, part, site->role,
+			planned->role, planned->condition.reg != NULL, layer,
 			tracefs_get_features(definer->capture->fs)->append ? 0 : site->index);
 	for (guint i = 0; i < inputs->len; i++)
-		g_string_append_printf(shape, " %d%s", input_at(inputs, i)->kind,
-				       input_at(inputs, i)->type ? input_at(inputs, i)->type : "");
+		if (input_at(inputs, i)->part == part)
+			g_string_append_printf(shape, " %u:%d%s", i, input_at(inputs, i)->kind,
+					       input_at(inputs, i)->type ? input_at(inputs, i)->type
+									 : "");
 	struct group *group = g_hash_table_lookup(definer->by_shape, shape->str);
 	if (!group) {
 		group = g_new(struct group, 1);
-		*group = (struct group){ g_ptr_array_new(), layer, definer->groups->len };
+		*group = (struct group){ g_ptr_array_new(), layer, definer->groups->len, part };
 		g_ptr_array_add(definer->groups, group);
 	}
 	g_hash_table_insert(definer->by_shape, g_string_free(shape, FALSE), group);
@@ -90,7 +93,7 @@ static char *name_input(guint index)
 }
 
 static probe_def *define_site(const struct definer *definer, const struct hit_site *site,
-			      guint group)
+			      unsigned part, guint group)
 {
 	const GArray *inputs = defined_of(definer, site)->inputs;
 	probe_def *def = probe_def_copy(site->planned->def);
@@ -99,12 +102,13 @@ static probe_def *define_site(const struct definer *definer, const struct hit_si
 	def->group = g_strdup_printf("site%u", group);
 	def->event = g_strdup("site");
 	def->may_lack_copies = false;
-	g_autofree char *index = g_strdup_printf("\\%u", site->index);
+	g_autofree char *index = g_strdup_printf("\\%u", site->index | part << SITE_INDEX_BITS);
 	probe_def_add_argument(def, SITE_FIELD, index, "u32");
 	for (guint i = 0; i < inputs->len; i++) {
 		g_autofree char *name = name_input(i);
-		probe_def_add_argument(def, name, input_at(inputs, i)->fetch,
-				       input_at(inputs, i)->type);
+		if (input_at(inputs, i)->part == part)
+			probe_def_add_argument(def, name, input_at(inputs, i)->fetch,
+					       input_at(inputs, i)->type);
 	}
 	if (site->planned->condition.reg)
 		site_condition_add(def, &site->planned->condition);
@@ -178,8 +182,10 @@ static bool find_fields(const struct definer *definer, const struct group *group
 {
 	for (guint i = 0; i < group->sites->len; i++) {
 		struct defined_site *defined = defined_of(definer, group->sites->pdata[i]);
-		defined->format = format;
+		defined->format = group->part ? defined->format : format;
 		for (guint k = 0; k < defined->inputs->len; k++) {
+			if (input_at(defined->inputs, k)->part != group->part)
+				continue;
 			g_autofree char *name = name_input(k);
 			input_at(defined->inputs, k)->recorded = tracepoint_field(format, name);
 			if (!input_at(defined->inputs, k)->recorded)
@@ -199,13 +205,14 @@ static bool adopt_event(const struct definer *definer, const struct group *group
 		return false;
 	capture_hide_event(definer->capture, event, first->table);
 	event->cgroup = g_strdup(first->table->cgroup);
-	event->is_helper =
-		!hit_site_delivers(first); /* A call may begin on a CPU that is not watched. */
+	/* A call may begin on a CPU that is not watched. */
+	event->is_helper = group->part || !hit_site_delivers(first);
 	event->runs_last = hit_site_delivers(first) && plan_site_ends_call(first->planned);
 	if (!find_fields(definer, group, format))
 		return error_set(error, ERROR_BAD_DATA, "the kernel's format of %s lacks arguments",
 				 event->name);
-	filter_early(definer, group, event);
+	if (!group->part)
+		filter_early(definer, group, event);
 	return true;
 }
 
@@ -217,7 +224,8 @@ static bool add_events(const struct definer *definer, tracepoint_set *formats, G
 	for (guint i = 0; i < definer->groups->len; i++) {
 		const struct group *group = definer->groups->pdata[i];
 		for (guint k = 0; k < group->sites->len; k++)
-			g_ptr_array_add(defs, define_site(definer, group->sites->pdata[k], i));
+			g_ptr_array_add(
+				defs, define_site(definer, group->sites->pdata[k], group->part, i));
 	}
 	guint first = capture->events->len;
 	if (!temporary_probes_add(capture->probes, defs, capture->events, error))
@@ -245,7 +253,11 @@ GArray *tracefs_define_sites(struct capture *capture, tracepoint_set *formats, G
 		one->inputs = site_inputs_list(sites->pdata[i], error);
 		if (!one->inputs)
 			return NULL;
-		add_to_group(&definer, sites->pdata[i]);
+		one->part_count = 1;
+		for (guint k = 0; k < one->inputs->len; k++)
+			one->part_count = MAX(one->part_count, input_at(one->inputs, k)->part + 1);
+		for (unsigned part = one->part_count; part--;)
+			add_to_group(&definer, sites->pdata[i], part);
 	}
 	return add_events(&definer, formats, error) ? g_steal_pointer(&defined) : NULL;
 }

@@ -5,12 +5,17 @@
 #include "capture/tracefs/inputs.h"
 #include "perfdata/tracepoint.h"
 
-/* Every definition starts with the index of its struct hit_site. */
+/* Every definition starts with the index of its struct hit_site, and above that its part. */
 #define SITE_FIELD "kp__site"
+
+enum {
+	SITE_INDEX_BITS = 22
+};
 
 struct defined_site {
 	GArray *inputs; /* struct site_input */
-	const struct tracepoint *format;
+	unsigned part_count;
+	const struct tracepoint *format; /* Of the main part, which is hit last. */
 };
 
 /*

@@ -184,6 +184,15 @@ static bool add_site(struct collector *collector, const struct hit_site *site)
 	       (!site->frame || add_number(collector, site->frame));
 }
 
+static void spread_strings(GArray *inputs)
+{
+	for (guint i = 0, strings = 0; i < inputs->len; i++) {
+		struct site_input *input = &g_array_index(inputs, struct site_input, i);
+		if (input->kind == INPUT_KIND_STRING && !g_str_equal(input->fetch, "$comm"))
+			input->part = strings++;
+	}
+}
+
 GArray *site_inputs_list(const struct hit_site *site, GError **error)
 {
 	const struct plan_site *planned = site->planned;
@@ -202,5 +211,7 @@ GArray *site_inputs_list(const struct hit_site *site, GError **error)
 		return NULL;
 	}
 	g_array_sort(inputs, compare_inputs);
+	if (!hit_site_is_user(site))
+		spread_strings(inputs);
 	return g_steal_pointer(&inputs);
 }

@@ -8,6 +8,9 @@
  *
  * The kernel leaves no mark when it fails to read a number, but it does for a string. So each load
  * that could fail has a witness, here v0: a string at the number's last byte, where a NUL is near.
+ *
+ * The kernel drops a kprobe's hit, with a warning in its log, if two long strings are in it. So
+ * each string after the first gets a definition of its own at the same place: a part of the site.
  */
 #pragma once
 
@@ -28,6 +31,7 @@ struct site_input {
 	 * it. */
 	const void *key;
 	char *fetch, *type;
+	unsigned part; /* Which of the site's definitions has it. 0 is the main one. */
 	const struct trace_field *recorded; /* The caller's, once the event exists. */
 };
 

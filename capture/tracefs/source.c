@@ -6,6 +6,7 @@
 #include "capture/calls.h"
 #include "capture/hit_writer.h"
 #include "capture/tracefs/define.h"
+#include "perfdata/encode.h"
 #include "perfdata/format.h"
 #include "value/evaluate.h"
 
@@ -19,6 +20,8 @@ struct tracefs_source {
 	GArray *defined; /* struct defined_site */
 	call_table *calls;
 	uint64_t open_calls;
+	GHashTable *early_parts; /* From a CPU and a SITE_FIELD to the GBytes of its last sample. */
+	GByteArray *joined;
 	struct datum values[MAX_TABLE_SLOTS];
 };
 
@@ -26,7 +29,7 @@ struct tracefs_source {
 struct reading {
 	const struct hit_site *site;
 	const GArray *inputs;
-	struct bytes raw;
+	struct bytes parts; /* The raw data of each, after its size. */
 	const struct sample
 		*sample; /* Of the hit in hand, which for an entry's values is the return. */
 	const struct call *ended;
@@ -38,6 +41,9 @@ tracefs_source *tracefs_source_new(struct capture *capture, GError **error)
 	source->capture = capture;
 	source->formats = tracepoint_set_new();
 	source->calls = call_table_new();
+	source->early_parts =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
+	source->joined = g_byte_array_new();
 	source->defined = tracefs_define_sites(capture, source->formats, error);
 	if (!source->defined)
 		g_clear_pointer(&source, tracefs_source_free);
@@ -50,6 +56,8 @@ void tracefs_source_free(tracefs_source *source)
 		return;
 	g_clear_pointer(&source->defined, g_array_unref);
 	call_table_free(source->calls);
+	g_hash_table_unref(source->early_parts);
+	g_byte_array_unref(source->joined);
 	tracepoint_set_free(source->formats);
 	g_free(source);
 }
@@ -63,13 +71,27 @@ bool tracefs_source_needs_order(const tracefs_source *source)
 	return false;
 }
 
-static struct reading start_reading(const tracefs_source *source, const struct hit_site *site,
-				    struct bytes raw, const struct sample *sample)
+static const struct defined_site *defined_of(const tracefs_source *source,
+					     const struct hit_site *site)
 {
-	return (struct reading){
-		site, g_array_index(source->defined, struct defined_site, site->index).inputs, raw,
-		sample
-	};
+	return &g_array_index(source->defined, struct defined_site, site->index);
+}
+
+static struct reading start_reading(const tracefs_source *source, const struct hit_site *site,
+				    struct bytes parts, const struct sample *sample)
+{
+	return (struct reading){ site, defined_of(source, site)->inputs, parts, sample };
+}
+
+static struct bytes raw_of_part(const struct reading *reading, unsigned part)
+{
+	struct bytes raw = { reading->parts.data, 0 };
+	for (unsigned i = 0; i <= part; i++) {
+		const uint8_t *next = raw.data + raw.size;
+		memcpy(&raw.size, next, sizeof(raw.size));
+		raw.data = next + sizeof(raw.size);
+	}
+	return raw;
 }
 
 /* Whether one of the loads in @tree, which has a linear form, has failed. */
@@ -79,7 +101,8 @@ static bool has_failed(const struct reading *reading, const expr *tree)
 		const struct site_input *witness =
 			site_inputs_find(reading->inputs, INPUT_KIND_WITNESS, tree);
 		if (witness &&
-		    trace_field_read(witness->recorded, reading->raw, 0).state != DATUM_READ)
+		    trace_field_read(witness->recorded, raw_of_part(reading, 0), 0).state !=
+			    DATUM_READ)
 			return true;
 	}
 	return false;
@@ -107,7 +130,7 @@ static enum datum_state look_up(void *data, const expr *node, uint64_t *value)
 	const struct site_input *input = site_inputs_find(reading->inputs, INPUT_KIND_NUMBER, node);
 	if (!input)
 		return DATUM_ABSENT;
-	struct datum recorded = trace_field_read(input->recorded, reading->raw, 0);
+	struct datum recorded = trace_field_read(input->recorded, raw_of_part(reading, 0), 0);
 	*value = node->op == EXPR_LOAD
 			 ? extend_bits(recorded.number, (unsigned)node->number * CHAR_BIT, false)
 			 : recorded.number;
@@ -128,14 +151,16 @@ static bool is_cut(const struct reading *reading, struct bytes text)
 {
 	if (!hit_site_is_user(reading->site))
 		return text.size + 1 >= PATH_MAX;
-	return text.data + text.size + 1 - reading->raw.data >= UPROBE_HEADER_BYTES + getpagesize();
+	return text.data + text.size + 1 - raw_of_part(reading, 0).data >=
+	       UPROBE_HEADER_BYTES + getpagesize();
 }
 
 static struct datum read_recorded(const struct reading *reading, enum input_kind kind,
 				  const void *key, size_t index)
 {
 	const struct site_input *input = site_inputs_find(reading->inputs, kind, key);
-	struct datum value = trace_field_read(input->recorded, reading->raw, index);
+	struct datum value =
+		trace_field_read(input->recorded, raw_of_part(reading, input->part), index);
 	if (kind == INPUT_KIND_STRING && value.state == DATUM_READ && is_cut(reading, value.text))
 		value.state = DATUM_CUT;
 	return value;
@@ -209,16 +234,16 @@ static void begin_call(tracefs_source *source, const struct reading *reading,
 	begun->time = reading->sample->time;
 	begun->site = reading->site;
 	begun->is_counted = hit_site_is_user(reading->site);
-	begun->arguments = g_bytes_new(reading->raw.data, reading->raw.size);
+	begun->arguments = g_bytes_new(reading->parts.data, reading->parts.size);
 	source->open_calls += begun->is_counted;
 }
 
 /* The first of the event's own fields: where the probe is, or for a return probe its function. */
 static uint64_t read_address(const tracefs_source *source, const struct reading *reading)
 {
-	const struct tracepoint *format =
-		g_array_index(source->defined, struct defined_site, reading->site->index).format;
-	return trace_field_read(&format->fields[format->common_count], reading->raw, 0).number;
+	const struct tracepoint *format = defined_of(source, reading->site)->format;
+	return trace_field_read(&format->fields[format->common_count], raw_of_part(reading, 0), 0)
+		.number;
 }
 
 static void deliver(tracefs_source *source, struct reading *reading, const struct call_key *key)
@@ -247,6 +272,34 @@ static void deliver(tracefs_source *source, struct reading *reading, const struc
 	call_free(ended);
 }
 
+static void *key_of_part(const struct sample *sample, uint64_t site_field)
+{
+	return GSIZE_TO_POINTER((uint64_t)sample->cpu << 32 | site_field);
+}
+
+static void append_part(GByteArray *joined, struct bytes raw)
+{
+	encode_bytes(joined, &raw.size, sizeof(raw.size));
+	encode_bytes(joined, raw.data, raw.size);
+}
+
+/* The kprobes of one place run in a row, on one CPU. A part that was not seen is empty. */
+static struct bytes join_parts(tracefs_source *source, const struct hit_site *site,
+			       const struct sample *sample)
+{
+	g_byte_array_set_size(source->joined, 0);
+	append_part(source->joined, sample->raw);
+	for (unsigned part = 1; part < defined_of(source, site)->part_count; part++) {
+		void *key = key_of_part(sample, site->index | part << SITE_INDEX_BITS);
+		GBytes *early = g_hash_table_lookup(source->early_parts, key);
+		struct bytes raw = { 0 };
+		raw.data = early ? g_bytes_get_data(early, &raw.size) : NULL;
+		append_part(source->joined, raw);
+		g_hash_table_remove(source->early_parts, key);
+	}
+	return (struct bytes){ source->joined->data, source->joined->len };
+}
+
 void tracefs_source_take(tracefs_source *source, const struct event *event,
 			 const struct sample *sample)
 {
@@ -255,10 +308,14 @@ void tracefs_source_take(tracefs_source *source, const struct event *event,
 	struct datum index = { .state = DATUM_MISSING };
 	if (format)
 		index = trace_field_read(tracepoint_field(format, SITE_FIELD), sample->raw, 0);
+	if (index.state == DATUM_READ && index.number >> SITE_INDEX_BITS)
+		g_hash_table_insert(source->early_parts, key_of_part(sample, index.number),
+				    g_bytes_new(sample->raw.data, sample->raw.size));
 	if (index.state != DATUM_READ || index.number >= sites->len)
 		return;
+	const struct hit_site *site = sites->pdata[index.number];
 	struct reading reading =
-		start_reading(source, sites->pdata[index.number], sample->raw, sample);
+		start_reading(source, site, join_parts(source, site, sample), sample);
 	struct call_key key = key_of(&reading);
 	if (!take_step(source, reading.site, key))
 		return;
@@ -273,8 +330,10 @@ void tracefs_source_notice(tracefs_source *source, const struct perf_event_heade
 	if (record->type == PERF_RECORD_EXIT)
 		call_table_forget_thread(source->calls,
 					 ((const struct perf_record_task *)record)->tid);
-	else if (record->type == PERF_RECORD_LOST)
-		call_table_forget_all(source->calls);
+	if (record->type != PERF_RECORD_LOST)
+		return;
+	call_table_forget_all(source->calls);
+	g_hash_table_remove_all(source->early_parts);
 }
 
 uint64_t tracefs_source_count_open_calls(const tracefs_source *source)

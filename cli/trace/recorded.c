@@ -3,25 +3,13 @@
 #include "base/error.h"
 #include "cli/reading.h"
 
-static bool print_hit(trace_printer *printer, struct hit *hit, GError **error)
-{
-	if (hit->kind == HIT_PAUSE)
-		return trace_printer_flush(printer, error);
-	if (hit->kind != HIT_SAMPLE)
-		return true;
-	struct trace_line line = { hit->event->name, hit->event->tracepoint, &hit->sample,
-				   hit->thread->comm,
-				   printer->options->has_stacks ? hit_stack(hit) : NULL };
-	return trace_printer_add(printer, &line, error);
-}
-
 int trace_recorded(const char *path, const char *filter, const struct trace_options *options,
 		   GError **error)
 {
 	g_auto(reading) input = reading_defaults();
 	input.input = path;
-	input.options.symbols.search = options->symbols.search;
-	input.options.stacks = options->stacks;
+	input.options.symbols.search = options->reading.symbols.search;
+	input.options.stacks = options->reading.stacks;
 	if ((filter && !selection_add_filter(&input.options.selection, filter, error)) ||
 	    !reading_open(&input, -1, error))
 		return EXIT_FAILED;
@@ -35,7 +23,8 @@ int trace_recorded(const char *path, const char *filter, const struct trace_opti
 	bool is_well = printer != NULL;
 	for (struct hit *hit;
 	     is_well && !printer->is_satisfied && (hit = replay_next(input.source));)
-		is_well = print_hit(printer, hit, error);
-	return is_well && trace_printer_flush(printer, error) ? reading_finish(&input, error)
-							      : EXIT_FAILED;
+		is_well = trace_printer_take(printer, hit, error);
+	return is_well && trace_printer_take(printer, &(struct hit){ HIT_PAUSE }, error)
+		       ? reading_finish(&input, error)
+		       : EXIT_FAILED;
 }

@@ -61,7 +61,7 @@ static bool take_option(struct settings *settings, const struct given_option *op
 	case KEY_STACKS:
 		return settings->trace.has_stacks = true;
 	case KEY_INLINED:
-		settings->trace.stacks.inlined = INLINED_IN_ALL;
+		settings->trace.reading.stacks.inlined = INLINED_IN_ALL;
 		return settings->trace.has_stacks = true;
 	case KEY_CALL_GRAPH:
 		return sampling_take_call_graph(sampler, option->value, error);
@@ -128,7 +128,7 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		if (!(settings->input ? take_option_of_input : take_option)(settings, &given[i],
 									    error))
 			return false;
-	settings->trace.symbols =
+	settings->trace.reading.symbols =
 		(struct symbol_options){ settings->chosen.capture.search, .warn = message_warning };
 	return !settings->input || !arguments->words->len ||
 	       error_set(error, ERROR_USAGE, "a command cannot be combined with --input");
@@ -158,8 +158,9 @@ static int trace(struct settings *settings, GError **error)
 
 static int run(const struct arguments *arguments, GError **error)
 {
-	struct settings settings = { .sampler.live = true,
-				     .trace.stacks = { STACK_DEPTH_MOST, INLINED_IN_NONE } };
+	struct settings settings = {
+		.sampler.live = true, .trace.reading.stacks = { STACK_DEPTH_MOST, INLINED_IN_NONE }
+	};
 	capture_options_init(&settings.chosen, CAPTURE_SAMPLES, arguments);
 	int status = EXIT_FAILED;
 	if (take_options(&settings, arguments, error))

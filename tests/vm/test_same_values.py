@@ -172,7 +172,7 @@ def test_the_suggested_commands_run(run):
         kp stat --probe 'vfs_write name=file:%pD' --by name --filter 'name != "x"' \\
             -- sh -c 'echo >greeting' 2>said || grep '^ *kp re' said >commands
         sh -e commands""")
-    assert re.search(r"% +1 +greeting", result.stdout)
+    assert re.search(r"% +1 +.greeting", result.stdout)
 
 
 @one_kernel
