@@ -114,6 +114,28 @@ static bool hop_has_line(const struct judge *judge, const struct stretch *stretc
 	return line_has_step(routes, judge->line, stretch->to);
 }
 
+/*
+ * Whether @hop jumps from a caller straight into the end of an inlined copy, past the line and its
+ * marker. The compiler does so where the caller has the same ending, and the copy does not run
+ * then.
+ */
+static bool enters_tail_of_copy(const struct judge *judge, const struct hop *hop)
+{
+	const struct routes *routes = judge->track->routes;
+	struct stretch stretch = track_stretch(judge->track, hop);
+	const struct step *line = &routes->steps[judge->line.first];
+	if (hop->unseen < MIN_FAR_FETCHED || !line->has_marker || hop_has_line(judge, &stretch) ||
+	    routes->steps[stretch.from].level >= line->level ||
+	    routes->steps[stretch.to].level != line->level)
+		return false;
+	guint call = routes->levels[line->level - 1].call;
+	guint entry = routes->levels[line->level].first_step + OUTLINE_ENTRY;
+	for (guint i = 0; i < stretch.clue_count; i++)
+		if (stretch.clues[i].step == call || stretch.clues[i].step == entry)
+			return false;
+	return stretch.from != call && routes->steps[call].has_marker;
+}
+
 /* An outline that was guessed cannot add to the markers. It can tell that a path has missed one. */
 static enum passage judge_by_markers(const struct judge *judge, const struct hop *hop)
 {
@@ -161,7 +183,7 @@ static enum passage judge_hop(const struct judge *judge, const struct hop *hop)
 			      (judge->track->routes->map->body->has_markers &&
 			       with.cost >= COST_FAR_FETCHED && !hop_has_line(judge, &stretch));
 	if (score_is_better(with, without) && is_far_fetched)
-		return PASSAGE_MAYBE;
+		return enters_tail_of_copy(judge, hop) ? PASSAGE_NEVER : PASSAGE_MAYBE;
 	if (score_is_better(with, without))
 		return is_clear(judge->track, hop, with, without) ? PASSAGE_ALWAYS : PASSAGE_MAYBE;
 	return with.unseen == MAX_UNSEEN || is_clear(judge->track, hop, without, with)
