@@ -27,7 +27,8 @@ enum {
 	MAX_KEY_FIELDS = 8,
 	MAX_TALLY_FIELDS = MAX_KEY_FIELDS + 2, /* The keys, --hist and --sum. */
 	MAX_KEY_BYTES = 216,
-	MAX_STRING_TESTS = 64, /* In one filter. */
+	MAX_STRING_TESTS = 64,	    /* In one filter. */
+	MAX_WAITING_OPERANDS = 256, /* Enough for any tree of MAX_EXPR_NODES. */
 	MAX_STACK_FRAMES = 127,
 	MAX_CGROUP_DEPTH = 32,
 	MAX_NESTING = 1024,  /* Of open calls between two probes, in one thread. */
@@ -122,6 +123,7 @@ struct hit_scratch {
 	struct glob_cursor glob;
 	char comm[COMM_BYTES];
 	struct tally_key key;
+	__u64 operands[MAX_WAITING_OPERANDS]; /* Left ones, while the right ones are computed. */
 	struct hit_record record;
 	struct slot slots[MAX_TABLE_SLOTS];
 };
