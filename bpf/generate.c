@@ -7,15 +7,21 @@ enum {
 	HIT = BPF_REG_6,
 	WORD_BYTES = 8,
 	WORD_BITS = 64,
-	LOADED = -WORD_BYTES, /* Where on the stack a load lands. Operands wait below it. */
-	/* A jump reaches 32,767 instructions, so this is the most of a piece and of a group. */
+	LOADED = -WORD_BYTES, /* Where on the stack a load lands. */
+	/*
+	 * The most of a piece and of a group. A jump reaches 32,767 instructions, and the kernel's
+	 * guards on divisions can make the code twice as long.
+	 */
 	MAX_PIECE_LENGTH = 16000,
+	/* The verifier stops after a million steps, and takes some instructions more than once. */
+	MAX_TOTAL_LENGTH = 250000,
 	DISPATCH_LENGTH = 2, /* For each piece of a group. */
 };
 
 struct generator {
 	GPtrArray *pieces; /* GBytes of instructions. The first has the number 1. */
 	GHashTable *numbers;
+	size_t length; /* Of all pieces. */
 };
 
 /* Where a value that cannot be had goes. */
@@ -31,12 +37,14 @@ static int16_t in_slot(size_t slot, size_t member)
 /* How many operands have to wait at once while @tree is computed. */
 static unsigned count_waiting(const expr *tree)
 {
-	unsigned needs[MAX_EXPR_OPERANDS] = { 0 };
-	for (int i = 0; i < MAX_EXPR_OPERANDS && tree->operands[i]; i++)
-		needs[i] = count_waiting(tree->operands[i]);
-	if (tree->op < EXPR_ADD || tree->operands[1]->op == EXPR_CONSTANT)
-		return MAX(needs[0], MAX(needs[1], needs[2]));
-	return MAX(needs[0], needs[1]) + (needs[0] == needs[1]);
+	unsigned most = 0;
+	for (int i = 0; i < MAX_EXPR_OPERANDS && tree->operands[i]; i++) {
+		const expr *operand = tree->operands[i];
+		bool has_left = i && tree->op != EXPR_SELECT && operand->op != EXPR_CONSTANT;
+		unsigned count = count_waiting(operand) + has_left;
+		most = MAX(most, count);
+	}
+	return most;
 }
 
 static void call_reader(assembler *out, const expr *node, enum bpf_func_id helper)
@@ -102,7 +110,7 @@ static void compile_shift(assembler *out, const expr *node)
 	label within = NULL;
 	emit_jump_number(out, BPF_JLT, BPF_REG_1, WORD_BITS, &within);
 	emit_number(out, BPF_MOV, BPF_REG_1, WORD_BITS - 1);
-	if (!node->is_signed)
+	if (!node->is_signed || node->op == EXPR_SHIFT_LEFT)
 		emit_number(out, BPF_MOV, BPF_REG_0, 0);
 	place_label(out, &within);
 	int right = node->is_signed ? BPF_ARSH : BPF_RSH;
@@ -138,38 +146,35 @@ static void compile_operator(assembler *out, const expr *node, struct failures *
 		emit_register(out, plain[node->op], BPF_REG_0, BPF_REG_1);
 }
 
-static void compile(assembler *out, const expr *tree, int16_t stack, struct failures *failures);
+static void compile(assembler *out, const expr *tree, int16_t spare, struct failures *failures);
 
-/* The operand that needs more room goes first, so a tree of n nodes needs about log n words. */
-static void compile_binary(assembler *out, const expr *node, int16_t stack,
+/* The left operand goes first, as in expr_evaluate(): if both fail, its state is the result. */
+static void compile_binary(assembler *out, const expr *node, int16_t spare,
 			   struct failures *failures)
 {
 	const expr *left = node->operands[0], *right = node->operands[1];
+	compile(out, left, spare, failures);
 	if (right->op == EXPR_CONSTANT) {
-		compile(out, left, stack, failures);
 		emit_constant(out, BPF_REG_1, right->number);
 	} else {
-		bool is_swapped = count_waiting(right) > count_waiting(left);
-		compile(out, is_swapped ? right : left, stack, failures);
-		emit_store(out, BPF_DW, BPF_REG_10, stack, BPF_REG_0);
-		compile(out, is_swapped ? left : right, (int16_t)(stack - WORD_BYTES), failures);
-		if (!is_swapped)
-			emit_register(out, BPF_MOV, BPF_REG_1, BPF_REG_0);
-		emit_load(out, BPF_DW, is_swapped ? BPF_REG_1 : BPF_REG_0, BPF_REG_10, stack);
+		emit_store(out, BPF_DW, HIT, spare, BPF_REG_0);
+		compile(out, right, (int16_t)(spare + WORD_BYTES), failures);
+		emit_register(out, BPF_MOV, BPF_REG_1, BPF_REG_0);
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, spare);
 	}
 	compile_operator(out, node, failures);
 }
 
-static void compile_select(assembler *out, const expr *node, int16_t stack,
+static void compile_select(assembler *out, const expr *node, int16_t spare,
 			   struct failures *failures)
 {
 	label otherwise = NULL, done = NULL;
-	compile(out, node->operands[0], stack, failures);
+	compile(out, node->operands[0], spare, failures);
 	emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &otherwise);
-	compile(out, node->operands[1], stack, failures);
+	compile(out, node->operands[1], spare, failures);
 	emit_goto(out, &done);
 	place_label(out, &otherwise);
-	compile(out, node->operands[2], stack, failures);
+	compile(out, node->operands[2], spare, failures);
 	place_label(out, &done);
 }
 
@@ -195,21 +200,21 @@ static void compile_leaf(assembler *out, const expr *leaf, struct failures *fail
 	}
 }
 
-/* Leaves the value in r0. The stack is free from @stack down. */
-static void compile(assembler *out, const expr *tree, int16_t stack, struct failures *failures)
+/* Leaves the value in r0. The hit's `operands` are free from the offset @spare on. */
+static void compile(assembler *out, const expr *tree, int16_t spare, struct failures *failures)
 {
 	if (!tree->operands[0]) {
 		compile_leaf(out, tree, failures);
 	} else if (tree->op == EXPR_SELECT) {
-		compile_select(out, tree, stack, failures);
+		compile_select(out, tree, spare, failures);
 	} else if (tree->operands[1]) {
-		compile_binary(out, tree, stack, failures);
+		compile_binary(out, tree, spare, failures);
 	} else if (tree->op == EXPR_LOAD) {
-		compile(out, tree->operands[0], stack, failures);
+		compile(out, tree->operands[0], spare, failures);
 		compile_load(out, tree, failures);
 	} else {
 		int32_t unused = WORD_BITS - (int32_t)tree->number;
-		compile(out, tree->operands[0], stack, failures);
+		compile(out, tree->operands[0], spare, failures);
 		emit_number(out, BPF_LSH, BPF_REG_0, unused);
 		emit_number(out, tree->is_signed ? BPF_ARSH : BPF_RSH, BPF_REG_0, unused);
 	}
@@ -238,7 +243,7 @@ static void compile_assignment(assembler *out, const struct assignment *assigned
 	}
 	struct failures failures = { NULL };
 	label done = NULL;
-	compile(out, assigned->value, LOADED - WORD_BYTES, &failures);
+	compile(out, assigned->value, offsetof(struct hit_scratch, operands), &failures);
 	emit_store(out, BPF_DW, HIT, in_slot(assigned->offset, offsetof(struct slot, number)),
 		   BPF_REG_0);
 	emit_store_number(out, BPF_DW, HIT, state_at,
@@ -281,12 +286,13 @@ static void compile_match(struct filter_compiler *compiler, const struct bound_t
 }
 
 static void compile_test(struct filter_compiler *compiler, const struct bound_test *test,
-			 label *if_true, label *if_false)
+			 bool result, label *target)
 {
 	assembler *out = compiler->out;
 	size_t slot = offsetof(struct hit_scratch, slots) +
 		      compiler->slots[test->field] * sizeof(struct slot);
-	label is_read = NULL;
+	label is_read = NULL, next = NULL;
+	label *if_false = result ? &next : target;
 	emit_load(out, BPF_B, BPF_REG_0, HIT, in_slot(slot, offsetof(struct slot, state)));
 	emit_jump_number(out, BPF_JLE, BPF_REG_0, DATUM_CUT, &is_read);
 	emit_jump_number(out, BPF_JNE, BPF_REG_0, DATUM_FAULT, if_false);
@@ -294,32 +300,35 @@ static void compile_test(struct filter_compiler *compiler, const struct bound_te
 	emit_goto(out, if_false);
 	place_label(out, &is_read);
 	compile_match(compiler, test, slot);
-	emit_jump_number(out, test->is_inverted ? BPF_JEQ : BPF_JNE, BPF_REG_0, 0, if_true);
-	emit_goto(out, if_false);
+	emit_jump_number(out, result == test->is_inverted ? BPF_JEQ : BPF_JNE, BPF_REG_0, 0,
+			 target);
+	place_label(out, &next);
 }
 
-/* It never runs on past its end. */
-static void compile_predicate(struct filter_compiler *compiler, const predicate *node,
-			      label *if_true, label *if_false)
+/* Jumps to @target if @node has this @result, and otherwise runs on. */
+static void compile_predicate(struct filter_compiler *compiler, const predicate *node, bool result,
+			      label *target)
 {
 	if (node->kind == PREDICATE_TEST) {
-		compile_test(compiler, &node->test, if_true, if_false);
+		compile_test(compiler, &node->test, result, target);
 		return;
 	}
 	if (node->kind == PREDICATE_NOT) {
-		compile_predicate(compiler, node->operands->pdata[0], if_false, if_true);
+		compile_predicate(compiler, node->operands->pdata[0], !result, target);
 		return;
 	}
-	bool is_any = node->kind == PREDICATE_ANY;
+	bool decisive = node->kind == PREDICATE_ANY;
+	label next = NULL;
 	for (guint i = 0; i < node->operands->len; i++) {
-		label next = NULL;
-		compile_predicate(compiler, node->operands->pdata[i], is_any ? if_true : &next,
-				  is_any ? &next : if_false);
-		place_label(compiler->out, &next);
+		if (result == decisive || i + 1 == node->operands->len)
+			compile_predicate(compiler, node->operands->pdata[i], result, target);
+		else
+			compile_predicate(compiler, node->operands->pdata[i], decisive, &next);
 	}
-	/* The verifier refuses code that nothing jumps to, so even this has both ways out. */
-	emit_jump_number(compiler->out, BPF_JEQ, HIT, 0, is_any ? if_true : if_false);
-	emit_goto(compiler->out, is_any ? if_false : if_true);
+	/* It always jumps, but after a plain goto the verifier would find unreachable code. */
+	if (!node->operands->len && result != decisive)
+		emit_jump_number(compiler->out, BPF_JNE, HIT, 0, target);
+	place_label(compiler->out, &next);
 }
 
 generator *generator_new(void)
@@ -346,18 +355,33 @@ static unsigned add_piece(generator *code, const assembler *out, const char *wha
 				 "%s too long for BPF: %u instructions, of at most %d", what,
 				 out->len, MAX_PIECE_LENGTH);
 	g_autoptr(GBytes) piece = g_bytes_new(out->data, out->len * sizeof(struct bpf_insn));
-	if (!g_hash_table_contains(code->numbers, piece)) {
-		g_ptr_array_add(code->pieces, g_bytes_ref(piece));
-		g_hash_table_insert(code->numbers, piece, GUINT_TO_POINTER(code->pieces->len));
+	unsigned known = GPOINTER_TO_UINT(g_hash_table_lookup(code->numbers, piece));
+	if (known)
+		return known;
+	if (code->length + out->len > MAX_TOTAL_LENGTH) {
+		error_set(error, ERROR_LIMIT,
+			  "the probes need more than the limit of %d BPF instructions",
+			  MAX_TOTAL_LENGTH);
+		return error_hint(error, "Probe fewer places, or ask for fewer arguments.");
 	}
-	return GPOINTER_TO_UINT(g_hash_table_lookup(code->numbers, piece));
+	code->length += out->len;
+	g_ptr_array_add(code->pieces, g_bytes_ref(piece));
+	g_hash_table_insert(code->numbers, piece, GUINT_TO_POINTER(code->pieces->len));
+	return code->pieces->len;
 }
 
 unsigned generator_add_assignments(generator *code, const GArray *assignments, GError **error)
 {
 	g_autoptr(GArray) out = assembler_new();
-	for (guint i = 0; i < assignments->len; i++)
-		compile_assignment(out, &g_array_index(assignments, struct assignment, i));
+	for (guint i = 0; i < assignments->len; i++) {
+		const struct assignment *one = &g_array_index(assignments, struct assignment, i);
+		if (one->value && count_waiting(one->value) > MAX_WAITING_OPERANDS)
+			return error_set(
+				error, ERROR_LIMIT,
+				"an argument is too deep for BPF: it nests over %d operators",
+				MAX_WAITING_OPERANDS);
+		compile_assignment(out, one);
+	}
 	emit_return(out, 0);
 	return add_piece(code, out, "the arguments of a site are", error);
 }
@@ -366,12 +390,13 @@ unsigned generator_add_filter(generator *code, const predicate *bound, const uns
 			      GError **error)
 {
 	g_autoptr(GArray) out = assembler_new();
-	label if_true = NULL, if_false = NULL;
-	compile_predicate(&(struct filter_compiler){ out, slots }, bound, &if_true, &if_false);
-	place_label(out, &if_true);
+	label fails = NULL;
+	compile_predicate(&(struct filter_compiler){ out, slots }, bound, false, &fails);
 	emit_return(out, 1);
-	place_label(out, &if_false);
-	emit_return(out, 0);
+	if (fails) {
+		place_label(out, &fails);
+		emit_return(out, 0);
+	}
 	return add_piece(code, out, "the filter is", error);
 }
 
@@ -396,6 +421,18 @@ static void link_group(const generator *code, guint first, guint end, assembler 
 	link_group(code, middle, end, out);
 }
 
+/* Where the group ends that starts with the piece @first. */
+static guint end_of_group(const generator *code, guint first)
+{
+	guint end = first + 1;
+	for (size_t length = piece_length(code, first); end < code->pieces->len; end++) {
+		length += piece_length(code, end) + DISPATCH_LENGTH;
+		if (length > MAX_PIECE_LENGTH)
+			break;
+	}
+	return end;
+}
+
 GArray *generator_link(const generator *code, bool may_sleep)
 {
 	assembler *out = assembler_new();
@@ -406,9 +443,8 @@ GArray *generator_link(const generator *code, bool may_sleep)
 	place_label(out, &has_hit);
 	emit_number(out, BPF_LSH, BPF_REG_2, WORD_BITS / 2);
 	emit_number(out, BPF_RSH, BPF_REG_2, WORD_BITS / 2);
-	for (guint first = 0, end = 0; first < code->pieces->len; first = end) {
-		for (size_t length = 0; end < code->pieces->len && length < MAX_PIECE_LENGTH; end++)
-			length += piece_length(code, end) + DISPATCH_LENGTH;
+	for (guint first = 0, end; first < code->pieces->len; first = end) {
+		end = end_of_group(code, first);
 		label later = NULL;
 		emit_jump_number(out, BPF_JGT, BPF_REG_2, (int32_t)end, &later);
 		link_group(code, first, end, out);

@@ -35,7 +35,7 @@ generator *generator_new(void);
 void generator_free(generator *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(generator, generator_free)
 
-/* These two return the number of the piece; or 0, with ERROR_LIMIT, if it is too long. */
+/* These two return the number of the piece; or 0, with ERROR_LIMIT, if there is too much code. */
 unsigned generator_add_assignments(generator *code, const GArray *assignments, GError **error);
 /*
  * The piece returns whether @bound holds. Its field i is in the slot @slots[i]. Its nth test of a
