@@ -41,7 +41,8 @@ static bool parse_number(const predicate *test, wide *number)
 	double real = g_ascii_strtod(test->value, &end);
 	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
 		if (g_str_equal(end, units[i].name)) {
-			*number = real * units[i].factor;
+			/* In binary, 1.1ms would come out a little over 1,100,000. */
+			*number = units[i].factor > 1 ? round(real * units[i].factor) : real;
 			return true;
 		}
 	}
@@ -119,26 +120,28 @@ static void bind_real(bool is_narrow, enum comparison comparison, double number,
 			  bits_of_real(-fabs(low), is_narrow));
 }
 
-static void add_if_labeled(const struct value_type *type, uint64_t number, const char *name,
-			   struct bound_test *bound)
+static void add_if_error(const struct value_type *type, uint64_t number, const char *name,
+			 struct bound_test *bound)
 {
-	if (!g_strcmp0(datum_label(&(struct datum){ type, .number = number }), name))
+	struct value_type plain = *type;
+	plain.enumerators = NULL;
+	if (!g_strcmp0(datum_label(&(struct datum){ &plain, .number = number }), name))
 		add_range(bound, number, number);
 }
 
 /* As in the source, an error may be written -ENOENT. */
 static bool bind_name(const struct value_type *type, const char *name, struct bound_test *bound)
 {
-	name += *name == '-';
 	for (guint i = 0; type->enumerators && i < type->enumerators->len; i++) {
 		const struct enumerator *known =
 			&g_array_index(type->enumerators, struct enumerator, i);
 		if (g_str_equal(known->name, name))
 			add_range(bound, known->value, known->value);
 	}
+	const char *error_name = name + (*name == '-');
 	for (uint64_t number = 1; !bound->range_count && number <= MAX_ERRNO; number++) {
-		add_if_labeled(type, -number, name, bound);
-		add_if_labeled(type, number, name, bound);
+		add_if_error(type, -number, error_name, bound);
+		add_if_error(type, number, error_name, bound);
 	}
 	if (type->kind == VALUE_BOOLEAN &&
 	    (g_str_equal(name, "true") || g_str_equal(name, "false")))

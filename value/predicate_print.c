@@ -53,6 +53,22 @@ static void append_ranges(GString *out, const struct bound_test *test,
 		append_bound(out, tested, "&", extend_bits(mask, tested->bits, tested->is_signed));
 }
 
+/*
+ * What to put before @glob so that the kernel means the same by it; or NULL if nothing will do. It
+ * takes a leading digit to mean that there is no pattern, and a leading ! for a negation.
+ * Linux 5.10 looks for "*END" at the end of an array, not of its string. Classes have no ^ and no
+ * escapes.
+ */
+static const char *kernel_glob_prefix(const char *glob)
+{
+	const char *class = strchr(glob, '[');
+	if (strstr(glob, "[^") || (class && strchr(class, '\\')) || g_str_has_suffix(glob, "\\"))
+		return NULL;
+	if (g_ascii_isdigit(*glob) || *glob == '!')
+		return "\\";
+	return *glob == '*' && !g_str_has_suffix(glob, "*") ? "*" : "";
+}
+
 static bool append_test(GString *out, const predicate *node, const struct kernel_field *tested)
 {
 	const struct bound_test *test = &node->test;
@@ -63,10 +79,12 @@ static bool append_test(GString *out, const predicate *node, const struct kernel
 		bool is_glob = node->comparison == COMPARE_GLOB;
 		const char *text = is_glob ? test->glob : node->value;
 		char quote = strchr(text, '"') ? '\'' : '"';
-		if (strlen(text) > MAX_KERNEL_STRING_BYTES)
+		const char *prefix = is_glob ? kernel_glob_prefix(text) : "";
+		if (!prefix || strchr(text, quote) ||
+		    strlen(prefix) + strlen(text) > MAX_KERNEL_STRING_BYTES)
 			return false;
-		g_string_printf(inner, "%s %s %c%s%c", tested->name, is_glob ? "~" : "==", quote,
-				text, quote);
+		g_string_printf(inner, "%s %s %c%s%s%c", tested->name, is_glob ? "~" : "==", quote,
+				prefix, text, quote);
 	} else {
 		append_ranges(inner, test, tested);
 	}

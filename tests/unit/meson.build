@@ -8,6 +8,7 @@ foreach name : [
   'spec',
   'elf_names',
   'kallsyms',
+  'predicate',
   'sdt_operand',
 ]
   test(name, executable('test-' + name, name + '.c', dependencies: cli_dep), protocol: 'tap')
