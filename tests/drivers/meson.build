@@ -2,3 +2,4 @@
 executable('elf-dump', 'elf_dump.c', dependencies: elf_dep)
 executable('line-plans', 'line_plans.c', dependencies: cli_dep)
 executable('typed-event', 'typed_event.c', dependencies: perfdata_dep)
+executable('value-plans', 'value_plans.c', dependencies: cli_dep)

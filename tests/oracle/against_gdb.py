@@ -10,10 +10,11 @@ from harness import ROOT
 from harness.process import run
 
 from . import readelf
-from .plan import address_of, resolve
+from .plan import address_of, resolve, resolve_traced
 from .tally import Tally
 
 SEED = 4
+TRACED = "kp trace, "  # starts each verdict on what kp trace reads; the others are on definitions
 
 
 def ask_gdb(program, **job):
@@ -77,6 +78,8 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
         tally.note("members: accepted" if answer["sites"] else "members: refused",
                    f"{answer['spec']}: {answer.get('error')}")
         sites += [site for site in sites_of(answer) if site["arguments"]]
+    for answer in resolve_traced(program, [f"{line} $vars" for line in lines] + specs):
+        sites += [site | {"label": TRACED} for site in sites_of(answer)]
 
     rows = readelf.line_rows(program)
     note_next_statements(sites, rows)
@@ -89,11 +92,16 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
     return tally
 
 
+def reach(tally, label=""):
+    return tally.share(f"{label}scalars: reached", f"{label}scalars")
+
+
 def summary(tally):
-    wrong = tally.total("wrong")
-    return (f"{wrong} wrong of {tally.total('values') + wrong} values "
-            f"({tally.total('values: as readelf')} judged by readelf); "
-            f"{tally.share('scalars: reached by a fetch', 'scalars'):.1f}% of "
-            f"{tally.total('scalars')} scalars, {tally.share('scalars: reached', 'scalars'):.1f}% "
-            f"with kp trace; {tally.share('lines: accepted', 'lines'):.2f}% of "
-            f"{tally.total('lines')} lines")
+    def figures(label):
+        wrong = tally.total(f"{label}wrong")
+        return (f"{wrong} wrong of {tally.total(f'{label}values') + wrong} values "
+                f"({tally.total(f'{label}values: as readelf')} judged by readelf), "
+                f"{reach(tally, label):.2f}% of {tally.total(f'{label}scalars')} scalars")
+
+    return (f"definitions: {figures('')}; kp trace: {figures(TRACED)}; "
+            f"{tally.share('lines: accepted', 'lines'):.2f}% of {tally.total('lines')} lines")

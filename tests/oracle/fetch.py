@@ -50,11 +50,3 @@ def record(fetch, kind, machine):
     sign, bits = kind[0], int(kind[1:])
     number = follow(fetch, machine, bits // 8) & (1 << bits) - 1
     return signed(number, bits) if sign == "s" else number, bits
-
-
-def compute(formula, machine):
-    """As record(), for what kp trace works out from a fetch."""
-    number, _ = record(formula["fetch"], formula["type"], machine)
-    bits = formula["bits"]
-    number = number * int(formula["scale"], 16) + int(formula["addend"], 16) & (1 << bits) - 1
-    return signed(number, bits) if formula["signed"] else number, bits

@@ -2,18 +2,19 @@
 import json
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import gdb
 
-from . import layout, readelf, stopped
-from .expression import Evaluator
-from .fetch import Fault, compute, record, scalars, signed
+from . import fetch, layout, readelf, stopped, traced
+from .expression import REGISTERS, Evaluator, Unseen
+from .fetch import Fault, signed
 from .plan import address_of
 from .tally import Tally
 
 STOPS = 3  # at each address: the first pass of a loop has many zeros
+CALLS = 100  # of each function, at whose entry the registers are saved
 LAST_VIEW = 1 << 32
 IMPLICIT_POINTER = r"DW_OP_\w*implicit_pointer: (<\w+>) (\d+)"
 TRAP = b"\xcc"
@@ -117,7 +118,7 @@ class Stop:
         if gone := re.fullmatch(IMPLICIT_POINTER, entry.expression):
             return further and self.read(die.at(gone[1]), [int(gone[2]) + further[0], *further[1:]],
                                          size, hole)
-        evaluator = Evaluator(self.machine, function.expression("frame_base"),
+        evaluator = Evaluator(self.machine, function.expression("frame_base"), function.ranges[0][0],
                               self.address == function.ranges[0][0], self.tree.dies)
         data = evaluator.contents(entry.expression, start + (8 if further else size), hole)[start:]
         for count, offset in enumerate(further, 1):
@@ -134,9 +135,13 @@ class Stop:
     def judge(self, argument, ours, bits):
         name, steps = stopped.split_access(argument["expression"])
         theirs = self.by_gdb(name, steps)
-        fetch = argument.get("formula") or f"{argument['fetch']}:{argument['type']}"
-        detail = f"{argument['expression']}={fetch} is {ours}"
-        if ours is None and theirs is None:
+        how = argument.get("expr") or f"{argument['fetch']}:{argument['type']}"
+        detail = f"{argument['expression']}={how} is {ours}"
+        if argument.get("text") and theirs is None:
+            return  # An array has no value of its own. Its first byte is judged.
+        if ours is Unseen:
+            verdict = "apart: the call began after the judge had stopped watching"
+        elif ours is None and theirs is None:
             verdict = "values: bad pointer for both"
         elif ours is None:
             verdict = "wrong: faults"
@@ -146,6 +151,8 @@ class Stop:
         else:
             verdict = self.verdict(name, steps, lambda value: same(ours, bits, value), theirs)
         self.note(verdict, f"{detail}, gdb has {theirs}")
+        if verdict.startswith("values: as") and traced.needs_entry(argument.get("expr")):
+            self.note("entry values: right", detail)
 
     def verdict(self, name, steps, matches, theirs):
         known = self.known_dies(name)
@@ -173,23 +180,21 @@ class Stop:
     def measure_reach(self):
         ours = {argument["expression"] for argument in self.site["arguments"]}
         codes = {each["expression"]: each["code"] for each in self.site["omitted"]}
-        traced = {each["expression"] for each in self.site["omitted"] if each["formula"]}
         for name, symbol in self.symbols.items():
             if symbol.type.strip_typedefs().code not in stopped.SCALARS or (
                     name.startswith(("__for_", "__range")) or self.by_gdb(name, []) is None):
                 continue
             known = self.known_dies(name)
             if name in ours:
-                self.tally.note("scalars: reached by a fetch")
-            elif name in traced:
-                self.tally.note("scalars: reached by kp trace alone")
+                self.note("scalars: reached", name)
             elif any(map(self.changes_here, known)) and not any(map(self.entry_here, known)):
                 self.note("apart: gdb prints what a later statement assigns", name)
             elif symbol.line > self.site["line"] and not symbol.is_argument and name not in codes:
                 self.note("apart: gdb prints a variable that is declared later", name)
             else:
                 code = codes.get(name) or codes.get("$vars", "not mentioned")
-                self.note(f"scalars: missed, {code}", name)
+                places = [entry.expression for entry in map(self.entry_here, known) if entry]
+                self.note(f"scalars: missed, {code}", f"{name} {places}")
 
 
 def start(arguments):
@@ -201,8 +206,9 @@ def start(arguments):
     return int(vector.partition("AT_ENTRY")[2].partition("\n")[0].split()[-1], 16) - entry
 
 
-def stops(addresses):
-    """Yields each address as it is reached. Thousands of gdb's own breakpoints take too long."""
+def stops(addresses, is_watched):
+    """Yields each address as it is reached. Thousands of gdb's own breakpoints take too long.
+    No pass is missed of an address while is_watched() holds for it."""
     inferior = gdb.selected_inferior()
     saved = {address: bytes(inferior.read_memory(address, 1)) for address in addresses}
     left, previous = dict.fromkeys(addresses, STOPS), None
@@ -222,17 +228,44 @@ def stops(addresses):
         left[address] -= 1
         previous = address
         yield address
+        if is_watched(address):
+            gdb.execute("stepi", to_string=True)
+            inferior.write_memory(address, TRAP)
+
+
+class Calls(dict):
+    """The registers with which functions were called: by entry, and then by frame address."""
+
+    def __init__(self, sites):
+        self.waiting, self.count = defaultdict(Counter), Counter()
+        for entry, site in sites:
+            if any(traced.needs_entry(each.get("expr")) for each in site["arguments"]):
+                self[entry] = {}
+                self.waiting[entry][address_of(site)] = STOPS
+        self.entries = {address: entry for entry in self for address in self.waiting[entry]}
+
+    def see(self, address, machine):
+        if address in self:
+            self.count[address] += 1
+            self[address][machine.register("rsp") + 8] = {
+                name: machine.register(name) for name in REGISTERS}
+            if self.count[address] > CALLS or not +self.waiting[address]:
+                del self[address]
+        if address in self.entries:
+            self.waiting[self.entries[address]][address] -= 1
 
 
 def recorded(site, machine):
     """Each scalar that kp probe or kp trace records there, its value or None, and its bits."""
-    for argument in [*(scalar for each in site["arguments"] for scalar in scalars(each)),
-                     *(each for each in site["omitted"] if each["formula"])]:
+    scalars = traced.scalars if "entry" in site else fetch.scalars
+    for argument in (scalar for each in site["arguments"] for scalar in scalars(each)):
         try:
-            yield argument, *(compute(argument["formula"], machine) if "formula" in argument
-                              else record(argument["fetch"], argument["type"], machine))
+            yield argument, *(traced.record(argument, site, machine) if "expr" in argument
+                              else fetch.record(argument["fetch"], argument["type"], machine))
         except Fault:
             yield argument, None, 64
+        except Unseen:
+            yield argument, Unseen, 64
 
 
 def moments(site, tree):
@@ -255,7 +288,7 @@ def moments(site, tree):
                       if (stopped.split_access(each["expression"])[0] in slots) == is_in_frame]
                 for key in ("arguments", "omitted")}
 
-    return [(here, site | {"judged": part(False)}),
+    return [(here, site | {"judged": site | part(False)}),
             (site["next_statement"], site | part(True) | {"spec": f"{site['spec']} in the frame"})]
 
 
@@ -266,9 +299,15 @@ def judge(job):
     for address, site in (moment for each in job["sites"] for moment in moments(each, tree)):
         read[address_of(site) + bias].append(site)
         judged[address + bias].append(site)
-    prepared = {}
-    for address in stops({*read, *judged}):
-        machine, is_first = stopped.Machine(bias), address not in prepared
+    prepared, passes = {}, Counter()
+    calls = Calls((int(site["entry"], 16), site) for site in job["sites"] if "entry" in site)
+    for address in stops({*read, *judged, *(entry + bias for entry in calls)},
+                         lambda address: address - bias in calls):
+        machine, is_first = stopped.Machine(bias, calls), address not in prepared
+        calls.see(address - bias, machine)
+        passes[address] += 1
+        if passes[address] > STOPS:
+            continue
         for site in read[address]:
             site["recorded"] = list(recorded(site.get("judged", site), machine))
         if is_first:
@@ -278,7 +317,7 @@ def judge(job):
             for each in stop.site.pop("recorded", ()):
                 stop.judge(*each)
             if is_first and stop.site["spec"].endswith("$vars"):
-                tally.note("sites: stopped at")
+                stop.note("sites: stopped at", "")
                 stop.measure_reach()
     return tally, tally.examples
 

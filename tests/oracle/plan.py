@@ -1,6 +1,10 @@
 """Asks kp about many probes in one call."""
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+
+from harness import BUILD
+from harness.process import run
 
 MOST_SITES = 1000000
 
@@ -18,6 +22,14 @@ def resolve(kp, target, specs, *options):
     for answer in answers:
         assert answer.get("sites") or answer["error"], answer
     return [{"sites": [], "left_out": []} | answer for answer in answers]
+
+
+def resolve_traced(program, specs):
+    """As resolve(), for what kp trace would do. Each argument has an expr in place of a fetch."""
+    result = run(BUILD / "tests/drivers/value-plans", program, timeout=1800,
+                 input="".join(f"{spec}\n" for spec in specs))
+    assert len(result.lines) == len(specs)
+    return [json.loads(line) for line in result.lines]
 
 
 def address_of(site):

@@ -4,6 +4,7 @@ import struct
 
 import gdb
 
+from .expression import Unseen
 from .fetch import MASK, Fault
 
 POINTERS = gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF
@@ -13,8 +14,17 @@ RECORDS = gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION
 
 
 class Machine:
-    def __init__(self, bias):
-        self.bias, self.frame, self.registers = bias, gdb.newest_frame(), {}
+    """`calls` has, for the entries that are watched, the registers of each call by its frame."""
+
+    def __init__(self, bias, calls=None):
+        self.bias, self.frame, self.registers, self.calls = bias, gdb.newest_frame(), {}, calls
+
+    def at_entry(self, entry, frame):
+        if entry not in self.calls:
+            raise Unseen
+        if frame not in self.calls[entry]:
+            raise Fault
+        return self.calls[entry][frame]
 
     def register(self, name):
         if name not in self.registers:
