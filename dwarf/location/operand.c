@@ -94,6 +94,17 @@ static const expr *compute(unsigned op, const struct operand *left, const struct
 	}
 }
 
+/*
+ * DWARF wants both operands to have one type, and clang does not always keep to that. The low bits
+ * of a sum or product are the same in either type, but a quotient or a comparison is a guess.
+ */
+static bool is_ambiguous(unsigned op, const struct operand *left, const struct operand *right)
+{
+	return (op == DW_OP_div || op == DW_OP_mod || (op >= DW_OP_eq && op <= DW_OP_ne)) &&
+	       left->width != right->width && left->value->op != EXPR_CONSTANT &&
+	       right->value->op != EXPR_CONSTANT;
+}
+
 struct operand operand_binary(unsigned op, struct operand left, struct operand right)
 {
 	if (left.absence || right.absence)
@@ -101,6 +112,8 @@ struct operand operand_binary(unsigned op, struct operand left, struct operand r
 	/* The result of a comparison takes the width of what it is combined with. */
 	if (!left.is_typed && !right.is_typed)
 		left.width = right.width = MIN(left.width, right.width);
+	if (is_ambiguous(op, &left, &right))
+		return uncomputable(left);
 	if (op >= DW_OP_eq && op <= DW_OP_ne)
 		return compare(op, left, right);
 	bool is_shift = op == DW_OP_shl || op == DW_OP_shr || op == DW_OP_shra;

@@ -36,6 +36,17 @@ static void apply_fetch_type(const struct maker *maker)
 				    target_is_program(maker->walker->target));
 }
 
+static bool read_from(const struct maker *maker, const expr *address, struct fetch_type type)
+{
+	maker->made->fetch_type = type;
+	maker->made->storage = (struct storage){ .at = address,
+						 .in_memory = true,
+						 .is_user = maker->request->user };
+	maker->made->value = address;
+	apply_fetch_type(maker);
+	return true;
+}
+
 /* Strings and arrays are read from where they start. */
 static bool read_in_place(const struct maker *maker, struct fetch_type type)
 {
@@ -46,13 +57,7 @@ static bool read_in_place(const struct maker *maker, struct fetch_type type)
 		failure_set(maker->why, "split", "is not in memory as a whole");
 		return failure_hint(maker->why, "Name its elements one by one.");
 	}
-	maker->made->fetch_type = type;
-	maker->made->storage = (struct storage){ .at = piece.value,
-						 .in_memory = true,
-						 .is_user = maker->request->user };
-	maker->made->value = piece.value;
-	apply_fetch_type(maker);
-	return true;
+	return read_from(maker, piece.value, type);
 }
 
 static bool read_sequence(const struct maker *maker, const struct type_info *info,
@@ -235,13 +240,23 @@ static void describe_scalar(const struct maker *maker, const struct type_info *i
 	}
 }
 
+/* A string that is always NULL here is shown like one that is NULL at some hits. */
+static bool read_text(const struct maker *maker, const struct type_info *info)
+{
+	struct fetch_type type = { FETCH_TYPE_STRING };
+	struct piece pointer = object_piece(maker->object, address_size(maker) * CHAR_BIT);
+	return pointer.kind == PIECE_VALUE && pointer.value == expr_constant(0)
+		       ? read_from(maker, pointer.value, type)
+		       : read_sequence(maker, info, type);
+}
+
 static bool read_as_declared(const struct maker *maker, const struct type_info *info)
 {
 	struct type declared = maker->object->type;
 	if (info->kind == TYPE_ARRAY)
 		return read_array(maker, info);
 	if (maker->request->is_typed && (type_is_text(declared) || is_unsigned_text(declared)))
-		return read_sequence(maker, info, (struct fetch_type){ FETCH_TYPE_STRING });
+		return read_text(maker, info);
 	if ((info->kind == TYPE_FLOAT && !check_float(maker, info)) || !check_scalar(maker, info))
 		return false;
 	unsigned bits =

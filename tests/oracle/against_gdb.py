@@ -15,6 +15,7 @@ from .tally import Tally
 
 SEED = 4
 TRACED = "kp trace, "  # starts each verdict on what kp trace reads; the others are on definitions
+TRACED_ALONE = ", at a line that kp probe refuses"
 
 
 def ask_gdb(program, **job):
@@ -79,7 +80,8 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
                    f"{answer['spec']}: {answer.get('error')}")
         sites += [site for site in sites_of(answer) if site["arguments"]]
     for answer in resolve_traced(program, [f"{line} $vars" for line in lines] + specs):
-        sites += [site | {"label": TRACED} for site in sites_of(answer)]
+        where = "" if answer["spec"].split()[0] in firsts else TRACED_ALONE
+        sites += [site | {"label": TRACED, "where": where} for site in sites_of(answer)]
 
     rows = readelf.line_rows(program)
     note_next_statements(sites, rows)

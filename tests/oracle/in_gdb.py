@@ -81,6 +81,11 @@ class Stop:
         return die.tag == "formal_parameter" and self.site["role"] == "entry" and (
             die.scope is self.tree.function(self.address))
 
+    def is_entry_value(self, die):
+        """gdb works these out from notes on the caller's frame, which may be stale by now."""
+        entry = self.entry_here(die)
+        return entry and "entry_value" in entry.expression
+
     def changes_here(self, die):
         """Whether the location differs between the views of this address."""
         entry = self.entry_here(die)
@@ -167,6 +172,9 @@ class Stop:
             return "values: as gdb"
         elif theirs is None and any(matches(self.by_readelf(die, steps)) for die in known):
             return "values: as readelf, where gdb has none"
+        elif any(self.is_entry_value(die) and matches(self.by_readelf(die, steps))
+                 for die in known):
+            return "values: as readelf, from the registers of the real entry"
 
         # gdb's blocks are those of the last view. An earlier statement may be in other ones.
         if self.site["shared"] or theirs is None:
@@ -180,13 +188,14 @@ class Stop:
     def measure_reach(self):
         ours = {argument["expression"] for argument in self.site["arguments"]}
         codes = {each["expression"]: each["code"] for each in self.site["omitted"]}
+        where = self.site.get("where", "")
         for name, symbol in self.symbols.items():
             if symbol.type.strip_typedefs().code not in stopped.SCALARS or (
                     name.startswith(("__for_", "__range")) or self.by_gdb(name, []) is None):
                 continue
             known = self.known_dies(name)
             if name in ours:
-                self.note("scalars: reached", name)
+                self.note(f"scalars: reached{where}", name)
             elif any(map(self.changes_here, known)) and not any(map(self.entry_here, known)):
                 self.note("apart: gdb prints what a later statement assigns", name)
             elif symbol.line > self.site["line"] and not symbol.is_argument and name not in codes:
@@ -194,7 +203,7 @@ class Stop:
             else:
                 code = codes.get(name) or codes.get("$vars", "not mentioned")
                 places = [entry.expression for entry in map(self.entry_here, known) if entry]
-                self.note(f"scalars: missed, {code}", f"{name} {places}")
+                self.note(f"scalars: missed, {code}{where}", f"{name} {places}")
 
 
 def start(arguments):
