@@ -54,6 +54,7 @@ static void omit(struct adder *adder, const char *expression, failure *why)
 	struct omission *omission =
 		plan_site_omit(adder->job->main.planned, expression, why->code, why->reason);
 	omission->hint = g_steal_pointer(&why->hint);
+	omission->is_traceable = why->is_traceable;
 	omission->formula = why->formula;
 	why->formula = (struct formula){ 0 };
 	failure_clear(why);
@@ -104,30 +105,44 @@ static bool offer(const struct adder *adder, const struct receiver *receiver,
 	return backend_add_field(chosen ? chosen : &definition_backend, &job, made, why);
 }
 
-/* For what a definition cannot do, but kp trace can. */
+static void hint_trace(failure *why)
+{
+	why->is_traceable = true;
+	failure_hint(why, "%s%skp trace can show it.", why->hint ? why->hint : "",
+		     why->hint ? "\n" : "");
+}
+
+static void add_formula(struct fetch_place place, const struct plan_field *typed, failure *why)
+{
+	struct formula formula = definition_find_formula(place, typed);
+	if (formula.fetch && g_str_equal(why->code, "computed")) {
+		g_autofree char *text = formula_format(&formula);
+		failure_set(why, "computed", "is computed as %s, which a probe cannot do", text);
+	}
+	why->formula = formula;
+}
+
+/* For what a definition cannot do, but kp trace may. */
 static void point_to_trace(const struct adder *adder, const struct receiver *receiver,
 			   const struct object *object, struct field_request how, failure *why)
 {
-	bool is_computed = g_str_equal(why->code, "computed");
-	if (!is_computed && !g_str_equal(why->code, "float") &&
-	    !g_str_equal(why->code, "entry-value"))
+	static const char *const arithmetic[] = { "computed", "float", "entry-value", NULL };
+	static const char *const shapes[] = { "split", "type", "limit", "pointer-width", NULL };
+	bool is_arithmetic = g_strv_contains(arithmetic, why->code);
+	if (!is_arithmetic && !g_strv_contains(shapes, why->code))
 		return;
 	struct walker walker = { adder->job->target, receiver->site };
 	g_auto(owned_plan_field) typed = { 0 };
 	g_auto(failure) other = { 0 };
 	const char *caveat;
-	how.is_typed = true;
+	how.is_typed = how.joins_pieces = true;
 	if (!field_of_object(&walker, object, &how, &typed, &caveat, &other))
 		return;
-	struct formula formula = { 0 };
-	if (!how.cast.kind && typed.field.type.kind != VALUE_TEXT)
-		formula = definition_find_formula(place_of(adder, receiver), &typed);
-	g_autofree char *text = formula.fetch && is_computed ? formula_format(&formula) : NULL;
-	if (text)
-		failure_set(why, "computed", "is computed as %s, which a probe cannot do", text);
-	if (!why->hint)
-		failure_hint(why, "kp trace can show it.");
-	why->formula = formula;
+	struct fetch_place place = place_of(adder, receiver);
+	if (is_arithmetic && !how.cast.kind && typed.field.type.kind != VALUE_TEXT)
+		add_formula(place, &typed, why);
+	if (backend_could_compute(&(struct field_job){ &place, receiver->planned }, &typed))
+		hint_trace(why);
 }
 
 static bool add_value(struct adder *adder, const struct receiver *receiver,
@@ -192,11 +207,15 @@ static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
 		}
 		if (!first.code)
 			failure_set(&first, why->code, "%s", why->reason);
+		first.is_traceable |= why->is_traceable;
 		omit(adder, expression, why);
 	}
 	if (!count) {
 		g_array_set_size(planned->omissions, omissions);
-		return failure_set(why, first.code, "%s", first.reason);
+		failure_set(why, first.code, "%s", first.reason);
+		if (first.is_traceable)
+			hint_trace(why);
+		return 0;
 	}
 	if (is_large)
 		probe_plan_note(

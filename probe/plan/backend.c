@@ -90,3 +90,10 @@ bool backend_add_field(const struct backend *chosen, const struct field_job *job
 	*wanted = (struct plan_field){ 0 };
 	return true;
 }
+
+bool backend_could_compute(const struct field_job *job, struct plan_field *wanted)
+{
+	static const struct backend ablest = { .computes = true, .has_entry_values = true };
+	g_auto(failure) ignored = { 0 };
+	return bind(&ablest, job, wanted, &ignored);
+}

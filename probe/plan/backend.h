@@ -36,3 +36,6 @@ struct backend {
  */
 bool backend_add_field(const struct backend *chosen, const struct field_job *job,
 		       struct plan_field *wanted, failure *why);
+
+/* Whether a temporary probe with BPF could read @wanted at the same place. It may rewrite that. */
+bool backend_could_compute(const struct field_job *job, struct plan_field *wanted);

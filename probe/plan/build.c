@@ -66,7 +66,8 @@ static bool refuse_argument(const struct planner *planner, const GArray *sites,
 	for (guint i = 0; error && i < sites->len && failure_depends_on_place(best->code); i++) {
 		const struct site *resolved = &g_array_index(sites, struct site, i);
 		if (resolved->address == site->address || i + 1 == sites->len) {
-			hint_readable_lines(planner->target, resolved, argument, error);
+			hint_readable_lines(planner->options->backend, planner->target, resolved,
+					    argument, error);
 			break;
 		}
 	}

@@ -14,8 +14,7 @@ enum {
 struct lowering {
 	struct fetch_place *place;
 	const struct storage *stored;
-	bool allows_formula; /* The fetch may give something that is still to be scaled and added
-				to. */
+	bool allows_formula; /* What the fetch gives may still be scaled and added to. */
 	struct formula result;
 	struct fetch_type type;
 	bool loses_sign;

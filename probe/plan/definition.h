@@ -12,7 +12,7 @@ extern const struct backend definition_backend;
 bool definition_check_argument(const struct tracefs_features *features, const probe_def *def,
 			       const struct fetch_argument *argument, failure *why);
 
-/* How kp trace would get @wanted, which definition_backend has refused. May find no way. */
+/* How a script could work out @wanted, which definition_backend has refused. May find no way. */
 struct formula definition_find_formula(struct fetch_place place, const struct plan_field *wanted);
 /* "%di * 4 + 1" */
 char *formula_format(const struct formula *formula);

@@ -4,31 +4,53 @@
 #include "dwarf/sites/entry_sites.h"
 #include "dwarf/sites/line_sites.h"
 #include "probe/plan/arguments.h"
+#include "probe/plan/sites.h"
 #include "probe/resolve/resolve.h"
 #include "probe/resolve/source_text.h"
 
-bool argument_is_readable(target *opened, const struct site *site,
-			  const struct probe_argument *argument, failure *why)
+static const struct omission *first_omission(const struct plan_site *planned)
 {
-	static const struct plan_options options;
+	return &g_array_index(planned->omissions, struct omission, 0);
+}
+
+/* By @chosen, or by a plain definition if that is NULL. */
+static bool is_readable_by(const struct backend *chosen, target *opened, const struct site *site,
+			   const struct probe_argument *argument, failure *why)
+{
+	struct plan_options options = { .backend = chosen };
 	probe_def *def = target_place(opened, site_place(site), NULL);
 	g_autoptr(probe_plan) plan = probe_plan_new_empty();
-	struct plan_site *planned = plan_site_new(
-		def ? def : probe_def_new(target_is_program(opened) ? PROBE_USER : PROBE_KERNEL),
-		ROLE_INSIDE, site_place(site));
+	struct plan_site *planned = plan_site_at(opened, site, ROLE_INSIDE);
+	planned->def =
+		def ? def : probe_def_new(target_is_program(opened) ? PROBE_USER : PROBE_KERNEL);
 	probe_plan_add(plan, planned);
 	struct argument_job job = { opened, &options, plan, { planned, site }, .is_trial = true };
 	probe_spec spec = { .arguments = (struct probe_argument *)argument, .argument_count = 1 };
 	unsigned read = 0;
 	arguments_add(&job, &spec, &read);
+	/* Whether the entry can be probed takes long to find out, and seldom matters. */
+	if (!read && g_str_equal(first_omission(planned)->code, "entry-value") &&
+	    site_can_save_entry(opened, site, planned, &options)) {
+		planned->can_save_entry = true;
+		g_array_set_size(planned->omissions, 0);
+		arguments_add(&job, &spec, &read);
+	}
 	if (read)
 		return true;
-	const struct omission *omission = &g_array_index(planned->omissions, struct omission, 0);
-	return failure_set(why, omission->code, "%s", omission->reason);
+	failure_set(why, first_omission(planned)->code, "%s", first_omission(planned)->reason);
+	why->is_traceable = first_omission(planned)->is_traceable;
+	return false;
+}
+
+bool argument_is_readable(target *opened, const struct site *site,
+			  const struct probe_argument *argument, failure *why)
+{
+	return is_readable_by(NULL, opened, site, argument, why);
 }
 
 /* Keeps in @telling the first reason that says more than that the variable is not there. */
-static bool is_readable_at_line(target *opened, const line_source *source, unsigned line,
+static bool is_readable_at_line(const struct backend *chosen, target *opened,
+				const line_source *source, unsigned line,
 				const struct probe_argument *argument, failure *telling)
 {
 	g_autoptr(GArray) sites = site_array_new();
@@ -38,7 +60,7 @@ static bool is_readable_at_line(target *opened, const line_source *source, unsig
 		struct site *site = &g_array_index(sites, struct site, i);
 		g_auto(failure) why = { 0 };
 		site_skip_prologue(opened->debug, site);
-		if (argument_is_readable(opened, site, argument, &why))
+		if (is_readable_by(chosen, opened, site, argument, &why))
 			return true;
 		if (!telling->code &&
 		    (g_str_equal(why.code, "computed") || g_str_equal(why.code, "register")))
@@ -54,7 +76,7 @@ static void append_run(GString *text, unsigned first, unsigned last)
 		g_string_append_printf(text, "-%u", last);
 }
 
-void hint_readable_lines(target *opened, const struct site *site,
+void hint_readable_lines(const struct backend *chosen, target *opened, const struct site *site,
 			 const struct probe_argument *argument, GError **error)
 {
 	enum {
@@ -79,7 +101,7 @@ void hint_readable_lines(target *opened, const struct site *site,
 	guint count = MIN(lines->len, LINES_TRIED_MOST);
 	for (guint start = 0, end = 0; start < count; start = ++end) {
 		while (end < count &&
-		       is_readable_at_line(opened, source, all[end], argument, &telling))
+		       is_readable_at_line(chosen, opened, source, all[end], argument, &telling))
 			end++;
 		if (end > start)
 			append_run(text, all[start] - source->declared,
@@ -90,10 +112,10 @@ void hint_readable_lines(target *opened, const struct site *site,
 		error_hint(error, "It can be read at line%s %s of %s. See also: -V %s --range",
 			   strpbrk(text->str, ",-") ? "s" : "", text->str, function, function);
 	else if (telling.code)
-		error_hint(
-			error,
-			"It cannot be read at any line of this function. Where it has a value, it %s.",
-			telling.reason);
+		error_hint(error, "%s at any line of this function. Where it has a value, it %s.",
+			   chosen ? "It cannot be read" : "kp probe cannot read it",
+			   telling.reason);
 	else if (argument->kind == ARGUMENT_VARIABLE)
-		error_hint(error, "It cannot be read at any other line of this function.");
+		error_hint(error, "%s at any other line of this function.",
+			   chosen ? "It cannot be read" : "kp probe cannot read it");
 }

@@ -43,6 +43,7 @@ struct omission {
 	char *reason; /* Follows the expression: "is optimized out". Or says it all, for a site. */
 	char *hint;   /* The next step, or NULL. */
 	struct formula formula;
+	bool is_traceable; /* As in a failure. */
 };
 
 struct inlined_call {

@@ -234,32 +234,32 @@ bool site_may_start_loop(target *opened, const struct site *entry)
 	return jumps->len;
 }
 
-static bool can_save_entry(const struct planner *planner, const struct site *site,
-			   const struct plan_site *planned)
+bool site_can_save_entry(target *opened, const struct site *site, const struct plan_site *planned,
+			 const struct plan_options *options)
 {
 	struct site entry = *site;
 	entry.address = planned->function_address;
-	bool is_known = site->function.unit
-				? !site_is_assembly(site) && folding_has_code(&site->function) &&
-					  function_entry(planner->target->debug, &site->function,
-							 &entry.address)
-				: site->kind == SITE_ENTRY && site->address == entry.address;
-	return is_known && planned->frame &&
-	       site_is_allowed(planner->target, entry.address, planner->options, NULL) &&
-	       !site_may_start_loop(planner->target, &entry);
+	bool is_known =
+		site->function.unit
+			? !site_is_assembly(site) && folding_has_code(&site->function) &&
+				  function_entry(opened->debug, &site->function, &entry.address)
+			: site->kind == SITE_ENTRY && site->address == entry.address;
+	return is_known && find_frame(opened, planned) &&
+	       site_is_allowed(opened, entry.address, options, NULL) &&
+	       !site_may_start_loop(opened, &entry);
 }
 
-/* What only a backend that computes has a use for. */
+/* For a backend that computes. Plain definitions only say what kp trace could read. */
 static void describe_call(const struct planner *planner, const struct site *site,
 			  struct plan_site *planned)
 {
 	const struct backend *chosen = planner->options->backend;
-	if (!chosen || !chosen->computes)
-		return;
-	planned->frame = find_frame(planner->target, planned);
-	planned->can_save_entry = chosen->has_entry_values && planner->spec->argument_count &&
-				  (planned->role == ROLE_ENTRY || planned->role == ROLE_INSIDE) &&
-				  can_save_entry(planner, site, planned);
+	if (chosen && chosen->computes)
+		planned->frame = find_frame(planner->target, planned);
+	planned->can_save_entry =
+		(!chosen || chosen->has_entry_values) && planner->spec->argument_count &&
+		(planned->role == ROLE_ENTRY || planned->role == ROLE_INSIDE) &&
+		site_can_save_entry(planner->target, site, planned, planner->options);
 }
 
 struct plan_site *planner_place(const struct planner *planner, const struct site *site,

@@ -46,3 +46,6 @@ char *planner_event_stem(const struct planner *planner, const struct site *site)
 char *event_name_of_function(const char *name);
 /* False if no jump leads back to the function's first instruction. */
 bool site_may_start_loop(target *opened, const struct site *entry);
+/* The value for `can_save_entry` of @planned, which stands at @site. */
+bool site_can_save_entry(target *opened, const struct site *site, const struct plan_site *planned,
+			 const struct plan_options *options);

@@ -90,8 +90,8 @@ static bool refuse_float(const struct maker *maker, uint64_t size)
 {
 	failure_set(maker->why, "float",
 		    "is a floating-point number, and probes have no type for those");
-	return is_word(size) &&
-	       failure_hint(maker->why, "Record its bits with the cast :x%u, or use kp trace.",
+	return is_word(size) && object_piece(maker->object, size * CHAR_BIT).kind != PIECE_ABSENT &&
+	       failure_hint(maker->why, "Record its bits with the cast :x%u.",
 			    fetch_size_for(size * CHAR_BIT));
 }
 

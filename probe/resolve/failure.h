@@ -4,7 +4,7 @@
 #include "dwarf/location/location.h"
 #include "elf/arch.h"
 
-/* A value that kp trace gets as `fetch * scale + addend`, cut to `bits`, where tracefs cannot. */
+/* For the reader of `kp probe --json`: the value is `fetch * scale + addend`, cut to `bits`. */
 struct formula {
 	char *fetch; /* NULL if there is no such way. */
 	char *type;
@@ -21,6 +21,7 @@ typedef struct failure {
 	char *reason;	  /* Follows the argument: "is optimized out". */
 	char *hint;
 	struct formula formula;
+	bool is_traceable; /* A definition cannot read it, but kp trace can. */
 } failure;
 
 void failure_clear(failure *why);
