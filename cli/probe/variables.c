@@ -77,6 +77,26 @@ static void print_listing(const struct probe_request *request, const target *ope
 	printf("%s%s", out->str, out->len == heading ? "\t\t(No matched variables)\n" : "");
 }
 
+static void print_traceable(const GPtrArray *listings, const GPtrArray *unreadable)
+{
+	g_autoptr(GHashTable) traceable = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < listings->len; i++) {
+		const struct variable_listing *listing = listings->pdata[i];
+		for (guint k = 0; k < listing->variables->len; k++)
+			if (variable_at(listing, k)->why.is_traceable)
+				g_hash_table_add(traceable, variable_at(listing, k)->name);
+	}
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (guint i = 0; i < unreadable->len; i++) {
+		const struct listed_variable *variable = unreadable->pdata[i];
+		if (g_hash_table_contains(traceable, variable->name))
+			g_ptr_array_add(names, variable->name);
+	}
+	g_autofree char *list = text_list(names, NAMES_SHOWN_MOST);
+	if (names->len)
+		message_info("kp trace can show %s.", list);
+}
+
 /* One line for each reason, and only for what no site can read. */
 static void print_unreadable(const GPtrArray *listings)
 {
@@ -109,6 +129,7 @@ static void print_unreadable(const GPtrArray *listings)
 		message_info("Not readable here: %s%s %s.", list,
 			     names->len > 1 ? ", as each" : ", which", reason);
 	}
+	print_traceable(listings, unreadable);
 }
 
 static void add_json(json_object *sites, const struct variable_listing *listing)
@@ -124,6 +145,8 @@ static void add_json(json_object *sites, const struct variable_listing *listing)
 		json_set_bool(entry, "parameter", variable->is_parameter);
 		json_set_bool(entry, "global", variable->is_global);
 		json_set_bool(entry, "readable", !variable->why.code);
+		json_set_bool(entry, "traceable",
+			      !variable->why.code || variable->why.is_traceable);
 		json_set_text(entry, "code", variable->why.code);
 		json_set_text(entry, "reason", variable->why.reason);
 		json_object *ranges = variable->ranges ? json_set_array(entry, "ranges") : NULL;
