@@ -1,6 +1,7 @@
 #include "probe/plan/sites.h"
 
 #include "base/error.h"
+#include "code/exits.h"
 #include "code/references.h"
 #include "dwarf/location/call_frames.h"
 #include "dwarf/sites/entry_sites.h"
@@ -234,6 +235,16 @@ bool site_may_start_loop(target *opened, const struct site *entry)
 	return jumps->len;
 }
 
+/* A function's calls of itself start no loop, though site_may_start_loop() counts them. */
+static bool starts_loop(target *opened, const struct site *entry)
+{
+	if (!site_may_start_loop(opened, entry))
+		return false;
+	g_autoptr(graph) flow = target_graph(opened, entry, NULL);
+	g_autoptr(GArray) loops = flow ? exits_find_loops(flow, NULL) : NULL;
+	return !loops || loops->len;
+}
+
 bool site_can_save_entry(target *opened, const struct site *site, const struct plan_site *planned,
 			 const struct plan_options *options)
 {
@@ -246,7 +257,7 @@ bool site_can_save_entry(target *opened, const struct site *site, const struct p
 			: site->kind == SITE_ENTRY && site->address == entry.address;
 	return is_known && find_frame(opened, planned) &&
 	       site_is_allowed(opened, entry.address, options, NULL) &&
-	       !site_may_start_loop(opened, &entry);
+	       !starts_loop(opened, &entry);
 }
 
 /* For a backend that computes. Plain definitions only say what kp trace could read. */
