@@ -1,6 +1,7 @@
 #include "probe/plan/sites.h"
 
 #include "base/error.h"
+#include "code/exits.h"
 #include "code/references.h"
 #include "dwarf/location/call_frames.h"
 #include "dwarf/sites/body.h"
@@ -235,32 +236,42 @@ bool site_may_start_loop(target *opened, const struct site *entry)
 	return jumps->len;
 }
 
-static bool can_save_entry(const struct planner *planner, const struct site *site,
-			   const struct plan_site *planned)
+/* A function's calls of itself start no loop, though site_may_start_loop() counts them. */
+static bool starts_loop(target *opened, const struct site *entry)
+{
+	if (!site_may_start_loop(opened, entry))
+		return false;
+	g_autoptr(graph) flow = target_graph(opened, entry, NULL);
+	g_autoptr(GArray) loops = flow ? exits_find_loops(flow, NULL) : NULL;
+	return !loops || loops->len;
+}
+
+bool site_can_save_entry(target *opened, const struct site *site, const struct plan_site *planned,
+			 const struct plan_options *options)
 {
 	struct site entry = *site;
 	entry.address = planned->function_address;
-	bool is_known = site->function.unit
-				? !site_is_assembly(site) && folding_has_code(&site->function) &&
-					  function_entry(planner->target->debug, &site->function,
-							 &entry.address)
-				: site->kind == SITE_ENTRY && site->address == entry.address;
-	return is_known && planned->frame &&
-	       site_is_allowed(planner->target, entry.address, planner->options, NULL) &&
-	       !site_may_start_loop(planner->target, &entry);
+	bool is_known =
+		site->function.unit
+			? !site_is_assembly(site) && folding_has_code(&site->function) &&
+				  function_entry(opened->debug, &site->function, &entry.address)
+			: site->kind == SITE_ENTRY && site->address == entry.address;
+	return is_known && find_frame(opened, planned) &&
+	       site_is_allowed(opened, entry.address, options, NULL) &&
+	       !starts_loop(opened, &entry);
 }
 
-/* What only a backend that computes has a use for. */
+/* For a backend that computes. Plain definitions only say what kp trace could read. */
 static void describe_call(const struct planner *planner, const struct site *site,
 			  struct plan_site *planned)
 {
 	const struct backend *chosen = planner->options->backend;
-	if (!chosen || !chosen->computes)
-		return;
-	planned->frame = find_frame(planner->target, planned);
-	planned->can_save_entry = chosen->has_entry_values && planner->spec->argument_count &&
-				  (planned->role == ROLE_ENTRY || planned->role == ROLE_INSIDE) &&
-				  can_save_entry(planner, site, planned);
+	if (chosen && chosen->computes)
+		planned->frame = find_frame(planner->target, planned);
+	planned->can_save_entry =
+		(!chosen || chosen->has_entry_values) && planner->spec->argument_count &&
+		(planned->role == ROLE_ENTRY || planned->role == ROLE_INSIDE) &&
+		site_can_save_entry(planner->target, site, planned, planner->options);
 }
 
 struct plan_site *planner_place(const struct planner *planner, const struct site *site,
