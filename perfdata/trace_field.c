@@ -101,10 +101,20 @@ bool trace_field_is_absent(const struct trace_field *field, struct bytes raw)
 	return read_state(field, raw, 0) == DATUM_ABSENT;
 }
 
+bool trace_field_has_elements(const struct trace_field *field, struct bytes raw)
+{
+	enum datum_state first = read_state(field, raw, 0);
+	bool fails_alike = first > DATUM_CUT;
+	for (size_t i = 1; fails_alike && i < trace_field_count(field, raw); i++)
+		fails_alike = read_state(field, raw, i) == first;
+	return field->is_array && !fails_alike;
+}
+
 void trace_field_print(const struct trace_field *field, struct bytes raw, GString *out)
 {
-	size_t count = trace_field_count(field, raw);
-	if (field->is_array)
+	bool has_elements = trace_field_has_elements(field, raw);
+	size_t count = has_elements ? trace_field_count(field, raw) : 1;
+	if (has_elements)
 		g_string_append_c(out, '{');
 	for (size_t i = 0; i < count; i++) {
 		if (i)
@@ -112,6 +122,6 @@ void trace_field_print(const struct trace_field *field, struct bytes raw, GStrin
 		struct datum value = trace_field_read(field, raw, i);
 		datum_print(&value, DATUM_UNQUOTED, NULL, out);
 	}
-	if (field->is_array)
+	if (has_elements)
 		g_string_append_c(out, '}');
 }

@@ -73,6 +73,8 @@ size_t trace_field_count(const struct trace_field *field, struct bytes raw);
 struct datum trace_field_read(const struct trace_field *field, struct bytes raw, size_t index);
 /* Whether the field belongs to other sites of the event than the one that @raw comes from. */
 bool trace_field_is_absent(const struct trace_field *field, struct bytes raw);
+/* Whether it is shown element by element. An array that failed as a whole is one "(fault)". */
+bool trace_field_has_elements(const struct trace_field *field, struct bytes raw);
 /* Of @field and its namesakes, the one that @raw has; @field if it has none. */
 static inline const struct trace_field *trace_field_choose(const struct trace_field *field,
 							   struct bytes raw)

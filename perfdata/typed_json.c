@@ -66,7 +66,7 @@ void typed_event_set_json_fields(const struct tracepoint *tracepoint, struct byt
 		const struct trace_field *field = &tracepoint->fields[i];
 		if (!is_wanted(field, style) || trace_field_is_absent(field, raw))
 			continue;
-		if (field->is_array) {
+		if (trace_field_has_elements(field, raw)) {
 			set_array(field, raw, style, object);
 			continue;
 		}

@@ -62,7 +62,8 @@ static void append_as_perf(const struct datum *value, const struct symbol_hook *
 static void append_field(const struct tracepoint *tracepoint, const struct trace_field *field,
 			 struct bytes raw, GString *out)
 {
-	size_t count = trace_field_count(field, raw);
+	bool has_elements = trace_field_has_elements(field, raw);
+	size_t count = has_elements ? trace_field_count(field, raw) : 1;
 	for (size_t i = 0; i < count; i++) {
 		struct datum value = trace_field_read(field, raw, i);
 		if (value.state == DATUM_ABSENT)
@@ -72,14 +73,14 @@ static void append_field(const struct tracepoint *tracepoint, const struct trace
 			append_printable(out, field->name, strlen(field->name));
 			g_string_append_c(out, '=');
 		}
-		if (field->is_array)
+		if (has_elements)
 			g_string_append_c(out, i ? ',' : '{');
 		if (tracepoint->schema->keeps_perf_text)
 			append_as_perf(&value, tracepoint->symbols, out);
 		else
 			datum_print(&value, 0, tracepoint->symbols, out);
 	}
-	if (field->is_array && count)
+	if (has_elements && count)
 		g_string_append_c(out, '}');
 }
 

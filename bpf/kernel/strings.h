@@ -42,7 +42,9 @@ static long read_string(__u32 index, struct string_job *job)
 	long size = is_in_kernel(slot)
 			    ? bpf_probe_read_kernel_str(text, settings.string_bytes, from)
 			    : bpf_probe_read_user_str(text, settings.string_bytes, from);
-	if (size <= 0) {
+	/* For an empty string of a program, the helper does not count the NUL. */
+	size += !size;
+	if (size < 0) {
 		slot->state = DATUM_FAULT;
 		hit->record.has_user_fault |= !is_in_kernel(slot) && slot->number >= PAGE_BYTES;
 		return 0;
@@ -76,7 +78,7 @@ static long page_in_string(__u32 index, struct string_job *job)
 		return 0;
 	const char *from = (const char *)slot->number;
 	if (!bpf_copy_from_user(text, 1, from) &&
-	    bpf_probe_read_user_str(text, settings.string_bytes, from) <= 0)
+	    bpf_probe_read_user_str(text, settings.string_bytes, from) < 0)
 		bpf_copy_from_user(text, 1, from + settings.string_bytes - 1);
 	return 0;
 }

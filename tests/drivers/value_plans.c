@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "bpf/bind.h"
-#include "cli/probe/probe.h"
+#include "cli/probe/actions.h"
 
 static const char *const op_names[] = {
 	[EXPR_CONSTANT] = "constant",

@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
-#include "base/filter.h"
+#include "base/glob.h"
 #include "bpf/assembler.h"
 #include "bpf/splice.h"
 #include "tests/vm/random_trees.h"

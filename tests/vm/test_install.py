@@ -97,7 +97,7 @@ def test_meson_with_any_prefix_and_no_optional_part(minimal_build, files, guest,
 
     assert "without man pages" in run(prefix / "bin/kp", "help").stdout
     run("strip", "-g", tmp_path / "app", "-o", tmp_path / "bare")
-    assert "needs Capstone" in refusal("probe", "-x", "app", "-D", "sell+2")
+    assert "not on an instruction boundary" in refusal("probe", "-x", "app", "-D", "sell+2")
     assert "without its BPF" in refusal("stat", "--exec", "app", "--latency", "sell", "--", "./app")
     assert "without debuginfod" in refusal("probe", "-x", "bare", "-D", "sell:1",
                                            DEBUGINFOD_URLS="file:///nothing")

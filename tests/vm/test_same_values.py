@@ -26,7 +26,7 @@ HANDLED = [
 
 @pytest.fixture
 def run(bpf, compile, tmp_path):
-    shutil.copy(compile("values.c", "-O2 -g"), tmp_path / "values")
+    shutil.copy(compile("same_values.c", "-O2 -g"), tmp_path / "values")
     return bpf
 
 

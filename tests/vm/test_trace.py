@@ -24,9 +24,7 @@ def test_why_open_fails(guest, compile):
     result = guest.run("kp trace 'do_sys_openat2%return filename:ustring $retval' "
                        f"--filter 'ret < 0' -- {compile('openfail.c', '-O1 -g')}" + NO_PROBES)
     lines = [body.removeprefix("do_sys_openat2%return: ") for body in bodies(result.stdout)]
-    # Linux 6.1 can read the name only at the entry, before its page has been touched.
-    first = '"/no/such/file"' if guest.kernel.series == "6.12" else "(fault)"
-    assert lines[-3:] == [f"filename={first} ret=-2 (ENOENT)",
+    assert lines[-3:] == ['filename="/no/such/file" ret=-2 (ENOENT)',
                           'filename="/etc/passwd/x" ret=-20 (ENOTDIR)',
                           'filename="/etc" ret=-21 (EISDIR)']
     assert all(" ret=-" in line for line in lines) and "unseen" not in result.stdout
@@ -58,15 +56,16 @@ def test_an_error_pointer_is_negative(guest, compile):
     program = compile("openfail.c", "-O1 -g")
     result = guest.run(f"""
         kp trace --json do_filp_open%return --filter 'ret < 0' -- {program}
-        kp stat --probe 'do_filp_open%return $retval' --filter 'ret < 0' true || echo $? >&2
-        kp stat -x, --probe 'do_filp_open%return $retval' --filter 'ret > 0xfffffffffffff000' \\
-            -o count {program} >&2
+        for filter in 'ret < 0' 'ret > 0xfffffffffffff000'; do
+            kp stat -x, --probe 'do_filp_open%return $retval' --filter "$filter" \\
+                -o count --append {program} >&2
+        done
         """)
     found = json_lines(result.stdout)
     assert [hit["names"]["ret"] for hit in found[-3:]] == ["ENOENT", "ENOTDIR", "EISDIR"]
     assert list(found[0]["fields"]) == ["dfd", "pathname", "op", "ret"]
-    assert re.search(r"'ret' is unsigned.*ret > 0xf{13}000\n2\n", result.stderr, re.S)
-    assert f"\n{len(found)},,probe:do_filp_open__return," in (guest.dir / "count").read_text()
+    counts = (guest.dir / "count").read_text()
+    assert counts.count(f"\n{len(found)},,probe:do_filp_open__return,") == 2
 
 
 @one_kernel
@@ -86,18 +85,18 @@ def test_says_what_it_could_not_see(guest, compile):
                        f"-- {program} 99")
     assert bodies(result.stdout) == ["note: value=6", "note: value=(unavailable)"] + [
         f"descend%return: depth={depth} ret={depth}" for depth in range(36, 100)]
-    assert "missed 36 returns" in result.stderr
+    assert "36 calls are not shown" in result.stderr
 
 
-def test_marks_a_string_that_the_kernel_cut(guest, compile):
+def test_marks_a_string_that_is_cut(guest, compile):
     program = compile("traced.c", "-O2 -g")
     result = guest.run(f"""
         for format in -q --json; do
-            kp trace $format -x {program} 'compare left right' -- {program} 0 {"a" * 3000}
+            kp trace $format -x {program} 'compare left right' -- {program} 0 {"a" * 5000}
         done
         kp trace 'do_sys_openat2 filename' -- cat {"b" * 5000} || true""")
-    assert re.search(r'left="a{3000}" right="a{1,2999}"\.\.\.$', result.lines[0])
-    assert json_lines(result.lines[1])[0]["truncated"] == ["right"]
+    assert re.search(r'left="a{4095}"\.\.\. right="a{4095}"\.\.\.$', result.lines[0])
+    assert json_lines(result.lines[1])[0]["truncated"] == ["left", "right"]
     assert re.search(r'filename="b{4095,4096}"\.\.\.$', result.stdout, re.M)
 
 
@@ -160,7 +159,9 @@ def test_probes_go_however_kp_ends(guest, hits):
             await grep -qs -e Tracing -e "kp trace:" err; grep -q Tracing err
         }
         start; survivor=$tracer
-        start; kill -9 $tracer; wait $tracer || probes
+        one_is_left() { [ $(probes) = 1 ]; }
+        start; kill -9 $tracer; wait $tracer || await one_is_left
+        start; kill -9 $(pgrep -P $tracer) $tracer; wait $tracer || probes
         start; grep -c 'Removed 1 temporary probe' err; probes
         kill -HUP $tracer; wait $tracer || echo $?
         kill -TERM $survivor; wait $survivor; probes
