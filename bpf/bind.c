@@ -42,7 +42,7 @@ bool bind_file_name(struct plan_field *wanted, failure *why)
 	static struct name_offsets offsets;
 	g_autoptr(GError) error = NULL;
 	if (!offsets.dentry_name && !kernel_offsets_for_names(&offsets, &error))
-		return failure_set(why, "backend", "cannot be read: %s", error->message);
+		return failure_set(why, FAILURE_BACKEND, "cannot be read: %s", error->message);
 	if (kind == FETCH_TYPE_FILE_NAME)
 		wanted->value = kernel_word(wanted->value, offsets.file_dentry);
 	wanted->value = kernel_word(wanted->value, offsets.dentry_name);
@@ -54,7 +54,7 @@ static bool accept(G_GNUC_UNUSED const struct field_job *job, struct plan_field 
 		   failure *why)
 {
 	if (!wanted->value)
-		return failure_set(why, "backend",
+		return failure_set(why, FAILURE_BACKEND,
 				   "is a fetch that only the kernel's own parser understands");
 	return bind_file_name(wanted, why);
 }

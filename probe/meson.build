@@ -27,6 +27,7 @@ sources = files(
   'resolve/btf_order.c',
   'resolve/btf_type.c',
   'resolve/failure.c',
+  'resolve/failure_code.c',
   'resolve/folded_calls.c',
   'resolve/function.c',
   'resolve/go_entries.c',

@@ -144,7 +144,7 @@ static bool accept(const struct field_job *job, struct plan_field *wanted, failu
 {
 	const target *opened = job->place->target;
 	if (!opened && wanted->value && expr_has(wanted->value, EXPR_LINK_ADDRESS))
-		return failure_set(why, "backend", "is in a file that kp has not opened");
+		return failure_set(why, FAILURE_BACKEND, "is in a file that kp has not opened");
 	struct tracefs_features features =
 		opened ? opened->features : tracefs_features_all(job->place->arch->name);
 	g_autoptr(GArray) inputs = new_inputs();

@@ -53,7 +53,7 @@ void json_set_definition(json_object *object, const struct plan_site *site)
 
 static void set_reason(json_object *object, const struct omission *omission)
 {
-	json_set_text(object, "code", omission->code);
+	json_set_text(object, "code", failure_code_name(omission->code));
 	json_set_text(object, "reason", omission->reason);
 }
 

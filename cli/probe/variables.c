@@ -147,7 +147,7 @@ static void add_json(json_object *sites, const struct variable_listing *listing)
 		json_set_bool(entry, "readable", !variable->why.code);
 		json_set_bool(entry, "traceable",
 			      !variable->why.code || variable->why.is_traceable);
-		json_set_text(entry, "code", variable->why.code);
+		json_set_text(entry, "code", failure_code_name(variable->why.code));
 		json_set_text(entry, "reason", variable->why.reason);
 		json_object *ranges = variable->ranges ? json_set_array(entry, "ranges") : NULL;
 		for (guint k = 0; ranges && k < variable->ranges->len; k++) {

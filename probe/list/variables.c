@@ -39,7 +39,7 @@ static GArray *readable_ranges(target *opened, const struct site *site, const st
 				       VIEW_LAST, site->function, site->frame };
 		g_auto(failure) why = { 0 };
 		if (!argument_is_readable(opened, &inside, argument, &why) &&
-		    !g_str_equal(why.code, "out-of-scope"))
+		    why.code != FAILURE_OUT_OF_SCOPE)
 			continue;
 		for (inside.address = range.low;
 		     site_is_in_prologue(opened->debug, &inside) && inside.address < range.high;)
@@ -117,7 +117,7 @@ static void add_variables(const visible *scope, const struct variable_query *que
 static void refuse(const struct variable_query *query, const failure *why, GError **error)
 {
 	g_autofree char *typed = probe_point_format(query->point);
-	if (!g_strcmp0(why->code, "no-debug-info"))
+	if (why->code == FAILURE_NO_DEBUG_INFO)
 		error_set(error, ERROR_NOT_FOUND, "cannot list the variables at %s: each %s", typed,
 			  why->reason);
 	else

@@ -115,9 +115,10 @@ static void hint_trace(failure *why)
 static void add_formula(struct fetch_place place, const struct plan_field *typed, failure *why)
 {
 	struct formula formula = definition_find_formula(place, typed);
-	if (formula.fetch && g_str_equal(why->code, "computed")) {
+	if (formula.fetch && why->code == FAILURE_COMPUTED) {
 		g_autofree char *text = formula_format(&formula);
-		failure_set(why, "computed", "is computed as %s, which a probe cannot do", text);
+		failure_set(why, FAILURE_COMPUTED, "is computed as %s, which a probe cannot do",
+			    text);
 	}
 	why->formula = formula;
 }
@@ -126,10 +127,11 @@ static void add_formula(struct fetch_place place, const struct plan_field *typed
 static void point_to_trace(const struct adder *adder, const struct receiver *receiver,
 			   const struct object *object, struct field_request how, failure *why)
 {
-	static const char *const arithmetic[] = { "computed", "float", "entry-value", NULL };
-	static const char *const shapes[] = { "split", "type", "limit", "pointer-width", NULL };
-	bool is_arithmetic = g_strv_contains(arithmetic, why->code);
-	if (!is_arithmetic && !g_strv_contains(shapes, why->code))
+	enum failure_code code = why->code;
+	bool is_arithmetic =
+		code == FAILURE_COMPUTED || code == FAILURE_FLOAT || code == FAILURE_ENTRY_VALUE;
+	if (!is_arithmetic && code != FAILURE_SPLIT && code != FAILURE_TYPE &&
+	    code != FAILURE_LIMIT && code != FAILURE_POINTER_WIDTH)
 		return;
 	struct walker walker = { adder->job->target, receiver->site };
 	g_auto(owned_plan_field) typed = { 0 };
@@ -178,9 +180,9 @@ static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
 	g_autoptr(GArray) leaves = type_leaves(object->type);
 	bool is_large = leaves->len > OBJECT_LEAVES_MOST;
 	if (!leaves->len)
-		return failure_set(why, "aggregate", "holds nothing that a probe can record");
+		return failure_set(why, FAILURE_AGGREGATE, "holds nothing that a probe can record");
 	if (is_large && !request->is_named)
-		return failure_set(why, "aggregate",
+		return failure_set(why, FAILURE_AGGREGATE,
 				   "is too large to record whole; name its members");
 
 	struct plan_site *planned = adder->job->main.planned;
@@ -249,7 +251,7 @@ static unsigned add_variable(struct adder *adder, const struct request *request,
 	if (!visible_find(&adder->scope, name, &object, why))
 		return 0;
 	if (job->main.site->lacks_values)
-		return failure_set(why, "moved",
+		return failure_set(why, FAILURE_MOVED,
 				   "is unknown: the line has no code of its own there");
 	const struct local *local = visible_local(&adder->scope, name);
 	if (object.is_local && local && local->is_later && request->is_named && !job->is_return &&
@@ -262,7 +264,7 @@ static unsigned add_variable(struct adder *adder, const struct request *request,
 	if (object.is_local && local && local->is_later && !job->is_return &&
 	    object.location.count == 1 &&
 	    object.location.pieces[0].absence == ABSENCE_OPTIMIZED_OUT)
-		return failure_set(why, "not-declared",
+		return failure_set(why, FAILURE_NOT_DECLARED,
 				   "has no value yet: it is declared further down");
 	bool is_static = object.location.pieces[0].kind == PIECE_MEMORY &&
 			 piece_form(object.location.pieces).base >= LINEAR_ADDRESS;
@@ -270,13 +272,13 @@ static unsigned add_variable(struct adder *adder, const struct request *request,
 	    go_find_result(&adder->scope, local, &object))
 		return add_object(adder, &job->main, request, &object, why);
 	if (local && !local->is_parameter) {
-		failure_set(why, "out-of-scope-at-return",
+		failure_set(why, FAILURE_OUT_OF_SCOPE_AT_RETURN,
 			    "is a local variable, and is gone when the function returns");
 		return failure_hint(why, "Probe the line of the return statement instead.");
 	}
 	unsigned count =
 		job->saved.planned ? add_object(adder, &job->saved, request, &object, why) : 0;
-	if (count || (why->code && !g_str_equal(why->code, FAILURE_NOT_SAVED)))
+	if (count || (why->code && why->code != FAILURE_NOT_SAVED))
 		return count;
 	failure_clear(why);
 	return visible_find(&adder->entry_scope, name, &object, why)
@@ -315,7 +317,7 @@ static bool add_untyped_result(struct adder *adder, const struct request *reques
 	if (request->argument->step_count)
 		return visible_check_known(&adder->scope, why);
 	if (request->argument->is_implied)
-		return failure_set(why, "type", "has no known type, and so may not exist");
+		return failure_set(why, FAILURE_TYPE, "has no known type, and so may not exist");
 	const struct fetch_type *type = &request->argument->type;
 	return add_raw(adder, request,
 		       type->count || fetch_type_is_string(type) ? "+0($retval)" : "$retval", why);
@@ -334,13 +336,13 @@ static unsigned add_result(struct adder *adder, const struct request *request, f
 	if (site_is_assembly(job->main.site))
 		return add_untyped_result(adder, request, why);
 	if (info.kind == TYPE_VOID)
-		return failure_set(why, "void", "does not exist: the function returns void");
+		return failure_set(why, FAILURE_VOID, "does not exist: the function returns void");
 	const struct die *function = &job->main.site->function;
 	enum result_fate fate = function->unit && object.location.pieces[0].kind == PIECE_VALUE
 					? result_fate_of(job->target->debug, function)
 					: RESULT_KEPT;
 	if (fate == RESULT_DROPPED) {
-		failure_set(why, "unused-result",
+		failure_set(why, FAILURE_UNUSED_RESULT,
 			    "may be optimized out: no caller uses the result");
 		return failure_hint(why, "Probe the line of the return statement instead.");
 	}
@@ -410,7 +412,7 @@ static unsigned add_access(struct adder *adder, const struct request *request, f
 	const struct unit *unit = adder->job->main.site->function.unit;
 	unsigned count = add_variable(adder, request, argument->base, why);
 	if (count || !unit || unit->language != DW_LANG_Go || !argument->step_count ||
-	    argument->steps[0].kind != STEP_DOT || !g_str_equal(why->code, "unknown"))
+	    argument->steps[0].kind != STEP_DOT || why->code != FAILURE_UNKNOWN)
 		return count;
 	failure_clear(why);
 	g_autofree char *name = probe_argument_format_access(argument, 1);

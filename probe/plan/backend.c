@@ -24,7 +24,7 @@ static const expr *bind_address(const struct binder *binder, const expr *node)
 	const char *symbol = target_data_anchor(opened, node->number, false, &offset);
 	if (symbol)
 		return expr_offset(expr_symbol(symbol), offset);
-	failure_set(binder->why, "no-symbol",
+	failure_set(binder->why, FAILURE_NO_SYMBOL,
 		    "has no symbol near it that the kernel could not mistake");
 	return NULL;
 }
@@ -33,7 +33,7 @@ static const expr *bind_address(const struct binder *binder, const expr *node)
 static bool check_symbol(const struct binder *binder, const char *name)
 {
 	return !target_symbol_is_per_cpu(binder->job->place->target, name) ||
-	       failure_set(binder->why, "per-cpu",
+	       failure_set(binder->why, FAILURE_PER_CPU,
 			   "is per-CPU, and probes cannot find a CPU's copy");
 }
 

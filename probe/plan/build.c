@@ -51,8 +51,8 @@ static bool refuse_argument(const struct planner *planner, const GArray *sites,
 		const struct plan_site *other = planner->plan->sites->pdata[i];
 		for (guint k = 0; k < other->omissions->len; k++) {
 			if (!g_strcmp0(omission_at(other, k)->expression, expression) &&
-			    (!best || (g_str_equal(best->code, "unknown") &&
-				       !g_str_equal(omission_at(other, k)->code, "unknown")))) {
+			    (!best || (best->code == FAILURE_UNKNOWN &&
+				       omission_at(other, k)->code != FAILURE_UNKNOWN))) {
 				site = other;
 				best = omission_at(other, k);
 			}
@@ -99,7 +99,7 @@ static bool check_whole(const probe_plan *plan, GError **error)
 	guint copies = 0;
 	for (guint i = 0; i < plan->left_out->len; i++) {
 		const struct plan_site *site = plan->left_out->pdata[i];
-		if (!g_str_equal(omission_at(site, 0)->code, "shared"))
+		if (omission_at(site, 0)->code != FAILURE_SHARED)
 			continue;
 		if (site->role != ROLE_ENTRY || !site->inlined->len ||
 		    ++copies * COPIES_FOR_ONE_LEFT_OUT > plan->sites->len)

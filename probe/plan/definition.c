@@ -139,7 +139,7 @@ bool definition_check_argument(const struct tracefs_features *features, const pr
 	if (probe_def_check_argument(def, argument, features, &error))
 		return true;
 	g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
-	failure_set(why, error_is(error, ERROR_LIMIT) ? "limit" : "refused",
+	failure_set(why, error_is(error, ERROR_LIMIT) ? FAILURE_LIMIT : FAILURE_REFUSED,
 		    "does not suit the kernel: %s", lines[0]);
 	return lines[1] && failure_hint(why, "%s", g_strstrip(lines[1]));
 }

@@ -29,7 +29,7 @@ static bool is_readable_by(const struct backend *chosen, target *opened, const s
 	unsigned read = 0;
 	arguments_add(&job, &spec, &read);
 	/* Whether the entry can be probed takes long to find out, and seldom matters. */
-	if (!read && g_str_equal(first_omission(planned)->code, "entry-value") &&
+	if (!read && first_omission(planned)->code == FAILURE_ENTRY_VALUE &&
 	    site_can_save_entry(opened, site, planned, &options)) {
 		planned->can_save_entry = true;
 		g_array_set_size(planned->omissions, 0);
@@ -63,7 +63,7 @@ static bool is_readable_at_line(const struct backend *chosen, target *opened,
 		if (is_readable_by(chosen, opened, site, argument, &why))
 			return true;
 		if (!telling->code &&
-		    (g_str_equal(why.code, "computed") || g_str_equal(why.code, "register")))
+		    (why.code == FAILURE_COMPUTED || why.code == FAILURE_REGISTER))
 			failure_set(telling, why.code, "%s", why.reason);
 	}
 	return false;

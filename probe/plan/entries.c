@@ -120,7 +120,7 @@ static bool refuse_shared(const struct wanted *function, const char *what,
 			       advice);
 	struct site site = name_entry(function);
 	planner_leave_out(function->planner, &site,
-			  site.kind == SITE_ENTRY ? ROLE_ENTRY : ROLE_INSIDE, "shared", what,
+			  site.kind == SITE_ENTRY ? ROLE_ENTRY : ROLE_INSIDE, FAILURE_SHARED, what,
 			  hint->str);
 	return false;
 }
@@ -191,7 +191,8 @@ static GArray *find_calls(const struct wanted *function, failure *why)
 	if (function->planner->call_searches++ < MAX_CALL_SEARCHES)
 		return incoming_calls_find(function->planner->target, &function->body,
 					   function->folded, why);
-	failure_set(why, "shared", "it does that for %d functions at most", MAX_CALL_SEARCHES);
+	failure_set(why, FAILURE_SHARED, "it does that for %d functions at most",
+		    MAX_CALL_SEARCHES);
 	return NULL;
 }
 
@@ -205,9 +206,11 @@ static bool add_calls(const struct wanted *function, const GArray *calls, enum c
 		if ((!call->callee || is_meant(function, call->callee)) != !step)
 			continue;
 		if (call->condition.reg && !planner->options->conditions)
-			return failure_set(why, "shared", "one of them is a conditional jump");
+			return failure_set(why, FAILURE_SHARED,
+					   "one of them is a conditional jump");
 		if (!site_is_allowed(planner->target, call->address, planner->options, NULL))
-			return failure_set(why, "shared", "the kernel would refuse one of them");
+			return failure_set(why, FAILURE_SHARED,
+					   "the kernel would refuse one of them");
 		struct arrival place = {
 			.site = call->callee && !step ? name_after(function->body, call->callee)
 						      : found->entry,
@@ -227,9 +230,10 @@ static bool place_at_calls(const struct wanted *function, const GArray *calls, a
 {
 	found->kind = ARRIVE_AT_CALLS;
 	if (reads_stack(function->planner->spec))
-		return failure_set(why, "shared", "a raw fetch would read something else there");
+		return failure_set(why, FAILURE_SHARED,
+				   "a raw fetch would read something else there");
 	return add_calls(function, calls, CALL_NO_STEP, found, why) &&
-	       (found->places->len || failure_set(why, "shared", "it has none"));
+	       (found->places->len || failure_set(why, FAILURE_SHARED, "it has none"));
 }
 
 static void place_at_entry(const struct wanted *function, struct site site, enum call_step step,
@@ -254,10 +258,10 @@ static bool tell_calls_apart(const struct wanted *function, const GArray *calls,
 {
 	struct planner *planner = function->planner;
 	if (replaces_return_address(planner))
-		return failure_set(why, "shared",
+		return failure_set(why, FAILURE_SHARED,
 				   "the kernel's return probe must be at its first instruction");
 	if (probes_return(planner) && !planner->options->follows)
-		return failure_set(why, "shared",
+		return failure_set(why, FAILURE_SHARED,
 				   "only a temporary probe can follow a call to its return");
 	found->is_folded = true;
 	if (function->address != function->body.address ||
@@ -265,11 +269,11 @@ static bool tell_calls_apart(const struct wanted *function, const GArray *calls,
 		return place_at_calls(function, calls, found, why);
 	if (folded_has_twins(function->folded, function->address) ||
 	    site_may_start_loop(planner->target, &function->body))
-		return failure_set(why, "shared",
+		return failure_set(why, FAILURE_SHARED,
 				   "it may be called through a pointer, or from another file");
 	if (!planner->options->follows)
 		return failure_set(
-			why, "shared",
+			why, FAILURE_SHARED,
 			"it may be called through a pointer, or from another file. A temporary "
 			"probe, as of kp trace, can leave out the calls of the others");
 	found->kind = ARRIVE_UNMARKED;
@@ -334,12 +338,12 @@ static bool find_looping(const struct wanted *function, const GArray *loops, arr
 	g_auto(failure) why = { 0 };
 	g_autoptr(GArray) calls = NULL;
 	if (replaces_return_address(planner))
-		failure_set(&why, "shared",
+		failure_set(&why, FAILURE_SHARED,
 			    "the kernel's return probe must be at that instruction");
 	else if (mark_loops(function, loops, found))
 		return true;
 	else if (!incoming_calls_are_all(planner->target, &function->body))
-		failure_set(&why, "shared",
+		failure_set(&why, FAILURE_SHARED,
 			    "it may be called through a pointer, or from another file");
 	else
 		calls = find_calls(function, &why);

@@ -10,7 +10,7 @@ static int64_t signed_offset(const struct fetch_place *place, uint64_t offset)
 bool fetch_refuse_changed(failure *why)
 {
 	return failure_set(
-		why, "moved",
+		why, FAILURE_MOVED,
 		"may still change: the probe has to sit before the line, to see no other path");
 }
 
@@ -80,12 +80,12 @@ bool fetch_check_data(const struct fetch_place *place, uint64_t address, failure
 	const struct elf_section *section =
 		elf_file_section_at(found->debug ? found->debug : found->code, address);
 	if (opened->text && kernel_text_is_per_cpu(opened->text, address))
-		return failure_set(why, "per-cpu",
+		return failure_set(why, FAILURE_PER_CPU,
 				   "is per-CPU, and probes cannot find a CPU's copy");
 	if (!section) /* The linker threw it away, or it is in another file. */
 		return failure_set_absence(why, ABSENCE_OPTIMIZED_OUT, opened->arch);
 	return target_is_program(opened) || !is_freed_data(opened, section, place->address) ||
-	       failure_set(why, "freed", "is init data, which the kernel frees after use");
+	       failure_set(why, FAILURE_FREED, "is init data, which the kernel frees after use");
 }
 
 static char *symbol_text(const char *symbol, uint64_t offset)
@@ -103,7 +103,7 @@ static char *data_text(struct fetch_place *place, uint64_t address, failure *why
 	uint64_t offset;
 	const char *symbol = target_data_anchor(place->target, address, true, &offset);
 	if (!symbol)
-		failure_set(why, "no-symbol",
+		failure_set(why, FAILURE_NO_SYMBOL,
 			    "has no symbol near it that the kernel could not mistake");
 	return symbol ? symbol_text(symbol, offset) : NULL;
 }
@@ -115,7 +115,7 @@ static bool check_memory(const struct fetch_place *place, const struct linear *a
 		return fetch_refuse_changed(why);
 	return !address->loads || place->arch->address_size >= sizeof(long) ||
 	       failure_set(
-		       why, "pointer-width",
+		       why, FAILURE_POINTER_WIDTH,
 		       "is behind a 32-bit pointer in memory, and a 64-bit kernel loads 64 bits of it");
 }
 
@@ -170,7 +170,7 @@ char *fetch_text_of_base(struct fetch_place *place, const struct linear *form, u
 		return g_strdup("\\0");
 	if (form->base == LINEAR_SYMBOL || !target_is_program(place->target) ||
 	    place->moment != MOMENT_PROBE) {
-		failure_set(why, "computed",
+		failure_set(why, FAILURE_COMPUTED,
 			    "is the address of a global, and a probe can only read what is there");
 		return NULL;
 	}

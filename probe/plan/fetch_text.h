@@ -4,9 +4,6 @@
 #include "probe/plan/field.h"
 #include "value/linear.h"
 
-/* The code that a failure has if the entry saved nothing to read the value from. */
-#define FAILURE_NOT_SAVED "not-saved"
-
 /* False, with the reason, if @tree has no linear form. */
 bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct linear *form,
 		     failure *why);

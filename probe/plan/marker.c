@@ -116,7 +116,7 @@ static struct plan_site *site_new(target *opened, const struct sdt_note *note,
 	locate_site(opened, site);
 	if (!def) {
 		why->message[strcspn(why->message, "\n")] = 0;
-		plan_site_omit(site, NULL, "marker", why->message);
+		plan_site_omit(site, NULL, FAILURE_MARKER, why->message);
 		return site;
 	}
 

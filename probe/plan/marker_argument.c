@@ -34,7 +34,7 @@ bool marker_argument_check(const struct probe_argument *argument, GError **error
 			  argument->base, argument->base);
 }
 
-static void omit(struct plan_site *site, const char *expression, const char *code,
+static void omit(struct plan_site *site, const char *expression, enum failure_code code,
 		 const GError *why)
 {
 	int length = (int)strcspn(why->message, "\n");
@@ -63,7 +63,7 @@ static void add(const struct marker_job *job, const char *name, const char *expr
 	const char *detail = strstr(why.reason, ": ");
 	g_autofree char *reason = g_strconcat("cannot be fetched", detail ? detail : ": it ",
 					      detail ? NULL : why.reason, NULL);
-	plan_site_omit(job->site, expression, "refused", reason);
+	plan_site_omit(job->site, expression, FAILURE_REFUSED, reason);
 }
 
 static bool is_in_memory(const struct sdt_operand *operand)
@@ -141,7 +141,7 @@ static void add_operand(const struct marker_job *job, unsigned number,
 	if (number > job->operands->len) {
 		g_autofree char *reason =
 			g_strdup_printf("does not exist: the marker has %u", job->operands->len);
-		plan_site_omit(job->site, expression, "unknown", reason);
+		plan_site_omit(job->site, expression, FAILURE_UNKNOWN, reason);
 		return;
 	}
 	const struct sdt_operand *operand =
@@ -151,7 +151,7 @@ static void add_operand(const struct marker_job *job, unsigned number,
 	g_autofree char *fetch = sdt_operand_fetch(operand, opened->arch->machine, opened->symbols,
 						   job->site->address, &why);
 	if (!fetch || !check_cast(opened, operand, &cast, &why)) {
-		omit(job->site, expression, fetch ? "cast" : "operand", why);
+		omit(job->site, expression, fetch ? FAILURE_CAST : FAILURE_OPERAND, why);
 		return;
 	}
 	if (fetch_type_lacks_size(&cast))

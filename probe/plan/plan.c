@@ -55,8 +55,8 @@ void plan_site_free(struct plan_site *site)
 	g_free(site);
 }
 
-struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code,
-				const char *reason)
+struct omission *plan_site_omit(struct plan_site *site, const char *expression,
+				enum failure_code code, const char *reason)
 {
 	struct omission omission = { g_strdup(expression), code, g_strdup(reason) };
 	g_array_append_val(site->omissions, omission);

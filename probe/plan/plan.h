@@ -39,7 +39,7 @@ struct plan_options {
 
 struct omission {
 	char *expression; /* NULL if the whole site is left out. */
-	const char *code; /* A word for JSON: "optimized-out". */
+	enum failure_code code;
 	char *reason; /* Follows the expression: "is optimized out". Or says it all, for a site. */
 	char *hint;   /* The next step, or NULL. */
 	struct formula formula;
@@ -129,8 +129,8 @@ void probe_plan_add(probe_plan *plan, struct plan_site *site);
 /* Takes @def, which may be NULL. */
 struct plan_site *plan_site_new(probe_def *def, enum site_role role, uint64_t address);
 void plan_site_free(struct plan_site *site);
-struct omission *plan_site_omit(struct plan_site *site, const char *expression, const char *code,
-				const char *reason);
+struct omission *plan_site_omit(struct plan_site *site, const char *expression,
+				enum failure_code code, const char *reason);
 /* Whether its hits end a call, in one way or another. */
 bool plan_site_ends_call(const struct plan_site *site);
 static inline struct plan_field *plan_site_field(const struct plan_site *site, guint index)

@@ -105,8 +105,8 @@ static const struct ways *find_ways(const struct returns *returns, uint64_t addr
 	g_autoptr(GArray) exits = find_exits(planner, address, ways, &flow, &error);
 	g_autoptr(GArray) loops = exits ? exits_find_loops(flow, NULL) : NULL;
 	if (!exits)
-		failure_set(&ways->why, "unsafe-return", "%.*s", (int)strcspn(error->message, "\n"),
-			    error->message);
+		failure_set(&ways->why, FAILURE_UNSAFE_RETURN, "%.*s",
+			    (int)strcspn(error->message, "\n"), error->message);
 	if (exits && all_are_allowed(planner, exits, &ways->why))
 		ways->exits = g_steal_pointer(&exits);
 	if (loops && all_are_allowed(planner, loops, NULL))
@@ -378,14 +378,14 @@ static bool check_entry(struct planner *planner, const struct site *entry)
 	target *opened = planner->target;
 	if (entry->function.unit && !die_equal(&entry->frame, &entry->function))
 		planner_leave_out(
-			planner, entry, ROLE_RETURN, "inlined",
+			planner, entry, ROLE_RETURN, FAILURE_INLINED,
 			"the call is inlined, so it has no return to probe",
 			"Probe the line of its return statement, or the return of its caller.");
 	else if (entry->kind != SITE_ENTRY ||
 		 (target_is_program(opened) &&
 		  entry->address == elf_file_header(opened->image->code)->e_entry))
 		planner_leave_out(
-			planner, entry, ROLE_RETURN, "not-entry",
+			planner, entry, ROLE_RETURN, FAILURE_NOT_ENTRY,
 			"a return probe needs the entry of a function, where calls arrive", NULL);
 	else
 		return true;
@@ -402,10 +402,10 @@ static const struct ways *need_ways(const struct returns *returns, const struct 
 			: g_strconcat("not all of its returns can be probed: ", ways->why.reason,
 				      NULL);
 	if (!ways->exits)
-		planner_leave_out(returns->planner, entry, ROLE_RETURN, "unsafe-return", reason,
-				  URETPROBE_HINT);
+		planner_leave_out(returns->planner, entry, ROLE_RETURN, FAILURE_UNSAFE_RETURN,
+				  reason, URETPROBE_HINT);
 	else if (!ways->exits->len)
-		planner_leave_out(returns->planner, entry, ROLE_RETURN, "unsafe-return",
+		planner_leave_out(returns->planner, entry, ROLE_RETURN, FAILURE_UNSAFE_RETURN,
 				  "it never returns", "Probe its entry.");
 	return ways->exits && ways->exits->len ? ways : NULL;
 }
@@ -413,7 +413,7 @@ static const struct ways *need_ways(const struct returns *returns, const struct 
 static void refuse_shared_exits(const struct planner *planner, const struct site *entry)
 {
 	planner_leave_out(
-		planner, entry, ROLE_RETURN, "shared",
+		planner, entry, ROLE_RETURN, FAILURE_SHARED,
 		"the calls of other functions leave by its returns too",
 		planner->options->follows
 			? "To count them all, add --shared."

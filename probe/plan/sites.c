@@ -70,7 +70,7 @@ struct plan_site *plan_site_at(target *opened, const struct site *site, enum sit
 	return planned;
 }
 
-static bool refuse(failure *why, const char *code, const char *reason, const char *hint)
+static bool refuse(failure *why, enum failure_code code, const char *reason, const char *hint)
 {
 	return why && (failure_set(why, code, "%s", reason) || failure_hint(why, "%s", hint));
 }
@@ -85,21 +85,21 @@ bool site_is_allowed(target *opened, uint64_t address, const struct plan_options
 				   : NULL;
 		if (nop_endangers_red_zone(opened->image->code, opened->symbols, address))
 			return refuse(
-				why, "red-zone",
+				why, FAILURE_RED_ZONE,
 				"on some kernels, a probe on this NOP would overwrite the function's variables",
 				"Probe the instruction before or after it.");
-		return !reason ||
-		       refuse(why, "instruction", reason, "Probe the line before or after it.");
+		return !reason || refuse(why, FAILURE_INSTRUCTION, reason,
+					 "Probe the line before or after it.");
 	}
 	if (!opened->text)
 		return true;
 	enum kprobe_refusal refusal = kernel_text_check(opened->text, address);
 	if (refusal && !(refusal == KPROBE_FREED_INIT && options->at_boot))
-		return refuse(why, kprobe_refusal_name(refusal), kprobe_refusal_reason(refusal),
+		return refuse(why, FAILURE_KPROBE + refusal, kprobe_refusal_reason(refusal),
 			      kprobe_refusal_hint(refusal));
 	if (opened->image->module && opened->image->running &&
 	    kernel_text_phase(opened->text, address) == KERNEL_PHASE_INIT)
-		return refuse(why, "freed-init",
+		return refuse(why, FAILURE_FREED_INIT,
 			      "it is init code, which was freed when the module had loaded",
 			      "Unload the module, add the probe, and load the module again.");
 	return true;
@@ -109,7 +109,8 @@ bool site_is_usable(target *opened, const struct site *site, const struct plan_o
 		    failure *why)
 {
 	if (site->is_shared && !options->shared)
-		return refuse(why, "shared", "no place sees just the calls of this inlined copy",
+		return refuse(why, FAILURE_SHARED,
+			      "no place sees just the calls of this inlined copy",
 			      "To probe it anyway, with a count that may be wrong, add --shared.");
 	return site_is_allowed(opened, site_place(site), options, why);
 }
@@ -178,7 +179,8 @@ static void define_site(const struct planner *planner, struct plan_site *planned
 	planned->def = target_place(planner->target, planned->address, &error);
 	if (!planned->def) {
 		g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
-		plan_site_omit(planned, NULL, "no-place", lines[0])->hint = g_strdup(lines[1]);
+		plan_site_omit(planned, NULL, FAILURE_NO_PLACE, lines[0])->hint =
+			g_strdup(lines[1]);
 		return;
 	}
 	planned->def->is_return = planned->role == ROLE_RETURN;
@@ -301,7 +303,7 @@ struct plan_site *planner_place_anyhow(const struct planner *planner, const stru
 }
 
 void planner_leave_out(const struct planner *planner, const struct site *site, enum site_role role,
-		       const char *code, const char *reason, const char *hint)
+		       enum failure_code code, const char *reason, const char *hint)
 {
 	struct plan_site *planned = plan_site_at(planner->target, site, role);
 	plan_site_omit(planned, NULL, code, reason)->hint = g_strdup(hint);

@@ -37,7 +37,7 @@ struct plan_site *planner_place_anyhow(const struct planner *planner, const stru
 void planner_settle(const struct planner *planner, struct site *site);
 void planner_add_site(const struct planner *planner, struct site site);
 void planner_leave_out(const struct planner *planner, const struct site *site, enum site_role role,
-		       const char *code, const char *reason, const char *hint);
+		       enum failure_code code, const char *reason, const char *hint);
 /* A number from 1 on, which is the same for the same @purpose. */
 unsigned planner_number_chain(struct planner *planner, const char *purpose);
 /* The name of @site's event, before any suffix. */

@@ -54,7 +54,7 @@ static bool read_in_place(const struct maker *maker, struct fetch_type type)
 	if (piece.kind == PIECE_ABSENT)
 		return refuse_absent(maker, piece.absence);
 	if (piece.kind != PIECE_MEMORY || piece.bit_skip || maker->object->location.count > 1) {
-		failure_set(maker->why, "split", "is not in memory as a whole");
+		failure_set(maker->why, FAILURE_SPLIT, "is not in memory as a whole");
 		return failure_hint(maker->why, "Name its elements one by one.");
 	}
 	return read_from(maker, piece.value, type);
@@ -70,7 +70,7 @@ static bool read_sequence(const struct maker *maker, const struct type_info *inf
 	    !(type.count && info->kind != TYPE_INTEGER)) {
 		g_autofree char *cast = fetch_type_format(&type);
 		return failure_set(
-			maker->why, "type",
+			maker->why, FAILURE_TYPE,
 			"cannot be read as %s: it has type %s, which is no pointer or array", cast,
 			maker->made->type_name);
 	}
@@ -88,7 +88,7 @@ static bool read_sequence(const struct maker *maker, const struct type_info *inf
 
 static bool refuse_float(const struct maker *maker, uint64_t size)
 {
-	failure_set(maker->why, "float",
+	failure_set(maker->why, FAILURE_FLOAT,
 		    "is a floating-point number, and probes have no type for those");
 	return is_word(size) && object_piece(maker->object, size * CHAR_BIT).kind != PIECE_ABSENT &&
 	       failure_hint(maker->why, "Record its bits with the cast :x%u.",
@@ -104,7 +104,7 @@ static bool read_array(const struct maker *maker, const struct type_info *info)
 	if (element.kind == TYPE_FLOAT)
 		return refuse_float(maker, 0);
 	if (!info->count || !is_word(element.size)) {
-		failure_set(maker->why, "aggregate", "is an array of %s",
+		failure_set(maker->why, FAILURE_AGGREGATE, "is an array of %s",
 			    info->count ? "wide values" : "unknown length");
 		return failure_hint(
 			maker->why,
@@ -202,7 +202,7 @@ static bool is_unsigned_text(struct type type)
 static bool check_float(const struct maker *maker, const struct type_info *info)
 {
 	if (object_piece(maker->object, info->size * CHAR_BIT).absence == ABSENCE_REGISTER)
-		return failure_set(maker->why, "register",
+		return failure_set(maker->why, FAILURE_REGISTER,
 				   "is a floating-point number in %s, which probes cannot read",
 				   maker->walker->target->arch->other_registers);
 	return (maker->request->is_typed && info->size >= sizeof(float) && is_word(info->size)) ||
@@ -217,7 +217,7 @@ static bool check_scalar(const struct maker *maker, const struct type_info *info
 			find_scalar(maker, WORD_BITS).absence == ABSENCE_SPLIT;
 	if (is_number && (maker->object->bit_size || (is_word(info->size) && !is_split)))
 		return true;
-	return failure_set(maker->why, "type", "has type %s, which a probe cannot record%s",
+	return failure_set(maker->why, FAILURE_TYPE, "has type %s, which a probe cannot record%s",
 			   maker->made->type_name,
 			   info->kind != TYPE_UNKNOWN && is_word(info->size) ? " from two registers"
 									     : "");

@@ -23,7 +23,8 @@ static void count_omissions(const GPtrArray *sites, bool by_expression, GPtrArra
 				&g_array_index(site->omissions, struct omission, k);
 			if (by_expression != (omission->expression != NULL))
 				continue;
-			const char *key = by_expression ? omission->expression : omission->code;
+			const char *key = by_expression ? omission->expression
+							: failure_code_name(omission->code);
 			struct tally *tally = g_hash_table_lookup(known, key);
 			if (!tally) {
 				tally = g_memdup2(&(struct tally){ omission, site },
@@ -32,7 +33,7 @@ static void count_omissions(const GPtrArray *sites, bool by_expression, GPtrArra
 				g_ptr_array_add(tallies, tally);
 			}
 			tally->count++;
-			tally->reasons_differ |= !g_str_equal(tally->first->code, omission->code);
+			tally->reasons_differ |= tally->first->code != omission->code;
 		}
 	}
 }

@@ -3,35 +3,31 @@
 #include "base/text.h"
 
 static const struct {
-	const char *code;
+	enum failure_code code;
 	const char *reason;
-	bool depends_on_place;
 } absences[] = {
-	[ABSENCE_NONE] = { "optimized-out", "is optimized out", true },
-	[ABSENCE_OPTIMIZED_OUT] = { "optimized-out", "is optimized out", true },
-	[ABSENCE_ENTRY_VALUE] = { "entry-value",
-				  "is optimized out: it was only kept until an earlier point",
-				  true },
-	[ABSENCE_COMPUTED] = { "computed", "is computed from other values, which a probe cannot do",
-			       true },
-	[ABSENCE_REGISTER] = { "register", NULL, true },
-	[ABSENCE_THREAD_LOCAL] = { "thread-local",
+	[ABSENCE_NONE] = { FAILURE_OPTIMIZED_OUT, "is optimized out" },
+	[ABSENCE_OPTIMIZED_OUT] = { FAILURE_OPTIMIZED_OUT, "is optimized out" },
+	[ABSENCE_ENTRY_VALUE] = { FAILURE_ENTRY_VALUE,
+				  "is optimized out: it was only kept until an earlier point" },
+	[ABSENCE_COMPUTED] = { FAILURE_COMPUTED,
+			       "is computed from other values, which a probe cannot do" },
+	[ABSENCE_REGISTER] = { FAILURE_REGISTER, NULL },
+	[ABSENCE_THREAD_LOCAL] = { FAILURE_THREAD_LOCAL,
 				   "is thread-local, and probes cannot find a thread's copy" },
-	[ABSENCE_SPLIT] = { "split", "is split over several places", true },
-	[ABSENCE_UNLABELED] = { "split",
-				"is partly optimized out, and the debug info does not say which part is left",
-				true },
-	[ABSENCE_UNREAD] = { "optimized-out",
+	[ABSENCE_SPLIT] = { FAILURE_SPLIT, "is split over several places" },
+	[ABSENCE_UNLABELED] = { FAILURE_SPLIT,
+				"is partly optimized out, and the debug info does not say which part is left" },
+	[ABSENCE_UNREAD] = { FAILURE_OPTIMIZED_OUT,
 			     "is optimized out: the function never reads it, and so loses it when its stack grows" },
-	[ABSENCE_NOT_STORED] = { "not-stored", "is not stored in its stack slot yet", true },
-	[ABSENCE_NO_FRAME] = { "no-frame",
-			       "is on the stack, and the debug info does not say where the frame is here",
-			       true },
-	[ABSENCE_CONVENTION] = { "convention", "is passed in a way that kp cannot be sure of",
-				 true },
-	[ABSENCE_ELSEWHERE] = { "elsewhere", "is defined in another file" },
-	[ABSENCE_TOO_DEEP] = { "limit", "needs more loads than a fetch can hold" },
-	[ABSENCE_DAMAGED] = { "damaged", "has damaged debug info" },
+	[ABSENCE_NOT_STORED] = { FAILURE_NOT_STORED, "is not stored in its stack slot yet" },
+	[ABSENCE_NO_FRAME] = { FAILURE_NO_FRAME,
+			       "is on the stack, and the debug info does not say where the frame is here" },
+	[ABSENCE_CONVENTION] = { FAILURE_CONVENTION,
+				 "is passed in a way that kp cannot be sure of" },
+	[ABSENCE_ELSEWHERE] = { FAILURE_ELSEWHERE, "is defined in another file" },
+	[ABSENCE_TOO_DEEP] = { FAILURE_LIMIT, "needs more loads than a fetch can hold" },
+	[ABSENCE_DAMAGED] = { FAILURE_DAMAGED, "has damaged debug info" },
 };
 
 void formula_clear(struct formula *formula)
@@ -49,7 +45,7 @@ void failure_clear(failure *why)
 	*why = (failure){ 0 };
 }
 
-bool failure_set(failure *why, const char *code, const char *format, ...)
+bool failure_set(failure *why, enum failure_code code, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -83,14 +79,4 @@ bool failure_set_absence(failure *why, enum absence absence, const struct arch *
 		return failure_set(why, absences[absence].code,
 				   "is in %s, which probes cannot read", arch->other_registers);
 	return failure_set(why, absences[absence].code, "%s", absences[absence].reason);
-}
-
-bool failure_depends_on_place(const char *code)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(absences); i++)
-		if (g_str_equal(absences[i].code, code))
-			return absences[i].depends_on_place;
-	return g_str_equal(code, "out-of-scope") || g_str_equal(code, "not-declared") ||
-	       g_str_equal(code, "shadowed") || g_str_equal(code, "no-scope") ||
-	       g_str_equal(code, "moved");
 }

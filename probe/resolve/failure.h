@@ -3,6 +3,7 @@
 
 #include "dwarf/location/location.h"
 #include "elf/arch.h"
+#include "probe/resolve/failure_code.h"
 
 /* For the reader of `kp probe --json`: the value is `fetch * scale + addend`, cut to `bits`. */
 struct formula {
@@ -17,8 +18,8 @@ struct formula {
 void formula_clear(struct formula *formula);
 
 typedef struct failure {
-	const char *code; /* NULL while nothing has failed. */
-	char *reason;	  /* Follows the argument: "is optimized out". */
+	enum failure_code code;
+	char *reason; /* Follows the argument: "is optimized out". */
 	char *hint;
 	struct formula formula;
 	bool is_traceable; /* A definition cannot read it, but kp trace can. */
@@ -28,10 +29,8 @@ void failure_clear(failure *why);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(failure, failure_clear)
 
 /* All three return false. */
-bool failure_set(failure *why, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool failure_set(failure *why, enum failure_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool failure_hint(failure *why, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The hint is all the lines of @error. */
 bool failure_hint_error(failure *why, const GError *error);
 bool failure_set_absence(failure *why, enum absence absence, const struct arch *arch);
-/* Whether the same argument might be read at another line. */
-bool failure_depends_on_place(const char *code);

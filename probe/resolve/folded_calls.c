@@ -72,7 +72,7 @@ static bool refuse_call(const struct call_search *search, uint64_t address, cons
 					 symbol_name(search->target->symbols, caller),
 					 address - caller->address)
 		       : g_strdup_printf("0x%" PRIx64, address);
-	return failure_set(why, "shared", "the call at %s %s", where, what);
+	return failure_set(why, FAILURE_SHARED, "the call at %s %s", where, what);
 }
 
 bool folded_has_twins(const GArray *folded, uint64_t entry)

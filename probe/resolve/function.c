@@ -299,14 +299,28 @@ static GArray *resolve_symbol(const target *opened, const struct symbol *symbol,
 	return g_steal_pointer(&sites);
 }
 
+/* A symbol has no file, but the debug info of its function has. */
+static void keep_declared_in(const char *file, GArray *sites)
+{
+	for (guint i = sites->len; i--;) {
+		const char *path = g_array_index(sites, struct site, i).position.path;
+		if (!path || !path_matches(path, file))
+			g_array_remove_index(sites, i);
+	}
+}
+
 static bool add_function(const target *opened, const struct function_query *query, GArray *all,
 			 GError **error)
 {
 	g_autoptr(GArray) instances = opened->debug ? instances_find(opened->debug, query) : NULL;
 	g_autoptr(GArray) sites =
 		instances ? entry_sites_find(opened->debug, instances) : site_array_new();
-	if (!query->file && !add_symbols(opened, query, instances, sites, error))
-		return false;
+	if (!query->file || !sites->len) {
+		if (!add_symbols(opened, query, instances, sites, error))
+			return false;
+		if (query->file)
+			keep_declared_in(query->file, sites);
+	}
 	go_drop_wrappers(opened, sites);
 	g_array_append_vals(all, sites->data, sites->len);
 	return true;

@@ -20,13 +20,13 @@ static bool place_in_kernel(target *opened, const char *name, struct object *obj
 		symbols ? symbol_table_find(symbols, "__per_cpu_end") : NULL;
 	if (!text || named->len != 1)
 		return failure_set(
-			why, "elsewhere",
+			why, FAILURE_ELSEWHERE,
 			"is defined outside the module, and the running kernel does not show where");
 	const struct symbol *symbol = named->pdata[0];
 	if (symbol->address < text->address ||
 	    (per_cpu && per_cpu_end && symbol->address >= per_cpu->address &&
 	     symbol->address < per_cpu_end->address))
-		return failure_set(why, "per-cpu",
+		return failure_set(why, FAILURE_PER_CPU,
 				   "is per-CPU, and probes cannot find a CPU's copy");
 	location_set(&object->location, piece_of(PIECE_MEMORY, expr_symbol(name)));
 	return true;
@@ -47,7 +47,7 @@ static void refuse_rivals(const GArray *rivals, failure *why)
 			g_ptr_array_add(names, g_steal_pointer(&whole));
 	}
 	g_autofree char *list = text_list(names->len > 1 ? names : files, RIVALS_SHOWN_MOST);
-	failure_set(why, "ambiguous", "is ambiguous: several variables have that name");
+	failure_set(why, FAILURE_AMBIGUOUS, "is ambiguous: several variables have that name");
 	failure_hint(why, names->len > 1 ? "Write one of %s." : "They are declared in %s.", list);
 }
 

@@ -30,7 +30,7 @@ bool go_check_result(const visible *scope, failure *why)
 	struct go_function function;
 	const struct unit *unit = scope->walker.site->function.unit;
 	if (unit && unit->language == DW_LANG_Go && !go_abi_lists_results(unit)) {
-		failure_set(why, "convention", "is left out of the debug info of Go 1.17");
+		failure_set(why, FAILURE_CONVENTION, "is left out of the debug info of Go 1.17");
 		return failure_hint(why,
 				    "If it is an integer or a pointer, read it as result=%%ax.");
 	}
@@ -40,7 +40,7 @@ bool go_check_result(const visible *scope, failure *why)
 	    !function.argument_bytes ||
 	    !go_code_uses_stack_convention(opened->symbols, function.entry))
 		return true;
-	failure_set(why, "convention", "is on the stack, and no debug info says where");
+	failure_set(why, FAILURE_CONVENTION, "is on the stack, and no debug info says where");
 	return failure_hint(why,
 			    "Results follow the arguments, which start at +%u(%%sp). "
 			    "Give the place, as in result=+%u(%%sp):s%u.",

@@ -48,7 +48,8 @@ static bool follow_address(const struct walker *walker, struct object *object, f
 	if (piece.value->size > MAX_EXPR_NODES)
 		return failure_set_absence(why, ABSENCE_TOO_DEEP, arch);
 	if (piece.value == expr_constant(0))
-		return failure_set(why, "null", "goes through a pointer that is always NULL here");
+		return failure_set(why, FAILURE_NULL,
+				   "goes through a pointer that is always NULL here");
 	location_set(&object->location, piece_of(PIECE_MEMORY, piece.value));
 	object->bit_offset = 0;
 	return true;
@@ -62,10 +63,10 @@ static bool add_index(struct object *object, int64_t index, failure *why)
 	struct type_info element;
 	type_resolve_defined(object->type, &element);
 	if (!element.size)
-		return failure_set(why, "type", "has elements of unknown size");
+		return failure_set(why, FAILURE_TYPE, "has elements of unknown size");
 	if (element.size > OFFSET_MOST || index > OFFSET_MOST / (int64_t)element.size ||
 	    index < -OFFSET_MOST / (int64_t)element.size)
-		return failure_set(why, "limit",
+		return failure_set(why, FAILURE_LIMIT,
 				   "has an index that reaches further than a fetch can");
 	object->bit_offset += (uint64_t)index * element.size * 8;
 	return true;
@@ -78,11 +79,11 @@ bool object_follow(const struct walker *walker, struct object *object, int64_t i
 	if (info.base == POINTER_PER_CPU ||
 	    per_cpu_is_declared(walker->target, &object->declaration))
 		return failure_set(
-			why, "per-cpu",
+			why, FAILURE_PER_CPU,
 			"goes through a per-CPU pointer, and probes cannot find a CPU's copy");
 	if (info.base == POINTER_SEGMENT)
 		return failure_set(
-			why, "type",
+			why, FAILURE_TYPE,
 			"goes through a pointer into a segment, whose start a probe cannot read");
 	if (!follow_address(walker, object, why))
 		return false;
@@ -95,8 +96,8 @@ static bool refuse_type(const struct object *object, const char *path, const cha
 			failure *why)
 {
 	g_autofree char *name = type_name(object->type);
-	return failure_set(why, "type", "cannot be followed: '%s' has type %s, which is %s", path,
-			   name, wanted);
+	return failure_set(why, FAILURE_TYPE, "cannot be followed: '%s' has type %s, which is %s",
+			   path, name, wanted);
 }
 
 static bool dots_follow_pointers(const struct site *site)
@@ -143,7 +144,7 @@ bool object_find_text(const struct walker *walker, struct object *object, failur
 	if (dots_follow_pointers(walker->site) &&
 	    (g_str_equal(info.name, "string") || g_str_equal(info.name, "&str") ||
 	     g_str_equal(info.name, "String"))) {
-		failure_set(why, "type",
+		failure_set(why, FAILURE_TYPE,
 			    "does not end in a NUL, which is all that ends a probe's string");
 		return failure_hint(
 			why, "Record its length, and some of its bytes with a cast such as %s.",
@@ -156,7 +157,7 @@ bool object_find_text(const struct walker *walker, struct object *object, failur
 	object->type = type;
 	return (enter_member(object, "_M_dataplus") && enter_member(object, "_M_p")) ||
 	       failure_set(
-		       why, "type",
+		       why, FAILURE_TYPE,
 		       "is a std::string whose layout the debug info does not give as libstdc++'s");
 }
 
@@ -185,8 +186,9 @@ static bool step_to_element(const struct walker *walker, struct object *object, 
 		return object_follow(walker, object, index, why);
 	/* An array of one or none may be the open end of a struct. */
 	if (index < 0 || (info.count > 1 && (uint64_t)index >= info.count))
-		return failure_set(why, "type", "is out of bounds: '%s' has %" PRIu64 " elements",
-				   path, info.count);
+		return failure_set(why, FAILURE_TYPE,
+				   "is out of bounds: '%s' has %" PRIu64 " elements", path,
+				   info.count);
 	object->type = info.target;
 	return !index || add_index(object, index, why);
 }
@@ -215,7 +217,7 @@ static const char *find_inner(const GArray *members, struct similar *similar)
 
 static bool refuse_virtual(failure *why)
 {
-	return failure_set(why, "computed",
+	return failure_set(why, FAILURE_COMPUTED,
 			   "is in a virtual base class, whose place a probe cannot compute");
 }
 
@@ -231,13 +233,13 @@ static bool refuse_member(struct type type, const char *name, failure *why)
 		if (g_str_equal(other, name) && member->offset_unknown)
 			return refuse_virtual(why);
 		if (g_str_equal(other, name))
-			return failure_set(why, "ambiguous",
+			return failure_set(why, FAILURE_AMBIGUOUS,
 					   "is ambiguous: %s inherits '%s' more than once", spelled,
 					   name);
 		similar_offer(&similar, other);
 		g_ptr_array_add(names, (void *)other);
 	}
-	failure_set(why, "member", "does not exist: %s has no member '%s'", spelled, name);
+	failure_set(why, FAILURE_MEMBER, "does not exist: %s has no member '%s'", spelled, name);
 	g_autofree char *list = text_list(names, MEMBERS_SHOWN_MOST);
 	const char *outer = find_inner(members, &similar);
 	if (outer)

@@ -92,7 +92,7 @@ static bool hint_registers(const struct arch *arch, failure *why)
 
 bool visible_refuse_assembly(const visible *scope, failure *why)
 {
-	failure_set(why, "no-debug-info", "is unknown: the function is written in assembly");
+	failure_set(why, FAILURE_NO_DEBUG_INFO, "is unknown: the function is written in assembly");
 	return hint_registers(scope->walker.target->arch, why);
 }
 
@@ -104,10 +104,10 @@ bool visible_check_known(const visible *scope, failure *why)
 		return true;
 	if (site->function.unit)
 		return failure_set(
-			why, "no-scope",
+			why, FAILURE_NO_SCOPE,
 			"cannot be placed: the debug info does not show which inlined call this is");
 	if (opened->debug) {
-		failure_set(why, "no-debug-info",
+		failure_set(why, FAILURE_NO_DEBUG_INFO,
 			    "is unknown: the debug info does not describe this function");
 		const GError *damage = debug_info_damage(opened->debug);
 		if (damage)
@@ -119,14 +119,14 @@ bool visible_check_known(const visible *scope, failure *why)
 	image_need_debug(opened->image, &error);
 	if (scope->may_have_namesake) {
 		failure_set(
-			why, "no-debug-info",
+			why, FAILURE_NO_DEBUG_INFO,
 			"needs debug info: the prototype in BTF may be that of another function "
 			"of this name, which is always inlined");
 		hint_registers(opened->arch, why);
 		return error && failure_hint_error(why, error);
 	}
 	failure_set(
-		why, "no-debug-info",
+		why, FAILURE_NO_DEBUG_INFO,
 		target_btf(opened)
 			? "needs debug info: BTF describes only the entries of functions whose name is unique"
 			: "needs debug info");
@@ -198,7 +198,7 @@ static bool find_member(const visible *scope, const char *name, struct object *o
 	return true;
 }
 
-static enum global_match refuse_hidden(const char *name, const char *code, const char *reason,
+static enum global_match refuse_hidden(const char *name, enum failure_code code, const char *reason,
 				       failure *why)
 {
 	failure_set(why, code, "%s", reason);
@@ -217,15 +217,15 @@ static enum global_match find_outside(const visible *scope, const char *name, st
 		outer_scope_find(scope->walker.target->debug, scope->walker.site, name, &entry);
 	if (answer == OUTER_AMBIGUOUS)
 		return refuse_hidden(
-			name, "ambiguous",
+			name, FAILURE_AMBIGUOUS,
 			"is ambiguous: the debug info does not show which of the scopes around the function has it",
 			why);
 	if (answer == OUTER_AUTOMATIC)
-		return refuse_hidden(name, "out-of-scope",
+		return refuse_hidden(name, FAILURE_OUT_OF_SCOPE,
 				     "is out of reach: it is a local of the enclosing function",
 				     why);
 	if (answer == OUTER_MEMBER)
-		return refuse_hidden(name, "out-of-scope",
+		return refuse_hidden(name, FAILURE_OUT_OF_SCOPE,
 				     "is out of reach: it is a data member, and there is no object",
 				     why);
 	enum global_match match = global_object(&scope->walker, name,
@@ -234,7 +234,7 @@ static enum global_match find_outside(const visible *scope, const char *name, st
 	bool is_captured;
 	if (match == GLOBAL_FOUND && self && this_has(self, name, &is_captured) == MEMBER_IN_DOUBT)
 		return refuse_hidden(
-			name, "ambiguous",
+			name, FAILURE_AMBIGUOUS,
 			"is ambiguous: the debug info lacks a base class, which may have a member of that name",
 			why);
 	return match;
@@ -268,7 +268,7 @@ static bool refuse_unknown(const visible *scope, const char *name, failure *why)
 	if (site_is_assembly(scope->walker.site))
 		return visible_refuse_assembly(scope, why);
 	if (scope_has_anywhere(scope->walker.site, name, &line)) {
-		failure_set(why, "out-of-scope", "is out of scope");
+		failure_set(why, FAILURE_OUT_OF_SCOPE, "is out of scope");
 		return failure_hint(why, "It is declared in a block at line %u of the file.", line);
 	}
 	g_autoptr(GPtrArray) names = visible_names(scope, false);
@@ -276,7 +276,7 @@ static bool refuse_unknown(const visible *scope, const char *name, failure *why)
 	struct similar similar = similar_start(name);
 	for (guint i = 0; i < names->len; i++)
 		similar_offer(&similar, names->pdata[i]);
-	failure_set(why, "unknown", "is not a variable");
+	failure_set(why, FAILURE_UNKNOWN, "is not a variable");
 	const struct symbol *symbol = symbol_table_find(scope->walker.target->symbols, name);
 	if (symbol && symbol->kind == SYMBOL_FUNCTION)
 		return failure_hint(why,
@@ -329,7 +329,7 @@ bool visible_find(const visible *scope, const char *name, struct object *object,
 		has_other = find_outside(scope, name, object, why) != GLOBAL_MISSING;
 	if (local && !local->is_later && (rival || has_other))
 		return failure_set(
-			why, "shadowed",
+			why, FAILURE_SHADOWED,
 			"is ambiguous: the debug info does not show whether the one declared at line %u is still in scope",
 			local->line);
 	if (has_other)

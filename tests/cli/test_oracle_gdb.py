@@ -5,7 +5,7 @@ import pytest
 
 from harness import FIXTURES, KP
 from oracle import generator
-from oracle.against_gdb import compare, summary
+from oracle.against_gdb import TRACED, compare, reach, reach_at_own_code, summary
 from oracle.libdw import Walk
 from oracle.plan import in_parallel
 from oracle.tally import Tally
@@ -51,8 +51,9 @@ def test_values_reach_and_lines(kp, compile, walk, sweep):
     whole.require_none("wrong")
     assert whole["values: as gdb"] > 1000
     # What a fetch alone misses is mostly arithmetic, which tracefs lacks: docs/correctness.md.
-    assert whole.share("scalars: reached by a fetch", "scalars") >= 80, whole.explain("scalars")
-    assert whole.share("scalars: reached", "scalars") >= (90 if sweep else 85)
+    assert reach(whole) >= 80, whole.explain("scalars")
+    assert reach(whole, TRACED) >= 90, whole.explain(f"{TRACED}scalars")
+    assert reach_at_own_code(whole) >= 97, whole.explain(f"{TRACED}scalars")
     assert whole.share("lines: accepted", "lines") >= 95, whole.explain("lines")
 
 
@@ -70,21 +71,31 @@ def test_generated_programs(kp, compile, walk, sweep, tmp_path):
     assert whole["values: as gdb"] > 1000
 
 
+def fetches(site):
+    return [each for each in site["arguments"] if "fetch" in each]
+
+
 def next_slot(site):
-    for each in site["arguments"]:
+    for each in fetches(site):
         each["fetch"] = re.sub(r"[+-]\d+(?=\(%sp)", lambda found: f"{int(found[0]) + 4:+}",
                                each["fetch"])
 
 
 def load_for_value(site):
-    for each in site["arguments"]:
+    for each in fetches(site):
         each["fetch"] = re.sub(r"^%bx", "+0(%bx)", each["fetch"])
 
 
 def other_register_at_shared_address(site):
     """Where gdb alone cannot judge."""
-    for each in site["arguments"] if site["shared"] else ():
+    for each in fetches(site) if site["shared"] else ():
         each["fetch"] = re.sub(r"^%dx", "%cx", each["fetch"])
+
+
+def traced_off_by_one(site):
+    for each in site["arguments"]:
+        if "expr" in each:
+            each["expr"] = ["add", each["expr"], ["constant", 1]]
 
 
 def first_view(site):
@@ -93,7 +104,7 @@ def first_view(site):
 
 
 @pytest.mark.parametrize("fault", [next_slot, load_for_value, other_register_at_shared_address,
-                                   first_view])
+                                   traced_off_by_one, first_view])
 def test_planted_fault_is_caught(kp, compile, walk, fault):
     source, cc, flags = QUICK_BUILDS[0]
     tally = compare(kp, walk, compile(source, flags, cc=cc), most_lines=100, tamper=fault)

@@ -18,8 +18,7 @@ WORDS = [
     {"state": "0 (IDLE)", "err": "0", "nibble": "7", "name": '"long"...', "ratio": "-2.5",
      "ok": "false", "letter": "0", "at": "0x0", "pair": "{0,(fault)}", "words": '{"",(fault)}'},
     {"state": "(unavailable)",
-     **dict.fromkeys("err nibble name ratio ok letter at".split(), "(fault)"),
-     **dict.fromkeys(["pair", "words"], "{(fault),(fault)}")},
+     **dict.fromkeys("err nibble name ratio ok letter at pair words".split(), "(fault)")},
 ]
 HANDLER = "def p__f__return(event, context, cpu, s, ns, pid, comm, stack, {0}): print({1})\n"
 
@@ -69,7 +68,7 @@ def test_json(kp):
         "names": {"state": "READING", "err": "ENOENT"}}
     assert (second["truncated"], second["fields"]["pair"]) == (["name"], [0, None])
     assert second["problems"] == {"pair": "fault", "words": "fault"}
-    assert list(third["fields"].values()) == ["0x1000", *[None] * 8, *[[None] * 2] * 2]
+    assert list(third["fields"].values()) == ["0x1000", *[None] * 10]
     assert third["problems"] == dict.fromkeys(WORDS[2], "fault") | {"state": "unavailable"}
     assert objects(kp, "--decimal")[0]["fields"]["at"] == 0xdead
     spans = kp("script", "--chrome-trace").json()["traceEvents"]
@@ -216,7 +215,7 @@ def test_a_stored_recording_opens_whole(kp):
     """kp record made it from typed-1.c. It is never regenerated: a new format adds files."""
     hits = objects(kp, "-i", FIXTURES / "stored/typed-1.data")
     assert [list(each["fields"].values())[1:] for each in hits] == [
-        [1, -3, "alice", 0.5, [-1, 2]], [1, -1], [None, None, None, None, [None, None]], [2, 2]]
+        [1, -3, "alice", 0.5, [-1, 2]], [1, -1], [None] * 5, [2, 2]]
     assert hits[0]["names"] == {"state": "READING"}
     assert hits[2]["problems"] == dict.fromkeys("state delta name ratio pair".split(), "fault")
     assert [each["duration_ns"] for each in hits[1::2]] == [12543789, 4006372]  # as perf shows

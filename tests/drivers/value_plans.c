@@ -82,7 +82,7 @@ static void add_site(json_object *sites, const struct plan_site *site)
 			&g_array_index(site->omissions, struct omission, i);
 		json_object *entry = json_append_object(omitted);
 		json_set_text(entry, "expression", omission->expression);
-		json_set_text(entry, "code", omission->code);
+		json_set_text(entry, "code", failure_code_name(omission->code));
 	}
 }
 

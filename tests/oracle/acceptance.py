@@ -61,7 +61,7 @@ class Sample:
         (self.guest.dir / "specs").write_text("".join(
             f"{point} {'$vars' if kind == 'line' else '$params'}\n" for kind, point in points))
         answers = self.guest.run(
-            f"kp probe {f'-m {module}' if module else ''} -q --json --keep-going "
+            f"kp probe {f'-m {module}' if module else ''} -q --json --keep-going --shared "
             f"--max-probes={MOST_SITES} -D @specs", status=None, timeout=1200).json()["probes"]
         for (kind, point), answer in zip(points, answers, strict=True):
             sites = answer.get("sites", []) + answer.get("left_out", [])

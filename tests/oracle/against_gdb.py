@@ -98,6 +98,13 @@ def reach(tally, label=""):
     return tally.share(f"{label}scalars: reached", f"{label}scalars")
 
 
+def reach_at_own_code(tally):
+    """Without the lines that have no code, where a probe on a branch only counts."""
+    beside = tally[f"{TRACED}scalars: missed, moved{TRACED_ALONE}"]
+    return 100 * tally.total(f"{TRACED}scalars: reached") / max(
+        tally.total(f"{TRACED}scalars") - beside, 1)
+
+
 def summary(tally):
     def figures(label):
         wrong = tally.total(f"{label}wrong")
@@ -105,5 +112,6 @@ def summary(tally):
                 f"({tally.total(f'{label}values: as readelf')} judged by readelf), "
                 f"{reach(tally, label):.2f}% of {tally.total(f'{label}scalars')} scalars")
 
-    return (f"definitions: {figures('')}; kp trace: {figures(TRACED)}; "
+    return (f"definitions: {figures('')}; kp trace: {figures(TRACED)}, "
+            f"{reach_at_own_code(tally):.2f}% at lines with code; "
             f"{tally.share('lines: accepted', 'lines'):.2f}% of {tally.total('lines')} lines")

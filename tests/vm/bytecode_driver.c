@@ -352,6 +352,7 @@ static unsigned add_long_filter(generator *code, unsigned size, GError **error)
 
 static unsigned add_deep_tree(generator *code, unsigned size, GError **error)
 {
+	g_random_set_seed(1); /* So that a longer chain goes on from a shorter one. */
 	return add_trees(code, (const expr *[]){ random_chain(size, 1) }, 1, error);
 }
 

@@ -315,7 +315,7 @@ def test_nothing_is_left_after_a_signal(bpf):
     answer, = documents(bpf("""
         start() {
             : >said; kp stat --json --latency vfs_write 2>said & kp=$!
-            await 'grep -q Counting said || ! kill -0 $kp'; bpftool prog | grep -q begin_kernel
+            await 'grep -q Counting said || ! kill -0 $kp'; bpftool prog | grep -q on_probe
         }
         start; kill -TERM $kp; wait $kp; nothing_is_left
         start; kill -KILL $kp; wait $kp || true

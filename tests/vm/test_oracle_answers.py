@@ -20,6 +20,8 @@ def test_values_and_hit_counts(guest, kp, compile, tmp_path, sweep):
         guest.clean()
     tally.show(f"Programs that know their answers, on Linux {guest.kernel.series}")
     tally.require_none("wrong")
-    for kind in "entry", "return", "call":
+    for kind in "entry", "return":
         tally.require_none(f"refused: {kind}")
+    # A line is refused where no place would count it exactly: docs/correctness.md has how often.
+    assert tally.total("refused") <= 0.1 * tally.total("counts"), tally.explain("refused")
     assert tally["values: right"] > 500 and tally.share("values: right", "values") > 98

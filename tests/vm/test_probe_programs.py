@@ -22,11 +22,12 @@ def test_values(guest, compile, flags):
     guest.run(f"""kp probe -x {program} \
         -a 'values.c:{line_of("values.c", "all values")} {arguments}' \
         -a 'inspect%return result=$retval' -a 'by_value pair.first pair.second' \
-        -a 'outer=values.c:{line_of("values.c", "parameter")} depth' \
-        -a 'inner=values.c:{line_of("values.c", "innermost")} depth'""")
+        -a 'outer=values.c:{line_of("values.c", "parameter")} depth'
+        # The optimizer removes the loop around this line, so kp cannot vouch for its count.
+        kp probe -x {program} --shared 'inner=values.c:{line_of("values.c", "innermost")} depth'""")
     values, *others = trace(guest, program)
     assert dict(zip(printed, map(str, values.values.values()))) == printed
-    assert events(others) == [
+    assert [(name.removesuffix("__shared"), shown) for name, shown in events(others)] == [
         ("inspect__return", {"result": -42}), ("by_value", {"first": 1001, "second": -7}),
         ("outer", {"depth": 2}), ("inner", {"depth": 3})]
 

@@ -159,11 +159,11 @@ def test_probes_go_however_kp_ends(guest, hits):
             await grep -qs -e Tracing -e "kp trace:" err; grep -q Tracing err
         }
         start; survivor=$tracer
-        one_is_left() { [ $(probes) = 1 ]; }
-        start; kill -9 $tracer; wait $tracer || await one_is_left
         start; kill -9 $(pgrep -P $tracer) $tracer; wait $tracer || probes
         start; grep -c 'Removed 1 temporary probe' err; probes
         kill -HUP $tracer; wait $tracer || echo $?
+        one_is_left() { [ $(probes) = 1 ]; }
+        start; kill -9 $tracer; wait $tracer || await one_is_left
         kill -TERM $survivor; wait $survivor; probes
         kp trace -x ./hits 'hit index' -- ./hits 100000000 quiet | head -1 | grep -c index=0
         mkfifo /run/unread; kp trace -x ./hits hit -o /run/unread & tracer=$!

@@ -1,0 +1,56 @@
+#include "probe/resolve/failure_code.h"
+
+#include "elf/kernel_text.h"
+
+const char *failure_code_name(enum failure_code code)
+{
+	static const char *const names[FAILURE_KPROBE] = {
+		[FAILURE_OPTIMIZED_OUT] = "optimized-out",
+		[FAILURE_ENTRY_VALUE] = "entry-value",
+		[FAILURE_COMPUTED] = "computed",
+		[FAILURE_REGISTER] = "register",
+		[FAILURE_SPLIT] = "split",
+		[FAILURE_NOT_STORED] = "not-stored",
+		[FAILURE_NO_FRAME] = "no-frame",
+		[FAILURE_CONVENTION] = "convention",
+		[FAILURE_OUT_OF_SCOPE] = "out-of-scope",
+		[FAILURE_NOT_DECLARED] = "not-declared",
+		[FAILURE_SHADOWED] = "shadowed",
+		[FAILURE_NO_SCOPE] = "no-scope",
+		[FAILURE_MOVED] = "moved",
+		[FAILURE_UNKNOWN] = "unknown",
+		[FAILURE_MEMBER] = "member",
+		[FAILURE_TYPE] = "type",
+		[FAILURE_AMBIGUOUS] = "ambiguous",
+		[FAILURE_NULL] = "null",
+		[FAILURE_OUT_OF_SCOPE_AT_RETURN] = "out-of-scope-at-return",
+		[FAILURE_FLOAT] = "float",
+		[FAILURE_AGGREGATE] = "aggregate",
+		[FAILURE_PER_CPU] = "per-cpu",
+		[FAILURE_THREAD_LOCAL] = "thread-local",
+		[FAILURE_VOID] = "void",
+		[FAILURE_UNUSED_RESULT] = "unused-result",
+		[FAILURE_ELSEWHERE] = "elsewhere",
+		[FAILURE_NO_DEBUG_INFO] = "no-debug-info",
+		[FAILURE_NO_SYMBOL] = "no-symbol",
+		[FAILURE_DAMAGED] = "damaged",
+		[FAILURE_FREED] = "freed",
+		[FAILURE_POINTER_WIDTH] = "pointer-width",
+		[FAILURE_NOT_SAVED] = "not-saved",
+		[FAILURE_BACKEND] = "backend",
+		[FAILURE_LIMIT] = "limit",
+		[FAILURE_REFUSED] = "refused",
+		[FAILURE_CAST] = "cast",
+		[FAILURE_OPERAND] = "operand",
+		[FAILURE_SHARED] = "shared",
+		[FAILURE_INLINED] = "inlined",
+		[FAILURE_NOT_ENTRY] = "not-entry",
+		[FAILURE_UNSAFE_RETURN] = "unsafe-return",
+		[FAILURE_NO_PLACE] = "no-place",
+		[FAILURE_RED_ZONE] = "red-zone",
+		[FAILURE_INSTRUCTION] = "instruction",
+		[FAILURE_FREED_INIT] = "freed-init",
+		[FAILURE_MARKER] = "marker",
+	};
+	return code < FAILURE_KPROBE ? names[code] : kprobe_refusal_name(code - FAILURE_KPROBE);
+}
