@@ -1,4 +1,5 @@
 """kp stat's BPF questions beside Debian's bpftrace, in the guest."""
+import contextlib
 import json
 import re
 import shlex
@@ -30,6 +31,9 @@ QUESTIONS = {
     "latency, kprobe": ("write", "--latency vfs_write",
                         TIMED.format("kprobe:vfs_write", "kretprobe:vfs_write")),
 }
+BACKENDS = {"tracefs": "KP_NO_BPF=1", "bpf": ""}
+ONE_HIT = {"uprobe": "trace -x ./load 'tick n' -- ./load tick 1",
+           "kprobe": "trace 'vfs_write count' -- ./load write 1"}
 
 
 @dataclass
@@ -111,7 +115,8 @@ def compare_hits(bench, guest):
     bench.at_most("growth of memory", more.memory / own.memory, 1.05)
 
 
-def bench_bpftrace(bench):
+@contextlib.contextmanager
+def loaded_guest(bench):
     kernel = Kernel(SERIES)
     bench.folder.chmod(0o755)
     shutil.copy(bench.compile(Path(__file__).with_name("bpf_load.c")), bench.folder / "load")
@@ -119,9 +124,38 @@ def bench_bpftrace(bench):
     guest = Guest(kernel, bench.folder)
     try:
         guest.run(f"mkdir {LOCAL}; cp -a load {LOCAL}; cp -a {bench.home(KP)} {LOCAL}/home")
+        yield guest
+    finally:
+        guest.stop()
+
+
+def bench_bpftrace(bench):
+    with loaded_guest(bench) as guest:
         for tool in TOOLS:
             run_once(bench, guest, "count by value, kprobe", tool, FEW)
         compare_starts(bench, guest)
         compare_hits(bench, guest)
-    finally:
-        guest.stop()
+
+
+def measure_kp(bench, guest, backend, arguments, expect):
+    result = guest.run(f"""cd {LOCAL}; export HOME=$PWD/home {BACKENDS[backend]}
+        {bench.launcher} {bench.folder}/cost {KP} {arguments} 2>&1""", timeout=3600)
+    if expect not in result.stdout:
+        raise BenchError(repr(result))
+    return Cost.parse((bench.folder / "cost").read_text())[0]
+
+
+def bench_backends(bench, hits=100000):
+    """A temporary probe with BPF, beside the same without."""
+    with loaded_guest(bench) as guest:
+        bench.heading(f"One hit, from start to exit, in the Linux {SERIES} guest", "tracefs")
+        for name, arguments in ONE_HIT.items():
+            rounds = [[measure_kp(bench, guest, backend, arguments, "=") for backend in BACKENDS]
+                      for _ in range(1 + bench.runs)]
+            bench.row(name, *map(Cost.median, zip(*rounds[1:])))
+        few, many = (
+            measure_kp(bench, guest, "bpf", "record -o /dev/null --exec ./load --probe 'tick n' "
+                       f"-- ./load tick {count}", f"({count} samples)")
+            for count in (hits, 10 * hits))
+        print(f"{10 * hits} hits recorded, none lost, in {many.memory:.1f} MB")
+        bench.at_most("memory at ten times the hits", many.memory / few.memory, 1.25)

@@ -22,6 +22,7 @@ def probed_program(bench):
     """Yields the program and the event of its probe. Mounts tracefs for this process alone."""
     if os.geteuid() or ctypes.CDLL(None).unshare(CLONE_NEWNS):
         raise Unavailable("it places a uprobe, so it needs root")
+    os.environ["KP_NO_BPF"] = "1"  # BPF is loaded only in a guest: see bpf.py.
     run("mount", "--make-rprivate", "/")
     if not TRACEFS.is_mount():
         run("mount", "-t", "tracefs", "none", TRACEFS, status=None)
