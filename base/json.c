@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* json-c leaves DEL, the C1 controls and the like as they are, and a terminal would obey them. */
 static const char *find_unescaped_control(const char *text)
@@ -26,13 +27,34 @@ static json_object *escape_controls(json_object *string)
 	return string;
 }
 
+json_object *json_counted_text(const char *text, size_t size)
+{
+	g_autoptr(GString) valid = g_string_new(NULL);
+	bool has_controls = false;
+	for (size_t at = 0; at < size;) {
+		size_t length = strnlen(text + at, size - at);
+		g_autofree char *run = g_utf8_make_valid(text + at, (gssize)length);
+		has_controls |= find_unescaped_control(run) != NULL;
+		at += length + 1;
+		g_string_append_len(valid, run, (gssize)strlen(run) + (at <= size));
+	}
+	json_object *string = json_object_new_string_len(valid->str, (int)valid->len);
+	return has_controls ? escape_controls(string) : string;
+}
+
 json_object *json_text(const char *text)
 {
-	if (!text)
-		return NULL;
-	g_autofree char *valid = g_utf8_make_valid(text, -1);
-	json_object *string = json_object_new_string(valid);
-	return find_unescaped_control(valid) ? escape_controls(string) : string;
+	return text ? json_counted_text(text, strlen(text)) : NULL;
+}
+
+const char *json_get_text(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key));
+}
+
+int64_t json_get_number(json_object *object, const char *key)
+{
+	return json_object_get_int64(json_object_object_get(object, key));
 }
 
 void json_set_text(json_object *object, const char *key, const char *text)

@@ -25,6 +25,11 @@ void emit_number(assembler *out, int op, int to, int32_t number)
 	emit(out, BPF_ALU64 | op, to, 0, 0, number);
 }
 
+void emit_swap(assembler *out, int reg, int32_t bits)
+{
+	emit(out, BPF_ALU | BPF_END | BPF_TO_BE, reg, 0, 0, bits);
+}
+
 void emit_constant(assembler *out, int to, uint64_t number)
 {
 	if ((int64_t)number == (int32_t)number) {

@@ -15,6 +15,8 @@ assembler *assembler_new(void);
 /* @op is BPF_ADD, BPF_MOV or the like. */
 void emit_register(assembler *out, int op, int to, int from);
 void emit_number(assembler *out, int op, int to, int32_t number);
+/* Reverses the low @bits of @reg, on a little-endian processor, and clears the others. */
+void emit_swap(assembler *out, int reg, int32_t bits);
 void emit_constant(assembler *out, int to, uint64_t number);
 
 /* @size is BPF_B, BPF_DW or the like. */

@@ -1,11 +1,11 @@
 #include "bpf/configure.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "bpf/follow.h"
+#include "bpf/kernel_offsets.h"
 
 enum {
 	MAX_BUCKETS = 4096, /* Of one key. */
@@ -13,8 +13,7 @@ enum {
 	MAX_WAITING = 256,
 	MAX_EXECS = 4096,
 	ENTRIES_PER_STACK = 4,
-	/* A hit has room for this many strings of full length. */
-	FULL_STRINGS = 4,
+	MAX_TEXT_BYTES_OF_HIT = 16384,
 	/* Calls with strings are large, so fewer of them fit; but never fewer than MIN_CALLS. */
 	CALLS_BYTES = 16 << 20,
 	MIN_CALLS = 1024,
@@ -47,11 +46,6 @@ static void set_lru_entries(const struct bpf_object *object, const char *map, un
 			    : 0);
 }
 
-static bool is_string(enum slot_kind kind)
-{
-	return kind == SLOT_STRING || kind == SLOT_USER_STRING;
-}
-
 bool attachment_reads_user_memory(const struct attachment *attached)
 {
 	for (guint i = 0; i < attached->sites->len; i++) {
@@ -59,7 +53,7 @@ bool attachment_reads_user_memory(const struct attachment *attached)
 		for (guint k = 0; hit_site_is_user(site) && k < site->reads->len; k++) {
 			const struct slot_read *read = hit_site_read(site, k);
 			if (read->value &&
-			    (read->kind == SLOT_USER_STRING || expr_has(read->value, EXPR_LOAD)))
+			    (slot_kind_is_user_text(read->kind) || expr_has(read->value, EXPR_LOAD)))
 				return true;
 		}
 	}
@@ -78,46 +72,49 @@ static void use_programs(struct bpf_object *object, const GPtrArray *attachments
 	}
 }
 
-static unsigned count_strings(const struct hit_site *site)
+static unsigned count_text_bytes(const struct hit_site *site, struct program_settings *settings)
 {
-	unsigned count = 0;
-	for (guint i = 0; i < site->reads->len; i++)
-		count += is_string(hit_site_read(site, i)->kind);
-	return count;
+	unsigned bytes = 0;
+	for (guint i = 0; i < site->reads->len; i++) {
+		const struct slot_read *read = hit_site_read(site, i);
+		bytes += slot_kind_is_text(read->kind) ? (read->limit & MAX_TEXT_BYTES) + 1 : 0;
+		settings->has_paths |= read->kind == SLOT_PATH || read->kind == SLOT_DENTRY;
+	}
+	return bytes;
 }
 
-static __u32 size_of_record(const struct hit_table *table, unsigned strings)
+static __u32 size_of_record(const struct hit_table *table, unsigned text_bytes)
 {
 	return (__u32)(sizeof(struct hit_record) + table->slot_count * sizeof(struct slot) +
-		       (size_t)MIN(strings, FULL_STRINGS) * PATH_MAX);
+		       MIN(text_bytes, MAX_TEXT_BYTES_OF_HIT));
 }
 
 static void measure_table(const struct hit_table *table, struct program_settings *settings)
 {
-	unsigned strings[2] = { 0 }; /* The most at a site that is no end, and at one that is. */
+	unsigned texts[2] = { 0 }; /* The most at a site that is no end, and at one that is. */
 	bool waits = false;
 	for (guint i = 0; i < table->sites->len; i++) {
 		const struct hit_site *site = table->sites->pdata[i];
-		unsigned count = count_strings(site);
-		strings[site->role == HIT_END] = MAX(strings[site->role == HIT_END], count);
+		unsigned bytes = count_text_bytes(site, settings);
+		texts[site->role == HIT_END] = MAX(texts[site->role == HIT_END], bytes);
 		waits |= site->role == HIT_BEGIN || site->may_retry;
 		settings->has_steps |= site->planned->step != CALL_NO_STEP;
 		settings->has_entry_values |= site->needs_entry_registers;
 		settings->has_retries |= site->may_retry;
-		settings->watches_execs |= site->may_retry || (site->role == HIT_BEGIN && count &&
+		settings->watches_execs |= site->may_retry || (site->role == HIT_BEGIN && bytes &&
 							       !hit_site_is_user(site));
 		if (hit_site_is_user(site))
 			settings->touch_count = SPARE_TOUCHES;
 	}
 	settings->has_pairs |= table->is_paired;
-	if (strings[0] || strings[1])
-		settings->string_bytes = PATH_MAX;
+	if (texts[0] || texts[1])
+		settings->string_bytes = MAX_TEXT_BYTES + 1;
 	settings->record_bytes =
-		MAX(settings->record_bytes, size_of_record(table, strings[0] + strings[1]));
+		MAX(settings->record_bytes, size_of_record(table, texts[0] + texts[1]));
 	settings->kept_bytes =
-		MAX(settings->kept_bytes, size_of_record(table, waits ? strings[0] : 0));
-	/* More strings than that share all the room there is. */
-	if (waits && strings[0] > FULL_STRINGS)
+		MAX(settings->kept_bytes, size_of_record(table, waits ? texts[0] : 0));
+	/* More text than that shares all the room there is. */
+	if (waits && texts[0] > MAX_TEXT_BYTES_OF_HIT)
 		settings->kept_bytes = UINT32_MAX;
 }
 
@@ -231,6 +228,10 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 	for (guint i = 0; i < request->attachments->len; i++)
 		places += g_hash_table_size(
 			((const struct attachment *)request->attachments->pdata[i])->places);
+	if (settings->has_paths && !kernel_offsets_for_paths(&settings->paths, error))
+		return false;
+	for (guint i = 0; i < compiled->sites->len; i++)
+		settings->has_long_code |= g_array_index(compiled->sites, struct site_settings, i).fields_code[1] != 0;
 	settings->inputs = request->known->inputs;
 	settings->has_string_tests = compiled->string_tests->len > 0;
 	set_entries(object, "sites", compiled->sites->len);

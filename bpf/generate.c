@@ -24,9 +24,10 @@ struct generator {
 	size_t length; /* Of all pieces. */
 };
 
-/* Where a value that cannot be had goes. */
-struct failures {
-	label fault, unavailable, other;
+/* The state of compiling one assignment. */
+struct context {
+	label fault, unavailable, other; /* Where a value that cannot be had goes. */
+	GHashTable *filled;		 /* From an expr to the offset of the slot that holds it. */
 };
 
 static int16_t in_slot(size_t slot, size_t member)
@@ -35,13 +36,15 @@ static int16_t in_slot(size_t slot, size_t member)
 }
 
 /* How many operands have to wait at once while @tree is computed. */
-static unsigned count_waiting(const expr *tree)
+static unsigned count_waiting(const expr *tree, GHashTable *filled)
 {
 	unsigned most = 0;
+	if (g_hash_table_contains(filled, tree))
+		return 0;
 	for (int i = 0; i < MAX_EXPR_OPERANDS && tree->operands[i]; i++) {
 		const expr *operand = tree->operands[i];
 		bool has_left = i && tree->op != EXPR_SELECT && operand->op != EXPR_CONSTANT;
-		unsigned count = count_waiting(operand) + has_left;
+		unsigned count = count_waiting(operand, filled) + has_left;
 		most = MAX(most, count);
 	}
 	return most;
@@ -56,7 +59,7 @@ static void call_reader(assembler *out, const expr *node, enum bpf_func_id helpe
 }
 
 /* On both processors the kernel has the upper half of the addresses. */
-static void compile_load(assembler *out, const expr *node, struct failures *failures)
+static void compile_load(assembler *out, const expr *node, struct context *context)
 {
 	label kernel = NULL, done = NULL;
 	emit_register(out, BPF_MOV, BPF_REG_3, BPF_REG_0);
@@ -71,7 +74,7 @@ static void compile_load(assembler *out, const expr *node, struct failures *fail
 	if (node->space != SPACE_USER)
 		call_reader(out, node, BPF_FUNC_probe_read_kernel);
 	place_label(out, &done);
-	emit_jump_number(out, BPF_JNE, BPF_REG_0, 0, &failures->fault);
+	emit_jump_number(out, BPF_JNE, BPF_REG_0, 0, &context->fault);
 	emit_load(out, BPF_DW, BPF_REG_0, BPF_REG_10, LOADED);
 }
 
@@ -90,9 +93,9 @@ static void take_sign(assembler *out, int reg, int sign)
 }
 
 /* Before Linux 6.6, BPF divides only unsigned numbers. */
-static void compile_division(assembler *out, const expr *node, struct failures *failures)
+static void compile_division(assembler *out, const expr *node, struct context *context)
 {
-	emit_jump_number(out, BPF_JEQ, BPF_REG_1, 0, &failures->unavailable);
+	emit_jump_number(out, BPF_JEQ, BPF_REG_1, 0, &context->unavailable);
 	if (node->is_signed) {
 		take_sign(out, BPF_REG_0, BPF_REG_2);
 		take_sign(out, BPF_REG_1, BPF_REG_3);
@@ -130,14 +133,14 @@ static void compile_comparison(assembler *out, const expr *node)
 }
 
 /* r0 = r0 OP r1 */
-static void compile_operator(assembler *out, const expr *node, struct failures *failures)
+static void compile_operator(assembler *out, const expr *node, struct context *context)
 {
 	static const int plain[] = {
 		[EXPR_ADD] = BPF_ADD, [EXPR_SUBTRACT] = BPF_SUB, [EXPR_MULTIPLY] = BPF_MUL,
 		[EXPR_AND] = BPF_AND, [EXPR_OR] = BPF_OR,	 [EXPR_XOR] = BPF_XOR
 	};
 	if (node->op == EXPR_DIVIDE || node->op == EXPR_MODULO)
-		compile_division(out, node, failures);
+		compile_division(out, node, context);
 	else if (node->op == EXPR_SHIFT_LEFT || node->op == EXPR_SHIFT_RIGHT)
 		compile_shift(out, node);
 	else if (node->op == EXPR_EQUAL || node->op == EXPR_LESS)
@@ -146,77 +149,92 @@ static void compile_operator(assembler *out, const expr *node, struct failures *
 		emit_register(out, plain[node->op], BPF_REG_0, BPF_REG_1);
 }
 
-static void compile(assembler *out, const expr *tree, int16_t spare, struct failures *failures);
+static void compile(assembler *out, const expr *tree, int16_t spare, struct context *context);
 
 /* The left operand goes first, as in expr_evaluate(): if both fail, its state is the result. */
 static void compile_binary(assembler *out, const expr *node, int16_t spare,
-			   struct failures *failures)
+			   struct context *context)
 {
 	const expr *left = node->operands[0], *right = node->operands[1];
-	compile(out, left, spare, failures);
+	compile(out, left, spare, context);
 	if (right->op == EXPR_CONSTANT) {
 		emit_constant(out, BPF_REG_1, right->number);
 	} else {
 		emit_store(out, BPF_DW, HIT, spare, BPF_REG_0);
-		compile(out, right, (int16_t)(spare + WORD_BYTES), failures);
+		compile(out, right, (int16_t)(spare + WORD_BYTES), context);
 		emit_register(out, BPF_MOV, BPF_REG_1, BPF_REG_0);
 		emit_load(out, BPF_DW, BPF_REG_0, HIT, spare);
 	}
-	compile_operator(out, node, failures);
+	compile_operator(out, node, context);
 }
 
 static void compile_select(assembler *out, const expr *node, int16_t spare,
-			   struct failures *failures)
+			   struct context *context)
 {
 	label otherwise = NULL, done = NULL;
-	compile(out, node->operands[0], spare, failures);
+	compile(out, node->operands[0], spare, context);
 	emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &otherwise);
-	compile(out, node->operands[1], spare, failures);
+	compile(out, node->operands[1], spare, context);
 	emit_goto(out, &done);
 	place_label(out, &otherwise);
-	compile(out, node->operands[2], spare, failures);
+	compile(out, node->operands[2], spare, context);
 	place_label(out, &done);
 }
 
-static void compile_leaf(assembler *out, const expr *leaf, struct failures *failures)
+static void compile_slot(assembler *out, size_t slot, struct context *context)
 {
-	size_t at = leaf->number * WORD_BYTES;
-	if (leaf->op == EXPR_CONSTANT) {
+	emit_load(out, BPF_B, BPF_REG_0, HIT, in_slot(slot, offsetof(struct slot, state)));
+	emit_jump_number(out, BPF_JNE, BPF_REG_0, DATUM_READ, &context->other);
+	emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(slot, offsetof(struct slot, number)));
+}
+
+static void compile_leaf(assembler *out, const expr *leaf, struct context *context)
+{
+	size_t word = leaf->number * WORD_BYTES, slot = leaf->number * sizeof(struct slot);
+	if (leaf->op == EXPR_ENTRY_REGISTER || leaf->op == EXPR_ENTRY_VALUE) {
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, offsetof(struct hit_scratch, has_entry_registers));
+		emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &context->unavailable);
+	}
+	if (leaf->op == EXPR_CONSTANT)
 		emit_constant(out, BPF_REG_0, leaf->number);
-	} else if (leaf->op == EXPR_REGISTER) {
-		emit_load(out, BPF_DW, BPF_REG_0, HIT,
-			  in_slot(offsetof(struct hit_scratch, registers), at));
-	} else if (leaf->op == EXPR_ENTRY_REGISTER) {
-		emit_load(out, BPF_DW, BPF_REG_0, HIT,
-			  offsetof(struct hit_scratch, has_entry_registers));
-		emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &failures->unavailable);
-		emit_load(out, BPF_DW, BPF_REG_0, HIT,
-			  in_slot(offsetof(struct hit_scratch, entry_registers), at));
+	else if (leaf->op == EXPR_REGISTER)
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(offsetof(struct hit_scratch, registers), word));
+	else if (leaf->op == EXPR_ENTRY_REGISTER)
+		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(offsetof(struct hit_scratch, entry.registers), word));
+	else if (leaf->op == EXPR_ENTRY_VALUE)
+		compile_slot(out, offsetof(struct hit_scratch, entry.values) + slot, context);
+	else
+		compile_slot(out, offsetof(struct hit_scratch, inputs) + slot, context);
+}
+
+static void compile_unary(assembler *out, const expr *node, struct context *context)
+{
+	int32_t unused = WORD_BITS - (int32_t)node->number;
+	if (node->op == EXPR_LOAD) {
+		compile_load(out, node, context);
+	} else if (node->op == EXPR_SWAP) {
+		emit_swap(out, BPF_REG_0, (int32_t)node->number * CHAR_BIT);
 	} else {
-		at = offsetof(struct hit_scratch, inputs) + leaf->number * sizeof(struct slot);
-		emit_load(out, BPF_B, BPF_REG_0, HIT, in_slot(at, offsetof(struct slot, state)));
-		emit_jump_number(out, BPF_JNE, BPF_REG_0, DATUM_READ, &failures->other);
-		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(at, offsetof(struct slot, number)));
+		emit_number(out, BPF_LSH, BPF_REG_0, unused);
+		emit_number(out, node->is_signed ? BPF_ARSH : BPF_RSH, BPF_REG_0, unused);
 	}
 }
 
 /* Leaves the value in r0. The hit's `operands` are free from the offset @spare on. */
-static void compile(assembler *out, const expr *tree, int16_t spare, struct failures *failures)
+static void compile(assembler *out, const expr *tree, int16_t spare, struct context *context)
 {
-	if (!tree->operands[0]) {
-		compile_leaf(out, tree, failures);
+	size_t slot = GPOINTER_TO_SIZE(g_hash_table_lookup(context->filled, tree));
+	if (slot) {
+		compile_slot(out, slot, context);
+	} else if (!tree->operands[0]) {
+		compile_leaf(out, tree, context);
 	} else if (tree->op == EXPR_SELECT) {
-		compile_select(out, tree, spare, failures);
+		compile_select(out, tree, spare, context);
 	} else if (tree->operands[1]) {
-		compile_binary(out, tree, spare, failures);
-	} else if (tree->op == EXPR_LOAD) {
-		compile(out, tree->operands[0], spare, failures);
-		compile_load(out, tree, failures);
+		compile_binary(out, tree, spare, context);
 	} else {
-		int32_t unused = WORD_BITS - (int32_t)tree->number;
-		compile(out, tree->operands[0], spare, failures);
-		emit_number(out, BPF_LSH, BPF_REG_0, unused);
-		emit_number(out, tree->is_signed ? BPF_ARSH : BPF_RSH, BPF_REG_0, unused);
+		compile(out, tree->operands[0], spare, context);
+		compile_unary(out, tree, context);
 	}
 }
 
@@ -234,25 +252,42 @@ static void compile_failure(assembler *out, label *failed, const enum datum_stat
 		emit_store(out, BPF_DW, HIT, state_at, BPF_REG_0);
 }
 
-static void compile_assignment(assembler *out, const struct assignment *assigned)
+/* A length that is over the limit becomes that, and says that there is more. */
+static void compile_limit(assembler *out, const struct assignment *assigned, struct context *context)
+{
+	label within = NULL;
+	if (assigned->length) {
+		compile(out, assigned->length, offsetof(struct hit_scratch, operands), context);
+		emit_jump_number(out, BPF_JLE, BPF_REG_0, (int32_t)(assigned->limit & MAX_TEXT_BYTES), &within);
+	}
+	emit_number(out, BPF_MOV, BPF_REG_0, (int32_t)assigned->limit);
+	place_label(out, &within);
+	emit_store(out, BPF_W, HIT, in_slot(assigned->offset, offsetof(struct slot, offset)), BPF_REG_0);
+}
+
+static void compile_assignment(assembler *out, const struct assignment *assigned, GHashTable *filled)
 {
 	int16_t state_at = in_slot(assigned->offset, offsetof(struct slot, state));
 	if (!assigned->value) {
 		emit_store_number(out, BPF_DW, HIT, state_at, (int32_t)assigned->state);
 		return;
 	}
-	struct failures failures = { NULL };
+	struct context context = { .filled = filled };
 	label done = NULL;
-	compile(out, assigned->value, offsetof(struct hit_scratch, operands), &failures);
+	compile(out, assigned->value, offsetof(struct hit_scratch, operands), &context);
 	emit_store(out, BPF_DW, HIT, in_slot(assigned->offset, offsetof(struct slot, number)),
 		   BPF_REG_0);
 	emit_store_number(out, BPF_DW, HIT, state_at,
 			  DATUM_READ | (int32_t)assigned->kind << CHAR_BIT);
-	compile_failure(out, &failures.fault, &(enum datum_state){ DATUM_FAULT }, state_at, &done);
-	compile_failure(out, &failures.unavailable, &(enum datum_state){ DATUM_UNAVAILABLE },
+	if (slot_kind_is_text(assigned->kind))
+		compile_limit(out, assigned, &context);
+	compile_failure(out, &context.fault, &(enum datum_state){ DATUM_FAULT }, state_at, &done);
+	compile_failure(out, &context.unavailable, &(enum datum_state){ DATUM_UNAVAILABLE },
 			state_at, &done);
-	compile_failure(out, &failures.other, NULL, state_at, &done);
+	compile_failure(out, &context.other, NULL, state_at, &done);
 	place_label(out, &done);
+	if (assigned->kind == SLOT_NUMBER && assigned->value->operands[0])
+		g_hash_table_insert(filled, (void *)assigned->value, GSIZE_TO_POINTER(assigned->offset));
 }
 
 struct filter_compiler {
@@ -266,7 +301,7 @@ static void compile_match(struct filter_compiler *compiler, const struct bound_t
 			  size_t slot)
 {
 	assembler *out = compiler->out;
-	if (test->glob) {
+	if (bound_test_reads_text(test)) {
 		emit_load(out, BPF_B, BPF_REG_0, HIT,
 			  in_slot(offsetof(struct hit_scratch, matches), compiler->string_tests++));
 		return;
@@ -370,20 +405,60 @@ static unsigned add_piece(generator *code, const assembler *out, const char *wha
 	return code->pieces->len;
 }
 
+static unsigned size_of(const expr *tree)
+{
+	return tree ? tree->size : 0;
+}
+
+/* An expr is larger than any that it is computed from. */
+static int compare_sizes(const void *left, const void *right)
+{
+	const struct assignment *a = left, *b = right;
+	unsigned first = size_of(a->value) + size_of(a->length), second = size_of(b->value) + size_of(b->length);
+	return (first > second) - (first < second);
+}
+
+static bool check_depth(const expr *tree, GHashTable *filled, GError **error)
+{
+	return !tree || count_waiting(tree, filled) <= MAX_WAITING_OPERANDS ||
+	       error_set(error, ERROR_LIMIT, "an argument is too deep for BPF: it nests over %d operators",
+			 MAX_WAITING_OPERANDS);
+}
+
+static bool add_pieces(generator *code, const GArray *assignments, __u32 *pieces, unsigned room, GError **error)
+{
+	g_autoptr(GArray) sorted = g_array_copy((GArray *)assignments);
+	g_autoptr(GHashTable) filled = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) out = assembler_new();
+	g_array_sort(sorted, compare_sizes);
+	for (guint i = 0; i <= sorted->len; i++) {
+		bool is_last = i == sorted->len;
+		if (is_last || (room > 1 && out->len > MAX_PIECE_LENGTH * 3 / 4)) {
+			emit_return(out, 0);
+			*pieces = add_piece(code, out, "the arguments of a site are", error);
+			if (!*pieces++ || is_last)
+				return pieces[-1];
+			g_array_set_size(out, 0);
+			room--;
+		}
+		const struct assignment *one = &g_array_index(sorted, struct assignment, i);
+		if (!check_depth(one->value, filled, error) || !check_depth(one->length, filled, error))
+			break;
+		compile_assignment(out, one, filled);
+	}
+	return false;
+}
+
+bool generator_add_fields(generator *code, const GArray *assignments, __u32 *pieces, GError **error)
+{
+	return add_pieces(code, assignments, pieces, MAX_FIELD_PIECES, error);
+}
+
 unsigned generator_add_assignments(generator *code, const GArray *assignments, GError **error)
 {
-	g_autoptr(GArray) out = assembler_new();
-	for (guint i = 0; i < assignments->len; i++) {
-		const struct assignment *one = &g_array_index(assignments, struct assignment, i);
-		if (one->value && count_waiting(one->value) > MAX_WAITING_OPERANDS)
-			return error_set(
-				error, ERROR_LIMIT,
-				"an argument is too deep for BPF: it nests over %d operators",
-				MAX_WAITING_OPERANDS);
-		compile_assignment(out, one);
-	}
-	emit_return(out, 0);
-	return add_piece(code, out, "the arguments of a site are", error);
+	__u32 piece = 0;
+	add_pieces(code, assignments, &piece, 1, error);
+	return piece;
 }
 
 unsigned generator_add_filter(generator *code, const predicate *bound, const unsigned *slots,

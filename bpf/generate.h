@@ -12,6 +12,8 @@
  *   fault:
  *     r6->slots[0].state = DATUM_FAULT
  *
+ * A value that one slot has already is taken from there when another is computed from it.
+ *
  * The exprs are bound already (bpf/bind.h): a register is an index into struct pt_regs, and there
  * are no symbols or link-time addresses.
  */
@@ -27,6 +29,8 @@ struct assignment {
 	enum slot_kind kind;
 	const expr *value; /* If it is NULL, the slot only gets `state`. */
 	enum datum_state state;
+	const expr *length; /* With `limit`, as in struct slot_read. */
+	unsigned limit;
 };
 
 typedef struct generator generator;
@@ -34,6 +38,9 @@ typedef struct generator generator;
 generator *generator_new(void);
 void generator_free(generator *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(generator, generator_free)
+
+/* Fills the MAX_FIELD_PIECES of @pieces, with 0 after the last. They have to run in that order. */
+bool generator_add_fields(generator *code, const GArray *assignments, __u32 *pieces, GError **error);
 
 /* These two return the number of the piece; or 0, with ERROR_LIMIT, if there is too much code. */
 unsigned generator_add_assignments(generator *code, const GArray *assignments, GError **error);

@@ -99,9 +99,35 @@ bool kernel_offsets_for_thread_pointer(__u32 *offset, GError **error)
 		{ NULL },
 	};
 	g_autoptr(owned_btf) types =
-		find_members(wanted, "pairing the calls of this Go function", error);
+		find_members(wanted, "reading thread-local data", error);
 	if (types)
 		*offset += inner;
+	return types;
+}
+
+bool kernel_offsets_for_paths(struct path_offsets *offsets, GError **error)
+{
+	__u32 text = 0;
+	const struct wanted_member wanted[] = {
+		{ "path", "mnt", &offsets->path_mount },
+		{ "path", "dentry", &offsets->path_dentry },
+		{ "dentry", "d_parent", &offsets->dentry_parent },
+		{ "dentry", "d_name", &offsets->dentry_name },
+		{ "qstr", "name", &text },
+		{ "dentry", "d_sb", &offsets->dentry_block },
+		{ "super_block", "s_root", &offsets->block_root },
+		{ "super_block", "s_type", &offsets->block_type },
+		{ "file_system_type", "name", &offsets->type_name },
+		{ "vfsmount", "mnt_root", &offsets->mount_root },
+		{ "mount", "mnt", &offsets->outer_mount },
+		{ "mount", "mnt_parent", &offsets->outer_parent },
+		{ "mount", "mnt_mountpoint", &offsets->outer_point },
+		{ "task_struct", "fs", &offsets->task_fs },
+		{ "fs_struct", "root", &offsets->fs_root },
+		{ NULL },
+	};
+	g_autoptr(owned_btf) types = find_members(wanted, "reading a path", error);
+	offsets->dentry_name += text;
 	return types;
 }
 

@@ -24,9 +24,10 @@
 #include "value/state.h"
 
 enum {
-	MAX_KEY_FIELDS = 8,
+	MAX_KEYS = 8,
+	MAX_KEY_FIELDS = 32,		       /* A whole value has one for each of its parts. */
 	MAX_TALLY_FIELDS = MAX_KEY_FIELDS + 2, /* The keys, --hist and --sum. */
-	MAX_KEY_BYTES = 216,
+	MAX_KEY_BYTES = 1024,
 	MAX_STRING_TESTS = 64,	    /* In one filter. */
 	MAX_WAITING_OPERANDS = 256, /* Enough for any tree of MAX_EXPR_NODES. */
 	MAX_STACK_FRAMES = 127,
@@ -34,6 +35,8 @@ enum {
 	MAX_NESTING = 1024,  /* Of open calls between two probes, in one thread. */
 	MAX_TAIL_CALLS = 64, /* Of open calls in one stack frame. */
 	COMM_BYTES = 16,
+	NAME_BYTES = 256,     /* Of one name in a path, with its NUL. */
+	MAX_FIELD_PIECES = 8, /* Of generated code, for the fields of one site. */
 	STACK_SCRATCH_SLOTS = 4,
 	CPU_BITS = 8192,
 	SHARDS = 64,
@@ -62,7 +65,7 @@ struct slot {
 	__u8 state;   /* An enum datum_state. */
 	__u8 kind;    /* An enum slot_kind. */
 	__u16 size;   /* Of a string that has been read, with its NUL; or 0. */
-	__u32 offset; /* Where that string is, from the start of the record. */
+	__u32 offset; /* Where that is, from the start of the record. Until then, its limit. */
 };
 
 /* The values that the C part needs from a site. */
@@ -111,16 +114,33 @@ struct glob_cursor {
 	__u32 matches;
 };
 
+/* How far the way up from a file has come: see bpf/kernel/paths.h. A mount is a struct vfsmount. */
+struct path_cursor {
+	__u64 dentry, mount;
+	__u64 first_dentry, first_mount, root_dentry, root_mount;
+	__u32 start, limit, length, done;
+	__u64 has_failed;
+	char name[1 + NAME_BYTES + 7];
+};
+
+/* What the entry of a call keeps for its later sites. */
+struct entry_state {
+	__u64 registers[REGISTER_COUNT];
+	struct slot values[MAX_ENTRY_VALUES];
+};
+
 /* Room to work on one hit. The map's values are longer, for the strings. */
 struct hit_scratch {
 	__u64 is_taken;
-	__u64 registers[REGISTER_COUNT], entry_registers[REGISTER_COUNT];
+	__u64 registers[REGISTER_COUNT];
+	struct entry_state entry;
 	__u64 has_entry_registers;
 	__u64 tested_fault; /* The filter has met a value that could not be read. */
 	struct slot inputs[INPUT_COUNT];
 	struct slot work[WORK_SLOTS];
 	__u8 matches[MAX_STRING_TESTS];
 	struct glob_cursor glob;
+	struct path_cursor path;
 	char comm[COMM_BYTES];
 	struct tally_key key;
 	__u64 operands[MAX_WAITING_OPERANDS]; /* Left ones, while the right ones are computed. */
@@ -147,8 +167,8 @@ struct site_settings {
 	__u64 function;
 	__u32 index, table, chain;
 	__u32 counter; /* For SINK_COUNT. */
-	/* Pieces of the generated code. A filter that is 0 keeps every hit. */
-	__u32 place_code, fields_code, filter_code;
+	/* Pieces of the generated code; 0 for none. */
+	__u32 place_code, fields_code[MAX_FIELD_PIECES], filter_code;
 	__u32 first_string_test, string_test_count;
 	__u32 slot_count;
 	__s16 user_slots[KP_ARGUMENTS_MOST]; /* For each argument of the user's filter; or -1. */
@@ -195,6 +215,15 @@ struct cgroup_offsets {
 	__u32 task_cgroups, set_perf_css, css_parent, css_cgroup, cgroup_node, node_id;
 };
 
+/* The same for a path. The "outer" struct mount holds the struct vfsmount. */
+struct path_offsets {
+	__u32 path_mount, path_dentry;
+	__u32 dentry_parent, dentry_name, dentry_block;
+	__u32 block_root, block_type, type_name;
+	__u32 mount_root, outer_mount, outer_parent, outer_point;
+	__u32 task_fs, fs_root;
+};
+
 enum follow_mode {
 	FOLLOW_ALL,
 	FOLLOW_COMMAND, /* From its exec on. */
@@ -214,7 +243,8 @@ enum measure {
 	MEASURE_DURATION,
 };
 
-/* Where the slot of the same index goes in `tally_key.fields`. */
+/* Where the slot of the same index goes in `tally_key.fields`. A text has its length in the last
+ * byte. */
 struct key_field {
 	__u16 offset, size;
 	__u8 kind; /* An enum slot_kind. */
@@ -227,8 +257,9 @@ struct program_settings {
 	__u8 key_count, tally_field_count, user_argument_count;
 	__u8 has_user_filter, has_string_tests, has_pairs, has_steps, has_entry_values;
 	__u8 has_retries; /* Of hits that stand alone. */
-	__u8 watches_execs;
-	__u32 inputs; /* A bit for each enum expr_input that some site uses. */
+	__u8 watches_execs, has_paths;
+	__u8 has_long_code; /* The fields of some site take several pieces. */
+	__u32 inputs;	    /* A bit for each enum expr_input that some site uses. */
 	__u32 key_bytes;
 	__u32 string_bytes; /* The most of one string, with its NUL. 0 if there are none. */
 	__u32 record_bytes, kept_bytes; /* The most of any record, and of one that has to wait. */
@@ -236,6 +267,7 @@ struct program_settings {
 	__u32 counters_per_cpu;
 	struct key_field key_fields[MAX_KEY_FIELDS];
 	struct cgroup_offsets offsets;
+	struct path_offsets paths;
 	__u64 cpus[CPU_BITS / 64];
 };
 

@@ -14,9 +14,10 @@ struct compiler {
 static bool assign(const struct compiler *compiler, const struct hit_site *site,
 		   struct assignment wanted, GArray *list)
 {
-	if (!binding_apply(compiler->known, site, wanted.value, &wanted.value, compiler->error))
+	if (!binding_apply(compiler->known, site, wanted.value, &wanted.value, compiler->error) ||
+	    !binding_apply(compiler->known, site, wanted.length, &wanted.length, compiler->error))
 		return false;
-	if (wanted.value && wanted.kind == SLOT_USER_STRING)
+	if (wanted.value && slot_kind_is_user_text(wanted.kind))
 		wanted.value = expr_extend(wanted.value,
 					   hit_site_arch(site)->address_size * CHAR_BIT, false);
 	g_array_append_val(list, wanted);
@@ -45,20 +46,23 @@ static unsigned compile_place(const struct compiler *compiler, const struct hit_
 	return generator_add_assignments(compiler->result->code, list, compiler->error);
 }
 
-static unsigned compile_fields(const struct compiler *compiler, const struct hit_site *site)
+static bool compile_fields(const struct compiler *compiler, const struct hit_site *site, __u32 *pieces)
 {
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct assignment));
+	size_t first = site->role == HIT_SAVE_REGISTERS ? offsetof(struct hit_scratch, entry.values)
+							: offsetof(struct hit_scratch, slots);
 	for (guint i = 0; i < site->reads->len; i++) {
 		const struct slot_read *read = hit_site_read(site, i);
-		struct assignment wanted = { .offset = offsetof(struct hit_scratch, slots) +
-						       read->slot * sizeof(struct slot),
+		struct assignment wanted = { .offset = first + read->slot * sizeof(struct slot),
 					     .kind = read->kind,
 					     .value = read->value,
-					     .state = read->state };
+					     .state = read->state,
+					     .length = read->length,
+					     .limit = read->limit };
 		if (!assign(compiler, site, wanted, list))
-			return 0;
+			return false;
 	}
-	return generator_add_assignments(compiler->result->code, list, compiler->error);
+	return generator_add_fields(compiler->result->code, list, pieces, compiler->error);
 }
 
 /* Each element is tried on every byte, so BPF cannot differ from kp on what it means. */
@@ -68,12 +72,22 @@ static void add_glob(GArray *elements, const char *glob)
 		next = glob_skip_element(at);
 		g_autofree char *text = g_strndup(at, (gsize)(next - at));
 		struct glob_element element = { .kind = *at == '*' ? GLOB_STAR : GLOB_BYTE };
-		for (unsigned byte = 1; byte <= UCHAR_MAX; byte++)
-			if (glob_match(text, (char[]){ (char)byte, '\0' }))
+		for (unsigned byte = 0; byte <= UCHAR_MAX; byte++)
+			if (glob_match(text, (char[]){ (char)(byte ? byte : GLOB_NUL_STAND_IN), '\0' }))
 				element.bytes[byte / 64] |= UINT64_C(1) << byte % 64;
 		g_array_append_val(elements, element);
 	}
-	g_array_append_val(elements, (struct glob_element){ .kind = GLOB_END });
+}
+
+static void add_bytes(GArray *elements, const struct bound_test *test)
+{
+	for (size_t i = 0; i < g_bytes_get_size(test->bytes); i++) {
+		struct glob_element element = { .kind = GLOB_BYTE };
+		for (unsigned byte = 0; byte <= UCHAR_MAX; byte++)
+			if (bound_test_takes_byte(test, i, (uint8_t)byte))
+				element.bytes[byte / 64] |= UINT64_C(1) << byte % 64;
+		g_array_append_val(elements, element);
+	}
 }
 
 /* Sets what all sites of @table have in common. */
@@ -88,14 +102,18 @@ static bool compile_filter(const struct compiler *compiler, const struct hit_tab
 	common->first_string_test = result->string_tests->len;
 	for (guint i = 0; i < tests->len; i++) {
 		const struct bound_test *test = &((const predicate *)tests->pdata[i])->test;
-		if (!test->glob)
+		if (!bound_test_reads_text(test))
 			continue;
 		if (++common->string_test_count > MAX_STRING_TESTS)
 			return error_set(compiler->error, ERROR_LIMIT,
 					 "a filter tests at most %d strings", MAX_STRING_TESTS);
 		struct string_test added = { slots[test->field], result->glob_elements->len };
 		g_array_append_val(result->string_tests, added);
-		add_glob(result->glob_elements, test->glob);
+		if (test->glob)
+			add_glob(result->glob_elements, test->glob);
+		else
+			add_bytes(result->glob_elements, test);
+		g_array_append_val(result->glob_elements, (struct glob_element){ .kind = GLOB_END });
 	}
 	common->filter_code =
 		generator_add_filter(result->code, table->filter, slots, compiler->error);
@@ -137,9 +155,9 @@ static bool compile_site(const struct compiler *compiler, const struct hit_site 
 				     (compiler->options->sink == SINK_OUTPUT && settings.is_user);
 	settings.lacks_tested_field = settings.is_tail_call && hit_site_lacks_tested_field(site);
 	settings.place_code = compile_place(compiler, site);
-	settings.fields_code = settings.place_code ? compile_fields(compiler, site) : 0;
+	bool is_compiled = settings.place_code && compile_fields(compiler, site, settings.fields_code);
 	g_array_index(compiler->result->sites, struct site_settings, site->index) = settings;
-	return settings.fields_code;
+	return is_compiled;
 }
 
 static bool compile_table(const struct compiler *compiler, const struct hit_table *table)

@@ -126,7 +126,7 @@ struct datum tallies_read_key(const tallies *counted, const struct tally_key *ke
 	struct datum value = { type, key->states[index] };
 	if (type->kind == VALUE_TEXT)
 		value.text = (struct bytes){ (const uint8_t *)bytes,
-					     strnlen(bytes, counted->fields[index].size) };
+					     (uint8_t)bytes[counted->fields[index].size - 1] };
 	else
 		memcpy(&value.number, bytes, sizeof(value.number));
 	return value;

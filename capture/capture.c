@@ -6,6 +6,7 @@
 #include "capture/named_events.h"
 #include "capture/request.h"
 #include "capture/tables.h"
+#include "capture/tally_keys.h"
 #include "capture/temporary_guard.h"
 #include "capture/tracefs/source.h"
 #include "events/cgroup.h"
@@ -25,6 +26,8 @@ void capture_init(struct capture *capture, enum capture_purpose purpose)
 		.tracefs_tables = hit_tables_new(),
 		.table_events = g_array_new(FALSE, FALSE, sizeof(struct table_events)),
 		.writer = hit_writer_new(),
+		.typed_keys = g_array_new(FALSE, FALSE, sizeof(struct typed_key)),
+		.expanded_names = g_ptr_array_new(),
 	};
 }
 
@@ -36,14 +39,18 @@ struct capture_request *capture_add_request(struct capture *capture, const char 
 	return request;
 }
 
-static bool check_uretprobe_used(const struct capture *capture, GError **error)
+static bool check_options_used(const struct capture *capture, GError **error)
 {
-	bool is_used = !capture->plan_options.uretprobe;
+	const struct value_limits *limits = &capture->plan_options.limits;
+	bool is_used = !capture->plan_options.uretprobe, has_probe = false;
 	for (guint i = 0; i < capture->requests->len; i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
 		is_used |= request->is_probe && target_is_program(request->opened) &&
 			   request->spec->point.position == POSITION_RETURN;
+		has_probe |= request->is_probe;
 	}
+	if (!has_probe && (limits->depth || limits->elements || limits->bytes || limits->follow))
+		return error_set(error, ERROR_USAGE, "--max-depth, --max-elements, --max-bytes and --follow are for the values of a temporary probe, and there is none");
 	return is_used || error_set(error, ERROR_USAGE, URETPROBE_UNUSED);
 }
 
@@ -66,7 +73,7 @@ bool capture_plan(struct capture *capture, GError **error)
 		if (request->is_probe && !capture_plan_probe(capture, request, error))
 			return false;
 	}
-	return check_uretprobe_used(capture, error);
+	return check_options_used(capture, error) && (!capture->tally_names || capture_expand_keys(capture, error));
 }
 
 static bool install_request(struct capture *capture, struct capture_request *request,
@@ -143,6 +150,17 @@ bool capture_attach(struct capture *capture, struct session *session, GError **e
 	return !capture->bpf || bpf_source_attach(capture->bpf, session, error);
 }
 
+bool capture_names_functions(const struct capture *capture)
+{
+	for (guint i = 0; i < capture->table_events->len; i++) {
+		const struct hit_table *table = g_array_index(capture->table_events, struct table_events, i).table;
+		for (guint k = 0; k < table->fields->len; k++)
+			if (hit_table_field(table, k)->type.kind == VALUE_SYMBOL && hit_site_is_user(table->sites->pdata[0]))
+				return true;
+	}
+	return false;
+}
+
 programs *capture_programs(const struct capture *capture)
 {
 	return capture->bpf ? bpf_source_programs(capture->bpf) : NULL;
@@ -176,6 +194,8 @@ bool capture_end(struct capture *capture, GError **error)
 	temporary_guard_end(capture->guard);
 
 	hit_writer_free(capture->writer);
+	g_array_unref(capture->typed_keys);
+	g_ptr_array_unref(capture->expanded_names);
 	g_array_unref(capture->table_events);
 	hit_tables_free(capture->bpf_tables);
 	hit_tables_free(capture->tracefs_tables);

@@ -49,3 +49,5 @@ struct capture_losses capture_detach(struct capture *capture);
 
 /* Fails, and sets @error, if a probe has to stay. */
 bool capture_end(struct capture *capture, GError **error);
+/* Whether a probe reads pointers to a program's functions, which only its mappings can name. */
+bool capture_names_functions(const struct capture *capture);

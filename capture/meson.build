@@ -18,6 +18,7 @@ sources = files(
   'selection.c',
   'stream.c',
   'tables.c',
+  'tally_keys.c',
   'temporary.c',
   'temporary_guard.c',
   'tracefs/counted.c',

@@ -28,10 +28,14 @@ struct replay {
 	struct stack stack;
 };
 
-static const char *name_kernel_address(void *data, uint64_t address, uint64_t *start)
+/* A program's address has a meaning only while a hit of that program is in hand. */
+static const char *name_address(void *data, uint64_t address, uint64_t *start)
 {
+	const replay *source = data;
+	const struct tracepoint *format = source->hit.thread ? source->hit.event->tracepoint : NULL;
+	bool is_own = format && format->schema && !format->schema->keeps_perf_text && (int64_t)address > 0;
 	struct frame frame;
-	machine_resolve(data, NULL, address, false, &frame);
+	machine_resolve(source->host, is_own ? source->hit.thread : NULL, address, false, &frame);
 	*start = address - frame.distance;
 	return frame.function ? frame.function->name : NULL;
 }
@@ -91,7 +95,7 @@ static replay *new_source(const struct recorded_events *events, const struct rec
 static bool start_machine(replay *source, GError **error)
 {
 	source->host = machine_new(&source->options->symbols, source->info, error);
-	tracepoint_set_resolver(source->events->tracepoints, name_kernel_address, source->host);
+	tracepoint_set_resolver(source->events->tracepoints, name_address, source);
 	return source->host;
 }
 
@@ -283,6 +287,7 @@ struct hit *replay_next(replay *source)
 	if (G_UNLIKELY(source->leader) && next_counter(source))
 		return &source->hit;
 	bool is_live = !source->input || recording_layout(source->input)->is_live;
+	source->hit.thread = NULL;
 	for (;;) {
 		if (!is_live && is_interrupted(source))
 			return NULL;

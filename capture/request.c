@@ -164,17 +164,23 @@ static bool is_duration(G_GNUC_UNUSED const probe_spec *spec, const char *name)
 	return g_str_equal(name, NAME_DURATION);
 }
 
+/* "ret", a part such as "ret.Ok", or a further result such as "ret1". */
+static bool is_name_of_result(const char *name)
+{
+	return g_regex_match_simple("^" RESULT_NAME "[1-9]?($|[.[])", name, G_REGEX_RAW, 0);
+}
+
 static bool is_result(const probe_spec *spec, const char *name)
 {
 	for (unsigned i = 0; i < spec->argument_count; i++)
 		if (!g_strcmp0(spec->arguments[i].name, RESULT_NAME))
 			return false;
-	return g_str_equal(name, RESULT_NAME);
+	return is_name_of_result(name);
 }
 
 static bool may_be_parameter(G_GNUC_UNUSED const probe_spec *spec, const char *name)
 {
-	return !column_is_builtin(name) && !g_str_equal(name, RESULT_NAME);
+	return !column_is_builtin(name) && !is_name_of_result(name);
 }
 
 static bool has_result(const probe_spec *spec)
@@ -282,7 +288,7 @@ static void tell_cost(struct capture *capture, const char *obstacle)
 	if (capture->has_told_cost || g_getenv(NO_BPF_VARIABLE))
 		return;
 	capture->has_told_cost = true;
-	capture->inform("Values are read without BPF: %.*s. So there are no entry values, a string "
+	capture->inform("Values are read without BPF: %.*s. So there are no entry values or counted strings, a string "
 			"that is not in memory yet is a fault, and hits cost more.",
 			(int)strcspn(obstacle, "\n"), obstacle);
 }

@@ -50,6 +50,14 @@ struct table_events {
 	bool is_filtered; /* By the filter of its request. */
 };
 
+/* One key of --by. */
+struct typed_key {
+	const char *name;
+	unsigned first; /* Among the fields of a tally. A whole value has one for each part that is
+			   shown. */
+	const value_shape *whole; /* Or NULL. */
+};
+
 struct capture {
 	/* The caller sets these. */
 	enum capture_purpose purpose;
@@ -79,6 +87,8 @@ struct capture {
 	bool was_refused_bpf; /* It has failed because BPF cannot serve one of its probes. */
 	GError *no_bpf;	      /* Why it cannot be used. */
 	unsigned chains;      /* How many numbers the plans so far have given to chains of steps. */
+	GArray *typed_keys;   /* struct typed_key */
+	GPtrArray *expanded_names; /* What `tally_names` has become. */
 
 	/* From capture_install() on. */
 	GPtrArray *events; /* Those of the requests, and then the hidden ones that serve them. */

@@ -198,6 +198,8 @@ void capture_add_existing(struct capture *capture, const struct capture_request 
 		struct event **own =
 			site->role == ROLE_TAIL_CALL ? &shown->tail_event : &shown->event;
 		*own = *own ? *own : event;
+		if (site->def)
+			site->def->may_lack_copies = event->may_lack_copies;
 		if (site->def && site->def->kind == PROBE_KERNEL && site->def->is_return)
 			site->def->max_active = PROBE_MOST_ACTIVE;
 		hit_tables_add_site(set,
@@ -276,9 +278,7 @@ static bool finish_table(const struct capture *capture, const struct table_event
 			error, "kp trace shows the duration of those whose stack stays in place.");
 	}
 	hit_table_identify_calls(shown->set, table, shown->set == capture->bpf_tables);
-	if (shown->set == capture->bpf_tables)
-		hit_table_add_helpers(shown->set, table);
-	return true;
+	return shown->set != capture->bpf_tables || hit_table_add_helpers(shown->set, table, error);
 }
 
 bool capture_finish_tables(struct capture *capture, const struct capture_request *named,

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/message.h"
 #include "events/tasks.h"
+#include "probe/tables/role.h"
 
 enum {
 	MOST_DURATION_DAYS = 3650
@@ -60,6 +61,14 @@ static bool take_duration(struct session_target *watched, const char *text, GErr
 	return error_set(error, ERROR_USAGE,
 			 "--duration takes a time such as 5, 1.5s, 200ms, 2m or 1h, not '%s'",
 			 text);
+}
+
+static bool take_limit(const char *option, const char *text, unsigned least, unsigned most, unsigned *limit, GError **error)
+{
+	guint64 number = 0;
+	bool is_sound = option_number(option, text, least, most, &number, error);
+	*limit = (unsigned)number;
+	return is_sound;
 }
 
 static bool take_filter(const struct capture *capture, const char *filter, GError **error)
@@ -134,6 +143,7 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 			  GError **error)
 {
 	struct capture *capture = &chosen->capture;
+	struct value_limits *limits = &capture->plan_options.limits;
 	const char *value = option->value;
 	switch ((enum capture_key)option->key) {
 	case CAPTURE_EVENT:
@@ -163,6 +173,14 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 	case CAPTURE_URETPROBE:
 		capture->plan_options.uretprobe = true;
 		break;
+	case CAPTURE_MAX_DEPTH:
+		return take_limit("--max-depth", value, 1, MAX_VALUE_DEPTH, &limits->depth, error);
+	case CAPTURE_MAX_ELEMENTS:
+		return take_limit("--max-elements", value, 1, MAX_VALUE_ELEMENTS, &limits->elements, error);
+	case CAPTURE_MAX_BYTES:
+		return take_limit("--max-bytes", value, 1, MAX_TEXT_BYTES, &limits->bytes, error);
+	case CAPTURE_FOLLOW:
+		return take_limit("--follow", value, 0, MAX_VALUE_FOLLOW, &limits->follow, error);
 	case CAPTURE_ALL_CPUS:
 		capture->target.all_cpus = true;
 		break;

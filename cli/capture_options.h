@@ -16,6 +16,10 @@ enum capture_key {
 	CAPTURE_NO_INLINES,
 	CAPTURE_SHARED,
 	CAPTURE_URETPROBE,
+	CAPTURE_MAX_DEPTH,
+	CAPTURE_MAX_ELEMENTS,
+	CAPTURE_MAX_BYTES,
+	CAPTURE_FOLLOW,
 	CAPTURE_ALL_CPUS,
 	CAPTURE_CPU,
 	CAPTURE_PID,
@@ -40,6 +44,10 @@ enum capture_key {
 	{ CAPTURE_NO_INLINES, 0, "no-inlines", NULL, "Leave out the inlined copies of a function" }, \
 	{ CAPTURE_SHARED, 0, "shared", NULL, SHARED_HELP }, \
 	{ CAPTURE_URETPROBE, 0, "uretprobe", NULL, URETPROBE_HELP }, \
+	{ CAPTURE_MAX_DEPTH, 0, "max-depth", "N", "Show structs within structs to this depth (default 4)" }, \
+	{ CAPTURE_MAX_ELEMENTS, 0, "max-elements", "N", "Show so many elements of each array (default 16)" }, \
+	{ CAPTURE_MAX_BYTES, 0, "max-bytes", "N", "Read so many bytes of each string (default 4095; 256 in a struct or as hex)" }, \
+	{ CAPTURE_FOLLOW, 0, "follow", "N", "Show what pointers point to, for N pointers in a row (default 0)" }, \
 	{ CAPTURE_ALL_CPUS, 'a', "all-cpus", NULL, "Watch every CPU; the default without a command" }, \
 	{ CAPTURE_CPU, 'C', "cpu", "LIST", "Watch these CPUs: 0,2-3" }, \
 	{ CAPTURE_PID, 'p', "pid", "PID", "Watch these processes, with commas" }, \

@@ -28,6 +28,7 @@ sources = files(
   'probe/planned.c',
   'probe/probe.c',
   'probe/request.c',
+  'probe/type.c',
   'probe/variables.c',
   'reading.c',
   'record/record.c',

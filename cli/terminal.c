@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,6 +37,13 @@ bool terminal_has_color(void)
 {
 	const char *refusal = getenv("NO_COLOR");
 	return terminal_is_output() && !is_dumb() && !(refusal && *refusal);
+}
+
+unsigned terminal_width(void)
+{
+	struct winsize size = { 0 };
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	return size.ws_col;
 }
 
 void terminal_forbid_pager(void)

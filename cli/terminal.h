@@ -16,5 +16,8 @@ void terminal_page(void);
 void terminal_forbid_pager(void);
 void terminal_end_paging(void);
 
+/* How many columns stdout has; 0 if it is no terminal. */
+unsigned terminal_width(void);
+
 /* For log_progress: keeps a line on stderr up to date once work has gone on for a while. */
 void terminal_progress(const char *what, uint64_t done, uint64_t total);

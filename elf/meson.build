@@ -28,6 +28,7 @@ sources = files(
   'sdt_operand.c',
   'site_table.c',
   'symbols.c',
+  'thread_data.c',
   'type_spelling.c',
   'uprobe_place.c',
   'x86_encoding.c',

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "value/schema.h"
+#include "value/whole.h"
 
 /* What a field of a typed event is for: see perfdata/typed_layout.h. */
 enum field_role {
@@ -75,6 +76,23 @@ struct datum trace_field_read(const struct trace_field *field, struct bytes raw,
 bool trace_field_is_absent(const struct trace_field *field, struct bytes raw);
 /* Whether it is shown element by element. An array that failed as a whole is one "(fault)". */
 bool trace_field_has_elements(const struct trace_field *field, struct bytes raw);
+/* The shape of the whole value that @field is a part of; or NULL. */
+static inline const value_shape *trace_field_shape(const struct trace_field *field)
+{
+	return field->source ? field->source->whole : NULL;
+}
+
+/* Where a struct whole reads its parts. */
+struct recorded_parts {
+	const struct trace_field *first;
+	struct bytes raw;
+};
+
+/* The whole value that starts with the field `parts->first`. It borrows @parts. */
+struct whole trace_field_whole(const struct tracepoint *tracepoint, const struct recorded_parts *parts);
+/* The first part of the whole value that is called @name, and that @raw has if any does; or NULL. */
+const struct trace_field *tracepoint_whole(const struct tracepoint *tracepoint, const char *name, struct bytes raw);
+
 /* Of @field and its namesakes, the one that @raw has; @field if it has none. */
 static inline const struct trace_field *trace_field_choose(const struct trace_field *field,
 							   struct bytes raw)

@@ -23,10 +23,11 @@ struct format_writer {
 /* perf knows a field only by its name, so each needs its own. */
 static const char *take_name(const struct format_writer *writer, const char *wanted)
 {
-	char *name = g_strdup(wanted);
+	g_autofree char *plain = field_name_to_identifier(wanted);
+	char *name = g_strdup(plain);
 	for (unsigned number = 1; g_hash_table_contains(writer->names, name); number++) {
 		g_free(name);
-		name = g_strdup_printf("%s_%u", wanted, number);
+		name = g_strdup_printf("%s_%u", plain, number);
 	}
 	g_hash_table_add(writer->names, name);
 	return name;
@@ -61,13 +62,17 @@ static void print_number(const struct format_writer *writer, const struct trace_
 }
 
 /* The state stands within the quotes, like the kernel's own "(fault)". perf 6.1 has no %c. */
-static void print_string(const struct format_writer *writer, const char *name)
+static void print_string(const struct format_writer *writer, const char *name, enum value_format format)
 {
 	g_string_append(writer->print, "\\\"%s%s\\\"");
+	if (format > FORMAT_COUNTED)
+		g_string_append_printf(writer->arguments, ", __print_hex_str(__get_dynamic_array(%s), __get_dynamic_array_len(%s) - 1)", name, name);
+	else
+		g_string_append_printf(writer->arguments, ", __get_str(%s)", name);
 	g_string_append_printf(writer->arguments,
-			       ", __get_str(%s), __print_symbolic(REC->" TYPED_STATES_NAME
+			       ", __print_symbolic(REC->" TYPED_STATES_NAME
 			       "[%u], {0, \"\"}, {1, \"...\"}, " UNREAD_WORDS ")",
-			       name, writer->state);
+			       writer->state);
 }
 
 /* libtraceevent has no arrays of strings, so each element is a field. Returns its name. */
@@ -97,7 +102,7 @@ static void write_value(struct format_writer *writer, const struct trace_field *
 			continue;
 		g_string_append(writer->print, i ? "," : "");
 		if (string)
-			print_string(writer, string);
+			print_string(writer, string, field->value.format);
 		else
 			print_number(writer, field, field->is_array ? element : name);
 	}

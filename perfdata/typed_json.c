@@ -49,6 +49,32 @@ static void set_array(const struct trace_field *field, struct bytes raw, unsigne
 	}
 }
 
+struct part_notes {
+	const struct symbol_hook *symbols;
+	unsigned style;
+	json_object *object;
+};
+
+static json_object *convert_part(void *data, const char *path, const struct datum *value)
+{
+	const struct part_notes *notes = data;
+	typed_value_set_notes(value, path, notes->symbols, notes->object);
+	return value_to_json(*value, notes->style);
+}
+
+static void note_cut(void *data, const char *path)
+{
+	json_object_array_add(need_child(((struct part_notes *)data)->object, "truncated", json_set_array), json_text(path));
+}
+
+static void set_whole(const struct tracepoint *tracepoint, struct recorded_parts parts, unsigned style, json_object *object)
+{
+	struct whole value = trace_field_whole(tracepoint, &parts);
+	struct part_notes notes = { tracepoint->symbols, style, object };
+	struct whole_json_sink sink = { convert_part, &notes, note_cut };
+	json_object_object_add(json_object_object_get(object, "fields"), shape_name(value.shape), whole_to_json(&value, &sink));
+}
+
 static bool is_wanted(const struct trace_field *field, unsigned style)
 {
 	if (trace_field_is_probe_address(field))
@@ -66,6 +92,11 @@ void typed_event_set_json_fields(const struct tracepoint *tracepoint, struct byt
 		const struct trace_field *field = &tracepoint->fields[i];
 		if (!is_wanted(field, style) || trace_field_is_absent(field, raw))
 			continue;
+		if (trace_field_shape(field)) {
+			if (!field->source->part)
+				set_whole(tracepoint, (struct recorded_parts){ field, raw }, style, object);
+			continue;
+		}
 		if (trace_field_has_elements(field, raw)) {
 			set_array(field, raw, style, object);
 			continue;

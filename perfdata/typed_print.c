@@ -84,12 +84,25 @@ static void append_field(const struct tracepoint *tracepoint, const struct trace
 		g_string_append_c(out, '}');
 }
 
-static void append_values(const struct tracepoint *tracepoint, struct bytes raw, bool is_timed,
-			  GString *out)
+static void append_whole(const struct tracepoint *tracepoint, struct recorded_parts parts, unsigned width, GString *out)
 {
-	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++)
-		if (tracepoint->fields[i].role == FIELD_ROLE_VALUE)
-			append_field(tracepoint, &tracepoint->fields[i], raw, out);
+	if (parts.first->source->part || trace_field_is_absent(parts.first, parts.raw))
+		return;
+	struct whole value = trace_field_whole(tracepoint, &parts);
+	g_string_append_printf(out, " %s=", shape_name(value.shape));
+	whole_print(&value, width, out);
+}
+
+static void append_values(const struct tracepoint *tracepoint, struct bytes raw, bool is_timed,
+			  unsigned width, GString *out)
+{
+	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++) {
+		const struct trace_field *field = &tracepoint->fields[i];
+		if (trace_field_shape(field))
+			append_whole(tracepoint, (struct recorded_parts){ field, raw }, width, out);
+		else if (field->role == FIELD_ROLE_VALUE)
+			append_field(tracepoint, field, raw, out);
+	}
 	if (!tracepoint->schema->keeps_perf_text &&
 	    (is_timed || !tracepoint->by_role[FIELD_ROLE_DURATION]))
 		append_ending(tracepoint, raw, out);
@@ -107,19 +120,19 @@ static void append_addresses(const struct tracepoint *tracepoint, struct bytes r
 	g_string_append_c(out, ')');
 }
 
-void typed_event_print_values(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
+void typed_event_print_values(const struct tracepoint *tracepoint, struct bytes raw, unsigned width, GString *out)
 {
-	append_values(tracepoint, raw, true, out);
+	append_values(tracepoint, raw, true, width, out);
 }
 
 void typed_event_print(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
 {
 	append_addresses(tracepoint, raw, out);
-	append_values(tracepoint, raw, true, out);
+	append_values(tracepoint, raw, true, 0, out);
 }
 
 void typed_event_print_untimed(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
 {
 	append_addresses(tracepoint, raw, out);
-	append_values(tracepoint, raw, false, out);
+	append_values(tracepoint, raw, false, 0, out);
 }

@@ -49,7 +49,7 @@ void packed_field_store(const struct trace_field *field, struct bytes raw, GStri
 {
 	const struct trace_field *present = trace_field_choose(field, raw);
 	uint16_t namesake = field->namesake ? choose_namesake(field, present, raw) : 0;
-	if (!present->is_array) {
+	if (!trace_field_has_elements(present, raw)) {
 		store_datum(trace_field_read(present, raw, 0), namesake, out, offset);
 		return;
 	}
@@ -66,7 +66,7 @@ void packed_field_store(const struct trace_field *field, struct bytes raw, GStri
 
 bool packed_field_is_array(const struct trace_field *field, const struct packed_field *packed)
 {
-	return namesake_at(field, packed->namesake)->is_array;
+	return namesake_at(field, packed->namesake)->is_array && packed->state == DATUM_READ;
 }
 
 size_t packed_field_count(const struct trace_field *field, const struct packed_field *packed)
@@ -82,8 +82,9 @@ static const void *find_contents(const struct packed_field *packed)
 struct datum packed_field_read(const struct trace_field *field, const struct packed_field *packed,
 			       size_t index)
 {
+	bool is_array = packed_field_is_array(field, packed);
 	field = namesake_at(field, packed->namesake);
-	if (field->is_array)
+	if (is_array)
 		packed = (const struct packed_field *)find_contents(packed) + index;
 	struct datum value = { &field->value, packed->state };
 	if (trace_field_is_text(field))

@@ -26,22 +26,37 @@ static enum sort_kind kind_named(const char *name)
 	return kind;
 }
 
+/* A name may be EVENT.FIELD. The part of a whole value has dots too, and comes first. */
+static const char *drop_event_name(const struct recorded_event *event, const char *name)
+{
+	const char *owners[] = { event->name, event->tracepoint->name, "" };
+	for (size_t i = 0; !tracepoint_field(event->tracepoint, name) && i < G_N_ELEMENTS(owners); i++)
+		if (g_str_has_prefix(name, owners[i]) && name[strlen(owners[i])] == '.')
+			return name + strlen(owners[i]) + 1;
+	return name;
+}
+
 const struct trace_field *event_field_named(const struct recorded_event *event, const char *name)
 {
-	const char *dot = strrchr(name, '.');
-	g_autofree char *owner = g_strndup(name, dot ? (size_t)(dot - name) : 0);
-	if (!event->tracepoint || (*owner && !g_str_equal(owner, event->name) &&
-				   !g_str_equal(owner, event->tracepoint->name)))
-		return NULL;
-	const struct trace_field *field = tracepoint_field(event->tracepoint, dot ? dot + 1 : name);
+	const struct trace_field *field = event->tracepoint ? tracepoint_field(event->tracepoint, drop_event_name(event, name)) : NULL;
 	return field && !trace_field_is_hidden(field) ? field : NULL;
+}
+
+static const struct trace_field *event_whole_named(const struct recorded_event *event, const char *name)
+{
+	return event->tracepoint ? tracepoint_whole(event->tracepoint, drop_event_name(event, name), (struct bytes){ 0 }) : NULL;
+}
+
+static bool event_has_value(const struct recorded_event *event, const char *name)
+{
+	return event_field_named(event, name) || event_whole_named(event, name);
 }
 
 unsigned sort_order_count_fields(const struct sort_order *order, const struct recorded_event *event)
 {
 	unsigned count = 0;
 	for (char **name = order->names; *name; name++)
-		count += kind_named(*name) == SORT_FIELD && event_field_named(event, *name);
+		count += kind_named(*name) == SORT_FIELD && event_has_value(event, *name);
 	return count;
 }
 
@@ -89,7 +104,7 @@ bool sort_order_check(const struct sort_order *order, const GPtrArray *events, G
 			const struct recorded_event *event = events->pdata[i];
 			found = kind == SORT_CPU     ? event->attr.sample_type & PERF_SAMPLE_CPU
 				: kind == SORT_TRACE ? event->attr.type == PERF_TYPE_TRACEPOINT
-						     : event_field_named(event, *name) != NULL;
+						     : event_has_value(event, *name);
 		}
 		if (!found && kind == SORT_FIELD)
 			return refuse_field(events, *name, true, error);
@@ -112,9 +127,13 @@ key_layout *key_layout_new(const struct sort_order *order, const struct recorded
 		if (column.kind != SORT_FIELD) {
 			column.name = kinds[column.kind].name;
 			column.title = kinds[column.kind].title;
-		} else if ((column.field = event_field_named(event, *name))) {
+		} else if (event_has_value(event, *name)) {
 			column.name = *name;
-			column.title = strrchr(*name, '.') ? strrchr(*name, '.') + 1 : *name;
+			column.title = drop_event_name(event, *name);
+			if (event_whole_named(event, *name))
+				column.kind = SORT_WHOLE;
+			else
+				column.field = event_field_named(event, *name);
 		}
 		if (!column.name ||
 		    (column.kind == SORT_TRACE && event->attr.type != PERF_TYPE_TRACEPOINT))
@@ -165,7 +184,8 @@ static const struct function *find_parent(key_layout *layout, struct hit *hit)
 /*
  * A key starts with a slot for each column. That of a field is a struct packed_field. The others
  * point to what the replay keeps one copy of, such as a function or a thread's name. Then come the
- * text of SORT_TRACE with its NUL, and what the fields need.
+ * text of SORT_TRACE with its NUL, and what the fields need. The slot of a SORT_WHOLE says how far
+ * into the key its two texts start.
  */
 static const void *slot_of(const struct column *column, const packed_key *key)
 {
@@ -224,6 +244,27 @@ static void append_trace(const struct hit *hit, GString *out)
 	append_bytes(out, "", 1);
 }
 
+static json_object *convert_part(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *path, const struct datum *value)
+{
+	return datum_to_json(value);
+}
+
+static void ignore_cut(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *path)
+{
+}
+
+static void append_whole(const struct column *column, const struct hit *hit, GString *out)
+{
+	const struct tracepoint *format = hit->event->tracepoint;
+	struct recorded_parts parts = { tracepoint_whole(format, column->title, hit->sample.raw), hit->sample.raw };
+	struct whole value = trace_field_whole(format, &parts);
+	whole_print(&value, 0, out);
+	append_bytes(out, "", 1);
+	g_autoptr(json_object) nested = whole_to_json(&value, &(struct whole_json_sink){ convert_part, NULL, ignore_cut });
+	append_text(out, json_object_to_json_string_ext(nested, JSON_C_TO_STRING_NOSLASHESCAPE));
+	append_bytes(out, "", 1);
+}
+
 void key_append(key_layout *layout, struct hit *hit, GString *out)
 {
 	size_t start = out->len;
@@ -232,12 +273,16 @@ void key_append(key_layout *layout, struct hit *hit, GString *out)
 		append_trace(hit, out);
 	for (const struct column *column = layout->columns;
 	     column < layout->columns + layout->count; column++) {
-		if (column->field)
+		if (column->field) {
 			packed_field_store(column->field, hit->sample.raw, out,
 					   start + column->offset);
-		else if (column->kind != SORT_TRACE)
+		} else if (column->kind == SORT_WHOLE) {
+			set_pointer(column, out->str + start, GSIZE_TO_POINTER(out->len - start));
+			append_whole(column, hit, out);
+		} else if (column->kind != SORT_TRACE) {
 			set_pointer(column, out->str + start,
 				    find_pointer(layout, column->kind, hit));
+		}
 		if (column->spellings)
 			learn_spelling(column, hit);
 	}
@@ -292,6 +337,8 @@ static const char *name_of(const key_layout *layout, const struct column *column
 	switch (column->kind) {
 	case SORT_TRACE:
 		return (const char *)key + layout->fixed_size;
+	case SORT_WHOLE:
+		return (const char *)key + GPOINTER_TO_SIZE(get_pointer(column, key));
 	case SORT_COMM:
 	case SORT_SRCLINE:
 		return get_pointer(column, key);
@@ -304,6 +351,12 @@ static const char *name_of(const key_layout *layout, const struct column *column
 	default:
 		return NULL;
 	}
+}
+
+const char *key_whole_json(const key_layout *layout, const struct column *column, const packed_key *key)
+{
+	const char *text = name_of(layout, column, key);
+	return text + strlen(text) + 1;
 }
 
 static int compare_column(const key_layout *layout, const struct column *column,

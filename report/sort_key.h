@@ -17,6 +17,7 @@ enum sort_kind {
 	SORT_SRCLINE,
 	SORT_TRACE,
 	SORT_FIELD,
+	SORT_WHOLE, /* A struct or the like, which is kept as its text and its JSON. */
 };
 
 enum {
@@ -93,3 +94,5 @@ bool key_datum(const struct column *column, const packed_key *key, struct datum 
 /* Appends the value as a table shows it or, if @bare, without alignment and quotes. */
 void key_print(const key_layout *layout, const struct column *column, const packed_key *key,
 	       bool bare, GString *out);
+/* The JSON text of a SORT_WHOLE. */
+const char *key_whole_json(const key_layout *layout, const struct column *column, const packed_key *key);

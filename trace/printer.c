@@ -28,7 +28,7 @@ static void print_hit(trace_printer *printer, struct hit *hit)
 	if (options->json)
 		trace_print_json(hit, stack, printer->text);
 	else
-		trace_print_text(hit, stack, printer->text);
+		trace_print_text(hit, stack, options->width, printer->text);
 	printer->is_satisfied = ++printer->hits == options->max_hits;
 }
 

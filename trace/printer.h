@@ -9,6 +9,7 @@ struct trace_options {
 	bool json;
 	uint64_t max_hits; /* 0 for no limit. */
 	bool has_stacks;
+	unsigned width; /* Of the terminal; 0 for anything else. */
 	struct replay_options reading;
 };
 

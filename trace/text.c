@@ -55,12 +55,12 @@ static void append_stack(GString *out, const struct stack *stack)
 	g_string_append_c(out, '\n');
 }
 
-void trace_print_text(const struct hit *hit, const struct stack *stack, GString *out)
+void trace_print_text(const struct hit *hit, const struct stack *stack, unsigned width, GString *out)
 {
 	const struct schema_site *site = trace_find_site(hit);
 	append_origin(out, hit, site ? site->label : hit->event->name);
 	if (site) {
-		typed_event_print_values(hit->event->tracepoint, hit->sample.raw, out);
+		typed_event_print_values(hit->event->tracepoint, hit->sample.raw, width, out);
 	} else if (hit->event->tracepoint) {
 		g_string_append_c(out, ' ');
 		tracepoint_print(hit->event->tracepoint, hit->sample.raw, out);

@@ -1,5 +1,6 @@
 #include "value/datum.h"
 
+#include <arpa/inet.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -42,7 +43,7 @@ bool value_type_equal(const struct value_type *left, const struct value_type *ri
 {
 	if (left->kind != right->kind || left->bits != right->bits ||
 	    left->is_signed != right->is_signed || left->errno_rule != right->errno_rule ||
-	    count_enumerators(left) != count_enumerators(right))
+	    left->format != right->format || count_enumerators(left) != count_enumerators(right))
 		return false;
 	for (guint i = 0; i < count_enumerators(left); i++)
 		if (enumerator_at(left, i)->value != enumerator_at(right, i)->value ||
@@ -176,9 +177,38 @@ static void append_quoted(GString *out, struct bytes text, char quote)
 	g_string_append_c(out, quote);
 }
 
+static void append_hex_bytes(GString *out, struct bytes bytes, const char *separator)
+{
+	for (size_t i = 0; i < bytes.size; i++) {
+		append_text(out, i ? separator : "");
+		append_spell(append_room(out, 2), 2, bytes.data[i], 16);
+	}
+}
+
+static void append_address(GString *out, int family, const void *bytes)
+{
+	char text[INET6_ADDRSTRLEN];
+	append_text(out, inet_ntop(family, bytes, text, sizeof(text)));
+}
+
+static void append_binary(const struct datum *value, unsigned style, GString *out)
+{
+	if (value->type->format == FORMAT_IPV6 && value->text.size == IPV6_BYTES) {
+		append_address(out, AF_INET6, value->text.data);
+	} else if (value->type->format == FORMAT_MAC || style & DATUM_UNQUOTED) {
+		append_hex_bytes(out, value->text, value->type->format == FORMAT_MAC ? ":" : "");
+	} else {
+		g_string_append_c(out, '<');
+		append_hex_bytes(out, value->text, " ");
+		g_string_append_c(out, '>');
+	}
+}
+
 static void append_string(const struct datum *value, unsigned style, GString *out)
 {
-	if (!(style & DATUM_UNQUOTED))
+	if (value->type->format > FORMAT_COUNTED)
+		append_binary(value, style, out);
+	else if (!(style & DATUM_UNQUOTED))
 		append_quoted(out, value->text, '"');
 	else if (value->text.size)
 		append_printable(out, (const char *)value->text.data, value->text.size);
@@ -189,7 +219,9 @@ static void append_string(const struct datum *value, unsigned style, GString *ou
 static void append_number(const struct datum *value, GString *out)
 {
 	const struct value_type *type = value->type;
-	if (type->kind == VALUE_HEX || type->kind == VALUE_SYMBOL) {
+	if (type->format == FORMAT_IPV4) {
+		append_address(out, AF_INET, &(uint32_t){ g_htonl((uint32_t)value->number) });
+	} else if (type->kind == VALUE_HEX || type->kind == VALUE_SYMBOL) {
 		append_text(out, "0x");
 		append_hex(out, extend_bits(value->number, type->bits, false), 0);
 	} else if (type->kind == VALUE_BOOLEAN && value->number <= 1) {
@@ -203,8 +235,28 @@ static void append_number(const struct datum *value, GString *out)
 	}
 }
 
+/* "A|B", and in hexadecimal the bits that have no name. NULL if none has one. */
+static char *name_flags(const struct datum *value)
+{
+	GString *names = g_string_new(NULL);
+	uint64_t rest = value->number;
+	for (guint i = 0; i < count_enumerators(value->type); i++) {
+		const struct enumerator *flag = enumerator_at(value->type, i);
+		if (!flag->value || (rest & flag->value) != flag->value)
+			continue;
+		g_string_append_printf(names, "%s%s", names->len ? "|" : "", flag->name);
+		rest &= ~flag->value;
+	}
+	if (rest && names->len)
+		g_string_append_printf(names, "|0x%" G_GINT64_MODIFIER "x",
+				       extend_bits(rest, value->type->bits, false));
+	return g_string_free(names, !names->len);
+}
+
 char *datum_name(const struct datum *value, const struct symbol_hook *symbols)
 {
+	if (value->state == DATUM_READ && value->type->format == FORMAT_FLAGS && !datum_label(value))
+		return name_flags(value);
 	if (value->state != DATUM_READ || value->type->kind != VALUE_SYMBOL)
 		return g_strdup(datum_label(value));
 	uint64_t start = 0;
@@ -218,9 +270,9 @@ char *datum_name(const struct datum *value, const struct symbol_hook *symbols)
 
 static void append_label(const struct datum *value, const struct symbol_hook *symbols, GString *out)
 {
-	g_autofree char *symbol =
-		value->type->kind == VALUE_SYMBOL ? datum_name(value, symbols) : NULL;
-	const char *label = symbol ? symbol : datum_label(value);
+	bool is_made = value->type->kind == VALUE_SYMBOL || value->type->format == FORMAT_FLAGS;
+	g_autofree char *made = is_made ? datum_name(value, symbols) : NULL;
+	const char *label = made ? made : datum_label(value);
 	bool is_letter = value->type->kind == VALUE_CHARACTER && value->number >= ' ' &&
 			 value->number <= '~';
 	if (!label && !is_letter)
@@ -262,14 +314,14 @@ json_object *datum_to_json(const struct datum *value)
 		return NULL;
 	if (type->kind == VALUE_BOOLEAN && value->number <= 1)
 		return json_object_new_boolean(value->number != 0);
-	if (type->kind != VALUE_HEX && type->kind < VALUE_FLOAT)
+	if (type->kind != VALUE_HEX && type->kind < VALUE_FLOAT && type->format != FORMAT_IPV4)
 		return type->is_signed ? json_object_new_int64((int64_t)value->number)
 				       : json_object_new_uint64(value->number);
-	g_autofree char *text =
-		type->kind == VALUE_TEXT
-			? g_strndup(value->text.size ? (const char *)value->text.data : "",
-				    value->text.size)
-			: datum_format(value, DATUM_UNLABELED, NULL);
+	if (type->kind == VALUE_TEXT && type->format <= FORMAT_COUNTED)
+		return json_counted_text((const char *)value->text.data, value->text.size);
+	struct datum whole = *value;
+	whole.state = DATUM_READ;
+	g_autofree char *text = datum_format(&whole, DATUM_UNLABELED | DATUM_UNQUOTED, NULL);
 	/* JSON has no number for an infinity or a NaN, so those are strings. */
 	return type->kind == VALUE_FLOAT && isfinite(datum_real(value))
 		       ? json_object_new_double_s(datum_real(value), text)

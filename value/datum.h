@@ -16,9 +16,27 @@ enum value_kind {
 	VALUE_BOOLEAN,
 	VALUE_CHARACTER,
 	VALUE_FLOAT,
-	VALUE_SYMBOL, /* An address in the kernel, shown with its function. */
+	VALUE_SYMBOL, /* The address of code, shown with its function. */
 	VALUE_TEXT,
 	VALUE_STACK, /* Only a key of kp stat. The number identifies the stack. */
+};
+
+/* A finer way to show a value of some kind. */
+enum value_format {
+	FORMAT_PLAIN,
+	/* Of a VALUE_TEXT, which then has a length of its own and may hold NULs. */
+	FORMAT_COUNTED,
+	FORMAT_BYTES, /* <de ad 00> */
+	FORMAT_IPV6,
+	FORMAT_MAC,
+	/* Of a VALUE_INTEGER. */
+	FORMAT_IPV4,
+	FORMAT_FLAGS, /* Its enumerators are masks. Those of several bits come first. */
+};
+
+enum {
+	IPV6_BYTES = 16,
+	MAC_BYTES = 6,
 };
 
 /* Which numbers stand for an errno. */
@@ -41,6 +59,7 @@ struct value_type {
 	bool is_signed;
 	enum errno_rule errno_rule;
 	GArray *enumerators; /* struct enumerator; or NULL. */
+	enum value_format format;
 };
 
 /* Everything is borrowed. */
@@ -48,7 +67,7 @@ struct datum {
 	const struct value_type *type;
 	enum datum_state state;
 	uint64_t number;   /* Extended as the type says; the bits of a float. */
-	struct bytes text; /* Without a NUL, and not yet safe to show. */
+	struct bytes text; /* Without a final NUL, and not yet safe to show. */
 };
 
 struct value_type value_type_copy(const struct value_type *type);
@@ -78,7 +97,7 @@ double datum_real(const struct datum *value);
 /* Orders values of one type: by state, and then as numbers or as bytes. */
 int datum_compare(const struct datum *left, const struct datum *right);
 
-/* Names the kernel function at @address and gives its @start; or returns NULL. */
+/* Names the function at @address and gives its @start; or returns NULL. */
 struct symbol_hook {
 	const char *(*resolve)(void *data, uint64_t address, uint64_t *start); /* May be NULL. */
 	void *data;
@@ -95,7 +114,7 @@ void datum_print(const struct datum *value, unsigned style, const struct symbol_
 		 GString *out);
 /* The same as a new string. */
 char *datum_format(const struct datum *value, unsigned style, const struct symbol_hook *symbols);
-/* "vfs_read+0x12" for a VALUE_SYMBOL that has a name, or else datum_label(). May be NULL. */
+/* "vfs_read+0x12" for a VALUE_SYMBOL, "A|B" for flags, or else datum_label(). May be NULL. */
 char *datum_name(const struct datum *value, const struct symbol_hook *symbols);
 /* "fault", "unavailable", "unseen", "cut" or "missing"; NULL for a value that was read whole. */
 const char *datum_state_name(enum datum_state state);

@@ -24,6 +24,12 @@ enum datum_state expr_evaluate(const expr *tree, const struct expr_machine *mach
 	case EXPR_EXTEND:
 		*value = extend_bits(first, (unsigned)tree->number, tree->is_signed);
 		return DATUM_READ;
+	case EXPR_SWAP:
+		*value = swap_bytes(first, (unsigned)tree->number);
+		return DATUM_READ;
+	case EXPR_PER_CPU:
+	case EXPR_AT_ENTRY:
+		return DATUM_UNAVAILABLE;
 	case EXPR_SELECT:
 		return expr_evaluate(tree->operands[first ? 1 : 2], machine, value);
 	default:

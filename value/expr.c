@@ -3,6 +3,7 @@
 enum {
 	WORD_BITS = 64,
 	HASH_FACTOR = 1000003,
+	SMALL_TREE_NODES = 32,
 };
 
 static guint hash_node(const void *data)
@@ -22,13 +23,25 @@ static gboolean is_same_node(const void *left, const void *right)
 	       a->operands[1] == b->operands[1] && a->operands[2] == b->operands[2];
 }
 
+static bool is_nothing(const expr *node)
+{
+	return node->op == EXPR_DIVIDE && !node->is_signed && node->operands[0] == node->operands[1] &&
+	       node->operands[0]->op == EXPR_CONSTANT && !node->operands[0]->number;
+}
+
 static const expr *intern(expr node)
 {
 	static GMutex lock;
 	static GHashTable *nodes;
 	uint64_t size = 1;
-	for (int i = 0; i < MAX_EXPR_OPERANDS && node.operands[i]; i++)
+	node.ops = 1U << node.op;
+	for (int i = 0; i < MAX_EXPR_OPERANDS && node.operands[i]; i++) {
+		/* What needs a number that never exists has none either. */
+		if (is_nothing(node.operands[i]) && (!i || node.op != EXPR_SELECT))
+			return node.operands[i];
 		size += node.operands[i]->size;
+		node.ops |= node.operands[i]->ops;
+	}
 	node.size = (unsigned)MIN(size, G_MAXINT);
 
 	g_mutex_lock(&lock);
@@ -48,6 +61,11 @@ uint64_t extend_bits(uint64_t number, unsigned bits, bool is_signed)
 		return number;
 	uint64_t sign = is_signed ? UINT64_C(1) << (bits - 1) : 0;
 	return ((number & ~(UINT64_MAX << bits)) ^ sign) - sign;
+}
+
+uint64_t swap_bytes(uint64_t number, unsigned size)
+{
+	return GUINT64_SWAP_LE_BE(number) >> (WORD_BITS - size * CHAR_BIT);
 }
 
 /* By magnitudes, so that the lowest number divided by -1 wraps round and does not trap. */
@@ -183,6 +201,13 @@ const expr *expr_extend(const expr *operand, unsigned bits, bool is_signed)
 			      .operands = { operand } });
 }
 
+const expr *expr_unary(enum expr_op op, uint64_t number, const expr *operand)
+{
+	if (op == EXPR_SWAP && operand->op == EXPR_CONSTANT)
+		return expr_constant(swap_bytes(operand->number, (unsigned)number));
+	return intern((expr){ .op = op, .number = number, .operands = { operand } });
+}
+
 const expr *expr_select(const expr *condition, const expr *if_true, const expr *if_false)
 {
 	if (condition->op == EXPR_CONSTANT)
@@ -266,6 +291,17 @@ const expr *expr_not(const expr *operand)
 	return expr_binary(EXPR_EQUAL, operand, expr_constant(0));
 }
 
+const expr *expr_nothing(void)
+{
+	return expr_binary(EXPR_DIVIDE, expr_constant(0), expr_constant(0));
+}
+
+const expr *expr_guard(const expr *condition, const expr *value)
+{
+	return condition && value != expr_nothing() ? expr_select(condition, value, expr_nothing())
+						    : value;
+}
+
 bool expr_any(const expr *tree, bool (*test)(const expr *node, const void *data), const void *data)
 {
 	for (int i = 0; i < MAX_EXPR_OPERANDS && tree->operands[i]; i++)
@@ -274,32 +310,55 @@ bool expr_any(const expr *tree, bool (*test)(const expr *node, const void *data)
 	return test(tree, data);
 }
 
-static bool has_op(const expr *node, const void *op)
-{
-	return node->op == *(const enum expr_op *)op;
-}
-
 bool expr_has(const expr *tree, enum expr_op op)
 {
-	return expr_any(tree, has_op, &op);
+	return tree->ops >> op & 1;
+}
+
+bool expr_needs_entry(const expr *tree)
+{
+	return expr_has(tree, EXPR_ENTRY_REGISTER) || expr_has(tree, EXPR_AT_ENTRY);
+}
+
+struct rewriter {
+	const expr *(*replace)(const expr *node, void *data);
+	void *data;
+	GHashTable *done; /* A large tree is large because it has the same subtrees many times. */
+};
+
+static const expr *rebuild(const expr *node, const expr *const *operands)
+{
+	if (operands[2])
+		return expr_select(operands[0], operands[1], operands[2]);
+	if (operands[1])
+		return make_binary(node->op, node->is_signed, operands[0], operands[1]);
+	if (node->op == EXPR_LOAD)
+		return expr_load(operands[0], (unsigned)node->number, node->space);
+	if (node->op == EXPR_EXTEND)
+		return expr_extend(operands[0], (unsigned)node->number, node->is_signed);
+	return operands[0] ? expr_unary(node->op, node->number, operands[0]) : node;
+}
+
+static const expr *rewrite(const struct rewriter *rewriter, const expr *tree)
+{
+	const expr *result = rewriter->done ? g_hash_table_lookup(rewriter->done, tree) : NULL;
+	if (result)
+		return result;
+	const expr *operands[MAX_EXPR_OPERANDS] = { NULL };
+	for (int i = 0; i < MAX_EXPR_OPERANDS && tree->operands[i]; i++) {
+		operands[i] = rewrite(rewriter, tree->operands[i]);
+		if (!operands[i])
+			return NULL;
+	}
+	result = rewriter->replace(rebuild(tree, operands), rewriter->data);
+	if (rewriter->done)
+		g_hash_table_insert(rewriter->done, (void *)tree, (void *)result);
+	return result;
 }
 
 const expr *expr_rewrite(const expr *tree, const expr *(*replace)(const expr *node, void *data),
 			 void *data)
 {
-	const expr *operands[MAX_EXPR_OPERANDS] = { NULL };
-	for (int i = 0; i < MAX_EXPR_OPERANDS && tree->operands[i]; i++) {
-		operands[i] = expr_rewrite(tree->operands[i], replace, data);
-		if (!operands[i])
-			return NULL;
-	}
-	if (operands[2])
-		tree = expr_select(operands[0], operands[1], operands[2]);
-	else if (operands[1])
-		tree = make_binary(tree->op, tree->is_signed, operands[0], operands[1]);
-	else if (operands[0] && tree->op == EXPR_LOAD)
-		tree = expr_load(operands[0], (unsigned)tree->number, tree->space);
-	else if (operands[0])
-		tree = expr_extend(operands[0], (unsigned)tree->number, tree->is_signed);
-	return replace(tree, data);
+	g_autoptr(GHashTable) done = tree->size > SMALL_TREE_NODES ? g_hash_table_new(NULL, NULL) : NULL;
+	return rewrite(&(struct rewriter){ replace, data, done }, tree);
 }

@@ -6,7 +6,7 @@
 #include "base/glob.h"
 
 #define BLANKS " \t\r\n"
-#define NAME_BYTES G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
+#define NAME_BYTES G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.[]"
 
 struct parser {
 	const char *text;
@@ -31,6 +31,7 @@ void predicate_free(predicate *tree)
 	g_free(tree->name);
 	g_free(tree->value);
 	g_free(tree->test.glob);
+	g_bytes_unref(tree->test.bytes);
 	g_free(tree);
 }
 
@@ -169,12 +170,35 @@ GPtrArray *predicate_list_tests(const predicate *tree)
 	return tests;
 }
 
+bool bound_test_takes_byte(const struct bound_test *test, size_t index, uint8_t byte)
+{
+	size_t bits = test->prefix_bits - MIN(test->prefix_bits, index * CHAR_BIT);
+	unsigned wanted = ((const uint8_t *)g_bytes_get_data(test->bytes, NULL))[index];
+	return !((wanted ^ byte) >> (CHAR_BIT - MIN(bits, CHAR_BIT)));
+}
+
+static bool bytes_match(const struct bound_test *test, struct bytes bytes)
+{
+	if (bytes.size != g_bytes_get_size(test->bytes))
+		return false;
+	for (size_t i = 0; i < bytes.size; i++)
+		if (!bound_test_takes_byte(test, i, bytes.data[i]))
+			return false;
+	return true;
+}
+
+static bool text_matches(const char *glob, struct bytes bytes)
+{
+	g_autofree char *text = g_malloc0(bytes.size + 1);
+	for (size_t i = 0; i < bytes.size; i++)
+		text[i] = (char)(bytes.data[i] ? bytes.data[i] : GLOB_NUL_STAND_IN);
+	return glob_match(glob, text);
+}
+
 static bool value_matches(const struct bound_test *test, const struct datum *value)
 {
-	if (test->glob) {
-		g_autofree char *text = g_strndup((const char *)value->text.data, value->text.size);
-		return glob_match(test->glob, text ? text : "");
-	}
+	if (bound_test_reads_text(test))
+		return test->glob ? text_matches(test->glob, value->text) : bytes_match(test, value->text);
 	for (unsigned i = 0; i < test->range_count; i++)
 		if (value->number - test->ranges[i].low <= test->ranges[i].span)
 			return true;

@@ -5,8 +5,8 @@
  *   ALL    = TERM { "&&" TERM }
  *   TERM   = "!" TERM | "(" FILTER ")" | FIELD ( == != < <= > >= & ~ ) VALUE
  *
- * It is the kernel's, and a VALUE may also be a fraction, a time such as 2ms, or the name of an
- * enumerator or errno.
+ * It is the kernel's, and a VALUE may also be a fraction, a time such as 2ms, an address such as
+ * 10.0.0.0/8, or the name of an enumerator, flag or errno. A FIELD may be a part, such as req.id.
  *
  * A filter is parsed once, and then bound to the fields of each event. Binding turns every
  * comparison into ranges of raw bits, so `ret < 0` on an int becomes "within 0x8000000000000000 to
@@ -21,6 +21,7 @@ enum {
 	MAX_PREDICATE_DEPTH = 64,
 	MAX_PREDICATE_BYTES = 65536,
 	MAX_TEST_RANGES = 2,
+	GLOB_NUL_STAND_IN = 1, /* A glob takes a NUL in a counted string for this byte. */
 };
 
 enum predicate_kind {
@@ -51,10 +52,21 @@ struct bound_test {
 	unsigned field; /* Its index among those that the filter was bound to. */
 	bool is_inverted;
 	char *glob;    /* For a string. */
+	/* For bytes: there are as many as in `bytes`, and their first `prefix_bits` are the same. */
+	GBytes *bytes;
+	unsigned prefix_bits;
 	uint64_t mask; /* For `&`. */
 	unsigned range_count;
 	struct number_range ranges[MAX_TEST_RANGES];
 };
+
+static inline bool bound_test_reads_text(const struct bound_test *test)
+{
+	return test->glob || test->bytes;
+}
+
+/* Whether @byte may be the one at @index of what @test compares with its `bytes`. */
+bool bound_test_takes_byte(const struct bound_test *test, size_t index, uint8_t byte);
 
 typedef struct predicate {
 	enum predicate_kind kind;

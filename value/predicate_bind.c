@@ -1,4 +1,5 @@
 /* Fits the tests of a filter to the types of an event's fields. */
+#include <arpa/inet.h>
 #include <errno.h>
 #include <math.h>
 
@@ -166,6 +167,74 @@ static bool bind_text(const predicate *test, struct bound_test *bound, GError **
 	return true;
 }
 
+/* ADDRESS or ADDRESS/BITS, into the @size bytes of @address. */
+static bool parse_network(const char *text, size_t size, uint8_t *address, unsigned *prefix_bits)
+{
+	g_auto(GStrv) halves = g_strsplit(text, "/", 2);
+	guint64 bits = size * CHAR_BIT;
+	if (!*halves || inet_pton(size == IPV6_BYTES ? AF_INET6 : AF_INET, *halves, address) != 1 ||
+	    (halves[1] && !g_ascii_string_to_unsigned(halves[1], 10, 0, bits, &bits, NULL)))
+		return false;
+	*prefix_bits = (unsigned)bits;
+	return true;
+}
+
+static bool bind_ipv4(const predicate *test, struct bound_test *bound)
+{
+	uint32_t address;
+	unsigned bits;
+	if (!is_equality(test) ||
+	    !parse_network(test->value, sizeof(address), (uint8_t *)&address, &bits))
+		return false;
+	uint64_t hosts = (uint64_t)UINT32_MAX >> bits;
+	add_range(bound, g_ntohl(address) & ~hosts, g_ntohl(address) | hosts);
+	return true;
+}
+
+/* Pairs of hexadecimal digits, with or without a colon or blank between them. */
+static bool parse_bytes(const char *text, GByteArray *bytes)
+{
+	for (; *text; text += strspn(text + 2, ": ") + 2) {
+		if (!g_ascii_isxdigit(text[0]) || !g_ascii_isxdigit(text[1]))
+			return false;
+		uint8_t byte = (uint8_t)(g_ascii_xdigit_value(text[0]) << 4 |
+					 g_ascii_xdigit_value(text[1]));
+		g_byte_array_append(bytes, &byte, 1);
+	}
+	return true;
+}
+
+static bool bind_bytes(const predicate *test, enum value_format format, struct bound_test *bound,
+		       GError **error)
+{
+	GByteArray *bytes = g_byte_array_new();
+	bool is_sound = format == FORMAT_IPV6
+				? parse_network(test->value, IPV6_BYTES,
+						g_byte_array_set_size(bytes, IPV6_BYTES)->data,
+						&bound->prefix_bits)
+				: parse_bytes(test->value, bytes);
+	if (format != FORMAT_IPV6)
+		bound->prefix_bits = bytes->len * CHAR_BIT;
+	bound->bytes = g_byte_array_free_to_bytes(bytes);
+	return (is_sound && is_equality(test)) ||
+	       error_set(error, ERROR_USAGE, "'%s' takes == or != with %s", test->name,
+			 format == FORMAT_IPV6
+				 ? "an address such as ::1 or fe80::/10"
+				 : "bytes such as 02:fe:00; for text, read it with :string");
+}
+
+/* For `&`: one name, whose bits are the mask. */
+static bool bind_flag(const predicate *test, const struct value_type *type,
+		      struct bound_test *bound)
+{
+	struct bound_test named = { 0 };
+	if (test->comparison != COMPARE_BITS || !type->enumerators ||
+	    !bind_name(type, test->value, &named))
+		return false;
+	bound->mask = named.ranges[0].low;
+	return true;
+}
+
 static bool refuse_unsigned(const char *name, GError **error)
 {
 	error_set(error, ERROR_USAGE, "'%s' is unsigned, so it is never below 0", name);
@@ -189,11 +258,13 @@ static bool bind_number(const predicate *test, const struct value_type *type,
 	if (test->comparison == COMPARE_GLOB)
 		return error_set(error, ERROR_USAGE, "'%s' is a number, and ~ is for strings",
 				 test->name);
+	if (type->format == FORMAT_IPV4 && bind_ipv4(test, bound))
+		return true;
 	if (type->kind == VALUE_CHARACTER && test->is_quoted && strlen(test->value) == 1)
 		number = (int64_t)extend_bits((uint8_t)*test->value, type->bits, type->is_signed);
 	else if (!parse_number(test, &number))
 		return (is_equality(test) && bind_name(type, test->value, bound)) ||
-		       refuse_value(test, error);
+		       bind_flag(test, type, bound) || refuse_value(test, error);
 
 	if (test->comparison == COMPARE_BITS) {
 		if (number != floorl(number) || fabsl(number) > UINT64_MAX)
@@ -224,6 +295,8 @@ static bool bind_to_field(const predicate *test, const GArray *fields, guint ind
 	if (tested->count)
 		return error_set(error, ERROR_USAGE, "'%s' is an array, which a filter cannot test",
 				 test->name);
+	if (tested->type.kind == VALUE_TEXT && tested->type.format > FORMAT_COUNTED)
+		return bind_bytes(test, tested->type.format, &copy->test, error);
 	return tested->type.kind == VALUE_TEXT
 		       ? bind_text(test, &copy->test, error)
 		       : bind_number(test, &tested->type, &copy->test, error);
@@ -233,10 +306,23 @@ static bool bind_to_field(const predicate *test, const GArray *fields, guint ind
 static predicate *bind_test(const predicate *test, const GArray *fields, GError **error)
 {
 	g_autoptr(predicate) any = predicate_new(PREDICATE_ANY);
-	for (guint i = 0; i < fields->len; i++)
-		if (!g_strcmp0(g_array_index(fields, struct field, i).name, test->name) &&
-		    !bind_to_field(test, fields, i, any, error))
-			return NULL;
+	g_autoptr(GError) first = NULL;
+	bool suits_one = false, suits_all = true;
+	for (guint i = 0; i < fields->len; i++) {
+		const struct field *tested = &g_array_index(fields, struct field, i);
+		if (g_strcmp0(tested->name, test->name) != 0)
+			continue;
+		bool suits = bind_to_field(test, fields, i, any, first ? NULL : &first);
+		suits_one |= suits;
+		/* The results of many functions have many types. A number without such a name is
+		 * unequal. */
+		suits_all &= suits || (is_equality(test) && !tested->count &&
+				       tested->type.kind != VALUE_TEXT);
+	}
+	if (first && !(suits_one && suits_all)) {
+		g_propagate_error(error, g_steal_pointer(&first));
+		return NULL;
+	}
 	return any->operands->len == 1 ? g_ptr_array_steal_index(any->operands, 0)
 				       : g_steal_pointer(&any);
 }

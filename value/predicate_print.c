@@ -72,7 +72,7 @@ static const char *kernel_glob_prefix(const char *glob)
 static bool append_test(GString *out, const predicate *node, const struct kernel_field *tested)
 {
 	const struct bound_test *test = &node->test;
-	if (!tested->name)
+	if (!tested->name || test->bytes)
 		return false;
 	g_autoptr(GString) inner = g_string_new(NULL);
 	if (test->glob) {

@@ -10,6 +10,7 @@ enum {
 static const char *const schema_kinds[] = { "point", "return", "tail_call", NULL };
 static const char *const value_kinds[] = { "integer", "hex",	"boolean", "character",
 					   "float",   "symbol", "text",	   NULL };
+static const char *const value_formats[] = { "plain", "counted", "bytes", "ipv6", "mac", "ipv4", "flags", NULL };
 static const char *const errno_rules[] = { "never", "negative", "either_sign", "below_minus_one",
 					   NULL };
 
@@ -19,6 +20,7 @@ struct field field_copy(const struct field *original)
 	copy.name = g_strdup(original->name);
 	copy.expression = g_strdup(original->expression);
 	copy.type = value_type_copy(&original->type);
+	copy.whole = original->whole ? shape_ref(original->whole) : NULL;
 	return copy;
 }
 
@@ -27,6 +29,16 @@ void field_clear(struct field *cleared)
 	g_clear_pointer(&cleared->name, g_free);
 	g_clear_pointer(&cleared->expression, g_free);
 	value_type_clear(&cleared->type);
+	g_clear_pointer(&cleared->whole, shape_unref);
+}
+
+char *field_name_to_identifier(const char *name)
+{
+	GString *made = g_string_new(NULL);
+	for (; *name; name++)
+		if (*name != ']')
+			g_string_append_c(made, g_ascii_isalnum(*name) ? *name : '_');
+	return g_string_free(made, FALSE);
 }
 
 static void clear_site(void *data)
@@ -70,6 +82,10 @@ static void write_field(json_object *object, const struct field *written)
 	json_set_number(object, "count", written->count);
 	json_set_bool(object, "implied", written->is_implied);
 	json_set_bool(object, "at_entry", written->at_entry);
+	if (type->format)
+		json_set_text(object, "format", value_formats[type->format]);
+	if (written->whole && !written->part)
+		json_object_object_add(object, "shape", shape_to_json(written->whole));
 	json_object *list = json_set_array(object, "enumerators");
 	for (guint i = 0; type->enumerators && i < type->enumerators->len; i++) {
 		const struct enumerator *named =
@@ -108,21 +124,11 @@ char *schema_format(const schema *written)
 	return g_strdup(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
-static const char *get_text(json_object *object, const char *key)
-{
-	return json_object_get_string(json_object_object_get(object, key));
-}
-
-static int64_t get_number(json_object *object, const char *key)
-{
-	return json_object_get_int64(json_object_object_get(object, key));
-}
-
 /* The index of its text among @names, or -1. */
 static int get_choice(json_object *object, const char *key, const char *const *names)
 {
 	for (int i = 0; names[i]; i++)
-		if (!g_strcmp0(names[i], get_text(object, key)))
+		if (!g_strcmp0(names[i], json_get_text(object, key)))
 			return i;
 	return -1;
 }
@@ -133,7 +139,7 @@ static size_t get_list(json_object *object, const char *key, json_object **list)
 	return json_object_is_type(*list, json_type_array) ? json_object_array_length(*list) : 0;
 }
 
-/* A name is a key in JSON and a word in the event's format, where nothing can be escaped. */
+/* A name is a key in JSON, and a word in a filter. */
 static bool is_field_name(const char *name)
 {
 	const char *end = name;
@@ -142,42 +148,65 @@ static bool is_field_name(const char *name)
 	return end != name && !*end;
 }
 
+/* How many parts of a whole value are still to come after the fields so far. */
+static unsigned count_parts_owed(const schema *read)
+{
+	const struct field *last = read->fields->len ? schema_field(read, read->fields->len - 1) : NULL;
+	return last && last->whole ? shape_part_count(last->whole) - last->part - 1 : 0;
+}
+
+/* The first part has the shape. */
+static bool join_whole(json_object *object, const schema *into, struct field *found)
+{
+	json_object *nodes = json_object_object_get(object, "shape");
+	if (count_parts_owed(into)) {
+		const struct field *last = schema_field(into, into->fields->len - 1);
+		found->whole = shape_ref(last->whole);
+		found->part = last->part + 1;
+	} else if (nodes) {
+		found->whole = shape_from_json(nodes);
+	}
+	return found->whole ? !found->count : !nodes;
+}
+
 static bool read_field(json_object *object, schema *into)
 {
 	int kind = get_choice(object, "kind", value_kinds);
 	int rule = get_choice(object, "errno", errno_rules);
-	uint64_t bits = (uint64_t)get_number(object, "bits");
-	uint64_t count = (uint64_t)get_number(object, "count");
-	if (kind < 0 || rule < 0 || bits > WORD_BITS || count > MAX_FIELD_ELEMENTS ||
-	    !is_field_name(get_text(object, "name")))
+	uint64_t bits = (uint64_t)json_get_number(object, "bits");
+	uint64_t count = (uint64_t)json_get_number(object, "count");
+	int format = json_get_text(object, "format") ? get_choice(object, "format", value_formats) : 0;
+	if (kind < 0 || rule < 0 || format < 0 || bits > WORD_BITS || count > MAX_FIELD_ELEMENTS ||
+	    !is_field_name(json_get_text(object, "name")))
 		return false;
 	struct field found = {
-		.name = g_strdup(get_text(object, "name")),
-		.expression = g_strdup(get_text(object, "expression")),
-		.type = { kind, (unsigned)bits, get_number(object, "signed"), rule },
+		.name = g_strdup(json_get_text(object, "name")),
+		.expression = g_strdup(json_get_text(object, "expression")),
+		.type = { kind, (unsigned)bits, json_get_number(object, "signed"), rule, .format = format },
 		.count = (unsigned)count,
-		.is_implied = get_number(object, "implied"),
-		.at_entry = get_number(object, "at_entry"),
+		.is_implied = json_get_number(object, "implied"),
+		.at_entry = json_get_number(object, "at_entry"),
 	};
 	json_object *list;
 	for (size_t i = 0, length = get_list(object, "enumerators", &list); i < length; i++) {
 		json_object *entry = json_object_array_get_idx(list, i);
-		if (get_text(entry, "name"))
-			value_type_add_enumerator(&found.type, get_text(entry, "name"),
-						  (uint64_t)get_number(entry, "value"));
+		if (json_get_text(entry, "name"))
+			value_type_add_enumerator(&found.type, json_get_text(entry, "name"),
+						  (uint64_t)json_get_number(entry, "value"));
 	}
+	bool is_sound = join_whole(object, into, &found);
 	g_array_append_val(into->fields, found);
-	return into->fields->len <= MAX_SCHEMA_FIELDS;
+	return is_sound && into->fields->len <= MAX_SCHEMA_FIELDS;
 }
 
 static bool read_site(json_object *object, schema *into)
 {
-	struct schema_site site = { .label = g_strdup(get_text(object, "label")),
-				    .function = g_strdup(get_text(object, "function")),
-				    .file = g_strdup(get_text(object, "file")),
-				    .line = (unsigned)get_number(object, "line"),
-				    .callee = g_strdup(get_text(object, "callee")),
-				    .is_shared = get_number(object, "shared") };
+	struct schema_site site = { .label = g_strdup(json_get_text(object, "label")),
+				    .function = g_strdup(json_get_text(object, "function")),
+				    .file = g_strdup(json_get_text(object, "file")),
+				    .line = (unsigned)json_get_number(object, "line"),
+				    .callee = g_strdup(json_get_text(object, "callee")),
+				    .is_shared = json_get_number(object, "shared") };
 	g_array_append_val(into->sites, site);
 	return site.label;
 }
@@ -195,16 +224,16 @@ static bool read_each(json_object *object, const char *key,
 schema *schema_parse(const char *text, GError **error)
 {
 	g_autoptr(json_object) object = json_tokener_parse(text);
-	if (get_number(object, "version") > SCHEMA_VERSION) {
+	if (json_get_number(object, "version") > SCHEMA_VERSION) {
 		error_set(error, ERROR_UNSUPPORTED, "a later kp wrote the types of its events");
 		return NULL;
 	}
 	int kind = get_choice(object, "kind", schema_kinds);
 	g_autoptr(schema) found = schema_new(MAX(kind, 0));
-	found->keeps_perf_text = get_number(object, "perf_text");
-	found->is_return_probe = get_number(object, "return_probe");
-	found->has_owner = get_number(object, "owner");
-	if (kind >= 0 && read_each(object, "fields", read_field, found) &&
+	found->keeps_perf_text = json_get_number(object, "perf_text");
+	found->is_return_probe = json_get_number(object, "return_probe");
+	found->has_owner = json_get_number(object, "owner");
+	if (kind >= 0 && read_each(object, "fields", read_field, found) && !count_parts_owed(found) &&
 	    read_each(object, "sites", read_site, found))
 		return g_steal_pointer(&found);
 	error_set(error, ERROR_BAD_DATA, "the types of an event are malformed");

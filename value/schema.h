@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "value/datum.h"
+#include "value/shape.h"
 
 enum {
 	MAX_SCHEMA_FIELDS = 1024,
@@ -27,6 +27,9 @@ struct field {
 	unsigned count;	 /* Of an array; otherwise 0. */
 	bool is_implied; /* It was not asked for: a return gets its parameters and result. */
 	bool at_entry;	 /* Of a return: it was read when the call began. */
+	/* If it is a part of a whole value. The parts are in a row, and are named like "req.id". */
+	value_shape *whole;
+	unsigned part;
 };
 
 /* It owns its strings, which may be NULL but for the label. */
@@ -56,6 +59,9 @@ typedef struct schema {
 
 struct field field_copy(const struct field *original);
 void field_clear(struct field *cleared);
+
+/* The name of a field as a C identifier: "req_ids_0" for "req.ids[0]". */
+char *field_name_to_identifier(const char *name);
 
 /* How many values the field holds. */
 static inline unsigned field_elements(const struct field *counted)

@@ -115,6 +115,55 @@ GArray *type_enumerators(struct type type)
 	return enumerators;
 }
 
+GArray *type_variants(struct type type, struct type_member *tag)
+{
+	GArray *variants = g_array_new(FALSE, FALSE, sizeof(struct type_variant));
+	struct type_info info;
+	type = type_resolve(type, &info);
+	*tag = (struct type_member){ 0 };
+	if (info.kind == TYPE_STRUCT && type.source->variants)
+		type.source->variants(type, tag, variants);
+	return variants;
+}
+
+bool type_first_argument(struct type type, struct type *argument)
+{
+	struct type_info info;
+	type = type_resolve(type, &info);
+	return info.kind == TYPE_STRUCT && type.source->first_argument &&
+	       type.source->first_argument(type, argument);
+}
+
+bool type_is_called(struct type type, const char *const *names)
+{
+	struct type_info info;
+	for (unsigned depth = 0; depth < TYPE_DEPTH_MOST; depth++, type = info.target) {
+		describe(type, &info);
+		if (info.kind != TYPE_QUALIFIER && info.name && g_strv_contains(names, info.name))
+			return true;
+		if (info.kind != TYPE_QUALIFIER && info.kind != TYPE_TYPEDEF)
+			break;
+	}
+	return false;
+}
+
+bool type_holds_nothing(struct type type)
+{
+	struct type_info info;
+	type_resolve(type, &info);
+	g_autoptr(GArray) members = type_members(type);
+	struct type_member tag;
+	g_autoptr(GArray) variants = type_variants(type, &tag);
+	if (info.kind != TYPE_STRUCT || variants->len)
+		return !info.size;
+	for (guint i = 0; i < members->len; i++) {
+		type_resolve(g_array_index(members, struct type_member, i).type, &info);
+		if (info.size)
+			return false;
+	}
+	return true;
+}
+
 struct member_search {
 	const char *name; /* NULL for every name. */
 	GArray *found;

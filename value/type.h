@@ -70,6 +70,13 @@ struct type_enumerator {
 	int64_t value;
 };
 
+/* One of the forms of a Rust enum that has data. */
+struct type_variant {
+	struct type_member member; /* A struct of its fields, named as it is. */
+	bool is_default;	   /* It stands for every value of the tag that no other has. */
+	uint64_t tag;
+};
+
 struct type_source {
 	void (*describe)(struct type type, struct type_info *info);
 	/* Appends a struct type_member for each member, or a struct type_enumerator for each name.
@@ -78,6 +85,9 @@ struct type_source {
 	void (*enumerators)(struct type type, GArray *enumerators);
 	/* The one definition of a declared struct. May be NULL. */
 	bool (*define)(struct type declared, struct type *defined);
+	/* These may be NULL too. The first appends each struct type_variant. */
+	void (*variants)(struct type type, struct type_member *tag, GArray *variants);
+	bool (*first_argument)(struct type type, struct type *argument);
 };
 
 /* Describes @type after its typedefs and qualifiers, and returns that type. Sets `size` too. */
@@ -90,6 +100,14 @@ char *type_name(struct type type);
 /* Those that an object holds. The functions below find static ones too. */
 GArray *type_members(struct type type);
 GArray *type_enumerators(struct type type);
+/* Empty unless it is a Rust enum with data. *@tag has the type void if there is only one form. */
+GArray *type_variants(struct type type, struct type_member *tag);
+/* The T of Vec<T>. */
+bool type_first_argument(struct type type, struct type *argument);
+/* Whether @type is called one of the @names, itself or through its typedefs. */
+bool type_is_called(struct type type, const char *const *names);
+/* Whether it has no size, or is a struct of which no member has any. */
+bool type_holds_nothing(struct type type);
 /* Looks through anonymous members and base classes. False if there is none, or no single one. */
 bool type_find_member(struct type type, const char *name, struct type_member *found);
 

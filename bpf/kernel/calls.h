@@ -15,7 +15,7 @@
 MAP(calls, HASH, sizeof(struct open_call_key), sizeof(struct hit_record), 1);
 MAP(phases, HASH, sizeof(struct open_call_key), sizeof(__u8), 1);
 /* No probe sees the function return, so old entries are left to be pushed out. */
-MAP(entry_registers, LRU_HASH, sizeof(struct open_call_key), sizeof(__u64) * REGISTER_COUNT, 1);
+MAP(entry_registers, LRU_HASH, sizeof(struct open_call_key), sizeof(struct entry_state), 1);
 MAP(waiting, HASH, sizeof(struct open_call_key), sizeof(struct hit_record), 1);
 /* When each process last began a new program. */
 MAP(execs, LRU_HASH, sizeof(__u32), sizeof(__u64), 1);
@@ -126,14 +126,17 @@ INLINE struct open_call_key entry_key(const struct hit_scratch *hit,
 {
 	return (struct open_call_key){ .owner = site->function,
 				       .frame = work_value(hit, WORK_ENTRY_FRAME),
-				       .process = site->is_user ? current_process() : 0 };
+				       .process = site->is_user ? current_process() : 0,
+.table = site->table };
 }
 
-INLINE void save_entry_registers(const struct hit_scratch *hit, const struct site_settings *site)
+INLINE void save_entry_registers(struct hit_scratch *hit, const struct site_settings *site)
 {
 	struct open_call_key key = entry_key(hit, site);
+	bpf_probe_read_kernel(hit->entry.registers, sizeof(hit->registers), hit->registers);
+	run_fields(hit, site);
 	/* Those of an earlier call must not pass for this one's. */
-	if (bpf_map_update_elem(&entry_registers, &key, hit->registers, BPF_ANY))
+	if (bpf_map_update_elem(&entry_registers, &key, &hit->entry, BPF_ANY))
 		bpf_map_delete_elem(&entry_registers, &key);
 }
 
@@ -142,10 +145,10 @@ INLINE void recall_entry_registers(struct hit_scratch *hit, const struct site_se
 	if (!settings.has_entry_values || !site->needs_entry_registers)
 		return;
 	struct open_call_key key = entry_key(hit, site);
-	const __u64 *saved = bpf_map_lookup_elem(&entry_registers, &key);
+	const struct entry_state *saved = bpf_map_lookup_elem(&entry_registers, &key);
 	hit->has_entry_registers =
 		saved &&
-		!bpf_probe_read_kernel(hit->entry_registers, sizeof(hit->entry_registers), saved);
+		!bpf_probe_read_kernel(&hit->entry, sizeof(hit->entry), saved);
 }
 
 /* One hit of a table can wait in each thread. */

@@ -50,7 +50,9 @@ INLINE bool user_filter_keeps(void *ctx, struct hit_scratch *hit, const struct s
 		note_loss(LOSS_NO_ROOM);
 		return false;
 	}
-	bpf_loop(settings.user_argument_count, prepare_argument, &job, 0);
+	/* The kernel logs a bug of its own if it finds that a loop's function is never called. */
+	if (settings.user_argument_count)
+		bpf_loop(settings.user_argument_count, prepare_argument, &job, 0);
 	bool is_kept = ask_filter(ctx);
 	bpf_map_delete_elem(&kp_hits, &key);
 	return is_kept;

@@ -17,6 +17,30 @@ __noinline int run_generated(struct hit_scratch *hit, __u32 code)
 	return ((int (*)(struct hit_scratch *, __u32))GENERATED_CODE_MARK)(hit, code);
 }
 
+struct fields_job {
+	struct hit_scratch *hit;
+	const struct site_settings *site;
+};
+
+static long run_piece(__u32 number, struct fields_job *job)
+{
+	__u64 index = number;
+	barrier_var(index);
+	__u32 code = job->site->fields_code[index & (MAX_FIELD_PIECES - 1)];
+	if (code)
+		run_generated(job->hit, code);
+	return !code;
+}
+
+INLINE void run_fields(struct hit_scratch *hit, const struct site_settings *site)
+{
+	struct fields_job job = { hit, site };
+	if (settings.has_long_code)
+		bpf_loop(MAX_FIELD_PIECES, run_piece, &job, 0);
+	else
+		run_generated(hit, site->fields_code[0]);
+}
+
 /* The verifier wants a constant offset, and the compiler would compute one. */
 #define REGISTER_AT(ctx, index)                                                                    \
 	({                                                                                         \

@@ -108,7 +108,7 @@ INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_se
 		return false;
 	stamp_record(hit, site);
 	recall_entry_registers(hit, site);
-	run_generated(hit, site->fields_code);
+	run_fields(hit, site);
 	read_stacks(ctx, hit, site);
 	return true;
 }
@@ -231,11 +231,11 @@ int page_in(void *ctx)
 	struct string_job job = { .hit = hit };
 	describe_moment(ctx, hit, true);
 	run_generated(hit, site->place_code);
-	if (work_value(hit, WORK_CONDITION) && site->role <= HIT_END) {
+	if (work_value(hit, WORK_CONDITION) && (site->role <= HIT_END || site->role == HIT_SAVE_REGISTERS)) {
 		start_record(hit, site);
 		recall_entry_registers(hit, site);
-		run_generated(hit, site->fields_code);
-		if (settings.string_bytes)
+		run_fields(hit, site);
+		if (settings.string_bytes && site->role <= HIT_END)
 			bpf_loop(site->slot_count, page_in_string, &job, 0);
 	}
 	release_hit(hit);

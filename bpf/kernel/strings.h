@@ -1,7 +1,7 @@
 /* Reads the strings that a hit's slots point to, and matches them against a filter's globs. */
 #pragma once
 
-#include "bpf/kernel/hit.h"
+#include "bpf/kernel/paths.h"
 
 MAP(string_tests, ARRAY, sizeof(__u32), sizeof(struct string_test), 1);
 MAP(glob_elements, ARRAY, sizeof(__u32), sizeof(struct glob_element), 1);
@@ -19,13 +19,45 @@ struct string_job {
 
 INLINE bool is_string(const struct slot *slot)
 {
-	return slot->kind == SLOT_STRING || slot->kind == SLOT_USER_STRING;
+	return slot_kind_is_text(slot->kind);
 }
 
 /* On both processors the kernel has the upper half of the addresses. */
 INLINE bool is_in_kernel(const struct slot *slot)
 {
-	return slot->kind == SLOT_STRING && (__s64)slot->number < 0;
+	return slot->kind >= SLOT_PATH || (!slot_kind_is_user_text(slot->kind) && (__s64)slot->number < 0);
+}
+
+/* These three return the size of the text with a NUL, or a negative number. */
+
+INLINE long copy_to_nul(const struct slot *slot, char *text, __u64 limit)
+{
+	const void *from = (const void *)slot->number;
+	long size = is_in_kernel(slot) ? bpf_probe_read_kernel_str(text, limit + 1, from)
+				       : bpf_probe_read_user_str(text, limit + 1, from);
+	/* For an empty string of a program, the helper does not count the NUL. */
+	return size + !size;
+}
+
+INLINE long copy_counted(const struct slot *slot, char *text, __u64 limit)
+{
+	const void *from = (const void *)slot->number;
+	long status = is_in_kernel(slot) ? bpf_probe_read_kernel(text, limit, from)
+					 : bpf_probe_read_user(text, limit, from);
+	text[limit] = '\0';
+	return status && limit ? status : (long)limit + 1;
+}
+
+INLINE long copy_path(struct hit_scratch *hit, const struct slot *slot, char *text, __u64 limit)
+{
+	*text = '/';
+	long length = read_path(hit, slot->number, slot->kind == SLOT_DENTRY, limit);
+	if (length < 0)
+		return length;
+	__u64 kept = (__u64)length > limit ? limit : (__u64)(length + !length);
+	barrier_var(kept);
+	text[kept & MAX_TEXT_BYTES] = '\0';
+	return (long)kept + 1;
 }
 
 static long read_string(__u32 index, struct string_job *job)
@@ -34,16 +66,15 @@ static long read_string(__u32 index, struct string_job *job)
 	struct slot *slot = slot_at(hit, index);
 	if (!is_string(slot) || slot->size || (slot->state != DATUM_READ && !job->tries_again))
 		return 0;
-	__u64 start = hit->record.size;
+	__u64 start = hit->record.size, limit = slot->offset;
 	char *text = record_at(hit, start);
 	if (!text)
 		return 1;
-	const void *from = (const void *)slot->number;
-	long size = is_in_kernel(slot)
-			    ? bpf_probe_read_kernel_str(text, settings.string_bytes, from)
-			    : bpf_probe_read_user_str(text, settings.string_bytes, from);
-	/* For an empty string of a program, the helper does not count the NUL. */
-	size += !size;
+	barrier_var(limit);
+	limit &= MAX_TEXT_BYTES;
+	long size = settings.has_paths && slot->kind >= SLOT_PATH ? copy_path(hit, slot, text, limit)
+		    : slot_kind_is_counted(slot->kind)		  ? copy_counted(slot, text, limit)
+								  : copy_to_nul(slot, text, limit);
 	if (size < 0) {
 		slot->state = DATUM_FAULT;
 		hit->record.has_user_fault |= !is_in_kernel(slot) && slot->number >= PAGE_BYTES;
@@ -51,7 +82,8 @@ static long read_string(__u32 index, struct string_job *job)
 	}
 	/* What lies past the record's limit is dropped, so a late string may be cut to nothing. */
 	__u64 room = settings.record_bytes - start;
-	slot->state = size == settings.string_bytes || (__u64)size > room ? DATUM_CUT : DATUM_READ;
+	bool may_go_on = slot->offset & TEXT_MAY_GO_ON && (__u64)size > limit;
+	slot->state = may_go_on || (__u64)size > room ? DATUM_CUT : DATUM_READ;
 	size = (__u64)size > room ? (long)room : size;
 	slot->offset = start;
 	slot->size = size ? size : 1;
@@ -74,12 +106,15 @@ static long page_in_string(__u32 index, struct string_job *job)
 {
 	const struct slot *slot = slot_at(job->hit, index);
 	char *text = record_at(job->hit, 0);
-	if (!text || slot->kind != SLOT_USER_STRING || slot->state != DATUM_READ)
+	__u64 limit = slot->offset;
+	barrier_var(limit);
+	limit &= MAX_TEXT_BYTES;
+	if (!text || !slot_kind_is_user_text(slot->kind) || slot->state != DATUM_READ || !limit)
 		return 0;
 	const char *from = (const char *)slot->number;
 	if (!bpf_copy_from_user(text, 1, from) &&
-	    bpf_probe_read_user_str(text, settings.string_bytes, from) < 0)
-		bpf_copy_from_user(text, 1, from + settings.string_bytes - 1);
+	    (slot_kind_is_counted(slot->kind) || copy_to_nul(slot, text, limit) < 0))
+		bpf_copy_from_user(text, 1, from + limit - slot_kind_is_counted(slot->kind));
 	return 0;
 }
 

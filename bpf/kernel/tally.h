@@ -101,7 +101,7 @@ INLINE bool add_in_epoch(void *map, __u32 epoch, const struct observation *seen)
 	return is_current;
 }
 
-/* A string that fills its part of the key may go on. */
+/* A text that is longer than its part of the key is cut. */
 INLINE void copy_to_key(struct hit_scratch *hit, int index)
 {
 	const struct slot *slot = &hit->slots[index];
@@ -111,9 +111,15 @@ INLINE void copy_to_key(struct hit_scratch *hit, int index)
 		*(__u64 *)to = slot->number;
 		return;
 	}
-	bpf_probe_read_kernel_str(to, size, record_at(hit, slot->offset));
-	if (slot->size > size)
+	__u64 length = slot->size - 1;
+	if (length >= size) {
+		length = size - 1;
 		hit->key.states[index] = DATUM_CUT;
+	}
+	barrier_var(length);
+	if (length < size)
+		bpf_probe_read_kernel(to, length, record_at(hit, slot->offset));
+	to[size - 1] = (char)length;
 }
 
 /* It is not static, so that the verifier does not multiply its paths by those of its caller. */
@@ -121,7 +127,8 @@ __noinline int make_key(struct hit_scratch *hit)
 {
 	if (!hit)
 		return 0;
-	__builtin_memset(&hit->key, 0, sizeof(hit->key));
+	for (__u32 i = 0; i < sizeof(hit->key) && i < settings.key_bytes; i += sizeof(__u64))
+		*(volatile __u64 *)((char *)&hit->key + i) = 0;
 	for (int i = 0; i < MAX_TALLY_FIELDS && i < settings.tally_field_count; i++) {
 		struct slot *slot = &hit->slots[i];
 		hit->key.states[i] = slot->state;

@@ -93,9 +93,9 @@ static bool add_number(struct collector *collector, const expr *tree)
 						      tree->space == SPACE_USER, collector->why),
 				 word_type(tree->number)) &&
 		       (collector->skips_witness || add_witnesses(collector, tree));
-	if (tree->op == EXPR_CONSTANT || tree->op == EXPR_INPUT)
+	if (tree->op == EXPR_CONSTANT || (tree->op == EXPR_INPUT && tree->number <= INPUT_DURATION))
 		return true;
-	if (!tree->operands[0])
+	if (!tree->operands[0] || tree->op == EXPR_PER_CPU)
 		return fetch_find_form(place, tree, &form, collector->why) &&
 		       add_input(collector, INPUT_KIND_NUMBER, tree,
 				 fetch_text_of_base(place, &form, &shortfall, collector->why),
@@ -129,6 +129,8 @@ static bool add_field(struct collector *collector, const struct plan_field *read
 {
 	if (!read->value)
 		return add_opaque(collector, read);
+	if (read->value == expr_nothing())
+		return true;
 	bool is_user = read->space == SPACE_USER && collector->def->kind == PROBE_KERNEL;
 	for (unsigned i = 0, count = field_elements(&read->field); i < count; i++) {
 		const expr *value = plan_field_element(read, i);
@@ -147,6 +149,11 @@ static bool accept(const struct field_job *job, struct plan_field *wanted, failu
 		return failure_set(why, FAILURE_BACKEND, "is in a file that kp has not opened");
 	struct tracefs_features features =
 		opened ? opened->features : tracefs_features_all(job->place->arch->name);
+	if (wanted->text_end == TEXT_COUNTED_TO_NUL)
+		wanted->length = NULL;
+	if (wanted->value != expr_nothing() && (wanted->length || wanted->text_end >= TEXT_OF_PATH))
+		return failure_set(why, FAILURE_BACKEND, "is %s, and only BPF can read that",
+				   wanted->length ? "counted" : "a whole path");
 	g_autoptr(GArray) inputs = new_inputs();
 	if (!bind_file_name(wanted, why) ||
 	    !add_field(&(struct collector){ *job->place, job->site->def, inputs, .why = why },

@@ -176,8 +176,15 @@ static struct datum read_value(const struct reading *reading, const struct slot_
 		return (struct datum){ .state = read->state };
 	if (kind == INPUT_KIND_NUMBER)
 		return evaluate(reading, read->value);
-	return has_failed(reading, read->value) ? (struct datum){ .state = DATUM_FAULT }
-						: read_recorded(reading, kind, read->value, 0);
+	if (has_failed(reading, read->value))
+		return (struct datum){ .state = DATUM_FAULT };
+	struct datum text = read_recorded(reading, kind, read->value, 0);
+	size_t limit = read->limit & MAX_TEXT_BYTES;
+	if (datum_is_read(&text) && text.text.size >= limit) {
+		text.text.size = limit;
+		text.state = read->limit & TEXT_MAY_GO_ON ? DATUM_CUT : DATUM_READ;
+	}
+	return text;
 }
 
 static void fill_slots(tracefs_source *source, const struct reading *reading)

@@ -6,7 +6,9 @@
 #include "probe/plan/marker.h"
 #include "probe/resolve/marker_file.h"
 #include "probe/resolve/resolve.h"
-#include "probe/variables/visible.h"
+#include "probe/variables/access.h"
+#include "probe/variables/expression.h"
+#include "probe/variables/member_macros.h"
 
 enum {
 	SITES_MOST = 16
@@ -64,27 +66,22 @@ static void offer_markers(struct completion *state, target *opened, const struct
 		offer_marker(state, g_array_index(cached, struct cached_marker, i).event);
 }
 
-static void offer_members(struct completion *state, const visible *scope,
-			  const struct probe_argument *access, bool arrow)
+static void offer_members(struct completion *state, const visible *scope, const probe_spec *spec,
+			  bool is_arrow)
 {
+	const term *owner = spec->arguments[spec->argument_count - 1].value;
+	struct evaluator evaluator = { scope, owner && term_root(owner)->kind == TERM_RESULT };
 	struct object object;
 	g_auto(failure) why = { 0 };
-	bool found = visible_find(scope, access->base, &object, &why);
-	for (unsigned i = 0; found && i < access->step_count; i++)
-		found = object_step(&scope->walker, &object, &access->steps[i], "", &why);
-	if (!found)
+	if (!owner || !term_evaluate(&evaluator, owner, &object, &why) ||
+	    !access_record(&scope->walker, &object, is_arrow))
 		return;
-	struct type_info info;
-	struct type type = type_resolve_defined(object.type, &info);
-	if (info.kind == (arrow ? TYPE_POINTER : TYPE_REFERENCE))
-		type = type_resolve_defined(info.target, &info);
-	else if (arrow)
-		return;
-	g_autoptr(GArray) members = info.kind == TYPE_STRUCT || info.kind == TYPE_UNION
-					    ? type_named_members(type)
-					    : NULL;
-	for (guint i = 0; members && i < members->len; i++)
+	g_autoptr(GArray) members = type_named_members(object.type);
+	for (guint i = 0; i < members->len; i++)
 		completion_offer(state, g_array_index(members, struct type_member, i).name, NULL);
+	g_autoptr(GPtrArray) macros = member_macro_names(object.type);
+	for (guint i = 0; i < macros->len; i++)
+		completion_offer(state, macros->pdata[i], NULL);
 }
 
 static void offer_at_site(struct completion *state, target *opened, const struct site *site,
@@ -93,8 +90,7 @@ static void offer_at_site(struct completion *state, target *opened, const struct
 	g_auto(visible) scope = { 0 };
 	visible_init(&scope, opened, site);
 	if (step) {
-		offer_members(state, &scope, &spec->arguments[spec->argument_count - 1],
-			      *step == '-');
+		offer_members(state, &scope, spec, *step == '-');
 		return;
 	}
 	g_autoptr(GPtrArray) locals =
@@ -113,9 +109,9 @@ static void offer_arguments(struct completion *state, target *opened)
 	const char *text = state->typed;
 	completion_skip(state, " ");
 	const char *word = state->typed;
-	completion_skip(state, "=>.");
+	completion_skip(state, "=>.*&");
 	const char *step = NULL;
-	if (state->typed > word && state->typed[-1] != '=')
+	if (state->typed > word && strchr(">.", state->typed[-1]))
 		step = state->typed - (state->typed[-1] == '.' ? strlen(".") : strlen("->"));
 	g_autofree char *before = g_strndup(text, (size_t)((step ? step : word) - text));
 	g_autoptr(probe_spec) spec = probe_spec_parse(before, NULL);

@@ -14,6 +14,7 @@ bool probe_cache_delete(const struct probe_request *request, GError **error);
 bool probe_cache_list(const struct probe_request *request, GError **error);
 bool probe_show_lines(const struct probe_request *request, GError **error);
 bool probe_show_variables(const struct probe_request *request, GError **error);
+bool probe_show_types(const struct probe_request *request, GError **error);
 bool probe_show_functions(const struct probe_request *request, GError **error);
 bool probe_show_markers(const struct probe_request *request, GError **error);
 

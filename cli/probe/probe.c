@@ -50,6 +50,7 @@ static const struct option_spec options[] = {
 	{ ACTION_LINES, 'L', "line", "RANGE",
 	  "Show source, with numbers on the lines that can be probed" },
 	{ ACTION_VARIABLES, 'V', "vars", "POINT", "List the variables that can be read there" },
+	{ ACTION_TYPES, 0, "type", "TYPE", "Show a type's members with their offsets and sizes" },
 	{ ACTION_FUNCTIONS, 'F', "funcs", "FILTER", "List the functions that can be probed",
 	  OPTION_VALUE_OPTIONAL },
 	{ ACTION_MARKERS, 0, "sdt", "FILTER", "List the SDT markers of a program",
@@ -97,7 +98,7 @@ static const struct option_spec options[] = {
 enum {
 	PLANNING = ACTION_ADD | ACTION_DEFINE,
 	RESOLVING = PLANNING | ACTION_LINES | ACTION_VARIABLES,
-	READING = RESOLVING | ACTION_FUNCTIONS | ACTION_MARKERS,
+	READING = RESOLVING | ACTION_TYPES | ACTION_FUNCTIONS | ACTION_MARKERS,
 };
 
 /* The actions on which an option has an effect. */
@@ -381,6 +382,8 @@ static bool perform(const struct probe_request *request, GError **error)
 		return probe_show_lines(request, error);
 	case ACTION_VARIABLES:
 		return probe_show_variables(request, error);
+	case ACTION_TYPES:
+		return probe_show_types(request, error);
 	case ACTION_FUNCTIONS:
 		return probe_show_functions(request, error);
 	case ACTION_MARKERS:
@@ -427,7 +430,7 @@ const struct command probe_command = {
 		"[[GROUP:]EVENT=]POINT followed by the values to read. POINT is a function, "
 		"FUNCTION:LINE counted from its declaration, FILE:LINE, FUNCTION+OFFSET, "
 		"FUNCTION%return, or an SDT marker %PROVIDER:NAME. A value is a variable, a "
-		"path through members such as sk->sk_err, $params, $vars or $retval, and may "
+		"C expression such as ((struct tcp_sock *)sk)->snd_cwnd, $params, $vars or $retval, and may "
 		"end in a type such as :string.\n\n"
 		"The target is the running kernel unless -x, -m or -k names another. All of the "
 		"probes are added or none, and they stay until -d removes them. A value that "
@@ -435,11 +438,12 @@ const struct command probe_command = {
 		"root, and so does -D for the running kernel.",
 	.usage = "[OPTIONS] PROBE [ARGUMENT...]\n"
 		 "[OPTIONS] -a|-D 'PROBE [ARGUMENT...]'...\n"
-		 "[OPTIONS] -L RANGE | -V POINT | -F [FILTER] | --sdt [FILTER]\n"
+		 "[OPTIONS] -L RANGE | -V POINT | --type TYPE | -F [FILTER] | --sdt [FILTER]\n"
 		 "[OPTIONS] --export FILE -a PROBE... | --import FILE\n"
 		 "[--cache] -l [FILTER] | -d FILTER",
 	.examples = "kp probe -L icmp_rcv\n"
 		    "kp probe -V tcp_sendmsg\n"
+		    "kp probe --type 'struct sock'\n"
 		    "kp probe 'tcp_sendmsg size sk->sk_err'\n"
 		    "kp probe 'do_sys_openat2%return $retval'\n"
 		    "kp probe -m btrfs 'btrfs_sync_file:12 $vars'\n"

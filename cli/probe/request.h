@@ -15,9 +15,10 @@ enum probe_action {
 	ACTION_FUNCTIONS = 1 << 6,
 	ACTION_MARKERS = 1 << 7,
 	ACTION_IMPORT = 1 << 8,
+	ACTION_TYPES = 1 << 9,
 };
 
-/* The value of one -a, -D, -d, -L or -V, or of a -l or -F that has one. */
+/* The value of one -a, -D, -d, -L, -V or --type, or of a -l or -F that has one. */
 struct probe_item {
 	char *text;
 	char *origin; /* "FILE:LINE" if it was read from a file; else NULL. */

@@ -92,7 +92,7 @@ static void print_traceable(const GPtrArray *listings, const GPtrArray *unreadab
 		if (g_hash_table_contains(traceable, variable->name))
 			g_ptr_array_add(names, variable->name);
 	}
-	g_autofree char *list = text_list(names, NAMES_SHOWN_MOST);
+	g_autofree char *list = text_list(names, names->len);
 	if (names->len)
 		message_info("kp trace can show %s.", list);
 }

@@ -11,8 +11,9 @@ static void add_fields(GArray *list, const struct tracepoint *tracepoint, bool a
 	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++) {
 		const struct trace_field *field = &tracepoint->fields[i];
 		bool is_duration = field->role == FIELD_ROLE_DURATION;
+		g_autofree char *plain = field_name_to_identifier(field->name);
 		struct handler_field listed = {
-			.name = is_duration && is_name_free ? DURATION_NAME : field->name,
+			.name = is_duration && is_name_free ? DURATION_NAME : g_intern_string(plain),
 			.field = field,
 			.is_optional = is_duration || (field->source && field->source->is_implied),
 		};
@@ -52,6 +53,16 @@ static void add_number(const struct datum *value, GString *out)
 		pickle_number(out, value->number, value->type->is_signed);
 }
 
+/* A buffer is a bytearray, and an address is its text. */
+static void add_binary(const struct datum *value, GString *out)
+{
+	g_autofree char *text = datum_format(value, DATUM_UNQUOTED, NULL);
+	if (value->type->format == FORMAT_BYTES)
+		pickle_data(out, PICKLE_BYTEARRAY, value->text);
+	else
+		pickle_text(out, text);
+}
+
 static bool is_read_whole(const struct trace_field *field, struct bytes raw)
 {
 	size_t count = trace_field_count(field, raw);
@@ -69,6 +80,8 @@ void handler_field_pickle(const struct handler_field *listed, struct bytes raw, 
 	bool is_text = trace_field_is_text(field);
 	if (value.state == DATUM_ABSENT)
 		pickle_code(out, PICKLE_EMPTY_TUPLE);
+	else if (field->value.format >= FORMAT_BYTES && field->value.format <= FORMAT_IPV4 && datum_is_read(&value))
+		add_binary(&value, out);
 	else if (field->is_array && is_text)
 		add_strings(field, raw, out);
 	else if (!field->is_array && !is_text && datum_is_read(&value))

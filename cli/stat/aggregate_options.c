@@ -34,9 +34,9 @@ static bool take_keys(struct aggregate_options *asked, const char *list, GError 
 			return error_set(error, ERROR_USAGE, "--by '%s' has an empty key", list);
 		if (g_ptr_array_find_with_equal_func(asked->keys, *name, g_str_equal, NULL))
 			return error_set(error, ERROR_USAGE, "--by has the key '%s' twice", *name);
-		if (asked->keys->len == MAX_KEY_FIELDS)
+		if (asked->keys->len == MAX_KEYS)
 			return error_set(error, ERROR_USAGE, "--by takes at most %d keys",
-					 MAX_KEY_FIELDS);
+					 MAX_KEYS);
 		g_ptr_array_add(asked->keys, g_string_chunk_insert(asked->texts, *name));
 	}
 	return true;

@@ -29,12 +29,44 @@ static char *fold_stack(const GArray *frames)
 	return g_string_free(text, FALSE);
 }
 
-char *answer_format_key(const struct answer *answer, const struct datum *key, unsigned style)
+const GArray *answer_key_frames(const struct answer *answer, const struct group *group, guint index)
 {
-	if (key->type->kind == VALUE_STACK && datum_is_read(key))
-		return fold_stack(stack_names_frames(answer->names, key->number));
-	return datum_format(key, style | DATUM_UNQUOTED,
-			    &(struct symbol_hook){ stack_names_find_symbol, answer->names });
+	const struct datum *key = &group->keys[answer_key(answer, index)->first];
+	return key->type->kind == VALUE_STACK && datum_is_read(key)
+		       ? stack_names_frames(answer->names, key->number)
+		       : NULL;
+}
+
+static struct datum read_part(const void *data, unsigned part)
+{
+	static const struct value_type plain = { VALUE_HEX };
+	const struct key_parts *parts = data;
+	enum part_use use = shape_part_use(parts->key->whole, part);
+	if (use != PART_SHOWN)
+		return (struct datum){ &plain, use == PART_HIDDEN ? DATUM_READ : DATUM_ABSENT };
+	unsigned index = parts->key->first;
+	for (unsigned i = 0; i < part; i++)
+		index += shape_part_use(parts->key->whole, i) == PART_SHOWN;
+	return parts->group->keys[index];
+}
+
+struct whole answer_key_whole(const struct key_parts *parts, const struct symbol_hook *symbols)
+{
+	return (struct whole){ parts->key->whole, read_part, parts, symbols };
+}
+
+char *answer_format_key(const struct answer *answer, const struct group *group, guint index,
+			unsigned style)
+{
+	struct symbol_hook symbols = { stack_names_find_symbol, answer->names };
+	const GArray *frames = answer_key_frames(answer, group, index);
+	if (frames)
+		return fold_stack(frames);
+	if (answer_key(answer, index)->whole)
+		return whole_format((struct whole[]){ answer_key_whole(
+			&(struct key_parts){ answer_key(answer, index), group }, &symbols) });
+	return datum_format(&group->keys[answer_key(answer, index)->first], style | DATUM_UNQUOTED,
+			    &symbols);
 }
 
 char *answer_format_sum(const struct answer *answer, const struct group *group)

@@ -4,6 +4,7 @@
 #include "capture/capture.h"
 #include "cli/stat/stack_names.h"
 #include "stat/groups.h"
+#include "value/whole.h"
 
 struct answer {
 	const struct capture *capture;
@@ -52,10 +53,32 @@ static inline const char *answer_field_name(const struct answer *answer, guint i
 	return answer->capture->tally_names->pdata[index];
 }
 
+static inline guint answer_key_count(const struct answer *answer)
+{
+	return answer->capture->typed_keys->len;
+}
+
+static inline const struct typed_key *answer_key(const struct answer *answer, guint index)
+{
+	return &g_array_index(answer->capture->typed_keys, struct typed_key, index);
+}
+
+/* The frames of key @index if that is a stack; otherwise NULL. */
+const GArray *answer_key_frames(const struct answer *answer, const struct group *group,
+				guint index);
+
+struct key_parts {
+	const struct typed_key *key;
+	const struct group *group;
+};
+
+/* For a key that is a whole value. The result borrows both arguments. */
+struct whole answer_key_whole(const struct key_parts *parts, const struct symbol_hook *symbols);
 /* The enumerator, errno or symbol that a key's number stands for; or NULL. */
 char *answer_label(const struct answer *answer, const struct datum *key);
 /* With the bits of enum datum_style. A stack is "main;f;g". */
-char *answer_format_key(const struct answer *answer, const struct datum *key, unsigned style);
+char *answer_format_key(const struct answer *answer, const struct group *group, guint index,
+			unsigned style);
 char *answer_format_sum(const struct answer *answer, const struct group *group);
 /* Whether @table is empty, and yet its function may have been called. */
 bool answer_table_is_unsure(const struct answer *answer, const struct hit_table *table);

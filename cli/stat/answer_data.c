@@ -32,8 +32,8 @@ static void add_heading_cells(const struct answer *answer, const char *separator
 	add_cell(cells, separator, g_strdup("event"));
 	if (has_cgroups(answer))
 		add_cell(cells, separator, g_strdup("cgroup"));
-	for (guint i = 0; i < wanted->key_count; i++)
-		add_cell(cells, separator, g_strdup(answer_field_name(answer, i)));
+	for (guint i = 0; i < answer_key_count(answer); i++)
+		add_cell(cells, separator, g_strdup(answer_key(answer, i)->name));
 	add_cell(cells, separator, g_strdup("count"));
 	if (wanted->sums)
 		add_cell(cells, separator, g_strdup("sum"));
@@ -73,9 +73,8 @@ static void add_group_cells(const struct answer *answer, const struct group *gro
 	add_cell(cells, separator, g_strdup(table->name));
 	if (has_cgroups(answer))
 		add_cell(cells, separator, g_strdup(table->cgroup));
-	for (guint i = 0; i < wanted->key_count; i++)
-		add_cell(cells, separator,
-			 answer_format_key(answer, &group->keys[i], DATUM_UNLABELED));
+	for (guint i = 0; i < answer_key_count(answer); i++)
+		add_cell(cells, separator, answer_format_key(answer, group, i, DATUM_UNLABELED));
 	add_cell(cells, separator, g_strdup_printf("%" PRIu64, group->count));
 	if (wanted->sums)
 		add_cell(cells, separator, answer_format_sum(answer, group));
@@ -135,30 +134,48 @@ static json_object *json_stack(const GArray *frames)
 	return list;
 }
 
-static json_object *json_key(const struct answer *answer, const struct datum *key)
+struct key_notes {
+	const struct answer *answer;
+	json_object *names, *problems;
+};
+
+static json_object *convert_key(void *data, const char *name, const struct datum *key)
 {
-	return key->type->kind == VALUE_STACK && datum_is_read(key)
-		       ? json_stack(stack_names_frames(answer->names, key->number))
-		       : datum_to_json(key);
+	const struct key_notes *notes = data;
+	g_autofree char *label = answer_label(notes->answer, key);
+	if (label)
+		json_set_text(notes->names, name, label);
+	if (key->state != DATUM_READ)
+		json_set_text(notes->problems, name,
+			      key->state == DATUM_FAULT ? "failed" : datum_state_name(key->state));
+	return datum_to_json(key);
+}
+
+static void note_cut(void *data, const char *name)
+{
+	json_set_text(((struct key_notes *)data)->problems, name, datum_state_name(DATUM_CUT));
+}
+
+static json_object *json_key(const struct group *group, guint index, struct key_notes *notes)
+{
+	const struct typed_key *key = answer_key(notes->answer, index);
+	const GArray *frames = answer_key_frames(notes->answer, group, index);
+	if (!key->whole)
+		return frames ? json_stack(frames)
+			      : convert_key(notes, key->name, &group->keys[key->first]);
+	struct key_parts parts = { key, group };
+	struct whole value = answer_key_whole(&parts, NULL);
+	return whole_to_json(&value, &(struct whole_json_sink){ convert_key, notes, note_cut });
 }
 
 static void set_keys(json_object *object, const struct answer *answer, const struct group *group)
 {
 	json_object *keys = json_set_object(object, "keys");
-	json_object *names = json_set_object(object, "names");
-	json_object *problems = json_set_object(object, "problems");
-	for (guint i = 0; i < answer->capture->aggregation.key_count; i++) {
-		const char *name = answer_field_name(answer, i);
-		const struct datum *key = &group->keys[i];
-		g_autofree char *label = answer_label(answer, key);
-		json_object_object_add(keys, name, json_key(answer, key));
-		if (label)
-			json_set_text(names, name, label);
-		if (key->state != DATUM_READ)
-			json_set_text(problems, name,
-				      key->state == DATUM_FAULT ? "failed"
-								: datum_state_name(key->state));
-	}
+	struct key_notes notes = { answer, json_set_object(object, "names") };
+	notes.problems = json_set_object(object, "problems");
+	for (guint i = 0; i < answer_key_count(answer); i++)
+		json_object_object_add(keys, answer_key(answer, i)->name,
+				       json_key(group, i, &notes));
 }
 
 static void set_distribution(json_object *object, const histogram *values)

@@ -41,16 +41,11 @@ static void print_title(const struct section *section, GString *out)
 		      : wanted->measure == MEASURE_DURATION ? "Latency of "
 							    : "Hits of ",
 		      section->table->name);
-	for (guint i = 0; i < wanted->key_count; i++)
-		append_safely(out, i ? ", " : " by ", field_name(section, i));
+	for (guint i = 0; i < answer_key_count(section->answer); i++)
+		append_safely(out, i ? ", " : " by ", answer_key(section->answer, i)->name);
 	if (section->table->cgroup)
 		append_safely(out, " in the cgroup ", section->table->cgroup);
 	g_string_append(out, section->count ? ":\n" : ": none\n");
-}
-
-static bool is_stack(const struct datum *key)
-{
-	return key->type->kind == VALUE_STACK && datum_is_read(key);
 }
 
 static void print_frames(const GArray *frames, GString *out)
@@ -74,13 +69,11 @@ static void print_block(const struct section *section, const struct group *group
 	g_autoptr(GString) line = g_string_new(NULL);
 	if (!group->values)
 		g_string_append_printf(line, "  count %" PRIu64, group->count);
-	for (guint i = 0; i < section->wanted->key_count; i++) {
-		g_autofree char *key = is_stack(&group->keys[i])
-					       ? NULL
-					       : answer_format_key(answer, &group->keys[i], 0);
-		if (!key)
+	for (guint i = 0; i < answer_key_count(answer); i++) {
+		if (answer_key_frames(answer, group, i))
 			continue;
-		append_safely(line, "  ", field_name(section, i));
+		g_autofree char *key = answer_format_key(answer, group, i, 0);
+		append_safely(line, "  ", answer_key(answer, i)->name);
 		g_string_append_printf(line, "=%s", key);
 	}
 	if (section->wanted->measure == MEASURE_DURATION) {
@@ -95,9 +88,9 @@ static void print_block(const struct section *section, const struct group *group
 		g_string_append_printf(line, " %s", sum);
 	}
 	g_string_append_printf(out, "\n%s%s", line->str, line->len ? "\n" : "");
-	for (guint i = 0; i < section->wanted->key_count; i++)
-		if (is_stack(&group->keys[i]))
-			print_frames(stack_names_frames(answer->names, group->keys[i].number), out);
+	for (guint i = 0; i < answer_key_count(answer); i++)
+		if (answer_key_frames(answer, group, i))
+			print_frames(answer_key_frames(answer, group, i), out);
 	if (group->values)
 		histogram_print(group->values, out);
 }
@@ -126,8 +119,8 @@ static GPtrArray *heading_cells(const struct section *section)
 			text_printable(field_name(section, wanted->field_count - 1));
 		g_ptr_array_add(cells, g_strconcat("sum of ", name, NULL));
 	}
-	for (guint i = 0; i < wanted->key_count; i++)
-		g_ptr_array_add(cells, text_printable(field_name(section, i)));
+	for (guint i = 0; i < answer_key_count(section->answer); i++)
+		g_ptr_array_add(cells, text_printable(answer_key(section->answer, i)->name));
 	return cells;
 }
 
@@ -150,11 +143,10 @@ static GPtrArray *group_cells(const struct section *section, const struct group 
 	}
 	if (section->wanted->sums)
 		g_ptr_array_add(cells, answer_format_sum(answer, group));
-	for (guint i = 0; i < section->wanted->key_count; i++)
-		g_ptr_array_add(cells, is_stack(&group->keys[i])
-					       ? short_stack(stack_names_frames(
-							 answer->names, group->keys[i].number))
-					       : answer_format_key(answer, &group->keys[i], 0));
+	for (guint i = 0; i < answer_key_count(answer); i++) {
+		const GArray *frames = answer_key_frames(answer, group, i);
+		g_ptr_array_add(cells, frames ? short_stack(frames) : answer_format_key(answer, group, i, 0));
+	}
 	return cells;
 }
 
@@ -196,7 +188,7 @@ static void print_table(const struct section *section, guint shown, GString *out
 	g_ptr_array_add(rows, heading_cells(section));
 	for (guint i = 0; i < shown; i++)
 		g_ptr_array_add(rows, group_cells(section, section->groups[i], &error));
-	print_rows(rows, section->wanted->key_count, out);
+	print_rows(rows, answer_key_count(section->answer), out);
 	print_more(section, shown, out);
 	if (error > 0)
 		g_string_append_printf(out, "  (percentiles within %.2g%%)\n", error * 100);

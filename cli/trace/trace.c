@@ -3,6 +3,7 @@
 #include "cli/ending.h"
 #include "cli/message.h"
 #include "cli/sampling.h"
+#include "cli/terminal.h"
 #include "cli/trace/live.h"
 #include "cli/trace/recorded.h"
 
@@ -128,6 +129,7 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		if (!(settings->input ? take_option_of_input : take_option)(settings, &given[i],
 									    error))
 			return false;
+	settings->trace.width = settings->trace.path ? 0 : terminal_width();
 	settings->trace.reading.symbols =
 		(struct symbol_options){ settings->chosen.capture.search, .warn = message_warning };
 	return !settings->input || !arguments->words->len ||
@@ -148,11 +150,11 @@ static int trace(struct settings *settings, GError **error)
 		sampling_take_call_graph(sampler,
 					 probes_programs(&settings->chosen) ? "dwarf" : "fp", NULL);
 	settings->trace.has_stacks = sampler->call_graph != CALL_GRAPH_NONE;
-	sampler->skip_maps = !settings->trace.has_stacks;
 	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
 	capture->words_are_probes = true;
 	bool is_ready = capture_options_check(&settings->chosen, error) &&
 			capture_plan(capture, error) && capture_install(capture, error);
+	sampler->skip_maps = !settings->trace.has_stacks && !capture_names_functions(capture);
 	return is_ready ? trace_live(capture, sampler, &settings->trace, error) : EXIT_FAILED;
 }
 

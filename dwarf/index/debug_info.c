@@ -22,7 +22,9 @@ struct debug_info {
 	struct debug_sections sections;
 	struct debug_sections shared;
 	struct debug_index index;
+	const struct index_store *store;
 	symbol_table *symbols;
+	symbol_table *type_names;
 	struct unit_set *units;
 	struct call_frames *frames;
 	dead_ends *dead_ends;
@@ -67,24 +69,26 @@ static bool load_index(debug_info *info, const struct index_store *store,
 	return false;
 }
 
-static void build_index(debug_info *info, const struct index_store *store,
-			const struct index_key *key)
+/* What is missing today, such as a .dwo file, may be there next time. */
+static void save(const debug_info *info, const char *name, const struct bytes *pieces, size_t count)
+{
+	const char *build_id = elf_file_build_id(info->sections.file);
+	bool lacks_shared = !info->shared.file &&
+			    elf_file_section_named(info->sections.file, ".gnu_debugaltlink");
+	g_autoptr(GError) error = NULL;
+	if (info->store && build_id && !info->damage && !lacks_shared &&
+	    !info->store->save(build_id, name, pieces, count, &error))
+		log_verbose("The index is not kept: %s", error->message);
+}
+
+static void build_index(debug_info *info, const struct index_key *key)
 {
 	log_verbose("Indexing %s", elf_file_path(info->sections.file));
 	index_build(&info->index, info->code, &info->sections, &info->shared, &info->damage);
 	load_symbols(info);
-
-	/* What is missing today, such as a .dwo file, may be there next time. */
-	const char *build_id = elf_file_build_id(info->sections.file);
-	bool lacks_shared = !info->shared.file &&
-			    elf_file_section_named(info->sections.file, ".gnu_debugaltlink");
-	if (!store || !build_id || info->damage || lacks_shared)
-		return;
 	struct index_header header;
 	g_autoptr(GArray) pieces = index_pieces(&info->index, key, &header);
-	g_autoptr(GError) error = NULL;
-	if (!store->save(build_id, INDEX_NAME, (const void *)pieces->data, pieces->len, &error))
-		log_verbose("The index is not kept: %s", error->message);
+	save(info, INDEX_NAME, (const void *)pieces->data, pieces->len);
 }
 
 static struct unit_set *units_of(const debug_info *info, const struct debug_sections *sections,
@@ -100,6 +104,7 @@ debug_info *debug_info_open(elf_file *code, elf_file *debug, elf_file *shared,
 {
 	g_autoptr(debug_info) info = g_new0(debug_info, 1);
 	info->code = code;
+	info->store = store;
 	info->memory_status = -1;
 	info->sections.file = debug;
 	info->shared.file = shared;
@@ -111,7 +116,7 @@ debug_info *debug_info_open(elf_file *code, elf_file *debug, elf_file *shared,
 	if (!load_sections(info, error))
 		return NULL;
 	if (!is_loaded)
-		build_index(info, store, &key);
+		build_index(info, &key);
 	info->units =
 		units_of(info, &info->sections, TABLE_UNITS,
 			 shared ? units_of(info, &info->shared, TABLE_SHARED_UNITS, NULL) : NULL);
@@ -131,6 +136,7 @@ void debug_info_free(debug_info *info)
 	call_frames_free(info->frames);
 	unit_set_free(info->units);
 	symbol_table_free(info->symbols);
+	symbol_table_free(info->type_names);
 	index_clear(&info->index);
 	g_clear_error(&info->damage);
 	g_free(info);
@@ -149,6 +155,30 @@ elf_file *debug_info_code(const debug_info *info)
 const symbol_table *debug_info_symbols(const debug_info *info)
 {
 	return info->symbols;
+}
+
+static symbol_table *load_type_names(const debug_info *info, const struct index_key *key)
+{
+	const char *build_id = elf_file_build_id(info->sections.file);
+	g_autoptr(GBytes) stored = info->store && build_id ? info->store->load(build_id, TYPE_NAMES_NAME) : NULL;
+	if (!stored || g_bytes_get_size(stored) < sizeof(*key) || memcmp(g_bytes_get_data(stored, NULL), key, sizeof(*key)) != 0)
+		return NULL;
+	g_autoptr(GBytes) table = g_bytes_new_from_bytes(stored, sizeof(*key), g_bytes_get_size(stored) - sizeof(*key));
+	return symbol_table_from_bytes(table);
+}
+
+const symbol_table *debug_info_type_names(debug_info *info, symbol_table *(*build)(debug_info *info))
+{
+	struct index_key key = index_key_of(info->sections.file);
+	if (!info->type_names)
+		info->type_names = load_type_names(info, &key);
+	if (info->type_names)
+		return info->type_names;
+	info->type_names = build(info);
+	struct bytes pieces[] = { { (const uint8_t *)&key, sizeof(key) }, { 0 } };
+	pieces[1].data = g_bytes_get_data(symbol_table_bytes(info->type_names), &pieces[1].size);
+	save(info, TYPE_NAMES_NAME, pieces, G_N_ELEMENTS(pieces));
+	return info->type_names;
 }
 
 const struct debug_index *debug_info_index(const debug_info *info)

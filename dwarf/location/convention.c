@@ -1,5 +1,7 @@
 #include "dwarf/location/convention.h"
 
+#include "dwarf/location/copying.h"
+
 enum {
 	WORD = 8,
 	IN_REGISTERS_MOST = 2 * WORD,
@@ -26,6 +28,7 @@ struct shape {
 	uint8_t float_bytes[2]; /* A bit for each byte of the word. */
 	bool has_wide_member;
 	bool is_aggregate;
+	bool is_result;
 };
 
 /* Notes what each word holds. False for what has rules of its own: packing, vectors, wide types. */
@@ -54,6 +57,9 @@ static bool survey(struct shape *shape, struct type type, uint64_t offset, unsig
 			else if (!member->bit_size && !survey(shape, member->type, at, depth + 1))
 				return false;
 		}
+		/* An empty base class has no place of its own. */
+		if (shape->is_result && (members->len || depth))
+			return copying_of_class(type) == COPYING_PLAIN;
 		return info.is_plain && members->len;
 	}
 	if (!info.size || info.size > WORD || offset % info.size || info.kind == TYPE_UNKNOWN)
@@ -85,11 +91,36 @@ static bool has_unexplained_gap(const struct shape *shape)
 	return false;
 }
 
-static struct shape shape_of(const struct arch *arch, struct type type)
+static bool is_copied_by_code(struct type type, unsigned depth, unsigned *budget)
 {
 	struct type_info info;
 	type_resolve_defined(type, &info);
-	struct shape shape = { .size = info.size };
+	if (depth > TYPE_DEPTH_MOST || !*budget)
+		return false;
+	--*budget;
+	if (info.kind == TYPE_ARRAY)
+		return is_copied_by_code(info.target, depth + 1, budget);
+	if (info.kind != TYPE_STRUCT && info.kind != TYPE_UNION)
+		return false;
+	g_autoptr(GArray) members = type_members(type);
+	for (guint i = 0; i < members->len; i++)
+		if (is_copied_by_code(g_array_index(members, struct type_member, i).type, depth + 1, budget))
+			return true;
+	return copying_of_class(type) == COPYING_BY_CODE;
+}
+
+/* On x86-64, whatever its members are. Only a vector of 32 or 64 bytes could fit in a register. */
+static bool is_returned_in_memory(struct type type, uint64_t size)
+{
+	unsigned budget = FIELDS_MOST;
+	return (size > IN_REGISTERS_MOST && size != 4ULL * WORD && size != 8ULL * WORD) || is_copied_by_code(type, 0, &budget);
+}
+
+static struct shape shape_of(const struct arch *arch, struct type type, bool is_result)
+{
+	struct type_info info;
+	type_resolve_defined(type, &info);
+	struct shape shape = { .size = info.size, .is_result = is_result };
 	shape.is_aggregate = info.kind == TYPE_STRUCT || info.kind == TYPE_UNION;
 	if (arch->machine == EM_386) {
 		if (info.size && (!shape.is_aggregate || info.is_plain) &&
@@ -98,6 +129,12 @@ static struct shape shape_of(const struct arch *arch, struct type type)
 			shape.passing = PASSING_STACK;
 		return shape;
 	}
+	if (is_result && arch->machine == EM_X86_64 && shape.is_aggregate && is_returned_in_memory(type, shape.size)) {
+		shape.passing = PASSING_STACK;
+		return shape;
+	}
+	if (is_result && info.kind == TYPE_INTEGER && info.size == IN_REGISTERS_MOST)
+		return (struct shape){ PASSING_WORDS, info.size, .has_integer = { true, true } };
 	if (!survey(&shape, type, 0, 0))
 		return shape;
 	shape.passing = shape.size > IN_REGISTERS_MOST ? PASSING_STACK : PASSING_WORDS;
@@ -183,7 +220,7 @@ void convention_place_parameters(const struct arch *arch, struct type result, GA
 	struct slots slots = { arch, arch->argument_registers, arch->argument_register_count,
 			       arch->float_register_count, arch->stack_arguments_offset };
 	/* x86 passes the address for a large result as a hidden first argument. arm64 uses x8. */
-	struct shape returned = shape_of(arch, result);
+	struct shape returned = shape_of(arch, result, true);
 	if (returned.is_aggregate && arch->machine != EM_AARCH64) {
 		struct shape pointer = { arch->argument_register_count ? PASSING_WORDS
 								       : PASSING_STACK,
@@ -195,7 +232,7 @@ void convention_place_parameters(const struct arch *arch, struct type result, GA
 	}
 	for (guint i = 0; i < parameters->len; i++) {
 		struct variable *parameter = &g_array_index(parameters, struct variable, i);
-		place(&slots, shape_of(arch, parameter->type), &parameter->location);
+		place(&slots, shape_of(arch, parameter->type, false), &parameter->location);
 	}
 }
 
@@ -217,7 +254,7 @@ static void place_i386_result(const struct arch *arch, struct type type, struct 
 
 void convention_place_result(const struct arch *arch, struct type type, struct location *location)
 {
-	struct shape shape = shape_of(arch, type);
+	struct shape shape = shape_of(arch, type, true);
 	struct slots slots = { arch, arch->result_registers, 2, FLOAT_MEMBERS_MOST };
 	struct type_info info;
 	type_resolve(type, &info);

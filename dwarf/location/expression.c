@@ -119,6 +119,14 @@ static struct operand_type read_type(struct machine *machine)
 }
 
 /* At a function's entry, what a register held at the entry is what it holds. */
+/* Older compilers give the offset as if it were an address. */
+static void push_thread_local(struct machine *machine)
+{
+	struct operand offset = pop(machine);
+	bool is_plain = offset.value->op == EXPR_CONSTANT || offset.value->op == EXPR_LINK_ADDRESS;
+	push(machine, expr_leaf(EXPR_THREAD_LOCAL, offset.value->number), is_plain ? offset.absence : ABSENCE_COMPUTED);
+}
+
 static void push_entry_value(struct machine *machine)
 {
 	struct bytes block = reader_bytes(&machine->reader, reader_uleb(&machine->reader));
@@ -347,7 +355,7 @@ static bool run_other(struct machine *machine, unsigned op)
 		return true;
 	case DW_OP_form_tls_address:
 	case DW_OP_GNU_push_tls_address:
-		machine->poison = ABSENCE_THREAD_LOCAL;
+		push_thread_local(machine);
 		return true;
 	case DW_OP_skip:
 		jump(machine, reader_int(reader, 2));

@@ -4,6 +4,7 @@
 #include "dwarf/location/go_locate.h"
 #include "dwarf/location/locate.h"
 #include "dwarf/location/passing.h"
+#include "dwarf/location/rust_result.h"
 #include "dwarf/read/die_type.h"
 #include "dwarf/scope/scope.h"
 
@@ -48,7 +49,9 @@ struct type result_locate(debug_info *info, const struct site *site, struct loca
 	type_resolve(type, &described);
 	bool is_aggregate = described.kind == TYPE_STRUCT || described.kind == TYPE_UNION ||
 			    described.kind == TYPE_ARRAY;
-	if (is_aggregate && (!passing_is_standard(info, site) || parameters_disagree(info, site)))
+	if (is_aggregate && site->function.unit->language == DW_LANG_Rust)
+		rust_place_result(info, site, type, location);
+	else if (is_aggregate && (!passing_is_standard(info, site) || parameters_disagree(info, site)))
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 	else
 		convention_place_result(debug_info_arch(info), type, location);

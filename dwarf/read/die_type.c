@@ -300,4 +300,56 @@ static bool define(struct type declared, struct type *defined)
 	return true;
 }
 
-static const struct type_source dwarf_types = { describe, members, enumerators, define };
+static bool find_child(const struct die *parent, unsigned tag, struct die *child)
+{
+	for (bool more = die_child(parent, child); more; more = die_next(child))
+		if (die_tag(child) == tag)
+			return true;
+	return false;
+}
+
+static struct type_member member_of_entry(const struct die *die)
+{
+	struct type_member member = { die_name(die), die_type(die), .entry = type_at(die, 0) };
+	place_member(die, &member);
+	return member;
+}
+
+/* A tag of 128 bits has its values in blocks. Their low words differ unless there are 2^64. */
+static bool read_tag(const struct die *variant, uint64_t *tag)
+{
+	struct attribute attribute;
+	if (!die_own_attribute(variant, DW_AT_discr_value, &attribute))
+		return false;
+	struct reader block = reader_start(attribute.value.block, 0);
+	*tag = form_is_constant(attribute.value.form) ? attribute.value.number
+						      : reader_uint(&block, sizeof(*tag));
+	return true;
+}
+
+static void variants(struct type type, struct type_member *tag, GArray *found)
+{
+	struct die whole, die, member;
+	if (!die_of(type, &whole) || !find_child(&whole, DW_TAG_variant_part, &die))
+		return;
+	if (die_reference(&die, DW_AT_discr, &member))
+		*tag = member_of_entry(&member);
+	for (bool more = die_child(&die, &die); more; more = die_next(&die)) {
+		if (die_tag(&die) != DW_TAG_variant || !find_child(&die, DW_TAG_member, &member))
+			continue;
+		struct type_variant variant = { member_of_entry(&member) };
+		variant.is_default = !read_tag(&die, &variant.tag);
+		g_array_append_val(found, variant);
+	}
+}
+
+static bool first_argument(struct type type, struct type *argument)
+{
+	struct die whole, parameter;
+	if (!die_of(type, &whole) || !find_child(&whole, DW_TAG_template_type_parameter, &parameter))
+		return false;
+	*argument = die_type(&parameter);
+	return true;
+}
+
+static const struct type_source dwarf_types = { describe, members, enumerators, define, variants, first_argument };

@@ -115,7 +115,7 @@ static void locate(debug_info *info, const struct site *site, const struct candi
 					      ? linked_symbol(info, &one->die)
 					      : NULL;
 	const struct piece *piece = variable->location.pieces;
-	if (symbol && piece->absence != ABSENCE_THREAD_LOCAL) {
+	if (symbol && !(piece->value && expr_has(piece->value, EXPR_THREAD_LOCAL))) {
 		location_set(&variable->location,
 			     piece_of(PIECE_MEMORY, expr_leaf(EXPR_LINK_ADDRESS, symbol->address)));
 		variable_locate_linked(info, NULL, &variable->location);

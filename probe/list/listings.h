@@ -1,4 +1,4 @@
-/* What -L, -V and -F show. Whatever they offer, the resolver accepts as typed. */
+/* What -L, -V, -F and --type show. Whatever they offer, the resolver accepts as typed. */
 #pragma once
 
 #include "base/filter.h"
@@ -44,6 +44,28 @@ struct variable_query {
 /* A struct variable_listing for each site. */
 GPtrArray *variable_listings_new(target *opened, const struct variable_query *query,
 				 const struct plan_options *options, GError **error);
+
+struct listed_member {
+	const char *name; /* NULL for a base class, or if it has none. */
+	char *type;
+	uint64_t bit_offset; /* From the start of the outermost type. */
+	uint64_t size;
+	unsigned bit_size; /* 0 unless it is a bitfield. */
+	unsigned depth;	   /* It lies in the nearest one before it that has less. */
+	bool has_offset;
+};
+
+typedef struct type_listing {
+	char *name;
+	char *meaning; /* Of a typedef; otherwise NULL. */
+	uint64_t size;
+	bool is_signed;
+	GArray *members;     /* struct listed_member */
+	GArray *enumerators; /* struct type_enumerator */
+} type_listing;
+
+/* A type_listing for each different type that is called @text. */
+GPtrArray *type_listings_new(target *opened, const char *text, GError **error);
 
 struct listed_function {
 	char *name; /* As it must be typed. */

@@ -55,16 +55,21 @@ static GArray *readable_ranges(target *opened, const struct site *site, const st
 	return ranges;
 }
 
+static void try_variable(const struct walker *walker, const struct probe_argument *argument, failure *why)
+{
+	if (!argument_is_readable(walker->target, walker->site, argument, why) && why->code != FAILURE_OPTIMIZED_OUT)
+		why->is_traceable = argument_is_traceable(walker->target, walker->site, argument);
+}
+
 static void add_variable(const visible *scope, const struct variable_query *query, const char *name,
 			 bool is_global, GArray *variables)
 {
 	target *opened = scope->walker.target;
 	struct listed_variable variable = { g_strdup(name), .is_global = is_global };
-	struct probe_argument argument = { ARGUMENT_VARIABLE, .base = variable.name };
+	struct probe_argument argument = { ARGUMENT_VARIABLE, .base = variable.name, &(term){ TERM_NAME, variable.name } };
 	struct object object;
-	object.type = (struct type){ 0 };
 	if (visible_find(scope, name, &object, &variable.why))
-		argument_is_readable(opened, scope->walker.site, &argument, &variable.why);
+		try_variable(&scope->walker, &argument, &variable.why);
 	variable.type = type_name(object.type);
 	const struct local *local = is_global ? NULL : visible_local(scope, name);
 	variable.is_parameter = local ? local->is_parameter : !is_global;
@@ -83,8 +88,8 @@ static void add_result(const visible *scope, GArray *variables)
 	if (info.kind == TYPE_VOID)
 		return;
 	struct listed_variable variable = { g_strdup("$retval"), type_name(object.type) };
-	struct probe_argument argument = { ARGUMENT_RETVAL, .base = variable.name };
-	argument_is_readable(scope->walker.target, scope->walker.site, &argument, &variable.why);
+	struct probe_argument argument = { ARGUMENT_RETVAL, .base = variable.name, &(term){ TERM_RESULT } };
+	try_variable(&scope->walker, &argument, &variable.why);
 	g_array_append_val(variables, variable);
 }
 

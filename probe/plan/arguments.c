@@ -1,289 +1,126 @@
 #include "probe/plan/arguments.h"
 
-#include "base/error.h"
-#include "dwarf/location/result_use.h"
-#include "probe/plan/definition.h"
-#include "probe/plan/fetch_text.h"
-#include "probe/plan/raw_field.h"
-#include "probe/plan/variable_field.h"
+#include "probe/plan/backend.h"
+#include "probe/plan/receive.h"
+#include "probe/resolve/resolve.h"
+#include "probe/variables/expression.h"
 #include "probe/variables/go_results.h"
-#include "probe/variables/leaves.h"
-#include "probe/variables/visible.h"
-#include "tracefs/check.h"
-#include "tracefs/name.h"
+
+enum {
+	/* How many values the whole values of one site may have between them... */
+	GENERAL_ROOM = 400,
+	NARROW_ROOM = 24,
+	/* ...and each at least, and at most if it was not named. */
+	MIN_ROOM = 4,
+	UNNAMED_ROOM = 64,
+	MAX_RESULTS = 10,
+};
 
 struct adder {
 	struct argument_job *job;
 	const probe_spec *spec;
 	visible scope;
 	visible entry_scope;
-	GPtrArray
-		*names; /* Taken, also by what was left out, so that all sites name things alike. */
+	GPtrArray *names;
 	GPtrArray *done;
 	unsigned position; /* Of the argument in hand. */
 };
 
-/* One value that was asked for, or that a struct or $vars stands for. */
-struct request {
-	const struct probe_argument *argument;
-	const char *expression;
-	const char *name;
-	bool is_result;
-	bool is_named; /* Not from $params or $vars. */
-};
-
-static bool has_text(GPtrArray *texts, const char *text)
+/* Whether @text is new, and so still to be done. */
+static bool mark_done(struct adder *adder, const char *text)
 {
-	return g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL);
+	bool is_new = !g_ptr_array_find_with_equal_func(adder->done, text, g_str_equal, NULL);
+	if (is_new)
+		g_ptr_array_add(adder->done, g_strdup(text));
+	return is_new;
 }
 
-static const char *take_name(struct adder *adder, const char *wanted, const char *longer)
-{
-	char *name = name_make(NAME_ARGUMENT, wanted, NULL);
-	for (unsigned number = 0; has_text(adder->names, name); number++) {
-		g_autofree char *suffix = number ? g_strdup_printf("_%u", number) : NULL;
-		g_free(name);
-		name = name_make(NAME_ARGUMENT, longer, suffix);
-	}
-	g_ptr_array_add(adder->names, name);
-	return name;
-}
-
-static void omit(struct adder *adder, const char *expression, failure *why)
-{
-	struct omission *omission =
-		plan_site_omit(adder->job->main.planned, expression, why->code, why->reason);
-	omission->hint = g_steal_pointer(&why->hint);
-	omission->is_traceable = why->is_traceable;
-	omission->formula = why->formula;
-	why->formula = (struct formula){ 0 };
-	failure_clear(why);
-}
-
-struct stack_shift {
-	unsigned stack_pointer, bytes;
-};
-
-static const expr *shift_stack(const expr *node, void *data)
-{
-	const struct stack_shift *shift = data;
-	return node->op == EXPR_REGISTER && node->number == shift->stack_pointer
-		       ? expr_offset(node, -(uint64_t)shift->bytes)
-		       : node;
-}
-
-/* At a call, the stack pointer is still @bytes above where the entry has it. */
-static void see_from_call(const struct arch *arch, unsigned bytes, struct location *location)
-{
-	struct stack_shift shift = { arch->stack_pointer, bytes };
-	for (unsigned i = 0; bytes && i < location->count; i++)
-		location->pieces[i].value =
-			expr_rewrite(location->pieces[i].value, shift_stack, &shift);
-}
-
-static struct fetch_place place_of(const struct adder *adder, const struct receiver *receiver)
-{
-	return (struct fetch_place){ .target = adder->job->target,
-				     .arch = adder->job->target->arch,
-				     .address = receiver->planned->address,
-				     .moment = receiver->moment,
-				     .changes = receiver->site->changes };
-}
-
-static bool offer(const struct adder *adder, const struct receiver *receiver,
-		  struct fetch_place place, const struct request *request, struct plan_field *made,
-		  failure *why)
+static unsigned total_room(const struct adder *adder)
 {
 	const struct backend *chosen = adder->job->options->backend;
-	made->field.name = g_strdup(request->name);
-	made->field.expression = g_strdup(request->expression);
-	made->field.is_implied = request->argument->is_implied;
-	made->is_result = request->is_result;
-	made->is_member |= request->argument->step_count > 0;
-	made->argument = adder->position;
-	struct field_job job = { &place, receiver->planned, adder->job->plan };
-	return backend_add_field(chosen ? chosen : &definition_backend, &job, made, why);
+	return chosen && chosen->is_general && !adder->job->is_trial ? GENERAL_ROOM : NARROW_ROOM;
 }
 
-static void hint_trace(failure *why)
+/* It does not depend on what the site can read, so that the sites of a probe agree on each shape.
+ */
+static unsigned room_of_named(const struct adder *adder)
 {
-	why->is_traceable = true;
-	failure_hint(why, "%s%skp trace can show it.", why->hint ? why->hint : "",
-		     why->hint ? "\n" : "");
+	unsigned count = adder->spec->argument_count;
+	return CLAMP(total_room(adder) / MIN(count, (count + 3) / 2), MIN_ROOM, MAX_VALUE_PARTS);
 }
 
-static void add_formula(struct fetch_place place, const struct plan_field *typed, failure *why)
+static struct request request_of(struct adder *adder, const char *expression, const char *name)
 {
-	struct formula formula = definition_find_formula(place, typed);
-	if (formula.fetch && why->code == FAILURE_COMPUTED) {
-		g_autofree char *text = formula_format(&formula);
-		failure_set(why, FAILURE_COMPUTED, "is computed as %s, which a probe cannot do",
-			    text);
-	}
-	why->formula = formula;
+	const struct probe_argument *argument = &adder->spec->arguments[adder->position];
+	return (struct request){ adder->job,
+				 adder->names,
+				 argument,
+				 adder->position,
+				 expression,
+				 name,
+				 argument->kind == ARGUMENT_RETVAL,
+				 true,
+				 room_of_named(adder) };
 }
 
-/* For what a definition cannot do, but kp trace may. */
-static void point_to_trace(const struct adder *adder, const struct receiver *receiver,
-			   const struct object *object, struct field_request how, failure *why)
+static unsigned add_at(const struct receiver *receiver, struct evaluator evaluator,
+		       const struct request *request, const term *tree, failure *why)
 {
-	enum failure_code code = why->code;
-	bool is_arithmetic =
-		code == FAILURE_COMPUTED || code == FAILURE_FLOAT || code == FAILURE_ENTRY_VALUE;
-	if (!is_arithmetic && code != FAILURE_SPLIT && code != FAILURE_TYPE &&
-	    code != FAILURE_LIMIT && code != FAILURE_POINTER_WIDTH)
-		return;
-	struct walker walker = { adder->job->target, receiver->site };
-	g_auto(owned_plan_field) typed = { 0 };
-	g_auto(failure) other = { 0 };
-	const char *caveat;
-	how.is_typed = how.joins_pieces = true;
-	if (!field_of_object(&walker, object, &how, &typed, &caveat, &other))
-		return;
-	struct fetch_place place = place_of(adder, receiver);
-	if (is_arithmetic && !how.cast.kind && typed.field.type.kind != VALUE_TEXT)
-		add_formula(place, &typed, why);
-	if (backend_could_compute(&(struct field_job){ &place, receiver->planned }, &typed))
-		hint_trace(why);
-}
-
-static bool add_value(struct adder *adder, const struct receiver *receiver,
-		      const struct request *request, const struct object *object, failure *why)
-{
-	struct argument_job *job = adder->job;
-	const struct backend *chosen = job->options->backend;
-	struct walker walker = { job->target, receiver->site };
-	struct field_request how = { .cast = request->argument->type,
-				     .user = request->argument->user,
-				     .is_typed = chosen != NULL,
-				     .joins_pieces = chosen && chosen->computes };
-	struct object seen = *object;
-	if (receiver->planned->role != ROLE_RETURN_INSTRUCTION)
-		see_from_call(job->target->arch, receiver->planned->stack_shift, &seen.location);
-	g_auto(owned_plan_field) made = { 0 };
-	const char *caveat = NULL;
-	if (!field_of_object(&walker, &seen, &how, &made, &caveat, why) ||
-	    !offer(adder, receiver, place_of(adder, receiver), request, &made, why)) {
-		if (!chosen)
-			point_to_trace(adder, receiver, &seen, how, why);
-		return false;
-	}
-	if (caveat)
-		probe_plan_note(job->plan, "'%s' %s.", request->expression, caveat);
-	job->used_saved |= receiver == &job->saved;
-	return true;
-}
-
-static unsigned add_leaves(struct adder *adder, const struct receiver *receiver,
-			   const struct request *request, const struct object *object, failure *why)
-{
-	g_autoptr(GArray) leaves = type_leaves(object->type);
-	bool is_large = leaves->len > OBJECT_LEAVES_MOST;
-	if (!leaves->len)
-		return failure_set(why, FAILURE_AGGREGATE, "holds nothing that a probe can record");
-	if (is_large && !request->is_named)
-		return failure_set(why, FAILURE_AGGREGATE,
-				   "is too large to record whole; name its members");
-
-	struct plan_site *planned = adder->job->main.planned;
-	guint omissions = planned->omissions->len;
-	unsigned count = 0;
-	g_auto(failure) first = { 0 };
-	for (guint i = 0;
-	     i < MIN(leaves->len, OBJECT_LEAVES_MOST) && !(count && adder->job->is_trial); i++) {
-		const struct leaf *leaf = &g_array_index(leaves, struct leaf, i);
-		g_autofree char *expression = g_strconcat(request->expression, leaf->path, NULL);
-		g_autofree char *name = g_strconcat(request->name, leaf->path, NULL);
-		struct request part = *request;
-		part.expression = expression;
-		if (leaves->len > 1)
-			part.name = take_name(adder, name, name);
-		struct object inner = *object;
-		inner.type = leaf->type;
-		inner.bit_offset += leaf->bit_offset;
-		inner.bit_size = leaf->bit_size;
-		inner.declaration.unit = NULL;
-		if (add_value(adder, receiver, &part, &inner, why)) {
-			count++;
-			continue;
-		}
-		if (!first.code)
-			failure_set(&first, why->code, "%s", why->reason);
-		first.is_traceable |= why->is_traceable;
-		omit(adder, expression, why);
-	}
-	if (!count) {
-		g_array_set_size(planned->omissions, omissions);
-		failure_set(why, first.code, "%s", first.reason);
-		if (first.is_traceable)
-			hint_trace(why);
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	struct object object;
+	evaluator.is_named = request->is_named;
+	evaluator.notes = notes;
+	if (!term_evaluate(&evaluator, tree, &object, why))
 		return 0;
+	for (guint i = 0; i < notes->len; i++)
+		probe_plan_note(request->job->plan, "%s", (const char *)notes->pdata[i]);
+	return receive_object(receiver, request, &object, why);
+}
+
+static bool mixes_moments(const term *tree)
+{
+	for (int i = 0; i < MAX_TERM_OPERANDS && tree->operands[i]; i++)
+		if (mixes_moments(tree->operands[i]))
+			return true;
+	return tree->kind == TERM_AT_ENTRY;
+}
+
+static unsigned add_at_main(const struct adder *adder, const struct request *request,
+			    const term *tree, failure *why)
+{
+	const struct argument_job *job = adder->job;
+	unsigned count = add_at(&job->main, (struct evaluator){ &adder->scope, job->is_return },
+				request, tree, why);
+	if (!count && why->code == FAILURE_ENTRY_VALUE && (job->is_return || mixes_moments(tree))) {
+		const struct backend *chosen = job->options->backend;
+		g_free(why->reason);
+		why->reason = g_strdup(
+			chosen && chosen->has_entry_values
+				? "needs a value from the function's entry, which cannot be probed apart from it"
+				: "needs a value from the function's entry, which only BPF can keep");
 	}
-	if (is_large)
-		probe_plan_note(
-			adder->job->plan,
-			"'%s' is recorded up to its 16th member. Name the others that you need.",
-			request->expression);
 	return count;
 }
 
-/* Follows the argument's steps from @object, and records what they lead to. */
-static unsigned add_object(struct adder *adder, const struct receiver *receiver,
-			   const struct request *request, struct object *object, failure *why)
+/* At a return, what names only parameters is read whole at the entry. */
+static unsigned add_term(struct adder *adder, const struct request *request, const term *tree,
+			 failure *why)
 {
-	const struct probe_argument *argument = request->argument;
-	struct walker walker = { adder->job->target, receiver->site };
-	for (unsigned i = 0; i < argument->step_count; i++) {
-		g_autofree char *path = probe_argument_format_access(argument, i);
-		if (!object_step(&walker, object, &argument->steps[i], path, why))
-			return 0;
-	}
-	if (!argument->type.kind && type_is_compound(object->type))
-		return add_leaves(adder, receiver, request, object, why);
-	return add_value(adder, receiver, request, object, why);
-}
-
-static unsigned add_variable(struct adder *adder, const struct request *request, const char *name,
-			     failure *why)
-{
-	struct argument_job *job = adder->job;
-	struct object object;
-	if (!visible_find(&adder->scope, name, &object, why))
-		return 0;
-	if (job->main.site->lacks_values)
-		return failure_set(why, FAILURE_MOVED,
-				   "is unknown: the line has no code of its own there");
-	const struct local *local = visible_local(&adder->scope, name);
-	if (object.is_local && local && local->is_later && request->is_named && !job->is_return &&
-	    object.location.pieces[0].kind == PIECE_MEMORY &&
-	    piece_form(object.location.pieces).base == LINEAR_REGISTER)
-		probe_plan_note(
-			job->plan,
-			"'%s' is declared further down, at line %u, so it has no value yet.", name,
-			local->line);
-	if (object.is_local && local && local->is_later && !job->is_return &&
-	    object.location.count == 1 &&
-	    object.location.pieces[0].absence == ABSENCE_OPTIMIZED_OUT)
-		return failure_set(why, FAILURE_NOT_DECLARED,
-				   "has no value yet: it is declared further down");
-	bool is_static = object.location.pieces[0].kind == PIECE_MEMORY &&
-			 piece_form(object.location.pieces).base >= LINEAR_ADDRESS;
-	if (!job->is_return || !object.is_local || is_static ||
-	    go_find_result(&adder->scope, local, &object))
-		return add_object(adder, &job->main, request, &object, why);
-	if (local && !local->is_parameter) {
-		failure_set(why, FAILURE_OUT_OF_SCOPE_AT_RETURN,
-			    "is a local variable, and is gone when the function returns");
-		return failure_hint(why, "Probe the line of the return statement instead.");
-	}
-	unsigned count =
-		job->saved.planned ? add_object(adder, &job->saved, request, &object, why) : 0;
+	const struct argument_job *job = adder->job;
+	struct evaluator at_entry = { &adder->scope };
+	if (!job->is_return)
+		return add_at_main(adder, request, tree, why);
+	bool is_asked = tree->kind == TERM_AT_ENTRY;
+	tree = is_asked ? tree->operands[0] : tree;
+	if (!is_asked && term_needs(&at_entry, tree) != NEEDS_ENTRY)
+		return add_at_main(adder, request, tree, why);
+	unsigned count = job->saved.planned && !is_asked
+				 ? add_at(&job->saved, at_entry, request, tree, why)
+				 : 0;
 	if (count || (why->code && why->code != FAILURE_NOT_SAVED))
 		return count;
 	failure_clear(why);
-	return visible_find(&adder->entry_scope, name, &object, why)
-		       ? add_object(adder, &job->entry, request, &object, why)
-		       : 0;
+	return add_at(&job->entry, (struct evaluator){ &adder->entry_scope }, request, tree, why);
 }
 
 static bool add_raw(struct adder *adder, const struct request *request, const char *text,
@@ -304,18 +141,14 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 	bool is_early =
 		job->is_return && !request->is_result && !strstr(text, "$retval") &&
 		(job->options->raw_at_entry || (job->options->backend && strstr(text, "$arg")));
-	const struct receiver *receiver = is_early ? &job->entry : &job->main;
-	struct fetch_place place = place_of(adder, receiver);
-	place.changes = (struct changes){ 0 };
-	g_auto(owned_plan_field) made = { 0 };
-	field_of_fetch(&place, receiver->planned->def, spelled->str, type, &made);
-	return offer(adder, receiver, place, request, &made, why);
+	return receive_fetch(is_early ? &job->entry : &job->main, request, spelled->str, type, why);
 }
 
 static bool add_untyped_result(struct adder *adder, const struct request *request, failure *why)
 {
-	if (request->argument->step_count)
-		return visible_check_known(&adder->scope, why);
+	if (request->argument->value->operands[0] || request->argument->reading)
+		return visible_check_known(&adder->scope, why) &&
+		       visible_refuse_assembly(&adder->scope, why);
 	if (request->argument->is_implied)
 		return failure_set(why, FAILURE_TYPE, "has no known type, and so may not exist");
 	const struct fetch_type *type = &request->argument->type;
@@ -325,32 +158,43 @@ static bool add_untyped_result(struct adder *adder, const struct request *reques
 
 static unsigned add_result(struct adder *adder, const struct request *request, failure *why)
 {
-	struct argument_job *job = adder->job;
 	struct object object;
-	struct type_info info;
 	if (!go_check_result(&adder->scope, why))
 		return 0;
-	if (!visible_result(&adder->scope, &object))
+	if (term_is_access(request->argument->value) &&
+	    (!visible_result(&adder->scope, &object) || site_is_assembly(adder->job->main.site)))
 		return add_untyped_result(adder, request, why);
-	type_resolve(object.type, &info);
-	if (site_is_assembly(job->main.site))
-		return add_untyped_result(adder, request, why);
-	if (info.kind == TYPE_VOID)
-		return failure_set(why, FAILURE_VOID, "does not exist: the function returns void");
-	const struct die *function = &job->main.site->function;
-	enum result_fate fate = function->unit && object.location.pieces[0].kind == PIECE_VALUE
-					? result_fate_of(job->target->debug, function)
-					: RESULT_KEPT;
-	if (fate == RESULT_DROPPED) {
-		failure_set(why, FAILURE_UNUSED_RESULT,
-			    "may be optimized out: no caller uses the result");
-		return failure_hint(why, "Probe the line of the return statement instead.");
+	return add_term(adder, request, request->argument->value, why);
+}
+
+/* In a temporary probe, a plain $retval stands for all the results of a Go function. */
+static unsigned add_further_results(struct adder *adder, const struct probe_argument *argument)
+{
+	const struct backend *chosen = adder->job->options->backend;
+	if (!chosen || !chosen->computes || argument->name || argument->type.kind ||
+	    argument->reading || argument->value->kind != TERM_RESULT || argument->value->number)
+		return 0;
+	unsigned count = 0;
+	struct object object;
+	for (term result = { TERM_RESULT, .number = 1 };
+	     result.number < MAX_RESULTS &&
+	     go_find_numbered_result(&adder->scope, (unsigned)result.number, &object);
+	     result.number++) {
+		g_autofree char *expression = term_format(&result);
+		g_autofree char *name =
+			g_strconcat(RESULT_NAME, expression + strlen("$retval"), NULL);
+		if (!mark_done(adder, expression))
+			continue;
+		struct request request =
+			request_of(adder, expression, receive_take_name(adder->names, name, name));
+		request.room = MIN(request.room, UNNAMED_ROOM);
+		g_auto(failure) why = { 0 };
+		if (add_term(adder, &request, &result, &why))
+			count++;
+		else
+			receive_omit(adder->job, expression, &why);
 	}
-	if (fate == RESULT_IN_DOUBT)
-		probe_plan_note(job->plan,
-				"If no caller uses the result of %s, it may not be computed.",
-				job->main.planned->symbol);
-	return add_object(adder, &job->main, request, &object, why);
+	return count;
 }
 
 static unsigned add_all(struct adder *adder, const struct probe_argument *argument)
@@ -359,83 +203,89 @@ static unsigned add_all(struct adder *adder, const struct probe_argument *argume
 	if (!visible_check_known(&adder->scope, &why) ||
 	    (site_is_assembly(adder->job->main.site) &&
 	     !visible_refuse_assembly(&adder->scope, &why))) {
-		omit(adder, argument->base, &why);
+		receive_omit(adder->job, argument->base, &why);
 		return 0;
 	}
 	g_autoptr(GPtrArray) names = visible_names(
 		&adder->scope, argument->kind == ARGUMENT_PARAMS || adder->job->is_return);
 	for (guint i = 0; i < names->len; i++) {
-		const char *name = names->pdata[i];
-		if (has_text(adder->done, name))
+		char *name = names->pdata[i];
+		if (!mark_done(adder, name))
 			continue;
-		g_ptr_array_add(adder->done, g_strdup(name));
-		struct request request = { argument, name, take_name(adder, name, name) };
-		if (!add_variable(adder, &request, name, &why))
-			omit(adder, name, &why);
+		struct request request =
+			request_of(adder, name, receive_take_name(adder->names, name, name));
+		request.is_named = false;
+		request.room = CLAMP(total_room(adder) / names->len, MIN_ROOM, UNNAMED_ROOM);
+		if (!add_term(adder, &request, &(term){ TERM_NAME, name }, &why))
+			receive_omit(adder->job, name, &why);
 	}
 	return 1;
 }
 
+/* NULL if it computes something, so that no one name fits. */
+static const term *find_namesake(const term *tree)
+{
+	for (; tree->kind != TERM_ARROW && tree->kind != TERM_DOT; tree = tree->operands[0]) {
+		if (tree->kind == TERM_NAME || tree->kind == TERM_RESULT)
+			break;
+		if (!tree->operands[0] || tree->kind == TERM_BINARY || tree->kind == TERM_CHOICE ||
+		    tree->kind == TERM_SIZEOF ||
+		    (tree->kind == TERM_UNARY && !strchr("*&", *tree->text)))
+			return NULL;
+	}
+	return tree;
+}
+
 /* As perf has it: the last member, or else the variable and its cast. */
+static char *name_term(const struct adder *adder, const struct probe_argument *argument,
+		       const char *expression)
+{
+	const term *named = find_namesake(argument->value);
+	bool is_plain = adder->job->options->backend != NULL;
+	const term *outer = argument->value->kind == TERM_UNARY ? argument->value->operands[0]
+								: argument->value;
+	if (!named && outer->kind == TERM_CAST && outer->stars)
+		return g_strdup(strrchr(outer->type, ' ') ? strrchr(outer->type, ' ') + 1
+							  : outer->type);
+	if (!named)
+		return g_strdup(expression);
+	if (named->kind == TERM_RESULT)
+		return is_plain ? g_strdup_printf(RESULT_NAME "%.0u", (unsigned)named->number)
+				: g_strdup_printf("arg%u", adder->position + 1);
+	if (argument->value->kind == TERM_AT_ENTRY)
+		return g_strconcat(named->text, "_entry", NULL);
+	g_autofree char *cast = argument->value->operands[0] || is_plain
+					? NULL
+					: fetch_type_format(&argument->type);
+	return g_strconcat(named->text, cast ? "_" : "", cast, NULL);
+}
+
 static const char *default_name(struct adder *adder, const struct probe_argument *argument,
 				const char *expression)
 {
-	const struct argument_job *job = adder->job;
-	const char *member = NULL;
-	for (unsigned i = 0; i < argument->step_count; i++)
-		if (argument->steps[i].kind != STEP_INDEX)
-			member = argument->steps[i].member;
-	if (member)
-		return take_name(adder, member, expression);
-	bool is_plain = job->options->backend != NULL;
-	if (argument->kind == ARGUMENT_RAW && !is_plain)
+	if (argument->value) {
+		g_autofree char *name = name_term(adder, argument, expression);
+		const term *named = find_namesake(argument->value);
+		return receive_take_name(adder->names, name,
+					 named && named->kind == TERM_RESULT ? name : expression);
+	}
+	if (!adder->job->options->backend)
 		return NULL;
-	g_autofree char *cast =
-		argument->step_count || is_plain ? NULL : fetch_type_format(&argument->type);
-	g_autofree char *name = NULL;
-	if (argument->kind == ARGUMENT_VARIABLE)
-		name = cast ? g_strconcat(argument->base, "_", cast, NULL)
-			    : g_strdup(argument->base);
-	else if (is_plain && argument->kind == ARGUMENT_RETVAL)
-		name = g_strdup(RESULT_NAME);
-	else if (is_plain && g_str_equal(argument->base, "$comm"))
-		name = g_strdup(NAME_COMM);
-	else
-		name = g_strdup_printf("arg%u", adder->position + 1);
-	return take_name(adder, name, argument->kind == ARGUMENT_VARIABLE ? expression : name);
-}
-
-/* Go's main.count has been read as the variable "main" and a member. */
-static unsigned add_access(struct adder *adder, const struct request *request, failure *why)
-{
-	const struct probe_argument *argument = request->argument;
-	const struct unit *unit = adder->job->main.site->function.unit;
-	unsigned count = add_variable(adder, request, argument->base, why);
-	if (count || !unit || unit->language != DW_LANG_Go || !argument->step_count ||
-	    argument->steps[0].kind != STEP_DOT || why->code != FAILURE_UNKNOWN)
-		return count;
-	failure_clear(why);
-	g_autofree char *name = probe_argument_format_access(argument, 1);
-	struct probe_argument joined = *argument;
-	joined.base = name;
-	joined.steps++;
-	joined.step_count--;
-	struct request global = *request;
-	global.argument = &joined;
-	return add_variable(adder, &global, name, why);
+	g_autofree char *name = g_str_equal(argument->base, "$comm")
+					? g_strdup(NAME_COMM)
+					: g_strdup_printf("arg%u", adder->position + 1);
+	return receive_take_name(adder->names, name, name);
 }
 
 static unsigned add_named(struct adder *adder, const struct probe_argument *argument)
 {
-	g_autofree char *expression = probe_argument_format_access(argument, argument->step_count);
+	g_autofree char *expression = probe_argument_format_value(argument);
 	g_autofree char *whole = probe_argument_format(argument);
-	if (has_text(adder->done, whole) && argument->kind != ARGUMENT_RAW)
+	if (!mark_done(adder, whole) && argument->kind != ARGUMENT_RAW)
 		return 1;
-	g_ptr_array_add(adder->done, g_steal_pointer(&whole));
-	struct request request = { argument, expression,
-				   argument->name ? argument->name
-						  : default_name(adder, argument, expression),
-				   argument->kind == ARGUMENT_RETVAL, true };
+	struct request request = request_of(
+		adder, expression,
+		argument->name ? argument->name : default_name(adder, argument, expression));
 	g_auto(failure) why = { 0 };
 	unsigned count;
 	if (argument->kind == ARGUMENT_RAW)
@@ -443,10 +293,16 @@ static unsigned add_named(struct adder *adder, const struct probe_argument *argu
 	else if (argument->kind == ARGUMENT_RETVAL)
 		count = add_result(adder, &request, &why);
 	else
-		count = add_access(adder, &request, &why);
+		count = add_term(adder, &request, argument->value, &why);
+	if (why.code == FAILURE_PER_CPU && !why.hint && argument->value &&
+	    !target_is_program(adder->job->target))
+		failure_hint(
+			&why,
+			"Put this_cpu() around the variable or the pointer, for the copy of the CPU that has the hit.");
 	if (!count)
-		omit(adder, expression, &why);
-	return count;
+		receive_omit(adder->job, expression, &why);
+	return count +
+	       (argument->kind == ARGUMENT_RETVAL ? add_further_results(adder, argument) : 0);
 }
 
 static bool stands_for_many(const struct probe_argument *argument)

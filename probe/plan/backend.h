@@ -23,9 +23,14 @@ struct backend {
 	 */
 	bool computes;
 	bool has_entry_values;
-	/* It may put @wanted into a form that suits it. */
+	/* It takes any expr as an address, counts bytes, and has room for hundreds of values. */
+	bool is_general;
+	/* It may put @wanted into a form that suits it. NULL takes anything. */
 	bool (*accept)(const struct field_job *job, struct plan_field *wanted, failure *why);
 };
+
+/* It can do what BPF can, and only serves to find out whether something could be read. */
+extern const struct backend ablest_backend;
 
 /*
  * Offers @wanted to @chosen, and moves it into the site if that accepts it.

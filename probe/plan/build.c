@@ -44,7 +44,7 @@ static const struct omission *omission_at(const struct plan_site *site, guint in
 static bool refuse_argument(const struct planner *planner, const GArray *sites,
 			    const struct probe_argument *argument, GError **error)
 {
-	g_autofree char *expression = probe_argument_format_access(argument, argument->step_count);
+	g_autofree char *expression = probe_argument_format_value(argument);
 	const struct plan_site *site = NULL;
 	const struct omission *best = NULL;
 	for (guint i = 0; i < planner->plan->sites->len; i++) {

@@ -25,6 +25,12 @@ static bool is_readable_by(const struct backend *chosen, target *opened, const s
 		def ? def : probe_def_new(target_is_program(opened) ? PROBE_USER : PROBE_KERNEL);
 	probe_plan_add(plan, planned);
 	struct argument_job job = { opened, &options, plan, { planned, site }, .is_trial = true };
+	/* A result is tried at the function's entry, which stands in for its returns. */
+	if (argument->kind == ARGUMENT_RETVAL) {
+		job.is_return = true;
+		job.main.moment = MOMENT_RETURN;
+		job.entry = job.main;
+	}
 	probe_spec spec = { .arguments = (struct probe_argument *)argument, .argument_count = 1 };
 	unsigned read = 0;
 	arguments_add(&job, &spec, &read);
@@ -46,6 +52,12 @@ bool argument_is_readable(target *opened, const struct site *site,
 			  const struct probe_argument *argument, failure *why)
 {
 	return is_readable_by(NULL, opened, site, argument, why);
+}
+
+bool argument_is_traceable(target *opened, const struct site *site, const struct probe_argument *argument)
+{
+	g_auto(failure) why = { 0 };
+	return is_readable_by(&ablest_backend, opened, site, argument, &why);
 }
 
 /* Keeps in @telling the first reason that says more than that the variable is not there. */

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "probe/variables/per_cpu.h"
+
 static int64_t signed_offset(const struct fetch_place *place, uint64_t offset)
 {
 	return place->arch->address_size == 4 ? (int32_t)offset : (int64_t)offset;
@@ -20,10 +22,12 @@ bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct l
 	*form = linear_of(tree, place->arch->address_size);
 	if (linear_is_valid(form))
 		return true;
+	if (expr_has(tree, EXPR_THREAD_LOCAL) || (expr_has(tree, EXPR_INPUT) && place->target && target_is_program(place->target)))
+		return failure_set_absence(why, ABSENCE_THREAD_LOCAL, place->arch);
+	if (expr_has(tree, EXPR_PER_CPU) || expr_has(tree, EXPR_INPUT))
+		return failure_set(why, FAILURE_BACKEND, "needs %s, which this kernel's probes cannot find", expr_has(tree, EXPR_PER_CPU) ? "a CPU's own data" : "the current task");
 	enum absence absence = form->base == LINEAR_TOO_DEEP ? ABSENCE_TOO_DEEP : ABSENCE_COMPUTED;
-	return failure_set_absence(
-		why, expr_has(tree, EXPR_ENTRY_REGISTER) ? ABSENCE_ENTRY_VALUE : absence,
-		place->arch);
+	return failure_set_absence(why, expr_needs_entry(tree) ? ABSENCE_ENTRY_VALUE : absence, place->arch);
 }
 
 static char *register_text(const struct fetch_place *place, unsigned reg, failure *why)
@@ -81,7 +85,7 @@ bool fetch_check_data(const struct fetch_place *place, uint64_t address, failure
 		elf_file_section_at(found->debug ? found->debug : found->code, address);
 	if (opened->text && kernel_text_is_per_cpu(opened->text, address))
 		return failure_set(why, FAILURE_PER_CPU,
-				   "is per-CPU, and probes cannot find a CPU's copy");
+				   PER_CPU_REASON);
 	if (!section) /* The linker threw it away, or it is in another file. */
 		return failure_set_absence(why, ABSENCE_OPTIMIZED_OUT, opened->arch);
 	return target_is_program(opened) || !is_freed_data(opened, section, place->address) ||

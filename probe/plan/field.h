@@ -1,7 +1,7 @@
 /*
  * One value that a site reads: what it is called, how it is shown, and how to get it.
  *
- * The resolver makes these from variables (probe/plan/variable_field.h), SDT operands and raw
+ * The resolver makes these from variables (probe/values/single.h), SDT operands and raw
  * fetches (probe/plan/raw_field.h). The plan's backend then says whether it can fetch each.
  */
 #pragma once
@@ -21,6 +21,15 @@ struct storage {
 	bool is_user; /* It was asked for with @user. */
 };
 
+/* What ends a text. */
+enum text_end {
+	TEXT_TO_NUL,
+	TEXT_COUNTED,
+	TEXT_COUNTED_TO_NUL, /* A NUL follows too, which has to do where kp cannot count. */
+	TEXT_OF_PATH,	     /* The value is the address of a struct path. */
+	TEXT_OF_DENTRY,
+};
+
 /* It owns its strings and its field. */
 struct plan_field {
 	struct field field;
@@ -35,6 +44,11 @@ struct plan_field {
 	 */
 	const expr *value;
 	enum memory_space space; /* Of a string or an array. */
+	enum text_end text_end;
+	const expr *length; /* Of a counted text, in bytes. */
+	unsigned max_bytes; /* The most of a text that is read; 0 for as much as can be. */
+	bool fills_array;   /* That is the size of its array, so it is not cut there. */
+	bool is_base;	    /* Later parts of its whole value are computed from it. */
 
 	/* For tracefs: its type there, and either the fetch as it was given or where the value is.
 	 */
@@ -50,6 +64,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_plan_field, plan_field_clear)
 
 /* Element @index of an array, or else `value`: a number, or the address of a string. */
 const expr *plan_field_element(const struct plan_field *whole, unsigned index);
+
+/* Whether it needs something that was kept when the function was called. */
+bool plan_field_needs_entry(const struct plan_field *read);
 
 /* The number that @stored holds, extended to 64 bits. */
 const expr *storage_value(const struct storage *stored, enum memory_space space);

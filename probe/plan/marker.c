@@ -4,6 +4,8 @@
 #include "base/filter.h"
 #include "base/glob.h"
 #include "base/similar.h"
+#include "dwarf/location/call_frames.h"
+#include "probe/plan/backend.h"
 #include "probe/plan/marker_argument.h"
 #include "tracefs/name.h"
 
@@ -124,6 +126,10 @@ static struct plan_site *site_new(target *opened, const struct sdt_note *note,
 		def->group = (g_free(def->group), g_strdup(spec->group));
 	if (spec->event)
 		def->event = (g_free(def->event), g_strdup(spec->event));
+	struct frame_rule rule;
+	if (chosen && chosen->computes &&
+	    call_frames_rule(target_frames(opened), note->address, &rule))
+		site->frame = rule.address;
 	struct marker_job job = { opened, chosen, site, operands };
 	if (!spec->argument_count)
 		marker_argument_add(&job, &(struct probe_argument){ .kind = ARGUMENT_PARAMS });

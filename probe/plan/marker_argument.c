@@ -26,7 +26,9 @@ bool marker_argument_check(const struct probe_argument *argument, GError **error
 		return error_hint(error, "Its arguments are arg1, arg2 and so on. For a variable, "
 					 "probe the marker's line.");
 	}
-	if (!argument->step_count)
+	if (argument->reading)
+		return error_set(error, ERROR_USAGE, ":%s is for variables, and a marker has none", reading_name(argument->reading));
+	if (!argument->value->operands[0])
 		return true;
 	error_set(error, ERROR_USAGE, "'%s' has no type, so it has no members or elements",
 		  argument->base);

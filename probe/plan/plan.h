@@ -5,6 +5,7 @@
 #include "code/condition.h"
 #include "probe/plan/field.h"
 #include "probe/spec/spec.h"
+#include "probe/values/limits.h"
 
 /* Follows the name of a place in kp's own output. The name of its event has __shared. */
 #define SHARED_MARK " (shared)"
@@ -30,6 +31,7 @@ struct plan_options {
 	const struct backend *backend;
 	bool entries; /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
 	bool raw_at_entry; /* A return reads raw fetches at its entry, but for $retval. */
+	struct value_limits limits;
 };
 
 #define URETPROBE_UNUSED "--uretprobe is for a probe on a return in a program, and there is none"

@@ -14,7 +14,7 @@ static const struct {
 			       "is computed from other values, which a probe cannot do" },
 	[ABSENCE_REGISTER] = { FAILURE_REGISTER, NULL },
 	[ABSENCE_THREAD_LOCAL] = { FAILURE_THREAD_LOCAL,
-				   "is thread-local, and probes cannot find a thread's copy" },
+				   "is thread-local, and only BPF can find a thread's copy" },
 	[ABSENCE_SPLIT] = { FAILURE_SPLIT, "is split over several places" },
 	[ABSENCE_UNLABELED] = { FAILURE_SPLIT,
 				"is partly optimized out, and the debug info does not say which part is left" },
@@ -60,9 +60,18 @@ bool failure_hint(failure *why, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
+	char *hint = text_vformat(format, args); /* The old one may be among the arguments. */
 	g_free(why->hint);
-	why->hint = text_vformat(format, args);
+	why->hint = hint;
 	va_end(args);
+	return false;
+}
+
+bool failure_move(failure *why, failure *other)
+{
+	failure_clear(why);
+	*why = *other;
+	*other = (failure){ 0 };
 	return false;
 }
 

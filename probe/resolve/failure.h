@@ -28,9 +28,11 @@ typedef struct failure {
 void failure_clear(failure *why);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(failure, failure_clear)
 
-/* All three return false. */
+/* All of these return false. */
 bool failure_set(failure *why, enum failure_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool failure_hint(failure *why, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Gives @why all that @other has, and clears that. */
+bool failure_move(failure *why, failure *other);
 /* The hint is all the lines of @error. */
 bool failure_hint_error(failure *why, const GError *error);
 bool failure_set_absence(failure *why, enum absence absence, const struct arch *arch);

@@ -148,6 +148,7 @@ void target_free(target *opened)
 	g_clear_pointer(&opened->image, image_free);
 	g_clear_pointer(&opened->per_cpu_lines, g_hash_table_unref);
 	g_clear_pointer(&opened->source_texts, g_hash_table_unref);
+	g_clear_pointer(&opened->value_names, g_hash_table_unref);
 	g_free(opened);
 }
 
@@ -236,6 +237,16 @@ kernel_btf *target_btf(target *opened)
 	if (!opened->btf && found->code)
 		opened->btf = kernel_btf_open_file(found->code, opened->base_btf, NULL);
 	return opened->btf;
+}
+
+kernel_btf *target_other_types(target *opened)
+{
+	if (!opened->debug)
+		return target_btf(opened);
+	if (!opened->btf_tried && opened->image->kind == IMAGE_MODULE)
+		opened->base_btf = open_base_btf(opened);
+	opened->btf_tried = true;
+	return opened->base_btf;
 }
 
 struct call_frames *target_frames(target *opened)

@@ -30,6 +30,8 @@ typedef struct target {
 	kernel_btf *base_btf;
 	GHashTable *per_cpu_lines;
 	GHashTable *source_texts;
+	GHashTable *value_names; /* For probe/values/value_names.h. */
+	const expr *errno_address;
 	bool btf_tried;
 	bool kallsyms_tried;
 } target;
@@ -55,6 +57,8 @@ char *target_default_group(const target *opened);
 kallsyms *target_kallsyms(target *opened);
 /* The types of a kernel or module that has no DWARF; or NULL. */
 kernel_btf *target_btf(target *opened);
+/* The same, or for a module with DWARF its kernel's, as it has only the types that it uses. */
+kernel_btf *target_other_types(target *opened);
 /* Where a program's frames are, with or without debug info. */
 struct call_frames *target_frames(target *opened);
 /* Whether a part of a function starts at @address, to which only jumps lead. */

@@ -44,16 +44,17 @@ static bool append_argument(GString *out, const struct probe_argument *argument,
 {
 	bool variable = argument->kind == ARGUMENT_VARIABLE;
 	bool raw = argument->kind == ARGUMENT_RAW || argument->kind == ARGUMENT_RETVAL;
-	if (argument->user || (is_return && !raw) || (!variable && argument->step_count) ||
+	bool has_steps = argument->value && argument->value->operands[0];
+	if (argument->user || argument->reading || (is_return && !raw) || (!variable && has_steps) ||
+	    (argument->value && !term_is_access(argument->value)) ||
 	    !is_made_of(argument->base, variable ? "" : "%$@+-()"))
 		return false;
-	/* perf names an access after its last member while parsing, and then prints that name. */
-	const char *name = argument->step_count ? argument->base : NULL;
-	for (unsigned i = 0; i < argument->step_count; i++) {
-		if (!is_made_of(argument->steps[i].member, ""))
+	for (const term *step = argument->value; step; step = step->operands[0])
+		if (!is_made_of(step->text, ""))
 			return false;
-		name = argument->steps[i].member ? argument->steps[i].member : name;
-	}
+	/* perf names an access after its last member while parsing, and then prints that name. */
+	const char *name = term_last_member(argument->value);
+	name = name || !has_steps ? name : argument->base;
 	struct probe_argument named = *argument;
 	named.name = argument->name ? argument->name : (char *)name;
 	g_autofree char *text = probe_argument_format(&named);

@@ -4,17 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void append_quoted(GString *out, const char *text)
-{
-	g_string_append_c(out, '"');
-	for (const char *at = text; *at; at++) {
-		if (*at == '"' || *at == '\\')
-			g_string_append_c(out, '\\');
-		g_string_append_c(out, *at);
-	}
-	g_string_append_c(out, '"');
-}
-
 static bool has_blank(const char *text)
 {
 	return text[token_length(text)];
@@ -121,29 +110,18 @@ static void append_point(GString *out, const struct probe_point *point)
 	append_position(out, point);
 }
 
-static void append_access(GString *out, const struct probe_argument *argument, unsigned step_count)
+char *probe_argument_format_value(const struct probe_argument *argument)
 {
-	const char *base = argument->base;
-	if (argument->kind == ARGUMENT_VARIABLE && base[variable_name_length(base)])
-		append_quoted(out, base);
-	else
-		g_string_append(out, base);
-	for (unsigned i = 0; i < MIN(step_count, argument->step_count); i++) {
-		const struct access_step *step = &argument->steps[i];
-		if (step->kind == STEP_INDEX)
-			g_string_append_printf(out, "[%" PRId64 "]", step->index);
-		else
-			g_string_append_printf(out, "%s%s", step->kind == STEP_DOT ? "." : "->",
-					       step->member);
-	}
+	return argument->value ? term_format(argument->value) : g_strdup(argument->base);
 }
 
 static void append_argument(GString *out, const struct probe_argument *argument)
 {
 	if (argument->name)
 		g_string_append_printf(out, "%s=", argument->name);
-	append_access(out, argument, argument->step_count);
-	g_autofree char *type = fetch_type_format(&argument->type);
+	g_autofree char *value = probe_argument_format_value(argument);
+	g_string_append(out, value);
+	g_autofree char *type = argument->reading ? g_strdup(reading_name(argument->reading)) : fetch_type_format(&argument->type);
 	if (type)
 		g_string_append_printf(out, ":%s", type);
 	if (argument->user)
@@ -161,13 +139,6 @@ char *probe_argument_format(const struct probe_argument *argument)
 {
 	GString *out = g_string_new(NULL);
 	append_argument(out, argument);
-	return g_string_free(out, FALSE);
-}
-
-char *probe_argument_format_access(const struct probe_argument *argument, unsigned step_count)
-{
-	GString *out = g_string_new(NULL);
-	append_access(out, argument, step_count);
 	return g_string_free(out, FALSE);
 }
 

@@ -25,10 +25,18 @@ static bool scan_event_name(const char **at, probe_spec *spec, GError **error)
 	return error_hint(error, "Write [GROUP:]EVENT=POINT, as in myread=vfs_read.");
 }
 
+static bool has_result(const term *tree)
+{
+	for (int i = 0; tree && i < MAX_TERM_OPERANDS; i++)
+		if (has_result(tree->operands[i]))
+			return true;
+	return tree && tree->kind == TERM_RESULT;
+}
+
 static bool uses_retval(const struct probe_argument *argument)
 {
 	struct fetch_shape shape;
-	return argument->kind == ARGUMENT_RETVAL ||
+	return has_result(argument->value) ||
 	       (argument->kind == ARGUMENT_RAW && fetch_parse(argument->base, &shape, NULL) &&
 		shape.base == FETCH_RETVAL);
 }

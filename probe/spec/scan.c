@@ -120,3 +120,14 @@ bool scan_line(const char **at, unsigned *line, GError **error)
 	return error_set(error, ERROR_USAGE, "'%.*s' is not a line number", token_length(start),
 			 start);
 }
+
+void append_quoted(GString *out, const char *text)
+{
+	g_string_append_c(out, '"');
+	for (const char *at = text; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			g_string_append_c(out, '\\');
+		g_string_append_c(out, *at);
+	}
+	g_string_append_c(out, '"');
+}

@@ -28,6 +28,9 @@ char *scan_known_file(const char **at);
 bool scan_line(const char **at, unsigned *line, GError **error);
 bool scan_point(const char **at, struct probe_point *point, GError **error);
 bool scan_marker(const char **at, struct probe_marker *marker, GError **error);
+term *scan_term(const char **at, GError **error);
+/* A type without its qualifiers, and its stars. Reads nothing if there is none. */
+bool scan_type_name(const char **at, char **name, unsigned *stars);
 bool scan_argument(const char **at, struct probe_argument *argument, GError **error);
 
 /* Whether @text starts an SDT marker. */
@@ -36,8 +39,21 @@ bool marker_starts(const char *text);
 bool marker_is_build_id(const char *text);
 /* Whether @name could also be a source file, as main.work could. */
 bool scanned_name_may_be_file(const struct scanned_name *name);
-/* The length of the unquoted variable name that starts @text. */
-size_t variable_name_length(const char *text);
+/* The length of the unquoted variable name that starts @text. In brackets, a final < is less-than. */
+size_t variable_name_length(const char *text, bool is_enclosed);
+/* Whether a variable called @name has to be quoted in brackets, so as not to be taken for a type. */
+bool term_is_keyword(const char *name);
+
+enum type_certainty {
+	TYPE_NAME_NONE,
+	TYPE_NAME_POSSIBLE, /* It could be a variable too. */
+	TYPE_NAME_SURE,
+};
+
+/* Whether @text is a type up to a closing parenthesis. */
+enum type_certainty type_name_certainty(const char *text);
+/* Appends @text in double quotes, as scan_quoted() reads it. */
+void append_quoted(GString *out, const char *text);
 /* Whether the = at @sign, inside @text, belongs to a C++ operator. */
 bool sign_is_in_operator(const char *text, const char *sign);
 bool spec_check_length(const char *text, GError **error);

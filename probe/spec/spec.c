@@ -20,9 +20,7 @@ static void argument_clear(struct probe_argument *argument)
 {
 	g_free(argument->name);
 	g_free(argument->base);
-	for (unsigned i = 0; i < argument->step_count; i++)
-		g_free(argument->steps[i].member);
-	g_free(argument->steps);
+	term_free(argument->value);
 }
 
 void probe_spec_free(probe_spec *spec)
@@ -43,7 +41,8 @@ struct probe_argument *probe_spec_add_argument(probe_spec *spec, enum argument_k
 	spec->arguments = g_renew(struct probe_argument, spec->arguments, spec->argument_count + 1);
 	struct probe_argument *added = &spec->arguments[spec->argument_count++];
 	*added = (struct probe_argument){
-		.kind = kind, .base = g_strdup(kind == ARGUMENT_RETVAL ? "$retval" : "$params")
+		.kind = kind, .base = g_strdup(kind == ARGUMENT_RETVAL ? "$retval" : "$params"),
+		.value = kind == ARGUMENT_RETVAL ? term_new(TERM_RESULT, NULL, NULL, NULL) : NULL,
 	};
 	return added;
 }
@@ -52,4 +51,10 @@ void probe_spec_truncate(probe_spec *spec, unsigned count)
 {
 	while (spec->argument_count > count)
 		argument_clear(&spec->arguments[--spec->argument_count]);
+}
+
+const char *reading_name(enum special_cast reading)
+{
+	static const char *const names[] = { NULL, "path", "ipv4", "ipv6", "mac" };
+	return names[reading];
 }

@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "probe/spec/term.h"
 #include "tracefs/type.h"
 
 enum {
 	SPEC_MOST_BYTES = 16384,
 	SPEC_MOST_ARGUMENTS = 128,
-	SPEC_MOST_STEPS = 64,
 };
 
 enum point_kind {
@@ -57,39 +57,33 @@ typedef struct probe_point {
 	struct probe_point *alternative;
 } probe_point;
 
-enum step_kind {
-	STEP_ARROW,
-	STEP_DOT,
-	STEP_INDEX,
-};
-
-struct access_step {
-	enum step_kind kind;
-	char *member;  /* STEP_ARROW and STEP_DOT. */
-	int64_t index; /* STEP_INDEX; may be negative. */
-};
-
 enum argument_kind {
-	ARGUMENT_VARIABLE,
+	ARGUMENT_VARIABLE, /* Any term that does not start from $retval. */
 	ARGUMENT_PARAMS,
 	ARGUMENT_VARS,
-	ARGUMENT_RETVAL, /* May have steps. Only at POSITION_RETURN. */
+	ARGUMENT_RETVAL, /* Only at POSITION_RETURN. */
 	ARGUMENT_RAW,	 /* Its syntax is sound; tracefs/check.h says whether it suits the probe. */
+};
+
+enum special_cast {
+	READING_NONE,
+	READING_PATH,
+	READING_IPV4,
+	READING_IPV6,
+	READING_MAC,
 };
 
 struct probe_argument {
 	enum argument_kind kind;
 	char *name; /* From NAME=, and valid; or NULL. */
-	/*
-	 * The variable ("sk", "ns::x") or the raw fetch ("+8(%di)"); "$params", "$vars" or
-	 * "$retval" for those. Go's main.count is "main" and a step, unless it was in quotes.
-	 */
+	/* The name that the term starts from, or "" if none; a raw fetch; "$params", "$vars" or
+	 * "$retval". */
 	char *base;
-	struct access_step *steps;
-	unsigned step_count;
-	struct fetch_type type; /* The cast. */
-	bool user;		/* @user */
-	bool is_implied;	/* kp has added it. */
+	term *value;		   /* Of a variable or $retval. */
+	struct fetch_type type;	   /* The cast. */
+	enum special_cast reading; /* The same, for a type that only kp can show. */
+	bool user;		   /* @user */
+	bool is_implied;	   /* kp has added it. */
 };
 
 typedef struct probe_spec {
@@ -130,9 +124,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(line_range, line_range_free)
 char *probe_spec_format(const probe_spec *spec);
 char *probe_point_format(const struct probe_point *point);
 char *probe_argument_format(const struct probe_argument *argument);
+char *term_format(const term *tree);
 char *line_range_format(const line_range *range);
-/* The base and its first @step_count steps, without name or cast: "sk->sk_err". */
-char *probe_argument_format_access(const struct probe_argument *argument, unsigned step_count);
+/* Without name or cast: "sk->sk_err". */
+char *probe_argument_format_value(const struct probe_argument *argument);
+/* What follows the colon for @reading; NULL for READING_NONE. */
+const char *reading_name(enum special_cast reading);
 /* @name as it must be typed to mean that one function: as it is if possible, else quoted. */
 char *function_name_quote(const char *name);
 /* Whether @name ends like a source file. Without a line, "main.c" is still read as a function. */

@@ -4,6 +4,7 @@
 
 #include "code/bit_test.h"
 #include "probe/plan/go_calls.h"
+#include "probe/tables/entry_values.h"
 
 enum {
 	WORD_BYTES = 8
@@ -172,45 +173,47 @@ bool hit_table_lacks_goroutines(const struct hit_table *table)
 static bool may_be_user_string(const struct slot_read *read)
 {
 	return read->source && read->value && read->value->op != EXPR_INPUT &&
-	       (read->kind == SLOT_USER_STRING ||
-		(read->kind == SLOT_STRING && !read->source->is_member));
+	       (slot_kind_is_user_text(read->kind) ||
+		((read->kind == SLOT_STRING || read->kind == SLOT_BYTES) && !read->source->is_member));
 }
 
-/* @done has the functions that have such a helper already. */
-static void add_at_function(hit_tables *set, const struct hit_site *served, enum hit_role role,
+/* @done has the helpers that there are already, by their function. NULL if there can be none. */
+static struct hit_site *add_at_function(hit_tables *set, const struct hit_site *served, enum hit_role role,
 			    GHashTable *done)
 {
 	uint64_t entry = served->planned->function_address;
-	probe_def *def = g_hash_table_add(done, GSIZE_TO_POINTER(entry))
-				 ? target_place(served->opened, entry, NULL)
-				 : NULL;
+	struct hit_site *helper = g_hash_table_lookup(done, GSIZE_TO_POINTER(entry));
+	probe_def *def = helper ? NULL : target_place(served->opened, entry, NULL);
 	if (!def)
-		return;
+		return helper;
 	def->is_return = role == HIT_RETRY;
 	const struct arch *arch = served->opened->arch;
 	struct plan_site *planned =
 		plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_ENTRY, entry);
 	planned->frame = expr_register(arch->stack_pointer, arch->stack_arguments_offset);
-	add_helper(set, served, planned, role);
+	helper = add_helper(set, served, planned, role);
+	g_hash_table_insert(done, GSIZE_TO_POINTER(entry), helper);
+	return helper;
 }
 
-void hit_table_add_helpers(hit_tables *set, struct hit_table *table)
+bool hit_table_add_helpers(hit_tables *set, struct hit_table *table, GError **error)
 {
 	g_autoptr(GHashTable) saving = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) retrying = g_hash_table_new(NULL, NULL);
 	for (guint i = 0, count = table->sites->len; i < count; i++) {
 		struct hit_site *site = table->sites->pdata[i];
 		bool can_retry = site->role == HIT_POINT && site->planned->can_save_entry &&
-				 !hit_site_is_user(site);
+				 !hit_site_is_user(site) && !plan_site_ends_call(site->planned);
 		for (guint k = 0; k < site->reads->len; k++) {
 			const struct slot_read *read = hit_site_read(site, k);
 			site->may_retry |= can_retry && may_be_user_string(read);
-			site->needs_entry_registers |=
-				read->value && expr_has(read->value, EXPR_ENTRY_REGISTER);
+			site->needs_entry_registers |= read->source && plan_field_needs_entry(read->source);
 		}
-		if (site->needs_entry_registers)
-			add_at_function(set, site, HIT_SAVE_REGISTERS, saving);
+		const struct hit_site *entry = site->needs_entry_registers ? add_at_function(set, site, HIT_SAVE_REGISTERS, saving) : NULL;
+		if (entry && !entry_values_move(site, entry, error))
+			return false;
 		if (site->may_retry)
 			add_at_function(set, site, HIT_RETRY, retrying);
 	}
+	return true;
 }

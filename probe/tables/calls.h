@@ -13,7 +13,7 @@
 void hit_table_identify_calls(hit_tables *set, struct hit_table *table, bool has_thread_pointer);
 
 /* Adds a HIT_SAVE_REGISTERS and a HIT_RETRY for each function of @table whose sites need one. */
-void hit_table_add_helpers(hit_tables *set, struct hit_table *table);
+bool hit_table_add_helpers(hit_tables *set, struct hit_table *table, GError **error);
 
 /* Whether @table has Go code whose goroutine no backend can find, as in a 32-bit program. */
 bool hit_table_lacks_goroutines(const struct hit_table *table);

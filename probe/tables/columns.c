@@ -72,9 +72,10 @@ static struct value_type borrow_type(const struct chooser *chooser, const struct
 				     const struct plan_field *read)
 {
 	struct value_type type = read->field.type;
-	if (type.kind <= VALUE_HEX && (site->spec || chooser->choice->names))
+	const char *member = read->field.whole ? strrchr(read->field.name, '.') : NULL;
+	if (type.kind <= VALUE_HEX && !type.format && !read->is_base && (site->spec || chooser->choice->names))
 		type.errno_rule = errno_rule_of(
-			(struct errno_clues){ .name = read->field.name,
+			(struct errno_clues){ .name = member ? member + 1 : read->field.name,
 					      .type_name = read->type_name,
 					      .is_result = read->is_result,
 					      .is_pointer = read->is_pointer,
@@ -99,7 +100,8 @@ static bool is_same_field(const struct chooser *chooser, guint index, const stru
 	const struct field *known = hit_table_field(chooser->table, index);
 	const struct column *column = hit_table_column(chooser->table, index);
 	if (column->input || column->at_end != (site->role == HIT_END) ||
-	    !g_str_equal(known->name, read->field.name) || known->count != read->field.count)
+	    !g_str_equal(known->name, read->field.name) || known->count != read->field.count ||
+	    known->part != read->field.part || !shape_equal(known->whole, read->field.whole))
 		return false;
 	struct value_type type = borrow_type(chooser, site, read);
 	return value_type_equal(&known->type, &type);
@@ -198,13 +200,29 @@ static void add_filtered(const struct chooser *chooser)
 	}
 }
 
-/* "req" stands for "req.id" too. */
+/* The code for a part is far shorter if the parts that it is computed from have slots. */
+static void add_bases(const struct chooser *chooser)
+{
+	const struct hit_table *table = chooser->table;
+	for (guint i = 0, count = table->fields->len; i < count; i++) {
+		const struct plan_field *read = NULL;
+		for (guint k = 0; !read && hit_table_field(table, i)->whole && k < table->sites->len; k++)
+			read = hit_site_find_field(table->sites->pdata[k], hit_table_field(table, i)->name);
+		for (unsigned k = 0; read && k < shape_part_count(read->field.whole); k++) {
+			const struct plan_field *other = read - read->field.part + k;
+			if (other->is_base && other->value->size < read->value->size)
+				find_or_add(chooser, other->field.name);
+		}
+	}
+}
+
+/* "req" stands for "req.id" too, and "*req" for "(*req).id". */
 static bool omits(const struct plan_site *planned, const char *expression)
 {
 	for (guint i = 0; expression && i < planned->omissions->len; i++) {
 		const char *left = g_array_index(planned->omissions, struct omission, i).expression;
-		if (left && g_str_has_prefix(expression, left) &&
-		    strchr(".[", expression[strlen(left)]))
+		const char *start = expression + (left && *expression == '(' && *left != '(');
+		if (left && g_str_has_prefix(start, left) && strchr(".[)", start[strlen(left)]))
 			return true;
 	}
 	return false;
@@ -238,8 +256,12 @@ static enum slot_kind kind_of(const struct hit_site *site, const struct plan_fie
 {
 	if (read->field.type.kind != VALUE_TEXT)
 		return SLOT_NUMBER;
-	bool is_comm = read->value && read->value->op == EXPR_INPUT;
+	if (read->text_end >= TEXT_OF_PATH)
+		return read->text_end == TEXT_OF_PATH ? SLOT_PATH : SLOT_DENTRY;
+	bool is_comm = read->value == expr_leaf(EXPR_INPUT, INPUT_COMM);
 	bool is_user = read->space == SPACE_USER || hit_site_is_user(site);
+	if (read->length)
+		return is_user ? SLOT_USER_BYTES : SLOT_BYTES;
 	return is_user && !is_comm ? SLOT_USER_STRING : SLOT_STRING;
 }
 
@@ -257,10 +279,16 @@ static bool add_reads(const struct chooser *chooser, guint index, const struct h
 		struct slot_read read = { .slot = column->slot + i,
 					  .kind = column->kind,
 					  .value = column->input,
-					  .source = source };
-		if (source) {
+					  .source = source,
+					  .limit = MAX_TEXT_BYTES | TEXT_MAY_GO_ON };
+		if (source && source->value == expr_nothing()) {
+			read.state = DATUM_UNAVAILABLE;
+		} else if (source) {
 			read.kind = kind_of(site, source);
 			read.value = plan_field_element(source, i);
+			read.length = source->length;
+			if (source->max_bytes)
+				read.limit = source->max_bytes | (source->fills_array ? 0 : TEXT_MAY_GO_ON);
 		} else if (!column->input) {
 			read.state = state_of_lacking(site, wanted);
 		}
@@ -287,7 +315,7 @@ static bool check_size(const struct chooser *chooser, GError **error)
 		return true;
 	error_set(error, ERROR_LIMIT, "%s reads %u values, and a hit holds at most %d", table->name,
 		  table->slot_count, MAX_TABLE_SLOTS);
-	return error_hint(error, "Each element of an array counts. Name fewer arguments.");
+	return error_hint(error, "Each element and member counts. Name fewer arguments, or lower --max-depth.");
 }
 
 bool hit_table_choose_columns(struct hit_table *table, const struct column_choice *choice,
@@ -297,6 +325,8 @@ bool hit_table_choose_columns(struct hit_table *table, const struct column_choic
 	table->is_paired = has_role(table, HIT_END);
 	add_chosen(&chooser);
 	add_filtered(&chooser);
+	if (choice->names)
+		add_bases(&chooser);
 	table->filter =
 		choice->filter ? predicate_bind(choice->filter, table->fields, error) : NULL;
 	if ((choice->filter && !table->filter) || !check_size(&chooser, error))

@@ -2,7 +2,11 @@
 #pragma once
 
 enum {
-	MAX_TABLE_SLOTS = 512
+	MAX_TABLE_SLOTS = 512,
+	MAX_ENTRY_VALUES = 16, /* Words of memory that the entry of one call keeps. */
+	/* The limit of a text is the most bytes to read, and says whether there may be more. */
+	MAX_TEXT_BYTES = 0xfff,
+	TEXT_MAY_GO_ON = 0x1000,
 };
 
 enum hit_role {
@@ -21,6 +25,25 @@ enum slot_kind {
 	SLOT_NUMBER,
 	SLOT_STRING, /* Its address says whether it is the kernel's or a program's. */
 	SLOT_USER_STRING,
+	SLOT_BYTES, /* The same two, with a length in place of a NUL. */
+	SLOT_USER_BYTES,
+	SLOT_PATH, /* The whole path of a struct path... */
+	SLOT_DENTRY, /* ...or of a dentry, from the root of its filesystem. */
 	SLOT_STACK, /* Of the kernel at a kernel probe, and of the program at a user probe. */
 	SLOT_USER_STACK,
 };
+
+static inline int slot_kind_is_text(enum slot_kind kind)
+{
+	return kind != SLOT_NUMBER && kind < SLOT_STACK;
+}
+
+static inline int slot_kind_is_user_text(enum slot_kind kind)
+{
+	return kind == SLOT_USER_STRING || kind == SLOT_USER_BYTES;
+}
+
+static inline int slot_kind_is_counted(enum slot_kind kind)
+{
+	return kind == SLOT_BYTES || kind == SLOT_USER_BYTES;
+}

@@ -31,6 +31,8 @@ struct slot_read {
 	const expr *value;
 	enum datum_state state;
 	const struct plan_field *source; /* NULL for what every hit has, such as its CPU. */
+	const expr *length;		 /* Of counted bytes. */
+	unsigned limit;			 /* Of any text: see MAX_TEXT_BYTES. */
 };
 
 struct hit_site {

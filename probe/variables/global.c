@@ -1,6 +1,7 @@
 #include "probe/variables/global.h"
 
 #include "base/text.h"
+#include "probe/variables/per_cpu.h"
 
 enum {
 	RIVALS_SHOWN_MOST = 4
@@ -27,7 +28,7 @@ static bool place_in_kernel(target *opened, const char *name, struct object *obj
 	    (per_cpu && per_cpu_end && symbol->address >= per_cpu->address &&
 	     symbol->address < per_cpu_end->address))
 		return failure_set(why, FAILURE_PER_CPU,
-				   "is per-CPU, and probes cannot find a CPU's copy");
+				   PER_CPU_REASON);
 	location_set(&object->location, piece_of(PIECE_MEMORY, expr_symbol(name)));
 	return true;
 }
@@ -68,6 +69,7 @@ enum global_match global_object(const struct walker *walker, const char *name,
 		object->type = variable.type;
 		object->location = variable.location;
 		object->declaration = variable.die;
+		object->name = variable.name;
 		if (opened->image->kind == IMAGE_MODULE &&
 		    variable.location.pieces[0].absence == ABSENCE_ELSEWHERE)
 			place_in_kernel(opened, variable.name, object, why);

@@ -7,6 +7,7 @@
 #include "dwarf/location/result.h"
 #include "dwarf/read/die_type.h"
 #include "dwarf/scope/outer_scope.h"
+#include "probe/variables/access.h"
 #include "probe/variables/global.h"
 
 enum {
@@ -144,12 +145,13 @@ static void object_of_local(const visible *scope, const struct local *local, str
 	object->type = die_type(&local->die);
 	object->is_local = true;
 	object->declaration = local->die;
+	object->name = local->name;
 	variable_locate(scope->walker.target->debug, scope->walker.site, &local->die,
 			&object->location);
 	g_auto(failure) unused = { 0 };
 	struct type_info pointer;
 	type_resolve(object->type, &pointer);
-	if (local->is_indirect && !object_follow(&scope->walker, object, 0, &unused)) {
+	if (local->is_indirect && !object_follow(&scope->walker, object, &unused)) {
 		object->type = pointer.target;
 		location_set(&object->location, piece_absent(ABSENCE_OPTIMIZED_OUT));
 	}
@@ -181,8 +183,7 @@ static enum member_presence this_has(const struct local *self, const char *name,
 
 static bool step_to(const visible *scope, const char *name, struct object *object, failure *why)
 {
-	return object_step(&scope->walker, object,
-			   &(struct access_step){ STEP_ARROW, (char *)name }, "this", why);
+	return access_member(&scope->walker, object, name, true, "this", why);
 }
 
 /* Sets @why if it is a member that cannot be reached. */
@@ -281,9 +282,6 @@ static bool refuse_unknown(const visible *scope, const char *name, failure *why)
 	if (symbol && symbol->kind == SYMBOL_FUNCTION)
 		return failure_hint(why,
 				    "It is a function. For several probes, give each with -a.");
-	if (g_str_equal(name, "current") && !target_is_program(scope->walker.target))
-		return failure_hint(
-			why, "Each hit has the task's common_pid, and $comm gives its name.");
 	if (scope->has_prototype)
 		return failure_hint(why, "Without debug info there are only the parameters: %s.",
 				    names->len ? list : "none");
@@ -298,25 +296,18 @@ static bool find_parameter(const visible *scope, const char *name, struct object
 		const struct variable *parameter = parameter_at(scope, i);
 		if (!g_strcmp0(parameter->name, name)) {
 			*object = (struct object){ parameter->type, parameter->location,
-						   .is_local = true };
+						   .is_local = true, .name = parameter->name };
 			return true;
 		}
 	}
 	return false;
 }
 
-static void object_start(struct object *object)
-{
-	object->bit_offset = object->bit_size = 0;
-	object->is_local = false;
-	object->declaration.unit = NULL;
-}
-
 bool visible_find(const visible *scope, const char *name, struct object *object, failure *why)
 {
 	const struct local *rival;
 	const struct local *local = scope_find(scope->locals, name, &rival);
-	object_start(object);
+	*object = (struct object){ 0 };
 	if (find_parameter(scope, name, object))
 		return true;
 	if (local && !local->is_later && !local->is_doubtful)
@@ -342,7 +333,7 @@ bool visible_find(const visible *scope, const char *name, struct object *object,
 bool visible_result(const visible *scope, struct object *object)
 {
 	target *opened = scope->walker.target;
-	object_start(object);
+	*object = (struct object){ 0 };
 	if (scope->has_prototype) {
 		object->type = scope->function.result;
 		convention_place_result(opened->arch, object->type, &object->location);

@@ -93,7 +93,7 @@ def test_every_copy_of_an_inlined_go_line(kp, compile):
 def test_strings_without_a_nul_are_refused(kp, compile):
     for program, function in (build_rust(compile), "store::sum"), (build_go(compile), "main.sum"):
         said = kp("probe", "-x", program, "-D", f"{function} name:string", status=1).stderr
-        assert "NUL" in said and ":u8[" in said
+        assert "NUL" in said and "[:16]" in said
 
 
 def test_lines_and_variables_of_each_language(kp, compile):

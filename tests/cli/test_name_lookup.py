@@ -99,7 +99,8 @@ def test_rust_sees_its_own_function_and_module(kp, tmp_path):
             f"@{places[name]:#x}:s64"
             for name in ("_ZN1a4part3OWN", "_ZN1a4part4work5INNER", "_ZN1a5other4USED")]
     assert "a::other::USED" in kp("probe", "-x", "./a", "-D", "part::work USED", status=1).stderr
-    assert "row[0][1]" in kp("probe", "-x", "./a", "-D", "part::work row[1]", status=1).stderr
+    [probe] = definitions(kp("probe", "-x", "./a", "-D", "part::work a=row[1] b=(*row)[1]"))
+    assert probe.arguments["a"] == probe.arguments["b"] and probe.arguments["a"].startswith("+8(")
 
 
 def test_go_local_and_package_variable(kp, compile, tmp_path):

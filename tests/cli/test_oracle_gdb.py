@@ -49,6 +49,7 @@ def test_values_reach_and_lines(kp, compile, walk, sweep):
     for title, tally in (tallies | {"all": whole}).items():
         print(f"{title}: {summary(tally)}")
     whole.require_none("wrong")
+    whole.require_none(f"{TRACED}wrong")
     assert whole["values: as gdb"] > 1000
     # What a fetch alone misses is mostly arithmetic, which tracefs lacks: docs/correctness.md.
     assert reach(whole) >= 80, whole.explain("scalars")
@@ -68,6 +69,7 @@ def test_generated_programs(kp, compile, walk, sweep, tmp_path):
     whole = Tally.sum(in_parallel(judge, range(2000, 2216) if sweep else (2024, 2031, 2035, 2043)))
     print(f"\nGenerated programs against gdb: {summary(whole)}")
     whole.require_none("wrong")
+    whole.require_none(f"{TRACED}wrong")
     assert whole["values: as gdb"] > 1000
 
 
@@ -108,4 +110,4 @@ def first_view(site):
 def test_planted_fault_is_caught(kp, compile, walk, fault):
     source, cc, flags = QUICK_BUILDS[0]
     tally = compare(kp, walk, compile(source, flags, cc=cc), most_lines=100, tamper=fault)
-    assert tally.total("wrong") > 0
+    assert tally.total("wrong") + tally.total(f"{TRACED}wrong") > 0

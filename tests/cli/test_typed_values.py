@@ -237,7 +237,8 @@ def test_perf_reads_the_values(kp):
         '(1000) state=0 err=0 nibble=7 name="long..." ratio=0xc0200000 ok=0 letter=0 at=0x0 '
         'pair={0,(fault)} words={"","(fault)"}',
         "(1000) " + " ".join(map("=".join, (WORDS[2] | {
-            "name": '"(fault)"', "words": '{"(fault)","(fault)"}'}).items()))]
+            "name": '"(fault)"', "pair": "{(fault),(fault)}",
+            "words": '{"(fault)","(fault)"}'}).items()))]
     for source in {}, {"input": made.pipe()}:
         name = "-" if source else "perf.data"
         assert perf(kp, "script", "-i", name, "-F", "trace", **source).lines == expected

@@ -13,7 +13,10 @@ HOOK_FLAGS = f"-shared -fPIC -I{ROOT}/include"
 PRELUDE = """
     await() { until eval "$1"; do sleep 0.05; done; }
     ask() { kp stat --json "$@"; }
-    nothing_is_left() { test -z "$(<$T/dynamic_events)"; await '! bpftool prog | grep -q .'; }
+    nothing_is_left() {
+        test -z "$(<$T/dynamic_events)$(dmesg | grep 'verifier bug')"
+        await '! bpftool prog | grep -q .'
+    }
     """
 
 

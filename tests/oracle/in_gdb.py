@@ -123,7 +123,8 @@ class Stop:
         if gone := re.fullmatch(IMPLICIT_POINTER, entry.expression):
             return further and self.read(die.at(gone[1]), [int(gone[2]) + further[0], *further[1:]],
                                          size, hole)
-        evaluator = Evaluator(self.machine, function.expression("frame_base"), function.ranges[0][0],
+        evaluator = Evaluator(self.machine, function.expression("frame_base"),
+                              function.ranges[0][0],
                               self.address == function.ranges[0][0], self.tree.dies)
         data = evaluator.contents(entry.expression, start + (8 if further else size), hole)[start:]
         for count, offset in enumerate(further, 1):

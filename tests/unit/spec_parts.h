@@ -33,6 +33,27 @@ static inline void parts_add_point(GString *out, const struct probe_point *point
 		parts_add(out, "or-file", point->alternative->file);
 }
 
+/* Each node follows its operands. The name that it all starts from is the argument's base. */
+static inline void parts_add_node(GString *out, const term *tree, const term *root)
+{
+	static const char *const kinds[] = { "name", "result", "number", "sizeof", "arrow", "dot", "element", "slice", "entry", "unary", "cast", "binary", "choice", "this_cpu", "container_of" };
+	int64_t index;
+	bool is_fixed = tree->kind == TERM_INDEX && term_as_index(tree->operands[1], &index);
+	for (int i = 0; i < (is_fixed ? 1 : MAX_TERM_OPERANDS) && tree->operands[i]; i++)
+		parts_add_node(out, tree->operands[i], root);
+	if (is_fixed)
+		g_string_append_printf(out, " index=%" PRId64, index);
+	else if (tree->kind == TERM_NUMBER || tree->number)
+		g_string_append_printf(out, " %s=%" PRIu64 "%s%s", kinds[tree->kind], tree->number, tree->is_unsigned ? "u" : "", tree->is_long ? "l" : "");
+	else if (tree->text && tree != root)
+		parts_add(out, kinds[tree->kind], tree->text);
+	else if (tree != root || tree->kind == TERM_SIZEOF)
+		g_string_append_printf(out, " %s", kinds[tree->kind]);
+	parts_add(out, "of", tree->type);
+	if (tree->stars)
+		g_string_append_printf(out, " stars=%u", tree->stars);
+}
+
 static inline void parts_add_argument(GString *out, const struct probe_argument *argument)
 {
 	static const char *const kinds[] = { "variable", "params", "vars", "retval", "raw" };
@@ -40,13 +61,10 @@ static inline void parts_add_argument(GString *out, const struct probe_argument 
 	g_string_append(out, " |");
 	parts_add(out, "name", argument->name);
 	parts_add(out, kinds[argument->kind], argument->base);
-	for (unsigned i = 0; i < argument->step_count; i++) {
-		const struct access_step *step = &argument->steps[i];
-		if (step->kind == STEP_INDEX)
-			g_string_append_printf(out, " index=%" PRId64, step->index);
-		else
-			parts_add(out, step->kind == STEP_DOT ? "dot" : "arrow", step->member);
-	}
+	if (argument->value)
+		parts_add_node(out, argument->value, term_root(argument->value));
+	if (argument->reading)
+		parts_add(out, "as", reading_name(argument->reading));
 	if (type->kind)
 		g_string_append_printf(out, " type=%c,%u,%u,%u,%u", "-usxbcSUyYdD"[type->kind],
 				       type -> bits, type -> width, type -> shift, type -> count);

@@ -51,10 +51,10 @@ void fill_registers(struct machine *machine)
 	struct hit_scratch *hit = &machine->hit;
 	for (int i = 0; i < USED_REGISTERS; i++) {
 		hit->registers[i] = i < 2 ? random_address(machine, i) : random_number();
-		hit->entry_registers[i] = i < 2 ? random_address(machine, i) : random_number();
+		hit->entry.registers[i] = i < 2 ? random_address(machine, i) : random_number();
 	}
 	hit->registers[REGISTER_COUNT - 1] = random_number();
-	hit->entry_registers[REGISTER_COUNT - 1] = random_number();
+	hit->entry.registers[REGISTER_COUNT - 1] = random_number();
 	hit->has_entry_registers = random_below(4) > 0;
 	for (int i = 0; i < INPUT_COUNT; i++)
 		hit->inputs[i] = (struct slot){ random_number(),
@@ -217,7 +217,7 @@ static enum datum_state lookup(void *data, const expr *node, uint64_t *value)
 		*value = hit->registers[node->number];
 		return DATUM_READ;
 	case EXPR_ENTRY_REGISTER:
-		*value = hit->entry_registers[node->number];
+		*value = hit->entry.registers[node->number];
 		return hit->has_entry_registers ? DATUM_READ : DATUM_UNAVAILABLE;
 	case EXPR_INPUT:
 		*value = hit->inputs[node->number].number;

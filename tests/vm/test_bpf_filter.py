@@ -99,7 +99,7 @@ def test_refusals(bpf, built, tmp_path):
         kp record {TICK} --bpf-filter {built("unsafe")} -- true || echo $?
         kp record {TICK} --bpf-filter {built("readable")} -- true || echo $?
         kp record -e sched:sched_switch --bpf-filter {built("every_other")} -- true || echo $?
-        kp record --exec ./tally --probe 'handle req->path req->level' \\
+        kp record --exec ./tally --probe 'handle req->path:x64 req->level' \\
             --bpf-filter {built("index_page")} -- true || echo $?
         nothing_is_left""")
     assert result.lines == ["1", "1", "2", "2"]

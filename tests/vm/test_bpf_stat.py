@@ -55,7 +55,7 @@ def test_text_and_separated_fields(bpf):
         cat text >&2""")
     assert list(csv.reader(result.lines))[:4] == [
         ["# event", "path", "count"], ["handle", "/index", "70"],
-        ["handle", '/a,"b"\\x1b[0m', "20"], ["handle", "<failed>", "10"]]
+        ["handle", '/a,"b"\\x1b[0m', "20"], ["handle", "(fault)", "10"]]
     assert "Warning: 10 reads failed." in result.stderr
     assert "count 100  min 64  p50 64  p90 512  p99 4096  max 4096\n" in result.stderr
     assert re.findall(r"(\d+) +(\d+) +[\d.]+% \|#", result.stderr) == [
@@ -328,11 +328,9 @@ def test_refusals(bpf):
     result = bpf(f"""
         ask {TICK} --by m -- true || echo $?
         ask --exec ./tally --probe 'handle req->path' --hist path -- true || echo $?
-        ask -e sched:sched_switch --by comm -- true || echo $?
         nothing_is_left""")
-    assert result.lines == ["2", "2", "1"]
-    for text in ("The arguments are: n", "'path' is a string", "hide hits from its other users",
-                 "kp record -e sched:sched_switch -- true"):
+    assert result.lines == ["2", "2"]
+    for text in "The arguments are: n", "'path' is a string":
         assert text in result.stderr
 
 

@@ -32,8 +32,9 @@ def test_returns(guest, vectors, backend, option):
                 else (name, begin, end)
                 for name, begin, end in true_pairs(vectors, SEED) if name != "span"]
     assert len(expected) > 300
-    assert sorted(((hit["event"].removesuffix("%return"), hit["fields"]["id"],
-                    hit["fields"].get("ret")) for hit in hits), key=str) == sorted(expected, key=str)
+    seen = [(hit["event"].removesuffix("%return"), hit["fields"]["id"], hit["fields"].get("ret"))
+            for hit in hits]
+    assert sorted(seen, key=str) == sorted(expected, key=str)
 
 
 def test_two_probes_in_bpf(guest, vectors):

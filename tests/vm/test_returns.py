@@ -103,7 +103,8 @@ def test_a_recording_follows_tail_calls(guest, compile):
         kp record --exec {program} --probe 'chain%return ret=$retval:s64' \
             --probe 'foreign%return ret=$retval:s64' -- {program} >/dev/null
         kp script""")
-    assert [int(line.rpartition("ret=")[2]) for line in result.lines if "chain__" in line] == [
+    results = [line.rpartition("ret=")[2] for line in result.lines if "chain__" in line]
+    assert [int(text.split()[0]) for text in results] == [
         result for _, _, result in true_calls(program, "chain")]
     foreign = [line for line in result.lines if "foreign__" in line]
     assert len(foreign) == 8 and all("__tail" in line and "ret=" not in line for line in foreign)

@@ -1,21 +1,15 @@
-#include "probe/plan/variable_field.h"
+#include "probe/values/single.h"
 
+#include "probe/values/counted.h"
+#include "probe/values/value_names.h"
+#include "probe/variables/byte_order.h"
 #include "probe/variables/leaves.h"
 
 enum {
 	WORD_BITS = 64
 };
 
-struct maker {
-	const struct walker *walker;
-	struct object *object;
-	const struct field_request *request;
-	struct plan_field *made;
-	const char **caveat;
-	failure *why;
-};
-
-static unsigned address_size(const struct maker *maker)
+static unsigned address_size(const struct field_maker *maker)
 {
 	return maker->walker->target->arch->address_size;
 }
@@ -25,18 +19,18 @@ static bool is_word(uint64_t size)
 	return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
-static bool refuse_absent(const struct maker *maker, enum absence absence)
+static bool refuse_absent(const struct field_maker *maker, enum absence absence)
 {
 	return failure_set_absence(maker->why, absence, maker->walker->target->arch);
 }
 
-static void apply_fetch_type(const struct maker *maker)
+static void apply_fetch_type(const struct field_maker *maker)
 {
 	plan_field_apply_fetch_type(maker->made, address_size(maker),
 				    target_is_program(maker->walker->target));
 }
 
-static bool read_from(const struct maker *maker, const expr *address, struct fetch_type type)
+static bool read_from(const struct field_maker *maker, const expr *address, struct fetch_type type)
 {
 	maker->made->fetch_type = type;
 	maker->made->storage = (struct storage){ .at = address,
@@ -48,7 +42,7 @@ static bool read_from(const struct maker *maker, const expr *address, struct fet
 }
 
 /* Strings and arrays are read from where they start. */
-static bool read_in_place(const struct maker *maker, struct fetch_type type)
+static bool read_in_place(const struct field_maker *maker, struct fetch_type type)
 {
 	struct piece piece = object_piece(maker->object, CHAR_BIT);
 	if (piece.kind == PIECE_ABSENT)
@@ -60,7 +54,7 @@ static bool read_in_place(const struct maker *maker, struct fetch_type type)
 	return read_from(maker, piece.value, type);
 }
 
-static bool read_sequence(const struct maker *maker, const struct type_info *info,
+static bool read_sequence(const struct field_maker *maker, const struct type_info *info,
 			  struct fetch_type type)
 {
 	unsigned word = address_size(maker);
@@ -82,11 +76,12 @@ static bool read_sequence(const struct maker *maker, const struct type_info *inf
 		type.bits = fetch_size_for(element.size * CHAR_BIT);
 	}
 	maker->made->is_member |= !is_address;
-	return (!is_address || object_follow(maker->walker, maker->object, 0, maker->why)) &&
-	       read_in_place(maker, type);
+	return (!is_address || object_follow(maker->walker, maker->object, maker->why)) &&
+	       read_in_place(maker, type) &&
+	       (type.count || counted_limit_text(maker, info->kind == TYPE_ARRAY ? info->count : 0));
 }
 
-static bool refuse_float(const struct maker *maker, uint64_t size)
+static bool refuse_float(const struct field_maker *maker, uint64_t size)
 {
 	failure_set(maker->why, FAILURE_FLOAT,
 		    "is a floating-point number, and probes have no type for those");
@@ -95,11 +90,11 @@ static bool refuse_float(const struct maker *maker, uint64_t size)
 			    fetch_size_for(size * CHAR_BIT));
 }
 
-static bool read_array(const struct maker *maker, const struct type_info *info)
+static bool read_array(const struct field_maker *maker, const struct type_info *info)
 {
 	struct type_info element;
 	type_resolve(info->target, &element);
-	if (type_is_text(maker->object->type))
+	if (type_is_text(maker->object->type) && !maker->object->length)
 		return read_sequence(maker, info, (struct fetch_type){ FETCH_TYPE_STRING });
 	if (element.kind == TYPE_FLOAT)
 		return refuse_float(maker, 0);
@@ -119,15 +114,15 @@ static bool read_array(const struct maker *maker, const struct type_info *info)
 	return read_sequence(maker, info, type);
 }
 
-static struct piece find_scalar(const struct maker *maker, unsigned bits)
+static struct piece find_scalar(const struct field_maker *maker, unsigned bits)
 {
 	struct piece piece = object_piece(maker->object, bits);
-	if (piece.absence == ABSENCE_SPLIT && maker->request->joins_pieces)
+	if (piece.absence == ABSENCE_SPLIT && maker->request->computes)
 		return location_join(&maker->object->location, maker->object->bit_offset, bits);
 	return piece;
 }
 
-static bool read_scalar(const struct maker *maker, unsigned bits, bool is_signed,
+static bool read_scalar(const struct field_maker *maker, unsigned bits, bool is_signed,
 			struct fetch_type type)
 {
 	struct piece piece = find_scalar(maker, bits);
@@ -150,7 +145,7 @@ static bool read_scalar(const struct maker *maker, unsigned bits, bool is_signed
 	return true;
 }
 
-static bool read_cast(const struct maker *maker, const struct type_info *info)
+static bool read_cast(const struct field_maker *maker, const struct type_info *info)
 {
 	struct fetch_type type = maker->request->cast;
 	if (type.count || fetch_type_is_string(&type))
@@ -177,8 +172,11 @@ static bool read_cast(const struct maker *maker, const struct type_info *info)
 
 static enum value_kind kind_of(const struct type_info *info)
 {
-	if (info->kind == TYPE_POINTER || info->kind == TYPE_REFERENCE)
-		return VALUE_HEX;
+	struct type_info pointee;
+	if (info->kind == TYPE_POINTER || info->kind == TYPE_REFERENCE) {
+		type_resolve(info->target, &pointee);
+		return pointee.kind == TYPE_FUNCTION ? VALUE_SYMBOL : VALUE_HEX;
+	}
 	if (info->kind == TYPE_FLOAT)
 		return VALUE_FLOAT;
 	if (info->is_boolean)
@@ -199,7 +197,12 @@ static bool is_unsigned_text(struct type type)
 	return element.kind == TYPE_QUALIFIER && !g_strcmp0(element.name, "const");
 }
 
-static bool check_float(const struct maker *maker, const struct type_info *info)
+bool object_is_text(const struct object *object)
+{
+	return type_is_text(object->type) || (is_unsigned_text(object->type) && !(object->name && g_str_has_suffix(object->name, "addr")));
+}
+
+static bool check_float(const struct field_maker *maker, const struct type_info *info)
 {
 	if (object_piece(maker->object, info->size * CHAR_BIT).absence == ABSENCE_REGISTER)
 		return failure_set(maker->why, FAILURE_REGISTER,
@@ -209,7 +212,7 @@ static bool check_float(const struct maker *maker, const struct type_info *info)
 	       refuse_float(maker, info->size);
 }
 
-static bool check_scalar(const struct maker *maker, const struct type_info *info)
+static bool check_scalar(const struct field_maker *maker, const struct type_info *info)
 {
 	bool is_number = info->kind != TYPE_UNKNOWN && info->kind != TYPE_VOID &&
 			 info->kind != TYPE_FUNCTION;
@@ -224,24 +227,32 @@ static bool check_scalar(const struct maker *maker, const struct type_info *info
 }
 
 /* A bitfield is shown in its declared type, which is wide enough for every enumerator. */
-static void describe_scalar(const struct maker *maker, const struct type_info *info, unsigned bits)
+static void describe_scalar(const struct field_maker *maker, const struct type_info *info, unsigned bits)
 {
 	struct value_type *type = &maker->made->field.type;
 	*type = (struct value_type){ kind_of(info), bits, info->is_signed };
 	maker->made->is_pointer = type->kind == VALUE_HEX;
-	g_autoptr(GArray) names = maker->request->is_typed && info->kind == TYPE_ENUM
-					  ? type_enumerators(maker->object->type)
-					  : NULL;
-	for (guint i = 0; names && i < names->len; i++) {
-		const struct type_enumerator *named =
-			&g_array_index(names, struct type_enumerator, i);
-		if (named->name)
-			value_type_add_enumerator(type, named->name, (uint64_t)named->value);
+	if (maker->request->is_typed)
+		value_names_add(maker->walker, maker->object, type);
+}
+
+/* A definition keeps the bytes as they are, as perf's does. */
+static bool put_in_host_order(const struct field_maker *maker, const struct type_info *info)
+{
+	if (!maker->request->is_typed || !object_is_big_endian(maker->object))
+		return true;
+	if (!maker->request->computes) {
+		failure_set(maker->why, FAILURE_BACKEND, "is big-endian, and the kernel's filters would test its bytes the wrong way round");
+		return failure_hint(maker->why, "To test them as they are, add the cast :x%u.", fetch_size_for(info->size * CHAR_BIT));
 	}
+	maker->made->value = expr_unary(EXPR_SWAP, info->size, maker->made->value);
+	if (object_is_ipv4(maker->object))
+		maker->made->field.type.format = FORMAT_IPV4;
+	return true;
 }
 
 /* A string that is always NULL here is shown like one that is NULL at some hits. */
-static bool read_text(const struct maker *maker, const struct type_info *info)
+static bool read_text(const struct field_maker *maker, const struct type_info *info)
 {
 	struct fetch_type type = { FETCH_TYPE_STRING };
 	struct piece pointer = object_piece(maker->object, address_size(maker) * CHAR_BIT);
@@ -250,12 +261,11 @@ static bool read_text(const struct maker *maker, const struct type_info *info)
 		       : read_sequence(maker, info, type);
 }
 
-static bool read_as_declared(const struct maker *maker, const struct type_info *info)
+static bool read_as_declared(const struct field_maker *maker, const struct type_info *info)
 {
-	struct type declared = maker->object->type;
 	if (info->kind == TYPE_ARRAY)
 		return read_array(maker, info);
-	if (maker->request->is_typed && (type_is_text(declared) || is_unsigned_text(declared)))
+	if (maker->request->is_typed && !maker->request->keeps_pointers && object_is_text(maker->object))
 		return read_text(maker, info);
 	if ((info->kind == TYPE_FLOAT && !check_float(maker, info)) || !check_scalar(maker, info))
 		return false;
@@ -264,7 +274,46 @@ static bool read_as_declared(const struct maker *maker, const struct type_info *
 	struct fetch_type type = { info->is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX,
 				   fetch_size_for(MAX(bits, info->size * CHAR_BIT)) };
 	describe_scalar(maker, info, type.bits);
-	return read_scalar(maker, MIN(bits, WORD_BITS), info->is_signed, type);
+	return read_scalar(maker, MIN(bits, WORD_BITS), info->is_signed, type) && put_in_host_order(maker, info);
+}
+
+static bool read_object(const struct field_maker *maker)
+{
+	const struct field_request *request = maker->request;
+	struct object *object = maker->object;
+	struct type_info info, referent;
+	if (request->reading)
+		return counted_read_as_asked(maker);
+	/* Without BPF, a slice of a fixed length can still be an array. */
+	if (object->length && (request->is_general || request->cast.kind || object->length->op != EXPR_CONSTANT))
+		return counted_read_slice(maker);
+	bool is_done = false;
+	if (fetch_type_is_string(&request->cast) && !request->cast.count && !counted_read_contents(maker, &is_done))
+		return false;
+	if (is_done)
+		return true;
+	type_resolve(object->type, &info);
+	type_resolve(info.target, &referent);
+	/* A reference to a number stands for the number. One to a struct gives its address. */
+	if (info.kind == TYPE_REFERENCE && !type_is_compound(info.target) &&
+	    referent.kind != TYPE_FUNCTION) {
+		if (!object_follow(maker->walker, object, maker->why))
+			return false;
+		info = referent;
+	}
+	return request->cast.kind ? read_cast(maker, &info) : read_as_declared(maker, &info);
+}
+
+/* What the kernel's own trace shows of a definition is the kernel's, so that has no guard. */
+static bool apply_guard(const struct field_maker *maker)
+{
+	struct plan_field *made = maker->made;
+	if (!maker->object->guard || !maker->request->computes)
+		return true;
+	if (!maker->request->is_general && (made->field.count || made->field.type.kind == VALUE_TEXT))
+		return failure_set(maker->why, FAILURE_BACKEND, "does not exist at every hit, and only BPF can check for that first");
+	made->value = expr_guard(maker->object->guard, made->value);
+	return true;
 }
 
 bool field_of_object(const struct walker *walker, const struct object *object,
@@ -272,21 +321,8 @@ bool field_of_object(const struct walker *walker, const struct object *object,
 		     const char **caveat, failure *why)
 {
 	struct object followed = *object;
-	struct maker maker = { walker, &followed, request, made, caveat, why };
-	struct type_info info, referent;
+	struct field_maker maker = { walker, &followed, request, made, caveat, why };
 	made->type_name = type_name(object->type);
 	made->space = request->user ? SPACE_USER : SPACE_DEFAULT;
-	if (fetch_type_is_string(&request->cast) && !request->cast.count &&
-	    !object_find_text(walker, &followed, why))
-		return false;
-	type_resolve(followed.type, &info);
-	type_resolve(info.target, &referent);
-	/* A reference to a number stands for the number. One to a struct gives its address. */
-	if (info.kind == TYPE_REFERENCE && !type_is_compound(info.target) &&
-	    referent.kind != TYPE_FUNCTION) {
-		if (!object_follow(walker, &followed, 0, why))
-			return false;
-		info = referent;
-	}
-	return request->cast.kind ? read_cast(&maker, &info) : read_as_declared(&maker, &info);
+	return read_object(&maker) && apply_guard(&maker);
 }

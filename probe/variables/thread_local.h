@@ -1,0 +1,9 @@
+/* Where the running thread has its own copy of a variable. */
+#pragma once
+
+#include "probe/variables/object.h"
+
+/* What EXPR_THREAD_LOCAL comes to for @offset in the data of @opened; or NULL. */
+const expr *thread_local_address(const target *opened, uint64_t offset, failure *why);
+/* glibc's errno, from its own code or from that of any file that links it. */
+bool thread_local_find_errno(target *opened, struct object *object, failure *why);
