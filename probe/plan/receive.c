@@ -3,7 +3,8 @@
 #include "probe/plan/definition.h"
 #include "probe/plan/fetch_text.h"
 #include "probe/plan/raw_field.h"
-#include "probe/plan/sites.h"
+#include "probe/plan/site_checks.h"
+#include "probe/values/single.h"
 #include "probe/values/whole.h"
 #include "probe/variables/leaves.h"
 #include "tracefs/name.h"
@@ -11,7 +12,8 @@
 const char *receive_take_name(GPtrArray *names, const char *wanted, const char *longer)
 {
 	char *name = name_make(NAME_ARGUMENT, wanted, NULL);
-	for (unsigned number = 0; g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL); number++) {
+	for (unsigned number = 0; g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
+	     number++) {
 		g_autofree char *suffix = number ? g_strdup_printf("_%u", number) : NULL;
 		g_free(name);
 		name = name_make(NAME_ARGUMENT, longer, suffix);
@@ -44,11 +46,14 @@ static const expr *shift_stack(const expr *node, void *data)
 }
 
 /* At a call, the stack pointer is still above where the entry has it. */
-static void see_from_call(const struct arch *arch, const struct plan_site *planned, struct plan_field *made)
+static void see_from_call(const struct arch *arch, const struct plan_site *planned,
+			  struct plan_field *made)
 {
 	struct stack_shift shift = { arch->stack_pointer, planned->stack_shift };
 	const expr **trees[] = { &made->value, &made->length, &made->storage.at };
-	for (size_t i = 0; shift.bytes && planned->role != ROLE_RETURN_INSTRUCTION && i < G_N_ELEMENTS(trees); i++)
+	for (size_t i = 0;
+	     shift.bytes && planned->role != ROLE_RETURN_INSTRUCTION && i < G_N_ELEMENTS(trees);
+	     i++)
 		*trees[i] = *trees[i] ? expr_rewrite(*trees[i], shift_stack, &shift) : NULL;
 }
 
@@ -62,11 +67,14 @@ static struct fetch_place place_of(const struct argument_job *job, const struct 
 }
 
 /* Few returns need their entry, and whether that can be probed takes long to find out. */
-static void consider_entry(const struct argument_job *job, const struct receiver *receiver, const struct plan_field *made)
+static void consider_entry(const struct argument_job *job, const struct receiver *receiver,
+			   const struct plan_field *made)
 {
 	struct plan_site *planned = receiver->planned;
-	if (job->is_return && receiver == &job->main && !planned->can_save_entry && plan_field_needs_entry(made))
-		planned->can_save_entry = site_can_save_entry(job->target, receiver->site, planned, job->options);
+	if (job->is_return && receiver == &job->main && !planned->can_save_entry &&
+	    plan_field_needs_entry(made))
+		planned->can_save_entry =
+			site_can_save_entry(job->target, receiver->site, planned, job->options);
 }
 
 static bool is_in_aggregate(const term *tree)
@@ -75,7 +83,8 @@ static bool is_in_aggregate(const term *tree)
 }
 
 /* If it fails, @made can be offered again. */
-static bool offer(const struct receiver *receiver, struct fetch_place place, const struct request *request, struct plan_field *made, failure *why)
+static bool offer(const struct receiver *receiver, struct fetch_place place,
+		  const struct request *request, struct plan_field *made, failure *why)
 {
 	struct argument_job *job = request->job;
 	const struct backend *chosen = job->options->backend;
@@ -88,22 +97,30 @@ static bool offer(const struct receiver *receiver, struct fetch_place place, con
 	made->is_member |= is_in_aggregate(request->argument->value);
 	made->argument = request->position;
 	consider_entry(job, receiver, made);
-	return backend_add_field(chosen ? chosen : &definition_backend, &(struct field_job){ &place, receiver->planned, job->plan }, made, why);
+	return backend_add_field(chosen ? chosen : &definition_backend,
+				 &(struct field_job){ &place, receiver->planned, job->plan }, made,
+				 why);
 }
 
-static bool offer_value(const struct receiver *receiver, const struct request *request, struct plan_field *made, const char *caveat, failure *why)
+static bool offer_value(const struct receiver *receiver, const struct request *request,
+			struct plan_field *made, const char *caveat, failure *why)
 {
 	struct argument_job *job = request->job;
 	see_from_call(job->target->arch, receiver->planned, made);
 	if (!offer(receiver, place_of(job, receiver), request, made, why))
 		return false;
 	if (caveat)
-		probe_plan_note(job->plan, "'%s' %s.", plan_site_field(receiver->planned, receiver->planned->fields->len - 1)->field.expression, caveat);
+		probe_plan_note(
+			job->plan, "'%s' %s.",
+			plan_site_field(receiver->planned, receiver->planned->fields->len - 1)
+				->field.expression,
+			caveat);
 	job->used_saved |= receiver == &job->saved;
 	return true;
 }
 
-unsigned receive_fetch(const struct receiver *receiver, const struct request *request, const char *fetch, struct fetch_type type, failure *why)
+unsigned receive_fetch(const struct receiver *receiver, const struct request *request,
+		       const char *fetch, struct fetch_type type, failure *why)
 {
 	struct fetch_place place = place_of(request->job, receiver);
 	place.changes = (struct changes){ 0 };
@@ -142,36 +159,43 @@ static void add_formula(struct fetch_place place, const struct plan_field *typed
 }
 
 /* For what a definition cannot do, but kp trace may. */
-static void point_to_trace(const struct receiver *receiver, const struct request *request, const struct object *object, failure *why)
+static void point_to_trace(const struct receiver *receiver, const struct request *request,
+			   const struct object *object, failure *why)
 {
 	enum failure_code code = why->code;
-	bool is_arithmetic = code == FAILURE_COMPUTED || code == FAILURE_FLOAT || code == FAILURE_ENTRY_VALUE;
-	if (!is_arithmetic && code != FAILURE_SPLIT && code != FAILURE_TYPE && code != FAILURE_LIMIT &&
-	    code != FAILURE_POINTER_WIDTH && code != FAILURE_BACKEND && code != FAILURE_THREAD_LOCAL)
+	bool is_arithmetic =
+		code == FAILURE_COMPUTED || code == FAILURE_FLOAT || code == FAILURE_ENTRY_VALUE;
+	if (!is_arithmetic && code != FAILURE_SPLIT && code != FAILURE_TYPE &&
+	    code != FAILURE_LIMIT && code != FAILURE_POINTER_WIDTH && code != FAILURE_BACKEND &&
+	    code != FAILURE_THREAD_LOCAL)
 		return;
 	const struct argument_job *job = request->job;
 	struct field_request how = request_for(request, &ablest_backend);
 	g_auto(owned_plan_field) typed = { 0 };
 	g_auto(failure) other = { 0 };
 	const char *caveat;
-	if (!field_of_object(&(struct walker){ job->target, receiver->site }, object, &how, &typed, &caveat, &other))
+	if (!field_of_object(&(struct walker){ job->target, receiver->site }, object, &how, &typed,
+			     &caveat, &other))
 		return;
 	see_from_call(job->target->arch, receiver->planned, &typed);
 	struct fetch_place place = place_of(job, receiver);
-	if (is_arithmetic && !how.cast.kind && typed.field.type.kind != VALUE_TEXT && typed.storage.at)
+	if (is_arithmetic && !how.cast.kind && typed.field.type.kind != VALUE_TEXT &&
+	    typed.storage.at)
 		add_formula(place, &typed, why);
 	consider_entry(job, receiver, &typed);
 	if (backend_could_compute(&(struct field_job){ &place, receiver->planned }, &typed))
 		hint_trace(why);
 }
 
-static bool add_value(const struct receiver *receiver, const struct request *request, const struct object *object, failure *why)
+static bool add_value(const struct receiver *receiver, const struct request *request,
+		      const struct object *object, failure *why)
 {
 	const struct argument_job *job = request->job;
 	struct field_request how = request_for(request, job->options->backend);
 	g_auto(owned_plan_field) made = { 0 };
 	const char *caveat = NULL;
-	if (field_of_object(&(struct walker){ job->target, receiver->site }, object, &how, &made, &caveat, why) &&
+	if (field_of_object(&(struct walker){ job->target, receiver->site }, object, &how, &made,
+			    &caveat, why) &&
 	    offer_value(receiver, request, &made, caveat, why))
 		return true;
 	if (!job->options->backend)
@@ -179,8 +203,8 @@ static bool add_value(const struct receiver *receiver, const struct request *req
 	return false;
 }
 
-static unsigned add_leaves(const struct receiver *receiver,
-			   const struct request *request, const struct object *object, failure *why)
+static unsigned add_leaves(const struct receiver *receiver, const struct request *request,
+			   const struct object *object, failure *why)
 {
 	g_autoptr(GArray) leaves = type_leaves(object->type);
 	bool is_large = leaves->len > OBJECT_LEAVES_MOST;
@@ -235,9 +259,11 @@ static unsigned add_leaves(const struct receiver *receiver,
 }
 
 /* A part that cannot be read is still a field, as the shape has a place for it. */
-static bool add_part(const struct receiver *receiver, const struct request *request, struct part *added)
+static bool add_part(const struct receiver *receiver, const struct request *request,
+		     struct part *added)
 {
-	if (!added->why.code && offer_value(receiver, request, &added->made, added->caveat, &added->why))
+	if (!added->why.code &&
+	    offer_value(receiver, request, &added->made, added->caveat, &added->why))
 		return true;
 	if (!added->made.field.whole)
 		return false;
@@ -250,7 +276,8 @@ static bool add_part(const struct receiver *receiver, const struct request *requ
 }
 
 /* The value itself shows which parts are missing, so each reason is given only once. */
-static void omit_parts(const struct receiver *receiver, const struct request *request, GArray *parts)
+static void omit_parts(const struct receiver *receiver, const struct request *request,
+		       GArray *parts)
 {
 	guint first = receiver->planned->fields->len - parts->len;
 	uint64_t told = 0;
@@ -267,17 +294,24 @@ static void omit_parts(const struct receiver *receiver, const struct request *re
 static void note_lowered(const struct request *request, struct value_limits used)
 {
 	const struct value_limits *asked = &request->job->options->limits;
-	if (request->is_named && (used.depth < asked->depth || used.elements < asked->elements || used.follow < asked->follow))
-		probe_plan_note(request->job->plan, "'%s' has room for %u values, so it is read with --max-depth %u, --max-elements %u and --follow %u.",
-				request->expression, request->room, used.depth, used.elements, used.follow);
+	if (request->is_named && (used.depth < asked->depth || used.elements < asked->elements ||
+				  used.follow < asked->follow))
+		probe_plan_note(
+			request->job->plan,
+			"'%s' has room for %u values, so it is read with --max-depth %u, --max-elements %u and --follow %u.",
+			request->expression, request->room, used.depth, used.elements, used.follow);
 }
 
-static unsigned add_whole(const struct receiver *receiver, const struct request *request, const struct object *object, failure *why)
+static unsigned add_whole(const struct receiver *receiver, const struct request *request,
+			  const struct object *object, failure *why)
 {
 	const struct argument_job *job = request->job;
-	struct whole_request wanted = { request->name, request->expression, request_for(request, job->options->backend), job->options->limits, request->room };
+	struct whole_request wanted = { request->name, request->expression,
+					request_for(request, job->options->backend),
+					job->options->limits, request->room };
 	struct value_limits used;
-	g_autoptr(GArray) parts = whole_find_parts(&(struct walker){ job->target, receiver->site }, object, &wanted, &used);
+	g_autoptr(GArray) parts = whole_find_parts(&(struct walker){ job->target, receiver->site },
+						   object, &wanted, &used);
 	struct part *all = (void *)parts->data;
 	guint before = receiver->planned->fields->len;
 	unsigned count = 0;
@@ -300,14 +334,16 @@ static unsigned add_whole(const struct receiver *receiver, const struct request 
 	return MAX(count, 1);
 }
 
-unsigned receive_object(const struct receiver *receiver, const struct request *request, const struct object *object, failure *why)
+unsigned receive_object(const struct receiver *receiver, const struct request *request,
+			const struct object *object, failure *why)
 {
 	const struct backend *chosen = request->job->options->backend;
 	if (request->argument->type.kind || request->argument->reading)
 		return add_value(receiver, request, object, why);
 	if (chosen && chosen->computes)
 		return add_whole(receiver, request, object, why);
-	if (type_is_compound(object->type) && (!object->length || object->length->op == EXPR_CONSTANT))
+	if (type_is_compound(object->type) &&
+	    (!object->length || object->length->op == EXPR_CONSTANT))
 		return add_leaves(receiver, request, object, why);
 	return add_value(receiver, request, object, why);
 }

@@ -1,9 +1,7 @@
 /* Makes the planned sites of a request from the resolved ones. */
 #pragma once
 
-#include "dwarf/sites/site.h"
-#include "probe/plan/plan.h"
-#include "probe/resolve/failure.h"
+#include "probe/plan/site_checks.h"
 
 struct planner {
 	target *target;
@@ -16,12 +14,6 @@ struct planner {
 	unsigned call_searches; /* How often the whole file was searched for a function's calls. */
 };
 
-/* Whether the kernel would take a probe at @address. @why may be NULL. */
-bool site_is_allowed(target *opened, uint64_t address, const struct plan_options *options,
-		     failure *why);
-/* The same for the place of @site, which must be exact too unless the options say otherwise. */
-bool site_is_usable(target *opened, const struct site *site, const struct plan_options *options,
-		    failure *why);
 bool sites_are_few_enough(const struct probe_point *point, guint count,
 			  const struct plan_options *options, GError **error);
 
@@ -44,8 +36,3 @@ unsigned planner_number_chain(struct planner *planner, const char *purpose);
 char *planner_event_stem(const struct planner *planner, const struct site *site);
 /* The event name for the function @name: without a clone's suffix or a version. */
 char *event_name_of_function(const char *name);
-/* False if no jump leads back to the function's first instruction. */
-bool site_may_start_loop(target *opened, const struct site *entry);
-/* The value for `can_save_entry` of @planned, which stands at @site. */
-bool site_can_save_entry(target *opened, const struct site *site, const struct plan_site *planned,
-			 const struct plan_options *options);

@@ -1,6 +1,7 @@
 #include "probe/values/builder.h"
 
 #include "probe/values/counted.h"
+#include "probe/values/single.h"
 #include "value/made_type.h"
 
 enum {
@@ -29,6 +30,8 @@ static void add_part(struct builder *builder, const struct item *item, const cha
 	const char *expression = builder->request->expression;
 	bool needs_brackets = (*item->path || *suffix) && strchr("*&!~", *expression);
 	added->made.field.name = g_strconcat(builder->request->name, item->path, suffix, NULL);
+	/* A member may be called anything, and a filter has to be able to name it. */
+	g_strcanon(added->made.field.name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.[]", '_');
 	added->made.field.expression =
 		g_strconcat(needs_brackets ? "(" : "", expression, needs_brackets ? ")" : "",
 			    item->path, suffix, NULL);

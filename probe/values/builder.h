@@ -1,7 +1,7 @@
 /* What the files that lay out a whole value share. Each adds nodes to a shape, and their parts. */
 #pragma once
 
-#include "probe/values/whole.h"
+#include "probe/values/part.h"
 
 #define NO_PARENT G_MAXUINT
 
@@ -28,9 +28,7 @@ struct item {
 	bool in_union;
 };
 
-/* Adds it in whichever way suits its type. */
-void builder_add(struct builder *builder, struct item *item);
-/* Adds it as one value. @reading may be READING_NONE. */
+/* Adds @item as one value. @reading may be READING_NONE. */
 void builder_add_leaf(struct builder *builder, const struct item *item, enum special_cast reading);
 
 bool builder_is_full(const struct builder *builder);
@@ -57,7 +55,3 @@ void builder_open_optional(struct builder *builder, struct item *item, const exp
 /* Adds that node for the pointer in @item, unless @null_word is NULL. Makes @item what it points
  * to. */
 void builder_follow(struct builder *builder, struct item *item, const char *null_word);
-
-/* These return false if the type of @item is none of theirs. */
-bool addresses_add(struct builder *builder, struct item *item);
-bool go_interface_add(struct builder *builder, struct item *item);

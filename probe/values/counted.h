@@ -1,25 +1,17 @@
 /* The fields that are bytes with a length: slices, counted strings, addresses and paths. */
 #pragma once
 
-#include "probe/values/single.h"
+#include "probe/values/maker.h"
 
 enum {
 	/* For bytes in hexadecimal, and for any text within a whole value. */
 	DEFAULT_SHORT_BYTES = 256
 };
 
-struct field_maker {
-	const struct walker *walker;
-	struct object *object;
-	const struct field_request *request;
-	struct plan_field *made;
-	const char **caveat;
-	failure *why;
-};
-
 /* For an object with a `length`. */
 bool counted_read_slice(const struct field_maker *maker);
-/* For :string. Sets *@is_done unless the object is no string of C++, Rust or Go, or a list of bytes. */
+/* For :string. Sets *@is_done unless the object is no string of C++, Rust or Go, or a list of
+ * bytes. */
 bool counted_read_contents(const struct field_maker *maker, bool *is_done);
 /* For the request's `reading`. */
 bool counted_read_as_asked(const struct field_maker *maker);

@@ -1,9 +1,6 @@
-/*
- * Go's interfaces: the type that one holds, and the text of an error. No method can be called, so
- * the text is put together here, as the Error() of each type of the standard library would do it.
- */
+#include "probe/values/go_interface.h"
+
 #include "dwarf/scope/globals.h"
-#include "probe/values/builder.h"
 #include "probe/values/go_runtime.h"
 
 enum piece_of_error {

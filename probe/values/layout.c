@@ -1,5 +1,8 @@
-/* Lays out an object by its type: structs, arrays, enums with data, and what stands for others. */
-#include "probe/values/builder.h"
+#include "probe/values/layout.h"
+
+#include "probe/values/addresses.h"
+#include "probe/values/go_interface.h"
+#include "probe/values/single.h"
 #include "probe/variables/contents.h"
 #include "probe/variables/leaves.h"
 #include "probe/variables/variants.h"
@@ -117,7 +120,7 @@ static unsigned add_struct(struct builder *builder, struct item *item, bool is_f
 		if (one->member.offset_unknown)
 			builder_open(builder, &child, SHAPE_OMITTED);
 		else
-			builder_add(builder, &child);
+			layout_add(builder, &child);
 	}
 	shape_node(builder->shape, node)->is_cut = count < listed->len;
 	return node;
@@ -184,7 +187,7 @@ static unsigned add_elements(struct builder *builder, const struct item *first, 
 		child.object.length = NULL;
 		if (length)
 			child.object.guard = expr_binary(EXPR_LESS, expr_constant(added), length);
-		builder_add(builder, &child);
+		layout_add(builder, &child);
 	}
 	return added;
 }
@@ -289,7 +292,7 @@ static void add_pointee(struct builder *builder, struct item *item, const struct
 	if (held->way)
 		object_enter(&item->object, held->way);
 	item->nesting++;
-	builder_add(builder, item);
+	layout_add(builder, item);
 }
 
 static void add_optional(struct builder *builder, struct item *item, const struct contents *held)
@@ -298,7 +301,7 @@ static void add_optional(struct builder *builder, struct item *item, const struc
 	builder_open_optional(builder, item, is_present, "nullopt");
 	item->object = held->inner;
 	item->object.guard = is_present;
-	builder_add(builder, item);
+	layout_add(builder, item);
 }
 
 static bool add_contents(struct builder *builder, struct item *item)
@@ -314,7 +317,7 @@ static bool add_contents(struct builder *builder, struct item *item)
 	} else if (held.kind == CONTENTS_WRAPPED) {
 		item->object = held.inner;
 		item->nesting++;
-		builder_add(builder, item);
+		layout_add(builder, item);
 	} else if (item->in_union) {
 		/* Which member is in use is unknown, so its pointers may lead anywhere. */
 		builder_open(builder, item, SHAPE_OMITTED);
@@ -341,13 +344,13 @@ static void add_pointer(struct builder *builder, struct item *item, const struct
 		builder_follow(builder, item, "NULL");
 		item->follow--;
 		item->depth += !item->is_root;
-		builder_add(builder, item);
+		layout_add(builder, item);
 	} else {
 		builder_add_leaf(builder, item, READING_NONE);
 	}
 }
 
-void builder_add(struct builder *builder, struct item *item)
+void layout_add(struct builder *builder, struct item *item)
 {
 	struct type_info info;
 	type_resolve_defined(item->object.type, &info);

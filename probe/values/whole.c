@@ -1,4 +1,6 @@
-#include "probe/values/builder.h"
+#include "probe/values/whole.h"
+
+#include "probe/values/layout.h"
 
 enum {
 	FEW_ELEMENTS = 4,
@@ -40,7 +42,7 @@ static bool try_limits(struct builder *builder, const struct object *object,
 	root.follow = limits.follow;
 	builder->elements = limits.elements;
 	start_over(builder);
-	builder_add(builder, &root);
+	layout_add(builder, &root);
 	return !builder_is_full(builder);
 }
 

@@ -5,34 +5,12 @@
  */
 #pragma once
 
+#include "probe/variables/contents_kinds.h"
 #include "probe/variables/object.h"
 
-enum contents_kind {
-	CONTENTS_NONE,
-	CONTENTS_TEXT,
-	CONTENTS_LIST,
-	CONTENTS_POINTER,   /* It owns or shares what it points to, or is null. */
-	CONTENTS_REFERENCE, /* The same, and is never null. */
-	CONTENTS_OPTIONAL,
-	CONTENTS_WRAPPED, /* Such as an atomic, which adds nothing to show. */
-};
-
-/* An expr is expr_nothing() if it cannot be read at the site. */
-struct contents {
-	enum contents_kind kind;
-	/* Of a text or a list. */
-	struct type element;
-	const expr *data;
-	const expr *length; /* In elements. NULL if only a NUL ends it. */
-	bool has_nul;
-	/* Of the others. */
-	struct object inner; /* The plain pointer, or the value. */
-	const char *way;     /* From what that points to, to the value; or NULL. */
-	const expr *is_present; /* Of an optional. */
-};
-
 /* False for a plain type. If a part cannot be read, @why gets the reason. */
-bool contents_find(const struct walker *walker, const struct object *object, struct contents *found, failure *why);
+bool contents_find(const struct walker *walker, const struct object *object, struct contents *found,
+		   failure *why);
 
 /* Whether it stands for one other object... */
 static inline bool contents_lead_on(const struct contents *held)
@@ -41,12 +19,14 @@ static inline bool contents_lead_on(const struct contents *held)
 }
 
 /* ...which this puts into @object. */
-bool contents_enter(const struct walker *walker, const struct contents *held, struct object *object, failure *why);
+bool contents_enter(const struct walker *walker, const struct contents *held, struct object *object,
+		    failure *why);
 /*
  * Passes through the references and wrappers around @object, and finds the contents of what is
  * left. @why may get a reason even if it succeeds, as with contents_find().
  */
-bool contents_unwrap(const struct walker *walker, struct object *object, struct contents *held, failure *why);
+bool contents_unwrap(const struct walker *walker, struct object *object, struct contents *held,
+		     failure *why);
 
 /* If @held is counted bytes, no text that is reached through @object will be read past them. */
 void contents_bound_text(const struct contents *held, struct object *object);

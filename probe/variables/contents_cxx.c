@@ -1,5 +1,4 @@
-/* The types of libstdc++, whose members start with _M_, and of libc++. */
-#include "probe/variables/contents_languages.h"
+#include "probe/variables/contents_cxx.h"
 
 enum {
 	/* Before libc++ 15, a bit of the short string's size says that it is long. */
@@ -17,20 +16,25 @@ static bool read_overlaid_string(const struct contents_search *search)
 	const expr *long_size = contents_number(search, &both, "__l.__size_");
 	const expr *short_size = contents_number(search, &both, "__s.__size_");
 	const expr *is_long = contents_number(search, &both, "__s.__is_long_");
-	if (!long_size || !short_size || !object_enter(&own, "__s.__data_") || !object_enter(&pointer, "__l.__data_"))
+	if (!long_size || !short_size || !object_enter(&own, "__s.__data_") ||
+	    !object_enter(&pointer, "__l.__data_"))
 		return false;
 	if (!is_long) {
 		bool starts_with_pointer = pointer.bit_offset == both.bit_offset;
-		is_long = expr_binary(EXPR_AND, short_size, expr_constant(starts_with_pointer ? LONG_BIT_HIGH : LONG_BIT_LOW));
-		short_size = expr_binary(EXPR_SHIFT_RIGHT, short_size, expr_constant(!starts_with_pointer));
+		is_long = expr_binary(
+			EXPR_AND, short_size,
+			expr_constant(starts_with_pointer ? LONG_BIT_HIGH : LONG_BIT_LOW));
+		short_size = expr_binary(EXPR_SHIFT_RIGHT, short_size,
+					 expr_constant(!starts_with_pointer));
 	}
 	struct type_info info;
 	type_resolve(pointer.type, &info);
-	*search->found = (struct contents){
-		CONTENTS_TEXT, info.target,
-		expr_select(is_long, object_number(search->walker, &pointer, search->why), object_address(search->walker, &own, search->why)),
-		expr_select(is_long, long_size, short_size), true
-	};
+	*search->found =
+		(struct contents){ CONTENTS_TEXT, info.target,
+				   expr_select(is_long,
+					       object_number(search->walker, &pointer, search->why),
+					       object_address(search->walker, &own, search->why)),
+				   expr_select(is_long, long_size, short_size), true };
 	return true;
 }
 
@@ -47,24 +51,29 @@ static bool read_string(const struct contents_search *search)
 
 static bool read_string_view(const struct contents_search *search)
 {
-	return contents_set_counted(search, CONTENTS_TEXT, "_M_str|__data_|__data", "_M_len|__size_|__size");
+	return contents_set_counted(search, CONTENTS_TEXT, "_M_str|__data_|__data",
+				    "_M_len|__size_|__size");
 }
 
 static bool read_vector(const struct contents_search *search)
 {
 	struct contents *found = search->found;
 	struct type_info element;
-	if (!contents_set_counted(search, CONTENTS_LIST, "_M_impl._M_start|__begin_", "_M_impl._M_finish|__end_"))
+	if (!contents_set_counted(search, CONTENTS_LIST, "_M_impl._M_start|__begin_",
+				  "_M_impl._M_finish|__end_"))
 		return false;
 	type_resolve_defined(found->element, &element);
-	found->length = expr_binary(EXPR_DIVIDE, expr_binary(EXPR_SUBTRACT, found->length, found->data), expr_constant(element.size));
+	found->length =
+		expr_binary(EXPR_DIVIDE, expr_binary(EXPR_SUBTRACT, found->length, found->data),
+			    expr_constant(element.size));
 	return element.size;
 }
 
 /* One of a fixed size has that only in its name: span<int, 3>. */
 static bool read_span(const struct contents_search *search)
 {
-	if (contents_set_counted(search, CONTENTS_LIST, "_M_ptr|__data_|__data", "_M_extent._M_extent_value|__size_|__size"))
+	if (contents_set_counted(search, CONTENTS_LIST, "_M_ptr|__data_|__data",
+				 "_M_extent._M_extent_value|__size_|__size"))
 		return true;
 	const char *last = strrchr(search->name, ',');
 	uint64_t extent = last ? g_ascii_strtoull(last + 1, NULL, 10) : 0;
@@ -74,8 +83,11 @@ static bool read_span(const struct contents_search *search)
 
 static bool read_optional(const struct contents_search *search)
 {
-	search->found->is_present = contents_number(search, search->object, "_M_payload._M_engaged|__engaged_");
-	return search->found->is_present && contents_set_inner(search, CONTENTS_OPTIONAL, "_M_payload._M_payload._M_value|__val_");
+	search->found->is_present =
+		contents_number(search, search->object, "_M_payload._M_engaged|__engaged_");
+	return search->found->is_present &&
+	       contents_set_inner(search, CONTENTS_OPTIONAL,
+				  "_M_payload._M_payload._M_value|__val_");
 }
 
 static bool holds_pointer(const struct contents *found)
@@ -87,7 +99,8 @@ static bool holds_pointer(const struct contents *found)
 
 static bool read_shared_pointer(const struct contents_search *search)
 {
-	return contents_set_inner(search, CONTENTS_POINTER, "_M_ptr|__ptr_") && holds_pointer(search->found);
+	return contents_set_inner(search, CONTENTS_POINTER, "_M_ptr|__ptr_") &&
+	       holds_pointer(search->found);
 }
 
 /* Each library keeps a pair of the pointer and the deleter, in members of one name. */
@@ -125,6 +138,8 @@ bool contents_of_cxx(const struct contents_search *search)
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
 		if (g_str_has_prefix(search->name, types[i].prefix))
-			return types[i].read ? types[i].read(search) : contents_set_inner(search, CONTENTS_WRAPPED, types[i].wrapped);
+			return types[i].read ? types[i].read(search)
+					     : contents_set_inner(search, CONTENTS_WRAPPED,
+								  types[i].wrapped);
 	return false;
 }

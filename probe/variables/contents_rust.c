@@ -1,5 +1,4 @@
-/* The types of Rust and of its standard library. */
-#include "probe/variables/contents_languages.h"
+#include "probe/variables/contents_rust.h"
 
 #include "value/made_type.h"
 
@@ -17,9 +16,12 @@ static const char *name_of_referent(const char *name)
 
 static enum contents_kind kind_of_unsized(const char *name)
 {
-	static const char *const texts[] = { "str", "std::path::Path", "std::ffi::os_str::OsStr", NULL };
+	static const char *const texts[] = { "str", "std::path::Path", "std::ffi::os_str::OsStr",
+					     NULL };
 	g_autofree char *bare = g_strndup(name, strcspn(name, ",>"));
-	return g_strv_contains(texts, bare) ? CONTENTS_TEXT : *name == '[' ? CONTENTS_LIST : CONTENTS_NONE;
+	return g_strv_contains(texts, bare) ? CONTENTS_TEXT
+	       : *name == '['		    ? CONTENTS_LIST
+					    : CONTENTS_NONE;
 }
 
 static bool read_reference(const struct contents_search *search, const char *referent)
@@ -41,19 +43,22 @@ static bool read_reference(const struct contents_search *search, const char *ref
 /* The standard library's containers end in their allocator, which tells them from namesakes. */
 static bool is_standard(const char *name, const char *prefix)
 {
-	return name && g_str_has_prefix(name, prefix) && g_str_has_suffix(name, "alloc::alloc::Global>");
+	return name && g_str_has_prefix(name, prefix) &&
+	       g_str_has_suffix(name, "alloc::alloc::Global>");
 }
 
 /* How its buffer is wrapped changes often, and the pointer there may have no type of its own. */
-static bool read_vector(const struct contents_search *search, struct object vector, enum contents_kind kind)
+static bool read_vector(const struct contents_search *search, struct object vector,
+			enum contents_kind kind)
 {
 	struct contents *found = search->found;
 	struct type_info info;
 	type_resolve(vector.type, &info);
 	found->kind = kind;
 	found->length = contents_number(search, &vector, "len");
-	if (!is_standard(info.name, "Vec<") || !found->length || !type_first_argument(vector.type, &found->element) ||
-	    !object_enter(&vector, "buf") || !contents_find_pointer(&vector))
+	if (!is_standard(info.name, "Vec<") || !found->length ||
+	    !type_first_argument(vector.type, &found->element) || !object_enter(&vector, "buf") ||
+	    !contents_find_pointer(&vector))
 		return false;
 	found->data = object_number(search->walker, &vector, search->why);
 	return true;
@@ -89,10 +94,15 @@ static bool read_counted_pointer(const struct contents_search *search)
 
 static bool read_wrapper(const struct contents_search *search)
 {
-	static const char *const prefixes[] = { "Cell<", "UnsafeCell<", "ManuallyDrop<", "Pin<", "NonZero", "Atomic" };
+	static const char *const prefixes[] = { "Cell<", "UnsafeCell<", "ManuallyDrop<",
+						"Pin<",	 "NonZero",	"Atomic" };
 	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-		g_autoptr(GArray) members = g_str_has_prefix(search->name, prefixes[i]) ? type_members(search->object->type) : NULL;
-		const char *only = members && members->len == 1 ? g_array_index(members, struct type_member, 0).name : NULL;
+		g_autoptr(GArray) members = g_str_has_prefix(search->name, prefixes[i])
+						    ? type_members(search->object->type)
+						    : NULL;
+		const char *only = members && members->len == 1
+					   ? g_array_index(members, struct type_member, 0).name
+					   : NULL;
 		if (only)
 			return contents_set_inner(search, CONTENTS_WRAPPED, only);
 	}

@@ -61,6 +61,18 @@ def bench_cold(bench):
                   max(row.kp.memory / row.perf.memory for row in rows), 1)
 
 
+def bench_casts(bench):
+    """The third type is in no header of the function's own source file."""
+    bench.heading("Queries with and without a cast on Linux 6.12, index present")
+    target = ["probe", "-k", Kernel("6.12").vmlinux, "-D"]
+    plain, *casts = (
+        bench.alone(name, [*target, f"tcp_sendmsg value={value}"], expect=" value=")
+        for name, value in (("no cast", "sk->sk_err"),
+                            ("a type of its file", "((struct tcp_sock *)sk)->snd_cwnd"),
+                            ("a type of another", "((struct unix_sock *)sk)->peer")))
+    bench.at_most("the slower cast beside none", max(row.wall for row in casts) / plain.wall, 1.1)
+
+
 def ftrace_sites(vmlinux, start, stop):
     """The addresses in the kernel's table of them."""
     dump = run("objdump", "-s", f"--start-address={start}", f"--stop-address={stop}", vmlinux)
