@@ -59,7 +59,9 @@ static bool accept(G_GNUC_UNUSED const struct field_job *job, struct plan_field 
 	return bind_file_name(wanted, why);
 }
 
-const struct backend bpf_backend = { .computes = true, .has_entry_values = true, .is_general = true, .accept = accept };
+const struct backend bpf_backend = {
+	.computes = true, .has_entry_values = true, .is_general = true, .accept = accept
+};
 
 void binding_clear(struct binding *known)
 {
@@ -155,7 +157,8 @@ static const expr *bind_per_cpu(const struct binder *binder, const expr *node)
 	uint64_t offsets;
 	if (!find_symbol(binder->known, NULL, "__per_cpu_offset", &offsets, binder->error))
 		return NULL;
-	const expr *own = expr_binary(EXPR_MULTIPLY, use_input(binder->known, INPUT_CPU), expr_constant(WORD_BYTES));
+	const expr *own = expr_binary(EXPR_MULTIPLY, use_input(binder->known, INPUT_CPU),
+				      expr_constant(WORD_BYTES));
 	return expr_binary(EXPR_ADD, kernel_word(own, offsets), node->operands[0]);
 }
 

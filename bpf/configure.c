@@ -52,8 +52,8 @@ bool attachment_reads_user_memory(const struct attachment *attached)
 		const struct hit_site *site = attachment_site(attached, i);
 		for (guint k = 0; hit_site_is_user(site) && k < site->reads->len; k++) {
 			const struct slot_read *read = hit_site_read(site, k);
-			if (read->value &&
-			    (slot_kind_is_user_text(read->kind) || expr_has(read->value, EXPR_LOAD)))
+			if (read->value && (slot_kind_is_user_text(read->kind) ||
+					    expr_has(read->value, EXPR_LOAD)))
 				return true;
 		}
 	}
@@ -231,7 +231,8 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 	if (settings->has_paths && !kernel_offsets_for_paths(&settings->paths, error))
 		return false;
 	for (guint i = 0; i < compiled->sites->len; i++)
-		settings->has_long_code |= g_array_index(compiled->sites, struct site_settings, i).fields_code[1] != 0;
+		settings->has_long_code |=
+			g_array_index(compiled->sites, struct site_settings, i).fields_code[1] != 0;
 	settings->inputs = request->known->inputs;
 	settings->has_string_tests = compiled->string_tests->len > 0;
 	set_entries(object, "sites", compiled->sites->len);

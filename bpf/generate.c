@@ -152,8 +152,7 @@ static void compile_operator(assembler *out, const expr *node, struct context *c
 static void compile(assembler *out, const expr *tree, int16_t spare, struct context *context);
 
 /* The left operand goes first, as in expr_evaluate(): if both fail, its state is the result. */
-static void compile_binary(assembler *out, const expr *node, int16_t spare,
-			   struct context *context)
+static void compile_binary(assembler *out, const expr *node, int16_t spare, struct context *context)
 {
 	const expr *left = node->operands[0], *right = node->operands[1];
 	compile(out, left, spare, context);
@@ -168,8 +167,7 @@ static void compile_binary(assembler *out, const expr *node, int16_t spare,
 	compile_operator(out, node, context);
 }
 
-static void compile_select(assembler *out, const expr *node, int16_t spare,
-			   struct context *context)
+static void compile_select(assembler *out, const expr *node, int16_t spare, struct context *context)
 {
 	label otherwise = NULL, done = NULL;
 	compile(out, node->operands[0], spare, context);
@@ -192,15 +190,18 @@ static void compile_leaf(assembler *out, const expr *leaf, struct context *conte
 {
 	size_t word = leaf->number * WORD_BYTES, slot = leaf->number * sizeof(struct slot);
 	if (leaf->op == EXPR_ENTRY_REGISTER || leaf->op == EXPR_ENTRY_VALUE) {
-		emit_load(out, BPF_DW, BPF_REG_0, HIT, offsetof(struct hit_scratch, has_entry_registers));
+		emit_load(out, BPF_DW, BPF_REG_0, HIT,
+			  offsetof(struct hit_scratch, has_entry_registers));
 		emit_jump_number(out, BPF_JEQ, BPF_REG_0, 0, &context->unavailable);
 	}
 	if (leaf->op == EXPR_CONSTANT)
 		emit_constant(out, BPF_REG_0, leaf->number);
 	else if (leaf->op == EXPR_REGISTER)
-		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(offsetof(struct hit_scratch, registers), word));
+		emit_load(out, BPF_DW, BPF_REG_0, HIT,
+			  in_slot(offsetof(struct hit_scratch, registers), word));
 	else if (leaf->op == EXPR_ENTRY_REGISTER)
-		emit_load(out, BPF_DW, BPF_REG_0, HIT, in_slot(offsetof(struct hit_scratch, entry.registers), word));
+		emit_load(out, BPF_DW, BPF_REG_0, HIT,
+			  in_slot(offsetof(struct hit_scratch, entry.registers), word));
 	else if (leaf->op == EXPR_ENTRY_VALUE)
 		compile_slot(out, offsetof(struct hit_scratch, entry.values) + slot, context);
 	else
@@ -253,19 +254,23 @@ static void compile_failure(assembler *out, label *failed, const enum datum_stat
 }
 
 /* A length that is over the limit becomes that, and says that there is more. */
-static void compile_limit(assembler *out, const struct assignment *assigned, struct context *context)
+static void compile_limit(assembler *out, const struct assignment *assigned,
+			  struct context *context)
 {
 	label within = NULL;
 	if (assigned->length) {
 		compile(out, assigned->length, offsetof(struct hit_scratch, operands), context);
-		emit_jump_number(out, BPF_JLE, BPF_REG_0, (int32_t)(assigned->limit & MAX_TEXT_BYTES), &within);
+		emit_jump_number(out, BPF_JLE, BPF_REG_0,
+				 (int32_t)(assigned->limit & MAX_TEXT_BYTES), &within);
 	}
 	emit_number(out, BPF_MOV, BPF_REG_0, (int32_t)assigned->limit);
 	place_label(out, &within);
-	emit_store(out, BPF_W, HIT, in_slot(assigned->offset, offsetof(struct slot, offset)), BPF_REG_0);
+	emit_store(out, BPF_W, HIT, in_slot(assigned->offset, offsetof(struct slot, offset)),
+		   BPF_REG_0);
 }
 
-static void compile_assignment(assembler *out, const struct assignment *assigned, GHashTable *filled)
+static void compile_assignment(assembler *out, const struct assignment *assigned,
+			       GHashTable *filled)
 {
 	int16_t state_at = in_slot(assigned->offset, offsetof(struct slot, state));
 	if (!assigned->value) {
@@ -287,7 +292,8 @@ static void compile_assignment(assembler *out, const struct assignment *assigned
 	compile_failure(out, &context.other, NULL, state_at, &done);
 	place_label(out, &done);
 	if (assigned->kind == SLOT_NUMBER && assigned->value->operands[0])
-		g_hash_table_insert(filled, (void *)assigned->value, GSIZE_TO_POINTER(assigned->offset));
+		g_hash_table_insert(filled, (void *)assigned->value,
+				    GSIZE_TO_POINTER(assigned->offset));
 }
 
 struct filter_compiler {
@@ -414,18 +420,21 @@ static unsigned size_of(const expr *tree)
 static int compare_sizes(const void *left, const void *right)
 {
 	const struct assignment *a = left, *b = right;
-	unsigned first = size_of(a->value) + size_of(a->length), second = size_of(b->value) + size_of(b->length);
+	unsigned first = size_of(a->value) + size_of(a->length),
+		 second = size_of(b->value) + size_of(b->length);
 	return (first > second) - (first < second);
 }
 
 static bool check_depth(const expr *tree, GHashTable *filled, GError **error)
 {
 	return !tree || count_waiting(tree, filled) <= MAX_WAITING_OPERANDS ||
-	       error_set(error, ERROR_LIMIT, "an argument is too deep for BPF: it nests over %d operators",
+	       error_set(error, ERROR_LIMIT,
+			 "an argument is too deep for BPF: it nests over %d operators",
 			 MAX_WAITING_OPERANDS);
 }
 
-static bool add_pieces(generator *code, const GArray *assignments, __u32 *pieces, unsigned room, GError **error)
+static bool add_pieces(generator *code, const GArray *assignments, __u32 *pieces, unsigned room,
+		       GError **error)
 {
 	g_autoptr(GArray) sorted = g_array_copy((GArray *)assignments);
 	g_autoptr(GHashTable) filled = g_hash_table_new(NULL, NULL);
@@ -442,7 +451,8 @@ static bool add_pieces(generator *code, const GArray *assignments, __u32 *pieces
 			room--;
 		}
 		const struct assignment *one = &g_array_index(sorted, struct assignment, i);
-		if (!check_depth(one->value, filled, error) || !check_depth(one->length, filled, error))
+		if (!check_depth(one->value, filled, error) ||
+		    !check_depth(one->length, filled, error))
 			break;
 		compile_assignment(out, one, filled);
 	}

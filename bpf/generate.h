@@ -40,7 +40,8 @@ void generator_free(generator *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(generator, generator_free)
 
 /* Fills the MAX_FIELD_PIECES of @pieces, with 0 after the last. They have to run in that order. */
-bool generator_add_fields(generator *code, const GArray *assignments, __u32 *pieces, GError **error);
+bool generator_add_fields(generator *code, const GArray *assignments, __u32 *pieces,
+			  GError **error);
 
 /* These two return the number of the piece; or 0, with ERROR_LIMIT, if there is too much code. */
 unsigned generator_add_assignments(generator *code, const GArray *assignments, GError **error);

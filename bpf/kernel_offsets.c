@@ -98,8 +98,7 @@ bool kernel_offsets_for_thread_pointer(__u32 *offset, GError **error)
 		{ "thread_struct", "fsbase", &inner },
 		{ NULL },
 	};
-	g_autoptr(owned_btf) types =
-		find_members(wanted, "reading thread-local data", error);
+	g_autoptr(owned_btf) types = find_members(wanted, "reading thread-local data", error);
 	if (types)
 		*offset += inner;
 	return types;

@@ -46,7 +46,8 @@ static unsigned compile_place(const struct compiler *compiler, const struct hit_
 	return generator_add_assignments(compiler->result->code, list, compiler->error);
 }
 
-static bool compile_fields(const struct compiler *compiler, const struct hit_site *site, __u32 *pieces)
+static bool compile_fields(const struct compiler *compiler, const struct hit_site *site,
+			   __u32 *pieces)
 {
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct assignment));
 	size_t first = site->role == HIT_SAVE_REGISTERS ? offsetof(struct hit_scratch, entry.values)
@@ -73,7 +74,8 @@ static void add_glob(GArray *elements, const char *glob)
 		g_autofree char *text = g_strndup(at, (gsize)(next - at));
 		struct glob_element element = { .kind = *at == '*' ? GLOB_STAR : GLOB_BYTE };
 		for (unsigned byte = 0; byte <= UCHAR_MAX; byte++)
-			if (glob_match(text, (char[]){ (char)(byte ? byte : GLOB_NUL_STAND_IN), '\0' }))
+			if (glob_match(text,
+				       (char[]){ (char)(byte ? byte : GLOB_NUL_STAND_IN), '\0' }))
 				element.bytes[byte / 64] |= UINT64_C(1) << byte % 64;
 		g_array_append_val(elements, element);
 	}
@@ -113,7 +115,8 @@ static bool compile_filter(const struct compiler *compiler, const struct hit_tab
 			add_glob(result->glob_elements, test->glob);
 		else
 			add_bytes(result->glob_elements, test);
-		g_array_append_val(result->glob_elements, (struct glob_element){ .kind = GLOB_END });
+		g_array_append_val(result->glob_elements,
+				   (struct glob_element){ .kind = GLOB_END });
 	}
 	common->filter_code =
 		generator_add_filter(result->code, table->filter, slots, compiler->error);
@@ -155,7 +158,8 @@ static bool compile_site(const struct compiler *compiler, const struct hit_site 
 				     (compiler->options->sink == SINK_OUTPUT && settings.is_user);
 	settings.lacks_tested_field = settings.is_tail_call && hit_site_lacks_tested_field(site);
 	settings.place_code = compile_place(compiler, site);
-	bool is_compiled = settings.place_code && compile_fields(compiler, site, settings.fields_code);
+	bool is_compiled =
+		settings.place_code && compile_fields(compiler, site, settings.fields_code);
 	g_array_index(compiler->result->sites, struct site_settings, site->index) = settings;
 	return is_compiled;
 }

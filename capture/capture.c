@@ -50,7 +50,9 @@ static bool check_options_used(const struct capture *capture, GError **error)
 		has_probe |= request->is_probe;
 	}
 	if (!has_probe && (limits->depth || limits->elements || limits->bytes || limits->follow))
-		return error_set(error, ERROR_USAGE, "--max-depth, --max-elements, --max-bytes and --follow are for the values of a temporary probe, and there is none");
+		return error_set(
+			error, ERROR_USAGE,
+			"--max-depth, --max-elements, --max-bytes and --follow are for the values of a temporary probe, and there is none");
 	return is_used || error_set(error, ERROR_USAGE, URETPROBE_UNUSED);
 }
 
@@ -73,7 +75,8 @@ bool capture_plan(struct capture *capture, GError **error)
 		if (request->is_probe && !capture_plan_probe(capture, request, error))
 			return false;
 	}
-	return check_options_used(capture, error) && (!capture->tally_names || capture_expand_keys(capture, error));
+	return check_options_used(capture, error) &&
+	       (!capture->tally_names || capture_expand_keys(capture, error));
 }
 
 static bool install_request(struct capture *capture, struct capture_request *request,
@@ -153,9 +156,11 @@ bool capture_attach(struct capture *capture, struct session *session, GError **e
 bool capture_names_functions(const struct capture *capture)
 {
 	for (guint i = 0; i < capture->table_events->len; i++) {
-		const struct hit_table *table = g_array_index(capture->table_events, struct table_events, i).table;
+		const struct hit_table *table =
+			g_array_index(capture->table_events, struct table_events, i).table;
 		for (guint k = 0; k < table->fields->len; k++)
-			if (hit_table_field(table, k)->type.kind == VALUE_SYMBOL && hit_site_is_user(table->sites->pdata[0]))
+			if (hit_table_field(table, k)->type.kind == VALUE_SYMBOL &&
+			    hit_site_is_user(table->sites->pdata[0]))
 				return true;
 	}
 	return false;

@@ -33,7 +33,8 @@ static const char *name_address(void *data, uint64_t address, uint64_t *start)
 {
 	const replay *source = data;
 	const struct tracepoint *format = source->hit.thread ? source->hit.event->tracepoint : NULL;
-	bool is_own = format && format->schema && !format->schema->keeps_perf_text && (int64_t)address > 0;
+	bool is_own = format && format->schema && !format->schema->keeps_perf_text &&
+		      (int64_t)address > 0;
 	struct frame frame;
 	machine_resolve(source->host, is_own ? source->hit.thread : NULL, address, false, &frame);
 	*start = address - frame.distance;

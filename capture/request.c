@@ -288,9 +288,10 @@ static void tell_cost(struct capture *capture, const char *obstacle)
 	if (capture->has_told_cost || g_getenv(NO_BPF_VARIABLE))
 		return;
 	capture->has_told_cost = true;
-	capture->inform("Values are read without BPF: %.*s. So there are no entry values or counted strings, a string "
-			"that is not in memory yet is a fault, and hits cost more.",
-			(int)strcspn(obstacle, "\n"), obstacle);
+	capture->inform(
+		"Values are read without BPF: %.*s. So there are no entry values or counted strings, a string "
+		"that is not in memory yet is a fault, and hits cost more.",
+		(int)strcspn(obstacle, "\n"), obstacle);
 }
 
 static bool has_entries(const probe_plan *plan)

@@ -1,4 +1,5 @@
-/* The keys of kp stat --by as they were typed. One that is a whole value takes a field for each part. */
+/* The keys of kp stat --by as they were typed. One that is a whole value takes a field for each
+ * part. */
 #pragma once
 
 #include "capture/state.h"

@@ -63,7 +63,8 @@ static bool take_duration(struct session_target *watched, const char *text, GErr
 			 text);
 }
 
-static bool take_limit(const char *option, const char *text, unsigned least, unsigned most, unsigned *limit, GError **error)
+static bool take_limit(const char *option, const char *text, unsigned least, unsigned most,
+		       unsigned *limit, GError **error)
 {
 	guint64 number = 0;
 	bool is_sound = option_number(option, text, least, most, &number, error);
@@ -176,7 +177,8 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 	case CAPTURE_MAX_DEPTH:
 		return take_limit("--max-depth", value, 1, MAX_VALUE_DEPTH, &limits->depth, error);
 	case CAPTURE_MAX_ELEMENTS:
-		return take_limit("--max-elements", value, 1, MAX_VALUE_ELEMENTS, &limits->elements, error);
+		return take_limit("--max-elements", value, 1, MAX_VALUE_ELEMENTS, &limits->elements,
+				  error);
 	case CAPTURE_MAX_BYTES:
 		return take_limit("--max-bytes", value, 1, MAX_TEXT_BYTES, &limits->bytes, error);
 	case CAPTURE_FOLLOW:

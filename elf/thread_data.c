@@ -34,9 +34,12 @@ static struct linkage read_linkage(const elf_file *file)
 	Elf_Data *entries = section_of_type(elf, SHT_DYNAMIC, &header);
 	GElf_Dyn entry;
 	for (int i = 0; entries && gelf_getdyn(entries, i, &entry); i++) {
-		const char *needed = entry.d_tag == DT_NEEDED ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : NULL;
+		const char *needed = entry.d_tag == DT_NEEDED
+					     ? elf_strptr(elf, header.sh_link, entry.d_un.d_val)
+					     : NULL;
 		found.is_program |= entry.d_tag == DT_FLAGS_1 && entry.d_un.d_val & DF_1_PIE;
-		found.uses_glibc |= needed && (g_str_has_prefix(needed, "ld-linux") || g_str_equal(needed, "libc.so.6"));
+		found.uses_glibc |= needed && (g_str_has_prefix(needed, "ld-linux") ||
+					       g_str_equal(needed, "libc.so.6"));
 	}
 	return found;
 }
@@ -52,10 +55,12 @@ static uint64_t offset_in_program(const GElf_Phdr *segment, bool is_arm64)
 /* One without a symbol is preferred, as another file could take over an exported variable. */
 static bool find_relocation(const elf_file *file, unsigned type, struct relocation *found)
 {
-	struct relocation_walk walk = relocations_of(elf_file_handle(file), elf_file_section_named(file, ".rela.dyn"));
+	struct relocation_walk walk =
+		relocations_of(elf_file_handle(file), elf_file_section_named(file, ".rela.dyn"));
 	bool is_found = false;
 	for (struct relocation entry; relocation_next(&walk, &entry);) {
-		if (entry.type != type || (entry.symbol.st_name && (is_found || entry.symbol.st_shndx == SHN_UNDEF)))
+		if (entry.type != type ||
+		    (entry.symbol.st_name && (is_found || entry.symbol.st_shndx == SHN_UNDEF)))
 			continue;
 		*found = entry;
 		is_found = true;
@@ -71,12 +76,15 @@ struct thread_data thread_data_of(const elf_file *file)
 	struct linkage linked = read_linkage(file);
 	struct relocation entry;
 	GElf_Phdr segment;
-	if ((!is_arm64 && elf_file_header(file)->e_machine != EM_X86_64) || !find_segment(file, &segment))
+	if ((!is_arm64 && elf_file_header(file)->e_machine != EM_X86_64) ||
+	    !find_segment(file, &segment))
 		return (struct thread_data){ 0 };
 	if (linked.is_program)
-		return (struct thread_data){ THREAD_DATA_FIXED, offset_in_program(&segment, is_arm64) };
+		return (struct thread_data){ THREAD_DATA_FIXED,
+					     offset_in_program(&segment, is_arm64) };
 	if (find_relocation(file, is_arm64 ? R_AARCH64_TLS_TPREL : R_X86_64_TPOFF64, &entry))
-		return (struct thread_data){ THREAD_DATA_SLOT, -(entry.symbol.st_value + entry.addend), entry.place };
+		return (struct thread_data){ THREAD_DATA_SLOT,
+					     -(entry.symbol.st_value + entry.addend), entry.place };
 	if (!is_arm64 && linked.uses_glibc && find_relocation(file, R_X86_64_DTPMOD64, &entry))
 		return (struct thread_data){ THREAD_DATA_MODULE, 0, entry.place };
 	return (struct thread_data){ 0 };
@@ -92,7 +100,8 @@ bool thread_data_find(const elf_file *file, const char *name, uint64_t *offset)
 		GElf_Sym symbol;
 		for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
 			*offset = symbol.st_value;
-			if (GELF_ST_TYPE(symbol.st_info) == STT_TLS && symbol.st_shndx != SHN_UNDEF &&
+			if (GELF_ST_TYPE(symbol.st_info) == STT_TLS &&
+			    symbol.st_shndx != SHN_UNDEF &&
 			    !g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), name))
 				return true;
 		}

@@ -78,8 +78,10 @@ static struct datum read_text(const struct trace_field *field, struct bytes raw,
 		return (struct datum){ &field->value, DATUM_MISSING };
 	if (field->is_dynamic && !text.size)
 		return (struct datum){ &field->value, DATUM_FAULT, .text = text };
-	size_t size = field->value.format ? text.size - 1 : strnlen((const char *)text.data, text.size);
-	return (struct datum){ &field->value, read_state(field, raw, index), .text = { text.data, size } };
+	size_t size =
+		field->value.format ? text.size - 1 : strnlen((const char *)text.data, text.size);
+	return (struct datum){ &field->value, read_state(field, raw, index),
+			       .text = { text.data, size } };
 }
 
 /* Each result is built where it is returned: copying one costs more than all the rest. */
@@ -107,12 +109,15 @@ static struct datum read_part(const void *data, unsigned part)
 	return trace_field_read(parts->first + part, parts->raw, 0);
 }
 
-struct whole trace_field_whole(const struct tracepoint *tracepoint, const struct recorded_parts *parts)
+struct whole trace_field_whole(const struct tracepoint *tracepoint,
+			       const struct recorded_parts *parts)
 {
-	return (struct whole){ trace_field_shape(parts->first), read_part, parts, tracepoint->symbols };
+	return (struct whole){ trace_field_shape(parts->first), read_part, parts,
+			       tracepoint->symbols };
 }
 
-const struct trace_field *tracepoint_whole(const struct tracepoint *tracepoint, const char *name, struct bytes raw)
+const struct trace_field *tracepoint_whole(const struct tracepoint *tracepoint, const char *name,
+					   struct bytes raw)
 {
 	const struct trace_field *found = NULL;
 	for (unsigned i = 0; i < tracepoint->field_count; i++) {

@@ -89,9 +89,12 @@ struct recorded_parts {
 };
 
 /* The whole value that starts with the field `parts->first`. It borrows @parts. */
-struct whole trace_field_whole(const struct tracepoint *tracepoint, const struct recorded_parts *parts);
-/* The first part of the whole value that is called @name, and that @raw has if any does; or NULL. */
-const struct trace_field *tracepoint_whole(const struct tracepoint *tracepoint, const char *name, struct bytes raw);
+struct whole trace_field_whole(const struct tracepoint *tracepoint,
+			       const struct recorded_parts *parts);
+/* The first part of the whole value that is called @name, and that @raw has if any does; or NULL.
+ */
+const struct trace_field *tracepoint_whole(const struct tracepoint *tracepoint, const char *name,
+					   struct bytes raw);
 
 /* Of @field and its namesakes, the one that @raw has; @field if it has none. */
 static inline const struct trace_field *trace_field_choose(const struct trace_field *field,

@@ -62,11 +62,15 @@ static void print_number(const struct format_writer *writer, const struct trace_
 }
 
 /* The state stands within the quotes, like the kernel's own "(fault)". perf 6.1 has no %c. */
-static void print_string(const struct format_writer *writer, const char *name, enum value_format format)
+static void print_string(const struct format_writer *writer, const char *name,
+			 enum value_format format)
 {
 	g_string_append(writer->print, "\\\"%s%s\\\"");
 	if (format > FORMAT_COUNTED)
-		g_string_append_printf(writer->arguments, ", __print_hex_str(__get_dynamic_array(%s), __get_dynamic_array_len(%s) - 1)", name, name);
+		g_string_append_printf(
+			writer->arguments,
+			", __print_hex_str(__get_dynamic_array(%s), __get_dynamic_array_len(%s) - 1)",
+			name, name);
 	else
 		g_string_append_printf(writer->arguments, ", __get_str(%s)", name);
 	g_string_append_printf(writer->arguments,

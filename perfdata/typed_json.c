@@ -64,15 +64,19 @@ static json_object *convert_part(void *data, const char *path, const struct datu
 
 static void note_cut(void *data, const char *path)
 {
-	json_object_array_add(need_child(((struct part_notes *)data)->object, "truncated", json_set_array), json_text(path));
+	json_object_array_add(
+		need_child(((struct part_notes *)data)->object, "truncated", json_set_array),
+		json_text(path));
 }
 
-static void set_whole(const struct tracepoint *tracepoint, struct recorded_parts parts, unsigned style, json_object *object)
+static void set_whole(const struct tracepoint *tracepoint, struct recorded_parts parts,
+		      unsigned style, json_object *object)
 {
 	struct whole value = trace_field_whole(tracepoint, &parts);
 	struct part_notes notes = { tracepoint->symbols, style, object };
 	struct whole_json_sink sink = { convert_part, &notes, note_cut };
-	json_object_object_add(json_object_object_get(object, "fields"), shape_name(value.shape), whole_to_json(&value, &sink));
+	json_object_object_add(json_object_object_get(object, "fields"), shape_name(value.shape),
+			       whole_to_json(&value, &sink));
 }
 
 static bool is_wanted(const struct trace_field *field, unsigned style)
@@ -94,7 +98,8 @@ void typed_event_set_json_fields(const struct tracepoint *tracepoint, struct byt
 			continue;
 		if (trace_field_shape(field)) {
 			if (!field->source->part)
-				set_whole(tracepoint, (struct recorded_parts){ field, raw }, style, object);
+				set_whole(tracepoint, (struct recorded_parts){ field, raw }, style,
+					  object);
 			continue;
 		}
 		if (trace_field_has_elements(field, raw)) {

@@ -84,7 +84,8 @@ static void append_field(const struct tracepoint *tracepoint, const struct trace
 		g_string_append_c(out, '}');
 }
 
-static void append_whole(const struct tracepoint *tracepoint, struct recorded_parts parts, unsigned width, GString *out)
+static void append_whole(const struct tracepoint *tracepoint, struct recorded_parts parts,
+			 unsigned width, GString *out)
 {
 	if (parts.first->source->part || trace_field_is_absent(parts.first, parts.raw))
 		return;
@@ -120,7 +121,8 @@ static void append_addresses(const struct tracepoint *tracepoint, struct bytes r
 	g_string_append_c(out, ')');
 }
 
-void typed_event_print_values(const struct tracepoint *tracepoint, struct bytes raw, unsigned width, GString *out)
+void typed_event_print_values(const struct tracepoint *tracepoint, struct bytes raw, unsigned width,
+			      GString *out)
 {
 	append_values(tracepoint, raw, true, width, out);
 }

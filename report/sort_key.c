@@ -30,7 +30,8 @@ static enum sort_kind kind_named(const char *name)
 static const char *drop_event_name(const struct recorded_event *event, const char *name)
 {
 	const char *owners[] = { event->name, event->tracepoint->name, "" };
-	for (size_t i = 0; !tracepoint_field(event->tracepoint, name) && i < G_N_ELEMENTS(owners); i++)
+	for (size_t i = 0; !tracepoint_field(event->tracepoint, name) && i < G_N_ELEMENTS(owners);
+	     i++)
 		if (g_str_has_prefix(name, owners[i]) && name[strlen(owners[i])] == '.')
 			return name + strlen(owners[i]) + 1;
 	return name;
@@ -38,13 +39,19 @@ static const char *drop_event_name(const struct recorded_event *event, const cha
 
 const struct trace_field *event_field_named(const struct recorded_event *event, const char *name)
 {
-	const struct trace_field *field = event->tracepoint ? tracepoint_field(event->tracepoint, drop_event_name(event, name)) : NULL;
+	const struct trace_field *field =
+		event->tracepoint
+			? tracepoint_field(event->tracepoint, drop_event_name(event, name))
+			: NULL;
 	return field && !trace_field_is_hidden(field) ? field : NULL;
 }
 
-static const struct trace_field *event_whole_named(const struct recorded_event *event, const char *name)
+static const struct trace_field *event_whole_named(const struct recorded_event *event,
+						   const char *name)
 {
-	return event->tracepoint ? tracepoint_whole(event->tracepoint, drop_event_name(event, name), (struct bytes){ 0 }) : NULL;
+	return event->tracepoint ? tracepoint_whole(event->tracepoint, drop_event_name(event, name),
+						    (struct bytes){ 0 })
+				 : NULL;
 }
 
 static bool event_has_value(const struct recorded_event *event, const char *name)
@@ -244,7 +251,8 @@ static void append_trace(const struct hit *hit, GString *out)
 	append_bytes(out, "", 1);
 }
 
-static json_object *convert_part(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *path, const struct datum *value)
+static json_object *convert_part(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *path,
+				 const struct datum *value)
 {
 	return datum_to_json(value);
 }
@@ -256,11 +264,13 @@ static void ignore_cut(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *path)
 static void append_whole(const struct column *column, const struct hit *hit, GString *out)
 {
 	const struct tracepoint *format = hit->event->tracepoint;
-	struct recorded_parts parts = { tracepoint_whole(format, column->title, hit->sample.raw), hit->sample.raw };
+	struct recorded_parts parts = { tracepoint_whole(format, column->title, hit->sample.raw),
+					hit->sample.raw };
 	struct whole value = trace_field_whole(format, &parts);
 	whole_print(&value, 0, out);
 	append_bytes(out, "", 1);
-	g_autoptr(json_object) nested = whole_to_json(&value, &(struct whole_json_sink){ convert_part, NULL, ignore_cut });
+	g_autoptr(json_object) nested =
+		whole_to_json(&value, &(struct whole_json_sink){ convert_part, NULL, ignore_cut });
 	append_text(out, json_object_to_json_string_ext(nested, JSON_C_TO_STRING_NOSLASHESCAPE));
 	append_bytes(out, "", 1);
 }
@@ -353,7 +363,8 @@ static const char *name_of(const key_layout *layout, const struct column *column
 	}
 }
 
-const char *key_whole_json(const key_layout *layout, const struct column *column, const packed_key *key)
+const char *key_whole_json(const key_layout *layout, const struct column *column,
+			   const packed_key *key)
 {
 	const char *text = name_of(layout, column, key);
 	return text + strlen(text) + 1;

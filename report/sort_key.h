@@ -95,4 +95,5 @@ bool key_datum(const struct column *column, const packed_key *key, struct datum 
 void key_print(const key_layout *layout, const struct column *column, const packed_key *key,
 	       bool bare, GString *out);
 /* The JSON text of a SORT_WHOLE. */
-const char *key_whole_json(const key_layout *layout, const struct column *column, const packed_key *key);
+const char *key_whole_json(const key_layout *layout, const struct column *column,
+			   const packed_key *key);

@@ -55,7 +55,8 @@ static void append_stack(GString *out, const struct stack *stack)
 	g_string_append_c(out, '\n');
 }
 
-void trace_print_text(const struct hit *hit, const struct stack *stack, unsigned width, GString *out)
+void trace_print_text(const struct hit *hit, const struct stack *stack, unsigned width,
+		      GString *out)
 {
 	const struct schema_site *site = trace_find_site(hit);
 	append_origin(out, hit, site ? site->label : hit->event->name);

@@ -255,7 +255,8 @@ static char *name_flags(const struct datum *value)
 
 char *datum_name(const struct datum *value, const struct symbol_hook *symbols)
 {
-	if (value->state == DATUM_READ && value->type->format == FORMAT_FLAGS && !datum_label(value))
+	if (value->state == DATUM_READ && value->type->format == FORMAT_FLAGS &&
+	    !datum_label(value))
 		return name_flags(value);
 	if (value->state != DATUM_READ || value->type->kind != VALUE_SYMBOL)
 		return g_strdup(datum_label(value));

@@ -25,8 +25,9 @@ static gboolean is_same_node(const void *left, const void *right)
 
 static bool is_nothing(const expr *node)
 {
-	return node->op == EXPR_DIVIDE && !node->is_signed && node->operands[0] == node->operands[1] &&
-	       node->operands[0]->op == EXPR_CONSTANT && !node->operands[0]->number;
+	return node->op == EXPR_DIVIDE && !node->is_signed &&
+	       node->operands[0] == node->operands[1] && node->operands[0]->op == EXPR_CONSTANT &&
+	       !node->operands[0]->number;
 }
 
 static const expr *intern(expr node)
@@ -328,6 +329,8 @@ struct rewriter {
 
 static const expr *rebuild(const expr *node, const expr *const *operands)
 {
+	if (!operands[0])
+		return node;
 	if (operands[2])
 		return expr_select(operands[0], operands[1], operands[2]);
 	if (operands[1])
@@ -336,7 +339,7 @@ static const expr *rebuild(const expr *node, const expr *const *operands)
 		return expr_load(operands[0], (unsigned)node->number, node->space);
 	if (node->op == EXPR_EXTEND)
 		return expr_extend(operands[0], (unsigned)node->number, node->is_signed);
-	return operands[0] ? expr_unary(node->op, node->number, operands[0]) : node;
+	return expr_unary(node->op, node->number, operands[0]);
 }
 
 static const expr *rewrite(const struct rewriter *rewriter, const expr *tree)
@@ -359,6 +362,7 @@ static const expr *rewrite(const struct rewriter *rewriter, const expr *tree)
 const expr *expr_rewrite(const expr *tree, const expr *(*replace)(const expr *node, void *data),
 			 void *data)
 {
-	g_autoptr(GHashTable) done = tree->size > SMALL_TREE_NODES ? g_hash_table_new(NULL, NULL) : NULL;
+	g_autoptr(GHashTable) done =
+		tree->size > SMALL_TREE_NODES ? g_hash_table_new(NULL, NULL) : NULL;
 	return rewrite(&(struct rewriter){ replace, data, done }, tree);
 }

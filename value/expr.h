@@ -33,15 +33,15 @@ enum expr_op {
 	EXPR_LINK_ADDRESS,   /* Where this address of the probed file has been loaded. */
 	EXPR_SYMBOL,	     /* The address of the kernel's symbol `name`. */
 	EXPR_THREAD_LOCAL,   /* The thread's copy of this offset in the file's thread-local data. */
-	EXPR_ENTRY_VALUE,    /* Stands for an EXPR_AT_ENTRY, once the entry has a place to keep it. */
-	EXPR_INPUT,	     /* An enum expr_input. */
+	EXPR_ENTRY_VALUE, /* Stands for an EXPR_AT_ENTRY, once the entry has a place to keep it. */
+	EXPR_INPUT,	  /* An enum expr_input. */
 
 	EXPR_LOAD,   /* `number` bytes, from 1 to 8, extended with zeros. */
 	EXPR_EXTEND, /* Keeps the low `number` bits. */
-	EXPR_SWAP,   /* Reverses the order of the low `number` bytes: 2, 4 or 8. Drops the others. */
-	EXPR_PER_CPU, /* This CPU's copy of the kernel's per-CPU address. */
+	EXPR_SWAP, /* Reverses the order of the low `number` bytes: 2, 4 or 8. Drops the others. */
+	EXPR_PER_CPU,  /* This CPU's copy of the kernel's per-CPU address. */
 	EXPR_AT_ENTRY, /* What the operand came to when the function was called. */
-	EXPR_SELECT, /* The second operand if the first is not 0, or else the third. */
+	EXPR_SELECT,   /* The second operand if the first is not 0, or else the third. */
 
 	/* These have two operands. Dividing by 0 gives no value, and a shift may be of any length.
 	 */
@@ -70,7 +70,7 @@ typedef struct expr {
 	enum memory_space space; /* Of a load. */
 	bool is_signed;		 /* Of an extension, a division, a right shift or a comparison. */
 	unsigned size;		 /* How many nodes the tree has. It stops growing at G_MAXINT. */
-	unsigned ops; /* A bit for each enum expr_op in the tree. */
+	unsigned ops;		 /* A bit for each enum expr_op in the tree. */
 	uint64_t number;
 	const char *name;
 	const struct expr *operands[MAX_EXPR_OPERANDS]; /* NULL after the last. */

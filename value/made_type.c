@@ -11,7 +11,8 @@ static void describe(struct type type, struct type_info *info)
 static gboolean is_alike(const void *first, const void *second)
 {
 	const struct type_info *left = first, *right = second;
-	return left->kind == right->kind && left->name == right->name && left->size == right->size && left->count == right->count &&
+	return left->kind == right->kind && left->name == right->name &&
+	       left->size == right->size && left->count == right->count &&
 	       left->is_signed == right->is_signed && left->target.owner == right->target.owner &&
 	       left->target.id == right->target.id && left->target.source == right->target.source;
 }
@@ -45,6 +46,11 @@ struct type type_make_integer(unsigned size, bool is_signed)
 struct type type_make_pointer(struct type target, unsigned size)
 {
 	return make((struct type_info){ TYPE_POINTER, .size = size, .target = target });
+}
+
+struct type type_make_errno(void)
+{
+	return make((struct type_info){ TYPE_INTEGER, "errno_t", sizeof(int), .is_signed = true });
 }
 
 struct type type_make_array(struct type element, uint64_t count)

@@ -6,6 +6,8 @@
 /* Each is made once, and is never freed. @size is in bytes. */
 struct type type_make_integer(unsigned size, bool is_signed);
 struct type type_make_pointer(struct type target, unsigned size);
+/* An int that is shown with the name of its error. */
+struct type type_make_errno(void);
 struct type type_make_array(struct type element, uint64_t count);
 
 /*

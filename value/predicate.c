@@ -198,7 +198,8 @@ static bool text_matches(const char *glob, struct bytes bytes)
 static bool value_matches(const struct bound_test *test, const struct datum *value)
 {
 	if (bound_test_reads_text(test))
-		return test->glob ? text_matches(test->glob, value->text) : bytes_match(test, value->text);
+		return test->glob ? text_matches(test->glob, value->text)
+				  : bytes_match(test, value->text);
 	for (unsigned i = 0; i < test->range_count; i++)
 		if (value->number - test->ranges[i].low <= test->ranges[i].span)
 			return true;

@@ -51,8 +51,9 @@ struct number_range {
 struct bound_test {
 	unsigned field; /* Its index among those that the filter was bound to. */
 	bool is_inverted;
-	char *glob;    /* For a string. */
-	/* For bytes: there are as many as in `bytes`, and their first `prefix_bits` are the same. */
+	char *glob; /* For a string. */
+	/* For bytes: there are as many as in `bytes`, and their first `prefix_bits` are the same.
+	 */
 	GBytes *bytes;
 	unsigned prefix_bits;
 	uint64_t mask; /* For `&`. */

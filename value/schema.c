@@ -10,7 +10,8 @@ enum {
 static const char *const schema_kinds[] = { "point", "return", "tail_call", NULL };
 static const char *const value_kinds[] = { "integer", "hex",	"boolean", "character",
 					   "float",   "symbol", "text",	   NULL };
-static const char *const value_formats[] = { "plain", "counted", "bytes", "ipv6", "mac", "ipv4", "flags", NULL };
+static const char *const value_formats[] = { "plain", "counted", "bytes", "ipv6",
+					     "mac",   "ipv4",	 "flags", NULL };
 static const char *const errno_rules[] = { "never", "negative", "either_sign", "below_minus_one",
 					   NULL };
 
@@ -151,7 +152,8 @@ static bool is_field_name(const char *name)
 /* How many parts of a whole value are still to come after the fields so far. */
 static unsigned count_parts_owed(const schema *read)
 {
-	const struct field *last = read->fields->len ? schema_field(read, read->fields->len - 1) : NULL;
+	const struct field *last =
+		read->fields->len ? schema_field(read, read->fields->len - 1) : NULL;
 	return last && last->whole ? shape_part_count(last->whole) - last->part - 1 : 0;
 }
 
@@ -175,14 +177,16 @@ static bool read_field(json_object *object, schema *into)
 	int rule = get_choice(object, "errno", errno_rules);
 	uint64_t bits = (uint64_t)json_get_number(object, "bits");
 	uint64_t count = (uint64_t)json_get_number(object, "count");
-	int format = json_get_text(object, "format") ? get_choice(object, "format", value_formats) : 0;
+	int format =
+		json_get_text(object, "format") ? get_choice(object, "format", value_formats) : 0;
 	if (kind < 0 || rule < 0 || format < 0 || bits > WORD_BITS || count > MAX_FIELD_ELEMENTS ||
 	    !is_field_name(json_get_text(object, "name")))
 		return false;
 	struct field found = {
 		.name = g_strdup(json_get_text(object, "name")),
 		.expression = g_strdup(json_get_text(object, "expression")),
-		.type = { kind, (unsigned)bits, json_get_number(object, "signed"), rule, .format = format },
+		.type = { kind, (unsigned)bits, json_get_number(object, "signed"), rule,
+			  .format = format },
 		.count = (unsigned)count,
 		.is_implied = json_get_number(object, "implied"),
 		.at_entry = json_get_number(object, "at_entry"),
@@ -233,8 +237,8 @@ schema *schema_parse(const char *text, GError **error)
 	found->keeps_perf_text = json_get_number(object, "perf_text");
 	found->is_return_probe = json_get_number(object, "return_probe");
 	found->has_owner = json_get_number(object, "owner");
-	if (kind >= 0 && read_each(object, "fields", read_field, found) && !count_parts_owed(found) &&
-	    read_each(object, "sites", read_site, found))
+	if (kind >= 0 && read_each(object, "fields", read_field, found) &&
+	    !count_parts_owed(found) && read_each(object, "sites", read_site, found))
 		return g_steal_pointer(&found);
 	error_set(error, ERROR_BAD_DATA, "the types of an event are malformed");
 	return NULL;

@@ -78,6 +78,30 @@ static const char *choose_wording(const struct whole *value, unsigned index)
 	return whole_node(value, index)->word;
 }
 
+/* Quotes what @out has from @start on, as Go's strconv.Quote() does. */
+static void quote_from(GString *out, size_t start, bool is_whole)
+{
+	static const char plain[] = "\"\\\a\b\f\n\r\t\v", letters[] = "\"\\abfnrtv";
+	g_autoptr(GString) text = g_string_new_len(out->str + start, (gssize)(out->len - start));
+	g_string_append_c(g_string_truncate(out, start), '"');
+	for (const char *at = text->str, *end = at + text->len, *next; at < end; at = next) {
+		const char *special = *at ? strchr(plain, *at) : NULL;
+		gunichar letter = g_utf8_get_char_validated(at, end - at);
+		bool is_valid = *at && g_unichar_validate(letter);
+		next = is_valid ? g_utf8_next_char(at) : at + 1;
+		if (special)
+			g_string_append_printf(out, "\\%c", letters[special - plain]);
+		else if (is_valid && g_unichar_isprint(letter))
+			g_string_append_len(out, at, next - at);
+		else if (next - at == 1)
+			g_string_append_printf(out, "\\x%02x", (unsigned char)*at);
+		else
+			g_string_append_printf(out, letter > UINT16_MAX ? "\\U%08x" : "\\u%04x",
+					       letter);
+	}
+	append_text(out, is_whole ? "\"" : "");
+}
+
 /* The text ends where a piece of it is missing. */
 static enum datum_state spell(struct speller *speller, unsigned index)
 {
@@ -91,12 +115,17 @@ static enum datum_state spell(struct speller *speller, unsigned index)
 		return spell_part(speller, own);
 	enum datum_state state = DATUM_READ;
 	for (const char *at = choose_wording(value, index); *at && state == DATUM_READ; at++) {
-		unsigned child = *at == '$' && g_ascii_isdigit(at[1])
-					 ? whole_child(value, index, (unsigned)(at[1] - '0'))
-					 : 0;
+		bool is_quoted = g_str_has_prefix(at, "$q");
+		unsigned child =
+			*at == '$' && g_ascii_isdigit(at[1 + is_quoted])
+				? whole_child(value, index, (unsigned)(at[1 + is_quoted] - '0'))
+				: 0;
 		if (child || g_str_has_prefix(at, "$=")) {
+			size_t start = speller->out->len;
 			state = child ? spell(speller, child) : spell_part(speller, own);
-			at++;
+			if (is_quoted)
+				quote_from(speller->out, start, state == DATUM_READ);
+			at += 1 + is_quoted;
 		} else {
 			g_string_append_c(speller->out, *at);
 		}

@@ -3,9 +3,11 @@
 
 #include "value/whole.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares @child. */
 #define FOR_EACH_CHILD(child, value, parent)                                                       \
 	for (unsigned child = (parent) + 1; (child) < whole_node(value, parent)->next;             \
 	     (child) = whole_node(value, child)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline const struct shape_node *whole_node(const struct whole *value, unsigned index)
 {

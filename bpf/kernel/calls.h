@@ -127,7 +127,7 @@ INLINE struct open_call_key entry_key(const struct hit_scratch *hit,
 	return (struct open_call_key){ .owner = site->function,
 				       .frame = work_value(hit, WORK_ENTRY_FRAME),
 				       .process = site->is_user ? current_process() : 0,
-.table = site->table };
+				       .table = site->table };
 }
 
 INLINE void save_entry_registers(struct hit_scratch *hit, const struct site_settings *site)
@@ -147,8 +147,7 @@ INLINE void recall_entry_registers(struct hit_scratch *hit, const struct site_se
 	struct open_call_key key = entry_key(hit, site);
 	const struct entry_state *saved = bpf_map_lookup_elem(&entry_registers, &key);
 	hit->has_entry_registers =
-		saved &&
-		!bpf_probe_read_kernel(&hit->entry, sizeof(hit->entry), saved);
+		saved && !bpf_probe_read_kernel(&hit->entry, sizeof(hit->entry), saved);
 }
 
 /* One hit of a table can wait in each thread. */

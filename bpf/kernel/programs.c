@@ -231,7 +231,8 @@ int page_in(void *ctx)
 	struct string_job job = { .hit = hit };
 	describe_moment(ctx, hit, true);
 	run_generated(hit, site->place_code);
-	if (work_value(hit, WORK_CONDITION) && (site->role <= HIT_END || site->role == HIT_SAVE_REGISTERS)) {
+	if (work_value(hit, WORK_CONDITION) &&
+	    (site->role <= HIT_END || site->role == HIT_SAVE_REGISTERS)) {
 		start_record(hit, site);
 		recall_entry_registers(hit, site);
 		run_fields(hit, site);

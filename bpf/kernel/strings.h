@@ -25,7 +25,8 @@ INLINE bool is_string(const struct slot *slot)
 /* On both processors the kernel has the upper half of the addresses. */
 INLINE bool is_in_kernel(const struct slot *slot)
 {
-	return slot->kind >= SLOT_PATH || (!slot_kind_is_user_text(slot->kind) && (__s64)slot->number < 0);
+	return slot->kind >= SLOT_PATH ||
+	       (!slot_kind_is_user_text(slot->kind) && (__s64)slot->number < 0);
 }
 
 /* These three return the size of the text with a NUL, or a negative number. */
@@ -72,9 +73,10 @@ static long read_string(__u32 index, struct string_job *job)
 		return 1;
 	barrier_var(limit);
 	limit &= MAX_TEXT_BYTES;
-	long size = settings.has_paths && slot->kind >= SLOT_PATH ? copy_path(hit, slot, text, limit)
-		    : slot_kind_is_counted(slot->kind)		  ? copy_counted(slot, text, limit)
-								  : copy_to_nul(slot, text, limit);
+	long size = settings.has_paths && slot->kind >= SLOT_PATH
+			    ? copy_path(hit, slot, text, limit)
+		    : slot_kind_is_counted(slot->kind) ? copy_counted(slot, text, limit)
+						       : copy_to_nul(slot, text, limit);
 	if (size < 0) {
 		slot->state = DATUM_FAULT;
 		hit->record.has_user_fault |= !is_in_kernel(slot) && slot->number >= PAGE_BYTES;

@@ -104,6 +104,28 @@ static void offer_at_site(struct completion *state, target *opened, const struct
 		completion_offer(state, globals->pdata[i], NULL);
 }
 
+/* Of `f n=(i + job`, it keeps `f job`: the probe, and the operand that an arrow at @end follows. */
+static char *cut_to_operand(const char *text, const char *end)
+{
+	const char *start = end, *argument = text;
+	for (int depth = 0; start > text; start--) {
+		char last = start[-1];
+		depth += (strchr(")]", last) != NULL) - (strchr("([", last) != NULL);
+		bool is_arrow = last == '>' && start - 1 > text && start[-2] == '-';
+		if (depth < 0 ||
+		    (!depth && !is_arrow && !g_ascii_isalnum(last) && !strchr("_$.:@\"([", last)))
+			break;
+		start -= is_arrow;
+	}
+	int depth = 0;
+	for (const char *at = text; at < start; at++) {
+		depth += (strchr("([", *at) != NULL) - (strchr(")]", *at) != NULL);
+		argument = *at == ' ' && !depth ? at : argument;
+	}
+	return g_strdup_printf("%.*s %.*s", (int)(argument - text), text, (int)(end - start),
+			       start);
+}
+
 static void offer_arguments(struct completion *state, target *opened)
 {
 	const char *text = state->typed;
@@ -113,7 +135,8 @@ static void offer_arguments(struct completion *state, target *opened)
 	const char *step = NULL;
 	if (state->typed > word && strchr(">.", state->typed[-1]))
 		step = state->typed - (state->typed[-1] == '.' ? strlen(".") : strlen("->"));
-	g_autofree char *before = g_strndup(text, (size_t)((step ? step : word) - text));
+	g_autofree char *before =
+		step ? cut_to_operand(text, step) : g_strndup(text, (size_t)(word - text));
 	g_autoptr(probe_spec) spec = probe_spec_parse(before, NULL);
 	if (!spec || spec->point.kind == POINT_MARKER || (step && !spec->argument_count))
 		return;

@@ -23,7 +23,8 @@ static json_object *json_cell(const key_layout *layout, const struct column *col
 	     !datum_is_read(&value)))
 		return datum_to_json(&value);
 	if (column->kind == SORT_WHOLE) {
-		/* json-c prints it as it stands, which keeps wide numbers and escapes as they are. */
+		/* json-c prints it as it stands, which keeps wide numbers and escapes as they are.
+		 */
 		return json_object_new_double_s(0, key_whole_json(layout, column, key));
 	}
 	if (column->kind == SORT_PID || column->kind == SORT_TID || column->kind == SORT_CPU)

@@ -13,7 +13,8 @@ static void add_fields(GArray *list, const struct tracepoint *tracepoint, bool a
 		bool is_duration = field->role == FIELD_ROLE_DURATION;
 		g_autofree char *plain = field_name_to_identifier(field->name);
 		struct handler_field listed = {
-			.name = is_duration && is_name_free ? DURATION_NAME : g_intern_string(plain),
+			.name = is_duration && is_name_free ? DURATION_NAME
+							    : g_intern_string(plain),
 			.field = field,
 			.is_optional = is_duration || (field->source && field->source->is_implied),
 		};
@@ -80,7 +81,8 @@ void handler_field_pickle(const struct handler_field *listed, struct bytes raw, 
 	bool is_text = trace_field_is_text(field);
 	if (value.state == DATUM_ABSENT)
 		pickle_code(out, PICKLE_EMPTY_TUPLE);
-	else if (field->value.format >= FORMAT_BYTES && field->value.format <= FORMAT_IPV4 && datum_is_read(&value))
+	else if (field->value.format >= FORMAT_BYTES && field->value.format <= FORMAT_IPV4 &&
+		 datum_is_read(&value))
 		add_binary(&value, out);
 	else if (field->is_array && is_text)
 		add_strings(field, raw, out);

@@ -145,7 +145,8 @@ static GPtrArray *group_cells(const struct section *section, const struct group 
 		g_ptr_array_add(cells, answer_format_sum(answer, group));
 	for (guint i = 0; i < answer_key_count(answer); i++) {
 		const GArray *frames = answer_key_frames(answer, group, i);
-		g_ptr_array_add(cells, frames ? short_stack(frames) : answer_format_key(answer, group, i, 0));
+		g_ptr_array_add(cells, frames ? short_stack(frames)
+					      : answer_format_key(answer, group, i, 0));
 	}
 	return cells;
 }

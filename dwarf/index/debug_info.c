@@ -160,14 +160,18 @@ const symbol_table *debug_info_symbols(const debug_info *info)
 static symbol_table *load_type_names(const debug_info *info, const struct index_key *key)
 {
 	const char *build_id = elf_file_build_id(info->sections.file);
-	g_autoptr(GBytes) stored = info->store && build_id ? info->store->load(build_id, TYPE_NAMES_NAME) : NULL;
-	if (!stored || g_bytes_get_size(stored) < sizeof(*key) || memcmp(g_bytes_get_data(stored, NULL), key, sizeof(*key)) != 0)
+	g_autoptr(GBytes) stored =
+		info->store && build_id ? info->store->load(build_id, TYPE_NAMES_NAME) : NULL;
+	if (!stored || g_bytes_get_size(stored) < sizeof(*key) ||
+	    memcmp(g_bytes_get_data(stored, NULL), key, sizeof(*key)) != 0)
 		return NULL;
-	g_autoptr(GBytes) table = g_bytes_new_from_bytes(stored, sizeof(*key), g_bytes_get_size(stored) - sizeof(*key));
+	g_autoptr(GBytes) table = g_bytes_new_from_bytes(stored, sizeof(*key),
+							 g_bytes_get_size(stored) - sizeof(*key));
 	return symbol_table_from_bytes(table);
 }
 
-const symbol_table *debug_info_type_names(debug_info *info, symbol_table *(*build)(debug_info *info))
+const symbol_table *debug_info_type_names(debug_info *info,
+					  symbol_table *(*build)(debug_info *info))
 {
 	struct index_key key = index_key_of(info->sections.file);
 	if (!info->type_names)

@@ -37,7 +37,8 @@ const struct arch *debug_info_arch(const debug_info *info);
 elf_file *debug_info_code(const debug_info *info);
 const symbol_table *debug_info_symbols(const debug_info *info);
 /* The table of dwarf/scope/type_names.c, from the store or else from @build. */
-const symbol_table *debug_info_type_names(debug_info *info, symbol_table *(*build)(debug_info *info));
+const symbol_table *debug_info_type_names(debug_info *info,
+					  symbol_table *(*build)(debug_info *info));
 const struct debug_index *debug_info_index(const debug_info *info);
 struct unit_set *debug_info_units(const debug_info *info);
 struct call_frames *debug_info_frames(debug_info *info);

@@ -104,7 +104,8 @@ static bool is_copied_by_code(struct type type, unsigned depth, unsigned *budget
 		return false;
 	g_autoptr(GArray) members = type_members(type);
 	for (guint i = 0; i < members->len; i++)
-		if (is_copied_by_code(g_array_index(members, struct type_member, i).type, depth + 1, budget))
+		if (is_copied_by_code(g_array_index(members, struct type_member, i).type, depth + 1,
+				      budget))
 			return true;
 	return copying_of_class(type) == COPYING_BY_CODE;
 }
@@ -113,7 +114,8 @@ static bool is_copied_by_code(struct type type, unsigned depth, unsigned *budget
 static bool is_returned_in_memory(struct type type, uint64_t size)
 {
 	unsigned budget = FIELDS_MOST;
-	return (size > IN_REGISTERS_MOST && size != 4ULL * WORD && size != 8ULL * WORD) || is_copied_by_code(type, 0, &budget);
+	return (size > IN_REGISTERS_MOST && size != 4ULL * WORD && size != 8ULL * WORD) ||
+	       is_copied_by_code(type, 0, &budget);
 }
 
 static struct shape shape_of(const struct arch *arch, struct type type, bool is_result)
@@ -129,7 +131,8 @@ static struct shape shape_of(const struct arch *arch, struct type type, bool is_
 			shape.passing = PASSING_STACK;
 		return shape;
 	}
-	if (is_result && arch->machine == EM_X86_64 && shape.is_aggregate && is_returned_in_memory(type, shape.size)) {
+	if (is_result && arch->machine == EM_X86_64 && shape.is_aggregate &&
+	    is_returned_in_memory(type, shape.size)) {
 		shape.passing = PASSING_STACK;
 		return shape;
 	}

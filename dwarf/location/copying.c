@@ -11,12 +11,14 @@ static bool takes_own_class(const struct die *constructor, const struct die *cla
 {
 	struct die parameter;
 	for (bool more = die_child(constructor, &parameter); more; more = die_next(&parameter)) {
-		if (die_tag(&parameter) != DW_TAG_formal_parameter || die_number(&parameter, DW_AT_artificial, 0))
+		if (die_tag(&parameter) != DW_TAG_formal_parameter ||
+		    die_number(&parameter, DW_AT_artificial, 0))
 			continue;
 		struct type_info info, referent;
 		type_resolve(die_type(&parameter), &info);
 		struct die meant = type_die(type_resolve(info.target, &referent));
-		return info.kind == TYPE_REFERENCE && meant.unit && (die_equal(&meant, class) || !g_strcmp0(referent.name, die_name(class)));
+		return info.kind == TYPE_REFERENCE && meant.unit &&
+		       (die_equal(&meant, class) || !g_strcmp0(referent.name, die_name(class)));
 	}
 	return false;
 }
@@ -26,13 +28,15 @@ static void count(const struct die *method, struct specials *kinds)
 {
 	if (die_number(method, DW_AT_deleted, 0))
 		kinds->deleted++;
-	else if (die_number(method, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class || die_number(method, DW_AT_artificial, 0))
+	else if (die_number(method, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class ||
+		 die_number(method, DW_AT_artificial, 0))
 		kinds->defaulted++;
 	else
 		kinds->written++;
 }
 
-/* GCC does not say it outright, as clang does. A constructor that is a template has < in its name. */
+/* GCC does not say it outright, as clang does. A constructor that is a template has < in its name.
+ */
 static enum copying judge_methods(const struct die *class, const char *name)
 {
 	g_autofree char *constructor = g_strndup(name, strcspn(name, "<"));
@@ -48,10 +52,12 @@ static enum copying judge_methods(const struct die *class, const char *name)
 			count(&child, &copies);
 	}
 	/* With constraints, both kinds are declared, and nothing shows which one holds. */
-	if ((destructors.written && destructors.defaulted) || (copies.written && copies.written + copies.defaulted > 2))
+	if ((destructors.written && destructors.defaulted) ||
+	    (copies.written && copies.written + copies.defaulted > 2))
 		return COPYING_UNKNOWN;
 	if (copies.written || destructors.written)
-		return strstr(class->unit->producer, "strict-dwarf") ? COPYING_UNKNOWN : COPYING_BY_CODE;
+		return strstr(class->unit->producer, "strict-dwarf") ? COPYING_UNKNOWN
+								     : COPYING_BY_CODE;
 	return copies.deleted && !copies.defaulted ? COPYING_BY_CODE : COPYING_PLAIN;
 }
 
@@ -65,7 +71,8 @@ enum copying copying_of_class(struct type type)
 		return COPYING_UNKNOWN;
 	if (die_number(&class, DW_AT_calling_convention, 0) == DW_CC_pass_by_reference)
 		return COPYING_BY_CODE;
-	if (!unit_is_cxx(class.unit) || !class.unit->producer || !unit_is_from_gcc(class.unit) || die_number(&class, DW_AT_alignment, 0) > sizeof(uint64_t))
+	if (!unit_is_cxx(class.unit) || !class.unit->producer || !unit_is_from_gcc(class.unit) ||
+	    die_number(&class, DW_AT_alignment, 0) > sizeof(uint64_t))
 		return COPYING_UNKNOWN;
 	return judge_methods(&class, info.name ? info.name : "");
 }

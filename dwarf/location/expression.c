@@ -124,7 +124,8 @@ static void push_thread_local(struct machine *machine)
 {
 	struct operand offset = pop(machine);
 	bool is_plain = offset.value->op == EXPR_CONSTANT || offset.value->op == EXPR_LINK_ADDRESS;
-	push(machine, expr_leaf(EXPR_THREAD_LOCAL, offset.value->number), is_plain ? offset.absence : ABSENCE_COMPUTED);
+	push(machine, expr_leaf(EXPR_THREAD_LOCAL, offset.value->number),
+	     is_plain ? offset.absence : ABSENCE_COMPUTED);
 }
 
 static void push_entry_value(struct machine *machine)

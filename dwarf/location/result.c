@@ -51,7 +51,8 @@ struct type result_locate(debug_info *info, const struct site *site, struct loca
 			    described.kind == TYPE_ARRAY;
 	if (is_aggregate && site->function.unit->language == DW_LANG_Rust)
 		rust_place_result(info, site, type, location);
-	else if (is_aggregate && (!passing_is_standard(info, site) || parameters_disagree(info, site)))
+	else if (is_aggregate &&
+		 (!passing_is_standard(info, site) || parameters_disagree(info, site)))
 		location_set(location, piece_absent(ABSENCE_CONVENTION));
 	else
 		convention_place_result(debug_info_arch(info), type, location);

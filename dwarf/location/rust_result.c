@@ -6,8 +6,10 @@ enum {
 	WORD_BYTES = 8,
 	/* Releases of rustc 1, by their second number. */
 	FIRST_KNOWN_RELEASE = 61,
-	MARKS_CHANGES_RELEASE = 65, /* Its LLVM says when it has changed how a function is called. */
-	LAST_STRICT_RELEASE = 63,   /* The forms of an enum share a register only if their types are equal... */
+	MARKS_CHANGES_RELEASE =
+		65, /* Its LLVM says when it has changed how a function is called. */
+	LAST_STRICT_RELEASE =
+		63, /* The forms of an enum share a register only if their types are equal... */
 	FIRST_LENIENT_RELEASE = 80, /* ...or if they are integers or pointers of one size. */
 };
 
@@ -44,14 +46,19 @@ static struct passed classify_members(struct survey survey, struct type type, ui
 	struct passed whole = { FORM_EMPTY };
 	for (guint i = 0; i < members->len; i++) {
 		const struct type_member *member = &g_array_index(members, struct type_member, i);
-		struct passed one = classify(survey, member->type, offset + member->bit_offset / CHAR_BIT);
+		struct passed one =
+			classify(survey, member->type, offset + member->bit_offset / CHAR_BIT);
 		if (!whole.form) {
 			whole = one;
 		} else if (whole.form == FORM_ONE && one.form == FORM_ONE) {
 			bool is_first = one.scalars[0].offset < whole.scalars[0].offset;
-			whole = (struct passed){ FORM_TWO, { (is_first ? one : whole).scalars[0], (is_first ? whole : one).scalars[0] } };
+			whole = (struct passed){ FORM_TWO,
+						 { (is_first ? one : whole).scalars[0],
+						   (is_first ? whole : one).scalars[0] } };
 		} else if (one.form) {
-			whole.form = whole.form == FORM_UNKNOWN || one.form == FORM_UNKNOWN ? FORM_UNKNOWN : FORM_MEMORY;
+			whole.form = whole.form == FORM_UNKNOWN || one.form == FORM_UNKNOWN
+					     ? FORM_UNKNOWN
+					     : FORM_MEMORY;
 		}
 	}
 	return whole;
@@ -65,15 +72,19 @@ static struct passed join_forms(struct survey survey, struct passed so_far, stru
 	const struct scalar *a = so_far.scalars, *b = next.scalars;
 	if (so_far.form != FORM_ONE || next.form != FORM_ONE)
 		return (struct passed){ MAX(MAX(so_far.form, next.form), FORM_MEMORY) };
-	if (a->offset != b->offset || a->size != b->size || (a->kind == TYPE_FLOAT) != (b->kind == TYPE_FLOAT))
+	if (a->offset != b->offset || a->size != b->size ||
+	    (a->kind == TYPE_FLOAT) != (b->kind == TYPE_FLOAT))
 		return (struct passed){ FORM_MEMORY };
-	if ((a->kind != b->kind || a->is_signed != b->is_signed) && survey.release < FIRST_LENIENT_RELEASE)
-		return (struct passed){ survey.release <= LAST_STRICT_RELEASE ? FORM_MEMORY : FORM_UNKNOWN };
+	if ((a->kind != b->kind || a->is_signed != b->is_signed) &&
+	    survey.release < FIRST_LENIENT_RELEASE)
+		return (struct passed){ survey.release <= LAST_STRICT_RELEASE ? FORM_MEMORY
+									      : FORM_UNKNOWN };
 	so_far.scalars[0].is_bit &= b->is_bit;
 	return so_far;
 }
 
-static struct passed classify_enum(struct survey survey, const GArray *forms, const struct type_member *tag, uint64_t offset)
+static struct passed classify_enum(struct survey survey, const GArray *forms,
+				   const struct type_member *tag, uint64_t offset)
 {
 	struct passed data = { FORM_EMPTY };
 	unsigned with_data = 0;
@@ -117,17 +128,23 @@ static struct passed classify(struct survey survey, struct type type, uint64_t o
 		return (struct passed){ FORM_EMPTY };
 	if (info.kind == TYPE_ARRAY)
 		return (struct passed){ FORM_MEMORY };
-	if (info.kind == TYPE_UNION || info.kind == TYPE_UNKNOWN || ++survey.depth > TYPE_DEPTH_MOST)
+	if (info.kind == TYPE_UNION || info.kind == TYPE_UNKNOWN ||
+	    ++survey.depth > TYPE_DEPTH_MOST)
 		return (struct passed){ FORM_UNKNOWN };
 	if (info.kind != TYPE_STRUCT)
-		return (struct passed){ FORM_ONE, { { offset, info.size, info.kind == TYPE_ENUM ? TYPE_INTEGER : info.kind, info.is_signed, is_bit(type, &info) } } };
+		return (struct passed){ FORM_ONE,
+					{ { offset, info.size,
+					    info.kind == TYPE_ENUM ? TYPE_INTEGER : info.kind,
+					    info.is_signed, is_bit(type, &info) } } };
 	struct type_member tag;
 	g_autoptr(GArray) forms = type_variants(type, &tag);
-	struct passed whole = forms->len ? classify_enum(survey, forms, &tag, offset) : classify_members(survey, type, offset);
+	struct passed whole = forms->len ? classify_enum(survey, forms, &tag, offset)
+					 : classify_members(survey, type, offset);
 	/* Padding beyond what the numbers need comes from an alignment that was asked for. */
 	const struct scalar *last = &whole.scalars[whole.form == FORM_TWO];
 	uint64_t alignment = MAX(whole.scalars[0].size, last->size);
-	if ((whole.form == FORM_ONE || whole.form == FORM_TWO) && info.size != (whole.form == FORM_TWO ? 2 : 1) * alignment)
+	if ((whole.form == FORM_ONE || whole.form == FORM_TWO) &&
+	    info.size != (whole.form == FORM_TWO ? 2 : 1) * alignment)
 		whole.form = FORM_UNKNOWN;
 	return whole;
 }
@@ -139,7 +156,8 @@ static void add_piece(struct location *location, struct piece piece, uint64_t by
 		location->pieces[location->count++] = piece;
 }
 
-static void place_scalars(const struct arch *arch, const struct passed *result, struct location *location)
+static void place_scalars(const struct arch *arch, const struct passed *result,
+			  struct location *location)
 {
 	const unsigned *next = arch->result_registers;
 	uint64_t end = 0;
@@ -150,8 +168,12 @@ static void place_scalars(const struct arch *arch, const struct passed *result, 
 		end = one->offset + one->size;
 		if (one->kind == TYPE_FLOAT)
 			add_piece(location, piece_absent(ABSENCE_REGISTER), one->size);
-		for (uint64_t done = 0; one->kind != TYPE_FLOAT && done < one->size; done += WORD_BYTES)
-			add_piece(location, piece_of(PIECE_VALUE, expr_extend(expr_register(*next++, 0), one->is_bit, false)), MIN(one->size, WORD_BYTES));
+		for (uint64_t done = 0; one->kind != TYPE_FLOAT && done < one->size;
+		     done += WORD_BYTES)
+			add_piece(location,
+				  piece_of(PIECE_VALUE, expr_extend(expr_register(*next++, 0),
+								    one->is_bit, false)),
+				  MIN(one->size, WORD_BYTES));
 	}
 }
 
@@ -161,15 +183,18 @@ static uint64_t release_of(const struct unit *unit)
 	return version ? g_ascii_strtoull(version + strlen("rustc version 1."), NULL, 10) : 0;
 }
 
-/* LLVM drops the half of a result that no caller of a local function uses, and may move the other. */
+/* LLVM drops the half of a result that no caller of a local function uses, and may move the other.
+ */
 static bool may_lack_half(const struct site *site, const struct symbol *symbol, uint64_t release)
 {
 	if (release >= MARKS_CHANGES_RELEASE)
-		return die_number(&site->function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal;
+		return die_number(&site->function, DW_AT_calling_convention, DW_CC_normal) !=
+		       DW_CC_normal;
 	return symbol->binding == SYMBOL_LOCAL && !function_looks_unoptimized(&site->function);
 }
 
-void rust_place_result(debug_info *info, const struct site *site, struct type type, struct location *location)
+void rust_place_result(debug_info *info, const struct site *site, struct type type,
+		       struct location *location)
 {
 	const struct arch *arch = debug_info_arch(info);
 	const symbol_table *symbols = debug_info_symbols(info);
@@ -184,11 +209,19 @@ void rust_place_result(debug_info *info, const struct site *site, struct type ty
 		return;
 	struct passed result = classify(survey, type, 0);
 	bool is_small = whole.size <= 2ULL * WORD_BYTES;
-	if (result.form == FORM_ONE || (result.form == FORM_TWO && is_small && !may_lack_half(site, symbol, survey.release)))
+	if (result.form == FORM_ONE ||
+	    (result.form == FORM_TWO && is_small && !may_lack_half(site, symbol, survey.release)))
 		place_scalars(arch, &result, location);
 	else if (result.form == FORM_MEMORY && whole.size <= WORD_BYTES)
-		location_set(location, piece_of(PIECE_VALUE, expr_register(arch->result_registers[0], 0)));
+		location_set(location,
+			     piece_of(PIECE_VALUE, expr_register(arch->result_registers[0], 0)));
 	/* A local function need not hand the address back. */
-	else if (result.form == FORM_MEMORY || (result.form == FORM_UNKNOWN && whole.size > 4ULL * WORD_BYTES))
-		location_set(location, piece_of(PIECE_MEMORY, symbol->binding == SYMBOL_LOCAL ? expr_leaf(EXPR_ENTRY_REGISTER, arch->argument_registers[0]) : expr_register(arch->result_registers[0], 0)));
+	else if (result.form == FORM_MEMORY ||
+		 (result.form == FORM_UNKNOWN && whole.size > 4ULL * WORD_BYTES))
+		location_set(location,
+			     piece_of(PIECE_MEMORY,
+				      symbol->binding == SYMBOL_LOCAL
+					      ? expr_leaf(EXPR_ENTRY_REGISTER,
+							  arch->argument_registers[0])
+					      : expr_register(arch->result_registers[0], 0)));
 }

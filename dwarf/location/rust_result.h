@@ -11,4 +11,5 @@
 #include "dwarf/location/location.h"
 #include "dwarf/sites/site.h"
 
-void rust_place_result(debug_info *info, const struct site *site, struct type type, struct location *location);
+void rust_place_result(debug_info *info, const struct site *site, struct type type,
+		       struct location *location);

@@ -346,10 +346,12 @@ static void variants(struct type type, struct type_member *tag, GArray *found)
 static bool first_argument(struct type type, struct type *argument)
 {
 	struct die whole, parameter;
-	if (!die_of(type, &whole) || !find_child(&whole, DW_TAG_template_type_parameter, &parameter))
+	if (!die_of(type, &whole) ||
+	    !find_child(&whole, DW_TAG_template_type_parameter, &parameter))
 		return false;
 	*argument = die_type(&parameter);
 	return true;
 }
 
-static const struct type_source dwarf_types = { describe, members, enumerators, define, variants, first_argument };
+static const struct type_source dwarf_types = { describe, members,  enumerators,
+						define,	  variants, first_argument };

@@ -16,15 +16,18 @@ enum {
 };
 
 struct visitor {
-	/* @owner is the type itself, or the enum that has the name. @scopes is a hash of those around. */
-	void (*visit)(struct visitor *visitor, const struct die *named, const struct die *owner, const char *name, uint64_t scopes);
+	/* @owner is the type itself, or the enum that has the name. @scopes is a hash of those
+	 * around. */
+	void (*visit)(struct visitor *visitor, const struct die *named, const struct die *owner,
+		      const char *name, uint64_t scopes);
 	bool wants_enumerators;
 };
 
 static bool is_type(const struct die *die)
 {
 	unsigned tag = die_tag(die);
-	return die_is_class(die) || tag == DW_TAG_enumeration_type || tag == DW_TAG_typedef || tag == DW_TAG_base_type ||
+	return die_is_class(die) || tag == DW_TAG_enumeration_type || tag == DW_TAG_typedef ||
+	       tag == DW_TAG_base_type ||
 	       (tag == DW_TAG_pointer_type && die->unit->language == DW_LANG_Go);
 }
 
@@ -32,16 +35,21 @@ static void walk(struct visitor *visitor, const struct die *scope, uint64_t scop
 {
 	struct die die;
 	bool has_nested_types = !unit_is_c(scope->unit) && scope->unit->language != DW_LANG_Go;
-	for (bool more = depth < TYPE_DEPTH_MOST && die_child(scope, &die); more; more = die_next(&die)) {
+	for (bool more = depth < TYPE_DEPTH_MOST && die_child(scope, &die); more;
+	     more = die_next(&die)) {
 		unsigned tag = die_tag(&die);
-		bool is_scope = tag == DW_TAG_namespace || die_is_block(&die) || (has_nested_types && die_is_class(&die)) ||
+		bool is_scope = tag == DW_TAG_namespace || die_is_block(&die) ||
+				(has_nested_types && die_is_class(&die)) ||
 				(visitor->wants_enumerators && tag == DW_TAG_enumeration_type);
-		bool is_named = tag == DW_TAG_enumerator || (is_type(&die) && !(die.abbrev->flags & ABBREV_DECLARATION));
+		bool is_named = tag == DW_TAG_enumerator ||
+				(is_type(&die) && !(die.abbrev->flags & ABBREV_DECLARATION));
 		const char *name = is_named || is_scope ? die_name(&die) : NULL;
 		if (name && is_named)
-			visitor->visit(visitor, &die, tag == DW_TAG_enumerator ? scope : &die, name, scopes);
+			visitor->visit(visitor, &die, tag == DW_TAG_enumerator ? scope : &die, name,
+				       scopes);
 		if (is_scope)
-			walk(visitor, &die, name ? scopes * HASH_FACTOR + g_str_hash(name) : scopes, depth + 1);
+			walk(visitor, &die, name ? scopes * HASH_FACTOR + g_str_hash(name) : scopes,
+			     depth + 1);
 	}
 }
 
@@ -63,7 +71,8 @@ static struct query query_new(const char *name, bool as_enumerator, GArray *type
 	bool is_plain = !strpbrk(name, ":<");
 	return (struct query){ { .wants_enumerators = as_enumerator },
 			       is_plain ? g_strdup(name) : qualified_name_key(name),
-			       is_plain ? NULL : qualified_name_parse(name), types };
+			       is_plain ? NULL : qualified_name_parse(name),
+			       types };
 }
 
 static void query_clear(struct query *query)
@@ -75,14 +84,17 @@ static void query_clear(struct query *query)
 static void add_if_meant(const struct query *query, const struct die *owner)
 {
 	g_autofree char *scope = query->qualified ? die_qualified_name(owner) : NULL;
-	g_autofree char *whole = scope && query->visitor.wants_enumerators ? g_strconcat(scope, "::", query->key, NULL) : g_strdup(scope);
+	g_autofree char *whole = scope && query->visitor.wants_enumerators
+					 ? g_strconcat(scope, "::", query->key, NULL)
+					 : g_strdup(scope);
 	if (query->qualified && (!whole || !qualified_name_matches(query->qualified, whole)))
 		return;
 	struct type type = type_of_entry(owner);
 	g_array_append_val(query->types, type);
 }
 
-static void try_entry(struct visitor *visitor, const struct die *named, const struct die *owner, const char *name, G_GNUC_UNUSED uint64_t scopes)
+static void try_entry(struct visitor *visitor, const struct die *named, const struct die *owner,
+		      const char *name, G_GNUC_UNUSED uint64_t scopes)
 {
 	const struct query *query = (const struct query *)visitor;
 	if (*name == *query->key && (named != owner) == visitor->wants_enumerators &&
@@ -90,7 +102,8 @@ static void try_entry(struct visitor *visitor, const struct die *named, const st
 		add_if_meant(query, owner);
 }
 
-void type_names_find_within(const struct die *scope, const char *name, bool as_enumerator, GArray *types)
+void type_names_find_within(const struct die *scope, const char *name, bool as_enumerator,
+			    GArray *types)
 {
 	struct query query = query_new(name, as_enumerator, types);
 	query.visitor.visit = try_entry;
@@ -106,7 +119,8 @@ struct collector {
 };
 
 /* A header's type is in thousands of units. Its size and line tell those copies from namesakes. */
-static void collect_entry(struct visitor *visitor, const struct die *named, const struct die *owner, const char *name, uint64_t scopes)
+static void collect_entry(struct visitor *visitor, const struct die *named, const struct die *owner,
+			  const char *name, uint64_t scopes)
 {
 	const struct collector *collector = (const struct collector *)visitor;
 	uint64_t hash = scopes * HASH_FACTOR + die_tag(named);
@@ -114,13 +128,16 @@ static void collect_entry(struct visitor *visitor, const struct die *named, cons
 		hash = hash * HASH_FACTOR + (unsigned char)*at;
 	struct attribute_walk attributes = die_attributes(named);
 	for (struct attribute one; attribute_next(&attributes, &one);)
-		if (one.name == DW_AT_byte_size || one.name == DW_AT_decl_line || one.name == DW_AT_const_value)
+		if (one.name == DW_AT_byte_size || one.name == DW_AT_decl_line ||
+		    one.name == DW_AT_const_value)
 			hash = hash * HASH_FACTOR + one.value.number;
 	if (!g_hash_table_add(collector->seen, GSIZE_TO_POINTER(hash)))
 		return;
 	g_autofree char *key = g_strndup(name, key_length(name));
-	uint64_t place = collector->shared_bit | (uint64_t)owner->unit->number << UNIT_SHIFT | owner->offset;
-	symbol_builder_add(collector->table, key, (struct symbol){ place, named != owner, .kind = SYMBOL_VARIABLE });
+	uint64_t place =
+		collector->shared_bit | (uint64_t)owner->unit->number << UNIT_SHIFT | owner->offset;
+	symbol_builder_add(collector->table, key,
+			   (struct symbol){ place, named != owner, .kind = SYMBOL_VARIABLE });
 }
 
 static void collect_set(debug_info *info, struct collector *collector, struct unit_set *set)
@@ -150,13 +167,16 @@ static symbol_table *build_table(debug_info *info)
 void type_names_find(debug_info *info, const char *name, bool as_enumerator, GArray *types)
 {
 	struct query query = query_new(name, as_enumerator, types);
-	g_autoptr(GPtrArray) entries = symbol_table_named(debug_info_type_names(info, build_table), query.key);
+	g_autoptr(GPtrArray) entries =
+		symbol_table_named(debug_info_type_names(info, build_table), query.key);
 	for (guint i = 0; i < entries->len; i++) {
 		const struct symbol *entry = entries->pdata[i];
-		struct unit_set *set = entry->address >> SHARED_BIT ? debug_info_units(info)->shared : debug_info_units(info);
+		struct unit_set *set = entry->address >> SHARED_BIT ? debug_info_units(info)->shared
+								    : debug_info_units(info);
 		struct die owner;
 		if (set && entry->size == as_enumerator &&
-		    die_at(unit_set_get(set, entry->address >> UNIT_SHIFT & INT32_MAX), (uint32_t)entry->address, &owner))
+		    die_at(unit_set_get(set, entry->address >> UNIT_SHIFT & INT32_MAX),
+			   (uint32_t)entry->address, &owner))
 			add_if_meant(&query, &owner);
 	}
 	query_clear(&query);

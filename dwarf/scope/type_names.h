@@ -13,4 +13,5 @@
  */
 void type_names_find(debug_info *info, const char *name, bool as_enumerator, GArray *types);
 /* The same among what lies in @scope: a function, or the root of a unit. It needs no table. */
-void type_names_find_within(const struct die *scope, const char *name, bool as_enumerator, GArray *types);
+void type_names_find_within(const struct die *scope, const char *name, bool as_enumerator,
+			    GArray *types);

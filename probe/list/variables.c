@@ -55,9 +55,11 @@ static GArray *readable_ranges(target *opened, const struct site *site, const st
 	return ranges;
 }
 
-static void try_variable(const struct walker *walker, const struct probe_argument *argument, failure *why)
+static void try_variable(const struct walker *walker, const struct probe_argument *argument,
+			 failure *why)
 {
-	if (!argument_is_readable(walker->target, walker->site, argument, why) && why->code != FAILURE_OPTIMIZED_OUT)
+	if (!argument_is_readable(walker->target, walker->site, argument, why) &&
+	    why->code != FAILURE_OPTIMIZED_OUT)
 		why->is_traceable = argument_is_traceable(walker->target, walker->site, argument);
 }
 
@@ -66,7 +68,8 @@ static void add_variable(const visible *scope, const struct variable_query *quer
 {
 	target *opened = scope->walker.target;
 	struct listed_variable variable = { g_strdup(name), .is_global = is_global };
-	struct probe_argument argument = { ARGUMENT_VARIABLE, .base = variable.name, &(term){ TERM_NAME, variable.name } };
+	struct probe_argument argument = { ARGUMENT_VARIABLE, .base = variable.name,
+					   &(term){ TERM_NAME, variable.name } };
 	struct object object;
 	if (visible_find(scope, name, &object, &variable.why))
 		try_variable(&scope->walker, &argument, &variable.why);
@@ -88,7 +91,8 @@ static void add_result(const visible *scope, GArray *variables)
 	if (info.kind == TYPE_VOID)
 		return;
 	struct listed_variable variable = { g_strdup("$retval"), type_name(object.type) };
-	struct probe_argument argument = { ARGUMENT_RETVAL, .base = variable.name, &(term){ TERM_RESULT } };
+	struct probe_argument argument = { ARGUMENT_RETVAL, .base = variable.name,
+					   &(term){ TERM_RESULT } };
 	try_variable(&scope->walker, &argument, &variable.why);
 	g_array_append_val(variables, variable);
 }

@@ -36,8 +36,7 @@ static const expr *bind_address(const struct binder *binder, const expr *node)
 static bool check_symbol(const struct binder *binder, const char *name)
 {
 	return binder->has_own_cpu || !target_symbol_is_per_cpu(binder->job->place->target, name) ||
-	       failure_set(binder->why, FAILURE_PER_CPU,
-			   PER_CPU_REASON);
+	       failure_set(binder->why, FAILURE_PER_CPU, PER_CPU_REASON);
 }
 
 static bool is_changed(const struct fetch_place *place, const expr *node)
@@ -53,7 +52,8 @@ static const expr *bind_node(const expr *node, void *data);
 
 static const expr *bind_thread_local(const struct binder *binder, const expr *node)
 {
-	const expr *address = thread_local_address(binder->job->place->target, node->number, binder->why);
+	const expr *address =
+		thread_local_address(binder->job->place->target, node->number, binder->why);
 	return address ? expr_rewrite(address, bind_node, (void *)binder) : NULL;
 }
 
@@ -64,7 +64,9 @@ static const expr *move_to_entry(const expr *node, void *data)
 	unsigned pointer = job->place->arch->instruction_pointer;
 	if (node->op == EXPR_LINK_ADDRESS)
 		return expr_register(pointer, node->number - job->site->function_address);
-	return node == expr_register(pointer, 0) ? expr_offset(node, job->place->address - job->site->function_address) : node;
+	return node == expr_register(pointer, 0)
+		       ? expr_offset(node, job->place->address - job->site->function_address)
+		       : node;
 }
 
 static const expr *bind_node(const expr *node, void *data)
@@ -94,7 +96,8 @@ static bool can_have_entry_values(const struct backend *chosen, const struct fie
 	};
 	uint64_t distance = job->site->address - job->site->function_address;
 	return chosen->has_entry_values && job->site->can_save_entry &&
-	       (job->place->moment == MOMENT_RETURN || distance > (target_is_program(job->place->target) ? 0 : ENDBR_BYTES));
+	       (job->place->moment == MOMENT_RETURN ||
+		distance > (target_is_program(job->place->target) ? 0 : ENDBR_BYTES));
 }
 
 static bool bind(const struct backend *chosen, const struct field_job *job,
@@ -110,7 +113,9 @@ static bool bind(const struct backend *chosen, const struct field_job *job,
 		return failure_set_absence(why, ABSENCE_THREAD_LOCAL, job->place->arch);
 	const expr **trees[] = { &wanted->value, &wanted->length };
 	for (size_t i = 0; i < G_N_ELEMENTS(trees) && *trees[i]; i++) {
-		*trees[i] = expr_rewrite(*trees[i], bind_node, &(struct binder){ expr_has(*trees[i], EXPR_PER_CPU), job, why });
+		*trees[i] = expr_rewrite(
+			*trees[i], bind_node,
+			&(struct binder){ expr_has(*trees[i], EXPR_PER_CPU), job, why });
 		if (!*trees[i])
 			return false;
 	}
@@ -128,7 +133,9 @@ bool backend_add_field(const struct backend *chosen, const struct field_job *job
 	return true;
 }
 
-const struct backend ablest_backend = { .computes = true, .has_entry_values = true, .is_general = true };
+const struct backend ablest_backend = { .computes = true,
+					.has_entry_values = true,
+					.is_general = true };
 
 bool backend_could_compute(const struct field_job *job, struct plan_field *wanted)
 {

@@ -54,7 +54,8 @@ bool argument_is_readable(target *opened, const struct site *site,
 	return is_readable_by(NULL, opened, site, argument, why);
 }
 
-bool argument_is_traceable(target *opened, const struct site *site, const struct probe_argument *argument)
+bool argument_is_traceable(target *opened, const struct site *site,
+			   const struct probe_argument *argument)
 {
 	g_auto(failure) why = { 0 };
 	return is_readable_by(&ablest_backend, opened, site, argument, &why);

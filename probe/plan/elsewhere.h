@@ -10,7 +10,8 @@
 bool argument_is_readable(target *opened, const struct site *site,
 			  const struct probe_argument *argument, failure *why);
 /* The same for a temporary probe with BPF. */
-bool argument_is_traceable(target *opened, const struct site *site, const struct probe_argument *argument);
+bool argument_is_traceable(target *opened, const struct site *site,
+			   const struct probe_argument *argument);
 /* Adds to @error the lines of the function at which @chosen, or a definition, can read @argument.
  */
 void hint_readable_lines(const struct backend *chosen, target *opened, const struct site *site,

@@ -49,7 +49,8 @@ const expr *plan_field_element(const struct plan_field *whole, unsigned index)
 
 bool plan_field_needs_entry(const struct plan_field *read)
 {
-	return (read->value && expr_needs_entry(read->value)) || (read->length && expr_needs_entry(read->length));
+	return (read->value && expr_needs_entry(read->value)) ||
+	       (read->length && expr_needs_entry(read->length));
 }
 
 static struct value_type type_of_fetch(const struct fetch_type *type, unsigned address_size,

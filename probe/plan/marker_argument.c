@@ -27,7 +27,8 @@ bool marker_argument_check(const struct probe_argument *argument, GError **error
 					 "probe the marker's line.");
 	}
 	if (argument->reading)
-		return error_set(error, ERROR_USAGE, ":%s is for variables, and a marker has none", reading_name(argument->reading));
+		return error_set(error, ERROR_USAGE, ":%s is for variables, and a marker has none",
+				 reading_name(argument->reading));
 	if (!argument->value->operands[0])
 		return true;
 	error_set(error, ERROR_USAGE, "'%s' has no type, so it has no members or elements",

@@ -81,7 +81,8 @@ char *plan_site_identify(const struct plan_site *site)
 	for (guint i = 0; i < site->fields->len; i++) {
 		const struct plan_field *read = plan_site_field(site, i);
 		g_string_append_printf(text, " %s=%p,%p%s", read->field.name,
-				       (const void *)read->value, (const void *)read->length, read->fetch ? read->fetch : "");
+				       (const void *)read->value, (const void *)read->length,
+				       read->fetch ? read->fetch : "");
 	}
 	return g_string_free(text, FALSE);
 }

@@ -143,8 +143,7 @@ static struct field_request request_for(const struct request *request, const str
 static void hint_trace(failure *why)
 {
 	why->is_traceable = true;
-	failure_hint(why, "%s%skp trace can show it.", why->hint ? why->hint : "",
-		     why->hint ? "\n" : "");
+	failure_add_hint(why, "kp trace can show it.");
 }
 
 static void add_formula(struct fetch_place place, const struct plan_field *typed, failure *why)

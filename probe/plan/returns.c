@@ -302,7 +302,8 @@ static unsigned choose_chain(const struct returns *returns, const struct site *e
 	add_arguments(planner, entry, trial, NULL, NULL);
 	g_autofree char *definition = trial->def ? plan_site_identify(trial) : g_strdup("");
 	/* What is kept from an entry belongs to that one function. */
-	g_autofree char *purpose = g_strdup_printf("%s %" G_GINT64_MODIFIER "x", definition, trial->can_save_entry ? entry->address : 0);
+	g_autofree char *purpose = g_strdup_printf("%s %" G_GINT64_MODIFIER "x", definition,
+						   trial->can_save_entry ? entry->address : 0);
 	plan_site_free(trial);
 	return planner_number_chain(planner, purpose);
 }

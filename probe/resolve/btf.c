@@ -148,18 +148,25 @@ static bool is_called(const kernel_btf *btf, uint32_t offset, const char *name)
 static bool has_enumerator(const kernel_btf *btf, const struct btf_type *record, const char *name)
 {
 	for (uint32_t i = 0; btf_is_any_enum(record) && i < btf_vlen(record); i++)
-		if (is_called(btf, btf_is_enum(record) ? btf_enum(record)[i].name_off : btf_enum64(record)[i].name_off, name))
+		if (is_called(btf,
+			      btf_is_enum(record) ? btf_enum(record)[i].name_off
+						  : btf_enum64(record)[i].name_off,
+			      name))
 			return true;
 	return false;
 }
 
-void kernel_btf_find_types(const kernel_btf *btf, const char *name, bool as_enumerator, GArray *types)
+void kernel_btf_find_types(const kernel_btf *btf, const char *name, bool as_enumerator,
+			   GArray *types)
 {
 	for (uint32_t id = btf->first_id, count = btf__type_cnt(btf->types); id < count; id++) {
 		const struct btf_type *record = btf__type_by_id(btf->types, id);
-		bool is_type = btf_is_composite(record) || btf_is_typedef(record) || (btf_is_any_enum(record) && btf_vlen(record));
-		if (is_type && (as_enumerator ? has_enumerator(btf, record, name) : is_called(btf, record->name_off, name)))
-			g_array_append_vals(types, (struct type[]){ btf_type_of(btf->types, id) }, 1);
+		bool is_type = btf_is_composite(record) || btf_is_typedef(record) ||
+			       (btf_is_any_enum(record) && btf_vlen(record));
+		if (is_type && (as_enumerator ? has_enumerator(btf, record, name)
+					      : is_called(btf, record->name_off, name)))
+			g_array_append_vals(types, (struct type[]){ btf_type_of(btf->types, id) },
+					    1);
 	}
 	if (!types->len && btf->base)
 		kernel_btf_find_types(btf->base, name, as_enumerator, types);
@@ -170,9 +177,11 @@ bool kernel_btf_per_cpu_variable(const kernel_btf *btf, const char *name, struct
 	unsigned found = 0;
 	for (uint32_t id = btf->first_id, count = btf__type_cnt(btf->types); id < count; id++) {
 		const struct btf_type *section = btf__type_by_id(btf->types, id);
-		bool is_per_cpu = btf_is_datasec(section) && is_called(btf, section->name_off, ".data..percpu");
+		bool is_per_cpu = btf_is_datasec(section) &&
+				  is_called(btf, section->name_off, ".data..percpu");
 		for (uint32_t i = 0; is_per_cpu && i < btf_vlen(section); i++) {
-			const struct btf_type *variable = btf__type_by_id(btf->types, btf_var_secinfos(section)[i].type);
+			const struct btf_type *variable =
+				btf__type_by_id(btf->types, btf_var_secinfos(section)[i].type);
 			if (variable && is_called(btf, variable->name_off, name) && !found++)
 				*type = btf_type_of(btf->types, variable->type);
 		}

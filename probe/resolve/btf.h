@@ -45,5 +45,6 @@ bool kernel_btf_describes(kernel_btf *btf, const symbol_table *symbols, size_t i
 /* In @btf or its base. */
 bool kernel_btf_has_struct(const kernel_btf *btf, const char *name);
 /* As type_names_find(), in @btf and then in its base. */
-void kernel_btf_find_types(const kernel_btf *btf, const char *name, bool as_enumerator, GArray *types);
+void kernel_btf_find_types(const kernel_btf *btf, const char *name, bool as_enumerator,
+			   GArray *types);
 bool kernel_btf_per_cpu_variable(const kernel_btf *btf, const char *name, struct type *type);

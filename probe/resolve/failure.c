@@ -60,10 +60,16 @@ bool failure_hint(failure *why, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	char *hint = text_vformat(format, args); /* The old one may be among the arguments. */
 	g_free(why->hint);
-	why->hint = hint;
+	why->hint = text_vformat(format, args);
 	va_end(args);
+	return false;
+}
+
+bool failure_add_hint(failure *why, const char *line)
+{
+	g_autofree char *old = why->hint;
+	why->hint = g_strconcat(old ? old : "", old ? "\n" : "", line, NULL);
 	return false;
 }
 

@@ -31,6 +31,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(failure, failure_clear)
 /* All of these return false. */
 bool failure_set(failure *why, enum failure_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool failure_hint(failure *why, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Puts the sentence @line after the hint so far. */
+bool failure_add_hint(failure *why, const char *line);
 /* Gives @why all that @other has, and clears that. */
 bool failure_move(failure *why, failure *other);
 /* The hint is all the lines of @error. */

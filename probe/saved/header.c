@@ -45,8 +45,8 @@ static bool append_argument(GString *out, const struct probe_argument *argument,
 	bool variable = argument->kind == ARGUMENT_VARIABLE;
 	bool raw = argument->kind == ARGUMENT_RAW || argument->kind == ARGUMENT_RETVAL;
 	bool has_steps = argument->value && argument->value->operands[0];
-	if (argument->user || argument->reading || (is_return && !raw) || (!variable && has_steps) ||
-	    (argument->value && !term_is_access(argument->value)) ||
+	if (argument->user || argument->reading || (is_return && !raw) ||
+	    (!variable && has_steps) || (argument->value && !term_is_access(argument->value)) ||
 	    !is_made_of(argument->base, variable ? "" : "%$@+-()"))
 		return false;
 	for (const term *step = argument->value; step; step = step->operands[0])

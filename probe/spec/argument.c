@@ -13,13 +13,16 @@
 static bool scan_expression(const char **at, struct probe_argument *argument, GError **error)
 {
 	if (is_token_end(**at))
-		return error_set(error, ERROR_USAGE, "a variable must follow '%s='", argument->name);
+		return error_set(error, ERROR_USAGE, "a variable must follow '%s='",
+				 argument->name);
 	argument->value = scan_term(at, error);
 	if (!argument->value)
 		return false;
 	const term *root = term_root(argument->value);
 	argument->kind = root->kind == TERM_RESULT ? ARGUMENT_RETVAL : ARGUMENT_VARIABLE;
-	argument->base = g_strdup(root->kind == TERM_RESULT ? "$retval" : root->kind == TERM_NAME ? root->text : "");
+	argument->base = g_strdup(root->kind == TERM_RESULT ? "$retval"
+				  : root->kind == TERM_NAME ? root->text
+							    : "");
 	return true;
 }
 
@@ -57,8 +60,9 @@ static bool scan_value(const char **at, struct probe_argument *argument, GError 
 		*at += strlen(argument->base);
 		return true;
 	}
-	bool is_result = g_str_has_prefix(*at, "$retval") &&
-			 !is_word_byte((*at)[strlen("$retval") + g_ascii_isdigit((*at)[strlen("$retval")])]);
+	bool is_result =
+		g_str_has_prefix(*at, "$retval") &&
+		!is_word_byte((*at)[strlen("$retval") + g_ascii_isdigit((*at)[strlen("$retval")])]);
 	if (**at && strchr("$%@+-\\", **at) && !is_result)
 		return scan_raw(at, argument, error);
 	return scan_expression(at, argument, error);
@@ -86,7 +90,8 @@ static bool scan_type(const char **at, struct probe_argument *argument, GError *
 			argument->reading = reading;
 	if (argument->reading || fetch_type_parse(type, &argument->type, error))
 		return true;
-	return !strchr(type, '[') && error_hint(error, "Temporary probes also have path, ipv4, ipv6 and mac.");
+	return !strchr(type, '[') &&
+	       error_hint(error, "Temporary probes also have path, ipv4, ipv6 and mac.");
 }
 
 static bool scan_name(const char **at, struct probe_argument *argument, GError **error)
@@ -102,8 +107,8 @@ static bool scan_name(const char **at, struct probe_argument *argument, GError *
 static bool check_parts_agree(const struct probe_argument *argument, char next, GError **error)
 {
 	bool is_set = argument->kind == ARGUMENT_PARAMS || argument->kind == ARGUMENT_VARS;
-	if (is_set && (argument->name || argument->user || argument->reading || !is_token_end(next) ||
-		       argument->type.kind != FETCH_TYPE_NONE)) {
+	if (is_set && (argument->name || argument->user || argument->reading ||
+		       !is_token_end(next) || argument->type.kind != FETCH_TYPE_NONE)) {
 		error_set(error, ERROR_USAGE, "%s takes no name, member, type or @user",
 			  argument->base);
 		return error_hint(error, "Name the one variable that needs it, as in name:string.");
@@ -111,7 +116,8 @@ static bool check_parts_agree(const struct probe_argument *argument, char next, 
 	if (argument->kind != ARGUMENT_RAW)
 		return true;
 	if (argument->reading)
-		return error_set(error, ERROR_USAGE, ":%s is for variables, and %s is a raw fetch", reading_name(argument->reading), argument->base);
+		return error_set(error, ERROR_USAGE, ":%s is for variables, and %s is a raw fetch",
+				 reading_name(argument->reading), argument->base);
 	if (argument->user) {
 		error_set(error, ERROR_USAGE, "@user is for variables, and %s is a raw fetch",
 			  argument->base);
@@ -134,12 +140,15 @@ bool scan_argument(const char **at, struct probe_argument *argument, GError **er
 	if (!scan_type(at, argument, error))
 		return false;
 	scan_user(at, argument);
-	if (is_token_end(**at) || (!argument->value && argument->kind != ARGUMENT_RAW && strchr(".-[", **at)))
+	if (is_token_end(**at) ||
+	    (!argument->value && argument->kind != ARGUMENT_RAW && strchr(".-[", **at)))
 		return check_parts_agree(argument, **at, error);
 	int length = token_length(*at);
 	error_set(error, ERROR_USAGE, "the argument '%.*s' has text left over: '%.*s'",
 		  (int)(*at - start) + length, start, length, *at);
 	if (**at == ',')
 		return error_hint(error, "Put blanks between arguments, not commas.");
-	return error_hint(error, "Write [NAME=]VARIABLE[:TYPE][@user]. Put arithmetic in parentheses, as in n=(end - start).");
+	return error_hint(
+		error,
+		"Write [NAME=]VARIABLE[:TYPE][@user]. Put arithmetic in parentheses, as in n=(end - start).");
 }

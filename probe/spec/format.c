@@ -121,7 +121,8 @@ static void append_argument(GString *out, const struct probe_argument *argument)
 		g_string_append_printf(out, "%s=", argument->name);
 	g_autofree char *value = probe_argument_format_value(argument);
 	g_string_append(out, value);
-	g_autofree char *type = argument->reading ? g_strdup(reading_name(argument->reading)) : fetch_type_format(&argument->type);
+	g_autofree char *type = argument->reading ? g_strdup(reading_name(argument->reading))
+						  : fetch_type_format(&argument->type);
 	if (type)
 		g_string_append_printf(out, ":%s", type);
 	if (argument->user)

@@ -5,8 +5,8 @@
 
 static const char *const qualifiers[] = { "const", "volatile", "__user", "__rcu", NULL };
 static const char *const tags[] = { "struct", "union", "enum", "class", NULL };
-static const char *const type_words[] = { "unsigned", "signed", "char",	  "short", "int",
-					  "long",     "void",	"double", "float", "bool", NULL };
+static const char *const type_words[] = { "unsigned", "signed", "char",	 "short", "int", "long",
+					  "void",     "double", "float", "bool",  NULL };
 
 /* The length of the brackets at @text with all that they hold; 0 if they do not close. */
 static size_t group_length(const char *text, char opener, char closer)
@@ -56,11 +56,13 @@ size_t variable_name_length(const char *text, bool is_enclosed)
 static size_t type_word_length(const char *text)
 {
 	const char *at = text;
-	for (size_t length; !g_ascii_isdigit(*at) && *at != '$' && (length = identifier_length(at));) {
+	for (size_t length;
+	     !g_ascii_isdigit(*at) && *at != '$' && (length = identifier_length(at));) {
 		at += length;
 		at += group_length(at, '<', '>');
 		size_t joint = g_str_has_prefix(at, "::") ? 2 : *at == '.' || *at == '/';
-		if (!joint || !identifier_length(at + joint) || g_ascii_isdigit(at[joint]) || at[joint] == '$')
+		if (!joint || !identifier_length(at + joint) || g_ascii_isdigit(at[joint]) ||
+		    at[joint] == '$')
 			break;
 		at += joint;
 	}
@@ -72,7 +74,8 @@ bool scan_type_name(const char **at, char **name, unsigned *stars)
 	g_autoptr(GString) words = g_string_new(NULL);
 	const char *next = skip_blanks(*at);
 	*stars = 0;
-	for (size_t length; (length = *next == '*' ? 1 : type_word_length(next)); next = skip_blanks(next + length)) {
+	for (size_t length; (length = *next == '*' ? 1 : type_word_length(next));
+	     next = skip_blanks(next + length)) {
 		g_autofree char *word = g_strndup(next, length);
 		if (g_strv_contains(qualifiers, word))
 			continue;
@@ -92,7 +95,8 @@ bool scan_type_name(const char **at, char **name, unsigned *stars)
 
 bool term_is_keyword(const char *name)
 {
-	return g_strv_contains(qualifiers, name) || g_strv_contains(tags, name) || g_strv_contains(type_words, name);
+	return g_strv_contains(qualifiers, name) || g_strv_contains(tags, name) ||
+	       g_strv_contains(type_words, name);
 }
 
 enum type_certainty type_name_certainty(const char *text)
@@ -101,5 +105,6 @@ enum type_certainty type_name_certainty(const char *text)
 	unsigned stars;
 	if (!scan_type_name(&text, &name, &stars) || *text != ')')
 		return TYPE_NAME_NONE;
-	return stars || strchr(name, ' ') || g_strv_contains(type_words, name) ? TYPE_NAME_SURE : TYPE_NAME_POSSIBLE;
+	return stars || strchr(name, ' ') || g_strv_contains(type_words, name) ? TYPE_NAME_SURE
+									       : TYPE_NAME_POSSIBLE;
 }

@@ -39,9 +39,11 @@ bool marker_starts(const char *text);
 bool marker_is_build_id(const char *text);
 /* Whether @name could also be a source file, as main.work could. */
 bool scanned_name_may_be_file(const struct scanned_name *name);
-/* The length of the unquoted variable name that starts @text. In brackets, a final < is less-than. */
+/* The length of the unquoted variable name that starts @text. In brackets, a final < is less-than.
+ */
 size_t variable_name_length(const char *text, bool is_enclosed);
-/* Whether a variable called @name has to be quoted in brackets, so as not to be taken for a type. */
+/* Whether a variable called @name has to be quoted in brackets, so as not to be taken for a type.
+ */
 bool term_is_keyword(const char *name);
 
 enum type_certainty {

@@ -41,7 +41,8 @@ struct probe_argument *probe_spec_add_argument(probe_spec *spec, enum argument_k
 	spec->arguments = g_renew(struct probe_argument, spec->arguments, spec->argument_count + 1);
 	struct probe_argument *added = &spec->arguments[spec->argument_count++];
 	*added = (struct probe_argument){
-		.kind = kind, .base = g_strdup(kind == ARGUMENT_RETVAL ? "$retval" : "$params"),
+		.kind = kind,
+		.base = g_strdup(kind == ARGUMENT_RETVAL ? "$retval" : "$params"),
 		.value = kind == ARGUMENT_RETVAL ? term_new(TERM_RESULT, NULL, NULL, NULL) : NULL,
 	};
 	return added;

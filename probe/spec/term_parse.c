@@ -57,7 +57,10 @@ static bool close_bracket(struct parser *parser, const char *mark)
 
 static term *refuse_depth(const struct parser *parser)
 {
-	error_set(parser->error, ERROR_LIMIT, "an argument may have at most %d members and indexes, or operators, within one another", MAX_TERM_DEPTH);
+	error_set(
+		parser->error, ERROR_LIMIT,
+		"an argument may have at most %d members and indexes, or operators, within one another",
+		MAX_TERM_DEPTH);
 	return NULL;
 }
 
@@ -121,7 +124,8 @@ static bool take_member_path(struct parser *parser, term *into)
 
 static bool take_comma(struct parser *parser)
 {
-	return accept_mark(parser, ",") || expected(parser, "a comma, as in container_of(POINTER, TYPE, MEMBER)");
+	return accept_mark(parser, ",") ||
+	       expected(parser, "a comma, as in container_of(POINTER, TYPE, MEMBER)");
 }
 
 /* After the opening parenthesis. */
@@ -129,10 +133,12 @@ static term *parse_call(struct parser *parser, enum term_kind kind)
 {
 	parser->brackets++;
 	bool has_operand = kind != TERM_SIZEOF || type_name_certainty(parser->at) < TYPE_NAME_SURE;
-	g_autoptr(term) made = has_operand ? wrap(parser, kind, NULL, parse_choice(parser)) : term_new(kind, NULL, NULL, NULL);
+	g_autoptr(term) made = has_operand ? wrap(parser, kind, NULL, parse_choice(parser))
+					   : term_new(kind, NULL, NULL, NULL);
 	if (!made || (!has_operand && !take_type(parser, made)))
 		return NULL;
-	if (kind == TERM_CONTAINER_OF && !(take_comma(parser) && take_type(parser, made) && take_comma(parser) && take_member_path(parser, made)))
+	if (kind == TERM_CONTAINER_OF && !(take_comma(parser) && take_type(parser, made) &&
+					   take_comma(parser) && take_member_path(parser, made)))
 		return NULL;
 	return close_bracket(parser, ")") ? g_steal_pointer(&made) : NULL;
 }
@@ -149,11 +155,14 @@ static term *refuse_name(struct parser *parser)
 {
 	if (parser->brackets || is_token_end(*parser->at))
 		return expected(parser, parser->brackets ? "a variable or a number" : "a variable");
-	error_set(parser->error, ERROR_USAGE, "'%.*s' is not a variable", token_length(parser->at), parser->at);
+	error_set(parser->error, ERROR_USAGE, "'%.*s' is not a variable", token_length(parser->at),
+		  parser->at);
 	if (g_ascii_isdigit(*parser->at))
 		error_hint(parser->error, "Write \\5 for a constant, and @0x1000 for memory.");
 	else
-		error_hint(parser->error, "An argument is a variable, an expression of C in parentheses, $params, $vars, $retval or a raw fetch.");
+		error_hint(
+			parser->error,
+			"An argument is a variable, an expression of C in parentheses, $params, $vars, $retval or a raw fetch.");
 	return NULL;
 }
 
@@ -187,7 +196,8 @@ static term *parse_primary(struct parser *parser)
 		return parse_call(parser, TERM_SIZEOF);
 	if (g_ascii_isdigit(*parser->at) && parser->nesting > 1)
 		return parse_number(parser);
-	return *parser->at == '\'' && parser->brackets ? parse_character(parser) : parse_name(parser);
+	return *parser->at == '\'' && parser->brackets ? parse_character(parser)
+						       : parse_name(parser);
 }
 
 /* After the opening bracket. Takes @array. */
@@ -196,7 +206,8 @@ static term *parse_index(struct parser *parser, term *array)
 	parser->brackets++;
 	g_autoptr(term) made = term_new(TERM_INDEX, NULL, array, NULL);
 	bool has_start = *peek(parser) != ':' || parser->at[1] == ':';
-	made->operands[1] = has_start ? parse_choice(parser) : term_new(TERM_NUMBER, NULL, NULL, NULL);
+	made->operands[1] =
+		has_start ? parse_choice(parser) : term_new(TERM_NUMBER, NULL, NULL, NULL);
 	if (!made->operands[1])
 		return NULL;
 	made->depth = MAX(made->depth, made->operands[1]->depth + 1);
@@ -219,7 +230,8 @@ static term *parse_member(struct parser *parser, enum term_kind kind, term *owne
 	parser->at += length;
 	if (length)
 		return check_depth(parser, g_steal_pointer(&made));
-	error_set(parser->error, ERROR_USAGE, "a member's name must follow the %s", kind == TERM_DOT ? "." : "->");
+	error_set(parser->error, ERROR_USAGE, "a member's name must follow the %s",
+		  kind == TERM_DOT ? "." : "->");
 	return NULL;
 }
 
@@ -253,7 +265,9 @@ static bool starts_cast(const struct parser *parser)
 		return true;
 	const char *next = skip_blanks(at) + 1;
 	next = parser->brackets ? skip_blanks(next) : next;
-	return is_word_byte(*next) || (*next && strchr(parser->brackets ? "(\"~'" : "(\"~!*&", *next)) || g_str_has_prefix(next, "::");
+	return is_word_byte(*next) ||
+	       (*next && strchr(parser->brackets ? "(\"~'" : "(\"~!*&", *next)) ||
+	       g_str_has_prefix(next, "::");
 }
 
 static term *parse_cast(struct parser *parser)
@@ -291,9 +305,10 @@ static const char *find_operator(const char *at, unsigned *level)
 	static const struct {
 		const char *mark;
 		unsigned level;
-	} operators[] = { { "||", 1 }, { "&&", 2 }, { "==", 6 }, { "!=", 6 }, { "<<", 8 }, { ">>", 8 },
-			  { "<=", 7 }, { ">=", 7 }, { "|", 3 },	 { "^", 4 },  { "&", 5 },  { "<", 7 },
-			  { ">", 7 },  { "+", 9 },  { "-", 9 },	 { "*", 10 }, { "/", 10 }, { "%", 10 } };
+	} operators[] = { { "||", 1 }, { "&&", 2 }, { "==", 6 }, { "!=", 6 }, { "<<", 8 },
+			  { ">>", 8 }, { "<=", 7 }, { ">=", 7 }, { "|", 3 },  { "^", 4 },
+			  { "&", 5 },  { "<", 7 },  { ">", 7 },	 { "+", 9 },  { "-", 9 },
+			  { "*", 10 }, { "/", 10 }, { "%", 10 } };
 	for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
 		*level = operators[i].level;
 		if (g_str_has_prefix(at, operators[i].mark))
@@ -306,7 +321,8 @@ static term *parse_binary(struct parser *parser, unsigned loosest)
 {
 	term *left = parse_unary(parser);
 	unsigned level;
-	for (const char *mark; left && (mark = find_operator(peek(parser), &level)) && level >= loosest;) {
+	for (const char *mark;
+	     left && (mark = find_operator(peek(parser), &level)) && level >= loosest;) {
 		parser->at += strlen(mark);
 		term *right = parse_binary(parser, level + 1);
 		if (!right) {

@@ -174,12 +174,13 @@ static bool may_be_user_string(const struct slot_read *read)
 {
 	return read->source && read->value && read->value->op != EXPR_INPUT &&
 	       (slot_kind_is_user_text(read->kind) ||
-		((read->kind == SLOT_STRING || read->kind == SLOT_BYTES) && !read->source->is_member));
+		((read->kind == SLOT_STRING || read->kind == SLOT_BYTES) &&
+		 !read->source->is_member));
 }
 
 /* @done has the helpers that there are already, by their function. NULL if there can be none. */
-static struct hit_site *add_at_function(hit_tables *set, const struct hit_site *served, enum hit_role role,
-			    GHashTable *done)
+static struct hit_site *add_at_function(hit_tables *set, const struct hit_site *served,
+					enum hit_role role, GHashTable *done)
 {
 	uint64_t entry = served->planned->function_address;
 	struct hit_site *helper = g_hash_table_lookup(done, GSIZE_TO_POINTER(entry));
@@ -207,9 +208,13 @@ bool hit_table_add_helpers(hit_tables *set, struct hit_table *table, GError **er
 		for (guint k = 0; k < site->reads->len; k++) {
 			const struct slot_read *read = hit_site_read(site, k);
 			site->may_retry |= can_retry && may_be_user_string(read);
-			site->needs_entry_registers |= read->source && plan_field_needs_entry(read->source);
+			site->needs_entry_registers |=
+				read->source && plan_field_needs_entry(read->source);
 		}
-		const struct hit_site *entry = site->needs_entry_registers ? add_at_function(set, site, HIT_SAVE_REGISTERS, saving) : NULL;
+		const struct hit_site *entry =
+			site->needs_entry_registers
+				? add_at_function(set, site, HIT_SAVE_REGISTERS, saving)
+				: NULL;
 		if (entry && !entry_values_move(site, entry, error))
 			return false;
 		if (site->may_retry)

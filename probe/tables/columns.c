@@ -73,7 +73,8 @@ static struct value_type borrow_type(const struct chooser *chooser, const struct
 {
 	struct value_type type = read->field.type;
 	const char *member = read->field.whole ? strrchr(read->field.name, '.') : NULL;
-	if (type.kind <= VALUE_HEX && !type.format && !read->is_base && (site->spec || chooser->choice->names))
+	if (type.kind <= VALUE_HEX && !type.format && !read->is_base &&
+	    (site->spec || chooser->choice->names))
 		type.errno_rule = errno_rule_of(
 			(struct errno_clues){ .name = member ? member + 1 : read->field.name,
 					      .type_name = read->type_name,
@@ -206,8 +207,10 @@ static void add_bases(const struct chooser *chooser)
 	const struct hit_table *table = chooser->table;
 	for (guint i = 0, count = table->fields->len; i < count; i++) {
 		const struct plan_field *read = NULL;
-		for (guint k = 0; !read && hit_table_field(table, i)->whole && k < table->sites->len; k++)
-			read = hit_site_find_field(table->sites->pdata[k], hit_table_field(table, i)->name);
+		for (guint k = 0;
+		     !read && hit_table_field(table, i)->whole && k < table->sites->len; k++)
+			read = hit_site_find_field(table->sites->pdata[k],
+						   hit_table_field(table, i)->name);
 		for (unsigned k = 0; read && k < shape_part_count(read->field.whole); k++) {
 			const struct plan_field *other = read - read->field.part + k;
 			if (other->is_base && other->value->size < read->value->size)
@@ -288,7 +291,8 @@ static bool add_reads(const struct chooser *chooser, guint index, const struct h
 			read.value = plan_field_element(source, i);
 			read.length = source->length;
 			if (source->max_bytes)
-				read.limit = source->max_bytes | (source->fills_array ? 0 : TEXT_MAY_GO_ON);
+				read.limit = source->max_bytes |
+					     (source->fills_array ? 0 : TEXT_MAY_GO_ON);
 		} else if (!column->input) {
 			read.state = state_of_lacking(site, wanted);
 		}
@@ -315,7 +319,9 @@ static bool check_size(const struct chooser *chooser, GError **error)
 		return true;
 	error_set(error, ERROR_LIMIT, "%s reads %u values, and a hit holds at most %d", table->name,
 		  table->slot_count, MAX_TABLE_SLOTS);
-	return error_hint(error, "Each element and member counts. Name fewer arguments, or lower --max-depth.");
+	return error_hint(
+		error,
+		"Each element and member counts. Name fewer arguments, or lower --max-depth.");
 }
 
 bool hit_table_choose_columns(struct hit_table *table, const struct column_choice *choice,

@@ -12,7 +12,8 @@ static const expr *move_value(const expr *node, void *data)
 	       g_array_index(kept, struct slot_read, index).value != node->operands[0])
 		index++;
 	if (index == kept->len)
-		g_array_append_vals(kept, &(struct slot_read){ index, .value = node->operands[0] }, 1);
+		g_array_append_vals(kept, &(struct slot_read){ index, .value = node->operands[0] },
+				    1);
 	return expr_leaf(EXPR_ENTRY_VALUE, index);
 }
 
@@ -27,7 +28,8 @@ bool entry_values_move(const struct hit_site *site, const struct hit_site *entry
 	}
 	if (entry->reads->len <= MAX_ENTRY_VALUES)
 		return true;
-	error_set(error, ERROR_LIMIT, "%s needs %u words of memory as they were at the entry, and at most %d are kept",
+	error_set(error, ERROR_LIMIT,
+		  "%s needs %u words of memory as they were at the entry, and at most %d are kept",
 		  site->table->name, entry->reads->len, MAX_ENTRY_VALUES);
 	return error_hint(error, "Put @entry after single members.");
 }

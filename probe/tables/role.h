@@ -27,9 +27,9 @@ enum slot_kind {
 	SLOT_USER_STRING,
 	SLOT_BYTES, /* The same two, with a length in place of a NUL. */
 	SLOT_USER_BYTES,
-	SLOT_PATH, /* The whole path of a struct path... */
+	SLOT_PATH,   /* The whole path of a struct path... */
 	SLOT_DENTRY, /* ...or of a dentry, from the root of its filesystem. */
-	SLOT_STACK, /* Of the kernel at a kernel probe, and of the program at a user probe. */
+	SLOT_STACK,  /* Of the kernel at a kernel probe, and of the program at a user probe. */
 	SLOT_USER_STACK,
 };
 

@@ -19,7 +19,7 @@ enum {
 	NO_WORD = 15,
 };
 
-/* In a wording, $0 to $3 are the pieces. A kind is an index here, plus 1. */
+/* In a wording, $0 to $3 are the pieces, and $q quotes one. A kind is an index here, plus 1. */
 static const struct error_type {
 	const char *name, *wording;
 	const char *members[ERROR_PIECES];
@@ -31,10 +31,10 @@ static const struct error_type {
 	{ "*io/fs.PathError", "$1 $2: $3", { NULL, "Op", "Path", "Err" } },
 	{ "*os.SyscallError", "$1: $3", { NULL, "Syscall", NULL, "Err" } },
 	{ "*os.LinkError", "$1 $2 $0: $3", { "New", "Op", "Old", "Err" } },
-	{ "*strconv.NumError", "strconv.$1: parsing \"$2\": $3", { NULL, "Func", "Num", "Err" } },
-	{ "*net/url.Error", "$1 \"$2\": $3", { NULL, "Op", "URL", "Err" } },
+	{ "*strconv.NumError", "strconv.$1: parsing $q2: $3", { NULL, "Func", "Num", "Err" } },
+	{ "*net/url.Error", "$1 $q2: $3", { NULL, "Op", "URL", "Err" } },
 	{ "*net.OpError", "$1 $2 ...: $3", { NULL, "Op", "Net", "Err" } },
-	{ "*os/exec.Error", "exec: \"$2\": $3", { NULL, NULL, "Name", "Err" } },
+	{ "*os/exec.Error", "exec: $q2: $3", { NULL, NULL, "Name", "Err" } },
 	{ "*encoding/json.SyntaxError", "$0", { "msg" } },
 	{ "context.deadlineExceededError", "context deadline exceeded" },
 	{ "*internal/poll.DeadlineExceededError", "i/o timeout" },

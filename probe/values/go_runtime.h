@@ -11,6 +11,8 @@ struct go_runtime {
 /* False for a program without the symbols that show that. */
 bool go_runtime_find(const struct walker *walker, struct go_runtime *runtime);
 /* The type called @name, and the address by which interfaces give it. False if none can hold it. */
-bool go_runtime_find_type(const struct go_runtime *runtime, const char *name, struct type *type, const expr **address);
+bool go_runtime_find_type(const struct go_runtime *runtime, const char *name, struct type *type,
+			  const expr **address);
 /* The text of the name of the type whose @descriptor this is. False if its layout is unknown. */
-bool go_runtime_name_type(const struct go_runtime *runtime, const struct object *descriptor, const expr **text, const expr **length);
+bool go_runtime_name_type(const struct go_runtime *runtime, const struct object *descriptor,
+			  const expr **text, const expr **length);

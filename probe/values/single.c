@@ -78,7 +78,8 @@ static bool read_sequence(const struct field_maker *maker, const struct type_inf
 	maker->made->is_member |= !is_address;
 	return (!is_address || object_follow(maker->walker, maker->object, maker->why)) &&
 	       read_in_place(maker, type) &&
-	       (type.count || counted_limit_text(maker, info->kind == TYPE_ARRAY ? info->count : 0));
+	       (type.count ||
+		counted_limit_text(maker, info->kind == TYPE_ARRAY ? info->count : 0));
 }
 
 static bool refuse_float(const struct field_maker *maker, uint64_t size)
@@ -199,7 +200,9 @@ static bool is_unsigned_text(struct type type)
 
 bool object_is_text(const struct object *object)
 {
-	return type_is_text(object->type) || (is_unsigned_text(object->type) && !(object->name && g_str_has_suffix(object->name, "addr")));
+	return type_is_text(object->type) ||
+	       (is_unsigned_text(object->type) &&
+		!(object->name && g_str_has_suffix(object->name, "addr")));
 }
 
 static bool check_float(const struct field_maker *maker, const struct type_info *info)
@@ -227,7 +230,8 @@ static bool check_scalar(const struct field_maker *maker, const struct type_info
 }
 
 /* A bitfield is shown in its declared type, which is wide enough for every enumerator. */
-static void describe_scalar(const struct field_maker *maker, const struct type_info *info, unsigned bits)
+static void describe_scalar(const struct field_maker *maker, const struct type_info *info,
+			    unsigned bits)
 {
 	struct value_type *type = &maker->made->field.type;
 	*type = (struct value_type){ kind_of(info), bits, info->is_signed };
@@ -242,8 +246,11 @@ static bool put_in_host_order(const struct field_maker *maker, const struct type
 	if (!maker->request->is_typed || !object_is_big_endian(maker->object))
 		return true;
 	if (!maker->request->computes) {
-		failure_set(maker->why, FAILURE_BACKEND, "is big-endian, and the kernel's filters would test its bytes the wrong way round");
-		return failure_hint(maker->why, "To test them as they are, add the cast :x%u.", fetch_size_for(info->size * CHAR_BIT));
+		failure_set(
+			maker->why, FAILURE_BACKEND,
+			"is big-endian, and the kernel's filters would test its bytes the wrong way round");
+		return failure_hint(maker->why, "To test them as they are, add the cast :x%u.",
+				    fetch_size_for(info->size * CHAR_BIT));
 	}
 	maker->made->value = expr_unary(EXPR_SWAP, info->size, maker->made->value);
 	if (object_is_ipv4(maker->object))
@@ -265,7 +272,8 @@ static bool read_as_declared(const struct field_maker *maker, const struct type_
 {
 	if (info->kind == TYPE_ARRAY)
 		return read_array(maker, info);
-	if (maker->request->is_typed && !maker->request->keeps_pointers && object_is_text(maker->object))
+	if (maker->request->is_typed && !maker->request->keeps_pointers &&
+	    object_is_text(maker->object))
 		return read_text(maker, info);
 	if ((info->kind == TYPE_FLOAT && !check_float(maker, info)) || !check_scalar(maker, info))
 		return false;
@@ -274,7 +282,8 @@ static bool read_as_declared(const struct field_maker *maker, const struct type_
 	struct fetch_type type = { info->is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX,
 				   fetch_size_for(MAX(bits, info->size * CHAR_BIT)) };
 	describe_scalar(maker, info, type.bits);
-	return read_scalar(maker, MIN(bits, WORD_BITS), info->is_signed, type) && put_in_host_order(maker, info);
+	return read_scalar(maker, MIN(bits, WORD_BITS), info->is_signed, type) &&
+	       put_in_host_order(maker, info);
 }
 
 static bool read_object(const struct field_maker *maker)
@@ -285,10 +294,12 @@ static bool read_object(const struct field_maker *maker)
 	if (request->reading)
 		return counted_read_as_asked(maker);
 	/* Without BPF, a slice of a fixed length can still be an array. */
-	if (object->length && (request->is_general || request->cast.kind || object->length->op != EXPR_CONSTANT))
+	if (object->length &&
+	    (request->is_general || request->cast.kind || object->length->op != EXPR_CONSTANT))
 		return counted_read_slice(maker);
 	bool is_done = false;
-	if (fetch_type_is_string(&request->cast) && !request->cast.count && !counted_read_contents(maker, &is_done))
+	if (fetch_type_is_string(&request->cast) && !request->cast.count &&
+	    !counted_read_contents(maker, &is_done))
 		return false;
 	if (is_done)
 		return true;
@@ -310,8 +321,11 @@ static bool apply_guard(const struct field_maker *maker)
 	struct plan_field *made = maker->made;
 	if (!maker->object->guard || !maker->request->computes)
 		return true;
-	if (!maker->request->is_general && (made->field.count || made->field.type.kind == VALUE_TEXT))
-		return failure_set(maker->why, FAILURE_BACKEND, "does not exist at every hit, and only BPF can check for that first");
+	if (!maker->request->is_general &&
+	    (made->field.count || made->field.type.kind == VALUE_TEXT))
+		return failure_set(
+			maker->why, FAILURE_BACKEND,
+			"does not exist at every hit, and only BPF can check for that first");
 	made->value = expr_guard(maker->object->guard, made->value);
 	return true;
 }

@@ -38,7 +38,8 @@ static const struct named_number {
 
 static int compare_bit_counts(const void *left, const void *right)
 {
-	return __builtin_popcountll(((const struct enumerator *)right)->value) - __builtin_popcountll(((const struct enumerator *)left)->value);
+	return __builtin_popcountll(((const struct enumerator *)right)->value) -
+	       __builtin_popcountll(((const struct enumerator *)left)->value);
 }
 
 static void make_flags(struct value_type *type)
@@ -54,7 +55,8 @@ static bool looks_like_flags(const GArray *enumerators)
 {
 	guint single = 0, several = 0;
 	for (guint i = 0; enumerators && i < enumerators->len; i++) {
-		int bits = __builtin_popcountll(g_array_index(enumerators, struct enumerator, i).value);
+		int bits = __builtin_popcountll(
+			g_array_index(enumerators, struct enumerator, i).value);
 		single += bits == 1;
 		several += bits > 1;
 	}
@@ -66,11 +68,14 @@ static void add_enum(struct type declared, bool are_bits, struct value_type *typ
 {
 	g_autoptr(GArray) names = type_enumerators(declared);
 	for (guint i = 0; i < names->len; i++) {
-		const struct type_enumerator *named = &g_array_index(names, struct type_enumerator, i);
+		const struct type_enumerator *named =
+			&g_array_index(names, struct type_enumerator, i);
 		if (are_bits && g_str_has_prefix(named->name, "__"))
 			break;
 		if (!are_bits || (uint64_t)named->value < WORD_BITS)
-			value_type_add_enumerator(type, named->name, are_bits ? UINT64_C(1) << named->value : (uint64_t)named->value);
+			value_type_add_enumerator(type, named->name,
+						  are_bits ? UINT64_C(1) << named->value
+							   : (uint64_t)named->value);
 	}
 }
 
@@ -78,8 +83,10 @@ static void add_tracepoint(const char *source, struct value_type *type)
 {
 	g_auto(GStrv) words = g_strsplit(source, ":", 0);
 	g_autoptr(tracefs) fs = tracefs_open(NULL);
-	g_autofree char *format = fs ? tracefs_event_format(fs, words[0], words[1], NULL, NULL) : NULL;
-	/* Some kernels leave the names of enumerators in a mask, and nothing says what those are. */
+	g_autofree char *format =
+		fs ? tracefs_event_format(fs, words[0], words[1], NULL, NULL) : NULL;
+	/* Some kernels leave the names of enumerators in a mask, and nothing says what those are.
+	 */
 	if (!format || g_regex_match_simple("<< ?\\(*[A-Za-z_]", format, G_REGEX_RAW, 0))
 		return;
 	g_autoptr(tracepoint_set) set = tracepoint_set_new();
@@ -103,7 +110,8 @@ static void free_names(void *data)
 	g_free(data);
 }
 
-static const struct value_type *find_names(const struct walker *walker, const struct named_number *number)
+static const struct value_type *find_names(const struct walker *walker,
+					   const struct named_number *number)
 {
 	target *opened = walker->target;
 	if (!opened->value_names)
@@ -116,7 +124,8 @@ static const struct value_type *find_names(const struct walker *walker, const st
 	struct type declared;
 	if (number->kind == FROM_TRACEPOINT && opened->image->running) {
 		add_tracepoint(number->source, known);
-	} else if (number->kind != FROM_TRACEPOINT && types_find_nearby(opened, walker->site, number->source, &declared)) {
+	} else if (number->kind != FROM_TRACEPOINT &&
+		   types_find_nearby(opened, walker->site, number->source, &declared)) {
 		add_enum(declared, number->kind == FROM_BITS, known);
 		make_flags(known);
 	}
@@ -126,11 +135,13 @@ static const struct value_type *find_names(const struct walker *walker, const st
 static bool is_meant(const struct named_number *number, const struct object *object)
 {
 	if (number->owner)
-		return !g_strcmp0(object->owner, number->owner) && !g_strcmp0(object->name, number->name);
+		return !g_strcmp0(object->owner, number->owner) &&
+		       !g_strcmp0(object->name, number->name);
 	return type_is_called(object->type, (const char *[]){ number->name, NULL });
 }
 
-void value_names_add(const struct walker *walker, const struct object *object, struct value_type *type)
+void value_names_add(const struct walker *walker, const struct object *object,
+		     struct value_type *type)
 {
 	struct type_info info;
 	type_resolve(object->type, &info);
@@ -141,7 +152,8 @@ void value_names_add(const struct walker *walker, const struct object *object, s
 	}
 	if (info.kind != TYPE_INTEGER || target_is_program(walker->target))
 		return;
-	for (const struct named_number *number = numbers; number < numbers + G_N_ELEMENTS(numbers); number++) {
+	for (const struct named_number *number = numbers; number < numbers + G_N_ELEMENTS(numbers);
+	     number++) {
 		if (!is_meant(number, object))
 			continue;
 		struct value_type names = value_type_copy(find_names(walker, number));

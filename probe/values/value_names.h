@@ -8,4 +8,5 @@
 #include "value/datum.h"
 
 /* Adds to @type the enumerators that @object has, and the format for flags if they are those. */
-void value_names_add(const struct walker *walker, const struct object *object, struct value_type *type);
+void value_names_add(const struct walker *walker, const struct object *object,
+		     struct value_type *type);

@@ -97,7 +97,8 @@ static bool has_member(struct type type, const char *name)
  * Passes through references, and where the language does so through smart pointers and wrappers.
  * *@is_used_up says that one of them has been what the arrow stands for.
  */
-static bool reach_owner(const struct walker *walker, struct object *object, const char *name, bool is_arrow, bool *is_used_up, failure *why)
+static bool reach_owner(const struct walker *walker, struct object *object, const char *name,
+			bool is_arrow, bool *is_used_up, failure *why)
 {
 	struct type_info info;
 	type_resolve(object->type, &info);
@@ -134,7 +135,9 @@ bool access_record(const struct walker *walker, struct object *object, bool is_a
 	return is_record(&info);
 }
 
-static bool check_operator(const struct walker *walker, const struct object *object, const char *name, bool is_arrow, bool is_used_up, const char *path, failure *why)
+static bool check_operator(const struct walker *walker, const struct object *object,
+			   const char *name, bool is_arrow, bool is_used_up, const char *path,
+			   failure *why)
 {
 	struct type_info info;
 	type_resolve(object->type, &info);
@@ -149,18 +152,24 @@ static bool check_operator(const struct walker *walker, const struct object *obj
 	return true;
 }
 
-static bool check_record(const struct object *object, const struct type_info *record, const char *path, failure *why)
+static bool check_record(const struct object *object, const struct type_info *record,
+			 const char *path, failure *why)
 {
 	if (record->is_declaration)
-		return object_refuse_type(object, path, "not defined in the debug info, or defined in several ways", why);
+		return object_refuse_type(
+			object, path, "not defined in the debug info, or defined in several ways",
+			why);
 	if (is_record(record))
 		return true;
 	object_refuse_type(object, path, "no struct or pointer to one", why);
-	return record->kind == TYPE_VOID && failure_hint(why, "Say what it points to with a cast: ((struct NAME *)%s)->MEMBER", path);
+	return record->kind == TYPE_VOID &&
+	       failure_hint(why, "Say what it points to with a cast: ((struct NAME *)%s)->MEMBER",
+			    path);
 }
 
 /* For a name that is no member of the struct as the debug info has it. */
-static bool step_to_alias(const struct walker *walker, struct object *object, const char *name, failure *why)
+static bool step_to_alias(const struct walker *walker, struct object *object, const char *name,
+			  failure *why)
 {
 	g_autofree char *way = member_macro_expand(object->type, name);
 	if (way && object_enter(object, way))
@@ -169,7 +178,8 @@ static bool step_to_alias(const struct walker *walker, struct object *object, co
 	       (!why->code && refuse_member(object->type, name, why));
 }
 
-bool access_member(const struct walker *walker, struct object *object, const char *name, bool is_arrow, const char *path, failure *why)
+bool access_member(const struct walker *walker, struct object *object, const char *name,
+		   bool is_arrow, const char *path, failure *why)
 {
 	/* Rust's `pair.0`. */
 	g_autofree char *own = g_strconcat(g_ascii_isdigit(*name) ? "__" : "", name, NULL);
@@ -203,7 +213,8 @@ bool access_member(const struct walker *walker, struct object *object, const cha
 	return !lost.code || failure_move(why, &lost);
 }
 
-bool access_pointee(const struct walker *walker, struct object *object, const char *path, failure *why)
+bool access_pointee(const struct walker *walker, struct object *object, const char *path,
+		    failure *why)
 {
 	struct type_info info, pointee;
 	struct contents held;
@@ -225,7 +236,8 @@ bool access_pointee(const struct walker *walker, struct object *object, const ch
 		return contents_enter(walker, &held, object, why);
 	if (was_reference && info.kind != TYPE_POINTER)
 		return true;
-	object_refuse_type(object, path, info.kind == TYPE_POINTER ? "no pointer to data" : "no pointer", why);
+	object_refuse_type(object, path,
+			   info.kind == TYPE_POINTER ? "no pointer to data" : "no pointer", why);
 	return info.kind == TYPE_POINTER && pointee.kind == TYPE_VOID &&
 	       failure_hint(why, "Say what it points to with a cast: *(struct NAME *)%s", path);
 }

@@ -23,7 +23,8 @@ bool arithmetic_take_address(const struct walker *walker, struct object *operand
 	type_resolve(operand->type, &info);
 	if (info.kind == TYPE_REFERENCE && !object_follow(walker, operand, why))
 		return false;
-	location_set(&operand->location, piece_of(PIECE_VALUE, object_address(walker, operand, why)));
+	location_set(&operand->location,
+		     piece_of(PIECE_VALUE, object_address(walker, operand, why)));
 	operand->type = type_make_pointer(operand->type, walker->target->arch->address_size);
 	operand->bit_offset = 0;
 	operand->declaration.unit = NULL;
@@ -51,14 +52,17 @@ bool arithmetic_decay(const struct walker *walker, struct object *object, failur
 static bool check_number(const struct object *object, struct type_info *info, failure *why)
 {
 	type_resolve(object->type, info);
-	if ((info->kind == TYPE_INTEGER || info->kind == TYPE_ENUM || info->kind == TYPE_POINTER) && info->size && info->size <= WORD_BYTES)
+	if ((info->kind == TYPE_INTEGER || info->kind == TYPE_ENUM || info->kind == TYPE_POINTER) &&
+	    info->size && info->size <= WORD_BYTES)
 		return true;
 	g_autofree char *name = type_name(object->type);
 	failure_set(why, FAILURE_TYPE, "computes with a value of type %s", name);
-	return failure_hint(why, "Operators, casts and indexes take pointers, and integers of up to 64 bits.");
+	return failure_hint(
+		why, "Operators, casts and indexes take pointers, and integers of up to 64 bits.");
 }
 
-static bool read_number(const struct walker *walker, struct object object, struct number *made, failure *why)
+static bool read_number(const struct walker *walker, struct object object, struct number *made,
+			failure *why)
 {
 	struct type_info info;
 	if (!arithmetic_decay(walker, &object, why) || !check_number(&object, &info, why))
@@ -68,8 +72,10 @@ static bool read_number(const struct walker *walker, struct object object, struc
 		value = expr_unary(EXPR_SWAP, info.size, value);
 	uint64_t bits = object.bit_size ? object.bit_size : info.size * CHAR_BIT;
 	bool fits_int = bits < (uint64_t)INT_BYTES * CHAR_BIT;
-	*made = (struct number){ expr_guard(object.guard, value), fits_int ? INT_BYTES : (unsigned)info.size,
-				 info.is_signed || fits_int, info.kind == TYPE_POINTER, object.type };
+	*made = (struct number){ expr_guard(object.guard, value),
+				 fits_int ? INT_BYTES : (unsigned)info.size,
+				 info.is_signed || fits_int, info.kind == TYPE_POINTER,
+				 object.type };
 	return !why->code;
 }
 
@@ -89,7 +95,9 @@ static struct number common_type(const struct number *left, const struct number 
 {
 	const struct number *wider = left->size > right->size ? left : right;
 	return (struct number){ .size = wider->size,
-				.is_signed = left->size == right->size ? left->is_signed && right->is_signed : wider->is_signed };
+				.is_signed = left->size == right->size
+						     ? left->is_signed && right->is_signed
+						     : wider->is_signed };
 }
 
 static bool set_integer(struct object *result, struct number like, const expr *value)
@@ -110,13 +118,17 @@ bool arithmetic_unary(const struct walker *walker, char sign, struct object *ope
 		return false;
 	if (sign == '!')
 		return set_truth(operand, expr_not(convert(&number, number)));
-	return set_integer(operand, number, sign == '-' ? expr_binary(EXPR_SUBTRACT, expr_constant(0), number.value) : expr_binary(EXPR_XOR, number.value, expr_constant(UINT64_MAX)));
+	return set_integer(
+		operand, number,
+		sign == '-' ? expr_binary(EXPR_SUBTRACT, expr_constant(0), number.value)
+			    : expr_binary(EXPR_XOR, number.value, expr_constant(UINT64_MAX)));
 }
 
 /* NULL if @sign is no comparison or logical operator. */
 static const expr *compare(const char *sign, const expr *left, const expr *right, bool is_signed)
 {
-	const expr *(*make)(enum expr_op, const expr *, const expr *) = is_signed ? expr_signed : expr_binary;
+	const expr *(*make)(enum expr_op, const expr *, const expr *) =
+		is_signed ? expr_signed : expr_binary;
 	if (g_str_equal(sign, "&&"))
 		return expr_select(left, expr_not(expr_not(right)), expr_constant(0));
 	if (g_str_equal(sign, "||"))
@@ -128,11 +140,13 @@ static const expr *compare(const char *sign, const expr *left, const expr *right
 	if (!strchr("<>", *sign) || sign[1] == *sign)
 		return NULL;
 	bool is_reversed = (*sign == '>') != (sign[1] == '=');
-	const expr *is_less = make(EXPR_LESS, is_reversed ? right : left, is_reversed ? left : right);
+	const expr *is_less =
+		make(EXPR_LESS, is_reversed ? right : left, is_reversed ? left : right);
 	return sign[1] == '=' ? expr_not(is_less) : is_less;
 }
 
-static bool move_pointer(char sign, const struct number *pointer, const struct number *other, struct object *result, failure *why)
+static bool move_pointer(char sign, const struct number *pointer, const struct number *other,
+			 struct object *result, failure *why)
 {
 	struct type_info info, element;
 	type_resolve(pointer->type, &info);
@@ -142,19 +156,26 @@ static bool move_pointer(char sign, const struct number *pointer, const struct n
 		return failure_set(why, FAILURE_TYPE, "has elements of unknown size");
 	if (!other->is_pointer) {
 		const expr *distance = expr_binary(EXPR_MULTIPLY, other->value, step);
-		*result = object_of_value(pointer->type, expr_binary(sign == '+' ? EXPR_ADD : EXPR_SUBTRACT, pointer->value, distance));
+		*result = object_of_value(pointer->type,
+					  expr_binary(sign == '+' ? EXPR_ADD : EXPR_SUBTRACT,
+						      pointer->value, distance));
 		return true;
 	}
-	struct number bytes = { expr_binary(EXPR_SUBTRACT, pointer->value, other->value), pointer->size, true };
+	struct number bytes = { expr_binary(EXPR_SUBTRACT, pointer->value, other->value),
+				pointer->size, true };
 	return set_integer(result, bytes, expr_signed(EXPR_DIVIDE, convert(&bytes, bytes), step));
 }
 
 static const expr *compute(const char *sign, const expr *left, const expr *right, bool is_signed)
 {
 	static const char signs[] = "+-*&|^</%>";
-	static const enum expr_op ops[] = { EXPR_ADD, EXPR_SUBTRACT, EXPR_MULTIPLY, EXPR_AND, EXPR_OR, EXPR_XOR, EXPR_SHIFT_LEFT, EXPR_DIVIDE, EXPR_MODULO, EXPR_SHIFT_RIGHT };
+	static const enum expr_op ops[] = { EXPR_ADD,	     EXPR_SUBTRACT, EXPR_MULTIPLY,
+					    EXPR_AND,	     EXPR_OR,	    EXPR_XOR,
+					    EXPR_SHIFT_LEFT, EXPR_DIVIDE,   EXPR_MODULO,
+					    EXPR_SHIFT_RIGHT };
 	enum expr_op op = ops[strchr(signs, *sign) - signs];
-	return is_signed && strchr("/%>", *sign) ? expr_signed(op, left, right) : expr_binary(op, left, right);
+	return is_signed && strchr("/%>", *sign) ? expr_signed(op, left, right)
+						 : expr_binary(op, left, right);
 }
 
 static bool is_enum(struct type type)
@@ -164,18 +185,22 @@ static bool is_enum(struct type type)
 	return info.kind == TYPE_ENUM;
 }
 
-bool arithmetic_binary(const struct walker *walker, const char *sign, struct object *left, const struct object *right, failure *why)
+bool arithmetic_binary(const struct walker *walker, const char *sign, struct object *left,
+		       const struct object *right, failure *why)
 {
 	struct number first, second;
 	if (!read_number(walker, *left, &first, why) || !read_number(walker, *right, &second, why))
 		return false;
 	struct number both = common_type(&first, &second);
-	const expr *truth = compare(sign, convert(&first, both), convert(&second, both), both.is_signed);
+	const expr *truth =
+		compare(sign, convert(&first, both), convert(&second, both), both.is_signed);
 	if (truth)
 		return set_truth(left, truth);
-	if ((*sign == '+' && first.is_pointer != second.is_pointer) || (*sign == '-' && first.is_pointer)) {
+	if ((*sign == '+' && first.is_pointer != second.is_pointer) ||
+	    (*sign == '-' && first.is_pointer)) {
 		struct object origin = first.is_pointer ? *left : *right;
-		bool is_moved = move_pointer(*sign, first.is_pointer ? &first : &second, first.is_pointer ? &second : &first, left, why);
+		bool is_moved = move_pointer(*sign, first.is_pointer ? &first : &second,
+					     first.is_pointer ? &second : &first, left, why);
 		left->text_start = origin.text_start;
 		left->text_length = origin.text_length;
 		left->text_has_nul = origin.text_has_nul;
@@ -183,7 +208,9 @@ bool arithmetic_binary(const struct walker *walker, const char *sign, struct obj
 	}
 	bool is_shift = strchr("<>", *sign);
 	both = is_shift ? first : both;
-	const expr *value = compute(sign, convert(&first, both), is_shift ? second.value : convert(&second, both), both.is_signed);
+	const expr *value =
+		compute(sign, convert(&first, both),
+			is_shift ? second.value : convert(&second, both), both.is_signed);
 	if (strchr("/%", *sign) && second.value == expr_constant(0))
 		return failure_set(why, FAILURE_TYPE, "divides by 0");
 	set_integer(left, both, value);
@@ -193,22 +220,27 @@ bool arithmetic_binary(const struct walker *walker, const char *sign, struct obj
 	return true;
 }
 
-bool arithmetic_choose(const struct walker *walker, struct object *condition, const struct object *if_true, const struct object *if_false, failure *why)
+bool arithmetic_choose(const struct walker *walker, struct object *condition,
+		       const struct object *if_true, const struct object *if_false, failure *why)
 {
 	struct number first, second;
 	const expr *holds = arithmetic_value(walker, condition, why);
-	if (!holds || !read_number(walker, *if_true, &first, why) || !read_number(walker, *if_false, &second, why))
+	if (!holds || !read_number(walker, *if_true, &first, why) ||
+	    !read_number(walker, *if_false, &second, why))
 		return false;
 	if (if_true->text_length || if_false->text_length)
-		return failure_set(why, FAILURE_TYPE, "chooses between counted strings, and would lose their lengths");
+		return failure_set(why, FAILURE_TYPE,
+				   "chooses between counted strings, and would lose their lengths");
 	struct number both = common_type(&first, &second);
-	set_integer(condition, both, expr_select(holds, convert(&first, both), convert(&second, both)));
+	set_integer(condition, both,
+		    expr_select(holds, convert(&first, both), convert(&second, both)));
 	if (first.is_pointer || second.is_pointer)
 		condition->type = first.is_pointer ? first.type : second.type;
 	return true;
 }
 
-bool arithmetic_cast(const struct walker *walker, struct object *operand, struct type type, failure *why)
+bool arithmetic_cast(const struct walker *walker, struct object *operand, struct type type,
+		     failure *why)
 {
 	struct type_info from, to;
 	if (!arithmetic_decay(walker, operand, why) || !check_number(operand, &from, why) ||
@@ -216,8 +248,11 @@ bool arithmetic_cast(const struct walker *walker, struct object *operand, struct
 		return false;
 	/* A pointer that the compiler has done away with can still be followed. */
 	if (from.kind != TYPE_POINTER || to.kind != TYPE_POINTER) {
-		const expr *value = expr_extend(object_number(walker, operand, why), (unsigned)from.size * CHAR_BIT, from.is_signed);
-		location_set(&operand->location, piece_of(PIECE_VALUE, to.is_boolean ? expr_not(expr_not(value)) : value));
+		const expr *value = expr_extend(object_number(walker, operand, why),
+						(unsigned)from.size * CHAR_BIT, from.is_signed);
+		location_set(
+			&operand->location,
+			piece_of(PIECE_VALUE, to.is_boolean ? expr_not(expr_not(value)) : value));
 		operand->bit_offset = operand->bit_size = 0;
 	}
 	operand->type = type;

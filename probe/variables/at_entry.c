@@ -37,19 +37,25 @@ bool at_entry_keep(const struct walker *walker, struct object *object, failure *
 {
 	const struct unit *unit = walker->site->function.unit;
 	if (unit && unit->language == DW_LANG_Go) {
-		failure_set(why, FAILURE_BACKEND, "needs a value from the entry, and a goroutine may have moved since");
-		return failure_hint(why, "A return probe shows each parameter by itself as it was at the entry.");
+		failure_set(why, FAILURE_BACKEND,
+			    "needs a value from the entry, and a goroutine may have moved since");
+		return failure_hint(
+			why,
+			"A return probe shows each parameter by itself as it was at the entry.");
 	}
 	struct type_info info;
 	type_resolve_defined(object->type, &info);
 	uint64_t bits = object->bit_size ? object->bit_size : info.size * CHAR_BIT;
 	if (!bits || object->length || bits > (uint64_t)LOCATION_PIECES_MOST * WORD_BITS) {
-		failure_set(why, FAILURE_LIMIT, "is too large to keep from the entry: the most is %d bytes", LOCATION_PIECES_MOST * WORD_BITS / CHAR_BIT);
+		failure_set(why, FAILURE_LIMIT,
+			    "is too large to keep from the entry: the most is %d bytes",
+			    LOCATION_PIECES_MOST * WORD_BITS / CHAR_BIT);
 		return failure_hint(why, "Put @entry after single members, or after the pointer.");
 	}
 	struct location kept = { 0 };
 	for (uint64_t offset = 0; offset < bits; offset += WORD_BITS)
-		kept.pieces[kept.count++] = keep_word(object, offset, MIN(bits - offset, WORD_BITS));
+		kept.pieces[kept.count++] =
+			keep_word(object, offset, MIN(bits - offset, WORD_BITS));
 	object->location = kept;
 	object->bit_offset = 0;
 	object->guard = keep(object->guard);

@@ -11,7 +11,8 @@ bool object_is_big_endian(const struct object *object)
 	static const char *const types[] = { "__be16", "__be32", "__be64", NULL };
 	return !object->bit_size &&
 	       (type_is_called(object->type, types) || is_member(object, "in_addr", "s_addr") ||
-		is_member(object, "sockaddr_in", "sin_port") || is_member(object, "sockaddr_in6", "sin6_port"));
+		is_member(object, "sockaddr_in", "sin_port") ||
+		is_member(object, "sockaddr_in6", "sin6_port"));
 }
 
 bool object_is_ipv4(const struct object *object)
@@ -20,7 +21,8 @@ bool object_is_ipv4(const struct object *object)
 	if (is_member(object, "in_addr", "s_addr"))
 		return true;
 	return object->name && !object->bit_size && type_is_called(object->type, types) &&
-	       g_regex_match_simple("(^|_)([sdlr]addr|[sdt]?ip|gw4?|gateway|nexthop)$|^(src|dst|addr)$|"
-				    "^ifa_|(loc|rmt|src|dst|mc|ip)_addr$",
-				    object->name, G_REGEX_RAW, 0);
+	       g_regex_match_simple(
+		       "(^|_)([sdlr]addr|[sdt]?ip|gw4?|gateway|nexthop)$|^(src|dst|addr)$|"
+		       "^ifa_|(loc|rmt|src|dst|mc|ip)_addr$",
+		       object->name, G_REGEX_RAW, 0);
 }

@@ -43,8 +43,7 @@ static bool read_reference(const struct contents_search *search, const char *ref
 /* The standard library's containers end in their allocator, which tells them from namesakes. */
 static bool is_standard(const char *name, const char *prefix)
 {
-	return name && g_str_has_prefix(name, prefix) &&
-	       g_str_has_suffix(name, "alloc::alloc::Global>");
+	return g_str_has_prefix(name, prefix) && g_str_has_suffix(name, "alloc::alloc::Global>");
 }
 
 /* How its buffer is wrapped changes often, and the pointer there may have no type of its own. */
@@ -56,7 +55,7 @@ static bool read_vector(const struct contents_search *search, struct object vect
 	type_resolve(vector.type, &info);
 	found->kind = kind;
 	found->length = contents_number(search, &vector, "len");
-	if (!is_standard(info.name, "Vec<") || !found->length ||
+	if (!info.name || !is_standard(info.name, "Vec<") || !found->length ||
 	    !type_first_argument(vector.type, &found->element) || !object_enter(&vector, "buf") ||
 	    !contents_find_pointer(&vector))
 		return false;
@@ -112,8 +111,9 @@ static bool read_wrapper(const struct contents_search *search)
 bool contents_of_rust(const struct contents_search *search)
 {
 	const char *name = search->name;
-	if (name_of_referent(name))
-		return read_reference(search, name_of_referent(name));
+	const char *referent = name_of_referent(name);
+	if (referent)
+		return read_reference(search, referent);
 	if (g_str_equal(name, "String"))
 		return read_string(search, "vec");
 	if (g_str_equal(name, "PathBuf") || g_str_equal(name, "OsString"))

@@ -106,7 +106,7 @@ bool elements_pick(const struct walker *walker, struct object *object, const exp
 	    !find_first(walker, object, path, &count, why))
 		return false;
 	const expr *is_within = count ? expr_binary(EXPR_LESS, index, count) : NULL;
-	if (is_within == expr_constant(0))
+	if (count && is_within == expr_constant(0))
 		return failure_set(why, FAILURE_TYPE,
 				   "is out of bounds: '%s' has %" PRIu64 " elements", path,
 				   count->number);
@@ -125,6 +125,10 @@ bool elements_slice(const struct walker *walker, struct object *object, const ex
 	type_resolve(object->type, &element);
 	if (element.kind == TYPE_VOID)
 		object->type = type_make_integer(1, false);
+	if (count && expr_signed(EXPR_LESS, count, end) == expr_constant(1))
+		return failure_set(why, FAILURE_TYPE,
+				   "is out of bounds: '%s' has %" PRIu64 " elements", path,
+				   count->number);
 	if (count)
 		end = expr_select(expr_signed(EXPR_LESS, count, end), count, end);
 	/* A negative length is most often an error that a call has returned. */

@@ -49,11 +49,11 @@ static bool evaluate_operand(const struct evaluator *evaluator, const term *tree
 	}
 	if (other.code)
 		return failure_move(why, &other);
-	g_autofree char *hint = g_steal_pointer(&why->hint);
+	char *hint = g_steal_pointer(&why->hint);
 	failure_set(why, FAILURE_UNKNOWN, "names '%s', which is no variable or enumerator",
 		    tree->text);
-	return failure_hint(why, "Debug info has no macros, so write the number for one.%s%s",
-			    hint ? "\n" : "", hint ? hint : "");
+	why->hint = hint;
+	return failure_add_hint(why, "Debug info has no macros, so write the number for one.");
 }
 
 static const expr *evaluate_number(const struct evaluator *evaluator, const term *tree,

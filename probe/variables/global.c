@@ -27,8 +27,7 @@ static bool place_in_kernel(target *opened, const char *name, struct object *obj
 	if (symbol->address < text->address ||
 	    (per_cpu && per_cpu_end && symbol->address >= per_cpu->address &&
 	     symbol->address < per_cpu_end->address))
-		return failure_set(why, FAILURE_PER_CPU,
-				   PER_CPU_REASON);
+		return failure_set(why, FAILURE_PER_CPU, PER_CPU_REASON);
 	location_set(&object->location, piece_of(PIECE_MEMORY, expr_symbol(name)));
 	return true;
 }

@@ -27,9 +27,12 @@ bool go_find_numbered_result(const visible *scope, unsigned number, struct objec
 {
 	debug_info *info = scope->walker.target->debug;
 	const struct die *function = &scope->walker.site->function;
-	g_autoptr(GArray) arguments = function->unit && function->unit->language == DW_LANG_Go ? go_abi_arguments(info, function) : NULL;
+	g_autoptr(GArray) arguments = function->unit && function->unit->language == DW_LANG_Go
+					      ? go_abi_arguments(info, function)
+					      : NULL;
 	for (guint i = 0; arguments && i < arguments->len; i++) {
-		const struct go_argument *argument = &g_array_index(arguments, struct go_argument, i);
+		const struct go_argument *argument =
+			&g_array_index(arguments, struct go_argument, i);
 		if (!argument->is_result || number--)
 			continue;
 		*object = (struct object){ 0 };

@@ -49,7 +49,9 @@ static bool is_prefix(const struct macro *macro)
 char *member_macro_expand(struct type type, const char *name)
 {
 	for (const struct macro *macro = macros; macro < macros + G_N_ELEMENTS(macros); macro++)
-		if ((is_prefix(macro) ? g_str_has_prefix(name, macro->name) : g_str_equal(name, macro->name)) && is_for(macro, type))
+		if ((is_prefix(macro) ? g_str_has_prefix(name, macro->name)
+				      : g_str_equal(name, macro->name)) &&
+		    is_for(macro, type))
 			return g_strconcat(macro->way, name + strlen(macro->name), NULL);
 	return NULL;
 }
@@ -59,11 +61,13 @@ static void add_prefixed(const struct macro *macro, struct type type, GPtrArray 
 	const char *prefix = strrchr(macro->way, '.') + 1;
 	g_autofree char *way = g_strndup(macro->way, (size_t)(prefix - macro->way - 1));
 	struct object inner = { type };
-	g_autoptr(GArray) members = object_enter(&inner, way) ? type_named_members(inner.type) : NULL;
+	g_autoptr(GArray) members =
+		object_enter(&inner, way) ? type_named_members(inner.type) : NULL;
 	for (guint i = 0; members && i < members->len; i++) {
 		const char *name = g_array_index(members, struct type_member, i).name;
 		if (g_str_has_prefix(name, prefix))
-			g_ptr_array_add(names, g_strconcat(macro->name, name + strlen(prefix), NULL));
+			g_ptr_array_add(names,
+					g_strconcat(macro->name, name + strlen(prefix), NULL));
 	}
 }
 

@@ -1,4 +1,5 @@
-/* The macros that everyday network code uses as members, such as sk->sk_dport. No debug info has them. */
+/* The macros that everyday network code uses as members, such as sk->sk_dport. No debug info has
+ * them. */
 #pragma once
 
 #include "value/type.h"

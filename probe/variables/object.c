@@ -61,7 +61,10 @@ const expr *object_address(const struct walker *walker, const struct object *obj
 	    object->location.count == 1)
 		return piece.value;
 	if (!why->code)
-		failure_set(why, FAILURE_SPLIT, object->bit_size ? "needs the address of a bitfield, which has none" : "needs the address of something that is not in memory here");
+		failure_set(why, FAILURE_SPLIT,
+			    object->bit_size
+				    ? "needs the address of a bitfield, which has none"
+				    : "needs the address of something that is not in memory");
 	return expr_nothing();
 }
 
@@ -167,7 +170,8 @@ void object_add_guard(struct object *object, const expr *condition)
 		object->guard ? expr_select(object->guard, condition, expr_constant(0)) : condition;
 }
 
-bool object_refuse_type(const struct object *object, const char *path, const char *wrong, failure *why)
+bool object_refuse_type(const struct object *object, const char *path, const char *wrong,
+			failure *why)
 {
 	g_autofree char *name = type_name(object->type);
 	return failure_set(why, FAILURE_TYPE, "cannot be followed: '%s' has type %s, which is %s",

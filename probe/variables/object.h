@@ -30,6 +30,7 @@ bool object_enter(struct object *object, const char *ways);
 void object_add_guard(struct object *object, const expr *condition);
 
 /* Says that '@path' has a type which is @wrong. Returns false. */
-bool object_refuse_type(const struct object *object, const char *path, const char *wrong, failure *why);
+bool object_refuse_type(const struct object *object, const char *path, const char *wrong,
+			failure *why);
 /* DW_LANG_Go and the like, or 0 if the type is not from DWARF. */
 unsigned type_language(struct type type);

@@ -5,15 +5,18 @@
 
 struct evaluator {
 	const visible *scope;
-	bool is_return;	  /* The scope is that of the function's entry, and the probe is at its end. */
+	bool is_return;	  /* The scope is that of the function's entry, and the probe is at its end.
+			   */
 	bool is_named;	  /* The user has named what is looked up. */
 	GPtrArray *notes; /* Takes sentences for the user, and frees them. May be NULL. */
 };
 
 /* At a return, a parameter is what it was at the entry. */
-bool roots_find_name(const struct evaluator *evaluator, const char *name, struct object *object, failure *why);
+bool roots_find_name(const struct evaluator *evaluator, const char *name, struct object *object,
+		     failure *why);
 /* Only Go has a result whose @number is not 0. One whose type is unknown is a `long`. */
-bool roots_find_result(const struct evaluator *evaluator, unsigned number, struct object *object, failure *why);
+bool roots_find_result(const struct evaluator *evaluator, unsigned number, struct object *object,
+		       failure *why);
 
 enum root_kind {
 	ROOT_LASTING, /* It outlives a call, or is unknown. */

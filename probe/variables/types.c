@@ -10,7 +10,10 @@ static const char *skip_keyword(const char *spelled, enum type_kind *kind)
 	static const struct {
 		const char *word;
 		enum type_kind kind;
-	} keywords[] = { { "struct ", TYPE_STRUCT }, { "class ", TYPE_STRUCT }, { "union ", TYPE_UNION }, { "enum ", TYPE_ENUM } };
+	} keywords[] = { { "struct ", TYPE_STRUCT },
+			 { "class ", TYPE_STRUCT },
+			 { "union ", TYPE_UNION },
+			 { "enum ", TYPE_ENUM } };
 	for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++) {
 		*kind = keywords[i].kind;
 		if (g_str_has_prefix(spelled, keywords[i].word))
@@ -33,12 +36,15 @@ static char *describe_layout(struct type type)
 	struct type_info info;
 	g_autofree char *name = type_name(type_resolve(type, &info));
 	GString *layout = g_string_new(NULL);
-	g_string_printf(layout, "%s %" G_GUINT64_FORMAT, info.kind == TYPE_INTEGER ? (info.is_signed ? "signed" : "unsigned") : name, info.size);
+	g_string_printf(layout, "%s %" G_GUINT64_FORMAT,
+			info.kind == TYPE_INTEGER ? (info.is_signed ? "signed" : "unsigned") : name,
+			info.size);
 	g_autoptr(GArray) members = type_named_members(type);
 	for (guint i = 0; i < members->len; i++) {
 		const struct type_member *member = &g_array_index(members, struct type_member, i);
 		if (!member->is_static)
-			g_string_append_printf(layout, " %s@%" G_GUINT64_FORMAT, member->name, member->bit_offset);
+			g_string_append_printf(layout, " %s@%" G_GUINT64_FORMAT, member->name,
+					       member->bit_offset);
 	}
 	return g_string_free(layout, FALSE);
 }
@@ -74,15 +80,18 @@ enum reach {
 };
 
 /* Appends each type called @name; or with @as_enumerator, each enum that has such a name. */
-static void gather(target *opened, const struct site *site, enum reach reach, const char *name, bool as_enumerator, GArray *types)
+static void gather(target *opened, const struct site *site, enum reach reach, const char *name,
+		   bool as_enumerator, GArray *types)
 {
-	struct die scope = site && site->frame.unit ? die_abstract(&site->frame) : (struct die){ 0 };
+	struct die scope =
+		site && site->frame.unit ? die_abstract(&site->frame) : (struct die){ 0 };
 	kernel_btf *btf = reach == REACH_BTF ? target_other_types(opened) : NULL;
 	if (btf)
 		kernel_btf_find_types(btf, name, as_enumerator, types);
 	else if (reach == REACH_FILE && opened->debug)
 		type_names_find(opened->debug, name, as_enumerator, types);
-	else if (reach < REACH_FILE && scope.unit && (reach == REACH_FUNCTION || unit_root(scope.unit, &scope)))
+	else if (reach < REACH_FILE && scope.unit &&
+		 (reach == REACH_FUNCTION || unit_root(scope.unit, &scope)))
 		type_names_find_within(&scope, name, as_enumerator, types);
 }
 
@@ -90,14 +99,16 @@ static bool refuse_unknown(target *opened, const char *spelled, failure *why)
 {
 	g_autofree char *where = target_describe(opened);
 	if (opened->debug || target_other_types(opened))
-		return failure_set(why, FAILURE_TYPE, "needs the type '%s', which %s does not have", spelled, where);
+		return failure_set(why, FAILURE_TYPE, "needs the type '%s', which %s does not have",
+				   spelled, where);
 	g_autoptr(GError) error = NULL;
 	image_need_debug(opened->image, &error);
 	failure_set(why, FAILURE_NO_DEBUG_INFO, "needs debug info for the type '%s'", spelled);
 	return error && failure_hint_error(why, error);
 }
 
-static GArray *find_all(target *opened, const struct site *site, const char *spelled, bool is_nearby)
+static GArray *find_all(target *opened, const struct site *site, const char *spelled,
+			bool is_nearby)
 {
 	enum type_kind kind;
 	const char *name = skip_keyword(spelled, &kind);
@@ -120,7 +131,8 @@ GArray *types_find_each(target *opened, const char *spelled, failure *why)
 	return types;
 }
 
-bool types_find_nearby(target *opened, const struct site *site, const char *spelled, struct type *found)
+bool types_find_nearby(target *opened, const struct site *site, const char *spelled,
+		       struct type *found)
 {
 	g_autoptr(GArray) types = find_all(opened, site, spelled, true);
 	if (types->len)
@@ -128,7 +140,8 @@ bool types_find_nearby(target *opened, const struct site *site, const char *spel
 	return types->len == 1;
 }
 
-bool types_find(target *opened, const struct site *site, const char *spelled, struct type *found, failure *why)
+bool types_find(target *opened, const struct site *site, const char *spelled, struct type *found,
+		failure *why)
 {
 	if (type_make_builtin(spelled, opened->arch->address_size, found))
 		return true;
@@ -136,7 +149,9 @@ bool types_find(target *opened, const struct site *site, const char *spelled, st
 	if (!types->len)
 		return refuse_unknown(opened, spelled, why);
 	*found = g_array_index(types, struct type, 0);
-	return types->len == 1 || failure_set(why, FAILURE_AMBIGUOUS, "is ambiguous: %u different types are called '%s'", types->len, spelled);
+	return types->len == 1 ||
+	       failure_set(why, FAILURE_AMBIGUOUS,
+			   "is ambiguous: %u different types are called '%s'", types->len, spelled);
 }
 
 static int64_t value_in(struct type type, const char *name)
@@ -144,12 +159,14 @@ static int64_t value_in(struct type type, const char *name)
 	const char *scope_end = g_strrstr(name, "::");
 	g_autoptr(GArray) all = type_enumerators(type);
 	for (guint i = 0; i < all->len; i++)
-		if (g_str_equal(g_array_index(all, struct type_enumerator, i).name, scope_end ? scope_end + strlen("::") : name))
+		if (g_str_equal(g_array_index(all, struct type_enumerator, i).name,
+				scope_end ? scope_end + strlen("::") : name))
 			return g_array_index(all, struct type_enumerator, i).value;
 	return 0;
 }
 
-bool types_find_enumerator(target *opened, const struct site *site, const char *name, struct object *found, failure *why)
+bool types_find_enumerator(target *opened, const struct site *site, const char *name,
+			   struct object *found, failure *why)
 {
 	g_autoptr(GArray) types = g_array_new(FALSE, FALSE, sizeof(struct type));
 	for (enum reach reach = REACH_FUNCTION; !types->len && reach <= REACH_BTF; reach++)
@@ -160,12 +177,16 @@ bool types_find_enumerator(target *opened, const struct site *site, const char *
 	int64_t value = value_in(all[0], name);
 	for (guint i = 1; i < types->len; i++)
 		if (value_in(all[i], name) != value)
-			return failure_set(why, FAILURE_AMBIGUOUS, "is ambiguous: '%s' has different values in different enums", name);
+			return failure_set(
+				why, FAILURE_AMBIGUOUS,
+				"is ambiguous: '%s' has different values in different enums", name);
 	struct type_info info;
 	type_resolve(all[0], &info);
-	value = (int64_t)extend_bits((uint64_t)value, (unsigned)info.size * CHAR_BIT, info.is_signed);
+	value = (int64_t)extend_bits((uint64_t)value, (unsigned)info.size * CHAR_BIT,
+				     info.is_signed);
 	/* As in C, it is an int if it fits one. */
 	bool is_int = value == (int32_t)value;
-	*found = object_of_value(is_int ? type_make_integer(sizeof(int32_t), true) : all[0], expr_constant((uint64_t)value));
+	*found = object_of_value(is_int ? type_make_integer(sizeof(int32_t), true) : all[0],
+				 expr_constant((uint64_t)value));
 	return true;
 }

@@ -48,11 +48,13 @@ void variants_set_stored(variants *found, const expr *stored)
 	for (guint i = 0; fallback && i < found->forms->len; i++) {
 		const expr *own = expr_constant(form_at(found, i)->tag);
 		if (!form_at(found, i)->is_default)
-			found->tag = expr_select(expr_binary(EXPR_EQUAL, stored, own), own, found->tag);
+			found->tag =
+				expr_select(expr_binary(EXPR_EQUAL, stored, own), own, found->tag);
 	}
 }
 
-bool variants_find(const struct walker *walker, const struct object *object, variants *found, failure *why)
+bool variants_find(const struct walker *walker, const struct object *object, variants *found,
+		   failure *why)
 {
 	struct type_member tag;
 	struct type_info info;
@@ -62,7 +64,8 @@ bool variants_find(const struct walker *walker, const struct object *object, var
 		return false;
 	type_resolve(tag.type, &info);
 	if (info.kind == TYPE_VOID) {
-		bool is_sure = keep_only_form(found) && (count == 1 || !type_holds_nothing(form_at(found, 0)->member.type));
+		bool is_sure = keep_only_form(found) &&
+			       (count == 1 || !type_holds_nothing(form_at(found, 0)->member.type));
 		found->stored = found->tag = expr_constant(0);
 		return is_sure;
 	}
@@ -71,7 +74,8 @@ bool variants_find(const struct walker *walker, const struct object *object, var
 		return false;
 	unsigned size = (unsigned)MIN(info.size, WORD_BYTES);
 	for (guint i = 0; i < count; i++)
-		form_at(found, i)->tag = extend_bits(form_at(found, i)->tag, size * CHAR_BIT, false);
+		form_at(found, i)->tag =
+			extend_bits(form_at(found, i)->tag, size * CHAR_BIT, false);
 	while (fallback && is_taken(found, fallback->tag))
 		fallback->tag++;
 	struct object word = *object;
@@ -86,7 +90,8 @@ void variants_clear(variants *found)
 	g_clear_pointer(&found->forms, g_array_unref);
 }
 
-bool variants_enter_named(const struct walker *walker, struct object *object, const char *name, failure *why)
+bool variants_enter_named(const struct walker *walker, struct object *object, const char *name,
+			  failure *why)
 {
 	g_auto(variants) found = { 0 };
 	g_auto(failure) lack = { 0 };
@@ -96,7 +101,8 @@ bool variants_enter_named(const struct walker *walker, struct object *object, co
 		if (g_strcmp0(form->member.name, name) != 0)
 			continue;
 		object_enter_member(object, &form->member);
-		object_add_guard(object, expr_binary(EXPR_EQUAL, found.tag, expr_constant(form->tag)));
+		object_add_guard(object,
+				 expr_binary(EXPR_EQUAL, found.tag, expr_constant(form->tag)));
 		if (type_has_member(object->type, "__1") != MEMBER_PRESENT)
 			object_enter(object, "__0");
 		return !lack.code || failure_move(why, &lack);

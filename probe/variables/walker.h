@@ -1,4 +1,5 @@
-/* The state of a walk through an expression: the object reached, and the site that it is seen from. */
+/* The state of a walk through an expression: the object reached, and the site that it is seen from.
+ */
 #pragma once
 
 #include "dwarf/sites/site.h"
