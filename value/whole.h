@@ -23,8 +23,9 @@ struct whole_json_sink {
 	/* Returns the JSON of a value that is shown. @path is as in "req.ids[0]". */
 	json_object *(*convert)(void *data, const char *path, const struct datum *value);
 	void *data;
-	void (*note_cut)(void *data,
-			 const char *path); /* Members or elements were left out there. */
+	void (*note_cut)(
+		void *data,
+		const char *path); /* Members or elements were left out there. May be NULL. */
 };
 
 /* Objects and arrays, with null for what was not read. */

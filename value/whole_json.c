@@ -14,6 +14,12 @@ static json_object *convert_datum(const struct converter *converter, struct datu
 	return converter->sink->convert(converter->sink->data, converter->path->str, &shown);
 }
 
+static void note_cut(const struct converter *converter)
+{
+	if (converter->sink->note_cut)
+		converter->sink->note_cut(converter->sink->data, converter->path->str);
+}
+
 /* A child without a @name goes by its @position. */
 static json_object *convert_child(const struct converter *converter, unsigned child,
 				  const char *name, unsigned position)
@@ -36,7 +42,7 @@ static json_object *convert_container(const struct converter *converter, unsigne
 	bool has_names = whole_node(value, index)->kind == SHAPE_STRUCT;
 	json_object *made = has_names ? json_object_new_object() : json_object_new_array();
 	if (is_cut)
-		converter->sink->note_cut(converter->sink->data, converter->path->str);
+		note_cut(converter);
 	for (unsigned i = 0, child = index + 1; i < count;
 	     i++, child = whole_node(value, child)->next) {
 		const char *name = has_names ? whole_node(value, child)->name : NULL;
@@ -103,7 +109,7 @@ static json_object *convert(const struct converter *converter, unsigned index)
 		return convert_datum(converter, whole_first_part(value, index));
 	case SHAPE_OMITTED:
 	case SHAPE_WORDING:
-		converter->sink->note_cut(converter->sink->data, converter->path->str);
+		note_cut(converter);
 		return json_object_new_object();
 	case SHAPE_VARIANT:
 		return convert_variant(converter, index);

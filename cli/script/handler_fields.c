@@ -6,21 +6,25 @@
 
 static void add_fields(GArray *list, const struct tracepoint *tracepoint, bool are_optional)
 {
-	g_autoptr(GHashTable) repeated = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	bool is_name_free = !tracepoint_field(tracepoint, DURATION_NAME);
 	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++) {
 		const struct trace_field *field = &tracepoint->fields[i];
 		bool is_duration = field->role == FIELD_ROLE_DURATION;
-		g_autofree char *plain = field_name_to_identifier(field->name);
+		const value_shape *whole = trace_field_shape(field);
+		if (whole && field->source->part)
+			continue;
+		g_autofree char *plain =
+			field_name_to_identifier(whole ? shape_name(whole) : field->name);
 		struct handler_field listed = {
 			.name = is_duration && is_name_free ? DURATION_NAME
 							    : g_intern_string(plain),
+			.tracepoint = tracepoint,
 			.field = field,
 			.is_optional = is_duration || (field->source && field->source->is_implied),
 		};
-		g_hash_table_add(repeated, (void *)field->namesake);
 		if (listed.is_optional == are_optional && !trace_field_is_hidden(field) &&
-		    !g_hash_table_contains(repeated, field))
+		    g_hash_table_add(seen, (void *)listed.name))
 			g_array_append_val(list, listed);
 	}
 }
@@ -73,9 +77,89 @@ static bool is_read_whole(const struct trace_field *field, struct bytes raw)
 	return count;
 }
 
+/* As in JSON, but an address is a number. */
+static json_object *convert_part(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *path,
+				 const struct datum *value)
+{
+	enum value_kind kind = datum_is_read(value) ? value->type->kind : VALUE_INTEGER;
+	if (kind == VALUE_FLOAT)
+		return json_object_new_double(datum_real(value));
+	return kind == VALUE_HEX || kind == VALUE_SYMBOL ? json_object_new_uint64(value->number)
+							 : datum_to_json(value);
+}
+
+static void add_tree(json_object *tree, GString *out);
+
+static void add_members(json_object *tree, GString *out)
+{
+	pickle_code(out, PICKLE_MARK);
+	json_object_object_foreach(tree, name, member)
+	{
+		pickle_text(out, name);
+		add_tree(member, out);
+	}
+	pickle_code(out, PICKLE_DICT);
+}
+
+static void add_tree(json_object *tree, GString *out)
+{
+	switch (json_object_get_type(tree)) {
+	case json_type_object:
+		add_members(tree, out);
+		break;
+	case json_type_array:
+		pickle_code(out, PICKLE_MARK);
+		for (size_t i = 0; i < json_object_array_length(tree); i++)
+			add_tree(json_object_array_get_idx(tree, i), out);
+		pickle_code(out, PICKLE_LIST);
+		break;
+	case json_type_string:
+		pickle_data(out, PICKLE_STR,
+			    (struct bytes){ (const uint8_t *)json_object_get_string(tree),
+					    (size_t)json_object_get_string_len(tree) });
+		break;
+	case json_type_int:
+		if (json_object_get_int64(tree) < 0)
+			pickle_number(out, (uint64_t)json_object_get_int64(tree), true);
+		else
+			pickle_number(out, json_object_get_uint64(tree), false);
+		break;
+	case json_type_double:
+		/* One that has its own digits is an integer of 128 bits. */
+		if (json_object_get_userdata(tree))
+			g_string_append_printf(out, "%c%s\n", PICKLE_DIGITS,
+					       json_object_get_string(tree));
+		else
+			pickle_real(out, json_object_get_double(tree));
+		break;
+	default:
+		pickle_code(out, !tree				 ? PICKLE_NONE
+				 : json_object_get_boolean(tree) ? PICKLE_TRUE
+								 : PICKLE_FALSE);
+	}
+}
+
+/* Returns false if the hit has no whole value of that name. */
+static bool add_whole(const struct handler_field *listed, struct bytes raw, GString *out)
+{
+	const struct trace_field *first =
+		listed->tracepoint->schema ? tracepoint_whole(listed->tracepoint, listed->name, raw)
+					   : NULL;
+	if (!first || trace_field_is_absent(first, raw))
+		return false;
+	struct recorded_parts parts = { first, raw };
+	struct whole value = trace_field_whole(listed->tracepoint, &parts);
+	g_autoptr(json_object) tree =
+		whole_to_json(&value, &(struct whole_json_sink){ convert_part });
+	add_tree(tree, out);
+	return true;
+}
+
 /* Like perf, makes a bytearray of what is neither a number nor text. */
 void handler_field_pickle(const struct handler_field *listed, struct bytes raw, GString *out)
 {
+	if (add_whole(listed, raw, out))
+		return;
 	const struct trace_field *field = trace_field_choose(listed->field, raw);
 	struct datum value = trace_field_read(field, raw, 0);
 	bool is_text = trace_field_is_text(field);

@@ -5,7 +5,8 @@
 
 struct handler_field {
 	const char *name;
-	const struct trace_field *field; /* The first of its name. */
+	const struct tracepoint *tracepoint;
+	const struct trace_field *field; /* The first of its name, or of its whole value. */
 	bool is_optional;		 /* It was not asked for, so it has no position. */
 };
 

@@ -11,6 +11,7 @@
 enum pickle_code {
 	PICKLE_MARK = '(',
 	PICKLE_TUPLE = 't',
+	PICKLE_DIGITS = 'L',
 	PICKLE_LIST = 'l',
 	PICKLE_DICT = 'd',
 	PICKLE_NONE = 'N',

@@ -1,5 +1,6 @@
 #include "probe/plan/arguments.h"
 
+#include "dwarf/read/die_type.h"
 #include "probe/plan/backend.h"
 #include "probe/plan/receive.h"
 #include "probe/resolve/resolve.h"
@@ -12,7 +13,7 @@ enum {
 	NARROW_ROOM = 24,
 	/* ...and each at least, and at most if it was not named. */
 	MIN_ROOM = 4,
-	UNNAMED_ROOM = 64,
+	UNNAMED_ROOM = 96,
 	MAX_RESULTS = 10,
 };
 
@@ -197,6 +198,23 @@ static unsigned add_further_results(struct adder *adder, const struct probe_argu
 	return count;
 }
 
+/* The variables that are one number each leave their share to the others. */
+static unsigned room_of_unnamed(const struct adder *adder, const GPtrArray *names)
+{
+	unsigned large = 0, room = total_room(adder);
+	for (guint i = 0; i < names->len; i++) {
+		const struct local *local = visible_local(&adder->scope, names->pdata[i]);
+		struct type_info info = { TYPE_STRUCT };
+		if (local)
+			type_resolve(die_type(&local->die), &info);
+		large += info.kind > TYPE_POINTER ||
+			 (info.kind == TYPE_POINTER &&
+			  (info.name || adder->job->options->limits.follow));
+	}
+	room -= MIN(room, names->len - large);
+	return CLAMP(room / MAX(large, 1), MIN_ROOM, UNNAMED_ROOM);
+}
+
 static unsigned add_all(struct adder *adder, const struct probe_argument *argument)
 {
 	g_auto(failure) why = { 0 };
@@ -208,6 +226,7 @@ static unsigned add_all(struct adder *adder, const struct probe_argument *argume
 	}
 	g_autoptr(GPtrArray) names = visible_names(
 		&adder->scope, argument->kind == ARGUMENT_PARAMS || adder->job->is_return);
+	unsigned room = adder->job->options->backend ? room_of_unnamed(adder, names) : 0;
 	for (guint i = 0; i < names->len; i++) {
 		char *name = names->pdata[i];
 		if (!mark_done(adder, name))
@@ -215,7 +234,7 @@ static unsigned add_all(struct adder *adder, const struct probe_argument *argume
 		struct request request =
 			request_of(adder, name, receive_take_name(adder->names, name, name));
 		request.is_named = false;
-		request.room = CLAMP(total_room(adder) / names->len, MIN_ROOM, UNNAMED_ROOM);
+		request.room = room;
 		if (!add_term(adder, &request, &(term){ TERM_NAME, name }, &why))
 			receive_omit(adder->job, name, &why);
 	}

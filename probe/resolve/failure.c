@@ -93,5 +93,9 @@ bool failure_set_absence(failure *why, enum absence absence, const struct arch *
 	if (absence == ABSENCE_REGISTER)
 		return failure_set(why, absences[absence].code,
 				   "is in %s, which probes cannot read", arch->other_registers);
-	return failure_set(why, absences[absence].code, "%s", absences[absence].reason);
+	failure_set(why, absences[absence].code, "%s", absences[absence].reason);
+	return absence == ABSENCE_CONVENTION &&
+	       failure_hint(
+		       why,
+		       "Probe a line that has the value in a variable, or read the registers as they are.");
 }
