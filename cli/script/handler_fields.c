@@ -24,7 +24,7 @@ static void add_fields(GArray *list, const struct tracepoint *tracepoint, bool a
 			.is_optional = is_duration || (field->source && field->source->is_implied),
 		};
 		if (listed.is_optional == are_optional && !trace_field_is_hidden(field) &&
-		    g_hash_table_add(seen, (void *)listed.name))
+		    (!tracepoint->schema || g_hash_table_add(seen, (void *)listed.name)))
 			g_array_append_val(list, listed);
 	}
 }

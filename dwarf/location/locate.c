@@ -361,6 +361,45 @@ void pointee_locate(debug_info *info, const struct site *site, const struct piec
 		location_set(location, piece_absent(ABSENCE_OPTIMIZED_OUT));
 }
 
+/* It is an expression, or a variable that the compiler has made for it. */
+static const expr *locate_bound(struct place *place, const struct attribute *bound)
+{
+	struct location location;
+	struct die variable;
+	struct type_info type;
+	if (form_is_block(bound->value.form)) {
+		struct expression_context context = { debug_info_arch(place->info), bound->unit,
+						      place->at_entry, frame_part, place };
+		expression_evaluate(&context, bound->value.block, &location);
+		return location.count == 1 && location.pieces[0].kind == PIECE_MEMORY
+			       ? location.pieces[0].value
+			       : NULL;
+	}
+	if (!attribute_reference(bound, &variable))
+		return NULL;
+	locate_by_dwarf(place, &variable, &location);
+	type_resolve(die_type(&variable), &type);
+	struct piece number =
+		location_join(&location, 0, MIN(type.size, sizeof(uint64_t)) * CHAR_BIT);
+	return type.size && number.kind == PIECE_VALUE ? number.value : NULL;
+}
+
+const expr *array_locate_length(debug_info *info, const struct site *site, struct type array)
+{
+	struct type_info described;
+	struct die range = type_die(type_resolve(array, &described));
+	struct attribute bound;
+	if (!range.unit || !site->function.unit || !die_child(&range, &range))
+		return NULL;
+	struct place place = place_of(info, site);
+	if (die_own_attribute(&range, DW_AT_count, &bound))
+		return locate_bound(&place, &bound);
+	const expr *last = die_own_attribute(&range, DW_AT_upper_bound, &bound)
+				   ? locate_bound(&place, &bound)
+				   : NULL;
+	return last ? expr_offset(last, 1) : NULL;
+}
+
 GArray *variable_ranges(const struct site *site, const struct die *variable)
 {
 	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range));

@@ -20,5 +20,7 @@ void variable_locate_linked(debug_info *info, const char *imported, struct locat
 /* Where the object is that the PIECE_POINTER @pointer would point to. */
 void pointee_locate(debug_info *info, const struct site *site, const struct piece *pointer,
 		    struct location *location);
+/* How many elements an array has whose length is set at run time; NULL if that is not kept. */
+const expr *array_locate_length(debug_info *info, const struct site *site, struct type array);
 /* The stretches of the site's function that @variable has one location in, each as a whole. */
 GArray *variable_ranges(const struct site *site, const struct die *variable);

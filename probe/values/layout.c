@@ -1,5 +1,6 @@
 #include "probe/values/layout.h"
 
+#include "dwarf/location/locate.h"
 #include "probe/values/addresses.h"
 #include "probe/values/go_interface.h"
 #include "probe/values/single.h"
@@ -232,6 +233,11 @@ static void add_array(struct builder *builder, struct item *item, const struct t
 	bool is_bytes = element.size == 1 && element.kind == TYPE_INTEGER && !element.is_boolean;
 	bool is_in_memory =
 		object->location.count == 1 && object->location.pieces[0].kind == PIECE_MEMORY;
+	const struct walker *walker = builder->walker;
+	if (item->is_root && object->is_local && !info->count && !object->length &&
+	    !type_is_text(object->type))
+		object->length =
+			array_locate_length(walker->target->debug, walker->site, object->type);
 	if (object->length && !is_bytes) {
 		g_auto(failure) why = { 0 };
 		const expr *data = object_address(builder->walker, object, &why);
