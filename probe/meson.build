@@ -76,6 +76,7 @@ sources = files(
   'variables/access.c',
   'variables/arithmetic.c',
   'variables/at_entry.c',
+  'variables/base_class.c',
   'variables/byte_order.c',
   'variables/contents.c',
   'variables/contents_cxx.c',

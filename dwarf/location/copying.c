@@ -5,9 +5,12 @@
 /* How many of its copy and move constructors, or of its destructors, are of each kind. */
 struct specials {
 	unsigned written, defaulted, deleted;
+	bool has_doubt;
 };
 
-static bool takes_own_class(const struct die *constructor, const struct die *class)
+/* *@has_more says that further parameters follow. GCC does not record whether those have defaults.
+ */
+static bool takes_own_class(const struct die *constructor, const struct die *class, bool *has_more)
 {
 	struct die parameter;
 	for (bool more = die_child(constructor, &parameter); more; more = die_next(&parameter)) {
@@ -17,6 +20,7 @@ static bool takes_own_class(const struct die *constructor, const struct die *cla
 		struct type_info info, referent;
 		type_resolve(die_type(&parameter), &info);
 		struct die meant = type_die(type_resolve(info.target, &referent));
+		*has_more = die_next(&parameter) && die_tag(&parameter) == DW_TAG_formal_parameter;
 		return info.kind == TYPE_REFERENCE && meant.unit &&
 		       (die_equal(&meant, class) || !g_strcmp0(referent.name, die_name(class)));
 	}
@@ -48,7 +52,12 @@ static enum copying judge_methods(const struct die *class, const char *name)
 			return COPYING_BY_CODE;
 		if (own && *own == '~')
 			count(&child, &destructors);
-		else if (own && g_str_equal(own, constructor) && takes_own_class(&child, class))
+		bool has_more = false;
+		if (!own || !g_str_equal(own, constructor) ||
+		    !takes_own_class(&child, class, &has_more))
+			continue;
+		copies.has_doubt |= has_more;
+		if (!has_more)
 			count(&child, &copies);
 	}
 	/* With constraints, both kinds are declared, and nothing shows which one holds. */
@@ -58,6 +67,8 @@ static enum copying judge_methods(const struct die *class, const char *name)
 	if (copies.written || destructors.written)
 		return strstr(class->unit->producer, "strict-dwarf") ? COPYING_UNKNOWN
 								     : COPYING_BY_CODE;
+	if (copies.has_doubt)
+		return COPYING_UNKNOWN;
 	return copies.deleted && !copies.defaulted ? COPYING_BY_CODE : COPYING_PLAIN;
 }
 

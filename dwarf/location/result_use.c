@@ -15,11 +15,17 @@ enum {
 
 static enum result_fate fate_of(debug_info *info, const struct die *function, unsigned depth);
 
-static bool names_result(const char *operands)
+enum half {
+	HALF_FIRST,
+	HALF_SECOND,
+};
+
+static bool names_result(const char *operands, enum half half)
 {
-	static const char *const names[] = { "%rax", "%eax", "%ax", "%al", "%ah" };
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		if (strstr(operands, names[i]))
+	static const char *const names[][5] = { { "%rax", "%eax", "%ax", "%al", "%ah" },
+						{ "%rdx", "%edx", "%dx", "%dl", "%dh" } };
+	for (size_t i = 0; i < G_N_ELEMENTS(names[half]); i++)
+		if (strstr(operands, names[half][i]))
 			return true;
 	return false;
 }
@@ -55,14 +61,14 @@ static bool implies_result(const struct instruction *one)
 
 /* For an instruction that names the register. A false yes would pass leftovers off as the result.
  */
-static bool surely_reads_result(const struct instruction *one)
+static bool surely_reads_result(const struct instruction *one, enum half half)
 {
 	const char *last;
 	unsigned count = split_operands(one->operands, &last);
 	if (strchr(last, '(') || *last == '*')
 		return true;
 	g_autofree char *sources = g_strndup(one->operands, (size_t)(last - one->operands));
-	if (names_result(sources))
+	if (names_result(sources, half))
 		return !is_one_of(one, "xor|sub|sbb") || !g_str_has_prefix(sources, last);
 	/* Short ways to load -1 and 0. */
 	if ((is_one_of(one, "or") && (strstr(sources, "$-1,") || strstr(sources, "ffffffff,"))) ||
@@ -91,7 +97,8 @@ static bool hands_over(debug_info *info, const struct die *caller, unsigned dept
 }
 
 /* Whether some path from @start reads the result register before it writes it. */
-static bool is_read_from(debug_info *info, const struct die *caller, uint64_t start, unsigned depth)
+static bool is_read_from(debug_info *info, const struct die *caller, uint64_t start, enum half half,
+			 unsigned depth)
 {
 	uint64_t pending[STEPS_MOST + 1] = { start };
 	struct instruction one;
@@ -99,8 +106,8 @@ static bool is_read_from(debug_info *info, const struct die *caller, uint64_t st
 		if (!die_has_address(caller, pending[next]) ||
 		    !decode_at(info, pending[next], &one))
 			continue;
-		if (names_result(one.operands) && !g_str_has_prefix(one.mnemonic, "nop")) {
-			if (surely_reads_result(&one))
+		if (names_result(one.operands, half) && !g_str_has_prefix(one.mnemonic, "nop")) {
+			if (surely_reads_result(&one, half))
 				return true;
 			/* A push may only align the stack. */
 			if (!is_one_of(&one, "push"))
@@ -111,7 +118,10 @@ static bool is_read_from(debug_info *info, const struct die *caller, uint64_t st
 			      (one.kind == INSTRUCTION_JUMP && one.has_target &&
 			       (!die_has_address(caller, one.target) ||
 				one.target == one.address + one.size));
-		if (implies_result(&one) || (leaves && hands_over(info, caller, depth)))
+		if (half == HALF_SECOND && implies_result(&one))
+			continue;
+		if (half == HALF_FIRST &&
+		    (implies_result(&one) || (leaves && hands_over(info, caller, depth))))
 			return true;
 		if (one.kind == INSTRUCTION_PLAIN || one.kind == INSTRUCTION_BRANCH)
 			pending[count++] = one.address + one.size;
@@ -131,12 +141,14 @@ static bool may_write_result(debug_info *info, const struct die *function)
 			if (!decode_at(info, address, &one) || one.kind == INSTRUCTION_CALL ||
 			    (one.kind == INSTRUCTION_JUMP &&
 			     !die_has_address(function, one.target)) ||
-			    (names_result(one.operands) && !g_str_has_prefix(one.mnemonic, "nop")))
+			    (names_result(one.operands, HALF_FIRST) &&
+			     !g_str_has_prefix(one.mnemonic, "nop")))
 				return true;
 	return false;
 }
 
-static enum result_fate ask_callers(debug_info *info, uint64_t entry, unsigned depth)
+static enum result_fate ask_callers(debug_info *info, uint64_t entry, enum half half,
+				    unsigned depth)
 {
 	const struct elf_section *section = elf_file_section_at(debug_info_code(info), entry);
 	if (!section)
@@ -154,10 +166,12 @@ static enum result_fate ask_callers(debug_info *info, uint64_t entry, unsigned d
 		    !debug_info_function_at(info, low + at, &caller))
 			continue;
 		if (text.data[at] == OPCODE_CALL
-			    ? is_read_from(info, &caller, after, depth)
-			    : !die_has_address(&caller, entry) && hands_over(info, &caller, depth))
+			    ? is_read_from(info, &caller, after, half, depth)
+			    : half == HALF_FIRST && !die_has_address(&caller, entry) &&
+				      hands_over(info, &caller, depth))
 			return RESULT_KEPT;
-		fate = RESULT_DROPPED;
+		if (half == HALF_FIRST || text.data[at] == OPCODE_CALL)
+			fate = RESULT_DROPPED;
 	}
 	return fate;
 }
@@ -180,7 +194,7 @@ static enum result_fate fate_of(debug_info *info, const struct die *function, un
 		return RESULT_IN_DOUBT;
 	if (!may_write_result(info, function))
 		return RESULT_DROPPED;
-	enum result_fate fate = ask_callers(info, entry.address, depth);
+	enum result_fate fate = ask_callers(info, entry.address, HALF_FIRST, depth);
 	/* What is called only through pointers keeps its interface. */
 	return fate == RESULT_IN_DOUBT && !is_clone ? RESULT_KEPT : fate;
 }
@@ -188,4 +202,9 @@ static enum result_fate fate_of(debug_info *info, const struct die *function, un
 enum result_fate result_fate_of(debug_info *info, const struct die *function)
 {
 	return fate_of(info, function, 0);
+}
+
+enum result_fate result_second_register_fate(debug_info *info, uint64_t entry)
+{
+	return ask_callers(info, entry, HALF_SECOND, 0);
 }

@@ -1,5 +1,7 @@
 #include "dwarf/location/rust_result.h"
 
+#include "dwarf/location/result_use.h"
+#include "dwarf/read/die_type.h"
 #include "dwarf/sites/entry_sites.h"
 
 enum {
@@ -33,8 +35,15 @@ struct passed {
 	struct scalar scalars[2];
 };
 
+/* The debug info shows neither repr(C) nor extern "C", and each changes how a result is passed. */
+struct doubts {
+	bool may_be_for_c;
+	bool has_float;
+};
+
 struct survey {
 	uint64_t release;
+	struct doubts *doubts;
 	unsigned depth;
 };
 
@@ -120,12 +129,24 @@ static bool is_bit(struct type type, const struct type_info *info)
 	return info->size == 1 && (info->is_boolean || names->len);
 }
 
+/* Tuples, references and the types of the standard library are not laid out for C. */
+static bool is_programs_own(struct type type)
+{
+	struct type_info info;
+	struct die entry = type_die(type_resolve(type, &info));
+	g_autofree char *name = entry.unit ? die_qualified_name(&entry) : NULL;
+	return !name || !g_regex_match_simple("^([(&*]|(core|alloc|std)::)", name, G_REGEX_RAW, 0);
+}
+
 static struct passed classify(struct survey survey, struct type type, uint64_t offset)
 {
 	struct type_info info;
 	type_resolve(type, &info);
 	if (!info.size)
 		return (struct passed){ FORM_EMPTY };
+	survey.doubts->has_float |= info.kind == TYPE_FLOAT;
+	if (info.kind == TYPE_ARRAY && ++survey.depth < TYPE_DEPTH_MOST)
+		classify(survey, info.target, offset);
 	if (info.kind == TYPE_ARRAY)
 		return (struct passed){ FORM_MEMORY };
 	if (info.kind == TYPE_UNION || info.kind == TYPE_UNKNOWN ||
@@ -140,6 +161,8 @@ static struct passed classify(struct survey survey, struct type type, uint64_t o
 	g_autoptr(GArray) forms = type_variants(type, &tag);
 	struct passed whole = forms->len ? classify_enum(survey, forms, &tag, offset)
 					 : classify_members(survey, type, offset);
+	if ((survey.depth == 1 || (whole.form == FORM_ONE && !forms->len)) && is_programs_own(type))
+		survey.doubts->may_be_for_c = true;
 	/* Padding beyond what the numbers need comes from an alignment that was asked for. */
 	const struct scalar *last = &whole.scalars[whole.form == FORM_TWO];
 	uint64_t alignment = MAX(whole.scalars[0].size, last->size);
@@ -193,13 +216,28 @@ static bool may_lack_half(const struct site *site, const struct symbol *symbol, 
 	return symbol->binding == SYMBOL_LOCAL && !function_looks_unoptimized(&site->function);
 }
 
+/* Where the two conventions would differ, the code of a caller has to tell. */
+static bool is_borne_out(debug_info *info, uint64_t entry, enum form form, uint64_t size,
+			 const struct doubts *doubts)
+{
+	if (!doubts->may_be_for_c || size > 2ULL * WORD_BYTES || form == FORM_ONE)
+		return true;
+	if (doubts->has_float)
+		return false;
+	if (form == FORM_MEMORY && size <= WORD_BYTES)
+		return true;
+	return result_second_register_fate(info, entry) ==
+	       (form == FORM_TWO ? RESULT_KEPT : RESULT_DROPPED);
+}
+
 void rust_place_result(debug_info *info, const struct site *site, struct type type,
 		       struct location *location)
 {
 	const struct arch *arch = debug_info_arch(info);
 	const symbol_table *symbols = debug_info_symbols(info);
 	const struct symbol *symbol = symbol_table_at(symbols, site->address);
-	struct survey survey = { release_of(site->function.unit) };
+	struct doubts doubts = { 0 };
+	struct survey survey = { release_of(site->function.unit), &doubts };
 	struct type_info whole;
 	type_resolve(type, &whole);
 	location_set(location, piece_absent(ABSENCE_CONVENTION));
@@ -208,6 +246,8 @@ void rust_place_result(debug_info *info, const struct site *site, struct type ty
 	    !g_regex_match_simple("^_[RZ]", symbol_name(symbols, symbol), G_REGEX_RAW, 0))
 		return;
 	struct passed result = classify(survey, type, 0);
+	if (!is_borne_out(info, symbol->address, result.form, whole.size, &doubts))
+		return;
 	bool is_small = whole.size <= 2ULL * WORD_BYTES;
 	if (result.form == FORM_ONE ||
 	    (result.form == FORM_TWO && is_small && !may_lack_half(site, symbol, survey.release)))

@@ -63,7 +63,8 @@ static bool scan_value(const char **at, struct probe_argument *argument, GError 
 	bool is_result =
 		g_str_has_prefix(*at, "$retval") &&
 		!is_word_byte((*at)[strlen("$retval") + g_ascii_isdigit((*at)[strlen("$retval")])]);
-	if (**at && strchr("$%@+-\\", **at) && !is_result)
+	if ((**at && strchr("$%@+-\\", **at) && !is_result) ||
+	    g_str_has_prefix(*at, "this_cpu_ptr(@") || g_str_has_prefix(*at, "this_cpu_read(@"))
 		return scan_raw(at, argument, error);
 	return scan_expression(at, argument, error);
 }

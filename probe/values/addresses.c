@@ -45,6 +45,28 @@ static void add_wording(struct builder *builder, const struct item *item, unsign
 	wording->word = g_strdup(word);
 }
 
+/* An abstract name follows a NUL, and is written with @ in its place. */
+static void add_unix_name(struct builder *builder, const struct item *path)
+{
+	g_auto(failure) unused = { 0 };
+	struct type_info info;
+	type_resolve(path->object.type, &info);
+	const expr *start = object_address(builder->walker, &path->object, &unused);
+	const expr *two =
+		expr_guard(path->object.guard, expr_load(start, sizeof(uint16_t), SPACE_DEFAULT));
+	const expr *is_abstract = expr_select(expr_extend(two, CHAR_BIT, false), expr_constant(0),
+					      expr_not(expr_not(two)));
+	unsigned node =
+		builder_open_number(builder, path, SHAPE_PHRASE, ".is_abstract", is_abstract,
+				    (struct value_type){ VALUE_BOOLEAN, CHAR_BIT });
+	shape_node(builder->shape, node)->word = g_strdup("$0");
+	struct item name = builder_child(builder, path, node, NULL, "%s", "");
+	name.object =
+		object_in_memory(path->object.type, expr_binary(EXPR_ADD, start, is_abstract));
+	builder_add_leaf(builder, &name, READING_NONE);
+	add_wording(builder, path, node, true, "@$0");
+}
+
 /* The layouts are those of the system calls, and so are the same in every kernel and C library. */
 static void add_socket_address(struct builder *builder, const struct item *item)
 {
@@ -90,10 +112,10 @@ static void add_socket_address(struct builder *builder, const struct item *item)
 		fallback = is_declared ? families[i].word : fallback;
 	}
 	pieces[0].object.guard = has_port;
-	static const enum special_cast readings[] = { READING_NONE, READING_IPV4, READING_IPV6,
-						      READING_NONE };
-	for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++)
+	static const enum special_cast readings[] = { READING_NONE, READING_IPV4, READING_IPV6 };
+	for (size_t i = 0; i < G_N_ELEMENTS(readings); i++)
 		builder_add_leaf(builder, &pieces[i], readings[i]);
+	add_unix_name(builder, &pieces[G_N_ELEMENTS(readings)]);
 	shape_node(builder->shape, node)->word = g_strdup("family $=");
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
 		add_wording(builder, item, node, families[i].family, families[i].word);

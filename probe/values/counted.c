@@ -68,8 +68,10 @@ bool counted_read_contents(const struct field_maker *maker, bool *is_done)
 	if (held.kind == CONTENTS_TEXT || held.kind == CONTENTS_LIST)
 		type_resolve(held.element, &info);
 	*is_done = held.kind == CONTENTS_TEXT || (held.kind == CONTENTS_LIST && info.size == 1);
-	if (!*is_done)
+	if (!*is_done) {
+		*maker->object = object;
 		return true;
+	}
 	if (held.data == expr_nothing() || held.length == expr_nothing())
 		return failure_move(maker->why, &lack);
 	set_text(maker, held.data, held.length, FORMAT_COUNTED);

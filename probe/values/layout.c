@@ -197,10 +197,12 @@ static void add_list(struct builder *builder, struct item *item, struct type ele
 		     const expr *data, const expr *length)
 {
 	const expr *guard = item->object.guard;
-	uint64_t count = item->depth
-				 ? MIN(builder->elements,
-				       length->op == EXPR_CONSTANT ? length->number : UINT64_MAX)
-				 : 0;
+	struct type_info array;
+	type_resolve(item->object.type, &array);
+	uint64_t most = length->op == EXPR_CONSTANT ? length->number
+			: array.count		    ? array.count
+						    : UINT64_MAX;
+	uint64_t count = item->depth ? MIN(builder->elements, most) : 0;
 	item->object = object_in_memory(element, data);
 	item->object.guard = guard;
 	if (count)

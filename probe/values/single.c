@@ -85,7 +85,9 @@ static bool read_sequence(const struct field_maker *maker, const struct type_inf
 static bool refuse_float(const struct field_maker *maker, uint64_t size)
 {
 	failure_set(maker->why, FAILURE_FLOAT,
-		    "is a floating-point number, and probes have no type for those");
+		    maker->request->is_typed && size
+			    ? "is a floating-point number of a size that kp does not show"
+			    : "is a floating-point number, and probes have no type for those");
 	return is_word(size) && object_piece(maker->object, size * CHAR_BIT).kind != PIECE_ABSENT &&
 	       failure_hint(maker->why, "Record its bits with the cast :x%u.",
 			    fetch_size_for(size * CHAR_BIT));
@@ -109,7 +111,11 @@ static bool read_array(const struct field_maker *maker, const struct type_info *
 	if (info->count > FETCH_MOST_ELEMENTS)
 		*maker->caveat =
 			"is recorded up to its 64th element, the most that a fetch can hold";
-	struct fetch_type type = { .kind = element.is_signed ? FETCH_TYPE_SIGNED : FETCH_TYPE_HEX,
+	bool is_decimal =
+		maker->request->is_typed && element.kind == TYPE_INTEGER && element.size > 1;
+	struct fetch_type type = { .kind = element.is_signed ? FETCH_TYPE_SIGNED
+					   : is_decimal	     ? FETCH_TYPE_UNSIGNED
+							     : FETCH_TYPE_HEX,
 				   .bits = (unsigned)element.size * CHAR_BIT,
 				   .count = (unsigned)MIN(info->count, FETCH_MOST_ELEMENTS) };
 	return read_sequence(maker, info, type);

@@ -133,7 +133,7 @@ static void add_empty(struct builder *builder, const struct object *object)
 		failure_set(why, FAILURE_AGGREGATE, "has a type that the debug info only declares");
 		failure_hint(
 			why,
-			"With clang, -fstandalone-debug describes the types of libraries too.");
+			"Build with GCC's -femit-class-debug-always or clang's -fstandalone-debug.");
 	} else if (info.kind != TYPE_REFERENCE && info.kind != TYPE_POINTER) {
 		failure_set(why, FAILURE_AGGREGATE, "holds nothing that a probe can record");
 	}

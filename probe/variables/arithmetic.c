@@ -1,5 +1,6 @@
 #include "probe/variables/arithmetic.h"
 
+#include "probe/variables/base_class.h"
 #include "probe/variables/byte_order.h"
 #include "probe/variables/contents.h"
 #include "value/made_type.h"
@@ -178,13 +179,6 @@ static const expr *compute(const char *sign, const expr *left, const expr *right
 						 : expr_binary(op, left, right);
 }
 
-static bool is_enum(struct type type)
-{
-	struct type_info info;
-	type_resolve(type, &info);
-	return info.kind == TYPE_ENUM;
-}
-
 bool arithmetic_binary(const struct walker *walker, const char *sign, struct object *left,
 		       const struct object *right, failure *why)
 {
@@ -213,11 +207,7 @@ bool arithmetic_binary(const struct walker *walker, const char *sign, struct obj
 			is_shift ? second.value : convert(&second, both), both.is_signed);
 	if (strchr("/%", *sign) && second.value == expr_constant(0))
 		return failure_set(why, FAILURE_TYPE, "divides by 0");
-	set_integer(left, both, value);
-	/* What a mask leaves of some flags still has their names. */
-	if (*sign == '&' && is_enum(first.type))
-		left->type = first.type;
-	return true;
+	return set_integer(left, both, value);
 }
 
 bool arithmetic_choose(const struct walker *walker, struct object *condition,
@@ -239,6 +229,27 @@ bool arithmetic_choose(const struct walker *walker, struct object *condition,
 	return true;
 }
 
+/* Between a class and its base, a pointer moves to that part of the object, unless it is null. */
+static bool move_to_class(const struct walker *walker, struct object *pointer, struct type from,
+			  struct type to, failure *why)
+{
+	uint64_t up = 0, down = 0;
+	enum base_relation relation = base_class_find(from, to, &up);
+	relation = relation ? relation : base_class_find(to, from, &down);
+	if (relation == BASE_UNSURE)
+		return failure_set(
+			why, FAILURE_COMPUTED,
+			"casts between a class and a base that is virtual, or that it has twice");
+	if (up == down)
+		return true;
+	const expr *value = object_number(walker, pointer, why);
+	location_set(&pointer->location,
+		     piece_of(PIECE_VALUE,
+			      expr_select(value, expr_offset(value, up - down), expr_constant(0))));
+	pointer->bit_offset = 0;
+	return true;
+}
+
 bool arithmetic_cast(const struct walker *walker, struct object *operand, struct type type,
 		     failure *why)
 {
@@ -254,6 +265,8 @@ bool arithmetic_cast(const struct walker *walker, struct object *operand, struct
 			&operand->location,
 			piece_of(PIECE_VALUE, to.is_boolean ? expr_not(expr_not(value)) : value));
 		operand->bit_offset = operand->bit_size = 0;
+	} else if (!move_to_class(walker, operand, from.target, to.target, why)) {
+		return false;
 	}
 	operand->type = type;
 	operand->owner = NULL;

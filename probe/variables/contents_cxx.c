@@ -90,8 +90,13 @@ static bool read_optional(const struct contents_search *search)
 				  "_M_payload._M_payload._M_value|__val_");
 }
 
-static bool holds_pointer(const struct contents *found)
+/* That of an array does not know how many elements there are, so it is a plain pointer. */
+static bool holds_pointer(const struct contents_search *search)
 {
+	struct contents *found = search->found;
+	if (g_regex_match_simple("^\\w+<[^<]*(<.*>)? ?\\[\\d*\\](, |>)", search->name, G_REGEX_RAW,
+				 0))
+		found->kind = CONTENTS_WRAPPED;
 	struct type_info info;
 	type_resolve(found->inner.type, &info);
 	return info.kind == TYPE_POINTER;
@@ -100,7 +105,7 @@ static bool holds_pointer(const struct contents *found)
 static bool read_shared_pointer(const struct contents_search *search)
 {
 	return contents_set_inner(search, CONTENTS_POINTER, "_M_ptr|__ptr_") &&
-	       holds_pointer(search->found);
+	       holds_pointer(search);
 }
 
 /* Each library keeps a pair of the pointer and the deleter, in members of one name. */
@@ -108,14 +113,14 @@ static bool read_unique_pointer(const struct contents_search *search)
 {
 	struct object *inner = &search->found->inner;
 	if (contents_set_inner(search, CONTENTS_POINTER, "__ptr_"))
-		return contents_find_pointer(inner);
+		return contents_find_pointer(inner) && holds_pointer(search);
 	if (!contents_set_inner(search, CONTENTS_POINTER, "_M_t._M_t"))
 		return false;
 	g_autoptr(GArray) members = type_named_members(inner->type);
 	if (!members->len)
 		return false;
 	object_enter_member(inner, &g_array_index(members, struct type_member, members->len - 1));
-	return g_str_equal(inner->name, "_M_head_impl") && holds_pointer(search->found);
+	return g_str_equal(inner->name, "_M_head_impl") && holds_pointer(search);
 }
 
 bool contents_of_cxx(const struct contents_search *search)

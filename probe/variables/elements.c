@@ -125,7 +125,8 @@ bool elements_slice(const struct walker *walker, struct object *object, const ex
 	type_resolve(object->type, &element);
 	if (element.kind == TYPE_VOID)
 		object->type = type_make_integer(1, false);
-	if (count && expr_signed(EXPR_LESS, count, end) == expr_constant(1))
+	if (count && start->op == EXPR_CONSTANT &&
+	    expr_signed(EXPR_LESS, count, end) == expr_constant(1))
 		return failure_set(why, FAILURE_TYPE,
 				   "is out of bounds: '%s' has %" PRIu64 " elements", path,
 				   count->number);
@@ -143,7 +144,10 @@ bool elements_slice(const struct walker *walker, struct object *object, const ex
 	if (is_sound->op != EXPR_CONSTANT)
 		object_add_guard(object, is_sound);
 	object->length = expr_binary(EXPR_SUBTRACT, end, start);
-	object->type = type_make_array(
-		object->type, object->length->op == EXPR_CONSTANT ? object->length->number : 0);
+	/* Where the length varies, the type has the most that it can be, if that is known. */
+	const expr *most = object->length->op == EXPR_CONSTANT || !count
+				   ? object->length
+				   : expr_binary(EXPR_SUBTRACT, count, start);
+	object->type = type_make_array(object->type, most->op == EXPR_CONSTANT ? most->number : 0);
 	return true;
 }

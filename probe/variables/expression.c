@@ -274,9 +274,9 @@ unsigned term_needs(const struct evaluator *evaluator, const term *tree)
 		return NEEDS_RETURN;
 	if (tree->kind == TERM_NAME) {
 		enum root_kind kind = roots_classify(evaluator, tree->text);
-		return kind == ROOT_PARAMETER ? NEEDS_ENTRY
-		       : kind == ROOT_LASTING ? 0
-					      : NEEDS_RETURN;
+		return kind == ROOT_PARAMETER  ? NEEDS_ENTRY
+		       : kind == ROOT_CONSTANT ? 0
+					       : NEEDS_RETURN;
 	}
 	unsigned needs = 0;
 	for (int i = 0; i < MAX_TERM_OPERANDS && tree->operands[i]; i++)

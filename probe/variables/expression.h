@@ -10,8 +10,9 @@ bool term_evaluate(const struct evaluator *evaluator, const term *tree, struct o
 
 /* Bits for what a term names at a return. */
 enum term_needs {
-	NEEDS_ENTRY = 1,  /* A parameter. */
-	NEEDS_RETURN = 2, /* A result, errno, or a mix of moments that was asked for with @entry. */
+	NEEDS_ENTRY = 1, /* A parameter. */
+	NEEDS_RETURN =
+		2, /* A result, a global, or a mix of moments that was asked for with @entry. */
 };
 
 unsigned term_needs(const struct evaluator *evaluator, const term *tree);

@@ -95,6 +95,12 @@ static bool follow_address(const struct walker *walker, struct object *object, f
 		piece.kind == PIECE_MEMORY
 			? expr_load(piece.value, arch->address_size, SPACE_DEFAULT)
 			: expr_binary(EXPR_SHIFT_RIGHT, piece.value, expr_constant(piece.bit_skip));
+	/* Where a cast has kept a null pointer null, reading just beside it fails as well. */
+	const expr *base = NULL, *const *choice = piece.value->operands;
+	if (piece.value->op == EXPR_SELECT && choice[2] == expr_constant(0))
+		expr_split_offset(choice[1], &base);
+	if (base && base == choice[0])
+		piece.value = choice[1];
 	if (piece.value == expr_constant(0))
 		return failure_set(why, FAILURE_NULL,
 				   "goes through a pointer that is always NULL here");

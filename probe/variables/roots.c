@@ -73,7 +73,8 @@ static enum root_kind classify(const visible *scope, const struct local *local,
 {
 	*is_gone = false;
 	if (!object->is_local || is_static(object))
-		return ROOT_LASTING;
+		return object->location.pieces[0].value->op == EXPR_CONSTANT ? ROOT_CONSTANT
+									     : ROOT_OF_RETURN;
 	if (go_find_result(scope, local, object))
 		return ROOT_OF_RETURN;
 	*is_gone = local && !local->is_parameter;
@@ -86,11 +87,9 @@ enum root_kind roots_classify(const struct evaluator *evaluator, const char *nam
 	g_auto(failure) unused = { 0 };
 	struct object object;
 	bool is_gone;
-	enum root_kind kind =
-		visible_find(scope, name, &object, &unused)
-			? classify(scope, visible_local(scope, name), &object, &is_gone)
-			: ROOT_LASTING;
-	return kind == ROOT_LASTING && is_errno(&scope->walker, name) ? ROOT_OF_RETURN : kind;
+	return find_variable(scope, name, &object, &unused)
+		       ? classify(scope, visible_local(scope, name), &object, &is_gone)
+		       : ROOT_CONSTANT;
 }
 
 bool roots_find_name(const struct evaluator *evaluator, const char *name, struct object *object,

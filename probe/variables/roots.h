@@ -19,9 +19,10 @@ bool roots_find_result(const struct evaluator *evaluator, unsigned number, struc
 		       failure *why);
 
 enum root_kind {
-	ROOT_LASTING, /* It outlives a call, or is unknown. */
+	ROOT_CONSTANT, /* Or it is unknown. */
 	ROOT_PARAMETER,
-	ROOT_OF_RETURN, /* A Go result, errno, or a local, which is gone by then. */
+	ROOT_OF_RETURN, /* What outlives the call, a Go result, or a local, which is gone by then.
+			 */
 };
 
 /* For a name in a return probe. */

@@ -71,6 +71,17 @@ static void drop_copies(GArray *types)
 	}
 }
 
+/* A kernel with Rust in it has a binding for many a C type, under the same name and often empty. */
+static void drop_bindings(GArray *types)
+{
+	bool has_other = false;
+	for (guint i = 0; i < types->len; i++)
+		has_other |= type_language(g_array_index(types, struct type, i)) != DW_LANG_Rust;
+	for (guint i = types->len; has_other && i--;)
+		if (type_language(g_array_index(types, struct type, i)) == DW_LANG_Rust)
+			g_array_remove_index(types, i);
+}
+
 /* Where to look, nearest first. */
 enum reach {
 	REACH_FUNCTION,
@@ -118,6 +129,8 @@ static GArray *find_all(target *opened, const struct site *site, const char *spe
 			gather(opened, site, reach, name, false, types);
 		keep_kind(types, kind);
 	}
+	if (!target_is_program(opened))
+		drop_bindings(types);
 	drop_copies(types);
 	return types;
 }

@@ -136,14 +136,14 @@ def test_symfs_finds_the_kernel_files(warm_kp, kernel):
 
 
 @pytest.mark.parametrize("typed, hint", [
-    ("tcp_sendmsg sk->sk_state", "__sk_common.skc_state"),
-    ("tcp_sendmsg sk->sk_dport", "__sk_common.skc_dport"),
+    ("tcp_sendmsg sk->skc_state", "__sk_common.skc_state"),
+    ("schedule runqueues.nr_running", "this_cpu()"),
     ("vfs_read file->dentry", "f_path.dentry"),
     ("sys_openat", "syscalls:sys_enter_openat"),
     ("vfs_read()", "Did you mean vfs_read?"),
     ("vfs_read+0x1c/0x330", "Leave it out"),
     ("vfs_read vfs_write", "give each with -a"),
-    ("vfs_read current->pid", "$comm"),
+    ("vfs_read current->pid", "kp trace can show it"),
     ("ffffffff81449050", "0xffffffff81449050"),
     ("xfs_file_open", "add -m"),
 ])
