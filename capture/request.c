@@ -167,7 +167,7 @@ static bool is_duration(G_GNUC_UNUSED const probe_spec *spec, const char *name)
 /* "ret", a part such as "ret.Ok", or a further result such as "ret1". */
 static bool is_name_of_result(const char *name)
 {
-	return g_regex_match_simple("^" RESULT_NAME "[1-9]?($|[.[])", name, G_REGEX_RAW, 0);
+	return g_regex_match_simple("^" RESULT_NAME "[0-9]*($|[.[])", name, G_REGEX_RAW, 0);
 }
 
 static bool is_result(const probe_spec *spec, const char *name)

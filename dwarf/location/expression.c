@@ -385,6 +385,15 @@ static bool run(struct machine *machine, unsigned op)
 	return true;
 }
 
+/* In a coroutine, clang can forget to mark a value that it computes as one. No address is a
+ * product. */
+static bool is_no_address(const expr *top)
+{
+	if (top->op == EXPR_OR && top->operands[1]->op == EXPR_CONSTANT)
+		top = top->operands[0];
+	return top->op == EXPR_MULTIPLY && top->operands[0]->op == EXPR_LOAD;
+}
+
 static struct piece finish_piece(struct machine *machine)
 {
 	struct piece piece = piece_absent(ABSENCE_OPTIMIZED_OUT);
@@ -393,7 +402,9 @@ static struct piece finish_piece(struct machine *machine)
 	else if (machine->has_piece)
 		piece = machine->piece;
 	else if (machine->depth)
-		piece = piece_from(PIECE_MEMORY, pop(machine));
+		piece = piece_from(is_no_address(pick(machine, 0).value) ? PIECE_VALUE
+									 : PIECE_MEMORY,
+				   pick(machine, 0));
 	machine->depth = 0;
 	machine->has_piece = false;
 	machine->poison = ABSENCE_NONE;

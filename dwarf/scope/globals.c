@@ -229,6 +229,35 @@ enum global_match global_find(debug_info *info, const struct site *site, const c
 	return is_ambiguous ? GLOBAL_AMBIGUOUS : GLOBAL_FOUND;
 }
 
+bool global_find_thread_local(debug_info *info, const struct site *site, const char *name,
+			      struct variable *variable)
+{
+	static const char *const storages[] = { "__RUST_STD_INTERNAL_VAL", "VAL", "__KEY" };
+	g_autofree char *scope = g_strconcat("::", name, "::", NULL);
+	bool is_found = false;
+	for (size_t i = 0; i < G_N_ELEMENTS(storages); i++) {
+		struct index_entries entries = index_find(debug_info_index(info), storages[i]);
+		for (size_t k = 0; k < entries.count; k++) {
+			struct candidate one = { .rank = RANK_OWN_UNIT };
+			struct variable other;
+			if (entries.items[k].kind != ENTRY_VARIABLE ||
+			    !die_at(unit_set_get(debug_info_units(info), entries.items[k].unit),
+				    entries.items[k].die, &one.die))
+				continue;
+			g_autofree char *qualified = die_qualified_name(&one.die);
+			locate(info, site, &one, &other);
+			if (!qualified || !strstr(qualified, scope) ||
+			    other.location.pieces[0].value->op != EXPR_THREAD_LOCAL)
+				continue;
+			if (is_found && !same_place(variable, &other))
+				return false;
+			*variable = other;
+			is_found = true;
+		}
+	}
+	return is_found;
+}
+
 static struct die parent_of(const struct die *die)
 {
 	struct die root;

@@ -23,6 +23,9 @@ enum global_match global_find(debug_info *info, const struct site *site, const c
 enum global_match global_of_entry(debug_info *info, const struct site *site,
 				  const struct die *entry, struct variable *variable,
 				  GArray *rivals);
+/* The variable that Rust's thread_local! keeps @name in. False unless there is just one. */
+bool global_find_thread_local(debug_info *info, const struct site *site, const char *name,
+			      struct variable *variable);
 /* The names that the site's unit declares or defines. The array frees them. */
 GPtrArray *global_names(const struct site *site);
 /* Whether @name is one of those. */

@@ -14,7 +14,6 @@ enum {
 	/* ...and each at least, and at most if it was not named. */
 	MIN_ROOM = 4,
 	UNNAMED_ROOM = 96,
-	MAX_RESULTS = 10,
 };
 
 struct adder {
@@ -178,7 +177,7 @@ static unsigned add_further_results(struct adder *adder, const struct probe_argu
 	unsigned count = 0;
 	struct object object;
 	for (term result = { TERM_RESULT, .number = 1 };
-	     result.number < MAX_RESULTS &&
+
 	     go_find_numbered_result(&adder->scope, (unsigned)result.number, &object);
 	     result.number++) {
 		g_autofree char *expression = term_format(&result);

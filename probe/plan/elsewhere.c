@@ -27,7 +27,8 @@ static bool is_readable_by(const struct backend *chosen, target *opened, const s
 	struct argument_job job = { opened, &options, plan, { planned, site }, .is_trial = true };
 	/* A result is tried at the function's entry, which stands in for its returns. */
 	if (argument->kind == ARGUMENT_RETVAL) {
-		job.is_return = true;
+		job.is_return = planned->def->is_return = true;
+		planned->role = ROLE_RETURN;
 		job.main.moment = MOMENT_RETURN;
 		job.entry = job.main;
 	}

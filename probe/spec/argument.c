@@ -62,7 +62,8 @@ static bool scan_value(const char **at, struct probe_argument *argument, GError 
 	}
 	bool is_result =
 		g_str_has_prefix(*at, "$retval") &&
-		!is_word_byte((*at)[strlen("$retval") + g_ascii_isdigit((*at)[strlen("$retval")])]);
+		!is_word_byte(
+			(*at)[strlen("$retval") + strspn(*at + strlen("$retval"), G_CSET_DIGITS)]);
 	if ((**at && strchr("$%@+-\\", **at) && !is_result) ||
 	    g_str_has_prefix(*at, "this_cpu_ptr(@") || g_str_has_prefix(*at, "this_cpu_read(@"))
 		return scan_raw(at, argument, error);

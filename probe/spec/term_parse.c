@@ -11,6 +11,7 @@
 #include "probe/spec/scan.h"
 
 enum {
+	MAX_RESULT_DIGITS = 4,
 	/* Parentheses alone add nothing to the depth of a tree. */
 	MAX_NESTING = 4 * MAX_TERM_DEPTH,
 };
@@ -146,8 +147,8 @@ static term *parse_call(struct parser *parser, enum term_kind kind)
 static term *parse_result(struct parser *parser)
 {
 	term *made = term_new(TERM_RESULT, NULL, NULL, NULL);
-	if (g_ascii_isdigit(*parser->at))
-		made->number = (uint64_t)(*parser->at++ - '0');
+	for (int i = 0; i < MAX_RESULT_DIGITS && g_ascii_isdigit(*parser->at); i++)
+		made->number = made->number * 10 + (uint64_t)(*parser->at++ - '0');
 	return made;
 }
 

@@ -49,8 +49,12 @@ void hit_table_list_names(const struct hit_table *table, GPtrArray *names)
 	for (guint i = 0; i < table->sites->len; i++) {
 		const struct plan_site *planned =
 			((struct hit_site *)table->sites->pdata[i])->planned;
-		for (guint k = 0; k < planned->fields->len; k++)
-			g_ptr_array_add(names, plan_site_field(planned, k)->field.name);
+		for (guint k = 0; k < planned->fields->len; k++) {
+			const struct field *known = &plan_site_field(planned, k)->field;
+			if (!known->whole ||
+			    shape_part_use(known->whole, known->part) != PART_HIDDEN)
+				g_ptr_array_add(names, known->name);
+		}
 	}
 	for (size_t i = !has_role(table, HIT_BEGIN); builtins[i].kind < SLOT_STACK; i++)
 		g_ptr_array_add(names, (char *)builtins[i].name);

@@ -188,8 +188,7 @@ static enum value_kind kind_of(const struct type_info *info)
 		return VALUE_FLOAT;
 	if (info->is_boolean)
 		return VALUE_BOOLEAN;
-	return info->is_character && !g_strcmp0(info->name, "char") ? VALUE_CHARACTER
-								    : VALUE_INTEGER;
+	return !g_strcmp0(info->name, "char") ? VALUE_CHARACTER : VALUE_INTEGER;
 }
 
 /* As the kernel declares file names. A `u8 *` or a writable one is more often a buffer. */

@@ -62,6 +62,10 @@ enum global_match global_object(const struct walker *walker, const char *name,
 		match = global_of_entry(opened->debug, walker->site, entry, &variable, rivals);
 	else if (opened->debug)
 		match = global_find(opened->debug, walker->site, name, &variable, rivals);
+	const struct unit *unit = walker->site->function.unit;
+	if (match == GLOBAL_MISSING && name && unit && unit->language == DW_LANG_Rust &&
+	    global_find_thread_local(opened->debug, walker->site, name, &variable))
+		match = GLOBAL_FOUND;
 	if (match == GLOBAL_AMBIGUOUS) {
 		refuse_rivals(rivals, why);
 	} else if (match == GLOBAL_FOUND) {
