@@ -6,7 +6,7 @@ from . import ROOT
 
 SERIES = ("6.1", "6.12")
 # For trying things by hand: no test runs on these.
-OTHER_SERIES = ("5.10",)
+OTHER_SERIES = ("5.10", "7.3")
 
 
 class Unavailable(Exception):
