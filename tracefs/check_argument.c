@@ -49,6 +49,8 @@ static bool check_features(const struct subject *subject, GError **error)
 	       need(has->immediates || !immediate, "constants", "5.4", error) &&
 	       need(has->symstr || kind != FETCH_TYPE_SYMSTR, "the type symstr", "6.2", error) &&
 	       need(has->char_type || kind != FETCH_TYPE_CHAR, "the type char", "6.3", error) &&
+	       need(has->current_task || !shape->uses_task, "$current", "7.3", error) &&
+	       need(has->per_cpu || !shape->per_cpu_steps, "this_cpu_ptr() and this_cpu_read()", "7.3", error) &&
 	       need(has->btf_names || shape->base != FETCH_BTF_NAME, "a name inside a raw fetch",
 		    "6.5", error) &&
 	       need(has->path_types || !subject->rewritten, "the types %pd and %pD", "6.10", error);
@@ -61,6 +63,8 @@ static bool refuse(GError **error, const char *reason)
 
 static bool check_on_user_probe(const struct subject *subject, GError **error)
 {
+	if (subject->shape.uses_task || subject->shape.per_cpu_steps)
+		return refuse(error, "$current, this_cpu_ptr() and this_cpu_read() work only in kernel probes");
 	switch (subject->shape.base) {
 	case FETCH_SYMBOL:
 		refuse(error, "@SYMBOL reads only kernel symbols");
@@ -90,7 +94,7 @@ static bool check_on_kernel_probe(const struct subject *subject, GError **error)
 		return error_set(error, ERROR_LIMIT, "the N of $stackN and $argN is at most %d",
 				 MOST_STACK_SLOT);
 	if ((base == FETCH_ARGUMENT || base == FETCH_RETVAL || base == FETCH_BTF_NAME) &&
-	    !subject->def->place.symbol)
+	    !subject->shape.uses_task && !subject->def->place.symbol)
 		return refuse(error, "$argN and $retval need a function's name, not an address");
 	if (base != FETCH_ARGUMENT)
 		return true;
@@ -110,14 +114,9 @@ static bool check_base(const struct subject *subject, GError **error)
 						: check_on_kernel_probe(subject, error);
 }
 
-static bool base_is_load(enum fetch_base base)
-{
-	return base == FETCH_ADDRESS || base == FETCH_SYMBOL || base == FETCH_FILE_OFFSET;
-}
-
 static bool ends_in_load(const struct fetch_shape *shape)
 {
-	return shape->loads || base_is_load(shape->base);
+	return !shape->is_per_cpu[0] && (shape->loads || fetch_base_is_load(shape));
 }
 
 static bool is_own_string(const struct fetch_shape *shape)
@@ -130,6 +129,8 @@ static bool symstr_can_take(const struct subject *subject)
 	const struct fetch_shape *shape = &subject->shape;
 	if (ends_in_load(shape))
 		return !shape->last_is_user;
+	if (shape->is_per_cpu[0] || shape->base == FETCH_TASK)
+		return false;
 	if (shape->base == FETCH_ARGUMENT)
 		return !subject->def->is_return;
 	return shape->base != FETCH_NUMBER && shape->base != FETCH_STACK_POINTER;
@@ -145,7 +146,7 @@ static bool check_type_fits(const struct subject *subject, GError **error)
 		return type->kind == FETCH_TYPE_NONE ||
 		       (type->kind == FETCH_TYPE_STRING && !type->count) ||
 		       refuse(error, "$comm and a constant string can only have the type string");
-	if (shape->base == FETCH_BTF_NAME && !shape->loads)
+	if (shape->base == FETCH_BTF_NAME && !shape->loads && !shape->per_cpu_steps)
 		return true;
 	if (type->kind == FETCH_TYPE_SYMSTR && !symstr_can_take(subject))
 		return refuse(error, "symstr needs a register, a stack slot or kernel memory");
@@ -153,7 +154,7 @@ static bool check_type_fits(const struct subject *subject, GError **error)
 		return refuse(error, "an array must be in memory");
 	if (type->count && shape->last_is_user && !fetch_type_is_string(type))
 		return refuse(error, "the kernel cannot read an array of numbers from user memory");
-	if (fetch_type_is_string(type) && !ends_in_load(shape) && shape->base != FETCH_NUMBER) {
+	if (fetch_type_is_string(type) && !ends_in_load(shape) && (shape->base != FETCH_NUMBER || shape->per_cpu_steps)) {
 		refuse(error, "a string must be in memory");
 		return error_hint(error, "For a pointer to one, write +0(FETCH):string.");
 	}
@@ -167,7 +168,7 @@ static unsigned count_instructions(const struct subject *subject)
 	/* The last load doubles as the store, unless the value loaded is itself followed. */
 	bool own_store = !ends_in_load(shape) || type->kind == FETCH_TYPE_SYMSTR ||
 			 (fetch_type_is_string(type) && type->count);
-	return 1 + base_is_load(shape->base) + (shape->base == FETCH_SYMBOL) + shape->loads +
+	return 1 + fetch_base_is_load(shape) + shape->per_cpu_steps + (shape->base == FETCH_SYMBOL) + shape->loads +
 	       own_store + (type->kind == FETCH_TYPE_BITFIELD) + (type->count != 0);
 }
 
@@ -204,8 +205,7 @@ static void rewrite_path_type(struct subject *subject)
 	subject->rewritten = true;
 	subject->length += strlen("+0x0(+0x28()):string") - strlen(":%pd");
 	subject->length += is_file ? strlen("+0x48()") : 0;
-	subject->shape.loads += is_file ? 3 : 2;
-	subject->shape.last_is_user = false;
+	fetch_wrap_in_loads(&subject->shape, is_file ? 3 : 2);
 	/* That is a load, which a string of its own does not allow. */
 	subject->type.kind =
 		is_own_string(&subject->shape) ? FETCH_TYPE_USTRING : FETCH_TYPE_STRING;

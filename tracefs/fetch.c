@@ -41,12 +41,18 @@ static const char *take_slot(const char **at, struct fetch_shape *shape)
 	return NULL;
 }
 
+static const char *take_btf_name(const char **at, struct fetch_shape *shape);
+
 static const char *take_variable(const char **at, struct fetch_shape *shape)
 {
 	if (take_prefix(at, "retval")) {
 		shape->base = FETCH_RETVAL;
 	} else if (take_prefix(at, "comm") || take_prefix(at, "COMM")) {
 		shape->base = FETCH_COMM;
+	} else if (take_prefix(at, "current")) {
+		shape->base = FETCH_TASK;
+		shape->uses_task = true;
+		return take_prefix(at, "->") ? take_btf_name(at, shape) : NULL;
 	} else if (take_prefix(at, "stack")) {
 		shape->base = g_ascii_isdigit(**at) ? FETCH_STACK_SLOT : FETCH_STACK_POINTER;
 		return shape->base == FETCH_STACK_SLOT ? take_slot(at, shape) : NULL;
@@ -124,6 +130,28 @@ static const char *take_base(const char **at, struct fetch_shape *shape)
 	return take_btf_name(at, shape);
 }
 
+static void add_load(struct fetch_shape *shape, uint64_t offset, bool user)
+{
+	if (shape->loads < FETCH_KEPT_OFFSETS)
+		shape->offsets[shape->loads] = offset;
+	if (!shape->loads++)
+		shape->last_is_user = user && !shape->is_per_cpu[0];
+	shape->any_user |= user;
+}
+
+static const char *add_per_cpu(struct fetch_shape *shape, bool is_read)
+{
+	if (is_read)
+		add_load(shape, 0, false);
+	if (shape->loads > FETCH_KEPT_OFFSETS)
+		return "it has more levels of pointers than the kernel allows";
+	if (shape->is_per_cpu[shape->loads])
+		return "the address is already that of one CPU's copy";
+	shape->is_per_cpu[shape->loads] = true;
+	shape->per_cpu_steps++;
+	return NULL;
+}
+
 /* "+8(", "-u16(" or "+-8(" */
 static const char *take_load(const char **at, struct fetch_shape *shape)
 {
@@ -134,24 +162,29 @@ static const char *take_load(const char **at, struct fetch_shape *shape)
 	uint64_t offset;
 	if (!number_take(at, &offset) || offset > (uint64_t)INT64_MAX + negative)
 		return "the offset is not a number";
-	if (shape->loads < FETCH_KEPT_OFFSETS)
-		shape->offsets[shape->loads] = negative ? -offset : offset;
-	if (!shape->loads++)
-		shape->last_is_user = user;
-	shape->any_user |= user;
+	add_load(shape, negative ? -offset : offset, user);
 	return take_prefix(at, "(") ? NULL : "( must follow the offset";
 }
 
 static const char *take_fetch(const char **at, struct fetch_shape *shape)
 {
 	const char *problem = NULL;
-	while (!problem && (**at == '+' || **at == '-'))
-		problem = take_load(at, shape);
+	unsigned depth = 0;
+	for (; !problem; depth++) {
+		if (**at == '+' || **at == '-')
+			problem = take_load(at, shape);
+		else if (take_prefix(at, "this_cpu_ptr("))
+			problem = add_per_cpu(shape, false);
+		else if (take_prefix(at, "this_cpu_read("))
+			problem = add_per_cpu(shape, true);
+		else
+			break;
+	}
 	if (problem || (problem = take_base(at, shape)))
 		return problem;
-	if (shape->loads && (shape->base == FETCH_COMM || shape->base == FETCH_TEXT))
+	if (depth && (shape->base == FETCH_COMM || shape->base == FETCH_TEXT))
 		return "a string is not an address";
-	for (unsigned i = 0; i < shape->loads; i++)
+	for (unsigned i = 0; i < depth; i++)
 		if (!take_prefix(at, ")"))
 			return ") is missing";
 	return **at ? "text is left over" : NULL;
@@ -170,6 +203,25 @@ bool fetch_parse(const char *text, struct fetch_shape *shape, GError **error)
 		error_set(error, ERROR_USAGE, "bad fetch '%s': %s", text, problem);
 	return error_hint(error, "A raw fetch is %%REG, @SYMBOL, @ADDRESS, $argN, $stackN, $stack, "
 				 "$retval, $comm, \\NUMBER or +OFFSET(FETCH).");
+}
+
+bool fetch_base_is_load(const struct fetch_shape *shape)
+{
+	if (shape->loads <= FETCH_KEPT_OFFSETS && shape->is_per_cpu[shape->loads])
+		return false;
+	return shape->base == FETCH_ADDRESS || shape->base == FETCH_SYMBOL ||
+	       shape->base == FETCH_FILE_OFFSET;
+}
+
+void fetch_wrap_in_loads(struct fetch_shape *shape, unsigned count)
+{
+	for (unsigned i = FETCH_KEPT_OFFSETS + 1; i--;) {
+		shape->is_per_cpu[i] = i >= count && shape->is_per_cpu[i - count];
+		if (i < FETCH_KEPT_OFFSETS)
+			shape->offsets[i] = i >= count ? shape->offsets[i - count] : 0;
+	}
+	shape->loads += count;
+	shape->last_is_user = false;
 }
 
 static const char x86_64_registers[] =

@@ -19,9 +19,10 @@ enum fetch_base {
 	FETCH_RETVAL,	     /* $retval */
 	FETCH_ARGUMENT,	     /* $argN */
 	FETCH_COMM,	     /* $comm */
+	FETCH_TASK, /* $current */
 	FETCH_NUMBER,	     /* \INT */
 	FETCH_TEXT,	     /* \"STR" */
-	FETCH_BTF_NAME,	     /* PARAM[->MEMBER...], which the kernel looks up. */
+	FETCH_BTF_NAME,	     /* PARAM[->MEMBER...] or $current->MEMBER, which the kernel looks up. */
 };
 
 struct fetch_shape {
@@ -33,7 +34,19 @@ struct fetch_shape {
 	bool any_user;	   /* One of them is +uOFF()... */
 	bool last_is_user; /* ...and the outermost is. */
 	uint64_t offsets[FETCH_KEPT_OFFSETS]; /* Of the loads, outermost first. */
+	/*
+	 * this_cpu_read(X) counts as +0(this_cpu_ptr(X)). Element N says whether a this_cpu_ptr() lies
+	 * just inside the N outermost loads.
+	 */
+	bool is_per_cpu[FETCH_KEPT_OFFSETS + 1];
+	unsigned per_cpu_steps; /* How many there are. */
+	bool uses_task; /* $current, with or without members. */
 };
+
+/* Whether the base reads memory. Right inside this_cpu_ptr(), an @ only gives the address. */
+bool fetch_base_is_load(const struct fetch_shape *shape);
+/* Puts @count times +0() around @shape. */
+void fetch_wrap_in_loads(struct fetch_shape *shape, unsigned count);
 
 /* Text that passes holds no blank, control byte, colon, # or ;. Fails with ERROR_USAGE. */
 bool fetch_parse(const char *text, struct fetch_shape *shape, GError **error);

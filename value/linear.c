@@ -47,12 +47,22 @@ static void load(struct linear *form, unsigned size, unsigned address_size)
 	}
 }
 
+/* That adds the start of the CPU's area, so it makes no difference when an offset is added. */
+static void pick_cpu(struct linear *form, unsigned address_size)
+{
+	if (!linear_is_address(form, address_size) || form->per_cpu >> form->loads)
+		form->base = LINEAR_NONE;
+	form->per_cpu |= 1U << form->loads;
+}
+
 static struct linear form_of_leaf(const expr *leaf)
 {
 	struct linear form = { .symbol = leaf->name, .scale = 1, .bits = WORD_BITS };
 	if (leaf->op == EXPR_REGISTER) {
 		form.base = LINEAR_REGISTER;
 		form.reg = (unsigned)leaf->number;
+	} else if (leaf->op == EXPR_INPUT && leaf->number == INPUT_TASK) {
+form.base = LINEAR_TASK;
 	} else if (leaf->op == EXPR_SYMBOL) {
 		form.base = LINEAR_SYMBOL;
 	} else if (leaf->op == EXPR_CONSTANT || leaf->op == EXPR_LINK_ADDRESS) {
@@ -76,6 +86,8 @@ struct linear linear_of(const expr *tree, unsigned address_size)
 		add(&form, left->number);
 	} else if (tree->op == EXPR_LOAD) {
 		load(&form, (unsigned)tree->number, address_size);
+	} else if (tree->op == EXPR_PER_CPU) {
+pick_cpu(&form, address_size);
 	} else if (tree->op == EXPR_EXTEND) {
 		extend(&form, (unsigned)tree->number, tree->is_signed);
 	} else if (tree->op == EXPR_ADD && right->op == EXPR_CONSTANT) {

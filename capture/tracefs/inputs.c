@@ -82,11 +82,23 @@ static char *word_type(uint64_t bytes)
 	return g_strdup_printf("x%u", fetch_size_for(bytes * CHAR_BIT));
 }
 
-static bool add_number(struct collector *collector, const expr *tree)
+/* @tree is a leaf, or the address of a CPU's copy, which kp cannot compute from its operand. */
+static bool add_base(struct collector *collector, const expr *tree)
 {
 	struct fetch_place *place = &collector->place;
 	struct linear form;
 	uint64_t shortfall;
+	if (!fetch_find_form(place, tree, &form, collector->why) ||
+	    !add_input(collector, INPUT_KIND_NUMBER, tree, fetch_text_of_base(place, &form, &shortfall, collector->why), word_type(sizeof(long))))
+		return false;
+	if (tree->op == EXPR_PER_CPU && form.offsets[form.loads] + shortfall)
+		return failure_set_absence(collector->why, ABSENCE_COMPUTED, place->arch);
+	return collector->skips_witness || add_witnesses(collector, tree);
+}
+
+static bool add_number(struct collector *collector, const expr *tree)
+{
+	struct fetch_place *place = &collector->place;
 	if (tree->op == EXPR_LOAD)
 		return add_input(collector, INPUT_KIND_NUMBER, tree,
 				 fetch_text_of_memory(place, tree->operands[0],
@@ -96,10 +108,7 @@ static bool add_number(struct collector *collector, const expr *tree)
 	if (tree->op == EXPR_CONSTANT || (tree->op == EXPR_INPUT && tree->number <= INPUT_DURATION))
 		return true;
 	if (!tree->operands[0] || tree->op == EXPR_PER_CPU)
-		return fetch_find_form(place, tree, &form, collector->why) &&
-		       add_input(collector, INPUT_KIND_NUMBER, tree,
-				 fetch_text_of_base(place, &form, &shortfall, collector->why),
-				 word_type(sizeof(long)));
+		return add_base(collector, tree);
 	for (int i = 0; i < MAX_EXPR_OPERANDS && tree->operands[i]; i++)
 		if (!add_number(collector, tree->operands[i]))
 			return false;
@@ -108,11 +117,12 @@ static bool add_number(struct collector *collector, const expr *tree)
 
 static bool add_string(struct collector *collector, const expr *address, bool is_user)
 {
-	char *fetch = address->op == EXPR_INPUT ? g_strdup("$comm")
+	bool is_name = fetch_is_task_name(&collector->place, address);
+	char *fetch = is_name ? g_strdup("$comm")
 						: fetch_text_of_memory(&collector->place, address,
 								       false, collector->why);
 	return add_input(collector, INPUT_KIND_STRING, address, fetch,
-			 g_strdup(is_user && address->op != EXPR_INPUT ? "ustring" : "string")) &&
+			 g_strdup(is_user && !is_name ? "ustring" : "string")) &&
 	       add_witnesses(collector, address);
 }
 

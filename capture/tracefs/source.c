@@ -125,7 +125,7 @@ static enum datum_state look_up_input(const struct reading *reading, const expr 
 static enum datum_state look_up(void *data, const expr *node, uint64_t *value)
 {
 	const struct reading *reading = data;
-	if (node->op == EXPR_INPUT)
+	if (node->op == EXPR_INPUT && node->number <= INPUT_DURATION)
 		return look_up_input(reading, node, value);
 	const struct site_input *input = site_inputs_find(reading->inputs, INPUT_KIND_NUMBER, node);
 	if (!input)

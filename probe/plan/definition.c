@@ -125,6 +125,11 @@ static bool lower(struct lowering *lowering, const struct plan_field *wanted)
 		return true;
 	if (!stored->in_memory)
 		return lower_word(lowering);
+	if (lowering->type.kind == FETCH_TYPE_STRING && !lowering->type.count && !stored->is_user &&
+	    fetch_is_task_name(lowering->place, stored->at)) {
+		lowering->result.fetch = g_strdup("$comm");
+		return true;
+	}
 	lowering->result.fetch = fetch_text_of_memory(lowering->place, stored->at,
 						      wanted->storage.is_user, lowering->why);
 	bool is_whole = !stored->bit_skip && stored->bits == fetch_size_for(stored->bits);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "probe/variables/per_cpu.h"
+#include "probe/variables/types.h"
 
 static int64_t signed_offset(const struct fetch_place *place, uint64_t offset)
 {
@@ -16,16 +17,25 @@ bool fetch_refuse_changed(failure *why)
 		"may still change: the probe has to sit before the line, to see no other path");
 }
 
+/* A probe that exists already has no target, and its kernel has taken it. */
+static bool check_features(const target *opened, const struct linear *form, failure *why)
+{
+	if (!opened)
+		return true;
+	bool lacks_task = form->base == LINEAR_TASK && !opened->features.current_task;
+	return (!lacks_task && (!form->per_cpu || opened->features.per_cpu)) ||
+	       failure_set(why, FAILURE_BACKEND, "needs %s, which this kernel's probes cannot find (those of Linux 7.3 can)",
+			   lacks_task ? "the current task" : "a CPU's own data");
+}
+
 bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct linear *form,
 		     failure *why)
 {
 	*form = linear_of(tree, place->arch->address_size);
 	if (linear_is_valid(form))
-		return true;
+		return check_features(place->target, form, why);
 	if (expr_has(tree, EXPR_THREAD_LOCAL) || (expr_has(tree, EXPR_INPUT) && place->target && target_is_program(place->target)))
 		return failure_set_absence(why, ABSENCE_THREAD_LOCAL, place->arch);
-	if (expr_has(tree, EXPR_PER_CPU) || expr_has(tree, EXPR_INPUT))
-		return failure_set(why, FAILURE_BACKEND, "needs %s, which this kernel's probes cannot find", expr_has(tree, EXPR_PER_CPU) ? "a CPU's own data" : "the current task");
 	enum absence absence = form->base == LINEAR_TOO_DEEP ? ABSENCE_TOO_DEEP : ABSENCE_COMPUTED;
 	return failure_set_absence(why, expr_needs_entry(tree) ? ABSENCE_ENTRY_VALUE : absence, place->arch);
 }
@@ -123,28 +133,60 @@ static bool check_memory(const struct fetch_place *place, const struct linear *a
 		       "is behind a 32-bit pointer in memory, and a 64-bit kernel loads 64 bits of it");
 }
 
+/* The per-CPU address that @form starts from, with its first offset. */
+static char *template_text(const struct fetch_place *place, const struct linear *form)
+{
+	if (form->base == LINEAR_CONSTANT)
+		return g_strdup_printf("@0x%" PRIx64, form->offsets[0]);
+	target *opened = place->target;
+	const struct symbol *start = opened && opened->text ? symbol_table_find(opened->symbols, form->symbol) : NULL;
+	uint64_t offset = 0;
+	const char *own = start ? target_data_anchor(opened, start->address + form->offsets[0], true, &offset) : NULL;
+	/* The variable's own name reads better, but only a per-CPU symbol is sure to move with it. */
+	bool has_name = own && target_symbol_is_per_cpu(opened, own);
+	return has_name ? symbol_text(own, offset) : symbol_text(form->symbol, form->offsets[0]);
+}
+
+/* In this_cpu_ptr(), an @ stands for the address, so there is no way to say what a global holds. */
+static char *per_cpu_text(struct fetch_place *place, const struct linear *form, uint64_t *shortfall, failure *why)
+{
+	struct linear shared = *form;
+	shared.per_cpu &= ~(1U << form->loads);
+	g_autofree char *inner = NULL;
+	if (!form->loads && (form->base == LINEAR_SYMBOL || form->base == LINEAR_CONSTANT)) {
+		inner = template_text(place, form);
+		*shortfall = -form->offsets[0];
+	} else if ((inner = fetch_text_of_base(place, &shared, shortfall, why)) && *inner == '@') {
+		failure_set(why, FAILURE_BACKEND, "is behind a per-CPU pointer in a global, which tracefs would take for a per-CPU variable");
+		return NULL;
+	}
+	return inner ? g_strdup_printf("this_cpu_ptr(%s)", inner) : NULL;
+}
+
 static char *memory_text(struct fetch_place *place, const struct linear *address, bool user,
 			 failure *why)
 {
 	if (!check_memory(place, address, why))
 		return NULL;
 	uint64_t offset = address->offsets[address->loads];
-	if (!address->loads && address->base == LINEAR_ADDRESS)
+	bool is_plain = !address->loads && !address->per_cpu;
+	if (is_plain && address->base == LINEAR_ADDRESS)
 		return data_text(place, offset, why);
-	if (!address->loads && address->base == LINEAR_SYMBOL)
+	if (is_plain && address->base == LINEAR_SYMBOL)
 		return symbol_text(address->symbol, offset);
-	if (!address->loads && address->base == LINEAR_CONSTANT)
+	if (is_plain && address->base == LINEAR_CONSTANT)
 		return g_strdup_printf("@0x%" PRIx64, offset);
+	uint64_t shortfall;
+	g_autofree char *inner = fetch_text_of_base(place, address, &shortfall, why);
+	if (!inner)
+		return NULL;
+	offset += shortfall;
 	if (signed_offset(place, offset) != (int32_t)offset) {
 		failure_set_absence(why, ABSENCE_COMPUTED, place->arch);
 		return NULL;
 	}
-	uint64_t unused;
-	g_autofree char *inner = fetch_text_of_base(place, address, &unused, why);
 	int32_t distance = (int32_t)offset;
-	return inner ? g_strdup_printf("%c%s%" PRId64 "(%s)", distance < 0 ? '-' : '+',
-				       user ? "u" : "", ABS((int64_t)distance), inner)
-		     : NULL;
+	return g_strdup_printf("%c%s%" PRId64 "(%s)", distance < 0 ? '-' : '+', user ? "u" : "", ABS((int64_t)distance), inner);
 }
 
 char *fetch_text_of_memory(struct fetch_place *place, const expr *address, bool user, failure *why)
@@ -158,15 +200,34 @@ char *fetch_text_of_memory(struct fetch_place *place, const expr *address, bool 
 	return NULL;
 }
 
+bool fetch_is_task_name(const struct fetch_place *place, const expr *address)
+{
+	uint64_t input, offset;
+	if (!expr_is_based(address, EXPR_INPUT, &input, &offset))
+		return false;
+	if (input == INPUT_COMM)
+		return !offset;
+	g_auto(failure) unused = { 0 };
+	struct type task;
+	struct type_member name;
+	return input == INPUT_TASK && place->target && !target_is_program(place->target) &&
+	       types_find(place->target, NULL, "struct task_struct", &task, &unused) &&
+	       type_find_member(task, "comm", &name) && name.bit_offset == offset * CHAR_BIT;
+}
+
 char *fetch_text_of_base(struct fetch_place *place, const struct linear *form, uint64_t *shortfall,
 			 failure *why)
 {
 	*shortfall = 0;
+	if (form->per_cpu >> form->loads)
+		return per_cpu_text(place, form, shortfall, why);
 	if (form->loads) {
 		struct linear address = *form;
 		address.loads--;
 		return memory_text(place, &address, false, why);
 	}
+	if (form->base == LINEAR_TASK)
+		return g_strdup("$current");
 	if (form->base == LINEAR_REGISTER)
 		return register_text(place, form->reg, why);
 	if (form->base == LINEAR_CONSTANT ||

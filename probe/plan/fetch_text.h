@@ -10,8 +10,11 @@ bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct l
 
 /* The memory at @address, in user space if @user. */
 char *fetch_text_of_memory(struct fetch_place *place, const expr *address, bool user, failure *why);
+/* Whether the string at @address is the one that every kernel has as $comm. */
+bool fetch_is_task_name(const struct fetch_place *place, const expr *address);
 /*
- * @form without its scale and last offset. For a link-time address, sets *@shortfall to the rest.
+ * @form without its scale and last offset. Where the text comes to something else, as it does for a
+ * link-time address or a per-CPU variable, sets *@shortfall to what has to be added to it.
  */
 char *fetch_text_of_base(struct fetch_place *place, const struct linear *form, uint64_t *shortfall,
 			 failure *why);

@@ -38,8 +38,7 @@ static void find_base(const struct fetch_place *place, const probe_def *def,
 	const struct arch *arch = place->arch;
 	g_autofree char *name = g_strndup(shape->name, shape->name_length);
 	unsigned reg;
-	stored->in_memory = shape->base == FETCH_ADDRESS || shape->base == FETCH_SYMBOL ||
-			    shape->base == FETCH_FILE_OFFSET;
+	stored->in_memory = fetch_base_is_load(shape);
 	switch (shape->base) {
 	case FETCH_REGISTER:
 		stored->at = arch_find_register(arch, name, &reg) ? expr_register(reg, 0) : NULL;
@@ -69,9 +68,29 @@ static void find_base(const struct fetch_place *place, const probe_def *def,
 	case FETCH_COMM:
 		stored->at = expr_leaf(EXPR_INPUT, INPUT_COMM);
 		break;
+	case FETCH_TASK:
+stored->at = expr_leaf(EXPR_INPUT, INPUT_TASK);
+break;
 	case FETCH_TEXT:
 	case FETCH_BTF_NAME:
 		break;
+	}
+}
+
+static const expr *word_of(const struct storage *stored)
+{
+	return stored->in_memory ? expr_load(stored->at, WORD_BYTES, SPACE_DEFAULT) : stored->at;
+}
+
+/* Applies to @stored what lies around the base, from the inside out. */
+static void follow_steps(const struct fetch_shape *shape, struct storage *stored)
+{
+	for (unsigned i = shape->loads;; i--) {
+		if (shape->is_per_cpu[i])
+			*stored = (struct storage){ .at = expr_unary(EXPR_PER_CPU, 0, word_of(stored)) };
+		if (!i)
+			return;
+		*stored = (struct storage){ .at = expr_offset(word_of(stored), shape->offsets[i - 1]), .in_memory = true };
 	}
 }
 
@@ -82,11 +101,8 @@ void field_of_fetch(const struct fetch_place *place, const probe_def *def, const
 	struct storage stored = { 0 };
 	if (fetch_parse(fetch, &shape, NULL) && shape.loads <= FETCH_KEPT_OFFSETS)
 		find_base(place, def, &shape, &stored);
-	for (unsigned i = shape.loads; stored.at && i--; stored.in_memory = true)
-		stored.at = expr_offset(stored.in_memory
-						? expr_load(stored.at, WORD_BYTES, SPACE_DEFAULT)
-						: stored.at,
-					shape.offsets[i]);
+	if (stored.at)
+		follow_steps(&shape, &stored);
 	bool keeps_default_type = !type.kind;
 	if (!type.kind && (shape.base == FETCH_COMM || shape.base == FETCH_TEXT))
 		type.kind = FETCH_TYPE_STRING;
