@@ -63,7 +63,7 @@ static bool refuse(GError **error, const char *reason)
 
 static bool check_on_user_probe(const struct subject *subject, GError **error)
 {
-	if (subject->shape.uses_task || subject->shape.per_cpu_steps)
+	if (fetch_needs_kernel(&subject->shape))
 		return refuse(error, "$current, this_cpu_ptr() and this_cpu_read() work only in kernel probes");
 	switch (subject->shape.base) {
 	case FETCH_SYMBOL:

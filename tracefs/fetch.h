@@ -43,6 +43,11 @@ struct fetch_shape {
 	bool uses_task; /* $current, with or without members. */
 };
 
+static inline bool fetch_needs_kernel(const struct fetch_shape *shape)
+{
+	return shape->uses_task || shape->per_cpu_steps;
+}
+
 /* Whether the base reads memory. Right inside this_cpu_ptr(), an @ only gives the address. */
 bool fetch_base_is_load(const struct fetch_shape *shape);
 /* Puts @count times +0() around @shape. */

@@ -211,7 +211,7 @@ bool fetch_is_task_name(const struct fetch_place *place, const expr *address)
 	struct type task;
 	struct type_member name;
 	return input == INPUT_TASK && place->target && !target_is_program(place->target) &&
-	       types_find(place->target, NULL, "struct task_struct", &task, &unused) &&
+	       (types_find_nearby(place->target, NULL, "struct task_struct", &task) || types_find(place->target, NULL, "struct task_struct", &task, &unused)) &&
 	       type_find_member(task, "comm", &name) && name.bit_offset == offset * CHAR_BIT;
 }
 

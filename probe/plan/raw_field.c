@@ -99,7 +99,8 @@ void field_of_fetch(const struct fetch_place *place, const probe_def *def, const
 {
 	struct fetch_shape shape = { .base = FETCH_BTF_NAME };
 	struct storage stored = { 0 };
-	if (fetch_parse(fetch, &shape, NULL) && shape.loads <= FETCH_KEPT_OFFSETS)
+	if (fetch_parse(fetch, &shape, NULL) && shape.loads <= FETCH_KEPT_OFFSETS &&
+	    (def->kind == PROBE_KERNEL || !fetch_needs_kernel(&shape)))
 		find_base(place, def, &shape, &stored);
 	if (stored.at)
 		follow_steps(&shape, &stored);

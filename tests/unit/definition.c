@@ -105,6 +105,50 @@ static void test_refusals_give_the_reason(void)
 	}
 }
 
+/* Only the words that tell the two apart, as the README of each kernel has them. */
+static const char readme_6_12[] = "$retval, $comm, $arg<N>,\n<argname> +|-[u]<offset>(<fetcharg>), \\imm-value\nx8/16/32/64, symstr, %pd/%pD, <array-size>";
+static const char readme_7_3_adds[] = "$arg<N>, $current\nthis_cpu_read(<fetcharg>), this_cpu_ptr(<fetcharg>)\n";
+
+static void check_line(const char *line, const char *readme, const char *refusal)
+{
+	struct tracefs_features features = tracefs_features_parse(readme);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(probe_def) def = probe_def_parse(line, NULL);
+	bool is_taken = probe_def_check(def, &features, &error);
+	if (refusal ? is_taken || !strstr(error->message, refusal) : !is_taken)
+		g_error("%s gave: %s", line, is_taken ? "no error" : error->message);
+}
+
+/* Linux 7.3 takes just those that have no reason beside them. */
+static void test_current_and_per_cpu(void)
+{
+	static const char *const examples[][2] = {
+		{ "p:g/e f $current", NULL },
+		{ "p:g/e f +8(+16($current)):string", NULL },
+		{ "p:g/e f $current->mm->total_vm", NULL },
+		{ "p:g/e f this_cpu_read(@cpu_number):u32", NULL },
+		{ "p:g/e f this_cpu_read(@runqueues+8):u8[4]", NULL },
+		{ "p:g/e f this_cpu_ptr(@runqueues)", NULL },
+		{ "p:g/e f this_cpu_ptr(@runqueues):%pd", NULL },
+		{ "p:g/e f +4(this_cpu_ptr(+8($arg1))):string", NULL },
+		{ "p:g/e f $current:string", "must be in memory" },
+		{ "p:g/e f $current:symstr", "symstr needs" },
+		{ "p:g/e f $currently", "left over" },
+		{ "p:g/e f this_cpu_ptr(@runqueues):string", "must be in memory" },
+		{ "p:g/e f this_cpu_ptr(+8($arg1)):u8[2]", "must be in memory" },
+		{ "p:g/e f this_cpu_ptr($comm)", "not an address" },
+		{ "p:g/e f this_cpu_read(@runqueues", ") is missing" },
+		{ "p:g/e /bin/true:0 $current", "only in kernel probes" },
+		{ "p:g/e /bin/true:0 this_cpu_read($stack)", "only in kernel probes" },
+	};
+	g_autofree char *readme_7_3 = g_strconcat(readme_6_12, readme_7_3_adds, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {
+		check_line(examples[i][0], readme_7_3, examples[i][1]);
+		if (!examples[i][1])
+			check_line(examples[i][0], readme_6_12, "Linux 7.3");
+	}
+}
+
 static void test_bootconfig_joins_the_sites_of_an_event(void)
 {
 	g_autoptr(GPtrArray) defs = probe_def_array_new();
@@ -124,6 +168,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/definition/round-trip", test_any_path_and_name_round_trips);
 	g_test_add_func("/definition/names", test_names);
 	g_test_add_func("/definition/refusals", test_refusals_give_the_reason);
+	g_test_add_func("/definition/current-and-per-cpu", test_current_and_per_cpu);
 	g_test_add_func("/definition/bootconfig", test_bootconfig_joins_the_sites_of_an_event);
 	return g_test_run();
 }
