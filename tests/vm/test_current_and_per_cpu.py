@@ -1,0 +1,99 @@
+"""Definitions that read the current task or a CPU's own data, judged by gdb and nm."""
+import re
+import shutil
+
+import pytest
+
+from harness.probes import definitions, file_offset, symbols
+from harness.process import run
+
+pytestmark = pytest.mark.series("6.12")
+
+
+@pytest.fixture(scope="module")
+def newer(kernel, tmp_path_factory):
+    """A vmlinux whose tracefs README has the words that Linux 7.3 added."""
+    copy = tmp_path_factory.mktemp("newer") / "vmlinux"
+    shutil.copy(kernel.vmlinux, copy)
+    with open(copy, "r+b") as file:
+        file.seek(file_offset(copy, dict(symbols(copy, "rR"))["readme_msg"]))
+        file.write(b"$current this_cpu_read(<fetcharg>), this_cpu_ptr(<fetcharg>)\n")
+    yield copy
+    copy.unlink()
+
+
+def offsets(vmlinux, *members):
+    asked = [word for member in members
+             for word in ("-ex", "print/d (long)&((struct {} *)0)->{}".format(*member.split()))]
+    return [int(line.split()[-1]) for line in run("gdb", "-batch", *asked, vmlinux).lines]
+
+
+def fetches(kp, vmlinux, arguments):
+    [only] = definitions(kp("probe", "-k", vmlinux, "-D", f"vfs_read {arguments}"))
+    return only.arguments
+
+
+def test_current(warm_kp, kernel, newer):
+    pid, mm, total, parent, comm = offsets(
+        kernel.vmlinux, "task_struct pid", "task_struct mm", "mm_struct total_vm",
+        "task_struct parent", "task_struct comm")
+    assert fetches(warm_kp, newer, "current current->pid current->mm->total_vm "
+                                   "current->parent->comm") == {
+        "current": "$current:x64", "pid": f"+{pid}($current):s32",
+        "total_vm": f"+{total}(+{mm}($current)):x64",
+        "comm": f"+{comm}(+{parent}($current)):string"}
+
+
+def test_per_cpu_variable(warm_kp, kernel, newer):
+    addresses = dict(symbols(kernel.vmlinux, "dDA"))
+    [member] = offsets(kernel.vmlinux, "rq cpu")
+    found = fetches(warm_kp, newer, "this_cpu(runqueues).cpu at=&this_cpu(runqueues).cpu")
+    for name, pattern in ("cpu", r"\+0\({}\):s32"), ("at", "{}:x64"):
+        symbol, offset = re.fullmatch(pattern.format(r"this_cpu_ptr\(@(\w+)\+(\d+)\)"),
+                                      found[name]).groups()
+        assert addresses[symbol] + int(offset) == addresses["runqueues"] + member
+
+
+def test_per_cpu_pointer(warm_kp, kernel, newer):
+    mm, pointer, member = offsets(kernel.vmlinux, "task_struct mm", "mm_struct pcpu_cid",
+                                  "mm_cid cid")
+    assert fetches(warm_kp, newer, "this_cpu(current->mm->pcpu_cid)->cid") == {
+        "cid": f"+{member}(this_cpu_ptr(+{pointer}(+{mm}($current)))):s32"}
+
+
+def test_pointer_in_a_global_is_not_taken_for_a_variable(warm_kp, newer):
+    result = warm_kp("probe", "-k", newer, "-D", "vfs_read this_cpu(uprobe_cpu_buffer)->buf",
+                     status=None)
+    assert result.status and "per-CPU pointer in a global" in result.stderr
+    assert "kp trace can show it" in result.stderr
+
+
+@pytest.mark.parametrize("typed", ["current->comm", "current->comm:string"])
+def test_every_kernel_has_the_name(warm_kp, kernel, typed):
+    assert fetches(warm_kp, kernel.vmlinux, typed) == {"comm": "$comm:string"}
+
+
+@pytest.mark.parametrize("typed, reason", [
+    ("current->pid", "the current task"), ("current->parent->comm", "the current task"),
+    ("((char *)current):string", "the current task"),
+    ("this_cpu(runqueues).nr_running", "a CPU's own data"),
+])
+def test_older_kernels_point_to_trace(warm_kp, kernel, typed, reason):
+    result = warm_kp("probe", "-k", kernel.vmlinux, "-D", f"vfs_read {typed}", status=None)
+    assert result.status and reason in result.stderr and "kp trace can show it" in result.stderr
+
+
+@pytest.mark.parametrize("setting", ["", "KP_NO_BPF=1"])
+def test_name_is_read_live(guest, setting):
+    result = guest.run(f"{setting} kp trace 'vfs_write current->comm' -- "
+                       "dd if=/dev/zero of=/dev/null count=1 status=none")
+    assert re.findall(r"comm=(\S+)", result.stdout) == ['"dd"']
+
+
+def test_raw_fetches_are_read_by_bpf(guest, kernel):
+    pid, cpu = offsets(kernel.vmlinux, "task_struct pid", "rq cpu")
+    result = guest.run(f"kp trace 'vfs_write p=+{pid}($current):s32 "
+                       f"c=+{cpu}(this_cpu_ptr(@runqueues)):s32' -- "
+                       "taskset -c 1 dd if=/dev/zero of=/dev/null count=1 status=none")
+    [line] = result.lines
+    assert line.endswith(f"p={line.split()[1]} c=1")
