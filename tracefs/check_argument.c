@@ -50,7 +50,8 @@ static bool check_features(const struct subject *subject, GError **error)
 	       need(has->symstr || kind != FETCH_TYPE_SYMSTR, "the type symstr", "6.2", error) &&
 	       need(has->char_type || kind != FETCH_TYPE_CHAR, "the type char", "6.3", error) &&
 	       need(has->current_task || !shape->uses_task, "$current", "7.3", error) &&
-	       need(has->per_cpu || !shape->per_cpu_steps, "this_cpu_ptr() and this_cpu_read()", "7.3", error) &&
+	       need(has->per_cpu || !shape->per_cpu_steps, "this_cpu_ptr() and this_cpu_read()",
+		    "7.3", error) &&
 	       need(has->btf_names || shape->base != FETCH_BTF_NAME, "a name inside a raw fetch",
 		    "6.5", error) &&
 	       need(has->path_types || !subject->rewritten, "the types %pd and %pD", "6.10", error);
@@ -64,7 +65,9 @@ static bool refuse(GError **error, const char *reason)
 static bool check_on_user_probe(const struct subject *subject, GError **error)
 {
 	if (fetch_needs_kernel(&subject->shape))
-		return refuse(error, "$current, this_cpu_ptr() and this_cpu_read() work only in kernel probes");
+		return refuse(
+			error,
+			"$current, this_cpu_ptr() and this_cpu_read() work only in kernel probes");
 	switch (subject->shape.base) {
 	case FETCH_SYMBOL:
 		refuse(error, "@SYMBOL reads only kernel symbols");
@@ -154,7 +157,8 @@ static bool check_type_fits(const struct subject *subject, GError **error)
 		return refuse(error, "an array must be in memory");
 	if (type->count && shape->last_is_user && !fetch_type_is_string(type))
 		return refuse(error, "the kernel cannot read an array of numbers from user memory");
-	if (fetch_type_is_string(type) && !ends_in_load(shape) && (shape->base != FETCH_NUMBER || shape->per_cpu_steps)) {
+	if (fetch_type_is_string(type) && !ends_in_load(shape) &&
+	    (shape->base != FETCH_NUMBER || shape->per_cpu_steps)) {
 		refuse(error, "a string must be in memory");
 		return error_hint(error, "For a pointer to one, write +0(FETCH):string.");
 	}
@@ -168,8 +172,9 @@ static unsigned count_instructions(const struct subject *subject)
 	/* The last load doubles as the store, unless the value loaded is itself followed. */
 	bool own_store = !ends_in_load(shape) || type->kind == FETCH_TYPE_SYMSTR ||
 			 (fetch_type_is_string(type) && type->count);
-	return 1 + fetch_base_is_load(shape) + shape->per_cpu_steps + (shape->base == FETCH_SYMBOL) + shape->loads +
-	       own_store + (type->kind == FETCH_TYPE_BITFIELD) + (type->count != 0);
+	return 1 + fetch_base_is_load(shape) + shape->per_cpu_steps +
+	       (shape->base == FETCH_SYMBOL) + shape->loads + own_store +
+	       (type->kind == FETCH_TYPE_BITFIELD) + (type->count != 0);
 }
 
 static bool check_size(const struct subject *subject, GError **error)

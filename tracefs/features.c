@@ -27,8 +27,8 @@ struct tracefs_features tracefs_features_parse(const char *readme)
 		.char_type = strstr(readme, " char,"),
 		.path_types = strstr(readme, "%pd/%pD"),
 		.btf_names = strstr(readme, "<argname>"),
-.current_task = strstr(readme, "$current"),
-.per_cpu = strstr(readme, "this_cpu_ptr("),
+		.current_task = strstr(readme, "$current"),
+		.per_cpu = strstr(readme, "this_cpu_ptr("),
 	};
 }
 
@@ -55,7 +55,7 @@ struct tracefs_features tracefs_features_all(const char *arch)
 	features.char_type = true;
 	features.path_types = true;
 	features.btf_names = true;
-features.current_task = true;
-features.per_cpu = true;
+	features.current_task = true;
+	features.per_cpu = true;
 	return features;
 }

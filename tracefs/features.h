@@ -22,8 +22,8 @@ struct tracefs_features {
 	bool char_type;	       /* char */
 	bool path_types;       /* %pd and %pD */
 	bool btf_names;	       /* A parameter's name as a fetch. */
-	bool current_task; /* $current */
-	bool per_cpu; /* this_cpu_ptr() and this_cpu_read() */
+	bool current_task;     /* $current */
+	bool per_cpu;	       /* this_cpu_ptr() and this_cpu_read() */
 };
 
 /* From the text of tracefs's README, for this machine's architecture. */

@@ -19,10 +19,10 @@ enum fetch_base {
 	FETCH_RETVAL,	     /* $retval */
 	FETCH_ARGUMENT,	     /* $argN */
 	FETCH_COMM,	     /* $comm */
-	FETCH_TASK, /* $current */
+	FETCH_TASK,	     /* $current */
 	FETCH_NUMBER,	     /* \INT */
 	FETCH_TEXT,	     /* \"STR" */
-	FETCH_BTF_NAME,	     /* PARAM[->MEMBER...] or $current->MEMBER, which the kernel looks up. */
+	FETCH_BTF_NAME, /* PARAM[->MEMBER...] or $current->MEMBER, which the kernel looks up. */
 };
 
 struct fetch_shape {
@@ -35,12 +35,12 @@ struct fetch_shape {
 	bool last_is_user; /* ...and the outermost is. */
 	uint64_t offsets[FETCH_KEPT_OFFSETS]; /* Of the loads, outermost first. */
 	/*
-	 * this_cpu_read(X) counts as +0(this_cpu_ptr(X)). Element N says whether a this_cpu_ptr() lies
-	 * just inside the N outermost loads.
+	 * this_cpu_read(X) counts as +0(this_cpu_ptr(X)). Element N says whether a this_cpu_ptr()
+	 * lies just inside the N outermost loads.
 	 */
 	bool is_per_cpu[FETCH_KEPT_OFFSETS + 1];
 	unsigned per_cpu_steps; /* How many there are. */
-	bool uses_task; /* $current, with or without members. */
+	bool uses_task;		/* $current, with or without members. */
 };
 
 static inline bool fetch_needs_kernel(const struct fetch_shape *shape)

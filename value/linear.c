@@ -62,7 +62,7 @@ static struct linear form_of_leaf(const expr *leaf)
 		form.base = LINEAR_REGISTER;
 		form.reg = (unsigned)leaf->number;
 	} else if (leaf->op == EXPR_INPUT && leaf->number == INPUT_TASK) {
-form.base = LINEAR_TASK;
+		form.base = LINEAR_TASK;
 	} else if (leaf->op == EXPR_SYMBOL) {
 		form.base = LINEAR_SYMBOL;
 	} else if (leaf->op == EXPR_CONSTANT || leaf->op == EXPR_LINK_ADDRESS) {
@@ -87,7 +87,7 @@ struct linear linear_of(const expr *tree, unsigned address_size)
 	} else if (tree->op == EXPR_LOAD) {
 		load(&form, (unsigned)tree->number, address_size);
 	} else if (tree->op == EXPR_PER_CPU) {
-pick_cpu(&form, address_size);
+		pick_cpu(&form, address_size);
 	} else if (tree->op == EXPR_EXTEND) {
 		extend(&form, (unsigned)tree->number, tree->is_signed);
 	} else if (tree->op == EXPR_ADD && right->op == EXPR_CONSTANT) {

@@ -15,7 +15,7 @@ enum linear_base {
 	LINEAR_TOO_DEEP,
 	LINEAR_CONSTANT, /* The base is 0. */
 	LINEAR_REGISTER,
-	LINEAR_TASK, /* The address of the current task_struct. */
+	LINEAR_TASK,	/* The address of the current task_struct. */
 	LINEAR_ADDRESS, /* The base is how far the file was moved when it was loaded. */
 	LINEAR_SYMBOL,
 };
@@ -30,8 +30,8 @@ enum linear_extension {
  *     load(...load(base + offsets[0])... + offsets[loads - 1]) * scale + offsets[loads]
  *
  * Only the low `bits` of the value are sure to be equal to that; `extension` says what the rest
- * are. If bit N of `per_cpu` is set, what N loads give is a per-CPU address, and is turned into that
- * of this CPU's copy before offsets[N] is added.
+ * are. If bit N of `per_cpu` is set, what N loads give is a per-CPU address, and is turned into
+ * that of this CPU's copy before offsets[N] is added.
  */
 struct linear {
 	enum linear_base base;

@@ -89,7 +89,9 @@ static bool add_base(struct collector *collector, const expr *tree)
 	struct linear form;
 	uint64_t shortfall;
 	if (!fetch_find_form(place, tree, &form, collector->why) ||
-	    !add_input(collector, INPUT_KIND_NUMBER, tree, fetch_text_of_base(place, &form, &shortfall, collector->why), word_type(sizeof(long))))
+	    !add_input(collector, INPUT_KIND_NUMBER, tree,
+		       fetch_text_of_base(place, &form, &shortfall, collector->why),
+		       word_type(sizeof(long))))
 		return false;
 	if (tree->op == EXPR_PER_CPU && form.offsets[form.loads] + shortfall)
 		return failure_set_absence(collector->why, ABSENCE_COMPUTED, place->arch);
@@ -118,9 +120,9 @@ static bool add_number(struct collector *collector, const expr *tree)
 static bool add_string(struct collector *collector, const expr *address, bool is_user)
 {
 	bool is_name = fetch_is_task_name(&collector->place, address);
-	char *fetch = is_name ? g_strdup("$comm")
-						: fetch_text_of_memory(&collector->place, address,
-								       false, collector->why);
+	char *fetch =
+		is_name ? g_strdup("$comm")
+			: fetch_text_of_memory(&collector->place, address, false, collector->why);
 	return add_input(collector, INPUT_KIND_STRING, address, fetch,
 			 g_strdup(is_user && !is_name ? "ustring" : "string")) &&
 	       add_witnesses(collector, address);

@@ -170,8 +170,10 @@ static bool check_text_end(const struct plan_field *wanted, failure *why)
 {
 	if (wanted->text_end != TEXT_COUNTED)
 		return true;
-	failure_set(why, FAILURE_BACKEND, "is counted, and only a NUL ends the string of a definition");
-	return failure_hint(why, "A definition can hold a fixed number of its bytes, as in NAME[:16].");
+	failure_set(why, FAILURE_BACKEND,
+		    "is counted, and only a NUL ends the string of a definition");
+	return failure_hint(why,
+			    "A definition can hold a fixed number of its bytes, as in NAME[:16].");
 }
 
 static bool add_to_definition(const struct field_job *job, struct plan_field *wanted, failure *why)

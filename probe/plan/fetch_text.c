@@ -24,8 +24,10 @@ static bool check_features(const target *opened, const struct linear *form, fail
 		return true;
 	bool lacks_task = form->base == LINEAR_TASK && !opened->features.current_task;
 	return (!lacks_task && (!form->per_cpu || opened->features.per_cpu)) ||
-	       failure_set(why, FAILURE_BACKEND, "needs %s, which this kernel's probes cannot find (those of Linux 7.3 can)",
-			   lacks_task ? "the current task" : "a CPU's own data");
+	       failure_set(
+		       why, FAILURE_BACKEND,
+		       "needs %s, which this kernel's probes cannot find (those of Linux 7.3 can)",
+		       lacks_task ? "the current task" : "a CPU's own data");
 }
 
 bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct linear *form,
@@ -34,10 +36,12 @@ bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct l
 	*form = linear_of(tree, place->arch->address_size);
 	if (linear_is_valid(form))
 		return check_features(place->target, form, why);
-	if (expr_has(tree, EXPR_THREAD_LOCAL) || (expr_has(tree, EXPR_INPUT) && place->target && target_is_program(place->target)))
+	if (expr_has(tree, EXPR_THREAD_LOCAL) ||
+	    (expr_has(tree, EXPR_INPUT) && place->target && target_is_program(place->target)))
 		return failure_set_absence(why, ABSENCE_THREAD_LOCAL, place->arch);
 	enum absence absence = form->base == LINEAR_TOO_DEEP ? ABSENCE_TOO_DEEP : ABSENCE_COMPUTED;
-	return failure_set_absence(why, expr_needs_entry(tree) ? ABSENCE_ENTRY_VALUE : absence, place->arch);
+	return failure_set_absence(why, expr_needs_entry(tree) ? ABSENCE_ENTRY_VALUE : absence,
+				   place->arch);
 }
 
 static char *register_text(const struct fetch_place *place, unsigned reg, failure *why)
@@ -94,8 +98,7 @@ bool fetch_check_data(const struct fetch_place *place, uint64_t address, failure
 	const struct elf_section *section =
 		elf_file_section_at(found->debug ? found->debug : found->code, address);
 	if (opened->text && kernel_text_is_per_cpu(opened->text, address))
-		return failure_set(why, FAILURE_PER_CPU,
-				   PER_CPU_REASON);
+		return failure_set(why, FAILURE_PER_CPU, PER_CPU_REASON);
 	if (!section) /* The linker threw it away, or it is in another file. */
 		return failure_set_absence(why, ABSENCE_OPTIMIZED_OUT, opened->arch);
 	return target_is_program(opened) || !is_freed_data(opened, section, place->address) ||
@@ -139,16 +142,21 @@ static char *template_text(const struct fetch_place *place, const struct linear 
 	if (form->base == LINEAR_CONSTANT)
 		return g_strdup_printf("@0x%" PRIx64, form->offsets[0]);
 	target *opened = place->target;
-	const struct symbol *start = opened && opened->text ? symbol_table_find(opened->symbols, form->symbol) : NULL;
+	const struct symbol *start =
+		opened && opened->text ? symbol_table_find(opened->symbols, form->symbol) : NULL;
 	uint64_t offset = 0;
-	const char *own = start ? target_data_anchor(opened, start->address + form->offsets[0], true, &offset) : NULL;
-	/* The variable's own name reads better, but only a per-CPU symbol is sure to move with it. */
+	const char *own =
+		start ? target_data_anchor(opened, start->address + form->offsets[0], true, &offset)
+		      : NULL;
+	/* The variable's own name reads better, but only a per-CPU symbol is sure to move with it.
+	 */
 	bool has_name = own && target_symbol_is_per_cpu(opened, own);
 	return has_name ? symbol_text(own, offset) : symbol_text(form->symbol, form->offsets[0]);
 }
 
 /* In this_cpu_ptr(), an @ stands for the address, so there is no way to say what a global holds. */
-static char *per_cpu_text(struct fetch_place *place, const struct linear *form, uint64_t *shortfall, failure *why)
+static char *per_cpu_text(struct fetch_place *place, const struct linear *form, uint64_t *shortfall,
+			  failure *why)
 {
 	struct linear shared = *form;
 	shared.per_cpu &= ~(1U << form->loads);
@@ -157,7 +165,9 @@ static char *per_cpu_text(struct fetch_place *place, const struct linear *form, 
 		inner = template_text(place, form);
 		*shortfall = -form->offsets[0];
 	} else if ((inner = fetch_text_of_base(place, &shared, shortfall, why)) && *inner == '@') {
-		failure_set(why, FAILURE_BACKEND, "is behind a per-CPU pointer in a global, which tracefs would take for a per-CPU variable");
+		failure_set(
+			why, FAILURE_BACKEND,
+			"is behind a per-CPU pointer in a global, which tracefs would take for a per-CPU variable");
 		return NULL;
 	}
 	return inner ? g_strdup_printf("this_cpu_ptr(%s)", inner) : NULL;
@@ -186,7 +196,8 @@ static char *memory_text(struct fetch_place *place, const struct linear *address
 		return NULL;
 	}
 	int32_t distance = (int32_t)offset;
-	return g_strdup_printf("%c%s%" PRId64 "(%s)", distance < 0 ? '-' : '+', user ? "u" : "", ABS((int64_t)distance), inner);
+	return g_strdup_printf("%c%s%" PRId64 "(%s)", distance < 0 ? '-' : '+', user ? "u" : "",
+			       ABS((int64_t)distance), inner);
 }
 
 char *fetch_text_of_memory(struct fetch_place *place, const expr *address, bool user, failure *why)
@@ -211,7 +222,8 @@ bool fetch_is_task_name(const struct fetch_place *place, const expr *address)
 	struct type task;
 	struct type_member name;
 	return input == INPUT_TASK && place->target && !target_is_program(place->target) &&
-	       (types_find_nearby(place->target, NULL, "struct task_struct", &task) || types_find(place->target, NULL, "struct task_struct", &task, &unused)) &&
+	       (types_find_nearby(place->target, NULL, "struct task_struct", &task) ||
+		types_find(place->target, NULL, "struct task_struct", &task, &unused)) &&
 	       type_find_member(task, "comm", &name) && name.bit_offset == offset * CHAR_BIT;
 }
 

@@ -69,8 +69,8 @@ static void find_base(const struct fetch_place *place, const probe_def *def,
 		stored->at = expr_leaf(EXPR_INPUT, INPUT_COMM);
 		break;
 	case FETCH_TASK:
-stored->at = expr_leaf(EXPR_INPUT, INPUT_TASK);
-break;
+		stored->at = expr_leaf(EXPR_INPUT, INPUT_TASK);
+		break;
 	case FETCH_TEXT:
 	case FETCH_BTF_NAME:
 		break;
@@ -87,10 +87,13 @@ static void follow_steps(const struct fetch_shape *shape, struct storage *stored
 {
 	for (unsigned i = shape->loads;; i--) {
 		if (shape->is_per_cpu[i])
-			*stored = (struct storage){ .at = expr_unary(EXPR_PER_CPU, 0, word_of(stored)) };
+			*stored = (struct storage){ .at = expr_unary(EXPR_PER_CPU, 0,
+								     word_of(stored)) };
 		if (!i)
 			return;
-		*stored = (struct storage){ .at = expr_offset(word_of(stored), shape->offsets[i - 1]), .in_memory = true };
+		*stored =
+			(struct storage){ .at = expr_offset(word_of(stored), shape->offsets[i - 1]),
+					  .in_memory = true };
 	}
 }
 

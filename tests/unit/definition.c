@@ -106,8 +106,10 @@ static void test_refusals_give_the_reason(void)
 }
 
 /* Only the words that tell the two apart, as the README of each kernel has them. */
-static const char readme_6_12[] = "$retval, $comm, $arg<N>,\n<argname> +|-[u]<offset>(<fetcharg>), \\imm-value\nx8/16/32/64, symstr, %pd/%pD, <array-size>";
-static const char readme_7_3_adds[] = "$arg<N>, $current\nthis_cpu_read(<fetcharg>), this_cpu_ptr(<fetcharg>)\n";
+static const char readme_6_12[] =
+	"$retval, $comm, $arg<N>,\n<argname> +|-[u]<offset>(<fetcharg>), \\imm-value\nx8/16/32/64, symstr, %pd/%pD, <array-size>";
+static const char readme_7_3_adds[] =
+	"$arg<N>, $current\nthis_cpu_read(<fetcharg>), this_cpu_ptr(<fetcharg>)\n";
 
 static void check_line(const char *line, const char *readme, const char *refusal)
 {
