@@ -16,7 +16,7 @@ def newer(kernel, tmp_path_factory):
     copy = tmp_path_factory.mktemp("newer") / "vmlinux"
     shutil.copy(kernel.vmlinux, copy)
     with open(copy, "r+b") as file:
-        file.seek(file_offset(copy, dict(symbols(copy, "rR"))["readme_msg"]))
+        file.seek(file_offset(copy, dict(symbols(copy, "rRdD"))["readme_msg"]))
         file.write(b"$current this_cpu_read(<fetcharg>), this_cpu_ptr(<fetcharg>)\n")
     yield copy
     copy.unlink()
