@@ -22,10 +22,16 @@ def newer(kernel, tmp_path_factory):
     copy.unlink()
 
 
-def offsets(vmlinux, *members):
+@pytest.fixture(scope="module")
+def offsets(kernel):
+    """gdb takes long to open a vmlinux, so it is asked once for every member."""
+    members = ["task_struct pid", "task_struct mm", "task_struct parent", "task_struct comm",
+               "mm_struct total_vm", "mm_struct pcpu_cid", "mm_cid cid", "rq cpu"]
     asked = [word for member in members
              for word in ("-ex", "print/d (long)&((struct {} *)0)->{}".format(*member.split()))]
-    return [int(line.split()[-1]) for line in run("gdb", "-batch", *asked, vmlinux).lines]
+    answers = run("gdb", "-batch", *asked, kernel.vmlinux).lines
+    known = {member: int(line.split()[-1]) for member, line in zip(members, answers, strict=True)}
+    return lambda *wanted: [known[member] for member in wanted]
 
 
 def fetches(kp, vmlinux, arguments):
@@ -33,9 +39,9 @@ def fetches(kp, vmlinux, arguments):
     return only.arguments
 
 
-def test_current(warm_kp, kernel, newer):
+def test_current(warm_kp, offsets, newer):
     pid, mm, total, parent, comm = offsets(
-        kernel.vmlinux, "task_struct pid", "task_struct mm", "mm_struct total_vm",
+        "task_struct pid", "task_struct mm", "mm_struct total_vm",
         "task_struct parent", "task_struct comm")
     assert fetches(warm_kp, newer, "current current->pid current->mm->total_vm "
                                    "current->parent->comm") == {
@@ -44,9 +50,9 @@ def test_current(warm_kp, kernel, newer):
         "comm": f"+{comm}(+{parent}($current)):string"}
 
 
-def test_per_cpu_variable(warm_kp, kernel, newer):
+def test_per_cpu_variable(warm_kp, kernel, offsets, newer):
     addresses = dict(symbols(kernel.vmlinux, "dDA"))
-    [member] = offsets(kernel.vmlinux, "rq cpu")
+    [member] = offsets("rq cpu")
     found = fetches(warm_kp, newer, "this_cpu(runqueues).cpu at=&this_cpu(runqueues).cpu")
     for name, pattern in ("cpu", r"\+0\({}\):s32"), ("at", "{}:x64"):
         symbol, offset = re.fullmatch(pattern.format(r"this_cpu_ptr\(@(\w+)\+(\d+)\)"),
@@ -54,9 +60,8 @@ def test_per_cpu_variable(warm_kp, kernel, newer):
         assert addresses[symbol] + int(offset) == addresses["runqueues"] + member
 
 
-def test_per_cpu_pointer(warm_kp, kernel, newer):
-    mm, pointer, member = offsets(kernel.vmlinux, "task_struct mm", "mm_struct pcpu_cid",
-                                  "mm_cid cid")
+def test_per_cpu_pointer(warm_kp, offsets, newer):
+    mm, pointer, member = offsets("task_struct mm", "mm_struct pcpu_cid", "mm_cid cid")
     assert fetches(warm_kp, newer, "this_cpu(current->mm->pcpu_cid)->cid") == {
         "cid": f"+{member}(this_cpu_ptr(+{pointer}(+{mm}($current)))):s32"}
 
@@ -90,8 +95,8 @@ def test_name_is_read_live(guest, setting):
     assert re.findall(r"comm=(\S+)", result.stdout) == ['"dd"']
 
 
-def test_raw_fetches_are_read_by_bpf(guest, kernel):
-    pid, cpu = offsets(kernel.vmlinux, "task_struct pid", "rq cpu")
+def test_raw_fetches_are_read_by_bpf(guest, offsets):
+    pid, cpu = offsets("task_struct pid", "rq cpu")
     result = guest.run(f"kp trace 'vfs_write p=+{pid}($current):s32 "
                        f"c=+{cpu}(this_cpu_ptr(@runqueues)):s32' -- "
                        "taskset -c 1 dd if=/dev/zero of=/dev/null count=1 status=none")
