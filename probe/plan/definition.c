@@ -125,6 +125,11 @@ static bool lower(struct lowering *lowering, const struct plan_field *wanted)
 		return true;
 	if (!stored->in_memory)
 		return lower_word(lowering);
+	if (lowering->type.kind == FETCH_TYPE_STRING && !lowering->type.count && !stored->is_user &&
+	    fetch_is_task_name(lowering->place, stored->at)) {
+		lowering->result.fetch = g_strdup("$comm");
+		return true;
+	}
 	lowering->result.fetch = fetch_text_of_memory(lowering->place, stored->at,
 						      wanted->storage.is_user, lowering->why);
 	bool is_whole = !stored->bit_skip && stored->bits == fetch_size_for(stored->bits);
@@ -165,8 +170,10 @@ static bool check_text_end(const struct plan_field *wanted, failure *why)
 {
 	if (wanted->text_end != TEXT_COUNTED)
 		return true;
-	failure_set(why, FAILURE_BACKEND, "is counted, and only a NUL ends the string of a definition");
-	return failure_hint(why, "A definition can hold a fixed number of its bytes, as in NAME[:16].");
+	failure_set(why, FAILURE_BACKEND,
+		    "is counted, and only a NUL ends the string of a definition");
+	return failure_hint(why,
+			    "A definition can hold a fixed number of its bytes, as in NAME[:16].");
 }
 
 static bool add_to_definition(const struct field_job *job, struct plan_field *wanted, failure *why)
