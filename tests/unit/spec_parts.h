@@ -36,7 +36,10 @@ static inline void parts_add_point(GString *out, const struct probe_point *point
 /* Each node follows its operands. The name that it all starts from is the argument's base. */
 static inline void parts_add_node(GString *out, const term *tree, const term *root)
 {
-	static const char *const kinds[] = { "name", "result", "number", "sizeof", "arrow", "dot", "element", "slice", "entry", "unary", "cast", "binary", "choice", "this_cpu", "container_of" };
+	static const char *const kinds[] = {
+		"name",	 "result", "number", "sizeof", "arrow",	 "dot",	     "element",	    "slice",
+		"entry", "unary",  "cast",   "binary", "choice", "this_cpu", "container_of"
+	};
 	int64_t index;
 	bool is_fixed = tree->kind == TERM_INDEX && term_as_index(tree->operands[1], &index);
 	for (int i = 0; i < (is_fixed ? 1 : MAX_TERM_OPERANDS) && tree->operands[i]; i++)
@@ -44,7 +47,8 @@ static inline void parts_add_node(GString *out, const term *tree, const term *ro
 	if (is_fixed)
 		g_string_append_printf(out, " index=%" PRId64, index);
 	else if (tree->kind == TERM_NUMBER || tree->number)
-		g_string_append_printf(out, " %s=%" PRIu64 "%s%s", kinds[tree->kind], tree->number, tree->is_unsigned ? "u" : "", tree->is_long ? "l" : "");
+		g_string_append_printf(out, " %s=%" PRIu64 "%s%s", kinds[tree->kind], tree->number,
+				       tree->is_unsigned ? "u" : "", tree->is_long ? "l" : "");
 	else if (tree->text && tree != root)
 		parts_add(out, kinds[tree->kind], tree->text);
 	else if (tree != root || tree->kind == TERM_SIZEOF)

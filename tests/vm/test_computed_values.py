@@ -23,6 +23,14 @@ def omitted(answer):
             for site in answer["sites"] for each in site["omitted"]}
 
 
+def words(fields, prefix=""):
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from words(value, f"{name}_")
+        else:
+            yield f"{prefix}{name}={value}"
+
+
 def test_values_of_a_program(guest, kp, compile):
     program = compile("computed.c")
     assert "jmp" in run("objdump", "--disassemble=relay", program).stdout, "no tail call"
@@ -36,8 +44,7 @@ def test_values_of_a_program(guest, kp, compile):
              for mark, codes in POINTS.items()]
     hits = json_lines(guest.run(f"kp trace --json -x {program} {' '.join(specs)} -- {program}"
                                 ).stdout)
-    shown = [" ".join([hit["event"], *(f"{name}={value}" for name, value in hit["fields"].items())])
-             for hit in hits]
+    shown = [" ".join([hit["event"], *words(hit["fields"])]) for hit in hits]
     assert shown == run(compile("computed.c", "-DTELLING")).lines
 
 
