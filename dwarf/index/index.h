@@ -7,7 +7,7 @@
 #include "dwarf/read/sections.h"
 
 #define INDEX_NAME "index-3"
-#define TYPE_NAMES_NAME "types-1" /* The same for the table of dwarf/scope/type_names.c. */
+#define TYPE_NAMES_NAME "types-2" /* The same for the table of dwarf/scope/type_names.c. */
 
 enum entry_kind {
 	ENTRY_BODY,	   /* An out-of-line function, a clone or a split-off part. */

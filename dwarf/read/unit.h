@@ -49,6 +49,9 @@ struct unit_set {
 	struct unit_set *user;	 /* For that file: the set that refers to it. */
 	GHashTable *signatures;
 	GHashTable *definitions;
+	/* Appends the struct die of each type that may be called @name. May be NULL. */
+	void (*list_types)(void *data, const char *name, GArray *entries);
+	void *list_types_data;
 	struct {
 		uint32_t unit;
 		GArray *rows;

@@ -70,7 +70,10 @@ static struct query query_new(const char *name, bool as_enumerator, GArray *type
 {
 	bool is_plain = !strpbrk(name, ":<");
 	return (struct query){ { .wants_enumerators = as_enumerator },
-			       is_plain ? g_strdup(name) : qualified_name_key(name),
+			       is_plain ? g_strdup(name)
+			       : g_str_has_suffix(name, "}") && strrchr(name, '{')
+				       ? g_strdup(strrchr(name, '{'))
+				       : qualified_name_key(name),
 			       is_plain ? NULL : qualified_name_parse(name),
 			       types };
 }
@@ -118,7 +121,8 @@ struct collector {
 	uint64_t shared_bit;
 };
 
-/* A header's type is in thousands of units. Its size and line tell those copies from namesakes. */
+/* A header's type is in thousands of units. Its size, line and members tell those copies from
+ * namesakes. */
 static void collect_entry(struct visitor *visitor, const struct die *named, const struct die *owner,
 			  const char *name, uint64_t scopes)
 {
@@ -131,6 +135,12 @@ static void collect_entry(struct visitor *visitor, const struct die *named, cons
 		if (one.name == DW_AT_byte_size || one.name == DW_AT_decl_line ||
 		    one.name == DW_AT_const_value)
 			hash = hash * HASH_FACTOR + one.value.number;
+	struct die member;
+	for (bool more = die_is_class(named) && die_child(named, &member); more;
+	     more = die_next(&member)) {
+		const char *own = die_tag(&member) == DW_TAG_member ? die_name(&member) : NULL;
+		hash = own ? hash * HASH_FACTOR + g_str_hash(own) : hash;
+	}
 	if (!g_hash_table_add(collector->seen, GSIZE_TO_POINTER(hash)))
 		return;
 	g_autofree char *key = g_strndup(name, key_length(name));
@@ -180,4 +190,21 @@ void type_names_find(debug_info *info, const char *name, bool as_enumerator, GAr
 			add_if_meant(&query, &owner);
 	}
 	query_clear(&query);
+}
+
+static void list_namesakes(void *info, const char *name, GArray *entries)
+{
+	g_autoptr(GArray) types = g_array_new(FALSE, FALSE, sizeof(struct type));
+	g_autofree char *key = g_strndup(name, key_length(name));
+	type_names_find(info, key, false, types);
+	for (guint i = 0; i < types->len; i++)
+		g_array_append_vals(
+			entries, (struct die[]){ type_die(g_array_index(types, struct type, i)) },
+			1);
+}
+
+void type_names_serve_definitions(debug_info *info)
+{
+	debug_info_units(info)->list_types = list_namesakes;
+	debug_info_units(info)->list_types_data = info;
 }

@@ -15,3 +15,5 @@ void type_names_find(debug_info *info, const char *name, bool as_enumerator, GAr
 /* The same among what lies in @scope: a function, or the root of a unit. It needs no table. */
 void type_names_find_within(const struct die *scope, const char *name, bool as_enumerator,
 			    GArray *types);
+/* From now on, the table is also how a struct that is only declared finds its definition. */
+void type_names_serve_definitions(debug_info *info);

@@ -1,12 +1,5 @@
 #include "dwarf/scope/type_search.h"
 
-#include "dwarf/read/unit_set.h"
-#include "value/type.h"
-
-enum {
-	UNITS_BETWEEN_RELEASES = 64
-};
-
 struct search {
 	const char *name;
 	const char *qualified;
@@ -49,36 +42,15 @@ static void consider(struct search *search, const struct die *die)
 	search->layout = g_steal_pointer(&layout);
 }
 
-static void search_children(struct search *search, const struct die *parent, unsigned depth)
+static void search_set(struct search *search, const struct unit_set *set)
 {
-	struct die die;
-	for (bool more = depth < TYPE_DEPTH_MOST && die_child(parent, &die); more;
-	     more = die_next(&die)) {
-		unsigned tag = die_tag(&die);
-		if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-		    tag == DW_TAG_union_type)
-			consider(search, &die);
-		else if (tag != DW_TAG_namespace)
-			continue;
-		/* Only a scope that the name mentions can hold it. */
-		const char *scope = strchr(search->qualified, ':') ? die_name(&die) : NULL;
-		if (scope && strstr(search->qualified, scope))
-			search_children(search, &die, depth + 1);
-	}
-}
-
-static void search_set(struct search *search, struct unit_set *set)
-{
-	for (uint32_t i = 0; set && i < set->count && !search->differs; i++) {
-		bool was_open = set->open[i];
-		struct unit *unit = unit_set_get(set, i);
-		struct die root;
-		if (unit_root(unit, &root))
-			search_children(search, &root, 0);
-		if (!was_open && unit != search->found.unit)
-			unit_set_close(set, i);
-		if (i % UNITS_BETWEEN_RELEASES == UNITS_BETWEEN_RELEASES - 1)
-			elf_file_release(set->sections->file, set->sections->data[SECTION_INFO]);
+	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct die));
+	if (set->list_types && search->name)
+		set->list_types(set->list_types_data, search->name, entries);
+	for (guint i = 0; i < entries->len; i++) {
+		const struct die *die = &g_array_index(entries, struct die, i);
+		if (die->unit && die_is_class(die))
+			consider(search, die);
 	}
 }
 
@@ -97,7 +69,6 @@ bool die_find_definition(const struct die *declaration, struct die *definition)
 		struct search search = { die_name(declaration), qualified,
 					 die_tag(declaration) == DW_TAG_union_type };
 		search_set(&search, set);
-		search_set(&search, set->shared);
 		g_free(search.layout);
 		if (search.differs)
 			search.found.unit = NULL;

@@ -5,6 +5,6 @@
 
 /*
  * The definition of the struct that @declaration only names, from any unit. False if there is none,
- * or if they differ. It reads every unit, as it is too seldom needed to be indexed.
+ * or if they differ.  It goes by the table of dwarf/scope/type_names.h.
  */
 bool die_find_definition(const struct die *declaration, struct die *definition);

@@ -20,11 +20,23 @@ static void hint_lines(const char *hint, GError **error)
 		error_hint(error, "%s", g_strstrip(lines[i]));
 }
 
+/* Where the first clause of @reason ends; or NULL. The name of a type may hold the same signs. */
+static const char *find_detail(const char *reason)
+{
+	int depth = 0;
+	for (const char *at = reason; *at; at++) {
+		depth += (strchr("<(", *at) != NULL) - (depth && strchr(">)", *at));
+		if (!depth && strchr(":,;", *at) && at[1] == ' ')
+			return at;
+	}
+	return NULL;
+}
+
 static bool refuse_omission(const struct plan_site *site, const struct omission *omission,
 			    GError **error)
 {
 	g_autofree char *where = plan_site_describe(site);
-	const char *detail = strpbrk(omission->reason, ":,;");
+	const char *detail = find_detail(omission->reason);
 	int length = (int)(detail ? (size_t)(detail - omission->reason) : strlen(omission->reason));
 	if (omission->expression)
 		error_set(error, ERROR_NOT_FOUND, "'%s' %.*s at %s%s", omission->expression, length,

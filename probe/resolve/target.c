@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "buildid-cache/store.h"
 #include "dwarf/location/call_frames.h"
+#include "dwarf/scope/type_names.h"
 #include "elf/running_kernel.h"
 #include "tracefs/tracefs.h"
 
@@ -66,6 +67,7 @@ static bool read_files(target *opened, GError **error)
 		if (!opened->debug)
 			return false;
 		opened->symbols = debug_info_symbols(opened->debug);
+		type_names_serve_definitions(opened->debug);
 	} else {
 		opened->symbols = opened->own_symbols = symbol_table_read(found->code, NULL);
 	}

@@ -52,17 +52,23 @@ size_t variable_name_length(const char *text, bool is_enclosed)
 	return (size_t)(end - text);
 }
 
+/* Rust calls the state of an async function {async_fn_env#0}. */
+static size_t type_part_length(const char *text)
+{
+	if (g_ascii_isdigit(*text) || *text == '$')
+		return 0;
+	return *text == '{' ? group_length(text, '{', '}') : identifier_length(text);
+}
+
 /* Such as "int", "ns::Box<int>" or "net/http.Request". */
 static size_t type_word_length(const char *text)
 {
 	const char *at = text;
-	for (size_t length;
-	     !g_ascii_isdigit(*at) && *at != '$' && (length = identifier_length(at));) {
+	for (size_t length; (length = type_part_length(at));) {
 		at += length;
 		at += group_length(at, '<', '>');
 		size_t joint = g_str_has_prefix(at, "::") ? 2 : *at == '.' || *at == '/';
-		if (!joint || !identifier_length(at + joint) || g_ascii_isdigit(at[joint]) ||
-		    at[joint] == '$')
+		if (!joint || !type_part_length(at + joint))
 			break;
 		at += joint;
 	}
