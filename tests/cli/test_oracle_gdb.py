@@ -5,7 +5,8 @@ import pytest
 
 from harness import FIXTURES, KP
 from oracle import generator
-from oracle.against_gdb import TRACED, compare, reach, reach_at_own_code, summary
+from oracle.against_gdb import (TRACED, aggregates_at_own_code, aggregates_shown, compare, reach,
+                                reach_at_own_code, summary)
 from oracle.libdw import Walk
 from oracle.plan import in_parallel
 from oracle.tally import Tally
@@ -55,6 +56,10 @@ def test_values_reach_and_lines(kp, compile, walk, sweep):
     assert reach(whole) >= 80, whole.explain("scalars")
     assert reach(whole, TRACED) >= 90, whole.explain(f"{TRACED}scalars")
     assert reach_at_own_code(whole) >= 97, whole.explain(f"{TRACED}scalars")
+    for kind in "number", "address", "text", "bytes", "length", "variant", "present":
+        assert whole[f"{TRACED}members judged: {kind}"], kind
+    assert aggregates_shown(whole) >= 90, whole.explain(f"{TRACED}aggregates")
+    assert aggregates_at_own_code(whole) >= 95, whole.explain(f"{TRACED}aggregates")
     assert whole.share("lines: accepted", "lines") >= 95, whole.explain("lines")
 
 
@@ -94,10 +99,14 @@ def other_register_at_shared_address(site):
         each["fetch"] = re.sub(r"^%dx", "%cx", each["fetch"])
 
 
+def parts(site, kind, is_whole):
+    return [part for each in site["arguments"] if bool(each.get("shape")) == is_whole
+            for part in each.get("parts", ()) if part["kind"] == kind]
+
+
 def traced_off_by_one(site):
-    for each in site["arguments"]:
-        if "expr" in each:
-            each["expr"] = ["add", each["expr"], ["constant", 1]]
+    for part in parts(site, "number", is_whole=False):
+        part["expr"] = ["add", part["expr"], ["constant", 1]]
 
 
 def first_view(site):
@@ -111,3 +120,31 @@ def test_planted_fault_is_caught(kp, compile, walk, fault):
     source, cc, flags = QUICK_BUILDS[0]
     tally = compare(kp, walk, compile(source, flags, cc=cc), most_lines=100, tamper=fault)
     assert tally.total("wrong") + tally.total(f"{TRACED}wrong") > 0
+
+
+def last_member_off_by_one(site):
+    for part in parts(site, "number", is_whole=True)[-1:]:
+        part["expr"] = ["add", part["expr"], ["constant", 1]]
+
+
+def text_runs_on(site):
+    for part in parts(site, "text", is_whole=True) + parts(site, "text", is_whole=False):
+        part["length"] = part["length"] and ["add", part["length"], ["constant", 1]]
+
+
+def variants_trade_names(site):
+    for node in (node for each in site["arguments"] for node in each.get("shape") or ()):
+        if node.get("name") in ("Some", "None"):
+            node["name"] = "None" if node["name"] == "Some" else "Some"
+
+
+def test_wrong_members_are_caught(kp, compile, walk):
+    """One run has all the faults, and each must show in its own kind of member."""
+    def plant(site):
+        for fault in last_member_off_by_one, text_runs_on, variants_trade_names:
+            fault(site)
+
+    source, cc, flags = QUICK_BUILDS[2]
+    tally = compare(kp, walk, compile(source, flags, cc=cc), most_lines=100, tamper=plant)
+    for kind in "number", "text", "variant":
+        assert tally[f"{TRACED}wrong: differs, {kind}"], kind

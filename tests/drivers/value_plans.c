@@ -2,13 +2,14 @@
  * value-plans PROGRAM <SPECS
  *
  * Prints what kp trace would read for each probe, as `kp probe -D --json` does for definitions.
- * In place of a fetch, each value has its expr as a list: ["load", 4, ["register", 3]]. No BPF is
- * loaded, so this needs no privilege.
+ * In place of a fetch, each value has its parts, and its shape if it is a whole one. A part has its
+ * expr as a list: ["load", 4, ["register", 3]]. No BPF is loaded, so this needs no privilege.
  */
 #include <stdio.h>
 
 #include "bpf/bind.h"
 #include "cli/probe/actions.h"
+#include "probe/tables/role.h"
 
 static const char *const op_names[] = {
 	[EXPR_CONSTANT] = "constant",
@@ -16,6 +17,8 @@ static const char *const op_names[] = {
 	[EXPR_ENTRY_REGISTER] = "entry",
 	[EXPR_LINK_ADDRESS] = "link",
 	[EXPR_SYMBOL] = "symbol",
+	[EXPR_THREAD_LOCAL] = "thread-local",
+	[EXPR_ENTRY_VALUE] = "entry-value",
 	[EXPR_INPUT] = "input",
 	[EXPR_LOAD] = "load",
 	[EXPR_EXTEND] = "extend",
@@ -52,19 +55,51 @@ static json_object *list_of(const expr *node)
 	return list;
 }
 
-static void add_value(json_object *values, const struct plan_field *read, unsigned index)
+static const char *kind_of(const struct value_type *type)
+{
+	if (type->kind == VALUE_TEXT)
+		return type->format > FORMAT_COUNTED ? "bytes" : "text";
+	return type->kind == VALUE_HEX || type->kind == VALUE_SYMBOL ? "address" : "number";
+}
+
+static void add_part(json_object *parts, const struct plan_field *read, unsigned index)
 {
 	const struct field *field = &read->field;
 	g_autofree char *element = g_strdup_printf("%s[%u]", field->expression, index);
-	json_object *entry = json_append_object(values);
+	json_object *entry = json_append_object(parts);
 	json_set_text(entry, "expression", field->count ? element : field->expression);
 	json_object_object_add(entry, "expr", list_of(plan_field_element(read, index)));
-	json_set_bool(entry, "text", field->type.kind == VALUE_TEXT);
+	json_set_text(entry, "kind", field->count ? "number" : kind_of(&field->type));
 	json_set_number(entry, "bits", field->type.bits);
 	json_set_bool(entry, "signed", field->type.is_signed);
+	if (field->type.kind != VALUE_TEXT)
+		return;
+	json_object_object_add(entry, "length", list_of(read->length));
+	json_set_number(entry, "max_bytes", read->max_bytes ? read->max_bytes : MAX_TEXT_BYTES);
+	json_set_bool(entry, "fills_array", read->fills_array);
 }
 
-/* Of an array, it gives the first and the last element. */
+/* The value that starts at the field @first. Returns how many fields it has. */
+static guint add_value(json_object *values, const struct plan_site *site, guint first)
+{
+	const struct field *field = &plan_site_field(site, first)->field;
+	guint count = field->whole ? shape_part_count(field->whole) : 1;
+	json_object *value = json_append_object(values);
+	json_set_text(value, "expression", field->expression);
+	json_set_number(value, "count", field->count);
+	json_object_object_add(value, "shape", field->whole ? shape_to_json(field->whole) : NULL);
+	json_object *parts = json_set_array(value, "parts");
+	bool needs_entry = false;
+	for (guint i = first; i < first + count; i++) {
+		const struct plan_field *read = plan_site_field(site, i);
+		needs_entry |= plan_field_needs_entry(read);
+		for (unsigned k = 0; k < field_elements(&read->field); k++)
+			add_part(parts, read, k);
+	}
+	json_set_bool(value, "needs_entry", needs_entry);
+	return count;
+}
+
 static void add_site(json_object *sites, const struct plan_site *site)
 {
 	json_object *object = json_append_object(sites);
@@ -73,12 +108,8 @@ static void add_site(json_object *sites, const struct plan_site *site)
 	json_set_address(object, "entry", site->function_address);
 	json_object_object_add(object, "frame", list_of(site->frame));
 	json_object *values = json_set_array(object, "arguments");
-	for (guint i = 0; i < site->fields->len; i++) {
-		const struct plan_field *read = plan_site_field(site, i);
-		add_value(values, read, 0);
-		if (read->field.count > 1)
-			add_value(values, read, read->field.count - 1);
-	}
+	for (guint i = 0; i < site->fields->len;)
+		i += add_value(values, site, i);
 	json_object *omitted = json_set_array(object, "omitted");
 	for (guint i = 0; i < site->omissions->len; i++) {
 		const struct omission *omission =

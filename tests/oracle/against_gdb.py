@@ -4,12 +4,14 @@ import json
 import random
 import shlex
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from harness import ROOT
 from harness.process import run
 
 from . import readelf
+from .layout import split_access
 from .plan import address_of, resolve, resolve_traced
 from .tally import Tally
 
@@ -56,6 +58,26 @@ def check_place(site, rows, tally):
         tally.note("wrong: not a view of the line", example)
 
 
+def add_by_name(program, sites):
+    """$vars shares its room among all variables. One that it may cut is asked for by name too."""
+    def place(site):
+        return json.dumps([site[key] for key in ("address", "view", "inlined")])
+
+    wanted = defaultdict(dict)
+    for site in sites:
+        line, asked = site["spec"].split()
+        cut = [each for each in site["omitted"] if each["code"] == "aggregate"] + [
+            each for each in site["arguments"] for node in each["shape"] or ()
+            if node.get("cut") or node["kind"] in ("omitted", "list")]
+        for each in cut if asked == "$vars" else ():
+            wanted[f"{line} {split_access(each['expression'])[0]}"][place(site)] = site
+    for answer in resolve_traced(program, list(wanted)):
+        for named in sites_of(answer):
+            site = wanted[answer["spec"]].get(place(named), {"arguments": []})
+            site["arguments"] += [each | {"by_name": True} for each in named["arguments"]
+                                  if each not in site["arguments"]]
+
+
 def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
     """Returns the verdicts. `tamper` may change each site before it is judged."""
     tally, target = Tally(), ("-x", program)
@@ -82,6 +104,7 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
     for answer in resolve_traced(program, [f"{line} $vars" for line in lines] + specs):
         where = "" if answer["spec"].split()[0] in firsts else TRACED_ALONE
         sites += [site | {"label": TRACED, "where": where} for site in sites_of(answer)]
+    add_by_name(program, [site for site in sites if "label" in site])
 
     rows = readelf.line_rows(program)
     note_next_statements(sites, rows)
@@ -98,11 +121,27 @@ def reach(tally, label=""):
     return tally.share(f"{label}scalars: reached", f"{label}scalars")
 
 
-def reach_at_own_code(tally):
+def at_own_code(tally, kind, verdict):
     """Without the lines that have no code, where a probe on a branch only counts."""
-    beside = tally[f"{TRACED}scalars: missed, moved{TRACED_ALONE}"]
-    return 100 * tally.total(f"{TRACED}scalars: reached") / max(
-        tally.total(f"{TRACED}scalars") - beside, 1)
+    beside = tally[f"{TRACED}{kind}: missed, moved{TRACED_ALONE}"]
+    return 100 * tally.total(f"{TRACED}{kind}: {verdict}") / max(
+        tally.total(f"{TRACED}{kind}") - beside, 1)
+
+
+def reach_at_own_code(tally):
+    return at_own_code(tally, "scalars", "reached")
+
+
+def aggregates_shown(tally, how="shown"):
+    return tally.share(f"{TRACED}aggregates: {how}", f"{TRACED}aggregates")
+
+
+def aggregates_at_own_code(tally):
+    return at_own_code(tally, "aggregates", "shown")
+
+
+def members_shown(tally):
+    return tally.share(f"{TRACED}members: shown", f"{TRACED}members:")
 
 
 def summary(tally):
@@ -114,4 +153,10 @@ def summary(tally):
 
     return (f"definitions: {figures('')}; kp trace: {figures(TRACED)}, "
             f"{reach_at_own_code(tally):.2f}% at lines with code; "
+            f"{aggregates_shown(tally):.2f}% of {tally.total(f'{TRACED}aggregates')} aggregates "
+            f"({aggregates_at_own_code(tally):.2f}% at lines with code, "
+            f"{aggregates_shown(tally, 'shown, by $vars'):.2f}% by $vars, "
+            f"{aggregates_shown(tally, 'in part'):.2f}% more in part), "
+            f"{members_shown(tally):.2f}% of their {tally.total(f'{TRACED}members:')} members, "
+            f"{tally.total(f'{TRACED}members judged')} members judged; "
             f"{tally.share('lines: accepted', 'lines'):.2f}% of {tally.total('lines')} lines")

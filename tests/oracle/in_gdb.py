@@ -3,13 +3,15 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 
 import gdb
 
-from . import fetch, layout, readelf, stopped, traced
+from . import fetch, layout, members, readelf, stopped, traced
 from .expression import REGISTERS, Evaluator, Unseen
 from .fetch import Fault, signed
+from .members import Node, attempt
 from .plan import address_of
 from .tally import Tally
 
@@ -17,13 +19,36 @@ STOPS = 3  # at each address: the first pass of a loop has many zeros
 CALLS = 100  # of each function, at whose entry the registers are saved
 LAST_VIEW = 1 << 32
 IMPLICIT_POINTER = r"DW_OP_\w*implicit_pointer: (<\w+>) (\d+)"
+MADE_UP = re.compile(r"__(PRETTY_FUNCTION__|FUNCTION__|func__|begin\d*|end\d*)")  # by compilers
 TRAP = b"\xcc"
 
 
 def same(ours, bits, theirs):
     """An unsigned fetch may show a negative number's bits, as for a signed bitfield."""
-    return theirs is not None and (ours == theirs or -1 << bits - 1 <= theirs < 0
-                                   and ours == theirs + (1 << bits))
+    return theirs is not None and (ours == theirs or isinstance(theirs, int) and (
+        -1 << bits - 1 <= theirs < 0 and ours == theirs + (1 << bits)))
+
+
+@cache
+def variables_by_type(tree):
+    found = defaultdict(list)
+    for die in tree.dies.values():
+        if die.tag in ("variable", "formal_parameter") and die.scope.ranges:
+            found[die.text("type")].append(die)
+    return found
+
+
+@cache
+def gdb_type(tree, reference, bias):
+    """The type at that offset of the DWARF, from any variable of it that gdb has."""
+    for die in variables_by_type(tree)[reference]:
+        low, high = min(die.scope.ranges)[0] + bias, max(die.scope.ranges)[1] + bias
+        found = [symbol.type for blocks in stopped.frames_at(low) for block in blocks
+                 if (block.start, block.end) == (low, high) for symbol in block
+                 if symbol.name == die.name and symbol.line == die.number("decl_line")]
+        if len(found) == 1:
+            return found[0]
+    return None
 
 
 def owning_blocks(site, bias):
@@ -48,8 +73,11 @@ class Stop:
         is_here = any(low <= self.address < high for copy in copies for low, high in copy.ranges)
         self.symbols = stopped.visible(owning_blocks(site, machine.bias) if is_here else [],
                                        site["line"])
-        self.declared = [die for copy in copies
-                         for die in (copy.at(copy.own.get("abstract_origin")) or copy).members]
+        self.declared_later = {
+            die.name for copy in copies
+            for die in (copy.at(copy.own.get("abstract_origin")) or copy).members
+            if die.tag == "variable" and (die.number("decl_line") or 0) >= site["line"]}
+        self.known_dies, self.changes_here = cache(self.known_dies), cache(self.changes_here)
         self.dies = defaultdict(list)
         for scope in copies:
             for die in scope.variables:
@@ -68,9 +96,7 @@ class Stop:
         """What `name` means above the declaration of a local of that name. gdb has that local, or
         a valueless one from a block without addresses. known_answers.py judges this exactly."""
         line, symbol = self.site["line"], self.symbols.get(name)
-        is_later = any(die.tag == "variable" and die.name == name
-                       and (die.number("decl_line") or 0) >= line for die in self.declared)
-        return is_later and (theirs is None or symbol.line >= line) and (
+        return name in self.declared_later and (theirs is None or symbol.line >= line) and (
             gdb.lookup_global_symbol(name))
 
     def entry_here(self, die):
@@ -138,32 +164,100 @@ class Stop:
         return [die for die in self.dies[name]
                 if symbol and (die.number("decl_line") or 0) % 65536 == symbol.line]
 
-    def judge(self, argument, ours, bits):
-        name, steps = stopped.split_access(argument["expression"])
+    def node_by_gdb(self, name, steps):
+        symbol = self.symbols.get(name)
+        return symbol and attempt(
+            lambda: Node(stopped.select(symbol.value(self.machine.frame), steps)))
+
+    def nodes_by_readelf(self, die, steps):
+        """The bytes of this view in gdb's type: once with each filling of what is left out."""
+        kind = gdb_type(self.tree, die.text("type"), self.machine.bias)
+        try:
+            readings = [self.read(die, [0], kind.sizeof, hole) for hole in (0, 255)] if kind else []
+        except Fault:
+            return []
+        return [attempt(lambda: Node(stopped.select(gdb.Value(data, kind), steps)))
+                for data in readings if data]
+
+    def judge_fetch(self, argument, ours, bits):
+        name, steps = layout.split_access(argument["expression"])
         theirs = self.by_gdb(name, steps)
-        how = argument.get("expr") or f"{argument['fetch']}:{argument['type']}"
-        detail = f"{argument['expression']}={how} is {ours}"
-        if argument.get("text") and theirs is None:
-            return  # An array has no value of its own. Its first byte is judged.
-        if ours is Unseen:
-            verdict = "apart: the call began after the judge had stopped watching"
-        elif ours is None and theirs is None:
-            verdict = "values: bad pointer for both"
-        elif ours is None:
-            verdict = "wrong: faults"
+        if ours is None:
+            verdict = "values: bad pointer for both" if theirs is None else "wrong: faults"
         elif (outer := self.hidden_global(name, theirs)) and same(
                 ours, bits, stopped.printed(outer.value, steps)):
             verdict = "values: as gdb"
         else:
-            verdict = self.verdict(name, steps, lambda value: same(ours, bits, value), theirs)
-        self.note(verdict, f"{detail}, gdb has {theirs}")
-        if verdict.startswith("values: as") and traced.needs_entry(argument.get("expr")):
-            self.note("entry values: right", detail)
+            verdict = self.verdict(name, lambda die: self.by_readelf(die, steps),
+                                   lambda value: same(ours, bits, value), theirs)
+        self.note(verdict, f"{argument['expression']}={argument['fetch']}:{argument['type']} is "
+                           f"{ours}, gdb has {theirs}")
 
-    def verdict(self, name, steps, matches, theirs):
+    def steps_to_container(self, name, steps):
+        """kp reads the data pointer of a counted string as it does the string."""
+        for count in range(len(steps)):
+            node = self.node_by_gdb(name, steps[:count])
+            if node and attempt(lambda: node.followed().is_text()):
+                return steps[:count]
+        return steps
+
+    def judge_traced(self, argument, shown):
+        name = layout.split_access(argument["expression"])[0]
+        steps = layout.split_access(self.site["spec"].split()[1])[1]
+        if not argument["shape"] and argument["parts"][0].get("length"):
+            steps = self.steps_to_container(name, steps)
+        root, at_view = self.node_by_gdb(name, steps), cache(
+            lambda die: self.nodes_by_readelf(die, steps))
+        for member in shown:
+            if member.kind != "empty" and member.value is not traced.Unavailable:
+                theirs = root and attempt(lambda: root.read(member))
+                verdict = self.member_verdict(name, steps, member, theirs, at_view)
+                verdict += f", {member.kind}" * verdict.startswith("wrong")
+                self.note(verdict, f"{member.expression} is {member.value!r:.80}, "
+                                   f"gdb has {theirs!r:.80}")
+                if verdict.startswith("values") and (argument["shape"] or argument["count"]):
+                    self.note(f"members judged: {member.kind}", "")
+
+    def member_verdict(self, name, steps, member, theirs, at_view):
+        def matches(value):
+            if isinstance(value, int) and member.kind == "text":
+                return value == member.address
+            return same(member.value, member.size, value)
+
+        def by_readelf(die):
+            values = {node and attempt(lambda: node.read(member)) for node in at_view(die)}
+            if len(values) == 1 and None not in values:
+                return values.pop()
+            # Only this follows a pointer that the compiler has done away with.
+            way = layout.split_access(member.expression)[1]
+            if member.kind in ("text", "bytes") and member.value and all(
+                    same(byte, 8, self.by_readelf(die, [*way, ("", str(index))]))
+                    for index, byte in enumerate(member.value)):
+                return member.value
+            for each in way, [*way, ("", "0")]:
+                if member.kind in ("number", "address", "text") and matches(
+                        value := self.by_readelf(die, each)):
+                    return value
+            return None
+
+        known = self.known_dies(name)
+        if member.value is Unseen:
+            return "apart: the call began after the judge had stopped watching"
+        if member.kind == "length" and (theirs or 0) < 0:
+            return "apart: a vector that is not yet made ends before it starts"
+        if member.value is None:
+            is_bad = theirs is None or any(map(self.changes_here, known)) and all(
+                by_readelf(die) is None for die in known)
+            return "values: bad pointer for both" if is_bad else "wrong: faults"
+        if (outer := self.hidden_global(name, theirs)) and matches(
+                attempt(lambda: Node(stopped.select(outer.value(), steps)).read(member))):
+            return "values: as gdb"
+        return self.verdict(name, by_readelf, matches, theirs)
+
+    def verdict(self, name, by_readelf, matches, theirs):
         known = self.known_dies(name)
         if any(map(self.changes_here, known)):
-            values = [self.by_readelf(die, steps) for die in known]
+            values = [by_readelf(die) for die in known]
             if any(map(matches, values)):
                 return "values: as gdb" if matches(theirs) else "values: as readelf, at this view"
             if matches(theirs) and all(value is None for value in values):
@@ -171,10 +265,9 @@ class Stop:
                 return "values: as gdb" if holds else "wrong: of a later view"
         elif matches(theirs):
             return "values: as gdb"
-        elif theirs is None and any(matches(self.by_readelf(die, steps)) for die in known):
+        elif theirs is None and any(matches(by_readelf(die)) for die in known):
             return "values: as readelf, where gdb has none"
-        elif any(self.is_entry_value(die) and matches(self.by_readelf(die, steps))
-                 for die in known):
+        elif any(self.is_entry_value(die) and matches(by_readelf(die)) for die in known):
             return "values: as readelf, from the registers of the real entry"
 
         # gdb's blocks are those of the last view. An earlier statement may be in other ones.
@@ -182,29 +275,73 @@ class Stop:
             for die in self.dies[name]:
                 if die not in known and (die.number("decl_line") or 0) <= self.site["line"] or (
                         name not in self.symbols):
-                    if matches(self.by_readelf(die, steps)):
+                    if matches(by_readelf(die)):
                         return "values: as readelf, in a scope that gdb lacks here"
         return "wrong: differs" if theirs is not None else "wrong: nothing bears it out"
 
-    def measure_reach(self):
-        ours = {argument["expression"] for argument in self.site["arguments"]}
+    def printed_members(self, name):
+        """The paths that gdb has a value for. None if they are all a later statement's."""
+        root, known = self.node_by_gdb(name, []), self.known_dies(name)
+        if root and self.symbols[name].type.strip_typedefs().code in stopped.POINTERS:
+            root = attempt(lambda: root.target)
+        paths = list(root.printed()) if root else []
+        if any(map(self.changes_here, known)):
+            for nodes in (self.nodes_by_readelf(die, []) for die in known):
+                if len(nodes) == 2 and all(nodes):
+                    paths = [path for path in paths if members.is_alike(nodes, path)]
+        return paths
+
+    def miss(self, kind, name, is_planned):
+        """The verdict on a variable that kp does not show, and its detail."""
+        symbol, known = self.symbols[name], self.known_dies(name)
         codes = {each["expression"]: each["code"] for each in self.site["omitted"]}
-        where = self.site.get("where", "")
+        if any(map(self.changes_here, known)) and not any(map(self.entry_here, known)):
+            return "apart: gdb prints what a later statement assigns", name
+        if symbol.line > self.site["line"] and not symbol.is_argument and name not in codes:
+            return "apart: gdb prints a variable that is declared later", name
+        code = "unavailable" if is_planned else codes.get(name) or codes.get("$vars",
+                                                                             "not mentioned")
+        places = [entry.expression for entry in map(self.entry_here, known) if entry]
+        return f"{kind}: missed, {code}{self.site.get('where', '')}", f"{name} {places}"
+
+    def measure_aggregate(self, name, tries):
+        """`tries` has the members that $vars shows, and then those that its name alone does."""
+        paths = self.printed_members(name)
+        missed = min((members.lacking(paths, shown) for shown in tries), key=len, default=paths)
+        if not paths:
+            return
+        if not missed:
+            verdict, detail = "aggregates: shown, " + (
+                "by name" if members.lacking(paths, tries[0]) else "by $vars"), name
+        elif any(tries):
+            verdict, detail = "aggregates: in part", f"{name} lacks {missed[:3]}"
+        else:
+            verdict, detail = self.miss("aggregates", name, bool(tries))
+        self.note(verdict, detail)
+        if verdict.startswith("aggregates"):
+            self.tally[f"{self.site['label']}members: shown"] += len(paths) - len(missed)
+            self.tally[f"{self.site['label']}members: missed"] += len(missed)
+
+    def measure_reach(self, recorded):
+        is_traced, ours = "entry" in self.site, defaultdict(list)
+        for argument, shown in recorded if is_traced else ():
+            tries = ours[layout.split_access(argument["expression"])[0]]
+            tries += [[]] * (not tries and "by_name" in argument)
+            tries.append([member for member in shown if member.value is not traced.Unavailable])
+        reached = {name for name in ours if any(ours[name])} if is_traced else {
+            argument["expression"] for argument in self.site["arguments"]}
         for name, symbol in self.symbols.items():
-            if symbol.type.strip_typedefs().code not in stopped.SCALARS or (
-                    name.startswith(("__for_", "__range")) or self.by_gdb(name, []) is None):
+            if name.startswith(("__for_", "__range")):
                 continue
-            known = self.known_dies(name)
-            if name in ours:
-                self.note(f"scalars: reached{where}", name)
-            elif any(map(self.changes_here, known)) and not any(map(self.entry_here, known)):
-                self.note("apart: gdb prints what a later statement assigns", name)
-            elif symbol.line > self.site["line"] and not symbol.is_argument and name not in codes:
-                self.note("apart: gdb prints a variable that is declared later", name)
+            if is_traced and members.is_aggregate(symbol.type) and not MADE_UP.fullmatch(name):
+                self.measure_aggregate(name, ours[name])
+            if symbol.type.strip_typedefs().code not in stopped.SCALARS or (
+                    self.by_gdb(name, []) is None):
+                continue
+            if name in reached:
+                self.note(f"scalars: reached{self.site.get('where', '')}", name)
             else:
-                code = codes.get(name) or codes.get("$vars", "not mentioned")
-                places = [entry.expression for entry in map(self.entry_here, known) if entry]
-                self.note(f"scalars: missed, {code}{where}", f"{name} {places}")
+                self.note(*self.miss("scalars", name, bool(ours[name])))
 
 
 def start(arguments):
@@ -249,7 +386,7 @@ class Calls(dict):
     def __init__(self, sites):
         self.waiting, self.count = defaultdict(Counter), Counter()
         for entry, site in sites:
-            if any(traced.needs_entry(each.get("expr")) for each in site["arguments"]):
+            if any(each.get("needs_entry") for each in site["arguments"]):
                 self[entry] = {}
                 self.waiting[entry][address_of(site)] = STOPS
         self.entries = {address: entry for entry in self for address in self.waiting[entry]}
@@ -266,16 +403,16 @@ class Calls(dict):
 
 
 def recorded(site, machine):
-    """Each scalar that kp probe or kp trace records there, its value or None, and its bits."""
-    scalars = traced.scalars if "entry" in site else fetch.scalars
-    for argument in (scalar for each in site["arguments"] for scalar in scalars(each)):
+    """Each value of kp trace with its members, or each scalar of kp probe with its number."""
+    if "entry" in site:
+        return [(each, traced.record(each, site, machine)) for each in site["arguments"]]
+    found = []
+    for argument in (scalar for each in site["arguments"] for scalar in fetch.scalars(each)):
         try:
-            yield argument, *(traced.record(argument, site, machine) if "expr" in argument
-                              else fetch.record(argument["fetch"], argument["type"], machine))
+            found.append((argument, *fetch.record(argument["fetch"], argument["type"], machine)))
         except Fault:
-            yield argument, None, 64
-        except Unseen:
-            yield argument, Unseen, 64
+            found.append((argument, None, 64))
+    return found
 
 
 def moments(site, tree):
@@ -295,7 +432,7 @@ def moments(site, tree):
 
     def part(is_in_frame):
         return {key: [each for each in site[key]
-                      if (stopped.split_access(each["expression"])[0] in slots) == is_in_frame]
+                      if (layout.split_access(each["expression"])[0] in slots) == is_in_frame]
                 for key in ("arguments", "omitted")}
 
     return [(here, site | {"judged": site | part(False)}),
@@ -319,16 +456,23 @@ def judge(job):
         if passes[address] > STOPS:
             continue
         for site in read[address]:
-            site["recorded"] = list(recorded(site.get("judged", site), machine))
+            site["recorded"] = recorded(site if "entry" in site else site.get("judged", site),
+                                        machine)
         if is_first:
             prepared[address] = [Stop(site, machine, tree, tally) for site in judged[address]]
         for stop in prepared[address]:
             stop.machine = machine
-            for each in stop.site.pop("recorded", ()):
-                stop.judge(*each)
+            values = stop.site.pop("recorded", ())
+            judged_here = stop.site.get("judged", stop.site)["arguments"]
+            for each in values:
+                if "entry" not in stop.site:
+                    stop.judge_fetch(*each)
+                elif any(each[0] is argument for argument in judged_here) and (
+                        is_first or "by_name" not in each[0]):
+                    stop.judge_traced(*each)
             if is_first and stop.site["spec"].endswith("$vars"):
                 stop.note("sites: stopped at", "")
-                stop.measure_reach()
+                stop.measure_reach(values)
     return tally, tally.examples
 
 

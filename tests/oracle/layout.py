@@ -1,5 +1,6 @@
 """Where "a->b.c[2]" lies, going by the types that readelf prints."""
 import math
+import re
 from collections import namedtuple
 
 # The scalar is `bits` wide and starts `skip` bits into the byte at the last of `offsets`. The
@@ -8,6 +9,12 @@ Access = namedtuple("Access", "offsets skip bits is_signed")
 POINTERS = "pointer_type", "reference_type", "rvalue_reference_type"
 SCALARS = (*POINTERS, "base_type", "enumeration_type")
 ALIASES = "typedef", "const_type", "volatile_type", "restrict_type", "atomic_type"
+
+
+def split_access(expression):
+    """The variable and the steps of "a->b.c[2]"."""
+    name = re.match(r"(?:(?!->)[^.\[])*", expression)[0]
+    return name, re.findall(r"(?:\.|->)([^.\[-]+)|\[(-?\d+)\]", expression[len(name):])
 
 
 def type_of(die):

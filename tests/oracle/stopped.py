@@ -1,5 +1,4 @@
 """Inside gdb: a stopped program, and the variables that its source could name there."""
-import re
 import struct
 
 import gdb
@@ -80,12 +79,6 @@ def named(block):
 
 def is_named_constant(symbol):
     return symbol.is_constant and symbol.type.code != gdb.TYPE_CODE_ENUM
-
-
-def split_access(expression):
-    """The variable and the steps of "a->b.c[2]"."""
-    name = re.match(r"(?:(?!->)[^.\[])*", expression)[0]
-    return name, re.findall(r"(?:\.|->)([^.\[-]+)|\[(-?\d+)\]", expression[len(name):])
 
 
 def select(value, steps):
