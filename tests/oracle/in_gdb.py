@@ -169,15 +169,17 @@ class Stop:
         return symbol and attempt(
             lambda: Node(stopped.select(symbol.value(self.machine.frame), steps)))
 
-    def nodes_by_readelf(self, die, steps):
-        """The bytes of this view in gdb's type: once with each filling of what is left out."""
+    def nodes_by_readelf(self, die, steps, trusted=0):
+        """The bytes of this view in gdb's type: once with each filling of what is left out.
+        The first `trusted` bytes have one filling."""
         kind = gdb_type(self.tree, die.text("type"), self.machine.bias)
         try:
             readings = [self.read(die, [0], kind.sizeof, hole) for hole in (0, 255)] if kind else []
         except Fault:
             return []
-        return [attempt(lambda: Node(stopped.select(gdb.Value(data, kind), steps)))
-                for data in readings if data]
+        return [attempt(lambda: Node(stopped.select(
+            gdb.Value(readings[0][:trusted] + data[trusted:], kind), steps)))
+            for data in readings if data]
 
     def judge_fetch(self, argument, ours, bits):
         name, steps = layout.split_access(argument["expression"])
@@ -280,14 +282,19 @@ class Stop:
         return "wrong: differs" if theirs is not None else "wrong: nothing bears it out"
 
     def printed_members(self, name):
-        """The paths that gdb has a value for. None if they are all a later statement's."""
+        """The paths that gdb has a value for, which holds at this view."""
         root, known = self.node_by_gdb(name, []), self.known_dies(name)
         if root and self.symbols[name].type.strip_typedefs().code in stopped.POINTERS:
             root = attempt(lambda: root.target)
         paths = list(root.printed()) if root else []
-        if any(map(self.changes_here, known)):
-            for nodes in (self.nodes_by_readelf(die, []) for die in known):
-                if len(nodes) == 2 and all(nodes):
+        for die in known:
+            entry = self.entry_here(die)
+            # gdb makes up zeros for what lies past the last piece.
+            described = sum(map(int, re.findall(r"DW_OP_piece: (\d+)", entry.expression))
+                            ) if entry and not self.changes_here(die) else 0
+            if described or self.changes_here(die):
+                nodes = self.nodes_by_readelf(die, [], described)
+                if nodes and all(nodes):
                     paths = [path for path in paths if members.is_alike(nodes, path)]
         return paths
 

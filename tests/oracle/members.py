@@ -265,7 +265,8 @@ def is_aggregate(kind):
     kind = kind.strip_typedefs()
     if kind.code in stopped.POINTERS[1:]:
         kind = kind.target().strip_typedefs()
-    return kind.code in (*stopped.RECORDS, gdb.TYPE_CODE_ARRAY)
+    return kind.code in (*stopped.RECORDS, gdb.TYPE_CODE_ARRAY) and (
+        kind.sizeof != 0 or kind.code == gdb.TYPE_CODE_ARRAY)
 
 
 def is_alike(nodes, path):
