@@ -108,8 +108,13 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
 
     rows = readelf.line_rows(program)
     note_next_statements(sites, rows)
+    addresses = defaultdict(list)
+    for address, row in ((address, row) for address in rows for row in rows[address]):
+        addresses[row.line].append(address)
     for site in sites:
         check_place(site, rows, tally)
+        if site["role"] == "entry" and address_of(site) not in addresses[site["line"]]:
+            site["line_at"] = addresses[site["line"]]
         if tamper:
             tamper(site)
     tally.merge(Tally(*ask_gdb(program, task="judge", sites=sites, ranges=walk.ranges(program),

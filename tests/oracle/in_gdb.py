@@ -66,7 +66,7 @@ class Stop:
 
     def __init__(self, site, machine, tree, tally):
         self.site, self.machine, self.tree, self.tally = site, machine, tree, tally
-        self.address = address_of(site)
+        self.address, self.is_new = address_of(site), True
         self.place = self.address, LAST_VIEW if site["view"] is None else site["view"]
         calls = [call["line"] for call in reversed(site["inlined"])]
         copies = tree.instances(self.address, calls, site["line"])
@@ -180,6 +180,19 @@ class Stop:
         return [attempt(lambda: Node(stopped.select(
             gdb.Value(readings[0][:trusted] + data[trusted:], kind), steps)))
             for data in readings if data]
+
+    def judge(self, machine, values):
+        is_first, self.is_new, self.machine = self.is_new, False, machine
+        judged_here = self.site.get("judged", self.site)["arguments"]
+        for each in values:
+            if "entry" not in self.site:
+                self.judge_fetch(*each)
+            elif any(each[0] is argument for argument in judged_here) and (
+                    is_first or "by_name" not in each[0]):
+                self.judge_traced(*each)
+        if is_first and self.site["spec"].endswith("$vars"):
+            self.note("sites: stopped at", "")
+            self.measure_reach(values)
 
     def judge_fetch(self, argument, ours, bits):
         name, steps = layout.split_access(argument["expression"])
@@ -422,6 +435,18 @@ def recorded(site, machine):
     return found
 
 
+def in_callee(site, bias):
+    """A function that starts with a loop is probed at its calls, and gdb knows its parameters one
+    instruction later."""
+    here = site["address"]
+    if site["role"] == "entry" and not site["inlined"] and site.get("line_at"):
+        code = gdb.selected_inferior().architecture().disassemble(address_of(site) + bias)[0]["asm"]
+        found = re.match(r"(?:call|jmp) +(0x\w+)", code)
+        if found and (callee := int(found[1], 16) - bias) in site["line_at"]:
+            site = site | {"address": hex(callee), "shared": True}
+    return site | {"read_at": int(here, 16)}
+
+
 def moments(site, tree):
     """Where gdb can judge which part of `site`. At a function's first instruction, it knows a
     parameter in the frame only once the prologue has stored it, or has set the frame's base."""
@@ -450,14 +475,15 @@ def judge(job):
     tally, read, judged = Tally(), defaultdict(list), defaultdict(list)
     tree = readelf.Tree(job["program"], job["ranges"])
     bias = start(job["arguments"])
-    for address, site in (moment for each in job["sites"] for moment in moments(each, tree)):
-        read[address_of(site) + bias].append(site)
+    for address, site in (moment for each in job["sites"]
+                          for moment in moments(in_callee(each, bias), tree)):
+        read[site["read_at"] + bias].append(site)
         judged[address + bias].append(site)
     prepared, passes = {}, Counter()
     calls = Calls((int(site["entry"], 16), site) for site in job["sites"] if "entry" in site)
     for address in stops({*read, *judged, *(entry + bias for entry in calls)},
                          lambda address: address - bias in calls):
-        machine, is_first = stopped.Machine(bias, calls), address not in prepared
+        machine = stopped.Machine(bias, calls)
         calls.see(address - bias, machine)
         passes[address] += 1
         if passes[address] > STOPS:
@@ -465,21 +491,11 @@ def judge(job):
         for site in read[address]:
             site["recorded"] = recorded(site if "entry" in site else site.get("judged", site),
                                         machine)
-        if is_first:
+        if address not in prepared:
             prepared[address] = [Stop(site, machine, tree, tally) for site in judged[address]]
         for stop in prepared[address]:
-            stop.machine = machine
-            values = stop.site.pop("recorded", ())
-            judged_here = stop.site.get("judged", stop.site)["arguments"]
-            for each in values:
-                if "entry" not in stop.site:
-                    stop.judge_fetch(*each)
-                elif any(each[0] is argument for argument in judged_here) and (
-                        is_first or "by_name" not in each[0]):
-                    stop.judge_traced(*each)
-            if is_first and stop.site["spec"].endswith("$vars"):
-                stop.note("sites: stopped at", "")
-                stop.measure_reach(values)
+            if "recorded" in stop.site:
+                stop.judge(machine, stop.site.pop("recorded"))
     return tally, tally.examples
 
 
