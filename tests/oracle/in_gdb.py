@@ -8,9 +8,10 @@ from pathlib import Path
 
 import gdb
 
-from . import fetch, layout, members, readelf, stopped, traced
+from . import fetch, layout, reach, readelf, stopped, traced
 from .expression import REGISTERS, Evaluator, Unseen
 from .fetch import Fault, signed
+from .gdb_types import gdb_type
 from .members import Node, attempt
 from .plan import address_of
 from .tally import Tally
@@ -19,7 +20,6 @@ STOPS = 3  # at each address: the first pass of a loop has many zeros
 CALLS = 100  # of each function, at whose entry the registers are saved
 LAST_VIEW = 1 << 32
 IMPLICIT_POINTER = r"DW_OP_\w*implicit_pointer: (<\w+>) (\d+)"
-MADE_UP = re.compile(r"__(PRETTY_FUNCTION__|FUNCTION__|func__|begin\d*|end\d*)")  # by compilers
 TRAP = b"\xcc"
 
 
@@ -27,28 +27,6 @@ def same(ours, bits, theirs):
     """An unsigned fetch may show a negative number's bits, as for a signed bitfield."""
     return theirs is not None and (ours == theirs or isinstance(theirs, int) and (
         -1 << bits - 1 <= theirs < 0 and ours == theirs + (1 << bits)))
-
-
-@cache
-def variables_by_type(tree):
-    found = defaultdict(list)
-    for die in tree.dies.values():
-        if die.tag in ("variable", "formal_parameter") and die.scope.ranges:
-            found[die.text("type")].append(die)
-    return found
-
-
-@cache
-def gdb_type(tree, reference, bias):
-    """The type at that offset of the DWARF, from any variable of it that gdb has."""
-    for die in variables_by_type(tree)[reference]:
-        low, high = min(die.scope.ranges)[0] + bias, max(die.scope.ranges)[1] + bias
-        found = [symbol.type for blocks in stopped.frames_at(low) for block in blocks
-                 if (block.start, block.end) == (low, high) for symbol in block
-                 if symbol.name == die.name and symbol.line == die.number("decl_line")]
-        if len(found) == 1:
-            return found[0]
-    return None
 
 
 def owning_blocks(site, bias):
@@ -173,8 +151,12 @@ class Stop:
         """The bytes of this view in gdb's type: once with each filling of what is left out.
         The first `trusted` bytes have one filling."""
         kind = gdb_type(self.tree, die.text("type"), self.machine.bias)
+        offsets, entry = [0], self.entry_here(die)
+        if kind and entry and re.fullmatch(IMPLICIT_POINTER, entry.expression):
+            kind, offsets = kind.strip_typedefs().target(), [0, 0]
         try:
-            readings = [self.read(die, [0], kind.sizeof, hole) for hole in (0, 255)] if kind else []
+            readings = [self.read(die, offsets, kind.sizeof, hole)
+                        for hole in (0, 255)] if kind else []
         except Fault:
             return []
         return [attempt(lambda: Node(stopped.select(
@@ -192,7 +174,7 @@ class Stop:
                 self.judge_traced(*each)
         if is_first and self.site["spec"].endswith("$vars"):
             self.note("sites: stopped at", "")
-            self.measure_reach(values)
+            reach.measure(self, values)
 
     def judge_fetch(self, argument, ours, bits):
         name, steps = layout.split_access(argument["expression"])
@@ -293,75 +275,6 @@ class Stop:
                     if matches(by_readelf(die)):
                         return "values: as readelf, in a scope that gdb lacks here"
         return "wrong: differs" if theirs is not None else "wrong: nothing bears it out"
-
-    def printed_members(self, name):
-        """The paths that gdb has a value for, which holds at this view."""
-        root, known = self.node_by_gdb(name, []), self.known_dies(name)
-        if root and self.symbols[name].type.strip_typedefs().code in stopped.POINTERS:
-            root = attempt(lambda: root.target)
-        paths = list(root.printed()) if root else []
-        for die in known:
-            entry = self.entry_here(die)
-            # gdb makes up zeros for what lies past the last piece.
-            described = sum(map(int, re.findall(r"DW_OP_piece: (\d+)", entry.expression))
-                            ) if entry and not self.changes_here(die) else 0
-            if described or self.changes_here(die):
-                nodes = self.nodes_by_readelf(die, [], described)
-                if nodes and all(nodes):
-                    paths = [path for path in paths if members.is_alike(nodes, path)]
-        return paths
-
-    def miss(self, kind, name, is_planned):
-        """The verdict on a variable that kp does not show, and its detail."""
-        symbol, known = self.symbols[name], self.known_dies(name)
-        codes = {each["expression"]: each["code"] for each in self.site["omitted"]}
-        if any(map(self.changes_here, known)) and not any(map(self.entry_here, known)):
-            return "apart: gdb prints what a later statement assigns", name
-        if symbol.line > self.site["line"] and not symbol.is_argument and name not in codes:
-            return "apart: gdb prints a variable that is declared later", name
-        code = "unavailable" if is_planned else codes.get(name) or codes.get("$vars",
-                                                                             "not mentioned")
-        places = [entry.expression for entry in map(self.entry_here, known) if entry]
-        return f"{kind}: missed, {code}{self.site.get('where', '')}", f"{name} {places}"
-
-    def measure_aggregate(self, name, tries):
-        """`tries` has the members that $vars shows, and then those that its name alone does."""
-        paths = self.printed_members(name)
-        missed = min((members.lacking(paths, shown) for shown in tries), key=len, default=paths)
-        if not paths:
-            return
-        if not missed:
-            verdict, detail = "aggregates: shown, " + (
-                "by name" if members.lacking(paths, tries[0]) else "by $vars"), name
-        elif any(tries):
-            verdict, detail = "aggregates: in part", f"{name} lacks {missed[:3]}"
-        else:
-            verdict, detail = self.miss("aggregates", name, bool(tries))
-        self.note(verdict, detail)
-        if verdict.startswith("aggregates"):
-            self.tally[f"{self.site['label']}members: shown"] += len(paths) - len(missed)
-            self.tally[f"{self.site['label']}members: missed"] += len(missed)
-
-    def measure_reach(self, recorded):
-        is_traced, ours = "entry" in self.site, defaultdict(list)
-        for argument, shown in recorded if is_traced else ():
-            tries = ours[layout.split_access(argument["expression"])[0]]
-            tries += [[]] * (not tries and "by_name" in argument)
-            tries.append([member for member in shown if member.value is not traced.Unavailable])
-        reached = {name for name in ours if any(ours[name])} if is_traced else {
-            argument["expression"] for argument in self.site["arguments"]}
-        for name, symbol in self.symbols.items():
-            if name.startswith(("__for_", "__range")):
-                continue
-            if is_traced and members.is_aggregate(symbol.type) and not MADE_UP.fullmatch(name):
-                self.measure_aggregate(name, ours[name])
-            if symbol.type.strip_typedefs().code not in stopped.SCALARS or (
-                    self.by_gdb(name, []) is None):
-                continue
-            if name in reached:
-                self.note(f"scalars: reached{self.site.get('where', '')}", name)
-            else:
-                self.note(*self.miss("scalars", name, bool(ours[name])))
 
 
 def start(arguments):
