@@ -60,10 +60,16 @@ bool failure_hint(failure *why, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	char *hint = text_vformat(format, args); /* The old one may be among the arguments. */
 	g_free(why->hint);
-	why->hint = hint;
+	why->hint = text_vformat(format, args);
 	va_end(args);
+	return false;
+}
+
+bool failure_add_hint(failure *why, const char *line)
+{
+	g_autofree char *old = why->hint;
+	why->hint = g_strconcat(old ? old : "", old ? "\n" : "", line, NULL);
 	return false;
 }
 
@@ -87,5 +93,9 @@ bool failure_set_absence(failure *why, enum absence absence, const struct arch *
 	if (absence == ABSENCE_REGISTER)
 		return failure_set(why, absences[absence].code,
 				   "is in %s, which probes cannot read", arch->other_registers);
-	return failure_set(why, absences[absence].code, "%s", absences[absence].reason);
+	failure_set(why, absences[absence].code, "%s", absences[absence].reason);
+	return absence == ABSENCE_CONVENTION &&
+	       failure_hint(
+		       why,
+		       "Probe a line that has the value in a variable, or read the registers as they are.");
 }
