@@ -163,6 +163,14 @@ class Stop:
             gdb.Value(readings[0][:trusted] + data[trusted:], kind), steps)))
             for data in readings if data]
 
+    def count_by_readelf(self, die):
+        """clang keeps an array's length in a variable, which gdb may not connect with it."""
+        counts = [each.text("count") or "" for each in layout.type_of(die).children]
+        if not counts or "<0x" not in counts[0]:
+            return None
+        copies = [each for each in self.dies[die.at(counts[0]).name] if each.scope is die.scope]
+        return self.by_readelf(copies[0], []) if copies else None
+
     def judge(self, machine, values):
         is_first, self.is_new, self.machine = self.is_new, False, machine
         judged_here = self.site.get("judged", self.site)["arguments"]
@@ -225,6 +233,8 @@ class Stop:
             values = {node and attempt(lambda: node.read(member)) for node in at_view(die)}
             if len(values) == 1 and None not in values:
                 return values.pop()
+            if member.kind == "length" and not member.path and not steps:
+                return self.count_by_readelf(die)
             # Only this follows a pointer that the compiler has done away with.
             way = layout.split_access(member.expression)[1]
             if member.kind in ("text", "bytes") and member.value and all(

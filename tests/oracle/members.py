@@ -121,6 +121,8 @@ class Node:
 
     def length(self):
         if self.kind.code == gdb.TYPE_CODE_ARRAY:
+            if self.kind.dynamic and not self.kind.sizeof:
+                raise LookupError("gdb has not found the array's length")
             return self.kind.range()[1] + 1
         if self.container == "vector":
             return int(re.search(r"of length (-?\d+)", self.printer.to_string())[1])
