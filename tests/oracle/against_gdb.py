@@ -104,7 +104,8 @@ def compare(kp, walk, program, arguments=(), most_lines=None, tamper=None):
     for answer in resolve_traced(program, [f"{line} $vars" for line in lines] + specs):
         where = "" if answer["spec"].split()[0] in firsts else TRACED_ALONE
         sites += [site | {"label": TRACED, "where": where} for site in sites_of(answer)]
-    add_by_name(program, [site for site in sites if "label" in site])
+    if not tamper:  # Reach is of no interest then.
+        add_by_name(program, [site for site in sites if "label" in site])
 
     rows = readelf.line_rows(program)
     note_next_statements(sites, rows)

@@ -107,13 +107,17 @@ class Node:
             return None
         if len(self.forms) < 2:
             return next(iter(self.forms), "")
-        # gdb has not looked at the tag yet. It does when it prints.
-        gdb.execute("set language rust", to_string=True)
+        # gdb picks the form only for a value in memory, so the tag is put on the stack a moment.
+        field = next(field for field in self.kind.fields() if field.artificial)
+        place, size = stopped.Machine(0).register("rsp"), field.type.sizeof
+        at, write = place + field.bitpos // 8, gdb.selected_inferior().write_memory
+        saved = memory(at, size)
+        write(at, (int(tags[0]) % (1 << 8 * size)).to_bytes(size, "little"))
         try:
-            text = self.value.format_string(max_depth=1, max_elements=1)
+            kind = gdb.Value(place).cast(self.kind.pointer()).dereference().type
         finally:
-            gdb.execute("set language c++", to_string=True)
-        return re.match(r"\w*", text.removeprefix(f"{self.kind.name}::"))[0]
+            write(at, saved)
+        return next((field.name for field in kind.fields() if not field.artificial), "")
 
     def is_sequence(self):
         return self.kind.code == gdb.TYPE_CODE_ARRAY or self.container in (
