@@ -3,13 +3,16 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 
 import gdb
 
-from . import fetch, layout, readelf, stopped, traced
+from . import fetch, layout, reach, readelf, stopped, traced
 from .expression import REGISTERS, Evaluator, Unseen
 from .fetch import Fault, signed
+from .gdb_types import gdb_type
+from .members import Node, attempt
 from .plan import address_of
 from .tally import Tally
 
@@ -22,8 +25,8 @@ TRAP = b"\xcc"
 
 def same(ours, bits, theirs):
     """An unsigned fetch may show a negative number's bits, as for a signed bitfield."""
-    return theirs is not None and (ours == theirs or -1 << bits - 1 <= theirs < 0
-                                   and ours == theirs + (1 << bits))
+    return theirs is not None and (ours == theirs or isinstance(theirs, int) and (
+        -1 << bits - 1 <= theirs < 0 and ours == theirs + (1 << bits)))
 
 
 def owning_blocks(site, bias):
@@ -41,15 +44,18 @@ class Stop:
 
     def __init__(self, site, machine, tree, tally):
         self.site, self.machine, self.tree, self.tally = site, machine, tree, tally
-        self.address = address_of(site)
+        self.address, self.is_new = address_of(site), True
         self.place = self.address, LAST_VIEW if site["view"] is None else site["view"]
         calls = [call["line"] for call in reversed(site["inlined"])]
         copies = tree.instances(self.address, calls, site["line"])
         is_here = any(low <= self.address < high for copy in copies for low, high in copy.ranges)
         self.symbols = stopped.visible(owning_blocks(site, machine.bias) if is_here else [],
                                        site["line"])
-        self.declared = [die for copy in copies
-                         for die in (copy.at(copy.own.get("abstract_origin")) or copy).members]
+        self.declared_later = {
+            die.name for copy in copies
+            for die in (copy.at(copy.own.get("abstract_origin")) or copy).members
+            if die.tag == "variable" and (die.number("decl_line") or 0) >= site["line"]}
+        self.known_dies, self.changes_here = cache(self.known_dies), cache(self.changes_here)
         self.dies = defaultdict(list)
         for scope in copies:
             for die in scope.variables:
@@ -68,9 +74,7 @@ class Stop:
         """What `name` means above the declaration of a local of that name. gdb has that local, or
         a valueless one from a block without addresses. known_answers.py judges this exactly."""
         line, symbol = self.site["line"], self.symbols.get(name)
-        is_later = any(die.tag == "variable" and die.name == name
-                       and (die.number("decl_line") or 0) >= line for die in self.declared)
-        return is_later and (theirs is None or symbol.line >= line) and (
+        return name in self.declared_later and (theirs is None or symbol.line >= line) and (
             gdb.lookup_global_symbol(name))
 
     def entry_here(self, die):
@@ -138,32 +142,129 @@ class Stop:
         return [die for die in self.dies[name]
                 if symbol and (die.number("decl_line") or 0) % 65536 == symbol.line]
 
-    def judge(self, argument, ours, bits):
-        name, steps = stopped.split_access(argument["expression"])
+    def node_by_gdb(self, name, steps):
+        symbol = self.symbols.get(name)
+        return symbol and attempt(
+            lambda: Node(stopped.select(symbol.value(self.machine.frame), steps)))
+
+    def nodes_by_readelf(self, die, steps, trusted=0):
+        """The bytes of this view in gdb's type: once with each filling of what is left out.
+        The first `trusted` bytes have one filling."""
+        kind = gdb_type(self.tree, die.text("type"), self.machine.bias)
+        offsets, entry = [0], self.entry_here(die)
+        if kind and entry and re.fullmatch(IMPLICIT_POINTER, entry.expression):
+            kind, offsets = kind.strip_typedefs().target(), [0, 0]
+        try:
+            readings = [self.read(die, offsets, kind.sizeof, hole)
+                        for hole in (0, 255)] if kind else []
+        except Fault:
+            return []
+        return [attempt(lambda: Node(stopped.select(
+            gdb.Value(readings[0][:trusted] + data[trusted:], kind), steps)))
+            for data in readings if data]
+
+    def count_by_readelf(self, die):
+        """clang keeps an array's length in a variable, which gdb may not connect with it."""
+        counts = [each.text("count") or "" for each in layout.type_of(die).children]
+        if not counts or "<0x" not in counts[0]:
+            return None
+        copies = [each for each in self.dies[die.at(counts[0]).name] if each.scope is die.scope]
+        return self.by_readelf(copies[0], []) if copies else None
+
+    def judge(self, machine, values):
+        is_first, self.is_new, self.machine = self.is_new, False, machine
+        judged_here = self.site.get("judged", self.site)["arguments"]
+        for each in values:
+            if "entry" not in self.site:
+                self.judge_fetch(*each)
+            elif any(each[0] is argument for argument in judged_here) and (
+                    is_first or "by_name" not in each[0]):
+                self.judge_traced(*each)
+        if is_first and self.site["spec"].endswith("$vars"):
+            self.note("sites: stopped at", "")
+            reach.measure(self, values)
+
+    def judge_fetch(self, argument, ours, bits):
+        name, steps = layout.split_access(argument["expression"])
         theirs = self.by_gdb(name, steps)
-        how = argument.get("expr") or f"{argument['fetch']}:{argument['type']}"
-        detail = f"{argument['expression']}={how} is {ours}"
-        if argument.get("text") and theirs is None:
-            return  # An array has no value of its own. Its first byte is judged.
-        if ours is Unseen:
-            verdict = "apart: the call began after the judge had stopped watching"
-        elif ours is None and theirs is None:
-            verdict = "values: bad pointer for both"
-        elif ours is None:
-            verdict = "wrong: faults"
+        if ours is None:
+            verdict = "values: bad pointer for both" if theirs is None else "wrong: faults"
         elif (outer := self.hidden_global(name, theirs)) and same(
                 ours, bits, stopped.printed(outer.value, steps)):
             verdict = "values: as gdb"
         else:
-            verdict = self.verdict(name, steps, lambda value: same(ours, bits, value), theirs)
-        self.note(verdict, f"{detail}, gdb has {theirs}")
-        if verdict.startswith("values: as") and traced.needs_entry(argument.get("expr")):
-            self.note("entry values: right", detail)
+            verdict = self.verdict(name, lambda die: self.by_readelf(die, steps),
+                                   lambda value: same(ours, bits, value), theirs)
+        self.note(verdict, f"{argument['expression']}={argument['fetch']}:{argument['type']} is "
+                           f"{ours}, gdb has {theirs}")
 
-    def verdict(self, name, steps, matches, theirs):
+    def steps_to_container(self, name, steps):
+        """kp reads the data pointer of a counted string as it does the string."""
+        for count in range(len(steps)):
+            node = self.node_by_gdb(name, steps[:count])
+            if node and attempt(lambda: node.followed().is_text()):
+                return steps[:count]
+        return steps
+
+    def judge_traced(self, argument, shown):
+        name = layout.split_access(argument["expression"])[0]
+        steps = layout.split_access(self.site["spec"].split()[1])[1]
+        if not argument["shape"] and argument["parts"][0].get("length"):
+            steps = self.steps_to_container(name, steps)
+        root, at_view = self.node_by_gdb(name, steps), cache(
+            lambda die: self.nodes_by_readelf(die, steps))
+        for member in shown:
+            if member.kind != "empty" and member.value is not traced.Unavailable:
+                theirs = root and attempt(lambda: root.read(member))
+                verdict = self.member_verdict(name, steps, member, theirs, at_view)
+                verdict += f", {member.kind}" * verdict.startswith("wrong")
+                self.note(verdict, f"{member.expression} is {member.value!r:.80}, "
+                                   f"gdb has {theirs!r:.80}")
+                if verdict.startswith("values") and (argument["shape"] or argument["count"]):
+                    self.note(f"members judged: {member.kind}", "")
+
+    def member_verdict(self, name, steps, member, theirs, at_view):
+        def matches(value):
+            if isinstance(value, int) and member.kind == "text":
+                return value == member.address
+            return same(member.value, member.size, value)
+
+        def by_readelf(die):
+            values = {node and attempt(lambda: node.read(member)) for node in at_view(die)}
+            if len(values) == 1 and None not in values:
+                return values.pop()
+            if member.kind == "length" and not member.path and not steps:
+                return self.count_by_readelf(die)
+            # Only this follows a pointer that the compiler has done away with.
+            way = layout.split_access(member.expression)[1]
+            if member.kind in ("text", "bytes") and member.value and all(
+                    same(byte, 8, self.by_readelf(die, [*way, ("", str(index))]))
+                    for index, byte in enumerate(member.value)):
+                return member.value
+            for each in way, [*way, ("", "0")]:
+                if member.kind in ("number", "address", "text") and matches(
+                        value := self.by_readelf(die, each)):
+                    return value
+            return None
+
+        known = self.known_dies(name)
+        if member.value is Unseen:
+            return "apart: the call began after the judge had stopped watching"
+        if member.kind == "length" and (theirs or 0) < 0:
+            return "apart: a vector that is not yet made ends before it starts"
+        if member.value is None:
+            is_bad = theirs is None or any(map(self.changes_here, known)) and all(
+                by_readelf(die) is None for die in known)
+            return "values: bad pointer for both" if is_bad else "wrong: faults"
+        if (outer := self.hidden_global(name, theirs)) and matches(
+                attempt(lambda: Node(stopped.select(outer.value(), steps)).read(member))):
+            return "values: as gdb"
+        return self.verdict(name, by_readelf, matches, theirs)
+
+    def verdict(self, name, by_readelf, matches, theirs):
         known = self.known_dies(name)
         if any(map(self.changes_here, known)):
-            values = [self.by_readelf(die, steps) for die in known]
+            values = [by_readelf(die) for die in known]
             if any(map(matches, values)):
                 return "values: as gdb" if matches(theirs) else "values: as readelf, at this view"
             if matches(theirs) and all(value is None for value in values):
@@ -171,10 +272,9 @@ class Stop:
                 return "values: as gdb" if holds else "wrong: of a later view"
         elif matches(theirs):
             return "values: as gdb"
-        elif theirs is None and any(matches(self.by_readelf(die, steps)) for die in known):
+        elif theirs is None and any(matches(by_readelf(die)) for die in known):
             return "values: as readelf, where gdb has none"
-        elif any(self.is_entry_value(die) and matches(self.by_readelf(die, steps))
-                 for die in known):
+        elif any(self.is_entry_value(die) and matches(by_readelf(die)) for die in known):
             return "values: as readelf, from the registers of the real entry"
 
         # gdb's blocks are those of the last view. An earlier statement may be in other ones.
@@ -182,29 +282,9 @@ class Stop:
             for die in self.dies[name]:
                 if die not in known and (die.number("decl_line") or 0) <= self.site["line"] or (
                         name not in self.symbols):
-                    if matches(self.by_readelf(die, steps)):
+                    if matches(by_readelf(die)):
                         return "values: as readelf, in a scope that gdb lacks here"
         return "wrong: differs" if theirs is not None else "wrong: nothing bears it out"
-
-    def measure_reach(self):
-        ours = {argument["expression"] for argument in self.site["arguments"]}
-        codes = {each["expression"]: each["code"] for each in self.site["omitted"]}
-        where = self.site.get("where", "")
-        for name, symbol in self.symbols.items():
-            if symbol.type.strip_typedefs().code not in stopped.SCALARS or (
-                    name.startswith(("__for_", "__range")) or self.by_gdb(name, []) is None):
-                continue
-            known = self.known_dies(name)
-            if name in ours:
-                self.note(f"scalars: reached{where}", name)
-            elif any(map(self.changes_here, known)) and not any(map(self.entry_here, known)):
-                self.note("apart: gdb prints what a later statement assigns", name)
-            elif symbol.line > self.site["line"] and not symbol.is_argument and name not in codes:
-                self.note("apart: gdb prints a variable that is declared later", name)
-            else:
-                code = codes.get(name) or codes.get("$vars", "not mentioned")
-                places = [entry.expression for entry in map(self.entry_here, known) if entry]
-                self.note(f"scalars: missed, {code}{where}", f"{name} {places}")
 
 
 def start(arguments):
@@ -249,7 +329,7 @@ class Calls(dict):
     def __init__(self, sites):
         self.waiting, self.count = defaultdict(Counter), Counter()
         for entry, site in sites:
-            if any(traced.needs_entry(each.get("expr")) for each in site["arguments"]):
+            if any(each.get("needs_entry") for each in site["arguments"]):
                 self[entry] = {}
                 self.waiting[entry][address_of(site)] = STOPS
         self.entries = {address: entry for entry in self for address in self.waiting[entry]}
@@ -266,16 +346,28 @@ class Calls(dict):
 
 
 def recorded(site, machine):
-    """Each scalar that kp probe or kp trace records there, its value or None, and its bits."""
-    scalars = traced.scalars if "entry" in site else fetch.scalars
-    for argument in (scalar for each in site["arguments"] for scalar in scalars(each)):
+    """Each value of kp trace with its members, or each scalar of kp probe with its number."""
+    if "entry" in site:
+        return [(each, traced.record(each, site, machine)) for each in site["arguments"]]
+    found = []
+    for argument in (scalar for each in site["arguments"] for scalar in fetch.scalars(each)):
         try:
-            yield argument, *(traced.record(argument, site, machine) if "expr" in argument
-                              else fetch.record(argument["fetch"], argument["type"], machine))
+            found.append((argument, *fetch.record(argument["fetch"], argument["type"], machine)))
         except Fault:
-            yield argument, None, 64
-        except Unseen:
-            yield argument, Unseen, 64
+            found.append((argument, None, 64))
+    return found
+
+
+def in_callee(site, bias):
+    """A function that starts with a loop is probed at its calls, and gdb knows its parameters one
+    instruction later."""
+    here = site["address"]
+    if site["role"] == "entry" and not site["inlined"] and site.get("line_at"):
+        code = gdb.selected_inferior().architecture().disassemble(address_of(site) + bias)[0]["asm"]
+        found = re.match(r"(?:call|jmp) +(0x\w+)", code)
+        if found and (callee := int(found[1], 16) - bias) in site["line_at"]:
+            site = site | {"address": hex(callee), "shared": True}
+    return site | {"read_at": int(here, 16)}
 
 
 def moments(site, tree):
@@ -295,7 +387,7 @@ def moments(site, tree):
 
     def part(is_in_frame):
         return {key: [each for each in site[key]
-                      if (stopped.split_access(each["expression"])[0] in slots) == is_in_frame]
+                      if (layout.split_access(each["expression"])[0] in slots) == is_in_frame]
                 for key in ("arguments", "omitted")}
 
     return [(here, site | {"judged": site | part(False)}),
@@ -306,29 +398,27 @@ def judge(job):
     tally, read, judged = Tally(), defaultdict(list), defaultdict(list)
     tree = readelf.Tree(job["program"], job["ranges"])
     bias = start(job["arguments"])
-    for address, site in (moment for each in job["sites"] for moment in moments(each, tree)):
-        read[address_of(site) + bias].append(site)
+    for address, site in (moment for each in job["sites"]
+                          for moment in moments(in_callee(each, bias), tree)):
+        read[site["read_at"] + bias].append(site)
         judged[address + bias].append(site)
     prepared, passes = {}, Counter()
     calls = Calls((int(site["entry"], 16), site) for site in job["sites"] if "entry" in site)
     for address in stops({*read, *judged, *(entry + bias for entry in calls)},
                          lambda address: address - bias in calls):
-        machine, is_first = stopped.Machine(bias, calls), address not in prepared
+        machine = stopped.Machine(bias, calls)
         calls.see(address - bias, machine)
         passes[address] += 1
         if passes[address] > STOPS:
             continue
         for site in read[address]:
-            site["recorded"] = list(recorded(site.get("judged", site), machine))
-        if is_first:
+            site["recorded"] = recorded(site if "entry" in site else site.get("judged", site),
+                                        machine)
+        if address not in prepared:
             prepared[address] = [Stop(site, machine, tree, tally) for site in judged[address]]
         for stop in prepared[address]:
-            stop.machine = machine
-            for each in stop.site.pop("recorded", ()):
-                stop.judge(*each)
-            if is_first and stop.site["spec"].endswith("$vars"):
-                stop.note("sites: stopped at", "")
-                stop.measure_reach()
+            if "recorded" in stop.site:
+                stop.judge(machine, stop.site.pop("recorded"))
     return tally, tally.examples
 
 
