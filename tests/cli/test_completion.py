@@ -52,6 +52,22 @@ def test_offers(kp, app, line, expected):
     assert offered(kp, line) == expected
 
 
+@pytest.mark.parametrize("typed, expected", [
+    ("pick job->retry.", ["again", "attempts"]),
+    ("pick job->queue.next->p", ["revious"]),
+    ("pick job->wo", ["rd"]),
+    ("pick *job->qu", ["eue"]),
+    ("pick (i + job->ta", ["g"]),
+    ("pick items[job->lo", ["w"]),
+    ("cast ((struct job *)data)->t", ["ag"]),
+    ("cast container_of(node, struct job, queue)->ta", ["g"]),
+    ("fill%return job@entry->ta", ["g"]),
+    ("cast data->", "partial"),
+])
+def test_members_in_an_expression(kp, compile, typed, expected):
+    assert offered(kp, f"kp trace -x {compile('whole/expressions.c')} '{typed}") == expected
+
+
 def test_cached_markers_and_saved_probes(kp, app):
     kp("probe", "--cache", "-n", "-x", app, "paid=sell")
     assert offered(kp, "kp probe sdt_shop:s") == offered(kp, "kp record -e sdt_shop:s") == ["ale"]

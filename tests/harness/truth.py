@@ -30,7 +30,8 @@ def shown(text, wanted):
     """From the output of kp trace or kp script for probes(wanted)."""
     keys, values = list(wanted), {}
     for line in text.splitlines():
-        _, *words = re.split(r" v(\d+)=", re.sub(r" <[\d.]+ \w?s>$", "", line))
+        # A return adds its duration, and its result unless that was asked for.
+        _, *words = re.split(r" v(\d+)=", re.sub(r"( ret=\S+)? <[\d.]+ \w?s>$", "", line))
         for number, value in zip(words[::2], words[1::2]):
             values.setdefault(keys[int(number)], []).append(value)
     return values

@@ -111,6 +111,40 @@ static void test_arguments(void)
 	check_parts(examples, G_N_ELEMENTS(examples));
 }
 
+/* Each node follows its operands, without the name that the argument starts from. */
+static void test_expressions(void)
+{
+	static const struct example examples[] = {
+		{ "*a->b", "arrow=«b» unary=«*»" },
+		{ "&a[i]", "name=«i» element unary=«&»" },
+		{ "((const struct s **)a)->b", "cast of=«struct s» stars=2 arrow=«b»" },
+		{ "(t)a.b", "dot=«b» cast of=«t»" },
+		{ "((a) - b)", "name=«b» binary=«-»" },
+		{ "((long)-a)", "unary=«-» cast of=«long»" },
+		{ "(a - b - c)", "name=«b» binary=«-» name=«c» binary=«-»" },
+		{ "(a + b * c)", "name=«b» name=«c» binary=«*» binary=«+»" },
+		{ "(a & b == c)", "name=«b» name=«c» binary=«==» binary=«&»" },
+		{ "(a << b < c)", "name=«b» binary=«<<» name=«c» binary=«<»" },
+		{ "(a || b && c)", "name=«b» name=«c» binary=«&&» binary=«||»" },
+		{ "(a ? b : c ? d : e)", "name=«b» name=«c» name=«d» name=«e» choice choice" },
+		{ "(a + 0x80000000)", "number=2147483648u binary=«+»" },
+		{ "(a + 010UL)", "number=8ul binary=«+»" },
+		{ "(a == ' ')", "number=32 binary=«==»" },
+		{ "a[:n]:string", "number=0 name=«n» slice type=S,0,0,0,0" },
+		{ "a[i ? 1 : 2:n]", "name=«i» number=1 number=2 choice name=«n» slice" },
+		{ "a@entry->b", "entry arrow=«b»" },
+		{ "a->b@entry", "arrow=«b» entry" },
+		{ "container_of(a, struct s, b.c)->d", "container_of=«b.c» of=«struct s» arrow=«d»" },
+		{ "this_cpu(a).b", "this_cpu dot=«b»" },
+		{ "a->b:ipv6", "arrow=«b» as=«ipv6»" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {
+		g_autofree char *text = g_strconcat("f ", examples[i].text, " z", NULL);
+		g_autofree char *parts = g_strconcat("function=«f» | variable=«a» ", examples[i].expected, " | variable=«z»", NULL);
+		check_parts(&(struct example){ text, parts }, 1);
+	}
+}
+
 static void test_ranges(void)
 {
 	static const struct example examples[] = {
@@ -162,6 +196,15 @@ static void test_mistakes_are_named(void)
 		{ "f (a + )", "expected a variable or a number" },
 		{ "f (a", "expected ')'" },
 		{ "f container_of(p, struct x)", "expected a comma" },
+		{ "f a[1", "expected ']'" },
+		{ "f a[1:]", "expected a variable or a number" },
+		{ "f (a ? b)", "expected ':'" },
+		{ "f (a + 1.5)", "a whole number" },
+		{ "f (a + 18446744073709551616)", "at most 64 bits" },
+		{ "f (a + 'bc')", "one plain character" },
+		{ "f a->", "a member's name must follow" },
+		{ "f container_of(p, struct x, )", "a member's name" },
+		{ "f a[:$retval]", "%return" },
 		{ "f a,b", "not commas" },
 		{ "f a+b", "Put arithmetic in parentheses" },
 		{ "f a:u7", "unknown type u7" },
@@ -197,6 +240,49 @@ static void test_limits(void)
 	check_refused(brackets, ERROR_LIMIT, "256 brackets");
 }
 
+static char *nest(const char *before, const char *after, unsigned times)
+{
+	GString *text = g_string_new("a");
+	for (unsigned i = 0; i < times; i++)
+		g_string_append(g_string_prepend(text, before), after);
+	return g_string_free(g_string_append(g_string_prepend(text, "f ("), ")"), FALSE);
+}
+
+static void test_depth_of_expressions(void)
+{
+	static const char *const ways[][2] = {
+		{ "*", "" }, { "(int)", "" }, { "", "+a" }, { "a?a:", "" }, { "a?", ":a" }, { "a[", "]" }, { "a[:", "]" }, { "", "@entry" }, { "this_cpu(", ")" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+		g_autofree char *deepest = nest(ways[i][0], ways[i][1], 64);
+		g_autofree char *deeper = nest(ways[i][0], ways[i][1], 65);
+		g_autofree char *huge = nest(ways[i][0], ways[i][1], 1500);
+		g_assert_true(spec_round_trips(deepest));
+		check_refused(deeper, ERROR_LIMIT, "at most 64");
+		check_refused(huge, ERROR_LIMIT, "");
+	}
+}
+
+static void test_random_expressions_round_trip(void)
+{
+	static const char *const shapes[][2] = {
+		{ "*", "" }, { "&", "" }, { "-", "" }, { "!", "" }, { "(", ")" }, { "(t)", "" }, { "(struct s *)", "" }, { "", "->m" }, { "", ".m" },
+		{ "", "[1]" }, { "b[", "]" }, { "b[:", "]" }, { "b[", ":2]" }, { "", "@entry" }, { "(", " - 1)" }, { "(b & ", ")" }, { "(::b * ", ")" },
+		{ "(b ? ", " : 2u)" }, { "sizeof(", ")" }, { "this_cpu(", ")" }, { "container_of(", ", t, m)" },
+	};
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	unsigned parsed = 0;
+	for (int i = 0; i < 5000; i++) {
+		g_autoptr(GString) text = g_string_new("a");
+		for (int left = g_rand_int_range(random, 1, 6); left; left--) {
+			const char *const *shape = shapes[g_rand_int_range(random, 0, G_N_ELEMENTS(shapes))];
+			g_string_append(g_string_prepend(text, shape[0]), shape[1]);
+		}
+		parsed += spec_round_trips(g_string_prepend(text, "f ")->str);
+	}
+	g_assert_cmpuint(parsed, >, 4000);
+}
+
 static void test_random_texts_round_trip(void)
 {
 	static const char *const pieces[] = {
@@ -227,6 +313,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/spec/points", test_points);
 	g_test_add_func("/spec/names", test_names_need_no_quotes);
 	g_test_add_func("/spec/arguments", test_arguments);
+	g_test_add_func("/spec/expressions", test_expressions);
+	g_test_add_func("/spec/expression-depth", test_depth_of_expressions);
+	g_test_add_func("/spec/expression-round-trip", test_random_expressions_round_trip);
 	g_test_add_func("/spec/ranges", test_ranges);
 	g_test_add_func("/spec/mistakes", test_mistakes_are_named);
 	g_test_add_func("/spec/limits", test_limits);

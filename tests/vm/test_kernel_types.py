@@ -5,6 +5,8 @@ import shlex
 import pytest
 
 from harness.bpf import BPF_FLAGS, SOURCES, counts, documents
+from harness.probes import definitions
+from harness.process import run
 from harness.truth import differences, told, traced
 
 one_kernel = pytest.mark.series("6.12")
@@ -16,10 +18,10 @@ def program(compile):
 
 
 def without_debug_info(bpf):
-    def run(script):
+    def in_guest(script):
         hidden = f"mount -t tmpfs none /usr/lib/debug; export HOME=$(mktemp -d); {script}"
         return bpf(f"unshare -m bash -ec {shlex.quote(hidden)}")
-    return run
+    return in_guest
 
 
 @pytest.mark.parametrize("types", ["DWARF", "BTF"])
@@ -62,3 +64,22 @@ def test_gfp_flags_have_the_names_that_the_kernel_prints(bpf, guest, program, tm
     shown = {(int(pointer, 16), frozenset(names.split("|"))) for names, pointer in re.findall(
         r"^ *kernel .*gfpflags=\w+ \((\S+)\) ret=(\w+)", (tmp_path / "hits").read_text(), re.M)}
     assert len({names for _, names in shown}) >= 3 and shown <= printed
+
+
+@one_kernel
+def test_casts_and_layouts_agree_with_gdb(warm_kp, kernel):
+    paths = [("tcp_sock", "snd_cwnd"), ("sock", "__sk_common.skc_dport"), ("sock", "sk_socket"),
+             ("socket_alloc", "socket"), ("socket_alloc", "vfs_inode.i_ino")]
+    questions = [f"-ex=p/d (long)&((struct {type} *)0)->{path}" for type, path in paths]
+    window, port, socket, inner, inode = (int(line.split()[-1]) for line in run(
+        "gdb", "-nx", "-batch", *questions, kernel.vmlinux, timeout=600).lines)
+    [probe] = definitions(warm_kp(
+        "probe", "-k", kernel.vmlinux, "-D", "tcp_connect ((struct tcp_sock *)sk)->snd_cwnd "
+        "sk->sk_dport:x16 container_of(sk->sk_socket, struct socket_alloc, socket)->vfs_inode.i_ino"
+    ))
+    assert probe.arguments == {"snd_cwnd": f"+{window}(%di):u32", "sk_dport": f"+{port}(%di):x16",
+                               "i_ino": f"+{inode - inner}(+{socket}(%di)):u64"}
+    [listed] = warm_kp("probe", "-k", kernel.vmlinux, "--type", "struct tcp_sock",
+                       "--json").json()["types"]
+    assert [member["bit_offset"] for member in listed["members"]
+            if member["name"] == "snd_cwnd"] == [window * 8]

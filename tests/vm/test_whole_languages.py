@@ -25,7 +25,7 @@ def test_cxx(bpf, compile, tmp_path, library):
     assert differences(*traced(bpf, tmp_path, cxx_program(compile, library))) == []
 
 
-def test_every_command_uses_the_same_words(bpf, compile, tmp_path):
+def test_every_command_uses_the_same_words(bpf, kp, compile, tmp_path):
     program = cxx_program(compile, "libstdc++")
     texts = ask(program)["handle", "req"]
     data = [{"name": "/a", "count": 1, "method": 1, "ids": [10, 20, 30], "user": None},
@@ -33,8 +33,8 @@ def test_every_command_uses_the_same_words(bpf, compile, tmp_path):
             {"name": "/a", "count": 3, "method": 1, "ids": [11], "user": 0}]
     (tmp_path / "handler.py").write_text(
         "import json\n"
-        "def probe_library__handle(name, context, cpu, secs, nsecs, pid, comm, stack, ip, req):\n"
-        "    print(json.dumps(req))\n")
+        "def probe_library__handle(name, context, cpu, secs, nsecs, pid, comm, stack, sample):\n"
+        "    print(json.dumps(sample['fields']['req']))\n")
     probe = f"--exec {program} --probe 'handle req'"
     bpf(f"""
         kp record -q {probe} -- {program}
@@ -42,7 +42,6 @@ def test_every_command_uses_the_same_words(bpf, compile, tmp_path):
             --filter 'req.name == "/a" && req.ids.len < 3 && req.ids[0] == 11' -- {program}
         kp stat -o whole {probe} --by req -- {program}
         ask -o parts {probe} --by req.name,req.method -- {program}""")
-    (tmp_path / "perf.data").chmod(0o644)
 
     def requests(text):
         return re.findall(r"\{name=.*\}", text)
@@ -50,14 +49,14 @@ def test_every_command_uses_the_same_words(bpf, compile, tmp_path):
     assert requests((tmp_path / "live").read_text()) == texts[2:]
     assert sorted(requests((tmp_path / "whole").read_text())) == sorted(texts)
     assert counts(json_lines((tmp_path / "parts").read_text())[0]) == {("/a", 1): 2, ("/b", 0): 1}
-    assert requests(bpf("kp script").stdout) == texts
-    assert sorted(requests(bpf("kp report --stdio -s req").stdout)) == sorted(texts)
-    assert re.findall(r'([\d.]+)%.*"(.*)"', bpf("kp report --stdio -s req.name").stdout) == [
+    assert requests(kp("script").stdout) == texts
+    assert sorted(requests(kp("report", "-s", "req").stdout)) == sorted(texts)
+    assert re.findall(r'([\d.]+)%.*"(.*)"', kp("report", "-s", "req.name").stdout) == [
         ("66.67", "/a"), ("33.33", "/b")]
-    assert requests(bpf("kp trace --input perf.data --filter 'req.user == 77'").stdout) == [
+    assert requests(kp("trace", "--input", "perf.data", "--filter", "req.user == 77").stdout) == [
         texts[1]]
-    assert [hit["fields"]["req"] for hit in documents(bpf("kp script --json"))] == data
-    assert documents(bpf("kp script -s handler.py")) == data
+    assert [hit["fields"]["req"] for hit in documents(kp("script", "--json"))] == data
+    assert documents(kp("script", "-s", "handler.py")) == data
 
 
 def as_debug_prints(text):
@@ -66,12 +65,12 @@ def as_debug_prints(text):
 
 
 # Rust promises nothing about where a result is, so kp may refuse others. It may get none wrong.
-NEEDED_RESULTS = {"r_option_u32", "r_option_u64", "r_option_box", "r_result_enum", "r_str",
-                  "r_string", "r_vec", "r_three_u64"}
+IN_MEMORY_OR_ONE_REGISTER = ["r_option_box", "r_result_enum", "r_string", "r_vec", "r_three_u64"]
+IN_TWO_REGISTERS = ["r_option_u32", "r_option_u64", "r_str", "r_u8_u64"]
 
 
 @one_kernel
-@pytest.mark.parametrize("flags", ["-O", "-Copt-level=0"])
+@pytest.mark.parametrize("flags", ["-O", "-O --cfg direct", "-Copt-level=0"])
 @pytest.mark.parametrize("rustc", RUSTC)
 def test_rust(bpf, compile, tmp_path, rustc, flags):
     program = compile("whole/values.rs", f"-g {flags}", cc=rustc)
@@ -79,16 +78,17 @@ def test_rust(bpf, compile, tmp_path, rustc, flags):
     results = [key for key in wanted if key[1] == "$retval"]
     answers = resolve_traced(program, [" ".join(key) for key in results])
     refused = {key: answer["error"] for key, answer in zip(results, answers) if "error" in answer}
-    print(*refused.values(), sep="\n")
+    print("Refused:", *(point for point, _ in refused))
     seen, truth = ({key: [as_debug_prints(text) for text in texts] for key, texts in each.items()}
                    for each in traced(bpf, tmp_path, program,
                                       wanted=[key for key in wanted if key not in refused]))
     # A probe cannot read the SSE register that holds the float.
     for point, partly in ("r_u64_f64", "(1,(unavailable))"), ("r_f32_u32", "((unavailable),2)"):
-        if seen.get((f"{point}%return", "$retval")) == [partly]:
-            del truth[f"{point}%return", "$retval"]
+        if seen.get((f"values::{point}%return", "$retval")) == [partly]:
+            del truth[f"values::{point}%return", "$retval"]
     assert differences(seen, truth) == []
-    assert not NEEDED_RESULTS & {point.removesuffix("%return") for point, _ in refused}
+    needed = IN_MEMORY_OR_ONE_REGISTER + (IN_TWO_REGISTERS if flags == "-Copt-level=0" else [])
+    assert [name for name in needed if (f"values::{name}%return", "$retval") in refused] == []
 
 
 @pytest.mark.parametrize("go", TOOLCHAINS)

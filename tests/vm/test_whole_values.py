@@ -113,27 +113,27 @@ def test_default_limits_faults_and_hostile_text(look):
         'ring={value=1, next=ADDRESS} '
         'broken={before=1, bad=(fault), good="fine", lost=0x18, after=2} '
         f'large={{numbers={{{row(SQUARES[:16])},...}}, text="{"x" * 256}"..., '
-        'a={b={c={d={...}}}}} '
+        'a={b={c={d={e={...}}}}}} '
         r'hostile={text="\x1b[2J\"}, x=1\n\\\x07", full="full", neighbour="not"}')
     fields = hit["fields"]
     assert fields["broken"] == {"before": 1, "bad": None, "good": "fine", "lost": "0x18",
                                 "after": 2}
     assert fields["large"] == {"numbers": SQUARES[:16], "text": "x" * 256,
-                               "a": {"b": {"c": {"d": {}}}}}
+                               "a": {"b": {"c": {"d": {"e": {}}}}}}
     assert fields["hostile"] == {"text": HOSTILE, "full": "full", "neighbour": "not"}
     assert hit["states"] == {"broken.bad": "fault", "large.numbers": "cut",
-                             "large.text": "cut", "large.a.b.c.d": "cut"}
+                             "large.text": "cut", "large.a.b.c.d.e": "cut"}
 
 
 @one_kernel
 def test_other_limits_and_a_cyclic_list(look):
     text, _ = look("*ring *broken *large", "--follow 3 --max-depth 8 --max-elements 40 "
-                                           "--max-bytes 4")
+                                           "--max-bytes 5")
     assert re.sub("0x[0-9a-f]{8,}", "ADDRESS", text) == (
         'ring={value=1, next={value=2, next={value=1, next={value=2, next=ADDRESS}}}} '
         'broken={before=1, bad=(fault), good="fine", lost=(fault), after=2} '
-        f'large={{numbers={{{row(SQUARES[:40])}}}, text="xxxx"..., '
-        'a={b={c={d={e=5}}}}}')
+        f'large={{numbers={{{row(SQUARES[:40])}}}, text="xxxxx"..., '
+        'a={b={c={d={e={f=5}}}}}}')
 
 
 @one_kernel
