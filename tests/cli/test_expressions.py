@@ -37,12 +37,12 @@ def test_casts_and_container_of_in_a_definition(kp, laid_out):
         "attempts": f"+{at['attempts']}(%di):s16",
         "number": "%si:s16",
         "second": f"+{size + at['kind']}(%di):s8",
-        "byte": "+3(%di):u8",
+        "byte": "+3(%di):x8",
         "up": f"{at['tag'] - at['queue']:+}(%dx):s64",
         "down": f"{at['items'] + 8 - at['again']:+}(%cx):s32",
-        "next": f"{at['word'] - at['queue']:+}(+0(%dx)):u32",
+        "next": f"{at['word'] - at['queue']:+}(+0(%dx)):x32",
         "row": f"+{at['items'] + 4}(%di):s32[3]",
-        "size": f"\\{size}:u64"}
+        "size": f"\\{size}:x64"}
 
 
 @pytest.mark.parametrize("name", ["struct job", "job_t"])
@@ -114,7 +114,7 @@ def test_what_only_trace_can_show(kp, program, spec):
     result = kp("probe", "-x", program, "-D", spec, status=1)
     assert "  kp trace can show it." in result.stderr.splitlines() and not result.stdout
     [answer] = resolve_traced(program, [spec])
-    assert "error" not in answer
+    assert answer["sites"] and not answer["error"]
 
 
 @pytest.mark.parametrize("option, value, bounds", [

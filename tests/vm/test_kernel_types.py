@@ -67,18 +67,21 @@ def test_gfp_flags_have_the_names_that_the_kernel_prints(bpf, guest, program, tm
 
 
 @one_kernel
-def test_casts_and_layouts_agree_with_gdb(warm_kp, kernel):
+def test_casts_and_layouts_are_those_of_the_compiler(warm_kp, kernel, compile, tmp_path):
     paths = [("tcp_sock", "snd_cwnd"), ("sock", "__sk_common.skc_dport"), ("sock", "sk_socket"),
              ("socket_alloc", "socket"), ("socket_alloc", "vfs_inode.i_ino")]
-    questions = [f"-ex=p/d (long)&((struct {type} *)0)->{path}" for type, path in paths]
-    window, port, socket, inner, inode = (int(line.split()[-1]) for line in run(
-        "gdb", "-nx", "-batch", *questions, kernel.vmlinux, timeout=600).lines)
+    types = run("bpftool", "btf", "dump", "file", kernel.vmlinux, "format", "c").stdout
+    (tmp_path / "offsets.c").write_text(types + "int main(void) {" + "".join(
+        f'__builtin_printf("%zu\\n", __builtin_offsetof(struct {type}, {path}));'
+        for type, path in paths) + "}")
+    offsets = compile(tmp_path / "offsets.c", "-w -DBPF_NO_PRESERVE_ACCESS_INDEX")
+    window, port, socket, inner, inode = map(int, run(offsets).lines)
     [probe] = definitions(warm_kp(
         "probe", "-k", kernel.vmlinux, "-D", "tcp_connect ((struct tcp_sock *)sk)->snd_cwnd "
         "sk->sk_dport:x16 container_of(sk->sk_socket, struct socket_alloc, socket)->vfs_inode.i_ino"
     ))
-    assert probe.arguments == {"snd_cwnd": f"+{window}(%di):u32", "sk_dport": f"+{port}(%di):x16",
-                               "i_ino": f"+{inode - inner}(+{socket}(%di)):u64"}
+    assert probe.arguments == {"snd_cwnd": f"+{window}(%di):x32", "sk_dport": f"+{port}(%di):x16",
+                               "i_ino": f"+{inode - inner}(+{socket}(%di)):x64"}
     [listed] = warm_kp("probe", "-k", kernel.vmlinux, "--type", "struct tcp_sock",
                        "--json").json()["types"]
     assert [member["bit_offset"] for member in listed["members"]

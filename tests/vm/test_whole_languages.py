@@ -70,14 +70,14 @@ IN_TWO_REGISTERS = ["r_option_u32", "r_option_u64", "r_str", "r_u8_u64"]
 
 
 @one_kernel
-@pytest.mark.parametrize("flags", ["-O", "-O --cfg direct", "-Copt-level=0"])
+@pytest.mark.parametrize("flags", ["-O", "-Copt-level=0"])
 @pytest.mark.parametrize("rustc", RUSTC)
 def test_rust(bpf, compile, tmp_path, rustc, flags):
     program = compile("whole/values.rs", f"-g {flags}", cc=rustc)
     wanted = ask(program)
     results = [key for key in wanted if key[1] == "$retval"]
     answers = resolve_traced(program, [" ".join(key) for key in results])
-    refused = {key: answer["error"] for key, answer in zip(results, answers) if "error" in answer}
+    refused = [key for key, answer in zip(results, answers) if answer["error"]]
     print("Refused:", *(point for point, _ in refused))
     seen, truth = ({key: [as_debug_prints(text) for text in texts] for key, texts in each.items()}
                    for each in traced(bpf, tmp_path, program,

@@ -113,16 +113,16 @@ def test_default_limits_faults_and_hostile_text(look):
         'ring={value=1, next=ADDRESS} '
         'broken={before=1, bad=(fault), good="fine", lost=0x18, after=2} '
         f'large={{numbers={{{row(SQUARES[:16])},...}}, text="{"x" * 256}"..., '
-        'a={b={c={d={e={...}}}}}} '
+        'nest={a={b={c={...}, n=0}, n=0}, n=0}} '
         r'hostile={text="\x1b[2J\"}, x=1\n\\\x07", full="full", neighbour="not"}')
     fields = hit["fields"]
     assert fields["broken"] == {"before": 1, "bad": None, "good": "fine", "lost": "0x18",
                                 "after": 2}
     assert fields["large"] == {"numbers": SQUARES[:16], "text": "x" * 256,
-                               "a": {"b": {"c": {"d": {"e": {}}}}}}
+                               "nest": {"a": {"b": {"c": {}, "n": 0}, "n": 0}, "n": 0}}
     assert fields["hostile"] == {"text": HOSTILE, "full": "full", "neighbour": "not"}
     assert hit["states"] == {"broken.bad": "fault", "large.numbers": "cut",
-                             "large.text": "cut", "large.a.b.c.d.e": "cut"}
+                             "large.text": "cut", "large.nest.a.b.c": "cut"}
 
 
 @one_kernel
@@ -133,7 +133,7 @@ def test_other_limits_and_a_cyclic_list(look):
         'ring={value=1, next={value=2, next={value=1, next={value=2, next=ADDRESS}}}} '
         'broken={before=1, bad=(fault), good="fine", lost=(fault), after=2} '
         f'large={{numbers={{{row(SQUARES[:40])}}}, text="xxxxx"..., '
-        'a={b={c={d={e={f=5}}}}}}')
+        'nest={a={b={c={d=5, n=0}, n=0}, n=0}, n=0}}')
 
 
 @one_kernel
