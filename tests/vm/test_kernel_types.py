@@ -42,7 +42,7 @@ def test_ports_are_in_host_order_everywhere(bpf, compile, program):
     by_port, by_address, by_program, grouped = documents(bpf(f"""
         quietly() {{ kp "$@" -o answer -- {program} >/dev/null; cat answer; }}
         quietly trace --json {probe} --filter 'sk_dport == 443'
-        quietly trace --json {probe} --filter 'sk_daddr == 127.1.2.3'
+        quietly trace --json {probe} --filter 'sk_daddr == 127.1.0.0/16'
         quietly trace --json {probe} --bpf-filter {https}
         quietly stat --json --probe {probe} --filter 'sk_dport != 8443' --by sk_daddr,sk_dport"""))
     assert by_port["fields"] == by_program["fields"] == {"sk_dport": 443, "sk_daddr": "127.0.0.9"}

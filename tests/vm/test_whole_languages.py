@@ -25,6 +25,7 @@ def test_cxx(bpf, compile, tmp_path, library):
     assert differences(*traced(bpf, tmp_path, cxx_program(compile, library))) == []
 
 
+@one_kernel
 def test_every_command_uses_the_same_words(bpf, kp, compile, tmp_path):
     program = cxx_program(compile, "libstdc++")
     texts = ask(program)["handle", "req"]
@@ -33,8 +34,8 @@ def test_every_command_uses_the_same_words(bpf, kp, compile, tmp_path):
             {"name": "/a", "count": 3, "method": 1, "ids": [11], "user": 0}]
     (tmp_path / "handler.py").write_text(
         "import json\n"
-        "def probe_library__handle(name, context, cpu, secs, nsecs, pid, comm, stack, sample):\n"
-        "    print(json.dumps(sample['fields']['req']))\n")
+        "def probe_library__handle(name, context, cpu, secs, nsecs, pid, comm, stack, ip, req):\n"
+        "    print(json.dumps(req))\n")
     probe = f"--exec {program} --probe 'handle req'"
     bpf(f"""
         kp record -q {probe} -- {program}
@@ -61,7 +62,7 @@ def test_every_command_uses_the_same_words(bpf, kp, compile, tmp_path):
 
 def as_debug_prints(text):
     """Without what is only spelling: blanks, the kind of bracket and the name of a struct."""
-    return text.replace("Point", "").translate(str.maketrans("[]:", "{}=", " "))
+    return re.sub(r"Point|Foreign", "", text).translate(str.maketrans("[]:", "{}=", " "))
 
 
 # Rust promises nothing about where a result is, so kp may refuse others. It may get none wrong.
@@ -74,7 +75,8 @@ IN_TWO_REGISTERS = ["r_option_u32", "r_option_u64", "r_str", "r_u8_u64"]
 @pytest.mark.parametrize("rustc", RUSTC)
 def test_rust(bpf, compile, tmp_path, rustc, flags):
     program = compile("whole/values.rs", f"-g {flags}", cc=rustc)
-    wanted = ask(program)
+    # What lies behind a reference is the same at each level of optimization.
+    wanted = [key for key in ask(program) if flags == "-O" or key[1] != "*value"]
     results = [key for key in wanted if key[1] == "$retval"]
     answers = resolve_traced(program, [" ".join(key) for key in results])
     refused = [key for key, answer in zip(results, answers) if answer["error"]]

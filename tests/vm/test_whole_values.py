@@ -121,8 +121,8 @@ def test_default_limits_faults_and_hostile_text(look):
     assert fields["large"] == {"numbers": SQUARES[:16], "text": "x" * 256,
                                "nest": {"a": {"b": {"c": {}, "n": 0}, "n": 0}, "n": 0}}
     assert fields["hostile"] == {"text": HOSTILE, "full": "full", "neighbour": "not"}
-    assert hit["states"] == {"broken.bad": "fault", "large.numbers": "cut",
-                             "large.text": "cut", "large.nest.a.b.c": "cut"}
+    assert hit["problems"] == {"broken.bad": "fault"}
+    assert hit["truncated"] == ["large.numbers", "large.text", "large.nest.a.b.c"]
 
 
 @one_kernel
