@@ -134,13 +134,15 @@ static void test_expressions(void)
 		{ "a[i ? 1 : 2:n]", "name=«i» number=1 number=2 choice name=«n» slice" },
 		{ "a@entry->b", "entry arrow=«b»" },
 		{ "a->b@entry", "arrow=«b» entry" },
-		{ "container_of(a, struct s, b.c)->d", "container_of=«b.c» of=«struct s» arrow=«d»" },
+		{ "container_of(a, struct s, b.c)->d",
+		  "container_of=«b.c» of=«struct s» arrow=«d»" },
 		{ "this_cpu(a).b", "this_cpu dot=«b»" },
 		{ "a->b:ipv6", "arrow=«b» as=«ipv6»" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {
 		g_autofree char *text = g_strconcat("f ", examples[i].text, " z", NULL);
-		g_autofree char *parts = g_strconcat("function=«f» | variable=«a» ", examples[i].expected, " | variable=«z»", NULL);
+		g_autofree char *parts = g_strconcat("function=«f» | variable=«a» ",
+						     examples[i].expected, " | variable=«z»", NULL);
 		check_parts(&(struct example){ text, parts }, 1);
 	}
 }
@@ -251,7 +253,9 @@ static char *nest(const char *before, const char *after, unsigned times)
 static void test_depth_of_expressions(void)
 {
 	static const char *const ways[][2] = {
-		{ "*", "" }, { "(int)", "" }, { "", "+a" }, { "a?a:", "" }, { "a?", ":a" }, { "a[", "]" }, { "a[:", "]" }, { "", "@entry" }, { "this_cpu(", ")" },
+		{ "*", "" },	{ "(int)", "" },  { "", "+a" },
+		{ "a?a:", "" }, { "a?", ":a" },	  { "a[", "]" },
+		{ "a[:", "]" }, { "", "@entry" }, { "this_cpu(", ")" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
 		g_autofree char *deepest = nest(ways[i][0], ways[i][1], 64);
@@ -266,16 +270,35 @@ static void test_depth_of_expressions(void)
 static void test_random_expressions_round_trip(void)
 {
 	static const char *const shapes[][2] = {
-		{ "*", "" }, { "&", "" }, { "-", "" }, { "!", "" }, { "(", ")" }, { "(t)", "" }, { "(struct s *)", "" }, { "", "->m" }, { "", ".m" },
-		{ "", "[1]" }, { "b[", "]" }, { "b[:", "]" }, { "b[", ":2]" }, { "", "@entry" }, { "(", " - 1)" }, { "(b & ", ")" }, { "(::b * ", ")" },
-		{ "(b ? ", " : 2u)" }, { "sizeof(", ")" }, { "this_cpu(", ")" }, { "container_of(", ", t, m)" },
+		{ "*", "" },
+		{ "&", "" },
+		{ "-", "" },
+		{ "!", "" },
+		{ "(", ")" },
+		{ "(t)", "" },
+		{ "(struct s *)", "" },
+		{ "", "->m" },
+		{ "", ".m" },
+		{ "", "[1]" },
+		{ "b[", "]" },
+		{ "b[:", "]" },
+		{ "b[", ":2]" },
+		{ "", "@entry" },
+		{ "(", " - 1)" },
+		{ "(b & ", ")" },
+		{ "(::b * ", ")" },
+		{ "(b ? ", " : 2u)" },
+		{ "sizeof(", ")" },
+		{ "this_cpu(", ")" },
+		{ "container_of(", ", t, m)" },
 	};
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	unsigned parsed = 0;
 	for (int i = 0; i < 5000; i++) {
 		g_autoptr(GString) text = g_string_new("a");
 		for (int left = g_rand_int_range(random, 1, 6); left; left--) {
-			const char *const *shape = shapes[g_rand_int_range(random, 0, G_N_ELEMENTS(shapes))];
+			const char *const *shape =
+				shapes[g_rand_int_range(random, 0, G_N_ELEMENTS(shapes))];
 			g_string_append(g_string_prepend(text, shape[0]), shape[1]);
 		}
 		parsed += spec_round_trips(g_string_prepend(text, "f ")->str);

@@ -54,13 +54,15 @@ def test_gfp_flags_have_the_names_that_the_kernel_prints(bpf, guest, program, tm
     function = "kmem_cache_alloc" + ("" if guest.kernel.series == "6.1" else "_noprof")
     bpf(f"""
         own=$T/instances/gfp; mkdir $own; trap 'rmdir $own' EXIT
-        echo 0 >$own/options/hash-ptr
         echo 'comm == "kernel"' >$own/events/kmem/kmem_cache_alloc/filter
         echo 1 >$own/events/kmem/kmem_cache_alloc/enable
         kp trace -o hits '{function}%return gfpflags $retval' -- {program}
-        cat $own/trace >printed""")
-    printed = {(int(pointer, 16), frozenset(names.split("|"))) for pointer, names in re.findall(
-        r"ptr=(\w+) .*gfp_flags=(\S+)", (tmp_path / "printed").read_text())}
+        cat $own/trace >names
+        echo 0 >$own/options/hash-ptr; cat $own/trace >pointers""")
+    # With real pointers, 6.1 prints no flags.
+    printed = {(int(pointer, 16), frozenset(names.split("|"))) for pointer, names in zip(
+        re.findall(r"ptr=(\w+)", (tmp_path / "pointers").read_text()),
+        re.findall(r"gfp_flags=(\S+)", (tmp_path / "names").read_text()), strict=True)}
     shown = {(int(pointer, 16), frozenset(names.split("|"))) for names, pointer in re.findall(
         r"^ *kernel .*gfpflags=\w+ \((\S+)\) ret=(\w+)", (tmp_path / "hits").read_text(), re.M)}
     assert len({names for _, names in shown}) >= 3 and shown <= printed
