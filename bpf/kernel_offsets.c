@@ -104,6 +104,15 @@ bool kernel_offsets_for_thread_pointer(__u32 *offset, GError **error)
 	return types;
 }
 
+bool kernel_offsets_for_memory(__u32 *offset, GError **error)
+{
+	__u32 found = 0;
+	const struct wanted_member wanted[] = { { "task_struct", "mm", &found }, { NULL } };
+	g_autoptr(owned_btf) types = find_members(wanted, "watching a program's variable", error);
+	*offset = found;
+	return types;
+}
+
 bool kernel_offsets_for_paths(struct path_offsets *offsets, GError **error)
 {
 	__u32 text = 0;

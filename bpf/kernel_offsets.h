@@ -20,6 +20,9 @@ bool kernel_offsets_for_uprobes(struct uprobe_offsets *offsets, GError **error);
 /* From a task to the base of its %fs, on x86-64. */
 bool kernel_offsets_for_thread_pointer(__u32 *offset, GError **error);
 
+/* From a task to its mm_struct. */
+bool kernel_offsets_for_memory(__u32 *offset, GError **error);
+
 bool kernel_offsets_for_paths(struct path_offsets *offsets, GError **error);
 
 /* From a file to its dentry, and from that to the address of its name. */

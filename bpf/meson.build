@@ -36,4 +36,5 @@ sources += files(
   'splice.c',
   'tallies.c',
   'user_filter.c',
+  'watchers.c',
 )

@@ -4,11 +4,14 @@
 #include "capture/bpf_source.h"
 #include "capture/hit_writer.h"
 #include "capture/named_events.h"
+#include "capture/path_request.h"
 #include "capture/request.h"
 #include "capture/tables.h"
 #include "capture/tally_keys.h"
 #include "capture/temporary_guard.h"
 #include "capture/tracefs/source.h"
+#include "capture/watch/request.h"
+#include "capture/watch/source.h"
 #include "events/cgroup.h"
 
 void capture_init(struct capture *capture, enum capture_purpose purpose)
@@ -39,6 +42,14 @@ struct capture_request *capture_add_request(struct capture *capture, const char 
 	return request;
 }
 
+bool capture_has_use(const struct capture *capture, enum request_use use)
+{
+	for (guint i = 0; i < capture->requests->len; i++)
+		if (((const struct capture_request *)capture->requests->pdata[i])->use == use)
+			return true;
+	return false;
+}
+
 static bool check_options_used(const struct capture *capture, GError **error)
 {
 	const struct value_limits *limits = &capture->plan_options.limits;
@@ -56,6 +67,15 @@ static bool check_options_used(const struct capture *capture, GError **error)
 	return is_used || error_set(error, ERROR_USAGE, URETPROBE_UNUSED);
 }
 
+static bool plan_request(struct capture *capture, struct capture_request *request, GError **error)
+{
+	if (request->use == USE_WATCH)
+		return capture_plan_watch(capture, request, error);
+	if (request->use == USE_PATH)
+		return capture_plan_path(capture, request, error);
+	return !request->is_probe || capture_plan_probe(capture, request, error);
+}
+
 bool capture_plan(struct capture *capture, GError **error)
 {
 	bool may_add_probes = capture->user_filter_path || capture->purpose == CAPTURE_TALLIES;
@@ -70,11 +90,9 @@ bool capture_plan(struct capture *capture, GError **error)
 		if (!capture->user_filter)
 			return false;
 	}
-	for (guint i = 0; i < capture->requests->len; i++) {
-		struct capture_request *request = capture->requests->pdata[i];
-		if (request->is_probe && !capture_plan_probe(capture, request, error))
+	for (guint i = 0; i < capture->requests->len; i++)
+		if (!plan_request(capture, capture->requests->pdata[i], error))
 			return false;
-	}
 	return check_options_used(capture, error) &&
 	       (!capture->tally_names || capture_expand_keys(capture, error));
 }
@@ -88,7 +106,13 @@ static bool install_request(struct capture *capture, struct capture_request *req
 		return false;
 	for (guint i = first; i < capture->events->len; i++)
 		g_ptr_array_add(request->events, capture->events->pdata[i]);
-	return request->timing == TIMING_BEGIN || capture_finish_tables(capture, request, error);
+	if (request->timing != TIMING_BEGIN && !capture_finish_tables(capture, request, error))
+		return false;
+	if (request->stops && !install_request(capture, request->stops, error))
+		return false;
+	if (request->stops)
+		g_ptr_array_extend(request->events, request->stops->events, NULL, NULL);
+	return true;
 }
 
 /* A probe takes one entry of -G, however many events it has become. */
@@ -138,6 +162,10 @@ bool capture_install(struct capture *capture, GError **error)
 		    !hit_writer_add_table(capture->writer, shown, capture->events, error))
 			return false;
 	}
+	if (capture_has_use(capture, USE_WATCH)) {
+		capture->watches = watch_source_new(capture, error);
+		return capture->watches;
+	}
 	if (capture->tracefs_tables->tables->len) {
 		capture->fallback = tracefs_source_new(capture, error);
 		if (!capture->fallback)
@@ -150,6 +178,8 @@ bool capture_install(struct capture *capture, GError **error)
 
 bool capture_attach(struct capture *capture, struct session *session, GError **error)
 {
+	if (capture->watches)
+		return watch_source_attach(capture->watches, session, error);
 	return !capture->bpf || bpf_source_attach(capture->bpf, session, error);
 }
 
@@ -171,13 +201,24 @@ programs *capture_programs(const struct capture *capture)
 	return capture->bpf ? bpf_source_programs(capture->bpf) : NULL;
 }
 
+uint64_t capture_count_lost(struct capture *capture)
+{
+	uint64_t *counts = capture->counted_losses, unsent = 0;
+	g_autoptr(tallies) counted = programs_take(capture_programs(capture), NULL);
+	for (int i = 0; counted && i < LOSS_KINDS; i++)
+		counts[i] += counted->losses[i];
+	sampler_count_lost(bpf_source_output(capture->bpf), &unsent);
+	return unsent + counts[LOSS_NO_ROOM] + counts[LOSS_UNKNOWN_SITE];
+}
+
 struct capture_losses capture_detach(struct capture *capture)
 {
 	struct capture_losses losses = { 0 };
 	programs *loaded = capture_programs(capture);
 	g_autoptr(tallies) counted = loaded ? programs_take(loaded, NULL) : NULL;
 	if (counted) {
-		memcpy(losses.counts, counted->losses, sizeof(losses.counts));
+		for (int i = 0; i < LOSS_KINDS; i++)
+			losses.counts[i] = capture->counted_losses[i] + counted->losses[i];
 		losses.skipped = programs_skipped_hits(loaded);
 		losses.open_calls = counted->open_calls;
 	}
@@ -191,6 +232,7 @@ struct capture_losses capture_detach(struct capture *capture)
 
 bool capture_end(struct capture *capture, GError **error)
 {
+	watch_source_free(capture->watches);
 	bpf_source_free(capture->bpf);
 	tracefs_source_free(capture->fallback);
 	for (guint i = 0; i < capture->events->len; i++)

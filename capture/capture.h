@@ -26,6 +26,7 @@ void capture_init(struct capture *capture, enum capture_purpose purpose);
 /* The text is borrowed. */
 struct capture_request *capture_add_request(struct capture *capture, const char *text,
 					    bool is_probe);
+bool capture_has_use(const struct capture *capture, enum request_use use);
 
 bool capture_plan(struct capture *capture, GError **error);
 bool capture_install(struct capture *capture, GError **error);
@@ -44,6 +45,8 @@ struct capture_losses {
 	uint64_t open_calls; /* Of programs. They threw, jumped away or have not ended. */
 };
 
+/* While BPF sends the hits of a session: how many have not been sent so far. */
+uint64_t capture_count_lost(struct capture *capture);
 /* Once the session has stopped. */
 struct capture_losses capture_detach(struct capture *capture);
 

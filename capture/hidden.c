@@ -1,5 +1,8 @@
 #include "capture/hidden.h"
 
+#include "perfdata/encode.h"
+#include "perfdata/format.h"
+
 void capture_hide_event(const struct capture *capture, struct event *event,
 			const struct hit_table *table)
 {
@@ -11,4 +14,18 @@ void capture_hide_event(const struct capture *capture, struct event *event,
 	g_free(event->name);
 	event->name = g_strdup(capture->purpose == CAPTURE_TALLIES ? table->name
 								   : event->stands_for->name);
+}
+
+/* A loss is reported under whichever event writes next, and readers know no hidden one. */
+void capture_pass_on(const struct event *event, const struct perf_event_header *record,
+		     GByteArray *out)
+{
+	guint start = out->len;
+	encode_bytes(out, record, record->size);
+	if (!event->is_hidden)
+		return;
+	uint64_t id = event->stands_for->virtual_id;
+	memcpy(out->data + out->len - sizeof(id), &id, sizeof(id));
+	if (record->type == PERF_RECORD_LOST)
+		memcpy(out->data + start + sizeof(*record), &id, sizeof(id));
 }

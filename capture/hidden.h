@@ -6,3 +6,6 @@
 /* Warnings about @event then go by the name that the user knows for @table. */
 void capture_hide_event(const struct capture *capture, struct event *event,
 			const struct hit_table *table);
+/* Appends a @record of @event that is no hit of a hidden one, under an id that readers know. */
+void capture_pass_on(const struct event *event, const struct perf_event_header *record,
+		     GByteArray *out);

@@ -160,7 +160,7 @@ static schema *describe(const struct table_events *shown, bool of_tail_calls, GH
 		if (!hit_site_delivers(site) || is_tail_call(site) != of_tail_calls)
 			continue;
 		described->is_return_probe |= site->planned->def->is_return;
-		described->has_owner |= site->owner != NULL;
+		described->has_owner |= site->owner || site->planned->shows_frame;
 		guint place = describe_site(site, of_tail_calls ? shown->tail_event : shown->event,
 					    described, known);
 		g_hash_table_insert(places, site, GUINT_TO_POINTER(place));

@@ -8,6 +8,7 @@ sources = files(
   'kernel_filter.c',
   'live.c',
   'named_events.c',
+  'path_request.c',
   'perf/attributes.c',
   'perf/existing.c',
   'perf/rings.c',
@@ -25,4 +26,9 @@ sources = files(
   'tracefs/define.c',
   'tracefs/inputs.c',
   'tracefs/source.c',
+  'watch/breakpoints.c',
+  'watch/history.c',
+  'watch/request.c',
+  'watch/source.c',
+  'watch/values.c',
 )

@@ -25,6 +25,7 @@ void capture_request_free(struct capture_request *request)
 {
 	g_free(request->filter);
 	predicate_free(request->parsed);
+	path_plan_free(request->path);
 	probe_plan_free(request->plan);
 	probe_spec_free(request->spec);
 	g_ptr_array_unref(request->events);
@@ -83,8 +84,8 @@ static char *find_watched_file(const struct session_target *watched,
 		       : NULL;
 }
 
-static target *open_target(struct capture *capture, const struct capture_request *request,
-			   GError **error)
+target *capture_open_target(struct capture *capture, const struct capture_request *request,
+			    GError **error)
 {
 	const struct probe_point *point = &request->spec->point;
 	struct target_name name = { request->kind, request->image };
@@ -238,6 +239,7 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 	struct plan_options options = capture->plan_options;
 	options.backend = request->backend = chosen;
 	options.conditions = true;
+	options.no_inlines |= request->use == USE_PATH;
 	options.follows = chosen == &bpf_backend || capture->purpose == CAPTURE_SAMPLES;
 	options.raw_at_entry = request->timing == TIMING_FUNCTION;
 	options.entries = request->timing == TIMING_FUNCTION ||
@@ -273,6 +275,24 @@ static const char *find_obstacle(struct capture *capture, const struct capture_r
 	return kallsyms_find(KALLSYMS_PATH, "_text", &text, NULL)
 		       ? NULL
 		       : "the kernel hides its addresses";
+}
+
+bool capture_check_bpf(struct capture *capture, const struct capture_request *request,
+		       const char *option, GError **error)
+{
+	const char *obstacle = find_obstacle(capture, request);
+	if (!obstacle)
+		return true;
+	g_auto(GStrv) lines = g_strsplit(obstacle, "\n", 2);
+	error_set(error, ERROR_UNSUPPORTED, "%s needs BPF, but %s", option, lines[0]);
+	return lines[1] && error_hint(error, "%s", g_strstrip(lines[1]));
+}
+
+void capture_tell_warnings(const struct capture *capture, const probe_plan *plan)
+{
+	g_autoptr(GPtrArray) warnings = probe_plan_warnings(plan);
+	for (guint i = 0; i < warnings->len; i++)
+		capture->warn("%s", (const char *)warnings->pdata[i]);
 }
 
 static bool reads_values(const probe_plan *plan)
@@ -312,7 +332,7 @@ static bool gains_from_bpf(const struct capture *capture, const struct capture_r
 	       (reads_values(request->plan) || has_entries(request->plan));
 }
 
-static bool make_plan(struct capture *capture, struct capture_request *request, GError **error)
+bool capture_plan_opened(struct capture *capture, struct capture_request *request, GError **error)
 {
 	const char *obstacle = find_obstacle(capture, request);
 	if (obstacle && (capture->purpose == CAPTURE_TALLIES || capture->user_filter)) {
@@ -340,9 +360,7 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 	log_verbose("%s goes through %s", request->text,
 		    request->backend == &bpf_backend ? "BPF" : "tracefs");
 
-	g_autoptr(GPtrArray) warnings = probe_plan_warnings(request->plan);
-	for (guint i = 0; i < warnings->len; i++)
-		capture->warn("%s", (const char *)warnings->pdata[i]);
+	capture_tell_warnings(capture, request->plan);
 	renumber_chains(capture, request->plan);
 	return true;
 }
@@ -383,8 +401,8 @@ bool capture_plan_probe(struct capture *capture, struct capture_request *request
 	/* Before the work of resolving, which a user without the privilege need not wait for. */
 	if (!capture_request_parse_filter(request, error) || !capture_tracefs(capture, error))
 		return false;
-	request->opened = open_target(capture, request, error);
-	return request->opened && make_plan(capture, request, error);
+	request->opened = capture_open_target(capture, request, error);
+	return request->opened && capture_plan_opened(capture, request, error);
 }
 
 bool capture_check_without_bpf(struct capture *capture, const struct capture_request *request,
@@ -394,7 +412,7 @@ bool capture_check_without_bpf(struct capture *capture, const struct capture_req
 	struct capture_request trial = {
 		.text = request->text, .kind = request->kind, .image = request->image, .spec = spec
 	};
-	trial.opened = spec ? open_target(capture, &trial, error) : NULL;
+	trial.opened = spec ? capture_open_target(capture, &trial, error) : NULL;
 	g_autoptr(probe_plan) plan =
 		trial.opened ? plan_for(capture, &trial, &tracefs_backend, error) : NULL;
 	return plan;

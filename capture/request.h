@@ -12,10 +12,20 @@ tracefs *capture_tracefs(struct capture *capture, GError **error);
 /* Whether BPF can serve the capture. If not, `no_bpf` says why. */
 bool capture_has_bpf(struct capture *capture);
 
+/* The file that @request, which has its spec, is about. It belongs to the capture. */
+target *capture_open_target(struct capture *capture, const struct capture_request *request,
+			    GError **error);
+/* Refuses @option unless BPF can serve @request, which is opened. */
+bool capture_check_bpf(struct capture *capture, const struct capture_request *request,
+		       const char *option, GError **error);
+void capture_tell_warnings(const struct capture *capture, const probe_plan *plan);
+
 /* The probe that @request stands for. A function that is timed is its return. */
 probe_spec *capture_request_parse(const struct capture_request *request, GError **error);
 /* Parses and resolves a probe, and chooses its backend. */
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error);
+/* The same once it is parsed and opened. */
+bool capture_plan_opened(struct capture *capture, struct capture_request *request, GError **error);
 /* Whether kp record could read the probe @request from tracefs. Changes nothing. */
 bool capture_check_without_bpf(struct capture *capture, const struct capture_request *request,
 			       GError **error);

@@ -6,6 +6,8 @@
 #include "capture/temporary.h"
 #include "events/session.h"
 #include "probe/plan/naming.h"
+#include "probe/plan/path.h"
+#include "probe/plan/watch.h"
 #include "probe/resolve/targets.h"
 
 enum capture_purpose {
@@ -22,6 +24,13 @@ enum timing {
 	TIMING_END,
 };
 
+/* What a request that `is_probe` is for. */
+enum request_use {
+	USE_HITS,
+	USE_WATCH, /* Its text is a variable. Then every request of the capture is one. */
+	USE_PATH,  /* Its text is a function, whose returns are shown with their lines. */
+};
+
 /* One -e or one probe. Its strings are borrowed, but for the filter. */
 struct capture_request {
 	const char *text;
@@ -30,13 +39,17 @@ struct capture_request {
 	const char *image;
 	char *filter; /* Or NULL. */
 	enum timing timing;
+	enum request_use use;
 
 	/* Of a probe, from capture_plan() on. */
 	probe_spec *spec;
 	target *opened;
 	probe_plan *plan;
 	const struct backend *backend;
-	predicate *parsed; /* Its filter. */
+	predicate *parsed;	       /* Its filter. */
+	struct watched_memory watched; /* For USE_WATCH. */
+	path_plan *path;	       /* For USE_PATH... */
+	struct capture_request *stops; /* ...with an implied request for its probes. */
 
 	GPtrArray *events; /* From capture_install() on: its own, borrowed. */
 };
@@ -101,4 +114,6 @@ struct capture {
 	struct hit_writer *writer;
 	struct bpf_source *bpf;
 	struct tracefs_source *fallback;
+	struct watch_source *watches;
+	uint64_t counted_losses[LOSS_KINDS]; /* By capture_count_lost(). */
 };

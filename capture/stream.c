@@ -2,9 +2,10 @@
  */
 #include "capture/bpf_source.h"
 #include "capture/capture.h"
+#include "capture/hidden.h"
 #include "capture/hit_writer.h"
 #include "capture/tracefs/source.h"
-#include "perfdata/encode.h"
+#include "capture/watch/source.h"
 #include "perfdata/format.h"
 #include "perfdata/order.h"
 
@@ -27,21 +28,6 @@ static const struct event *find_event(const struct stream *stream,
 	return event ? event : stream->tracker;
 }
 
-/* A loss is reported under whichever event writes next, and readers know no hidden one. */
-static void pass_on(const struct stream *stream, const struct event *event,
-		    const struct perf_event_header *record)
-{
-	GByteArray *out = stream->out;
-	guint start = out->len;
-	encode_bytes(out, record, record->size);
-	if (!event->is_hidden)
-		return;
-	uint64_t id = event->stands_for->virtual_id;
-	memcpy(out->data + out->len - sizeof(id), &id, sizeof(id));
-	if (record->type == PERF_RECORD_LOST)
-		memcpy(out->data + start + sizeof(*record), &id, sizeof(id));
-}
-
 static void take_record(const struct stream *stream, const struct perf_event_header *record)
 {
 	const struct capture *capture = stream->capture;
@@ -50,7 +36,7 @@ static void take_record(const struct stream *stream, const struct perf_event_hea
 	if (record->type != PERF_RECORD_SAMPLE || !event->is_hidden) {
 		if (capture->fallback)
 			tracefs_source_notice(capture->fallback, record);
-		pass_on(stream, event, record);
+		capture_pass_on(event, record, stream->out);
 	} else if (!sample_decode(&event->attr, record, &sample)) {
 		return;
 	} else if (capture->bpf && event == bpf_source_output(capture->bpf)) {
@@ -132,6 +118,8 @@ static void announce(void *context)
 bool capture_stream(struct capture *capture, struct sampler *sampler,
 		    const struct sampler_sink *sink, GError **error)
 {
+	if (capture->watches)
+		return watch_source_stream(capture->watches, sampler, sink, error);
 	if (!capture->bpf && !capture->fallback)
 		return sampler_run(sampler, sink, error);
 	const GPtrArray *events = capture->events;

@@ -59,4 +59,5 @@ sources = files(
   'trace/live.c',
   'trace/recorded.c',
   'trace/trace.c',
+  'trace/uses.c',
 )

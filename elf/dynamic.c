@@ -53,6 +53,19 @@ static unsigned version_number(const elf_file *file, const char *version)
 	return 0;
 }
 
+bool dynamic_find_export(const elf_file *file, const char *name, uint64_t *address)
+{
+	struct table symbols = table_of_type(file, SHT_DYNSYM);
+	GElf_Sym symbol;
+	for (int i = 1; gelf_getsym(symbols.data, i, &symbol); i++) {
+		if (symbol.st_shndx != SHN_UNDEF && has_name(&symbols, symbol.st_name, name)) {
+			*address = symbol.st_value;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool dynamic_find_version(const elf_file *file, const char *name, const char *version,
 			  uint64_t *address)
 {

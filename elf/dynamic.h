@@ -7,6 +7,9 @@
 bool dynamic_find_version(const elf_file *file, const char *name, const char *version,
 			  uint64_t *address);
 
+/* The same in any version. */
+bool dynamic_find_export(const elf_file *file, const char *name, uint64_t *address);
+
 /*
  * The address of the GOT slot through which @file reaches a variable: the one that it imports as
  * @name, or with a NULL @name the one that it exports at @address. False if it uses none.

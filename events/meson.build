@@ -8,6 +8,7 @@ sources = files(
   'heirs.c',
   'hotplug.c',
   'loads.c',
+  'mappings.c',
   'misses.c',
   'open.c',
   'parse.c',

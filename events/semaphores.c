@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "elf/sdt.h"
 #include "events/loads.h"
+#include "events/mappings.h"
 #include "events/tasks.h"
 
 /* A byte of the file. */
@@ -22,16 +23,9 @@ struct site {
 	uint8_t opcode; /* The first byte of its nop. */
 };
 
-/* One line of /proc/PID/maps. */
-struct mapping {
-	uint64_t start, end, offset;
-	char access[5];
-	char identity[48]; /* The device and inode, which need not be those of stat(). */
-};
-
 struct marked_file {
 	const struct probed_file *probed;
-	char identity[sizeof(((struct mapping *)NULL)->identity)];
+	struct file_identity identity;
 	GArray *sites; /* struct site: of every marker whose semaphore is shadowed. */
 };
 
@@ -54,38 +48,6 @@ enum occasion {
 	OCCASION_END,
 };
 
-/* All of them if @identity is NULL. */
-static GArray *read_mappings(pid_t task, const char *identity)
-{
-	GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", task);
-	g_autofree char *text = NULL;
-	g_auto(GStrv) lines =
-		g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "", "\n", 0);
-	for (char **line = lines; *line; line++) {
-		g_auto(GStrv) words = g_strsplit_set(*line, "- ", 3);
-		g_auto(GStrv) rest =
-			g_strv_length(words) == 3 ? g_strsplit(words[2], " ", 5) : NULL;
-		if (!rest || g_strv_length(rest) < 4)
-			continue;
-		struct mapping mapping = { .start = g_ascii_strtoull(words[0], NULL, 16),
-					   .end = g_ascii_strtoull(words[1], NULL, 16),
-					   .offset = g_ascii_strtoull(rest[1], NULL, 16) };
-		g_strlcpy(mapping.access, rest[0], sizeof(mapping.access));
-		g_snprintf(mapping.identity, sizeof(mapping.identity), "%s %s", rest[2], rest[3]);
-		if (!identity || g_str_equal(mapping.identity, identity))
-			g_array_append_val(mappings, mapping);
-	}
-	return mappings;
-}
-
-/* Where @mapping shows the file's byte @offset, or 0. */
-static uint64_t address_in(const struct mapping *mapping, uint64_t offset)
-{
-	uint64_t distance = offset - mapping->offset;
-	return distance < mapping->end - mapping->start ? mapping->start + distance : 0;
-}
-
 enum copy_state {
 	COPY_UNMAPPED,
 	COPY_FIRST,
@@ -97,8 +59,9 @@ static enum copy_state state_of_copy(const struct image *image, const struct sit
 {
 	enum copy_state state = COPY_FIRST;
 	for (guint i = 0; i < image->mappings->len; i++) {
-		const struct mapping *mapping = &g_array_index(image->mappings, struct mapping, i);
-		uint64_t copy = address_in(mapping, site->semaphore.offset);
+		const struct live_mapping *mapping =
+			&g_array_index(image->mappings, struct live_mapping, i);
+		uint64_t copy = mapping_find_offset(mapping, site->semaphore.offset);
 		if (!copy || !g_str_equal(mapping->access, "rw-p"))
 			continue;
 		if (copy == image->bias + site->semaphore.address)
@@ -119,9 +82,9 @@ static uint16_t count_breakpoints(const struct image *image, uint64_t semaphore)
 		const struct site *site = &g_array_index(image->file->sites, struct site, i);
 		for (guint j = 0; site->semaphore.address == semaphore && j < image->mappings->len;
 		     j++) {
-			const struct mapping *mapping =
-				&g_array_index(image->mappings, struct mapping, j);
-			uint64_t address = address_in(mapping, site->code.offset);
+			const struct live_mapping *mapping =
+				&g_array_index(image->mappings, struct live_mapping, j);
+			uint64_t address = mapping_find_offset(mapping, site->code.offset);
 			uint8_t byte;
 			count += address && !strchr(mapping->access, 'w') &&
 				 pread(image->memory, &byte, 1, (off_t)address) == 1 &&
@@ -149,7 +112,7 @@ static void settle(const struct image *image, const struct site *site, enum occa
 /* Returns whether @task has the file's data mapped. */
 static bool settle_task(const struct marked_file *file, pid_t task, enum occasion occasion)
 {
-	g_autoptr(GArray) mappings = read_mappings(task, file->identity);
+	g_autoptr(GArray) mappings = mappings_read(task, &file->identity);
 	g_autofree char *path = g_strdup_printf("/proc/%d/mem", task);
 	struct image image = { file, mappings, open(path, O_RDWR | O_CLOEXEC) };
 	if (image.memory < 0)
@@ -157,8 +120,9 @@ static bool settle_task(const struct marked_file *file, pid_t task, enum occasio
 	bool is_mapped = false;
 	const struct spot *anchor = &g_array_index(file->sites, struct site, 0).code;
 	for (guint i = 0; i < mappings->len; i++) {
-		const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
-		uint64_t code = address_in(mapping, anchor->offset);
+		const struct live_mapping *mapping =
+			&g_array_index(mappings, struct live_mapping, i);
+		uint64_t code = mapping_find_offset(mapping, anchor->offset);
 		if (!code || !strchr(mapping->access, 'x'))
 			continue;
 		image.bias = code - anchor->address;
@@ -239,18 +203,6 @@ static bool needs_help(const struct marked_file *file, const struct event_uprobe
 	return false;
 }
 
-/* kp has the file mapped too, which shows what /proc calls it. */
-static void learn_identity(struct marked_file *file, const elf_file *code)
-{
-	g_autoptr(GArray) mappings = read_mappings(getpid(), NULL);
-	uint64_t address = (uintptr_t)elf_file_image(code).data;
-	for (guint i = 0; i < mappings->len; i++) {
-		const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
-		if (address >= mapping->start && address < mapping->end)
-			g_strlcpy(file->identity, mapping->identity, sizeof(file->identity));
-	}
-}
-
 static void add_if_in_need(semaphores *raised, const struct probed_file *probed)
 {
 	const struct event_uprobe *uprobes = (const void *)probed->uprobes->data;
@@ -264,7 +216,7 @@ static void add_if_in_need(semaphores *raised, const struct probed_file *probed)
 	for (guint i = 0; i < probed->uprobes->len; i++) {
 		if (!needs_help(&file, &uprobes[i]))
 			continue;
-		learn_identity(&file, code);
+		file.identity = mappings_identify(code);
 		g_array_append_val(raised->files, file);
 		return;
 	}

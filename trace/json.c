@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "perfdata/typed_event.h"
 #include "trace/print.h"
+#include "trace/writer.h"
 
 static void set_stack(json_object *object, const struct stack *stack)
 {
@@ -19,7 +20,7 @@ static void set_stack(json_object *object, const struct stack *stack)
 	}
 }
 
-void trace_print_json(const struct hit *hit, const struct stack *stack, GString *out)
+void trace_print_json(struct hit *hit, const struct hit_extras *extras, GString *out)
 {
 	g_autoptr(json_object) object = json_object_new_object();
 	const struct sample *sample = &hit->sample;
@@ -31,7 +32,9 @@ void trace_print_json(const struct hit *hit, const struct stack *stack, GString 
 	json_set_number(object, "tid", sample->tid);
 	json_set_text(object, "comm", hit->thread->comm);
 	json_set_address(object, "ip", sample->ip);
-	if (site) {
+	if (extras->has_writer) {
+		writer_set_json(hit, object);
+	} else if (site) {
 		json_set_text(object, "function", site->function);
 		json_set_text(object, "file", site->file);
 		json_object_object_add(object, "line",
@@ -41,8 +44,10 @@ void trace_print_json(const struct hit *hit, const struct stack *stack, GString 
 		typed_event_set_json(hit->event->tracepoint, sample->raw, object);
 	else
 		json_set_object(object, "fields");
-	if (stack)
-		set_stack(object, stack);
+	if (extras->path)
+		call_path_set_json(extras->path, object);
+	if (extras->stack)
+		set_stack(object, extras->stack);
 	g_string_append(out,
 			json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
 	g_string_append_c(out, '\n');

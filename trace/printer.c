@@ -24,11 +24,15 @@ void trace_printer_free(trace_printer *printer)
 static void print_hit(trace_printer *printer, struct hit *hit)
 {
 	const struct trace_options *options = printer->options;
-	const struct stack *stack = options->has_stacks ? hit_stack(hit) : NULL;
+	struct hit_extras extras = { .has_writer = options->has_writers };
+	extras.path = options->followed ? paths_take(options->followed, hit) : NULL;
+	if (options->followed && !extras.path)
+		return;
+	extras.stack = options->has_stacks ? hit_stack(hit) : NULL;
 	if (options->json)
-		trace_print_json(hit, stack, printer->text);
+		trace_print_json(hit, &extras, printer->text);
 	else
-		trace_print_text(hit, stack, options->width, printer->text);
+		trace_print_text(hit, &extras, options->width, printer->text);
 	printer->is_satisfied = ++printer->hits == options->max_hits;
 }
 

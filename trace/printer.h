@@ -9,7 +9,9 @@ struct trace_options {
 	bool json;
 	uint64_t max_hits; /* 0 for no limit. */
 	bool has_stacks;
-	unsigned width; /* Of the terminal; 0 for anything else. */
+	bool has_writers; /* Each hit is a write to a variable. */
+	paths *followed;  /* For --path; else NULL. */
+	unsigned width;	  /* Of the terminal; 0 for anything else. */
 	struct replay_options reading;
 };
 

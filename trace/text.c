@@ -1,6 +1,7 @@
 #include "base/append.h"
 #include "perfdata/typed_event.h"
 #include "trace/print.h"
+#include "trace/writer.h"
 
 enum {
 	COMM_WIDTH = 16,
@@ -55,7 +56,7 @@ static void append_stack(GString *out, const struct stack *stack)
 	g_string_append_c(out, '\n');
 }
 
-void trace_print_text(const struct hit *hit, const struct stack *stack, unsigned width,
+void trace_print_text(struct hit *hit, const struct hit_extras *extras, unsigned width,
 		      GString *out)
 {
 	const struct schema_site *site = trace_find_site(hit);
@@ -69,7 +70,11 @@ void trace_print_text(const struct hit *hit, const struct stack *stack, unsigned
 		append_text(out, " ip=0x");
 		append_hex(out, hit->sample.ip, 0);
 	}
+	if (extras->has_writer)
+		writer_print(hit, out);
 	g_string_append_c(out, '\n');
-	if (stack)
-		append_stack(out, stack);
+	if (extras->path)
+		call_path_print(extras->path, out);
+	if (extras->stack)
+		append_stack(out, extras->stack);
 }

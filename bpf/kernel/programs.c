@@ -5,6 +5,7 @@
 #include "bpf/kernel/stack.h"
 #include "bpf/kernel/tally.h"
 #include "bpf/kernel/target.h"
+#include "bpf/kernel/watch.h"
 
 /* The kernel lets a program read memory only if it says this. */
 char LICENSE[] SEC("license") = "GPL";

@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "cli/trace/live.h"
 #include "cli/trace/recorded.h"
+#include "cli/trace/uses.h"
 
 enum key {
 	KEY_COUNT,
@@ -17,10 +18,15 @@ enum key {
 	KEY_ERRNO,
 	KEY_PAGES,
 	KEY_INPUT,
+	KEY_WATCH,
+	KEY_PATH,
 };
 
 static const struct option_spec options[] = {
 	CAPTURE_OPTIONS('x', 'm', 'd', OPTION_TAKES_WORDS | OPTION_HIDDEN),
+	{ KEY_WATCH, 0, "watch", "VAR",
+	  "Show each write to a global variable, or to a member of one" },
+	{ KEY_PATH, 0, "path", "FUNC", "Show the lines that each call of a function ran" },
 	{ KEY_COUNT, 'n', "count", "N", "Stop after N hits" },
 	{ KEY_COUNT, 0, "max-events", "N", "The same", OPTION_HIDDEN },
 	{ KEY_STACKS, 'g', NULL, NULL, "Show call stacks" },
@@ -76,6 +82,12 @@ static bool take_option(struct settings *settings, const struct given_option *op
 	case KEY_ERRNO:
 		return settings->chosen.capture.all_results = true;
 	case KEY_INPUT:
+		return true;
+	case KEY_WATCH:
+		capture_options_add(&settings->chosen, option->value, true)->use = USE_WATCH;
+		return true;
+	case KEY_PATH:
+		capture_options_add(&settings->chosen, option->value, true)->use = USE_PATH;
 		return true;
 	case CAPTURE_PROBE:
 		capture_options_add(&settings->chosen, option->value, !names_event(option->value));
@@ -153,8 +165,10 @@ static int trace(struct settings *settings, GError **error)
 	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
 	capture->words_are_probes = true;
 	bool is_ready = capture_options_check(&settings->chosen, error) &&
+			uses_prepare(capture, &settings->trace, error) &&
 			capture_plan(capture, error) && capture_install(capture, error);
-	sampler->skip_maps = !settings->trace.has_stacks && !capture_names_functions(capture);
+	sampler->skip_maps = !settings->trace.has_stacks && !settings->trace.has_writers &&
+			     !capture_names_functions(capture);
 	return is_ready ? trace_live(capture, sampler, &settings->trace, error) : EXIT_FAILED;
 }
 
@@ -170,6 +184,7 @@ static int run(const struct arguments *arguments, GError **error)
 							 &settings.trace, error)
 					: trace(&settings, error);
 	g_free(settings.input_filter);
+	paths_free(settings.trace.followed);
 	return ending_of_capture(&settings.chosen.capture, status, error);
 }
 
@@ -182,11 +197,14 @@ const struct command trace_command = {
 		"shows the call's arguments, its result and its duration on one line.",
 	.usage = "[OPTIONS] [-x PATH | -m MODULE] SPEC... -- COMMAND...\n"
 		 "[OPTIONS] [-x PATH | -m MODULE] SPEC... [-a | -C LIST | -p PID | -t TID]\n"
+		 "[OPTIONS] [-x PATH | -m MODULE] --watch VAR | --path FUNC [TARGET]\n"
 		 "[OPTIONS] --input FILE",
 	.examples =
 		"kp trace 'do_sys_openat2%return filename:ustring $retval' --filter 'ret < 0' -- ./app\n"
 		"kp trace -x ./server 'handle:12 req->id' -p 4242\n"
 		"kp trace 'vfs_fsync%return $retval' --filter 'duration > 10ms' -g -d 60\n"
+		"kp trace -x ./server --watch config.port -g -p 4242\n"
+		"kp trace --path do_mkdirat --filter 'ret < 0' -- mkdir /tmp\n"
 		"kp trace -e sched:sched_process_exec -n 10 --json",
 	.options = options,
 	.run = run,

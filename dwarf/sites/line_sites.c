@@ -285,6 +285,59 @@ GArray *line_source_lines(const struct line_query *query, const line_source *sou
 	return found;
 }
 
+/* Drops the sites from @first on that are in copies of the function within itself. */
+static void drop_copies(struct lines *lines, struct body *body, guint first)
+{
+	const struct code_map *map = code_map_of(lines->query->info, body);
+	bool has_copies = false;
+	for (int frame = 1; frame < (int)body->frames->len; frame++)
+		has_copies |= frame_same_function(body_frame(body, 0), body_frame(body, frame)) &&
+			      (!map || map->wholes[frame]);
+	for (guint i = lines->sites->len; has_copies && i-- > first;) {
+		const struct site *site = &g_array_index(lines->sites, struct site, i);
+		int frame = (int)body->frames->len - 1;
+		while (frame >= 0 && !(site->frame.unit &&
+				       die_equal(&body_frame(body, frame)->die, &site->frame)))
+			frame--;
+		if (frame < 0)
+			note_fit(lines, site->position.line, LINE_SHARED);
+		else if (map ? map->wholes[frame] : frame)
+			g_array_remove_index(lines->sites, i);
+	}
+}
+
+const GPtrArray *line_sites_add_own(const struct line_query *query, const line_source *source,
+				    GArray *sites, GArray *inexact)
+{
+	struct line_query own = *query;
+	own.no_inlines = true;
+	g_autoptr(GHashTable) misfits = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
+	struct lines lines = {
+		&own, source, source->declared + 1, G_MAXINT, sites, misfits, visited
+	};
+	const GPtrArray *text = NULL;
+	for (guint i = 0; i < source->instances->len; i++) {
+		const struct site *instance = &g_array_index(source->instances, struct site, i);
+		guint first = sites->len;
+		if (site_is_inlined(instance))
+			continue;
+		visit_function(&lines, &instance->function);
+		struct body *body = debug_info_body(query->info, &instance->function);
+		drop_copies(&lines, body, first);
+		struct code_map *map = code_map_of(query->info, body);
+		const outline *shape = map ? code_map_outline(map, &query->reader, 0) : NULL;
+		if (shape && !shape->is_guess)
+			text = query->reader.read(query->reader.data, source->path,
+						  instance->function.unit);
+	}
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, misfits);
+	for (void *line; g_hash_table_iter_next(&each, &line, NULL);)
+		g_array_append_vals(inexact, &(unsigned){ GPOINTER_TO_UINT(line) }, 1);
+	return text;
+}
+
 unsigned line_source_last_line(debug_info *info, const line_source *source)
 {
 	enum {

@@ -23,6 +23,14 @@ GPtrArray *line_sources_of_file(debug_info *info, const char *typed, unsigned fi
 enum line_fit line_sites_add(const struct line_query *query, const line_source *source,
 			     unsigned line, GArray *sites);
 
+/*
+ * The same for all lines after the declaration of a function, in its bodies and their parts but not
+ * in its inlined copies. Appends the lines (unsigned) that are not exact to @inexact. Returns the
+ * lines of its file, if that is known to be the source of this build; or else NULL.
+ */
+const GPtrArray *line_sites_add_own(const struct line_query *query, const line_source *source,
+				    GArray *sites, GArray *inexact);
+
 struct line_filter {
 	bool shared;					     /* A line need not be exact. */
 	bool (*usable)(const struct site *site, void *data); /* Some site must be; may be NULL. */

@@ -76,7 +76,8 @@ struct plan_site {
 	/* The canonical frame address, which is the same throughout a call. NULL if it is unknown.
 	 * At a call, it is still to be lowered by `stack_shift`. */
 	const expr *frame;
-	uint32_t view; /* GCC's location view, or UINT32_MAX. */
+	bool shows_frame; /* Its hits say what that came to. */
+	uint32_t view;	  /* GCC's location view, or UINT32_MAX. */
 	struct condition condition;
 	bool is_shared;
 	enum call_step step;

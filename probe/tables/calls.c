@@ -153,7 +153,9 @@ void hit_table_identify_calls(hit_tables *set, struct hit_table *table, bool has
 		bool is_wanted = table->is_paired
 					 ? has_frames
 					 : site->owner && is_entry_or_return(site->planned);
-		site->frame = is_wanted || site->planned->step ? frame_of(site) : NULL;
+		site->frame = is_wanted || site->planned->step || site->planned->shows_frame
+				      ? frame_of(site)
+				      : NULL;
 		if (site->role == HIT_BEGIN && site->owner == expr_constant(0))
 			in_moving_stack = site;
 	}

@@ -134,7 +134,7 @@ static struct field_request request_for(const struct builder *builder, const str
 	struct field_request how = builder->request->how;
 	unsigned bytes = builder->request->limits.bytes;
 	how.reading = reading;
-	how.keeps_pointers = item->in_union;
+	how.keeps_pointers |= item->in_union;
 	how.max_bytes = bytes || item->is_root ? bytes : DEFAULT_SHORT_BYTES;
 	return how;
 }
