@@ -11,6 +11,7 @@ static void ignore_progress(G_GNUC_UNUSED const char *what, G_GNUC_UNUSED uint64
 
 int log_verbosity;
 void (*log_progress)(const char *what, uint64_t done, uint64_t total) = ignore_progress;
+void (*log_count_progress)(const char *what, uint64_t done, uint64_t total) = ignore_progress;
 
 void log_verbose(const char *format, ...)
 {

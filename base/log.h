@@ -17,3 +17,5 @@ void log_error(const GError *error);
  * and @total are bytes; @total is 0 if unknown. It does nothing until a front end replaces it.
  */
 extern void (*log_progress)(const char *what, uint64_t done, uint64_t total);
+/* The same for a number of things. */
+extern void (*log_count_progress)(const char *what, uint64_t done, uint64_t total);

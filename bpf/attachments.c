@@ -1,7 +1,22 @@
 #include "bpf/attachments.h"
 
+#include "bpf/link_sites.h"
+
 enum {
-	ENDBR_BYTES = 4
+	ENDBR_BYTES = 4,
+	/* The kernel arms the kprobes of an event in one system call, which Ctrl-C has to wait for.
+	 */
+	MAX_KPROBES_IN_EVENT = 32,
+	/* It compares each new site of an event with all the others. */
+	MAX_UPROBES_IN_EVENT = 1024,
+};
+
+struct sorter {
+	const hit_tables *tables;
+	struct binding *known;
+	bool has_many;
+	GPtrArray *list;
+	guint first_open; /* The events before this one are full. */
 };
 
 static void free_attachment(void *data)
@@ -9,50 +24,59 @@ static void free_attachment(void *data)
 	struct attachment *attached = data;
 	g_ptr_array_unref(attached->sites);
 	g_hash_table_unref(attached->places);
+	g_array_unref(attached->addresses);
+	g_array_unref(attached->cookies);
 	g_free(attached);
 }
 
-static bool runs_last(const struct hit_site *site)
-{
-	return site->role == HIT_END ||
-	       (site->role == HIT_POINT && plan_site_ends_call(site->planned));
-}
-
-static struct attachment *add_attachment(GPtrArray *list, const struct hit_site *site)
+static struct attachment *add_attachment(GPtrArray *list, enum attach_way way)
 {
 	struct attachment *attached = g_new(struct attachment, 1);
-	*attached = (struct attachment){ .sites = g_ptr_array_new(),
-					 .cookie = site->index * 2,
+	*attached = (struct attachment){ .way = way,
+					 .sites = g_ptr_array_new(),
 					 .places = g_hash_table_new(NULL, NULL),
-					 .runs_last = runs_last(site) };
-	g_ptr_array_add(attached->sites, (void *)site);
+					 .addresses = g_array_new(FALSE, FALSE, sizeof(__u64)),
+					 .cookies = g_array_new(FALSE, FALSE, sizeof(__u64)) };
 	g_ptr_array_add(list, attached);
 	return attached;
 }
 
-/* At a return probe the instruction pointer is the caller's, so it can tell nothing apart. */
-static bool has_own_address(const struct hit_site *site)
+/*
+ * At a return probe the instruction pointer is the caller's. The kernel can say which of its
+ * functions returned, which costs each hit a little.
+ */
+static bool has_own_address(const struct sorter *sorter, const struct hit_site *site)
 {
-	return site->planned->def && !site->planned->def->is_return;
+	const probe_def *def = site->planned->def;
+	return def && (!def->is_return || (sorter->has_many && def->kind == PROBE_KERNEL));
 }
 
 /* What may be the matter with an event, such as a file that was replaced, is said by its name. */
-static bool may_share_event(const struct hit_site *left, const struct hit_site *right)
+static bool may_share_event(const struct sorter *sorter, const struct hit_site *left,
+			    const struct hit_site *right)
 {
-	if (left->role == HIT_RETRY || right->role == HIT_RETRY)
+	if (!sorter->has_many && (left->role == HIT_RETRY || right->role == HIT_RETRY))
 		return left->role == right->role && left->table == right->table;
-	return has_own_address(left) && has_own_address(right) && left->spec == right->spec &&
-	       (left->spec || left->table == right->table) && runs_last(left) == runs_last(right);
+	return has_own_address(sorter, left) && has_own_address(sorter, right) &&
+	       left->spec == right->spec && (left->spec || left->table == right->table) &&
+	       left->planned->def->is_return == right->planned->def->is_return &&
+	       site_runs_last(left) == site_runs_last(right);
 }
 
 /* The kernel moves a probe that is on an endbr64 to the next instruction. */
-static unsigned list_keys(const struct hit_site *site, uint64_t ip, void *keys[2])
+static bool list_keys(const struct sorter *sorter, const struct hit_site *site, void *keys[2],
+		      unsigned *count, GError **error)
 {
-	keys[0] = GUINT_TO_POINTER(ip & PAGE_OFFSET_MASK);
-	keys[1] = GUINT_TO_POINTER((ip + ENDBR_BYTES) & PAGE_OFFSET_MASK);
+	uint64_t ip;
+	if (site->planned->def->is_return ? !binding_find_address(sorter->known, site, &ip, error)
+					  : !binding_find_ip(sorter->known, site, &ip, error))
+		return false;
+	keys[0] = GUINT_TO_POINTER(place_of_address(ip));
+	keys[1] = GUINT_TO_POINTER(place_of_address(ip + ENDBR_BYTES));
 	bool may_move = !hit_site_is_user(site) &&
 			site->planned->address == site->planned->function_address;
-	return may_move ? 2 : 1;
+	*count = may_move ? 2 : 1;
+	return true;
 }
 
 static bool has_room(const struct attachment *attached, void *const *keys, unsigned count)
@@ -63,56 +87,113 @@ static bool has_room(const struct attachment *attached, void *const *keys, unsig
 	return true;
 }
 
-static bool has_company(const hit_tables *tables, const struct hit_site *site)
+static bool is_full(const struct attachment *attached)
 {
-	for (guint i = 0; i < tables->sites->len; i++)
-		if (i != site->index && may_share_event(tables->sites->pdata[i], site))
-			return true;
-	return false;
+	return attached->sites->len >= (hit_site_is_user(attachment_site(attached, 0))
+						? MAX_UPROBES_IN_EVENT
+						: MAX_KPROBES_IN_EVENT);
 }
 
-static bool place_site(GPtrArray *list, const hit_tables *tables, const struct hit_site *site,
-		       struct binding *known, GError **error)
+static bool has_company(const struct sorter *sorter, const struct hit_site *site)
 {
+	const GPtrArray *sites = sorter->tables->sites;
+	for (guint i = 0; !sorter->has_many && i < sites->len; i++)
+		if (i != site->index && may_share_event(sorter, sites->pdata[i], site))
+			return true;
+	return sorter->has_many;
+}
+
+static bool place_site(struct sorter *sorter, const struct hit_site *site, GError **error)
+{
+	GPtrArray *list = sorter->list;
 	void *keys[2];
 	unsigned count = 0;
-	uint64_t ip;
-	if (has_own_address(site) && has_company(tables, site)) {
-		if (!binding_find_ip(known, site, &ip, error))
-			return false;
-		count = list_keys(site, ip, keys);
-	}
+	if (has_own_address(sorter, site) && has_company(sorter, site) &&
+	    !list_keys(sorter, site, keys, &count, error))
+		return false;
+	while (sorter->first_open < list->len && is_full(list->pdata[sorter->first_open]))
+		sorter->first_open++;
 	/* After every event that has a site at this place, so that they run in the plan's order. */
 	struct attachment *chosen = NULL;
-	for (guint i = list->len; i--;) {
+	for (guint i = list->len; i-- > sorter->first_open;) {
 		struct attachment *other = list->pdata[i];
-		if (!may_share_event(attachment_site(other, 0), site))
+		if (!may_share_event(sorter, attachment_site(other, 0), site))
 			continue;
 		if (!has_room(other, keys, count))
 			break;
-		chosen = other;
+		chosen = is_full(other) ? chosen : other;
 	}
-	if (chosen) {
-		g_ptr_array_add(chosen->sites, (void *)site);
-		chosen->cookie |= count > 0;
-	} else {
-		chosen = add_attachment(list, site);
+	if (!chosen) {
+		chosen = add_attachment(list, ATTACH_EVENT);
+		chosen->cookie = cookie_of_site(site->index);
+		chosen->runs_last = site_runs_last(site);
+	} else if (count) {
+		chosen->cookie |= COOKIE_HAS_PLACES |
+				  (site->planned->def->is_return ? COOKIE_BY_FUNCTION : 0);
 	}
+	g_ptr_array_add(chosen->sites, (void *)site);
 	for (unsigned i = 0; i < count; i++)
 		g_hash_table_insert(chosen->places, keys[i], (void *)site);
 	return true;
 }
 
-GPtrArray *attachments_new(const hit_tables *tables, struct binding *known, GError **error)
+static struct attachment *find_link(GPtrArray *list, guint first, enum attach_way way,
+				    const struct hit_site *site)
+{
+	for (guint i = first; i < list->len; i++) {
+		struct attachment *link = list->pdata[i];
+		if (link->way == way && !g_strcmp0(attachment_site(link, 0)->planned->def->place.path,
+						   site->planned->def->place.path))
+			return link;
+	}
+	return add_attachment(list, way);
+}
+
+static void link_site(GPtrArray *list, guint first, const struct hit_site *site,
+		      const struct linked_site *linked)
+{
+	struct attachment *link = find_link(list, first, linked->way, site);
+	__u64 address = linked->address, cookie = cookie_of_site(site->index);
+	if (linked->end)
+		cookie |= cookie_of_site(linked->end->index) << COOKIE_RETURN_SHIFT;
+	g_ptr_array_add(link->sites, (void *)site);
+	if (linked->way == ATTACH_CALLS && !linked->end)
+		return;
+	g_array_append_val(link->addresses, address);
+	g_array_append_val(link->cookies, cookie);
+}
+
+/* Of a link's probes on one instruction, the one that is listed first runs last. */
+static void add_links(GPtrArray *list, const GPtrArray *sites, const struct linked_site *linked)
+{
+	guint first = list->len;
+	for (int pass = 0; pass < 2; pass++) {
+		for (guint i = sites->len; i--;) {
+			const struct hit_site *site = sites->pdata[i];
+			bool is_early = linked[i].way == ATTACH_CALLS ? linked[i].end != NULL
+								      : site_runs_last(site);
+			if (linked[i].way && is_early == !pass)
+				link_site(list, first, site, &linked[i]);
+		}
+	}
+}
+
+GPtrArray *attachments_new(const hit_tables *tables, struct link_choice choice,
+			   struct binding *known, GError **error)
 {
 	g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(free_attachment);
+	g_autofree struct linked_site *linked = link_sites_choose(tables, choice, known, error);
+	if (!linked)
+		return NULL;
+	struct sorter sorter = { tables, known, tables->sites->len > FEW_SITES, list };
 	for (guint i = 0; i < tables->sites->len; i++)
-		if (!place_site(list, tables, tables->sites->pdata[i], known, error))
+		if (!linked[i].way && !place_site(&sorter, tables->sites->pdata[i], error))
 			return NULL;
 	for (guint low = 0, high = list->len; low + 1 < high; low++, high--) {
 		void *swapped = list->pdata[low];
 		list->pdata[low] = list->pdata[high - 1];
 		list->pdata[high - 1] = swapped;
 	}
+	add_links(list, tables->sites, linked);
 	return g_steal_pointer(&list);
 }

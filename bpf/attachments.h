@@ -1,30 +1,59 @@
 /*
- * Sorts sites into as few events as BPF can tell apart.
+ * Sorts sites into as few links and events as BPF can tell apart.
  *
- * Removing an event takes the kernel far longer than removing one more site of it. So one event
- * carries the sites of many tables, and its program looks the site up by the instruction pointer.
- * Two sites that would look alike go into different events.
+ * Each event in tracefs costs the kernel several waits for all CPUs, to open and to remove. So many
+ * sites go into a link where they can (bpf/links.h). Otherwise one event carries the sites of many
+ * tables, and its program looks the site up by the instruction pointer. Two sites that would look
+ * alike go into different events.
  */
 #pragma once
 
 #include "bpf/bind.h"
 #include "bpf/layout.h"
 
-/* One event that the programs run on. */
+enum {
+	/* Up to this many, each site is attached in the plain way. */
+	FEW_SITES = 32,
+};
+
+enum attach_way {
+	ATTACH_EVENT,
+	/* Links to kernel functions. */
+	ATTACH_ENTRIES,
+	ATTACH_RETURNS,
+	ATTACH_CALLS, /* Each one's entry and its return. */
+	/* A link to places in one file, for all processes. */
+	ATTACH_PROGRAM,
+};
+
+/* One event or link that the programs run on. */
 struct attachment {
-	GPtrArray *sites;   /* struct hit_site */
-	__u32 cookie;	    /* See struct site_key. */
-	GHashTable *places; /* From each page offset to the struct hit_site there. */
+	enum attach_way way;
+	GPtrArray *sites; /* struct hit_site. For ATTACH_CALLS the entries, and then the returns. */
+
+	/* Of an event. */
+	__u64 cookie;	    /* See struct site_key. */
+	GHashTable *places; /* From the `place` of each key to the struct hit_site there. */
 	bool runs_last;	    /* As in struct event. */
-	/* The caller sets it. It is kp's own, or else one of the kernel's tracepoints. */
+	/* The caller sets it. It is kp's own, or else one of the kernel's tracepoints. It is NULL if
+	 * the kernel has refused all of the sites. */
 	const struct event *event;
+
+	/* Of a link: a __u64 for each of the first sites. */
+	GArray *addresses, *cookies;
+};
+
+/* The links that a run can do with, if the kernel has them. */
+struct link_choice {
+	bool in_kernel, in_programs;
 };
 
 /*
- * The struct attachment for all sites of @tables. Where two share an instruction, the one that is
- * listed later must run first, and does if their events are opened in this order.
+ * The struct attachment for all sites of @tables. Where two events share an instruction, the one
+ * that is listed later must run first, and does if they are opened in this order.
  */
-GPtrArray *attachments_new(const hit_tables *tables, struct binding *known, GError **error);
+GPtrArray *attachments_new(const hit_tables *tables, struct link_choice choice,
+			   struct binding *known, GError **error);
 
 static inline const struct hit_site *attachment_site(const struct attachment *attached, guint index)
 {

@@ -1,7 +1,6 @@
 #include "bpf/bind.h"
 
 #include "base/error.h"
-#include "bpf/kernel_offsets.h"
 
 enum {
 	WORD_BYTES = 8
@@ -203,17 +202,24 @@ bool binding_apply(struct binding *known, const struct hit_site *site, const exp
 	return *bound || !tree;
 }
 
+bool binding_find_address(struct binding *known, const struct hit_site *site, uint64_t *address,
+			  GError **error)
+{
+	const struct probe_place *place = &site->planned->def->place;
+	uint64_t base = 0;
+	if (!hit_site_is_user(site) && place->symbol &&
+	    !find_symbol(known, place->module, place->symbol, &base, error))
+		return false;
+	*address = base + place->offset;
+	return true;
+}
+
 bool binding_find_ip(struct binding *known, const struct hit_site *site, uint64_t *ip,
 		     GError **error)
 {
-	const struct probe_place *place = &site->planned->def->place;
-	*ip = place->offset;
-	if (hit_site_is_user(site))
-		return true;
-	uint64_t base = 0;
-	if (place->symbol && !find_symbol(known, place->module, place->symbol, &base, error))
+	if (!binding_find_address(known, site, ip, error))
 		return false;
-	/* On x86, as if an int3 had just run. */
-	*ip += base + is_x86(hit_site_arch(site));
+	/* At a kprobe on x86, as if an int3 had just run. */
+	*ip += !hit_site_is_user(site) && is_x86(hit_site_arch(site));
 	return true;
 }

@@ -1,6 +1,7 @@
 /* Turns the leaves of a site's exprs into what a BPF program has at hand on the running kernel. */
 #pragma once
 
+#include "bpf/kernel_offsets.h"
 #include "elf/kallsyms.h"
 #include "probe/plan/backend.h"
 #include "probe/tables/table.h"
@@ -16,6 +17,7 @@ struct binding {
 	kallsyms *symbols;
 	uint32_t inputs; /* A bit for each enum expr_input that the bound exprs use. */
 	const expr *thread_pointer, *uprobe_address;
+	struct session_calls session_calls;
 };
 
 void binding_clear(struct binding *known);
@@ -24,7 +26,9 @@ void binding_clear(struct binding *known);
 bool binding_apply(struct binding *known, const struct hit_site *site, const expr *tree,
 		   const expr **bound, GError **error);
 
-/* The instruction pointer that a program sees at @site. Only its PAGE_OFFSET_MASK bits are right.
- */
+/* Where @site is in the running kernel, or in its program's file. */
+bool binding_find_address(struct binding *known, const struct hit_site *site, uint64_t *address,
+			  GError **error);
+/* The instruction pointer that BPF sees there; of a program, only the offset within a page. */
 bool binding_find_ip(struct binding *known, const struct hit_site *site, uint64_t *ip,
 		     GError **error);

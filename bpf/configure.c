@@ -46,7 +46,7 @@ static void set_lru_entries(const struct bpf_object *object, const char *map, un
 			    : 0);
 }
 
-bool attachment_reads_user_memory(const struct attachment *attached)
+static bool reads_user_memory(const struct attachment *attached)
 {
 	for (guint i = 0; i < attached->sites->len; i++) {
 		const struct hit_site *site = attachment_site(attached, i);
@@ -60,16 +60,36 @@ bool attachment_reads_user_memory(const struct attachment *attached)
 	return false;
 }
 
-static void use_programs(struct bpf_object *object, const GPtrArray *attachments)
+struct program_names attachment_programs(const struct attachment *attached)
 {
-	for (guint i = 0; i < attachments->len; i++) {
-		const struct attachment *attached = attachments->pdata[i];
-		library_use_program(object, attachment_site(attached, 0)->tracepoint
-						    ? "on_tracepoint"
-						    : "on_probe");
-		if (attachment_reads_user_memory(attached))
-			library_use_program(object, "page_in");
-	}
+	static const struct program_names by_way[] = {
+		[ATTACH_EVENT] = { "on_probe", "page_in" },
+		[ATTACH_ENTRIES] = { "on_function" },
+		[ATTACH_RETURNS] = { "on_function" },
+		[ATTACH_CALLS] = { "on_call" },
+		[ATTACH_PROGRAM] = { "on_place", "page_in_at_place" },
+	};
+	struct program_names names = by_way[attached->way];
+	if (attachment_site(attached, 0)->tracepoint)
+		names.main = "on_tracepoint";
+	if (!reads_user_memory(attached))
+		names.before = NULL;
+	return names;
+}
+
+static void set_up_attachment(struct bpf_object *object, struct program_settings *settings,
+			      const struct attachment *attached, const compiled_sites *compiled)
+{
+	struct program_names names = attachment_programs(attached);
+	library_use_program(object, names.main);
+	if (names.before)
+		library_use_program(object, names.before);
+	settings->has_shared_returns |= (attached->cookie & COOKIE_BY_FUNCTION) != 0;
+	bool has_entries = attached->way == ATTACH_ENTRIES || attached->way == ATTACH_CALLS;
+	for (guint i = 0; has_entries && i < attached->addresses->len; i++)
+		g_array_index(compiled->sites, struct site_settings,
+			      attachment_site(attached, i)->index)
+			.ip = g_array_index(attached->addresses, __u64, i) + 1;
 }
 
 static unsigned count_text_bytes(const struct hit_site *site, struct program_settings *settings)
@@ -242,6 +262,7 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 	size_hits(object, settings);
 	size_sink(object, settings, request);
 	size_calls(object, settings);
-	use_programs(object, request->attachments);
+	for (guint i = 0; i < request->attachments->len; i++)
+		set_up_attachment(object, settings, request->attachments->pdata[i], compiled);
 	return !request->filter || share_filter_map(object, settings, request->filter, error);
 }

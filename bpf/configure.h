@@ -12,5 +12,11 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 
 /* How many tallies the map holds. */
 unsigned configure_max_tallies(const struct program_request *request);
-/* Whether some site of @attached reads a program's memory, which may have to be paged in. */
-bool attachment_reads_user_memory(const struct attachment *attached);
+
+struct program_names {
+	const char *main;
+	const char *before; /* It pages in what the hit will read of a program's memory; or NULL. */
+};
+
+/* The programs that run on @attached. */
+struct program_names attachment_programs(const struct attachment *attached);

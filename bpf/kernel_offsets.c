@@ -145,3 +145,16 @@ bool kernel_offsets_for_names(struct name_offsets *offsets, GError **error)
 		*offsets = (struct name_offsets){ path + dentry, name + text };
 	return types;
 }
+
+/* Only compiled BPF can call a function of the kernel's. */
+bool kernel_find_session_calls(struct session_calls *calls)
+{
+	g_autofree char *compiles = NULL;
+	g_file_get_contents("/proc/sys/net/core/bpf_jit_enable", &compiles, NULL, NULL);
+	g_autoptr(owned_btf) types = compiles && *compiles == '0' ? NULL : btf__load_vmlinux_btf();
+	if (!types)
+		return false;
+	calls->is_return = btf__find_by_name_kind(types, "bpf_session_is_return", BTF_KIND_FUNC);
+	calls->cookie = btf__find_by_name_kind(types, "bpf_session_cookie", BTF_KIND_FUNC);
+	return calls->is_return > 0 && calls->cookie > 0;
+}

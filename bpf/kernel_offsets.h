@@ -27,3 +27,9 @@ struct name_offsets {
 	__u32 file_dentry, dentry_name;
 };
 bool kernel_offsets_for_names(struct name_offsets *offsets, GError **error);
+
+/* The BTF ids of the functions that a program in a session calls. */
+struct session_calls {
+	__s32 is_return, cookie;
+};
+bool kernel_find_session_calls(struct session_calls *calls);

@@ -41,19 +41,23 @@ enum {
 	CPU_BITS = 8192,
 	SHARDS = 64,
 	HITS_PER_CPU = 2,
-	PAGE_OFFSET_MASK = 0xfff, /* Loading a file leaves these bits of its addresses alone. */
 	/* The C part calls this "helper" where kp is to put a call of the generated code. */
 	GENERATED_CODE_MARK = 0x6b70,
+	/* The same for the kernel's bpf_session_is_return() and bpf_session_cookie(). */
+	SESSION_IS_RETURN_MARK,
+	SESSION_COOKIE_MARK,
 };
 
 /* In struct pt_regs, in words. */
 #if defined(__TARGET_ARCH_x86) || defined(__x86_64__)
 enum {
 	REGISTER_IP = 16,
+	REGISTER_SP = 19,
 	REGISTER_COUNT = 21,
 };
 #else
 enum {
+	REGISTER_SP = 31,
 	REGISTER_IP = 32,
 	REGISTER_COUNT = 34,
 };
@@ -165,6 +169,7 @@ struct string_test {
 struct site_settings {
 	__u64 cgroup; /* Its id, or 0. */
 	__u64 function;
+	__u64 ip; /* In a link to entries: what a kprobe there would show. */
 	__u32 index, table, chain;
 	__u32 counter; /* For SINK_COUNT. */
 	/* Pieces of the generated code; 0 for none. */
@@ -181,13 +186,30 @@ struct site_settings {
 };
 
 /*
- * One event in tracefs holds many sites, and a link's cookie names only the event. It is twice the
- * index of the site if that is all there is to know. Otherwise it is odd, and with the low bits of
- * the instruction pointer makes this key.
+ * A cookie is the index of a site, and two flags. One event in tracefs holds many sites, and has
+ * only one cookie. That has COOKIE_HAS_PLACES then, and with the hit's address makes a site_key.
  */
-struct site_key {
-	__u32 cookie, page_offset;
+enum {
+	COOKIE_HAS_PLACES = 1,
+	COOKIE_BY_FUNCTION = 2, /* The address is that of the function that has returned. */
+	COOKIE_SITE_SHIFT = 2,
+	COOKIE_RETURN_SHIFT = 32, /* In a session, the return's cookie stands above the entry's. */
 };
+
+struct site_key {
+	__u32 cookie, place;
+};
+
+static inline __u64 cookie_of_site(__u32 index)
+{
+	return (__u64)index << COOKIE_SITE_SHIFT;
+}
+
+/* Loading a program leaves only the offset within a page as it is. */
+static inline __u32 place_of_address(__u64 address)
+{
+	return (__s64)address < 0 ? (__u32)address : address & 0xfff;
+}
 
 /* Level 0 holds the innermost open call. */
 struct open_call_key {
@@ -258,6 +280,7 @@ struct program_settings {
 	__u8 has_user_filter, has_string_tests, has_pairs, has_steps, has_entry_values;
 	__u8 has_retries; /* Of hits that stand alone. */
 	__u8 watches_execs, has_paths;
+	__u8 has_shared_returns; /* Some cookie has COOKIE_BY_FUNCTION. */
 	__u8 has_long_code; /* The fields of some site take several pieces. */
 	__u32 inputs;	    /* A bit for each enum expr_input that some site uses. */
 	__u32 key_bytes;

@@ -31,6 +31,8 @@ sources += files(
   'generate.c',
   'kernel_offsets.c',
   'library.c',
+  'link_sites.c',
+  'links.c',
   'programs.c',
   'sites.c',
   'splice.c',

@@ -9,7 +9,9 @@
 #include "base/log.h"
 #include "bpf/configure.h"
 #include "bpf/follow.h"
+#include "bpf/links.h"
 #include "bpf/splice.h"
+#include "events/signals.h"
 
 enum {
 	WRITER_WAIT_US = 100,
@@ -29,6 +31,7 @@ struct programs {
 	bool has_intervals;
 	GPtrArray *links;    /* struct bpf_link */
 	GArray *descriptors; /* Of perf events, and of the links to them. */
+	GArray *multi_links; /* The descriptors of those of bpf/links.h. */
 	uint64_t reported[LOSS_KINDS];
 };
 
@@ -37,9 +40,14 @@ static int map_fd(const programs *loaded, const char *name)
 	return bpf_object__find_map_fd_by_name(loaded->object, name);
 }
 
-static bool load_object(programs *loaded, const generator *code, GError **error)
+static int program_fd(const programs *loaded, const char *name)
 {
-	int status = splice_load(loaded->object, code);
+	return bpf_program__fd(bpf_object__find_program_by_name(loaded->object, name));
+}
+
+static bool load_object(programs *loaded, const generator *code, struct session_calls calls, GError **error)
+{
+	int status = splice_load(loaded->object, code, calls);
 	size_t size;
 	if (!status) {
 		loaded->state = library_map_section(loaded->object, ".data", &size);
@@ -67,7 +75,7 @@ static bool fill_places(int fd, const struct attachment *attached)
 	GHashTableIter places;
 	g_hash_table_iter_init(&places, attached->places);
 	for (void *offset, *site; g_hash_table_iter_next(&places, &offset, &site);) {
-		struct site_key key = { attached->cookie, GPOINTER_TO_UINT(offset) };
+		struct site_key key = { (__u32)attached->cookie, GPOINTER_TO_UINT(offset) };
 		if (bpf_map_update_elem(fd, &key, &((const struct hit_site *)site)->index, BPF_ANY))
 			return false;
 	}
@@ -127,21 +135,22 @@ static int keep_descriptor(programs *loaded, int fd)
 	return fd;
 }
 
-/*
- * A program belongs to the trace event, but is attached through a perf event that holds no other.
- * That one is on kp itself and waits for an exec, so it counts nothing and plants no breakpoint.
- */
-static bool attach(programs *loaded, const struct attachment *attached, const char *name,
-		   GError **error)
+int programs_open_idle(const struct event *event)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr),
 					.type = PERF_TYPE_TRACEPOINT,
-					.config = attached->event->attr.config,
+					.config = event->attr.config,
 					.disabled = true,
 					.enable_on_exec = true };
-	int fd = keep_descriptor(
-		loaded, (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
-	int program = bpf_program__fd(bpf_object__find_program_by_name(loaded->object, name));
+	return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* A program belongs to the trace event, but is attached through a perf event that holds no other. */
+static bool attach_to_event(programs *loaded, const struct attachment *attached, const char *name,
+		   GError **error)
+{
+	int fd = keep_descriptor(loaded, programs_open_idle(attached->event));
+	int program = program_fd(loaded, name);
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = attached->cookie);
 	if (fd >= 0 &&
 	    keep_descriptor(loaded, bpf_link_create(program, fd, BPF_PERF_EVENT, &options)) >= 0)
@@ -150,15 +159,28 @@ static bool attach(programs *loaded, const struct attachment *attached, const ch
 			       attached->event->name);
 }
 
-/* The programs of an event run in the order in which they were attached. */
-static bool attach_all(programs *loaded, const GPtrArray *attachments, GError **error)
+/* The programs of an event run in the order in which they were attached; links in the reverse. */
+static bool attach(programs *loaded, const struct attachment *attached, GPtrArray *refused,
+		   GError **error)
 {
-	for (guint i = 0; i < attachments->len; i++) {
-		const struct attachment *attached = attachments->pdata[i];
-		bool is_probe = !attachment_site(attached, 0)->tracepoint;
-		if ((attachment_reads_user_memory(attached) &&
-		     !attach(loaded, attached, "page_in", error)) ||
-		    !attach(loaded, attached, is_probe ? "on_probe" : "on_tracepoint", error))
+	struct program_names names = attachment_programs(attached);
+	if (attached->way == ATTACH_EVENT)
+		return !attached->event ||
+		       ((!names.before || attach_to_event(loaded, attached, names.before, error)) &&
+			attach_to_event(loaded, attached, names.main, error));
+	g_autoptr(GPtrArray) again = g_ptr_array_new();
+	return links_attach(attached, program_fd(loaded, names.main), loaded->multi_links, refused,
+			    error) &&
+	       (!names.before || links_attach(attached, program_fd(loaded, names.before),
+					      loaded->multi_links, again, error));
+}
+
+static bool attach_all(programs *loaded, const struct program_request *request, GError **error)
+{
+	for (guint i = 0; i < request->attachments->len; i++) {
+		if (request->tables->sites->len > FEW_SITES && signals_ask_to_end())
+			return error_set(error, ERROR_INTERRUPTED, "interrupted while attaching");
+		if (!attach(loaded, request->attachments->pdata[i], request->refused, error))
 			return false;
 	}
 	return true;
@@ -191,6 +213,7 @@ programs *programs_new(struct session *session, const struct program_request *re
 	g_autoptr(programs) loaded = g_new0(programs, 1);
 	loaded->links = g_ptr_array_new_with_free_func(destroy_link);
 	loaded->descriptors = g_array_new(FALSE, FALSE, sizeof(int));
+	loaded->multi_links = g_array_new(FALSE, FALSE, sizeof(int));
 	loaded->max_tallies = configure_max_tallies(request);
 	loaded->has_intervals = request->aggregation && request->aggregation->has_intervals;
 	g_autoptr(compiled_sites) compiled = compile(request, error);
@@ -201,10 +224,10 @@ programs *programs_new(struct session *session, const struct program_request *re
 	loaded->settings = library_section(loaded->object, ".rodata", &size);
 	if (!programs_configure(loaded->object, loaded->settings, request, compiled, error) ||
 	    !follow_configure(loaded->object, loaded->settings, session, error) ||
-	    !load_object(loaded, compiled->code, error) ||
+	    !load_object(loaded, compiled->code, request->known->session_calls, error) ||
 	    !fill_maps(loaded, request, compiled, error) ||
 	    !follow_start(loaded->object, session, loaded->links, error) ||
-	    !attach_all(loaded, request->attachments, error))
+	    !attach_all(loaded, request, error))
 		return NULL;
 	session->on_switch = switch_programs;
 	session->switch_context = loaded;
@@ -219,6 +242,9 @@ void programs_free(programs *loaded)
 	for (guint i = loaded->descriptors->len; i--;)
 		close(g_array_index(loaded->descriptors, int, i));
 	g_array_unref(loaded->descriptors);
+	for (guint i = 0; i < loaded->multi_links->len; i++)
+		close(g_array_index(loaded->multi_links, int, i));
+	g_array_unref(loaded->multi_links);
 	ring_buffer__free(loaded->spill);
 	if (loaded->counts)
 		munmap(loaded->counts, loaded->counts_bytes);
@@ -275,15 +301,16 @@ tallies *programs_take(programs *loaded, GError **error)
 
 uint64_t programs_skipped_hits(const programs *loaded)
 {
-	static const char *const names[] = { "on_probe", "on_tracepoint" };
+	static const char *const names[] = { "on_probe", "on_tracepoint", "on_function", "on_call" };
 	uint64_t skipped = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		int fd =
-			bpf_program__fd(bpf_object__find_program_by_name(loaded->object, names[i]));
+		int fd = program_fd(loaded, names[i]);
 		struct bpf_prog_info info = { 0 };
 		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &(__u32){ sizeof(info) }))
 			skipped += info.recursion_misses;
 	}
+	for (guint i = 0; i < loaded->multi_links->len; i++)
+		skipped += links_count_missed(g_array_index(loaded->multi_links, int, i));
 	return skipped;
 }
 

@@ -14,4 +14,5 @@ struct program_request {
 	const struct event *output;	       /* For SINK_OUTPUT: open on every CPU. */
 	const struct aggregation *aggregation; /* For SINK_TALLY. */
 	const user_filter *filter;	       /* Or NULL. */
+	GPtrArray *refused; /* Gets each struct hit_site that a link has to leave out. */
 };

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "bpf/generate.h"
+#include "bpf/kernel_offsets.h"
 #include "bpf/library.h"
 
 /* None of its programs is set to load yet. */
 struct bpf_object *splice_open(GError **error);
 /* bpf_object__load(), with each GENERATED_CODE_MARK made a call of @code. */
-int splice_load(struct bpf_object *object, const generator *code);
+int splice_load(struct bpf_object *object, const generator *code, struct session_calls calls);

@@ -1,9 +1,17 @@
 #include "capture/bpf_source.h"
 
+#include "base/error.h"
 #include "bpf/sites.h"
 #include "capture/hidden.h"
 #include "capture/hit_writer.h"
+#include "capture/many_probes.h"
 #include "tracefs/check.h"
+
+enum {
+	/* The kernel sets memory aside for each call that a return probe can follow at one time. */
+	MAX_FOLLOWED_CALLS = 1 << 18,
+	MIN_CALLS_FOR_CPU = 4,
+};
 
 struct bpf_source {
 	struct capture *capture;
@@ -11,44 +19,113 @@ struct bpf_source {
 	GPtrArray *attachments;
 	struct event *output; /* NULL unless hits are sampled. */
 	programs *loaded;
+	GArray *armed; /* See many_probes_arm(). */
+	bool has_told_refusals;
 	struct datum values[MAX_TABLE_SLOTS];
 };
 
+static unsigned choose_max_active(const hit_tables *tables)
+{
+	unsigned share = MAX(MAX_FOLLOWED_CALLS / tables->sites->len,
+			     MIN_CALLS_FOR_CPU * g_get_num_processors());
+	return MIN(share, PROBE_MOST_ACTIVE);
+}
+
+/* The kernel takes far longer to look a name up than to add a probe, so many go by address. */
+static probe_def *define_site(bpf_source *source, const struct hit_site *site, guint event,
+			      GError **error)
+{
+	const hit_tables *tables = source->capture->bpf_tables;
+	g_autoptr(probe_def) def = probe_def_copy(site->planned->def);
+	g_free(def->group);
+	g_free(def->event);
+	def->group = g_strdup_printf("bpf%u", event);
+	def->event = g_strdup("bpf");
+	def->may_lack_copies = false;
+	def->is_optional = def->kind == PROBE_KERNEL && hit_site_is_matched(site);
+	if (def->kind == PROBE_KERNEL && def->is_return)
+		def->max_active = choose_max_active(tables);
+	if (def->kind == PROBE_USER || tables->sites->len <= FEW_SITES)
+		return g_steal_pointer(&def);
+	g_clear_pointer(&def->place.module, g_free);
+	g_clear_pointer(&def->place.symbol, g_free);
+	return binding_find_address(&source->known, site, &def->place.offset, error)
+		       ? g_steal_pointer(&def)
+		       : NULL;
+}
+
 /* The events take no samples. Opening them puts uprobes into the target, and nowhere else. */
+static void adopt_event(const bpf_source *source, struct event *event)
+{
+	struct capture *capture = source->capture;
+	guint64 index = g_ascii_strtoull(event->tracepoint.group + strlen("bpf"), NULL, 10);
+	struct attachment *attached = source->attachments->pdata[index];
+	const struct hit_site *first = attachment_site(attached, 0);
+	attached->event = event;
+	event->runs_last = attached->runs_last;
+	event->is_helper = capture->purpose == CAPTURE_SAMPLES;
+	capture_hide_event(capture, event, first->table);
+	if (hit_site_is_matched(first) &&
+	    first->table != attachment_site(attached, attached->sites->len - 1)->table) {
+		g_free(event->name);
+		event->name = probe_point_format(&first->spec->point);
+	}
+}
+
 static bool add_probes(bpf_source *source, GError **error)
 {
 	struct capture *capture = source->capture;
 	g_autoptr(GPtrArray) defs = probe_def_array_new();
-	g_autoptr(GPtrArray) own = g_ptr_array_new();
+	g_autoptr(GPtrArray) sites = g_ptr_array_new();
 	for (guint i = 0; i < source->attachments->len; i++) {
 		struct attachment *attached = source->attachments->pdata[i];
 		attached->event = attachment_site(attached, 0)->tracepoint;
-		for (guint k = 0; !attached->event && k < attached->sites->len; k++) {
-			probe_def *def = probe_def_copy(attachment_site(attached, k)->planned->def);
-			g_free(def->group);
-			g_free(def->event);
-			def->group = g_strdup_printf("bpf%u", i);
-			def->event = g_strdup("bpf");
-			def->may_lack_copies = false;
-			if (def->kind == PROBE_KERNEL && def->is_return)
-				def->max_active = PROBE_MOST_ACTIVE;
+		if (attached->event || attached->way != ATTACH_EVENT)
+			continue;
+		for (guint k = 0; k < attached->sites->len; k++) {
+			probe_def *def = define_site(source, attachment_site(attached, k), i, error);
+			if (!def)
+				return false;
 			g_ptr_array_add(defs, def);
+			g_ptr_array_add(sites, attached->sites->pdata[k]);
 		}
-		if (!attached->event)
-			g_ptr_array_add(own, attached);
 	}
 	guint first = capture->events->len;
-	if (defs->len && !temporary_probes_add(capture->probes, defs, capture->events, error))
+	g_autofree bool *skipped = g_new0(bool, defs->len + 1);
+	if (defs->len &&
+	    !temporary_probes_add_or_skip(capture->probes, defs, skipped, capture->events, error))
 		return false;
-	for (guint i = 0; i < own->len; i++) {
-		struct attachment *attached = own->pdata[i];
-		struct event *event = capture->events->pdata[first + i];
-		attached->event = event;
-		event->runs_last = attached->runs_last;
-		event->is_helper = capture->purpose == CAPTURE_SAMPLES;
-		capture_hide_event(capture, event, attachment_site(attached, 0)->table);
-	}
-	return true;
+	for (guint i = first; i < capture->events->len; i++)
+		adopt_event(source, capture->events->pdata[i]);
+	g_autoptr(GPtrArray) refused = g_ptr_array_new();
+	for (guint i = 0; i < sites->len; i++)
+		if (skipped[i])
+			g_ptr_array_add(refused, sites->pdata[i]);
+	many_probes_report_refused(capture, refused);
+	return refused->len < capture->bpf_tables->sites->len ||
+	       error_set(error, ERROR_REFUSED, "the kernel refused every place");
+}
+
+static bool has_stack_keys(const struct capture *capture)
+{
+	const struct hit_table *first = capture->bpf_tables->tables->pdata[0];
+	for (guint i = 0; i < first->columns->len; i++)
+		if (hit_table_column(first, i)->kind >= SLOT_STACK)
+			return true;
+	return false;
+}
+
+/*
+ * A user's filter can be called only from a program on an event. From a link to its functions,
+ * some kernels unwind a stack that lacks frames.
+ */
+static struct link_choice choose_links(const struct capture *capture)
+{
+	bool may_link = !capture->user_filter;
+	return (struct link_choice){
+		.in_kernel = may_link && !capture->has_stacks && !has_stack_keys(capture),
+		.in_programs = may_link && session_target_is_cpus(&capture->target),
+	};
 }
 
 static void add_output(bpf_source *source)
@@ -89,8 +166,10 @@ bpf_source *bpf_source_new(struct capture *capture, GError **error)
 {
 	bpf_source *source = g_new0(bpf_source, 1);
 	source->capture = capture;
-	source->attachments = attachments_new(capture->bpf_tables, &source->known, error);
-	if (!source->attachments || !add_probes(source, error)) {
+	source->armed = g_array_new(FALSE, FALSE, sizeof(int));
+	source->attachments = attachments_new(capture->bpf_tables, choose_links(capture), &source->known, error);
+	if (!source->attachments || !many_probes_announce(capture, source->attachments, error) ||
+	    !add_probes(source, error) || !many_probes_arm(source->attachments, source->armed, error)) {
 		bpf_source_free(source);
 		return NULL;
 	}
@@ -106,6 +185,8 @@ void bpf_source_free(bpf_source *source)
 	if (!source)
 		return;
 	bpf_source_detach(source);
+	many_probes_disarm(source->armed);
+	g_array_unref(source->armed);
 	g_clear_pointer(&source->attachments, g_ptr_array_unref);
 	binding_clear(&source->known);
 	g_free(source);
@@ -117,6 +198,7 @@ bool bpf_source_attach(bpf_source *source, struct session *session, GError **err
 					   [CAPTURE_SAMPLES] = SINK_OUTPUT,
 					   [CAPTURE_TALLIES] = SINK_TALLY };
 	const struct capture *capture = source->capture;
+	g_autoptr(GPtrArray) refused = g_ptr_array_new();
 	struct program_request request = {
 		.tables = capture->bpf_tables,
 		.attachments = source->attachments,
@@ -125,8 +207,12 @@ bool bpf_source_attach(bpf_source *source, struct session *session, GError **err
 		.output = source->output,
 		.aggregation = capture->purpose == CAPTURE_TALLIES ? &capture->aggregation : NULL,
 		.filter = capture->user_filter,
+		.refused = refused,
 	};
 	source->loaded = programs_new(session, &request, error);
+	if (source->loaded && !source->has_told_refusals)
+		many_probes_report_refused(capture, refused);
+	source->has_told_refusals = true;
 	return source->loaded;
 }
 

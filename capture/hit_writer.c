@@ -1,5 +1,6 @@
 #include "capture/hit_writer.h"
 
+#include "base/error.h"
 #include "capture/perf/sample_encode.h"
 #include "perfdata/typed_event.h"
 
@@ -26,6 +27,8 @@ struct hit_writer {
 	tracepoint_set *formats;
 	GHashTable *tables; /* From each struct hit_table to its struct table_output. */
 	uint64_t next_id;
+	GHashTable *taken_ids; /* By the first `events_seen` events of the capture. */
+	guint events_seen;
 	GByteArray *raw, *records;
 	uint64_t losses[LOSS_KINDS];
 };
@@ -42,6 +45,7 @@ hit_writer *hit_writer_new(void)
 	*writer = (hit_writer){ .formats = tracepoint_set_new(),
 				.tables = g_hash_table_new_full(NULL, NULL, NULL, free_output),
 				.next_id = UINT16_MAX,
+				.taken_ids = g_hash_table_new(NULL, NULL),
 				.raw = g_byte_array_new(),
 				.records = g_byte_array_new() };
 	return writer;
@@ -51,6 +55,7 @@ void hit_writer_free(hit_writer *writer)
 {
 	tracepoint_set_free(writer->formats);
 	g_hash_table_unref(writer->tables);
+	g_hash_table_unref(writer->taken_ids);
 	g_byte_array_unref(writer->raw);
 	g_byte_array_unref(writer->records);
 	g_free(writer);
@@ -171,14 +176,15 @@ static schema *describe(const struct table_events *shown, bool of_tail_calls, GH
 /* A trace event's id has 16 bits, and the kernel hands them out from the bottom. */
 static uint64_t take_id(hit_writer *writer, const GPtrArray *events)
 {
-	for (guint i = 0; i < events->len;) {
-		const struct event *other = events->pdata[i++];
-		if (event_is_tracepoint(other) && other->attr.config == writer->next_id) {
-			writer->next_id--;
-			i = 0;
-		}
+	for (; writer->events_seen < events->len; writer->events_seen++) {
+		const struct event *other = events->pdata[writer->events_seen];
+		if (event_is_tracepoint(other))
+			g_hash_table_add(writer->taken_ids, GSIZE_TO_POINTER(other->attr.config));
 	}
-	return writer->next_id--;
+	while (writer->next_id &&
+	       g_hash_table_contains(writer->taken_ids, GSIZE_TO_POINTER(writer->next_id)))
+		writer->next_id--;
+	return writer->next_id ? writer->next_id-- : 0;
 }
 
 /* kp reads its own event back from text, just as it would from a recording. */
@@ -188,6 +194,8 @@ static bool set_up_event(hit_writer *writer, const schema *described, const GPtr
 	struct event *event = output->event;
 	struct event_tracepoint *point = &event->tracepoint;
 	uint64_t id = take_id(writer, events);
+	if (!id)
+		return error_set(error, ERROR_LIMIT, "at most %d events can be traced at once", UINT16_MAX);
 	event->attr.config = id;
 	event->virtual_id = FIRST_SAMPLE_ID + id;
 	g_free(point->format);

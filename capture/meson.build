@@ -7,6 +7,7 @@ sources = files(
   'hit_writer.c',
   'kernel_filter.c',
   'live.c',
+  'many_probes.c',
   'named_events.c',
   'perf/attributes.c',
   'perf/existing.c',

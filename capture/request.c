@@ -3,16 +3,22 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bpf/bind.h"
+#include "bpf/attachments.h"
 #include "bpf/follow.h"
 #include "bpf/library.h"
 #include "capture/tracefs/inputs.h"
 #include "elf/running_kernel.h"
 #include "events/workload.h"
 #include "probe/plan/definition.h"
+#include "probe/plan/hazards.h"
 #include "probe/resolve/marker_owner.h"
 #include "probe/tables/columns.h"
 #include "tracefs/fetch.h"
+
+enum {
+	/* Of a pattern, with BPF. capture/many_probes.h has a lower limit for slow kernels. */
+	MAX_MATCHED_SITES = 1 << 17
+};
 
 struct capture_request *capture_request_new(const char *text, bool is_probe)
 {
@@ -237,6 +243,8 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 {
 	struct plan_options options = capture->plan_options;
 	options.backend = request->backend = chosen;
+	if (!options.most_sites && chosen == &bpf_backend && request->spec->point.pattern)
+		options.most_sites = MAX_MATCHED_SITES;
 	options.conditions = true;
 	options.follows = chosen == &bpf_backend || capture->purpose == CAPTURE_SAMPLES;
 	options.raw_at_entry = request->timing == TIMING_FUNCTION;
@@ -302,11 +310,15 @@ static bool has_entries(const probe_plan *plan)
 	return false;
 }
 
-/* Hits that carry nothing need no program, and start and end sooner without one. */
+/*
+ * Hits that carry nothing need no program, and start and end sooner without one; unless there are
+ * many functions, each of which would need an event.
+ */
 static bool gains_from_bpf(const struct capture *capture, const struct capture_request *request)
 {
 	if (capture->purpose == CAPTURE_TALLIES || capture->user_filter || request->parsed ||
-	    probe_plan_has_steps(request->plan))
+	    probe_plan_has_steps(request->plan) ||
+	    (request->spec->point.pattern && request->plan->sites->len > FEW_SITES))
 		return true;
 	return capture->purpose == CAPTURE_SAMPLES &&
 	       (reads_values(request->plan) || has_entries(request->plan));
@@ -332,6 +344,8 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 			   obstacle);
 	if (!request->plan)
 		return hint_misplaced(capture, request, error);
+	if (request->spec->point.pattern && !target_is_program(request->opened))
+		probe_plan_drop_hazards(request->plan);
 	if (!obstacle && !gains_from_bpf(capture, request))
 		request->backend = &tracefs_backend;
 	if (obstacle && reads_values(request->plan) &&

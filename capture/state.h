@@ -68,6 +68,7 @@ struct capture {
 	const char *user_filter_path; /* Of --bpf-filter, or NULL. */
 	GPtrArray *cgroups;	      /* The value of each -G. */
 	guint requests_before_cgroup; /* Before the last -G. */
+	bool has_stacks; /* Samples are to have call stacks. */
 	bool all_results;	      /* As in struct errno_clues. */
 	bool words_are_probes; /* So a word that names a program may be a misplaced command. */
 	/* For CAPTURE_TALLIES: the names of the keys, the measured value and the summand. */

@@ -21,6 +21,7 @@ struct temporary_probes {
 	tracefs *fs;
 	int lock_fd; /* -1 until a group is claimed. */
 	guint number;
+	guint named;   /* How many names it has given. */
 	GArray *added; /* struct event_name, as in the kernel. */
 };
 
@@ -130,11 +131,6 @@ static bool claim_group(temporary_probes *probes, GError **error)
 			 tracefs_folder(probes->fs));
 }
 
-static bool has_name_of(const probe_def *def, const probe_def *other)
-{
-	return g_str_equal(def->group, other->group) && g_str_equal(def->event, other->event);
-}
-
 /*
  * The event names are unique as well: kprobe_profile lists misses without the group, and kp probe
  * and perf probe refuse a name that any group has.
@@ -142,7 +138,7 @@ static bool has_name_of(const probe_def *def, const probe_def *other)
 static probe_def *rename_def(const temporary_probes *probes, const probe_def *def, guint index)
 {
 	g_autofree char *suffix =
-		g_strdup_printf("_%u_%u", probes->number, probes->added->len + index);
+		g_strdup_printf("_%u_%u", probes->number, probes->named + index);
 	probe_def *renamed = probe_def_copy(def);
 	g_free(renamed->group);
 	g_free(renamed->event);
@@ -151,44 +147,63 @@ static probe_def *rename_def(const temporary_probes *probes, const probe_def *de
 	return renamed;
 }
 
-static bool add_locked(temporary_probes *probes, const GPtrArray *defs, GPtrArray *events,
+/* One of the events that are being added. */
+struct new_event {
+	guint index;
+	const probe_def *shown, *renamed; /* Its first definition. */
+	bool exists;
+};
+
+static bool list_event(temporary_probes *probes, const struct new_event *added, GPtrArray *events,
 		       GError **error)
 {
-	if (probes->lock_fd < 0 && !claim_group(probes, error))
+	const probe_def *shown = added->shown, *renamed = added->renamed;
+	struct event *event = event_new_tracepoint(probes->fs, renamed->group, renamed->event,
+						   shown->group, shown->event, error);
+	if (!event)
 		return false;
-	g_autoptr(GPtrArray) firsts = g_ptr_array_new(); /* The first definition of each name. */
-	g_autoptr(GPtrArray) renamed = probe_def_array_new();
-	for (guint i = 0; i < defs->len; i++) {
-		guint index = 0;
-		while (index < firsts->len && !has_name_of(firsts->pdata[index], defs->pdata[i]))
-			index++;
-		if (index == firsts->len)
-			g_ptr_array_add(firsts, defs->pdata[i]);
-		g_ptr_array_add(renamed, rename_def(probes, defs->pdata[i], index));
-	}
-	if (!tracefs_add_probes(probes->fs, renamed, error))
-		return false;
-
-	guint first = probes->added->len;
-	for (guint i = 0; i < renamed->len; i++) {
-		const probe_def *def = renamed->pdata[i];
-		event_names_add(probes->added, def->group, def->event);
-	}
-	for (guint i = 0; i < firsts->len; i++) {
-		const struct event_name *name =
-			&g_array_index(probes->added, struct event_name, first + i);
-		const probe_def *shown = firsts->pdata[i];
-		struct event *event = event_new_tracepoint(probes->fs, name->group, name->event,
-							   shown->group, shown->event, error);
-		if (!event)
-			return false;
-		event->may_lack_copies = shown->may_lack_copies;
-		g_ptr_array_add(events, event);
-	}
+	event->may_lack_copies = shown->may_lack_copies;
+	g_ptr_array_add(events, event);
 	return true;
 }
 
-bool temporary_probes_add(temporary_probes *probes, const GPtrArray *defs, GPtrArray *events,
+static bool add_locked(temporary_probes *probes, const GPtrArray *defs, bool *skipped,
+		       GPtrArray *events, GError **error)
+{
+	if (probes->lock_fd < 0 && !claim_group(probes, error))
+		return false;
+	g_autofree struct new_event *all = g_new0(struct new_event, defs->len + 1);
+	g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) owners = g_ptr_array_new(); /* The event of each definition. */
+	g_autoptr(GPtrArray) renamed = probe_def_array_new();
+	for (guint i = 0; i < defs->len; i++) {
+		const probe_def *def = defs->pdata[i];
+		char *name = g_strconcat(def->group, "/", def->event, NULL);
+		struct new_event *owner = g_hash_table_lookup(by_name, name);
+		guint index = owner ? owner->index : g_hash_table_size(by_name);
+		g_ptr_array_add(renamed, rename_def(probes, def, index));
+		if (!owner)
+			all[index] = (struct new_event){ index, def, renamed->pdata[i] };
+		g_hash_table_insert(by_name, name, &all[index]);
+		g_ptr_array_add(owners, &all[index]);
+	}
+	if (!tracefs_add_probes_or_skip(probes->fs, renamed, skipped, error))
+		return false;
+
+	guint count = g_hash_table_size(by_name);
+	probes->named += count;
+	for (guint i = 0; i < defs->len; i++)
+		((struct new_event *)owners->pdata[i])->exists |= !skipped || !skipped[i];
+	for (guint i = 0; i < count; i++)
+		if (all[i].exists)
+			event_names_add(probes->added, all[i].renamed->group, all[i].renamed->event);
+	for (guint i = 0; i < count; i++)
+		if (all[i].exists && !list_event(probes, &all[i], events, error))
+			return false;
+	return true;
+}
+
+bool temporary_probes_add_or_skip(temporary_probes *probes, const GPtrArray *defs, bool *skipped, GPtrArray *events,
 			  GError **error)
 {
 	for (guint i = 0; i < defs->len; i++) {
@@ -200,9 +215,15 @@ bool temporary_probes_add(temporary_probes *probes, const GPtrArray *defs, GPtrA
 	if (!tracefs_lock(probes->fs, error))
 		return false;
 	signals_hold();
-	bool added = add_locked(probes, defs, events, error);
+	bool added = add_locked(probes, defs, skipped, events, error);
 	tracefs_unlock(probes->fs);
 	return added;
+}
+
+bool temporary_probes_add(temporary_probes *probes, const GPtrArray *defs, GPtrArray *events,
+			  GError **error)
+{
+	return temporary_probes_add_or_skip(probes, defs, NULL, events, error);
 }
 
 bool temporary_probes_end(temporary_probes *probes, GError **error)

@@ -22,6 +22,9 @@ temporary_probes *temporary_probes_new(tracefs *fs);
  */
 bool temporary_probes_add(temporary_probes *probes, const GPtrArray *defs, GPtrArray *events,
 			  GError **error);
+/* With @skipped as in tracefs_add_probes_or_skip(). A name that has no probe left gets no event. */
+bool temporary_probes_add_or_skip(temporary_probes *probes, const GPtrArray *defs, bool *skipped,
+				  GPtrArray *events, GError **error);
 /* Removes the probes, whose events must be closed, and frees @probes, which may be NULL. */
 bool temporary_probes_end(temporary_probes *probes, GError **error);
 

@@ -168,6 +168,8 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 	case CAPTURE_NO_INLINES:
 		capture->plan_options.no_inlines = true;
 		break;
+	case CAPTURE_MAX_PROBES:
+		return take_limit("--max-probes", value, 1, G_MAXINT, &capture->plan_options.most_sites, error);
 	case CAPTURE_SHARED:
 		capture->plan_options.shared = true;
 		break;

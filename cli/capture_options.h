@@ -14,6 +14,7 @@ enum capture_key {
 	CAPTURE_MODULE,
 	CAPTURE_VMLINUX,
 	CAPTURE_NO_INLINES,
+	CAPTURE_MAX_PROBES,
 	CAPTURE_SHARED,
 	CAPTURE_URETPROBE,
 	CAPTURE_MAX_DEPTH,
@@ -42,6 +43,7 @@ enum capture_key {
 	{ CAPTURE_MODULE, module, "module", "MODULE", "The kernel module of the probes after it" }, \
 	{ CAPTURE_VMLINUX, 0, "vmlinux", "FILE", "The running kernel's debug info" }, \
 	{ CAPTURE_NO_INLINES, 0, "no-inlines", NULL, "Leave out the inlined copies of a function" }, \
+	{ CAPTURE_MAX_PROBES, 0, "max-probes", "N", "Allow N sites for each probe (default 8192; more where attaching is quick)" }, \
 	{ CAPTURE_SHARED, 0, "shared", NULL, SHARED_HELP }, \
 	{ CAPTURE_URETPROBE, 0, "uretprobe", NULL, URETPROBE_HELP }, \
 	{ CAPTURE_MAX_DEPTH, 0, "max-depth", "N", "Show structs within structs to this depth (default 4)" }, \

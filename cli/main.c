@@ -66,6 +66,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	const struct command *command = NULL;
 	log_progress = terminal_progress;
+	log_count_progress = terminal_count_progress;
 	int status = dispatch(argv, &command, &error);
 
 	/* Results that never reached stdout are a failure, however well the command went. */

@@ -109,7 +109,7 @@ void terminal_end_paging(void)
 	pager = 0;
 }
 
-void terminal_progress(const char *what, uint64_t done, uint64_t total)
+static void show_progress(const char *what, uint64_t done, uint64_t total, char *(*format)(guint64 amount))
 {
 	static int64_t next;
 	static bool shown;
@@ -129,9 +129,24 @@ void terminal_progress(const char *what, uint64_t done, uint64_t total)
 	if (log_verbosity < 0 || !isatty(terminal_error) || is_dumb())
 		return;
 	g_autofree char *name = text_printable(what);
-	g_autofree char *so_far = g_format_size(done);
-	g_autofree char *whole = g_format_size(total);
+	g_autofree char *so_far = format(done);
+	g_autofree char *whole = format(total);
 	dprintf(terminal_error, "\r%.50s: %s%s%s\033[K", name, so_far, total ? " of " : "",
 		total ? whole : "");
 	shown = true;
+}
+
+void terminal_progress(const char *what, uint64_t done, uint64_t total)
+{
+	show_progress(what, done, total, g_format_size);
+}
+
+static char *format_count(guint64 count)
+{
+	return g_strdup_printf("%" G_GUINT64_FORMAT, count);
+}
+
+void terminal_count_progress(const char *what, uint64_t done, uint64_t total)
+{
+	show_progress(what, done, total, format_count);
 }

@@ -21,3 +21,5 @@ unsigned terminal_width(void);
 
 /* For log_progress: keeps a line on stderr up to date once work has gone on for a while. */
 void terminal_progress(const char *what, uint64_t done, uint64_t total);
+/* The same for log_count_progress. */
+void terminal_count_progress(const char *what, uint64_t done, uint64_t total);

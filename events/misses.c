@@ -7,17 +7,17 @@
 
 static void subtract_from_totals(const GPtrArray *events)
 {
-	g_autoptr(tracefs) fs = NULL;
+	g_autoptr(GHashTable) totals = NULL;
 	for (guint i = 0; i < events->len; i++) {
 		struct event *event = events->pdata[i];
 		const struct event_tracepoint *point = &event->tracepoint;
-		if (!event_is_probe(event) || event->is_virtual)
+		if (event->is_virtual || !event_is_probe(event))
 			continue;
-		fs = fs ? fs : tracefs_open(NULL);
-		uint64_t total = 0;
-		bool known = fs && tracefs_event_misses(fs, point->kernel_group, point->kernel_name,
-							&total);
-		event->missed = known && total >= event->missed ? total - event->missed : 0;
+		g_autoptr(tracefs) fs = totals ? NULL : tracefs_open(NULL);
+		totals = fs ? tracefs_list_misses(fs) : totals;
+		g_autofree char *name = g_strconcat(point->kernel_group, "/", point->kernel_name, NULL);
+		const uint64_t *total = totals ? g_hash_table_lookup(totals, name) : NULL;
+		event->missed = total && *total >= event->missed ? *total - event->missed : 0;
 	}
 }
 

@@ -46,10 +46,14 @@ static struct probed_file *file_at(probed_files *probed, const char *path)
 static void find_files(probed_files *probed, const file_identities *identities,
 		       const GPtrArray *events)
 {
+	g_autoptr(GPtrArray) probes = g_ptr_array_new();
+	for (guint i = 0; i < events->len; i++)
+		if (((const struct event *)events->pdata[i])->tracepoint.kernel_name)
+			g_ptr_array_add(probes, events->pdata[i]);
 	for (guint i = 0; i < probed->defs->len; i++) {
 		const probe_def *def = probed->defs->pdata[i];
-		for (guint j = 0; j < events->len; j++) {
-			struct event *event = events->pdata[j];
+		for (guint j = 0; j < probes->len; j++) {
+			struct event *event = probes->pdata[j];
 			if (g_strcmp0(event->tracepoint.kernel_name, def->event) ||
 			    g_strcmp0(event->tracepoint.kernel_group, def->group))
 				continue;

@@ -18,7 +18,9 @@
 
 enum {
 	TASK_CHECK_US = 100000,
+	FEW_EVENTS = 32, /* Opening more takes so long that a signal must not wait for it. */
 	EXIT_SIGNAL_BASE = 128,
+	WANTED_DESCRIPTORS = 1 << 20, /* The most that root can have, by default. */
 };
 
 static bool task_is_alive(pid_t task, bool whole_process)
@@ -75,8 +77,9 @@ struct session *session_new(GPtrArray *events, const struct session_target *targ
 			return NULL;
 	}
 	/* Only after the fork, and undone at the end: commands keep the limit that kp was given. */
-	rlim_t most = made->descriptor_limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
+	rlim_t most = made->descriptor_limit.rlim_max, wanted = MAX(most, WANTED_DESCRIPTORS);
+	if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ wanted, wanted }))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
 	return cpus_list(made, error) && list_threads(made, error) ? g_steal_pointer(&made) : NULL;
 }
 
@@ -113,6 +116,8 @@ static bool open_event(struct session *session, struct event *event, const struc
 {
 	if (event->is_virtual)
 		return true;
+	if (session->events->len > FEW_EVENTS && signals_ask_to_end())
+		return error_set(error, ERROR_INTERRUPTED, "interrupted while attaching");
 	bool follows_tasks = !event->is_cpu_wide && !session_watches_cpus(session);
 	event->attr.inherit = follows_tasks && !session->target->no_inherit;
 	event->attr.disabled = !group; /* Members follow their leader. */

@@ -59,6 +59,7 @@ struct session {
 };
 
 bool session_target_has_tasks(const struct session_target *target);
+bool session_target_is_cpus(const struct session_target *target);
 bool session_watches_cpus(const struct session *session);
 /* Whether what is watched is the command that kp runs. */
 bool session_watches_command(const struct session *session);

@@ -39,6 +39,14 @@ int signals_next(void)
 	return read(signal_fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
 }
 
+bool signals_ask_to_end(void)
+{
+	sigset_t waiting;
+	return !sigpending(&waiting) &&
+	       (sigismember(&waiting, SIGINT) || sigismember(&waiting, SIGTERM) ||
+		sigismember(&waiting, SIGHUP) || sigismember(&waiting, SIGQUIT));
+}
+
 void signals_release(void)
 {
 	if (signal_fd >= 0)

@@ -15,6 +15,7 @@ sources = files(
   'plan/fetch_text.c',
   'plan/field.c',
   'plan/go_calls.c',
+  'plan/hazards.c',
   'plan/marker.c',
   'plan/marker_argument.c',
   'plan/naming.c',

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "tracefs/check.h"
 #include "tracefs/control.h"
 #include "tracefs/identity.h"
@@ -32,6 +33,8 @@ static bool check_names_free(const tracefs *fs, const GPtrArray *defs, GError **
 		return false;
 	for (guint i = 0; i < defs->len; i++) {
 		const probe_def *def = defs->pdata[i];
+		if (i && same_event(def, defs->pdata[i - 1]))
+			continue;
 		bool dynamic = event_names_contain(taken, def->group, def->event);
 		if (!dynamic && !tracefs_event_exists(fs, def->group, def->event))
 			continue;
@@ -48,7 +51,7 @@ static bool check_names_free(const tracefs *fs, const GPtrArray *defs, GError **
 
 /* Adds to @written what was written, which may name a link in place of the path. */
 static bool write_probe(struct control *control, const probe_def *def, const char *old_log,
-			GPtrArray *written, GError **error)
+			GPtrArray *written, bool *skipped, GError **error)
 {
 	g_autoptr(probe_def) copy = probe_def_copy(def);
 	if (!probe_def_check_printable(def, NULL)) {
@@ -59,6 +62,8 @@ static bool write_probe(struct control *control, const probe_def *def, const cha
 	}
 	g_autofree char *line = probe_def_format(copy);
 	int number = control_write(control, def->kind, line);
+	if (skipped && def->is_optional && (number == EINVAL || number == EILSEQ || number == EBUSY))
+		return *skipped = true;
 	if (number)
 		return refusal_explain(control->fs, def, number, old_log, error);
 	g_ptr_array_add(written, g_steal_pointer(&copy));
@@ -91,6 +96,7 @@ static void roll_back(const struct control *control, const GPtrArray *written, G
 		const probe_def *def = written->pdata[i];
 		if (event_names_contain(done, def->group, def->event))
 			continue;
+		log_count_progress("Removing probes", written->len - i, written->len);
 		/* Another tool takes no lock, and may have used the same name since we looked. */
 		bool shared = present && count_sites(present, def) > count_sites(written, def);
 		g_autofree char *place = shared ? listed_place(def) : NULL;
@@ -104,7 +110,7 @@ static void roll_back(const struct control *control, const GPtrArray *written, G
 	}
 }
 
-static bool write_all(struct control *control, const GPtrArray *defs, GError **error)
+static bool write_all(struct control *control, const GPtrArray *defs, bool *skipped, GError **error)
 {
 	for (guint i = 0; i < defs->len; i++)
 		if (!control_open(control, ((const probe_def *)defs->pdata[i])->kind, error))
@@ -116,7 +122,8 @@ static bool write_all(struct control *control, const GPtrArray *defs, GError **e
 	g_autoptr(GPtrArray) written = probe_def_array_new();
 	bool good = true;
 	for (guint i = 0; good && i < defs->len; i++) {
-		good = write_probe(control, defs->pdata[i], old_log, written, error);
+		log_count_progress("Adding probes", i, defs->len);
+		good = write_probe(control, defs->pdata[i], old_log, written, skipped ? &skipped[i] : NULL, error);
 		if (good && control_is_interrupted(control))
 			good = error_set(error, ERROR_INTERRUPTED,
 					 "interrupted, so no probe was added");
@@ -124,10 +131,11 @@ static bool write_all(struct control *control, const GPtrArray *defs, GError **e
 	good = good && file_identities_add(control->fs, defs, error);
 	if (!good)
 		roll_back(control, written, error);
+	log_count_progress(NULL, 0, 0);
 	return good;
 }
 
-bool tracefs_add_probes(tracefs *fs, const GPtrArray *defs, GError **error)
+bool tracefs_add_probes_or_skip(tracefs *fs, const GPtrArray *defs, bool *skipped, GError **error)
 {
 	for (guint i = 0; i < defs->len; i++)
 		if (!probe_def_check(defs->pdata[i], tracefs_get_features(fs), error))
@@ -135,7 +143,12 @@ bool tracefs_add_probes(tracefs *fs, const GPtrArray *defs, GError **error)
 	struct control control;
 	if (!control_start(&control, fs, error))
 		return false;
-	bool added = write_all(&control, defs, error);
+	bool added = write_all(&control, defs, skipped, error);
 	control_finish(&control);
 	return added;
+}
+
+bool tracefs_add_probes(tracefs *fs, const GPtrArray *defs, GError **error)
+{
+	return tracefs_add_probes_or_skip(fs, defs, NULL, error);
 }

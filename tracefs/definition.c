@@ -23,6 +23,7 @@ probe_def *probe_def_copy(const probe_def *def)
 	copy->is_return = def->is_return;
 	copy->max_active = def->max_active;
 	copy->may_lack_copies = def->may_lack_copies;
+	copy->is_optional = def->is_optional;
 	copy->group = g_strdup(def->group);
 	copy->event = g_strdup(def->event);
 	copy->place = (struct probe_place){

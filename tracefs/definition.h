@@ -35,6 +35,7 @@ typedef struct probe_def {
 	unsigned max_active; /* Kernel return probes; 0 for the default. */
 	/* It is on a function whose inlined copies are unknown. The text does not hold this. */
 	bool may_lack_copies;
+	bool is_optional; /* For tracefs_add_probes_or_skip(). The text does not hold this. */
 	char *group;
 	char *event;
 	struct probe_place place;

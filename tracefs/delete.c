@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "tracefs/control.h"
 #include "tracefs/identity.h"
@@ -157,6 +158,7 @@ static bool delete_all(struct control *control, const GArray *names, GArray *rem
 	g_autoptr(GPtrArray) busy = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; i < chosen->len; i++) {
 		const probe_def *def = chosen->pdata[i];
+		log_count_progress("Removing probe events", i, chosen->len);
 		int number = control_delete(control, def, NULL);
 		if (number == EBUSY)
 			g_ptr_array_add(busy, g_strconcat(def->group, ":", def->event, NULL));
@@ -175,6 +177,7 @@ bool tracefs_delete_events(tracefs *fs, const GArray *names, GArray *removed, GE
 	if (!control_start(&control, fs, error))
 		return false;
 	bool deleted = delete_all(&control, names, removed, error);
+	log_count_progress(NULL, 0, 0);
 	file_identities_prune(fs);
 	control_finish(&control);
 	return deleted;

@@ -166,31 +166,47 @@ static char **read_lines(const tracefs *fs, const char *name)
 	return g_strsplit(text ? g_strchomp(text) : "", "\n", 0);
 }
 
-/* kprobe_profile has no groups, but it has a line for each line of kprobe_events, in order. */
-bool tracefs_event_misses(const tracefs *fs, const char *group, const char *event, uint64_t *misses)
+/* From each event's name, without its group, to a GQueue of the misses of its probes, in order. */
+static GHashTable *read_profile(const tracefs *fs)
 {
-	g_auto(GStrv) probes = read_lines(fs, "kprobe_events");
-	g_auto(GStrv) counts = read_lines(fs, "kprobe_profile");
-	g_autofree char *wanted = g_strdup_printf(":%s/%s ", group, event);
-	g_autofree char *label = g_strconcat(event, " ", NULL);
-	bool found = false;
-	*misses = 0;
-	char **count = counts;
-	for (char **probe = probes; *probe; probe++) {
-		/* Other events may come and go between the two reads, so pair only by this name. */
-		const char *name = *probe + strcspn(*probe, ":");
-		const char *slash = strchr(name, '/');
-		if (!slash || !g_str_has_prefix(slash + 1, label))
+	GHashTable *by_name =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free);
+	g_auto(GStrv) lines = read_lines(fs, "kprobe_profile");
+	for (char **line = lines; *line; line++) {
+		const char *last = strrchr(g_strchug(*line), ' ');
+		if (!last)
 			continue;
-		while (*count && !g_str_has_prefix(g_strchug(*count), label))
-			count++;
-		if (!*count)
-			return false;
-		if (g_str_has_prefix(name, wanted)) {
-			*misses += g_ascii_strtoull(strrchr(*count, ' '), NULL, 10);
-			found = true;
+		g_autofree char *name = g_strndup(*line, strcspn(*line, " "));
+		GQueue *counts = g_hash_table_lookup(by_name, name);
+		if (!counts) {
+			counts = g_queue_new();
+			g_hash_table_insert(by_name, g_steal_pointer(&name), counts);
 		}
-		count++;
+		g_queue_push_tail(counts, GSIZE_TO_POINTER(g_ascii_strtoull(last, NULL, 10)));
 	}
-	return found;
+	return by_name;
+}
+
+/* kprobe_profile has no groups, but it has a line for each line of kprobe_events, in order. */
+GHashTable *tracefs_list_misses(const tracefs *fs)
+{
+	GHashTable *misses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_auto(GStrv) probes = read_lines(fs, "kprobe_events");
+	g_autoptr(GHashTable) profile = read_profile(fs);
+	for (char **probe = probes; *probe; probe++) {
+		/* Other events may come and go between the two reads, so pair only by the name. */
+		const char *colon = strchr(*probe, ':');
+		g_autofree char *name = colon ? g_strndup(colon + 1, strcspn(colon + 1, " ")) : NULL;
+		const char *slash = name ? strchr(name, '/') : NULL;
+		GQueue *counts = slash ? g_hash_table_lookup(profile, slash + 1) : NULL;
+		if (!counts || g_queue_is_empty(counts))
+			continue;
+		uint64_t *total = g_hash_table_lookup(misses, name);
+		if (!total) {
+			total = g_new0(uint64_t, 1);
+			g_hash_table_insert(misses, g_steal_pointer(&name), total);
+		}
+		*total += GPOINTER_TO_SIZE(g_queue_pop_head(counts));
+	}
+	return misses;
 }

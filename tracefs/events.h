@@ -30,8 +30,7 @@ char *tracefs_header_page(const tracefs *fs, size_t *size, GError **error);
 char *tracefs_header_event(const tracefs *fs, size_t *size, GError **error);
 
 /*
- * How many hits the kprobes of an event have missed since they were defined. False if it is no
- * kprobe event.
+ * From "GROUP/EVENT" of each kprobe event to how many hits (uint64_t *) it has missed since it was
+ * defined.
  */
-bool tracefs_event_misses(const tracefs *fs, const char *group, const char *event,
-			  uint64_t *misses);
+GHashTable *tracefs_list_misses(const tracefs *fs);

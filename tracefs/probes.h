@@ -25,6 +25,9 @@ GArray *tracefs_list_dynamic_events(const tracefs *fs, GError **error);
  * calling thread: one of them undoes the work, is then delivered, and gives ERROR_INTERRUPTED.
  */
 bool tracefs_add_probes(tracefs *fs, const GPtrArray *defs, GError **error);
+/* The same, but goes on without an optional probe whose place the kernel refuses. It then sets the
+ * element of @skipped that has the index of the definition. */
+bool tracefs_add_probes_or_skip(tracefs *fs, const GPtrArray *defs, bool *skipped, GError **error);
 
 /*
  * Deletes the kprobe and uprobe events @names (struct event_name), each with all its sites. Deletes

@@ -54,12 +54,15 @@ INLINE const struct site_settings *site_at(__u32 index)
 	return bpf_map_lookup_elem(&sites, &index);
 }
 
-INLINE const struct site_settings *find_site(void *ctx, bool has_registers)
+INLINE const struct site_settings *find_site(void *ctx, bool is_probe_event)
 {
 	__u32 cookie = bpf_get_attach_cookie(ctx);
-	__u32 index = cookie / 2;
-	if (has_registers && cookie % 2) {
-		struct site_key key = { cookie, REGISTER_AT(ctx, REGISTER_IP) & PAGE_OFFSET_MASK };
+	__u32 index = cookie >> COOKIE_SITE_SHIFT;
+	if (is_probe_event && cookie & COOKIE_HAS_PLACES) {
+		__u64 address = settings.has_shared_returns && cookie & COOKIE_BY_FUNCTION
+					? bpf_get_func_ip(ctx)
+					: REGISTER_AT(ctx, REGISTER_IP);
+		struct site_key key = { cookie, place_of_address(address) };
 		const __u32 *found = bpf_map_lookup_elem(&site_places, &key);
 		index = found ? *found : ~0U;
 	}

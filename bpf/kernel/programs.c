@@ -184,18 +184,47 @@ INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_setting
 		deliver(ctx, hit, site);
 }
 
+INLINE bool is_of_interest(void)
+{
+	return run_state.is_running && task_is_watched();
+}
+
+/* NULL, with the loss noted, if there is no @site or no room. */
+INLINE struct hit_scratch *start_hit(void *ctx, const struct site_settings *site,
+				     bool has_registers)
+{
+	struct hit_scratch *hit = site ? take_hit(0, settings.hit_count) : NULL;
+	if (hit)
+		describe_moment(ctx, hit, has_registers);
+	else
+		note_loss(site ? LOSS_NO_ROOM : LOSS_UNKNOWN_SITE);
+	return hit;
+}
+
 INLINE void on_hit(void *ctx, bool is_probe)
 {
-	if (!run_state.is_running || !task_is_watched())
+	if (!is_of_interest())
 		return;
 	const struct site_settings *site = find_site(ctx, is_probe);
-	struct hit_scratch *hit = site ? take_hit(0, settings.hit_count) : NULL;
-	if (!site || !hit) {
-		note_loss(site ? LOSS_NO_ROOM : LOSS_UNKNOWN_SITE);
+	struct hit_scratch *hit = start_hit(ctx, site, is_probe);
+	if (!site || !hit)
 		return;
-	}
-	describe_moment(ctx, hit, is_probe);
 	handle(ctx, hit, site, is_probe);
+	release_hit(hit);
+}
+
+/* A hit of a link. Unless @stack is 0, it is the true stack pointer. No user's filter runs here. */
+INLINE void on_linked_hit(void *ctx, __u32 cookie, __u64 stack)
+{
+	const struct site_settings *site = site_at(cookie >> COOKIE_SITE_SHIFT);
+	struct hit_scratch *hit = start_hit(ctx, site, true);
+	if (!site || !hit)
+		return;
+	if (site->ip)
+		hit->registers[REGISTER_IP] = site->ip;
+	if (stack)
+		hit->registers[REGISTER_SP] = stack;
+	handle(ctx, hit, site, false);
 	release_hit(hit);
 }
 
@@ -215,14 +244,45 @@ int on_tracepoint(void *ctx)
 	return 1;
 }
 
-/*
- * Runs before on_probe at a uprobe, and has the kernel read in the pages that it will need. They
- * are two programs since one that may sleep can use neither perf's rings nor a tail call.
- */
-SEC("kp/sleepable")
-int page_in(void *ctx)
+SEC("kp/functions")
+int on_function(void *ctx)
 {
-	if (!run_state.is_running || !task_is_watched())
+	if (is_of_interest())
+		on_linked_hit(ctx, bpf_get_attach_cookie(ctx), 0);
+	return 0;
+}
+
+/* At a function's entry and again at its return, which the kernel skips after a result of 1. */
+SEC("kp/calls")
+int on_call(void *ctx)
+{
+	if (!is_of_interest())
+		return 1;
+	__u64 *entry_stack = ((__u64 * (*)(void *)) SESSION_COOKIE_MARK)(ctx);
+	bool is_return = ((bool (*)(void *))SESSION_IS_RETURN_MARK)(ctx);
+	__u64 cookie = bpf_get_attach_cookie(ctx);
+	if (!is_return)
+		*entry_stack = REGISTER_AT(ctx, REGISTER_SP);
+	on_linked_hit(ctx, is_return ? cookie >> COOKIE_RETURN_SHIFT : cookie,
+		      *entry_stack + (is_return ? sizeof(__u64) : 0));
+	return 0;
+}
+
+SEC("kp/places")
+int on_place(void *ctx)
+{
+	if (is_of_interest())
+		on_linked_hit(ctx, bpf_get_attach_cookie(ctx), 0);
+	return 0;
+}
+
+/*
+ * Runs first at a uprobe, and has the kernel read in the pages that the hit will need. It is a
+ * program of its own, since one that may sleep can use neither perf's rings nor a tail call.
+ */
+INLINE int touch_pages(void *ctx)
+{
+	if (!is_of_interest())
 		return 0;
 	const struct site_settings *site = find_site(ctx, true);
 	struct hit_scratch *hit = site ? take_hit(settings.hit_count, settings.touch_count) : NULL;
@@ -241,4 +301,16 @@ int page_in(void *ctx)
 	}
 	release_hit(hit);
 	return 0;
+}
+
+SEC("kp/sleepable")
+int page_in(void *ctx)
+{
+	return touch_pages(ctx);
+}
+
+SEC("kp/sleepable_places")
+int page_in_at_place(void *ctx)
+{
+	return touch_pages(ctx);
 }

@@ -247,6 +247,7 @@ static int run(const struct arguments *arguments, GError **error)
 					settings.hook_timeout ? (unsigned)settings.hook_timeout
 							      : HOOK_DEFAULT_TIMEOUT_MS };
 	g_autoptr(hook) hooks = is_ready && hooking.path ? hook_new(&hooking, error) : NULL;
+	capture->has_stacks = settings.sampler.call_graph != CALL_GRAPH_NONE;
 	is_ready = is_ready && (hooks || !hooking.path) && capture_install(capture, error);
 	return ending_of_capture(capture, is_ready ? record(&settings, hooks, error) : EXIT_FAILED,
 				 error);

@@ -151,6 +151,7 @@ static int trace(struct settings *settings, GError **error)
 					 probes_programs(&settings->chosen) ? "dwarf" : "fp", NULL);
 	settings->trace.has_stacks = sampler->call_graph != CALL_GRAPH_NONE;
 	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
+	capture->has_stacks = settings->trace.has_stacks;
 	capture->words_are_probes = true;
 	bool is_ready = capture_options_check(&settings->chosen, error) &&
 			capture_plan(capture, error) && capture_install(capture, error);

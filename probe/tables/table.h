@@ -113,6 +113,12 @@ static inline bool hit_site_delivers(const struct hit_site *site)
 	return site->role == HIT_POINT || site->role == HIT_END;
 }
 
+/* Whether it is one of those that a pattern matches, without which a run can go on. */
+static inline bool hit_site_is_matched(const struct hit_site *site)
+{
+	return site->spec && site->spec->point.kind == POINT_FUNCTION && site->spec->point.pattern;
+}
+
 /* The processor whose registers the site's exprs name. */
 const struct arch *hit_site_arch(const struct hit_site *site);
 bool hit_site_is_user(const struct hit_site *site);

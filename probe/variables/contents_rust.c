@@ -111,13 +111,13 @@ static bool read_wrapper(const struct contents_search *search)
 bool contents_of_rust(const struct contents_search *search)
 {
 	const char *name = search->name;
-	const char *referent = name_of_referent(name);
-	if (referent)
-		return read_reference(search, referent);
 	if (g_str_equal(name, "String"))
 		return read_string(search, "vec");
 	if (g_str_equal(name, "PathBuf") || g_str_equal(name, "OsString"))
 		return read_string(search, "inner.inner.inner|inner.inner");
+	const char *referent = name_of_referent(name);
+	if (referent)
+		return read_reference(search, referent);
 	if (g_str_has_prefix(name, "Vec<"))
 		return read_vector(search, *search->object, CONTENTS_LIST);
 	if (g_str_has_prefix(name, "Rc<") || g_str_has_prefix(name, "Arc<"))

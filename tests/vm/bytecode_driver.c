@@ -393,7 +393,7 @@ static void check_limits(void)
 
 	struct bpf_object *object = splice_open(NULL);
 	library_use_program(object, "on_probe");
-	int status = splice_load(object, code);
+	int status = splice_load(object, code, (struct session_calls){ 0 });
 	if (status) {
 		error_set_errno(&error, -status, "the kernel refuses the programs");
 		library_hint(&error);
