@@ -3,7 +3,6 @@
 #include "bpf/link_sites.h"
 
 enum {
-	ENDBR_BYTES = 4,
 	/* The kernel arms the kprobes of an event in one system call, which Ctrl-C has to wait for.
 	 */
 	MAX_KPROBES_IN_EVENT = 32,
@@ -26,6 +25,9 @@ static void free_attachment(void *data)
 	g_hash_table_unref(attached->places);
 	g_array_unref(attached->addresses);
 	g_array_unref(attached->cookies);
+	g_array_unref(attached->functions);
+	g_array_unref(attached->keys);
+	g_array_unref(attached->indexes);
 	g_free(attached);
 }
 
@@ -34,6 +36,9 @@ static struct attachment *add_attachment(GPtrArray *list, enum attach_way way)
 	struct attachment *attached = g_new(struct attachment, 1);
 	*attached = (struct attachment){ .way = way,
 					 .sites = g_ptr_array_new(),
+					 .keys = g_array_new(FALSE, FALSE, sizeof(struct site_key)),
+					 .indexes = g_array_new(FALSE, FALSE, sizeof(__u32)),
+					 .functions = g_array_new(FALSE, FALSE, sizeof(__u64)),
 					 .places = g_hash_table_new(NULL, NULL),
 					 .addresses = g_array_new(FALSE, FALSE, sizeof(__u64)),
 					 .cookies = g_array_new(FALSE, FALSE, sizeof(__u64)) };
@@ -149,18 +154,41 @@ static struct attachment *find_link(GPtrArray *list, guint first, enum attach_wa
 	return add_attachment(list, way);
 }
 
+static void add_key(const struct attachment *attached, struct site_key key,
+		    const struct hit_site *site)
+{
+	g_array_append_val(attached->keys, key);
+	g_array_append_val(attached->indexes, site->index);
+}
+
+static void add_event_keys(const struct attachment *attached)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, attached->places);
+	for (void *place, *site; g_hash_table_iter_next(&each, &place, &site);)
+		add_key(attached, (struct site_key){ attached->cookie, GPOINTER_TO_UINT(place) }, site);
+}
+
 static void link_site(GPtrArray *list, guint first, const struct hit_site *site,
 		      const struct linked_site *linked)
 {
+	static const enum link_key keys[2][2] = { { LINK_KEY_ENTRIES, LINK_KEY_RETURNS },
+						  { LINK_KEY_CALL_ENTRIES, LINK_KEY_CALL_RETURNS } };
 	struct attachment *link = find_link(list, first, linked->way, site);
-	__u64 address = linked->address, cookie = cookie_of_site(site->index);
-	if (linked->end)
-		cookie |= cookie_of_site(linked->end->index) << COOKIE_RETURN_SHIFT;
+	bool is_call = linked->way == ATTACH_CALLS, is_return = site->planned->def->is_return;
+	__u64 address = linked->address + linked->padding, cookie = cookie_of_site(site->index);
 	g_ptr_array_add(link->sites, (void *)site);
-	if (linked->way == ATTACH_CALLS && !linked->end)
+	if (linked->way != ATTACH_PROGRAM)
+		add_key(link,
+			(struct site_key){ keys[is_call][is_return], place_of_address(linked->address) },
+			site);
+	if (is_call && is_return)
 		return;
 	g_array_append_val(link->addresses, address);
-	g_array_append_val(link->cookies, cookie);
+	if (linked->way == ATTACH_PROGRAM)
+		g_array_append_val(link->cookies, cookie);
+	else
+		g_array_append_val(link->functions, linked->address);
 }
 
 /* Of a link's probes on one instruction, the one that is listed first runs last. */
@@ -170,9 +198,11 @@ static void add_links(GPtrArray *list, const GPtrArray *sites, const struct link
 	for (int pass = 0; pass < 2; pass++) {
 		for (guint i = sites->len; i--;) {
 			const struct hit_site *site = sites->pdata[i];
-			bool is_early = linked[i].way == ATTACH_CALLS ? linked[i].end != NULL
+			if (!linked[i].way)
+				continue;
+			bool is_early = linked[i].way == ATTACH_CALLS ? !site->planned->def->is_return
 								      : site_runs_last(site);
-			if (linked[i].way && is_early == !pass)
+			if (is_early == !pass)
 				link_site(list, first, site, &linked[i]);
 		}
 	}
@@ -194,6 +224,9 @@ GPtrArray *attachments_new(const hit_tables *tables, struct link_choice choice,
 		list->pdata[low] = list->pdata[high - 1];
 		list->pdata[high - 1] = swapped;
 	}
+	for (guint i = 0; i < list->len; i++)
+		if (((const struct attachment *)list->pdata[i])->cookie & COOKIE_HAS_PLACES)
+			add_event_keys(list->pdata[i]);
 	add_links(list, tables->sites, linked);
 	return g_steal_pointer(&list);
 }

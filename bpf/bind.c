@@ -1,6 +1,7 @@
 #include "bpf/bind.h"
 
 #include "base/error.h"
+#include "elf/running_kernel.h"
 
 enum {
 	WORD_BYTES = 8
@@ -202,11 +203,32 @@ bool binding_apply(struct binding *known, const struct hit_site *site, const exp
 	return *bound || !tree;
 }
 
+/* This spares reading all of kallsyms. */
+static bool find_in_module_text(struct binding *known, const struct hit_site *site,
+				uint64_t *address)
+{
+	const image *found = site->opened ? site->opened->image : NULL;
+	if (!found || !found->module || !found->running || !found->code)
+		return false;
+	const struct elf_section *section =
+		elf_file_section_at(found->debug ? found->debug : found->code, site->planned->address);
+	if (!section || !g_str_equal(section->name, ".text"))
+		return false;
+	if (known->module != site->opened)
+		known->module_text = running_kernel_section_address(found->module, section->name);
+	known->module = site->opened;
+	*address = known->module_text + site->planned->address - section->address;
+	/* To a user who may not see it, the kernel shows 0 or a hash of 32 bits. */
+	return known->module_text > UINT32_MAX;
+}
+
 bool binding_find_address(struct binding *known, const struct hit_site *site, uint64_t *address,
 			  GError **error)
 {
 	const struct probe_place *place = &site->planned->def->place;
 	uint64_t base = 0;
+	if (find_in_module_text(known, site, address))
+		return true;
 	if (!hit_site_is_user(site) && place->symbol &&
 	    !find_symbol(known, place->module, place->symbol, &base, error))
 		return false;

@@ -64,8 +64,8 @@ struct program_names attachment_programs(const struct attachment *attached)
 {
 	static const struct program_names by_way[] = {
 		[ATTACH_EVENT] = { "on_probe", "page_in" },
-		[ATTACH_ENTRIES] = { "on_function" },
-		[ATTACH_RETURNS] = { "on_function" },
+		[ATTACH_ENTRIES] = { "on_entry" },
+		[ATTACH_RETURNS] = { "on_return" },
 		[ATTACH_CALLS] = { "on_call" },
 		[ATTACH_PROGRAM] = { "on_place", "page_in_at_place" },
 	};
@@ -89,7 +89,7 @@ static void set_up_attachment(struct bpf_object *object, struct program_settings
 	for (guint i = 0; has_entries && i < attached->addresses->len; i++)
 		g_array_index(compiled->sites, struct site_settings,
 			      attachment_site(attached, i)->index)
-			.ip = g_array_index(attached->addresses, __u64, i) + 1;
+			.ip = g_array_index(attached->functions, __u64, i) + 1;
 }
 
 static unsigned count_text_bytes(const struct hit_site *site, struct program_settings *settings)
@@ -246,8 +246,7 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 	}
 	unsigned places = 0;
 	for (guint i = 0; i < request->attachments->len; i++)
-		places += g_hash_table_size(
-			((const struct attachment *)request->attachments->pdata[i])->places);
+		places += ((const struct attachment *)request->attachments->pdata[i])->keys->len;
 	if (settings->has_paths && !kernel_offsets_for_paths(&settings->paths, error))
 		return false;
 	for (guint i = 0; i < compiled->sites->len; i++)

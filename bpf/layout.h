@@ -193,16 +193,26 @@ enum {
 	COOKIE_HAS_PLACES = 1,
 	COOKIE_BY_FUNCTION = 2, /* The address is that of the function that has returned. */
 	COOKIE_SITE_SHIFT = 2,
-	COOKIE_RETURN_SHIFT = 32, /* In a session, the return's cookie stands above the entry's. */
+};
+
+/*
+ * What stands for the cookie in the keys of a link to kernel functions. The kernel would find real
+ * ones only in a link that was given the functions' own addresses, which are slow to attach.
+ */
+enum link_key {
+	LINK_KEY_ENTRIES = 2,
+	LINK_KEY_RETURNS = 4,
+	LINK_KEY_CALL_ENTRIES = 6,
+	LINK_KEY_CALL_RETURNS = 8,
 };
 
 struct site_key {
 	__u32 cookie, place;
 };
 
-static inline __u64 cookie_of_site(__u32 index)
+static inline __u32 cookie_of_site(__u32 index)
 {
-	return (__u64)index << COOKIE_SITE_SHIFT;
+	return index << COOKIE_SITE_SHIFT;
 }
 
 /* Loading a program leaves only the offset within a page as it is. */

@@ -54,6 +54,16 @@ static bool is_at_kernel_function(const struct hit_site *site)
 	       !site->planned->symbol_offset && !function_is_hazard(site->planned->symbol);
 }
 
+/* The kernel takes a function's own address too, but then searches a module's symbols for it. */
+static unsigned measure_padding(const struct hit_site *site)
+{
+	static const uint8_t endbr[ENDBR_BYTES] = { 0xf3, 0x0f, 0x1e, 0xfa };
+	elf_file *code = site->opened->image->code;
+	struct bytes first =
+		code ? elf_file_bytes_at(code, site->planned->address) : (struct bytes){ 0 };
+	return first.size >= sizeof(endbr) && !memcmp(first.data, endbr, sizeof(endbr)) ? ENDBR_BYTES : 0;
+}
+
 static void free_function(void *data)
 {
 	g_ptr_array_unref(((struct function_sites *)data)->sites);
@@ -92,7 +102,6 @@ static void choose_call(const GPtrArray *sites, struct linked_site *chosen)
 		    !fits_link(entry) || !fits_link(end))
 			continue;
 		chosen[entry->index].way = chosen[end->index].way = ATTACH_CALLS;
-		chosen[entry->index].end = end;
 		return;
 	}
 }
@@ -128,6 +137,7 @@ static bool choose_in_kernel(const hit_tables *tables, struct binding *known,
 			continue;
 		if (!binding_find_address(known, site, &chosen[i].address, error))
 			return false;
+		chosen[i].padding = measure_padding(site);
 		add_to_function(functions, chosen[i].address, site);
 		has_calls |= is_return(site) && (site->role != HIT_POINT || site->reads->len);
 	}

@@ -3,10 +3,14 @@
 
 #include "bpf/attachments.h"
 
+enum {
+	ENDBR_BYTES = 4
+};
+
 struct linked_site {
 	enum attach_way way; /* ATTACH_EVENT if no link takes it. */
 	uint64_t address;    /* Of the function in the running kernel, or in the program's file. */
-	const struct hit_site *end; /* For the entry of ATTACH_CALLS, its return. */
+	unsigned padding; /* From a function's address to where ftrace has its call, if known. */
 };
 
 /* One for each site of @tables, by its index. Free it with g_free(). */

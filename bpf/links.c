@@ -83,7 +83,6 @@ static int create_part(const struct job *job, guint first, guint count)
 {
 	const struct attachment *attached = job->attached;
 	uintptr_t addresses = (uintptr_t)&g_array_index(attached->addresses, __u64, first);
-	uintptr_t cookies = (uintptr_t)&g_array_index(attached->cookies, __u64, first);
 	struct link_request request;
 	memset(&request, 0, sizeof(request));
 	request.program = (__u32)job->program;
@@ -92,14 +91,13 @@ static int create_part(const struct job *job, guint first, guint count)
 		request.user.path =
 			(uintptr_t)attachment_site(attached, 0)->planned->def->place.path;
 		request.user.offsets = addresses;
-		request.user.cookies = cookies;
+		request.user.cookies = (uintptr_t)&g_array_index(attached->cookies, __u64, first);
 		request.user.count = count;
 	} else {
 		request.type =
 			attached->way == ATTACH_CALLS ? LINK_KPROBE_SESSION : LINK_KPROBE_MULTI;
 		request.kernel.flags = attached->way == ATTACH_RETURNS ? LINK_AT_RETURNS : 0;
 		request.kernel.addresses = addresses;
-		request.kernel.cookies = cookies;
 		request.kernel.count = count;
 	}
 	return create(&request);

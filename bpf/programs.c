@@ -61,25 +61,18 @@ static bool load_object(programs *loaded, const generator *code, struct session_
 	return log_verbosity > 0 ? library_hint(error) : error_hint(error, "-v shows the log.");
 }
 
-static bool fill_array(int fd, GArray *values)
+static bool fill_map(int fd, const GArray *keys, const GArray *values)
 {
-	size_t size = g_array_get_element_size(values);
-	for (__u32 i = 0; i < values->len; i++)
-		if (bpf_map_update_elem(fd, &i, values->data + i * size, BPF_ANY))
-			return false;
-	return true;
+	__u32 count = keys->len;
+	return !count || !bpf_map_update_batch(fd, keys->data, values->data, &count, NULL);
 }
 
-static bool fill_places(int fd, const struct attachment *attached)
+static bool fill_array(int fd, const GArray *values)
 {
-	GHashTableIter places;
-	g_hash_table_iter_init(&places, attached->places);
-	for (void *offset, *site; g_hash_table_iter_next(&places, &offset, &site);) {
-		struct site_key key = { (__u32)attached->cookie, GPOINTER_TO_UINT(offset) };
-		if (bpf_map_update_elem(fd, &key, &((const struct hit_site *)site)->index, BPF_ANY))
-			return false;
-	}
-	return true;
+	g_autoptr(GArray) indexes = g_array_new(FALSE, FALSE, sizeof(__u32));
+	for (__u32 i = 0; i < values->len; i++)
+		g_array_append_val(indexes, i);
+	return fill_map(fd, indexes, values);
 }
 
 static int pass_spilled(void *context, void *record, size_t size)
@@ -119,8 +112,10 @@ static bool fill_maps(programs *loaded, const struct program_request *request,
 		      fill_array(map_fd(loaded, "glob_elements"), compiled->glob_elements) &&
 		      (request->sink != SINK_OUTPUT || connect_output(loaded, request->output)) &&
 		      (request->sink != SINK_COUNT || map_counts(loaded));
-	for (guint i = 0; filled && i < request->attachments->len; i++)
-		filled = fill_places(map_fd(loaded, "site_places"), request->attachments->pdata[i]);
+	for (guint i = 0; filled && i < request->attachments->len; i++) {
+		const struct attachment *attached = request->attachments->pdata[i];
+		filled = fill_map(map_fd(loaded, "site_places"), attached->keys, attached->indexes);
+	}
 	if (filled && request->filter)
 		filled = !bpf_map_update_elem(map_fd(loaded, "user_filter"), &(__u32){ 0 },
 					      &(int){ user_filter_program_fd(request->filter) },
@@ -301,7 +296,7 @@ tallies *programs_take(programs *loaded, GError **error)
 
 uint64_t programs_skipped_hits(const programs *loaded)
 {
-	static const char *const names[] = { "on_probe", "on_tracepoint", "on_function", "on_call" };
+	static const char *const names[] = { "on_probe", "on_tracepoint", "on_entry", "on_return", "on_call" };
 	uint64_t skipped = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		int fd = program_fd(loaded, names[i]);

@@ -48,6 +48,14 @@ bool running_kernel_has_module(const char *module)
 	return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
+uint64_t running_kernel_section_address(const char *module, const char *section)
+{
+	g_autofree char *file = g_strconcat("sections/", section, NULL);
+	g_autofree char *path = module_path(module, file);
+	g_autofree char *text = NULL;
+	return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoull(text, NULL, 0) : 0;
+}
+
 static void module_clear(void *module)
 {
 	g_free(((struct loaded_module *)module)->name);

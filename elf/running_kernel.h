@@ -15,6 +15,8 @@ struct loaded_module {
 char *running_kernel_build_id(const char *module);
 /* False for a module that is built in. In both functions, '-' in @module stands for '_'. */
 bool running_kernel_has_module(const char *module);
+/* Where a section of @module is loaded; 0 if the kernel does not tell. */
+uint64_t running_kernel_section_address(const char *module, const char *section);
 
 /* An array of struct loaded_module; empty if the kernel has no modules. */
 GArray *running_kernel_modules(GError **error);

@@ -54,19 +54,21 @@ INLINE const struct site_settings *site_at(__u32 index)
 	return bpf_map_lookup_elem(&sites, &index);
 }
 
-INLINE const struct site_settings *find_site(void *ctx, bool is_probe_event)
+INLINE const struct site_settings *find_place(__u32 cookie, __u64 address)
+{
+	struct site_key key = { cookie, place_of_address(address) };
+	const __u32 *index = bpf_map_lookup_elem(&site_places, &key);
+	return index ? site_at(*index) : NULL;
+}
+
+INLINE const struct site_settings *find_site(void *ctx, bool has_registers)
 {
 	__u32 cookie = bpf_get_attach_cookie(ctx);
-	__u32 index = cookie >> COOKIE_SITE_SHIFT;
-	if (is_probe_event && cookie & COOKIE_HAS_PLACES) {
-		__u64 address = settings.has_shared_returns && cookie & COOKIE_BY_FUNCTION
-					? bpf_get_func_ip(ctx)
-					: REGISTER_AT(ctx, REGISTER_IP);
-		struct site_key key = { cookie, place_of_address(address) };
-		const __u32 *found = bpf_map_lookup_elem(&site_places, &key);
-		index = found ? *found : ~0U;
-	}
-	return site_at(index);
+	if (!has_registers || !(cookie & COOKIE_HAS_PLACES))
+		return site_at(cookie >> COOKIE_SITE_SHIFT);
+	return find_place(cookie, settings.has_shared_returns && cookie & COOKIE_BY_FUNCTION
+					  ? bpf_get_func_ip(ctx)
+					  : REGISTER_AT(ctx, REGISTER_IP));
 }
 
 struct pool_search {

@@ -214,9 +214,8 @@ INLINE void on_hit(void *ctx, bool is_probe)
 }
 
 /* A hit of a link. Unless @stack is 0, it is the true stack pointer. No user's filter runs here. */
-INLINE void on_linked_hit(void *ctx, __u32 cookie, __u64 stack)
+INLINE void on_linked_hit(void *ctx, const struct site_settings *site, __u64 stack)
 {
-	const struct site_settings *site = site_at(cookie >> COOKIE_SITE_SHIFT);
 	struct hit_scratch *hit = start_hit(ctx, site, true);
 	if (!site || !hit)
 		return;
@@ -245,10 +244,18 @@ int on_tracepoint(void *ctx)
 }
 
 SEC("kp/functions")
-int on_function(void *ctx)
+int on_entry(void *ctx)
 {
 	if (is_of_interest())
-		on_linked_hit(ctx, bpf_get_attach_cookie(ctx), 0);
+		on_linked_hit(ctx, find_place(LINK_KEY_ENTRIES, bpf_get_func_ip(ctx)), 0);
+	return 0;
+}
+
+SEC("kp/functions")
+int on_return(void *ctx)
+{
+	if (is_of_interest())
+		on_linked_hit(ctx, find_place(LINK_KEY_RETURNS, bpf_get_func_ip(ctx)), 0);
 	return 0;
 }
 
@@ -260,10 +267,10 @@ int on_call(void *ctx)
 		return 1;
 	__u64 *entry_stack = ((__u64 * (*)(void *)) SESSION_COOKIE_MARK)(ctx);
 	bool is_return = ((bool (*)(void *))SESSION_IS_RETURN_MARK)(ctx);
-	__u64 cookie = bpf_get_attach_cookie(ctx);
+	enum link_key key = is_return ? LINK_KEY_CALL_RETURNS : LINK_KEY_CALL_ENTRIES;
 	if (!is_return)
 		*entry_stack = REGISTER_AT(ctx, REGISTER_SP);
-	on_linked_hit(ctx, is_return ? cookie >> COOKIE_RETURN_SHIFT : cookie,
+	on_linked_hit(ctx, find_place(key, bpf_get_func_ip(ctx)),
 		      *entry_stack + (is_return ? sizeof(__u64) : 0));
 	return 0;
 }
@@ -272,7 +279,7 @@ SEC("kp/places")
 int on_place(void *ctx)
 {
 	if (is_of_interest())
-		on_linked_hit(ctx, bpf_get_attach_cookie(ctx), 0);
+		on_linked_hit(ctx, find_site(ctx, false), 0);
 	return 0;
 }
 

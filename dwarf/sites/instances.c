@@ -14,6 +14,7 @@ struct finder {
 	const char *qualified_pattern;
 	GHashTable *verdicts; /* By abstract entry. */
 	GArray *found;
+	bool skips_inlined;
 };
 
 char *function_display_name(const struct die *function)
@@ -85,7 +86,8 @@ static void add_entries(struct finder *finder, struct index_entries entries)
 {
 	struct site site;
 	for (size_t i = 0; i < entries.count; i++)
-		if (instance_of_entry(finder->info, &entries.items[i], &site) &&
+		if (!(finder->skips_inlined && entries.items[i].kind == ENTRY_INLINED) &&
+		    instance_of_entry(finder->info, &entries.items[i], &site) &&
 		    is_wanted(finder, &site))
 			g_array_append_val(finder->found, site);
 }
@@ -147,6 +149,10 @@ GArray *instances_find(debug_info *info, const struct function_query *query)
 	g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
 	struct finder finder = { info, query, .verdicts = verdicts, site_array_new() };
 	find_named(&finder, query->name);
+	finder.skips_inlined = query->spares_inlined;
+	if (!finder.found->len && query->pattern && finder.skips_inlined)
+		find_matching(&finder, query->pattern);
+	finder.skips_inlined = false;
 	if (!finder.found->len && query->pattern)
 		find_matching(&finder, query->pattern);
 	site_array_sort(finder.found);

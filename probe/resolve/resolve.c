@@ -121,11 +121,13 @@ static GArray *resolve_address(target *opened, const struct probe_point *point, 
 
 static bool drop_inlined(GArray *sites, const struct probe_point *point, GError **error)
 {
-	for (guint i = sites->len; i--;) {
+	guint kept = 0;
+	for (guint i = 0; i < sites->len; i++) {
 		const struct site *site = &g_array_index(sites, struct site, i);
-		if (site->function.unit && !die_equal(&site->frame, &site->function))
-			g_array_remove_index(sites, i);
+		if (!site->function.unit || die_equal(&site->frame, &site->function))
+			g_array_index(sites, struct site, kept++) = *site;
 	}
+	g_array_set_size(sites, kept);
 	if (sites->len)
 		return true;
 	g_autofree char *typed = probe_point_format(point);
@@ -140,7 +142,7 @@ static GArray *resolve_as_typed(target *opened, const struct probe_point *point,
 		return resolve_address(opened, point, options->force, error);
 	if (point->position == POSITION_LINE || point->position == POSITION_LAZY)
 		return resolve_lines(opened, point, options, error);
-	struct function_query query = { point->function, point->pattern, point->file };
+	struct function_query query = { point->function, point->pattern, point->file, options->no_inlines };
 	GArray *sites = resolve_function(opened, &query, error);
 	if (sites && point->position != POSITION_OFFSET && point->position != POSITION_RETURN)
 		resolve_inlined_entries(opened, options, sites);
