@@ -245,3 +245,37 @@ bool binding_find_ip(struct binding *known, const struct hit_site *site, uint64_
 	*ip += !hit_site_is_user(site) && is_x86(hit_site_arch(site));
 	return true;
 }
+
+/* x86 has it in a per-CPU variable, or for some years in a struct of them; arm64 in the task. */
+static bool find_preempt_count(struct binding *known, struct preempt_count_place *place,
+			       GError **error)
+{
+	uint64_t offsets, address;
+	__u32 member = 0;
+	bool is_alone = find_symbol(known, NULL, "__preempt_count", &address, NULL);
+	bool is_per_cpu = is_alone || find_symbol(known, NULL, "pcpu_hot", &address, NULL);
+	if ((!is_alone && !kernel_offsets_for_preempt_count(is_per_cpu, &member, error)) ||
+	    (is_per_cpu && !find_symbol(known, NULL, "__per_cpu_offset", &offsets, error)))
+		return false;
+	place->per_cpu_offsets = is_per_cpu ? offsets : 0;
+	place->offset = (is_per_cpu ? address : 0) + member;
+	return true;
+}
+
+bool binding_find_preempt_count(struct binding *known, struct preempt_count_place *place,
+				GError **error)
+{
+	enum {
+		HARDIRQ_AND_NMI = 0x00ff0000,
+		/* Kernels that count how often interrupts are disabled have that in those bits. */
+		MOVED_HARDIRQ_AND_NMI = 0x7f000000,
+	};
+	uint64_t address;
+	if (!find_preempt_count(known, place, error))
+		return error_hint(error, "A graph needs that to keep interrupts out of a task's tree, "
+					 "and so a kernel with CONFIG_KALLSYMS_ALL.");
+	place->hardirq_mask = find_symbol(known, NULL, "nmi_nesting", &address, NULL)
+				      ? MOVED_HARDIRQ_AND_NMI
+				      : HARDIRQ_AND_NMI;
+	return true;
+}

@@ -34,3 +34,6 @@ bool binding_find_address(struct binding *known, const struct hit_site *site, ui
 /* The instruction pointer that BPF sees there; of a program, only the offset within a page. */
 bool binding_find_ip(struct binding *known, const struct hit_site *site, uint64_t *ip,
 		     GError **error);
+
+bool binding_find_preempt_count(struct binding *known, struct preempt_count_place *place,
+				GError **error);

@@ -127,6 +127,7 @@ static void measure_table(const struct hit_table *table, struct program_settings
 			settings->touch_count = SPARE_TOUCHES;
 	}
 	settings->has_pairs |= table->is_paired;
+	settings->has_graph |= table->graph_part != GRAPH_NONE;
 	if (texts[0] || texts[1])
 		settings->string_bytes = MAX_TEXT_BYTES + 1;
 	settings->record_bytes =
@@ -164,6 +165,7 @@ static void size_calls(const struct bpf_object *object, const struct program_set
 	set_entries(object, "waiting", settings->has_retries ? MAX_WAITING : 0);
 	set_entries(object, "phases", settings->has_steps ? MAX_CALLS : 0);
 	set_lru_entries(object, "entry_registers", settings->has_entry_values ? MAX_CALLS : 0);
+	set_lru_entries(object, "trees", settings->has_graph ? MAX_CALLS : 0);
 	set_lru_entries(object, "execs", settings->watches_execs ? MAX_EXECS : 0);
 }
 
@@ -234,6 +236,14 @@ static bool set_cgroup(const struct hit_table *table, struct program_settings *s
 	return true;
 }
 
+static bool has_kernel_sites(const hit_tables *tables)
+{
+	for (guint i = 0; i < tables->sites->len; i++)
+		if (!hit_site_is_user(tables->sites->pdata[i]))
+			return true;
+	return false;
+}
+
 bool programs_configure(struct bpf_object *object, struct program_settings *settings,
 			const struct program_request *request, compiled_sites *compiled,
 			GError **error)
@@ -247,6 +257,9 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 	unsigned places = 0;
 	for (guint i = 0; i < request->attachments->len; i++)
 		places += ((const struct attachment *)request->attachments->pdata[i])->keys->len;
+	if (settings->has_graph && has_kernel_sites(request->tables) &&
+	    !binding_find_preempt_count(request->known, &settings->preempt_count, error))
+		return false;
 	if (settings->has_paths && !kernel_offsets_for_paths(&settings->paths, error))
 		return false;
 	for (guint i = 0; i < compiled->sites->len; i++)

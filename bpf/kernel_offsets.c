@@ -146,6 +146,18 @@ bool kernel_offsets_for_names(struct name_offsets *offsets, GError **error)
 	return types;
 }
 
+/* A task starts with its thread_info. */
+bool kernel_offsets_for_preempt_count(bool is_per_cpu, __u32 *offset, GError **error)
+{
+	__u32 found = 0;
+	const struct wanted_member wanted[] = {
+		{ is_per_cpu ? "pcpu_hot" : "thread_info", "preempt_count", &found }, { NULL }
+	};
+	g_autoptr(owned_btf) types = find_members(wanted, "a call graph", error);
+	*offset = found;
+	return types;
+}
+
 /* Only compiled BPF can call a function of the kernel's. */
 bool kernel_find_session_calls(struct session_calls *calls)
 {

@@ -28,6 +28,9 @@ struct name_offsets {
 };
 bool kernel_offsets_for_names(struct name_offsets *offsets, GError **error);
 
+/* Within x86's struct pcpu_hot if @is_per_cpu, or else within a task. */
+bool kernel_offsets_for_preempt_count(bool is_per_cpu, __u32 *offset, GError **error);
+
 /* The BTF ids of the functions that a program in a session calls. */
 struct session_calls {
 	__s32 is_return, cookie;

@@ -22,6 +22,7 @@
 #include "probe/tables/role.h"
 #include "value/input.h"
 #include "value/state.h"
+#include "value/tree_place.h"
 
 enum {
 	MAX_KEYS = 8,
@@ -84,7 +85,8 @@ enum work_slot {
 
 enum call_state {
 	CALL_KEPT,
-	CALL_IGNORED, /* Outside the target or filtered out, and so is its end. */
+	/* Outside the target or filtered out, and so is its end. A graph's root is sent all the same. */
+	CALL_IGNORED,
 	CALL_LOST,    /* There was no room to keep its beginning. */
 };
 
@@ -97,6 +99,7 @@ struct hit_record {
 	__u32 size;
 	__u32 depth; /* How many open calls lie below it. */
 	__u32 pid, tid, cpu;
+	struct tree_place place;
 	__u8 call_state;
 	__u8 has_entry;
 	__u8 has_user_fault; /* A string may be there once its page has been read in. */
@@ -182,6 +185,7 @@ struct site_settings {
 	__u8 runs_user_filter;
 	__u8 needs_entry_registers, may_retry;
 	__u8 counts_open_calls;
+	__u8 is_root; /* Of a graph. */
 	__u8 lacks_tested_field; /* Of a tail call: the filter needs the result or the duration. */
 };
 
@@ -256,6 +260,13 @@ struct path_offsets {
 	__u32 task_fs, fs_root;
 };
 
+/* Where the kernel counts the interrupts that it is in. */
+struct preempt_count_place {
+	__u64 per_cpu_offsets; /* The address of that array; or 0 if the count is in the task. */
+	__u64 offset;
+	__u32 hardirq_mask;
+};
+
 enum follow_mode {
 	FOLLOW_ALL,
 	FOLLOW_COMMAND, /* From its exec on. */
@@ -289,7 +300,7 @@ struct program_settings {
 	__u8 key_count, tally_field_count, user_argument_count;
 	__u8 has_user_filter, has_string_tests, has_pairs, has_steps, has_entry_values;
 	__u8 has_retries; /* Of hits that stand alone. */
-	__u8 watches_execs, has_paths;
+	__u8 watches_execs, has_paths, has_graph;
 	__u8 has_shared_returns; /* Some cookie has COOKIE_BY_FUNCTION. */
 	__u8 has_long_code; /* The fields of some site take several pieces. */
 	__u32 inputs;	    /* A bit for each enum expr_input that some site uses. */
@@ -301,6 +312,7 @@ struct program_settings {
 	struct key_field key_fields[MAX_KEY_FIELDS];
 	struct cgroup_offsets offsets;
 	struct path_offsets paths;
+	struct preempt_count_place preempt_count;
 	__u64 cpus[CPU_BITS / 64];
 };
 
@@ -317,6 +329,7 @@ enum loss {
 	LOSS_NO_ROOM,
 	LOSS_FILTER_FAULT,
 	LOSS_FILTER_TAIL_CALL,
+	LOSS_FILTER_NO_ROOT,
 	LOSS_STILL_WAITING,
 	LOSS_KINDS
 };
@@ -332,5 +345,6 @@ struct shard {
 struct run_state {
 	__u32 is_running;
 	__u32 epoch; /* Which map of tallies is being filled. */
+	__u32 trees; /* How many have begun. */
 	struct shard shards[SHARDS];
 };

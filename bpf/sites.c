@@ -149,13 +149,15 @@ static bool compile_site(const struct compiler *compiler, const struct hit_site 
 	settings.is_user = hit_site_is_user(site);
 	settings.is_tail_call = planned->role == ROLE_TAIL_CALL;
 	settings.counter = counter_of(site->table, settings.is_tail_call);
+	settings.is_root = site->table->graph_part == GRAPH_ROOT;
 	settings.has_owner = site->owner != NULL;
 	settings.runs_user_filter =
 		compiler->options->has_user_filter && (site->role == HIT_END) == filters_at_end;
 	settings.needs_entry_registers = site->needs_entry_registers;
 	settings.may_retry = site->may_retry;
 	settings.counts_open_calls = compiler->options->sink == SINK_TALLY ||
-				     (compiler->options->sink == SINK_OUTPUT && settings.is_user);
+				     (compiler->options->sink == SINK_OUTPUT && settings.is_user &&
+				      site->table->graph_part != GRAPH_BELOW);
 	settings.lacks_tested_field = settings.is_tail_call && hit_site_lacks_tested_field(site);
 	settings.place_code = compile_place(compiler, site);
 	bool is_compiled =

@@ -284,6 +284,8 @@ static void take_record(bpf_source *source, struct bytes raw, struct sample samp
 			       .function = record.has_entry ? 0 : find_function(source, site),
 			       .owner = record.owner,
 			       .frame = record.frame,
+ .place = record.place,
+ .is_rejected = record.call_state == CALL_IGNORED,
 			       .values = source->values };
 	sample.time = record.time;
 	sample.ip = record.ip;

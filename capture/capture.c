@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "capture/bpf_source.h"
+#include "capture/graph.h"
 #include "capture/hit_writer.h"
 #include "capture/named_events.h"
 #include "capture/request.h"
@@ -70,6 +71,8 @@ bool capture_plan(struct capture *capture, GError **error)
 		if (!capture->user_filter)
 			return false;
 	}
+	if (capture->graph_root)
+		return graph_plan(capture, error) && check_options_used(capture, error);
 	for (guint i = 0; i < capture->requests->len; i++) {
 		struct capture_request *request = capture->requests->pdata[i];
 		if (request->is_probe && !capture_plan_probe(capture, request, error))

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "capture/perf/sample_encode.h"
+#include "capture/trees.h"
 #include "perfdata/typed_event.h"
 
 /* Above any that the kernel has given out. */
@@ -31,6 +32,7 @@ struct hit_writer {
 	guint events_seen;
 	GByteArray *raw, *records;
 	uint64_t losses[LOSS_KINDS];
+	trees *held; /* Or NULL. */
 };
 
 static void free_output(void *data)
@@ -53,6 +55,7 @@ hit_writer *hit_writer_new(void)
 
 void hit_writer_free(hit_writer *writer)
 {
+	trees_free(writer->held);
 	tracepoint_set_free(writer->formats);
 	g_hash_table_unref(writer->tables);
 	g_hash_table_unref(writer->taken_ids);
@@ -90,10 +93,13 @@ static char *name_site(const probe_spec *spec, const struct plan_site *site)
 			       site->symbol_offset);
 }
 
-static char *label_site(const probe_spec *spec, const struct plan_site *site)
+/* In a graph, a return stands for the whole call. */
+static char *label_site(const struct hit_site *site)
 {
-	g_autofree char *name = name_site(spec, site);
-	return g_strconcat(name, site->is_shared ? SHARED_MARK : "", NULL);
+	g_autofree char *name = name_site(site->spec, site->planned);
+	if (site->table->graph_part && g_str_has_suffix(name, "%return"))
+		name[strlen(name) - strlen("%return")] = '\0';
+	return g_strconcat(name, site->planned->is_shared ? SHARED_MARK : "", NULL);
 }
 
 static bool is_tail_call(const struct hit_site *site)
@@ -107,7 +113,7 @@ static guint describe_site(const struct hit_site *site, const struct event *even
 {
 	const struct plan_site *planned = site->planned;
 	g_autofree char *label =
-		site->spec ? label_site(site->spec, planned) : g_strdup(event->name);
+		site->spec ? label_site(site) : g_strdup(event->name);
 	const char *function = planned->function ? planned->function : planned->symbol;
 	char *key = g_strdup_printf("%s\n%s\n%s\n%u\n%s", label, function ? function : "",
 				    planned->path ? planned->path : "", planned->line,
@@ -153,6 +159,7 @@ static schema *describe(const struct table_events *shown, bool of_tail_calls, GH
 	const struct hit_table *table = shown->table;
 	enum schema_kind kind = table->is_paired ? SCHEMA_RETURN : SCHEMA_POINT;
 	schema *described = schema_new(of_tail_calls ? SCHEMA_TAIL_CALL : kind);
+	described->is_in_graph = table->graph_part != GRAPH_NONE;
 	described->keeps_perf_text = shown->keeps_perf_text;
 	for (guint i = 0; i < table->chosen_count; i++)
 		if (!of_tail_calls || !hit_table_column(table, i)->at_end)
@@ -206,6 +213,14 @@ static bool set_up_event(hit_writer *writer, const schema *described, const GPtr
 	       tracepoint_set_add_schema(writer->formats, id, point->schema, error);
 }
 
+static void release_tree(void *context, const struct tree *whole)
+{
+	hit_writer *writer = context;
+	if (whole->has_root && !whole->is_rejected)
+		g_byte_array_append(writer->records, whole->data->data, whole->data->len);
+	writer->losses[LOSS_FILTER_NO_ROOT] += !whole->has_root;
+}
+
 bool hit_writer_add_table(hit_writer *writer, const struct table_events *shown,
 			  const GPtrArray *events, GError **error)
 {
@@ -213,6 +228,8 @@ bool hit_writer_add_table(hit_writer *writer, const struct table_events *shown,
 	*made = (struct table_output){ .outputs = { { shown->event }, { shown->tail_event } },
 				       .places = g_hash_table_new(NULL, NULL) };
 	g_hash_table_insert(writer->tables, shown->table, made);
+	if (shown->table->graph_part == GRAPH_ROOT && shown->table->filter && !writer->held)
+		writer->held = trees_new(release_tree, writer);
 	for (size_t i = 0; i < G_N_ELEMENTS(made->outputs); i++) {
 		g_autoptr(schema) described =
 			made->outputs[i].event ? describe(shown, i, made->places) : NULL;
@@ -299,6 +316,7 @@ void hit_writer_write(hit_writer *writer, const struct hit_row *row, struct samp
 		.site = GPOINTER_TO_UINT(place),
 		.owner = row->owner,
 		.frame = row->frame,
+		.place = row->place,
 		.duration = { &nanoseconds, row->entry ? DATUM_READ : DATUM_UNSEEN,
 			      sample.time - row->entry_time },
 		.values = row->values,
@@ -307,7 +325,21 @@ void hit_writer_write(hit_writer *writer, const struct hit_row *row, struct samp
 	typed_event_encode(output->format, &hit, writer->raw);
 	sample.id = output->event->virtual_id;
 	sample.raw = (struct bytes){ writer->raw->data, writer->raw->len };
-	sample_encode(&output->event->attr, &sample, writer->records);
+	if (!writer->held) {
+		sample_encode(&output->event->attr, &sample, writer->records);
+		return;
+	}
+	g_autoptr(GByteArray) record = g_byte_array_new();
+	sample_encode(&output->event->attr, &sample, record);
+	trees_add(writer->held, row->place, (struct bytes){ record->data, record->len },
+		  row->is_rejected);
+}
+
+bool hit_writer_end_round(hit_writer *writer, bool is_last)
+{
+	if (writer->held)
+		(is_last ? trees_finish : trees_end_round)(writer->held);
+	return writer->held && !trees_are_empty(writer->held);
 }
 
 GByteArray *hit_writer_records(hit_writer *writer)

@@ -11,6 +11,8 @@ struct hit_row {
 	uint64_t entry_time, entry_ip;
 	uint64_t function; /* At the kernel's return probe, its address if that is known. */
 	uint64_t owner, frame;
+	struct tree_place place;
+	bool is_rejected; /* The root of a graph, which takes its tree with it. */
 	const struct datum *values; /* One for each slot of the site's table. */
 };
 
@@ -30,5 +32,10 @@ void hit_writer_add_losses(const hit_writer *writer, uint64_t *losses);
 
 /* Appends a sample to the records. @sample gives its time, task, address and stack. */
 void hit_writer_write(hit_writer *writer, const struct hit_row *row, struct sample sample);
+/*
+ * After each round of hits. A graph with a filter is held back until each root has passed it, and
+ * this returns whether some hits still are.
+ */
+bool hit_writer_end_round(hit_writer *writer, bool is_last);
 /* The caller empties it, and may append records of its own. */
 GByteArray *hit_writer_records(hit_writer *writer);

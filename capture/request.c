@@ -30,6 +30,7 @@ struct capture_request *capture_request_new(const char *text, bool is_probe)
 void capture_request_free(struct capture_request *request)
 {
 	g_free(request->filter);
+	g_clear_pointer(&request->functions, g_array_unref);
 	predicate_free(request->parsed);
 	probe_plan_free(request->plan);
 	probe_spec_free(request->spec);
@@ -245,6 +246,8 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 	options.backend = request->backend = chosen;
 	if (!options.most_sites && chosen == &bpf_backend && request->spec->point.pattern)
 		options.most_sites = MAX_MATCHED_SITES;
+	options.functions = request->functions;
+	options.no_inlines |= capture->graph_root && request->spec->point.pattern;
 	options.conditions = true;
 	options.follows = chosen == &bpf_backend || capture->purpose == CAPTURE_SAMPLES;
 	options.raw_at_entry = request->timing == TIMING_FUNCTION;
@@ -316,7 +319,7 @@ static bool has_entries(const probe_plan *plan)
  */
 static bool gains_from_bpf(const struct capture *capture, const struct capture_request *request)
 {
-	if (capture->purpose == CAPTURE_TALLIES || capture->user_filter || request->parsed ||
+	if (capture->purpose == CAPTURE_TALLIES || capture->user_filter || request->parsed || capture->graph_root ||
 	    probe_plan_has_steps(request->plan) ||
 	    (request->spec->point.pattern && request->plan->sites->len > FEW_SITES))
 		return true;
@@ -324,10 +327,18 @@ static bool gains_from_bpf(const struct capture *capture, const struct capture_r
 	       (reads_values(request->plan) || has_entries(request->plan));
 }
 
+/* Among many functions, some lack a result or a parameter that nobody has asked for. */
+static void drop_needless_omissions(const struct capture_request *request)
+{
+	const probe_plan *plan = request->plan;
+	for (guint i = 0; !request->spec->argument_count && i < plan->sites->len; i++)
+		g_array_set_size(((struct plan_site *)plan->sites->pdata[i])->omissions, 0);
+}
+
 static bool make_plan(struct capture *capture, struct capture_request *request, GError **error)
 {
 	const char *obstacle = find_obstacle(capture, request);
-	if (obstacle && (capture->purpose == CAPTURE_TALLIES || capture->user_filter)) {
+	if (obstacle && (capture->purpose == CAPTURE_TALLIES || capture->user_filter || capture->graph_root)) {
 		capture->was_refused_bpf = true;
 		error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text,
 			  obstacle);
@@ -344,6 +355,8 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 			   obstacle);
 	if (!request->plan)
 		return hint_misplaced(capture, request, error);
+	if (request->spec->point.pattern)
+		drop_needless_omissions(request);
 	if (request->spec->point.pattern && !target_is_program(request->opened))
 		probe_plan_drop_hazards(request->plan);
 	if (!obstacle && !gains_from_bpf(capture, request))
@@ -361,25 +374,30 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 	return true;
 }
 
-/* --latency takes a function, and may name its $retval, which only a return probe can. */
-static probe_spec *parse_timed_function(const char *typed, GError **error)
+/* A function stands for its return, and may name its $retval, which only a return probe can. */
+static probe_spec *parse_as_call(const char *typed, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(typed);
-	g_autoptr(probe_spec) spec = probe_spec_parse(typed, NULL);
+	probe_spec *spec = probe_spec_parse(typed, NULL);
 	if (!spec && strstr(typed, "$retval") && !strstr(typed, "%return"))
 		g_string_insert(text, (gssize)strcspn(typed, " \t"), "%return");
 	spec = spec ? spec : probe_spec_parse(text->str, error);
+	if (spec && spec->point.kind != POINT_MARKER && spec->point.position == POSITION_ENTRY)
+		spec->point.position = POSITION_RETURN;
+	return spec;
+}
+
+static probe_spec *parse_timed_function(const char *typed, GError **error)
+{
+	g_autoptr(probe_spec) spec = parse_as_call(typed, error);
 	if (!spec)
 		return NULL;
-	enum point_position position = spec->point.position;
-	if (spec->point.kind == POINT_MARKER ||
-	    (position != POSITION_ENTRY && position != POSITION_RETURN)) {
+	if (spec->point.position != POSITION_RETURN) {
 		error_set(error, ERROR_USAGE, "'%s' is no function, so it has no return to time",
 			  typed);
 		error_hint(error, "Name where the time ends too: --latency 'BEGIN,END'");
 		return NULL;
 	}
-	spec->point.position = POSITION_RETURN;
 	return g_steal_pointer(&spec);
 }
 
@@ -391,7 +409,7 @@ probe_spec *capture_request_parse(const struct capture_request *request, GError 
 
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error)
 {
-	request->spec = capture_request_parse(request, error);
+	request->spec = capture->graph_root ? parse_as_call(request->text, error) : capture_request_parse(request, error);
 	if (!request->spec)
 		return hint_misplaced(capture, request, error);
 	/* Before the work of resolving, which a user without the privilege need not wait for. */

@@ -30,6 +30,7 @@ struct capture_request {
 	const char *image;
 	char *filter; /* Or NULL. */
 	enum timing timing;
+	GArray *functions; /* The entries (uint64_t) that its pattern stands for; or NULL. */
 
 	/* Of a probe, from capture_plan() on. */
 	probe_spec *spec;
@@ -68,6 +69,9 @@ struct capture {
 	const char *user_filter_path; /* Of --bpf-filter, or NULL. */
 	GPtrArray *cgroups;	      /* The value of each -G. */
 	guint requests_before_cgroup; /* Before the last -G. */
+	struct capture_request *graph_root; /* Or NULL. */
+	unsigned graph_depth; /* 0 for the default. */
+	bool prints_trees;
 	bool has_stacks; /* Samples are to have call stacks. */
 	bool all_results;	      /* As in struct errno_clues. */
 	bool words_are_probes; /* So a word that names a program may be a misplaced command. */

@@ -113,8 +113,12 @@ static bool end_round(void *context, bool is_last, GError **error)
 	struct stream *stream = context;
 	if (stream->capture->bpf)
 		bpf_source_take_rest(stream->capture->bpf, is_last);
+	bool holds_hits = hit_writer_end_round(stream->capture->writer, is_last);
 	if ((stream->queue && !release_queued(stream, is_last, error)) || !flush(stream, error))
 		return false;
+	/* The end of a round promises that no older hits will come. A tree is printed in any order. */
+	if (holds_hits && !stream->capture->prints_trees)
+		return true;
 	/* It takes the round after theirs, even an empty one, to release records. */
 	bool is_needed = stream->has_records || stream->had_records || is_last;
 	stream->had_records = stream->has_records;

@@ -5,6 +5,7 @@
 #include "base/cpu_list.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "capture/graph.h"
 #include "cli/message.h"
 #include "events/tasks.h"
 #include "probe/tables/role.h"
@@ -203,6 +204,13 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 		break;
 	case CAPTURE_DURATION:
 		return take_duration(&capture->target, value, error);
+	case CAPTURE_GRAPH:
+		if (capture->graph_root)
+			return error_set(error, ERROR_USAGE, "--graph can be given only once");
+		capture->graph_root = capture_options_add(chosen, value, true);
+		break;
+	case CAPTURE_GRAPH_DEPTH:
+		return take_limit("--graph-depth", value, 1, MAX_GRAPH_DEPTH, &capture->graph_depth, error);
 	case CAPTURE_QUIET:
 		log_verbosity = -1;
 		break;
@@ -228,6 +236,8 @@ static bool check_target(struct capture *capture, GError **error)
 
 bool capture_options_check(struct capture_options *chosen, GError **error)
 {
+	if (chosen->capture.graph_depth && !chosen->capture.graph_root)
+		return error_set(error, ERROR_USAGE, "--graph-depth needs --graph");
 	return check_target(&chosen->capture, error) && apply_trailing_image(chosen, error);
 }
 

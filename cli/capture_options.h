@@ -30,6 +30,8 @@ enum capture_key {
 	CAPTURE_DURATION,
 	CAPTURE_QUIET,
 	CAPTURE_VERBOSE,
+	CAPTURE_GRAPH,
+	CAPTURE_GRAPH_DEPTH,
 };
 
 /* clang-format off */
@@ -59,6 +61,10 @@ enum capture_key {
 	{ CAPTURE_DURATION, duration, "duration", "TIME", "Stop after this long: 5, 1.5s, 200ms, 2m" }, \
 	{ CAPTURE_QUIET, 'q', "quiet", NULL, "Say nothing but errors and losses" }, \
 	{ CAPTURE_VERBOSE, 'v', "verbose", NULL, "Say what is being done" }
+
+#define GRAPH_OPTIONS \
+	{ CAPTURE_GRAPH, 0, "graph", "ROOT", "Take the probes' calls under each call of the function ROOT, as a tree" }, \
+	{ CAPTURE_GRAPH_DEPTH, 0, "graph-depth", "N", "With no other probe, take what ROOT can reach in N calls (default 3)" }
 /* clang-format on */
 
 struct capture_options {

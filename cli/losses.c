@@ -122,6 +122,7 @@ GPtrArray *losses_describe_bpf(const uint64_t *counts, uint64_t missed)
 					"did not pass the filter, as a tested value is (fault)." },
 		[LOSS_FILTER_TAIL_CALL] = { "call",
 					    "did not pass the filter, having left by a tail call, with no result or duration to test." },
+		[LOSS_FILTER_NO_ROOT] = { "tree", "did not pass the filter, as the end of the root was not seen." },
 		[LOSS_STILL_WAITING] = { "hit",
 					 "had not been counted yet, waiting for a string to be in memory." },
 		[LOSS_KINDS] = { "hit",

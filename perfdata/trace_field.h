@@ -11,6 +11,9 @@ enum field_role {
 	FIELD_ROLE_DURATION,
 	FIELD_ROLE_OWNER, /* From here on they are kp's own, and are never shown. */
 	FIELD_ROLE_FRAME,
+	FIELD_ROLE_TREE,
+	FIELD_ROLE_ORDER,
+	FIELD_ROLE_LAST,
 	FIELD_ROLE_SITE,
 	FIELD_ROLE_STATES,
 	FIELD_ROLES,

@@ -14,6 +14,7 @@ struct typed_hit {
 	uint32_t thread;
 	uint32_t site; /* Its index in the schema. */
 	uint64_t owner, frame;
+	struct tree_place place;
 	struct datum duration;
 	const struct datum *values; /* One for each element of each field, in order. */
 };

@@ -92,6 +92,11 @@ GArray *typed_event_lay_out(const schema *described)
 		add_number(&layout, "kp__owner", VALUE_HEX, 64)->role = FIELD_ROLE_OWNER;
 		add_number(&layout, "kp__frame", VALUE_HEX, 64)->role = FIELD_ROLE_FRAME;
 	}
+	if (described->is_in_graph) {
+		add_number(&layout, "kp__tree", VALUE_INTEGER, 32)->role = FIELD_ROLE_TREE;
+		add_number(&layout, "kp__order", VALUE_INTEGER, 32)->role = FIELD_ROLE_ORDER;
+		add_number(&layout, "kp__last", VALUE_INTEGER, 32)->role = FIELD_ROLE_LAST;
+	}
 	if (described->sites->len > 1)
 		add_number(&layout, "kp__site", VALUE_INTEGER, 32)->role = FIELD_ROLE_SITE;
 	unsigned states_at = layout.size;
@@ -159,4 +164,18 @@ const struct schema_site *typed_event_site(const struct tracepoint *tracepoint, 
 	uint64_t index = field ? trace_field_read(field, raw, 0).number : 0;
 	const GArray *sites = tracepoint->schema->sites;
 	return index < sites->len ? &g_array_index(sites, struct schema_site, index) : NULL;
+}
+
+bool typed_event_place(const struct tracepoint *tracepoint, struct bytes raw,
+		       struct tree_place *place)
+{
+	if (!tracepoint || !tracepoint->schema || !tracepoint->schema->is_in_graph)
+		return false;
+	const struct trace_field *const *fields = tracepoint->by_role;
+	*place = (struct tree_place){
+		.tree = (__u32)trace_field_read(fields[FIELD_ROLE_TREE], raw, 0).number,
+		.order = (__u32)trace_field_read(fields[FIELD_ROLE_ORDER], raw, 0).number,
+		.last = (__u32)trace_field_read(fields[FIELD_ROLE_LAST], raw, 0).number,
+	};
+	return true;
 }

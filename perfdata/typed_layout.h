@@ -13,6 +13,7 @@
 #pragma once
 
 #include "perfdata/trace_field.h"
+#include "value/tree_place.h"
 
 /* Plus the event's id, this is the "address" of a schema among those strings. */
 #define SCHEMA_ADDRESS UINT64_C(0x6b70736368000000)
@@ -34,3 +35,6 @@ void typed_event_attach(struct tracepoint *tracepoint, schema *described, bool b
 
 /* The place that the hit @raw comes from. NULL if the event has no schema, or @raw is damaged. */
 const struct schema_site *typed_event_site(const struct tracepoint *tracepoint, struct bytes raw);
+/* False unless the hit is a part of a call graph. @tracepoint may be NULL. */
+bool typed_event_place(const struct tracepoint *tracepoint, struct bytes raw,
+		       struct tree_place *place);

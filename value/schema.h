@@ -53,6 +53,7 @@ typedef struct schema {
 	bool keeps_perf_text;
 	bool is_return_probe; /* The kernel's own kind, which knows the caller. */
 	bool has_owner;	      /* Its hits say which goroutine they belong to. */
+	bool is_in_graph;     /* Its hits have a struct tree_place. */
 	GArray *fields;	      /* struct field */
 	GArray *sites;	      /* struct schema_site */
 } schema;

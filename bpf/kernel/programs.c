@@ -5,6 +5,7 @@
 #include "bpf/kernel/stack.h"
 #include "bpf/kernel/tally.h"
 #include "bpf/kernel/target.h"
+#include "bpf/kernel/trees.h"
 
 /* The kernel lets a program read memory only if it says this. */
 char LICENSE[] SEC("license") = "GPL";
@@ -96,7 +97,7 @@ INLINE bool has_its_time(const struct site_settings *site)
 }
 
 /* Fills in the record. Returns whether the hit is of interest. */
-INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
+INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_settings *site, struct open_tree *tree)
 {
 	if (settings.has_pairs && site->role == HIT_END) {
 		if (!end_call(hit, site))
@@ -104,6 +105,8 @@ INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_se
 	} else {
 		start_record(hit, site);
 	}
+	if (tree && !place_in_tree(tree, &hit->record, site))
+		return false;
 	if (!is_in_place(site) || !has_its_time(site))
 		return false;
 	stamp_record(hit, site);
@@ -139,6 +142,15 @@ INLINE bool passes_filter(struct hit_scratch *hit, const struct site_settings *s
 	return false;
 }
 
+/* The calls under a root have been sent before its filter is tested, so kp has to hear of it. */
+INLINE bool is_to_be_delivered(struct hit_scratch *hit, const struct site_settings *site)
+{
+	if ((settings.has_graph && hit->record.place.order) || passes_filter(hit, site))
+		return true;
+	hit->record.call_state = CALL_IGNORED;
+	return settings.has_graph;
+}
+
 INLINE void deliver(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
 {
 	if (settings.sink == SINK_OUTPUT)
@@ -159,12 +171,15 @@ INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_setting
 		save_entry_registers(hit, site);
 		return;
 	}
+	struct open_tree *tree = NULL;
+	if (settings.has_graph && site->role <= HIT_END && !(tree = find_tree(hit, site)))
+		return;
 	bool is_kept = true;
 	bool is_retry = settings.has_retries && site->role == HIT_RETRY;
 	if (is_retry)
 		site = stop_waiting(hit, site) ? site_at(hit->record.site) : NULL;
 	else
-		is_kept = read_values(ctx, hit, site);
+		is_kept = read_values(ctx, hit, site, tree);
 	if (!site)
 		return;
 
@@ -180,7 +195,7 @@ INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_setting
 		is_kept = is_kept && passes_user_filter(ctx, hit, site);
 	if (settings.has_pairs && site->role == HIT_BEGIN)
 		begin_call(hit, site, is_kept);
-	else if (is_kept && passes_filter(hit, site))
+	else if (is_kept && is_to_be_delivered(hit, site))
 		deliver(ctx, hit, site);
 }
 

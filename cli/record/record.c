@@ -43,6 +43,7 @@ enum key {
 
 static const struct option_spec options[] = {
 	CAPTURE_OPTIONS(0, 0, 0, 0),
+	GRAPH_OPTIONS,
 	{ KEY_OUTPUT, 'o', "output", "FILE", "Write to FILE, not perf.data; - is a pipe" },
 	{ KEY_COUNT, 'c', "count", "N", "Sample every Nth hit" },
 	{ KEY_FREQUENCY, 'F', "freq", "HZ", "Sample about this often a second, or max" },
@@ -167,6 +168,8 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 				 "--overwrite and --no-buffering cannot be combined");
 
 	struct capture *capture = &settings->chosen.capture;
+	if (capture->graph_root && (settings->sampler.period || settings->sampler.frequency))
+		return error_set(error, ERROR_USAGE, "-c and -F cannot be combined with --graph, whose trees need every hit");
 	if (!capture->requests->len) {
 		g_autoptr(owned_event) cycles = builtin_event_new("cycles");
 		capture_options_add(&settings->chosen,

@@ -6,6 +6,7 @@
 #include "probe/plan/entries.h"
 #include "probe/plan/marker.h"
 #include "probe/plan/returns.h"
+#include "probe/resolve/callees.h"
 #include "probe/resolve/missing_debug.h"
 #include "probe/resolve/resolve.h"
 
@@ -198,7 +199,7 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 {
 	struct resolve_options resolving = { options->no_inlines, options->force,
 					     options->conditions, options->shared };
-	g_autoptr(GArray) sites = resolve_point(opened, &spec->point, &resolving, error);
+	g_autoptr(GArray) sites = options->functions ? callees_resolve(opened, options->functions) : resolve_point(opened, &spec->point, &resolving, error);
 	if (!sites || (spec->point.position != POSITION_RETURN &&
 		       !sites_are_few_enough(&spec->point, sites->len, options, error)))
 		return false;

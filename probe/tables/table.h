@@ -62,10 +62,17 @@ struct column {
 	enum slot_kind kind;
 };
 
+enum graph_part {
+	GRAPH_NONE,
+	GRAPH_ROOT,
+	GRAPH_BELOW,
+};
+
 struct hit_table {
 	unsigned index;
 	char *name; /* "probe_app:handle__return", or for kp stat's answers "handle". */
 	const char *cgroup;
+	enum graph_part graph_part;
 	GPtrArray *sites; /* struct hit_site */
 
 	/* From hit_table_choose_columns() on. */
