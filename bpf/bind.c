@@ -1,7 +1,7 @@
 #include "bpf/bind.h"
 
 #include "base/error.h"
-#include "bpf/kernel_offsets.h"
+#include "elf/running_kernel.h"
 
 enum {
 	WORD_BYTES = 8
@@ -203,17 +203,79 @@ bool binding_apply(struct binding *known, const struct hit_site *site, const exp
 	return *bound || !tree;
 }
 
+/* This spares reading all of kallsyms. */
+static bool find_in_module_text(struct binding *known, const struct hit_site *site,
+				uint64_t *address)
+{
+	const image *found = site->opened ? site->opened->image : NULL;
+	if (!found || !found->module || !found->running || !found->code)
+		return false;
+	const struct elf_section *section =
+		elf_file_section_at(found->debug ? found->debug : found->code, site->planned->address);
+	if (!section || !g_str_equal(section->name, ".text"))
+		return false;
+	if (known->module != site->opened)
+		known->module_text = running_kernel_section_address(found->module, section->name);
+	known->module = site->opened;
+	*address = known->module_text + site->planned->address - section->address;
+	/* To a user who may not see it, the kernel shows 0 or a hash of 32 bits. */
+	return known->module_text > UINT32_MAX;
+}
+
+bool binding_find_address(struct binding *known, const struct hit_site *site, uint64_t *address,
+			  GError **error)
+{
+	const struct probe_place *place = &site->planned->def->place;
+	uint64_t base = 0;
+	if (find_in_module_text(known, site, address))
+		return true;
+	if (!hit_site_is_user(site) && place->symbol &&
+	    !find_symbol(known, place->module, place->symbol, &base, error))
+		return false;
+	*address = base + place->offset;
+	return true;
+}
+
 bool binding_find_ip(struct binding *known, const struct hit_site *site, uint64_t *ip,
 		     GError **error)
 {
-	const struct probe_place *place = &site->planned->def->place;
-	*ip = place->offset;
-	if (hit_site_is_user(site))
-		return true;
-	uint64_t base = 0;
-	if (place->symbol && !find_symbol(known, place->module, place->symbol, &base, error))
+	if (!binding_find_address(known, site, ip, error))
 		return false;
-	/* On x86, as if an int3 had just run. */
-	*ip += base + is_x86(hit_site_arch(site));
+	/* At a kprobe on x86, as if an int3 had just run. */
+	*ip += !hit_site_is_user(site) && is_x86(hit_site_arch(site));
+	return true;
+}
+
+/* x86 has it in a per-CPU variable, or for some years in a struct of them; arm64 in the task. */
+static bool find_preempt_count(struct binding *known, struct preempt_count_place *place,
+			       GError **error)
+{
+	uint64_t offsets, address;
+	__u32 member = 0;
+	bool is_alone = find_symbol(known, NULL, "__preempt_count", &address, NULL);
+	bool is_per_cpu = is_alone || find_symbol(known, NULL, "pcpu_hot", &address, NULL);
+	if ((!is_alone && !kernel_offsets_for_preempt_count(is_per_cpu, &member, error)) ||
+	    (is_per_cpu && !find_symbol(known, NULL, "__per_cpu_offset", &offsets, error)))
+		return false;
+	place->per_cpu_offsets = is_per_cpu ? offsets : 0;
+	place->offset = (is_per_cpu ? address : 0) + member;
+	return true;
+}
+
+bool binding_find_preempt_count(struct binding *known, struct preempt_count_place *place,
+				GError **error)
+{
+	enum {
+		HARDIRQ_AND_NMI = 0x00ff0000,
+		/* Kernels that count how often interrupts are disabled have that in those bits. */
+		MOVED_HARDIRQ_AND_NMI = 0x7f000000,
+	};
+	uint64_t address;
+	if (!find_preempt_count(known, place, error))
+		return error_hint(error, "A graph needs that to keep interrupts out of a task's tree, "
+					 "and so a kernel with CONFIG_KALLSYMS_ALL.");
+	place->hardirq_mask = find_symbol(known, NULL, "nmi_nesting", &address, NULL)
+				      ? MOVED_HARDIRQ_AND_NMI
+				      : HARDIRQ_AND_NMI;
 	return true;
 }

@@ -22,6 +22,7 @@
 #include "probe/tables/role.h"
 #include "value/input.h"
 #include "value/state.h"
+#include "value/tree_place.h"
 
 enum {
 	MAX_KEYS = 8,
@@ -41,19 +42,23 @@ enum {
 	CPU_BITS = 8192,
 	SHARDS = 64,
 	HITS_PER_CPU = 2,
-	PAGE_OFFSET_MASK = 0xfff, /* Loading a file leaves these bits of its addresses alone. */
 	/* The C part calls this "helper" where kp is to put a call of the generated code. */
 	GENERATED_CODE_MARK = 0x6b70,
+	/* The same for the kernel's bpf_session_is_return() and bpf_session_cookie(). */
+	SESSION_IS_RETURN_MARK,
+	SESSION_COOKIE_MARK,
 };
 
 /* In struct pt_regs, in words. */
 #if defined(__TARGET_ARCH_x86) || defined(__x86_64__)
 enum {
 	REGISTER_IP = 16,
+	REGISTER_SP = 19,
 	REGISTER_COUNT = 21,
 };
 #else
 enum {
+	REGISTER_SP = 31,
 	REGISTER_IP = 32,
 	REGISTER_COUNT = 34,
 };
@@ -80,7 +85,8 @@ enum work_slot {
 
 enum call_state {
 	CALL_KEPT,
-	CALL_IGNORED, /* Outside the target or filtered out, and so is its end. */
+	/* Outside the target or filtered out, and so is its end. A graph's root is sent all the same. */
+	CALL_IGNORED,
 	CALL_LOST,    /* There was no room to keep its beginning. */
 };
 
@@ -93,6 +99,7 @@ struct hit_record {
 	__u32 size;
 	__u32 depth; /* How many open calls lie below it. */
 	__u32 pid, tid, cpu;
+	struct tree_place place;
 	__u8 call_state;
 	__u8 has_entry;
 	__u8 has_user_fault; /* A string may be there once its page has been read in. */
@@ -165,6 +172,7 @@ struct string_test {
 struct site_settings {
 	__u64 cgroup; /* Its id, or 0. */
 	__u64 function;
+	__u64 ip; /* In a link to entries: what a kprobe there would show. */
 	__u32 index, table, chain;
 	__u32 counter; /* For SINK_COUNT. */
 	/* Pieces of the generated code; 0 for none. */
@@ -177,17 +185,45 @@ struct site_settings {
 	__u8 runs_user_filter;
 	__u8 needs_entry_registers, may_retry;
 	__u8 counts_open_calls;
+	__u8 is_root; /* Of a graph. */
 	__u8 lacks_tested_field; /* Of a tail call: the filter needs the result or the duration. */
 };
 
 /*
- * One event in tracefs holds many sites, and a link's cookie names only the event. It is twice the
- * index of the site if that is all there is to know. Otherwise it is odd, and with the low bits of
- * the instruction pointer makes this key.
+ * A cookie is the index of a site, and two flags. One event in tracefs holds many sites, and has
+ * only one cookie. That has COOKIE_HAS_PLACES then, and with the hit's address makes a site_key.
  */
-struct site_key {
-	__u32 cookie, page_offset;
+enum {
+	COOKIE_HAS_PLACES = 1,
+	COOKIE_BY_FUNCTION = 2, /* The address is that of the function that has returned. */
+	COOKIE_SITE_SHIFT = 2,
 };
+
+/*
+ * What stands for the cookie in the keys of a link to kernel functions. The kernel would find real
+ * ones only in a link that was given the functions' own addresses, which are slow to attach.
+ */
+enum link_key {
+	LINK_KEY_ENTRIES = 2,
+	LINK_KEY_RETURNS = 4,
+	LINK_KEY_CALL_ENTRIES = 6,
+	LINK_KEY_CALL_RETURNS = 8,
+};
+
+struct site_key {
+	__u32 cookie, place;
+};
+
+static inline __u32 cookie_of_site(__u32 index)
+{
+	return index << COOKIE_SITE_SHIFT;
+}
+
+/* Loading a program leaves only the offset within a page as it is. */
+static inline __u32 place_of_address(__u64 address)
+{
+	return (__s64)address < 0 ? (__u32)address : address & 0xfff;
+}
 
 /* Level 0 holds the innermost open call. */
 struct open_call_key {
@@ -224,6 +260,13 @@ struct path_offsets {
 	__u32 task_fs, fs_root;
 };
 
+/* Where the kernel counts the interrupts that it is in. */
+struct preempt_count_place {
+	__u64 per_cpu_offsets; /* The address of that array; or 0 if the count is in the task. */
+	__u64 offset;
+	__u32 hardirq_mask;
+};
+
 enum follow_mode {
 	FOLLOW_ALL,
 	FOLLOW_COMMAND, /* From its exec on. */
@@ -257,7 +300,8 @@ struct program_settings {
 	__u8 key_count, tally_field_count, user_argument_count;
 	__u8 has_user_filter, has_string_tests, has_pairs, has_steps, has_entry_values;
 	__u8 has_retries; /* Of hits that stand alone. */
-	__u8 watches_execs, has_paths;
+	__u8 watches_execs, has_paths, has_graph;
+	__u8 has_shared_returns; /* Some cookie has COOKIE_BY_FUNCTION. */
 	__u8 has_long_code; /* The fields of some site take several pieces. */
 	__u32 inputs;	    /* A bit for each enum expr_input that some site uses. */
 	__u32 key_bytes;
@@ -268,6 +312,7 @@ struct program_settings {
 	struct key_field key_fields[MAX_KEY_FIELDS];
 	struct cgroup_offsets offsets;
 	struct path_offsets paths;
+	struct preempt_count_place preempt_count;
 	__u64 cpus[CPU_BITS / 64];
 };
 
@@ -284,6 +329,7 @@ enum loss {
 	LOSS_NO_ROOM,
 	LOSS_FILTER_FAULT,
 	LOSS_FILTER_TAIL_CALL,
+	LOSS_FILTER_NO_ROOT,
 	LOSS_STILL_WAITING,
 	LOSS_KINDS
 };
@@ -299,5 +345,6 @@ struct shard {
 struct run_state {
 	__u32 is_running;
 	__u32 epoch; /* Which map of tallies is being filled. */
+	__u32 trees; /* How many have begun. */
 	struct shard shards[SHARDS];
 };

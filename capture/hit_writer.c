@@ -1,6 +1,8 @@
 #include "capture/hit_writer.h"
 
+#include "base/error.h"
 #include "capture/perf/sample_encode.h"
+#include "capture/trees.h"
 #include "perfdata/typed_event.h"
 
 /* Above any that the kernel has given out. */
@@ -26,8 +28,11 @@ struct hit_writer {
 	tracepoint_set *formats;
 	GHashTable *tables; /* From each struct hit_table to its struct table_output. */
 	uint64_t next_id;
+	GHashTable *taken_ids; /* By the first `events_seen` events of the capture. */
+	guint events_seen;
 	GByteArray *raw, *records;
 	uint64_t losses[LOSS_KINDS];
+	trees *held; /* Or NULL. */
 };
 
 static void free_output(void *data)
@@ -42,6 +47,7 @@ hit_writer *hit_writer_new(void)
 	*writer = (hit_writer){ .formats = tracepoint_set_new(),
 				.tables = g_hash_table_new_full(NULL, NULL, NULL, free_output),
 				.next_id = UINT16_MAX,
+				.taken_ids = g_hash_table_new(NULL, NULL),
 				.raw = g_byte_array_new(),
 				.records = g_byte_array_new() };
 	return writer;
@@ -49,8 +55,10 @@ hit_writer *hit_writer_new(void)
 
 void hit_writer_free(hit_writer *writer)
 {
+	trees_free(writer->held);
 	tracepoint_set_free(writer->formats);
 	g_hash_table_unref(writer->tables);
+	g_hash_table_unref(writer->taken_ids);
 	g_byte_array_unref(writer->raw);
 	g_byte_array_unref(writer->records);
 	g_free(writer);
@@ -85,10 +93,13 @@ static char *name_site(const probe_spec *spec, const struct plan_site *site)
 			       site->symbol_offset);
 }
 
-static char *label_site(const probe_spec *spec, const struct plan_site *site)
+/* In a graph, a return stands for the whole call. */
+static char *label_site(const struct hit_site *site)
 {
-	g_autofree char *name = name_site(spec, site);
-	return g_strconcat(name, site->is_shared ? SHARED_MARK : "", NULL);
+	g_autofree char *name = name_site(site->spec, site->planned);
+	if (site->table->graph_part && g_str_has_suffix(name, "%return"))
+		name[strlen(name) - strlen("%return")] = '\0';
+	return g_strconcat(name, site->planned->is_shared ? SHARED_MARK : "", NULL);
 }
 
 static bool is_tail_call(const struct hit_site *site)
@@ -101,8 +112,7 @@ static guint describe_site(const struct hit_site *site, const struct event *even
 			   schema *described, GHashTable *known)
 {
 	const struct plan_site *planned = site->planned;
-	g_autofree char *label =
-		site->spec ? label_site(site->spec, planned) : g_strdup(event->name);
+	g_autofree char *label = site->spec ? label_site(site) : g_strdup(event->name);
 	const char *function = planned->function ? planned->function : planned->symbol;
 	char *key = g_strdup_printf("%s\n%s\n%s\n%u\n%s", label, function ? function : "",
 				    planned->path ? planned->path : "", planned->line,
@@ -148,6 +158,7 @@ static schema *describe(const struct table_events *shown, bool of_tail_calls, GH
 	const struct hit_table *table = shown->table;
 	enum schema_kind kind = table->is_paired ? SCHEMA_RETURN : SCHEMA_POINT;
 	schema *described = schema_new(of_tail_calls ? SCHEMA_TAIL_CALL : kind);
+	described->is_in_graph = table->graph_part != GRAPH_NONE;
 	described->keeps_perf_text = shown->keeps_perf_text;
 	for (guint i = 0; i < table->chosen_count; i++)
 		if (!of_tail_calls || !hit_table_column(table, i)->at_end)
@@ -171,14 +182,15 @@ static schema *describe(const struct table_events *shown, bool of_tail_calls, GH
 /* A trace event's id has 16 bits, and the kernel hands them out from the bottom. */
 static uint64_t take_id(hit_writer *writer, const GPtrArray *events)
 {
-	for (guint i = 0; i < events->len;) {
-		const struct event *other = events->pdata[i++];
-		if (event_is_tracepoint(other) && other->attr.config == writer->next_id) {
-			writer->next_id--;
-			i = 0;
-		}
+	for (; writer->events_seen < events->len; writer->events_seen++) {
+		const struct event *other = events->pdata[writer->events_seen];
+		if (event_is_tracepoint(other))
+			g_hash_table_add(writer->taken_ids, GSIZE_TO_POINTER(other->attr.config));
 	}
-	return writer->next_id--;
+	while (writer->next_id &&
+	       g_hash_table_contains(writer->taken_ids, GSIZE_TO_POINTER(writer->next_id)))
+		writer->next_id--;
+	return writer->next_id ? writer->next_id-- : 0;
 }
 
 /* kp reads its own event back from text, just as it would from a recording. */
@@ -188,6 +200,9 @@ static bool set_up_event(hit_writer *writer, const schema *described, const GPtr
 	struct event *event = output->event;
 	struct event_tracepoint *point = &event->tracepoint;
 	uint64_t id = take_id(writer, events);
+	if (!id)
+		return error_set(error, ERROR_LIMIT, "at most %d events can be traced at once",
+				 UINT16_MAX);
 	event->attr.config = id;
 	event->virtual_id = FIRST_SAMPLE_ID + id;
 	g_free(point->format);
@@ -198,6 +213,14 @@ static bool set_up_event(hit_writer *writer, const schema *described, const GPtr
 	       tracepoint_set_add_schema(writer->formats, id, point->schema, error);
 }
 
+static void release_tree(void *context, const struct tree *whole)
+{
+	hit_writer *writer = context;
+	if (whole->has_root && !whole->is_rejected)
+		g_byte_array_append(writer->records, whole->data->data, whole->data->len);
+	writer->losses[LOSS_FILTER_NO_ROOT] += !whole->has_root;
+}
+
 bool hit_writer_add_table(hit_writer *writer, const struct table_events *shown,
 			  const GPtrArray *events, GError **error)
 {
@@ -205,6 +228,8 @@ bool hit_writer_add_table(hit_writer *writer, const struct table_events *shown,
 	*made = (struct table_output){ .outputs = { { shown->event }, { shown->tail_event } },
 				       .places = g_hash_table_new(NULL, NULL) };
 	g_hash_table_insert(writer->tables, shown->table, made);
+	if (shown->table->graph_part == GRAPH_ROOT && shown->table->filter && !writer->held)
+		writer->held = trees_new(release_tree, writer);
 	for (size_t i = 0; i < G_N_ELEMENTS(made->outputs); i++) {
 		g_autoptr(schema) described =
 			made->outputs[i].event ? describe(shown, i, made->places) : NULL;
@@ -291,6 +316,7 @@ void hit_writer_write(hit_writer *writer, const struct hit_row *row, struct samp
 		.site = GPOINTER_TO_UINT(place),
 		.owner = row->owner,
 		.frame = row->frame,
+		.place = row->place,
 		.duration = { &nanoseconds, row->entry ? DATUM_READ : DATUM_UNSEEN,
 			      sample.time - row->entry_time },
 		.values = row->values,
@@ -299,7 +325,21 @@ void hit_writer_write(hit_writer *writer, const struct hit_row *row, struct samp
 	typed_event_encode(output->format, &hit, writer->raw);
 	sample.id = output->event->virtual_id;
 	sample.raw = (struct bytes){ writer->raw->data, writer->raw->len };
-	sample_encode(&output->event->attr, &sample, writer->records);
+	if (!writer->held) {
+		sample_encode(&output->event->attr, &sample, writer->records);
+		return;
+	}
+	g_autoptr(GByteArray) record = g_byte_array_new();
+	sample_encode(&output->event->attr, &sample, record);
+	trees_add(writer->held, row->place, (struct bytes){ record->data, record->len },
+		  row->is_rejected);
+}
+
+bool hit_writer_end_round(hit_writer *writer, bool is_last)
+{
+	if (writer->held)
+		(is_last ? trees_finish : trees_end_round)(writer->held);
+	return writer->held && !trees_are_empty(writer->held);
 }
 
 GByteArray *hit_writer_records(hit_writer *writer)

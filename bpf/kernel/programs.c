@@ -5,6 +5,7 @@
 #include "bpf/kernel/stack.h"
 #include "bpf/kernel/tally.h"
 #include "bpf/kernel/target.h"
+#include "bpf/kernel/trees.h"
 #include "bpf/kernel/watch.h"
 
 /* The kernel lets a program read memory only if it says this. */
@@ -97,7 +98,7 @@ INLINE bool has_its_time(const struct site_settings *site)
 }
 
 /* Fills in the record. Returns whether the hit is of interest. */
-INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
+INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_settings *site, struct open_tree *tree)
 {
 	if (settings.has_pairs && site->role == HIT_END) {
 		if (!end_call(hit, site))
@@ -105,6 +106,8 @@ INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_se
 	} else {
 		start_record(hit, site);
 	}
+	if (tree && !place_in_tree(tree, &hit->record, site))
+		return false;
 	if (!is_in_place(site) || !has_its_time(site))
 		return false;
 	stamp_record(hit, site);
@@ -140,6 +143,15 @@ INLINE bool passes_filter(struct hit_scratch *hit, const struct site_settings *s
 	return false;
 }
 
+/* The calls under a root have been sent before its filter is tested, so kp has to hear of it. */
+INLINE bool is_to_be_delivered(struct hit_scratch *hit, const struct site_settings *site)
+{
+	if ((settings.has_graph && hit->record.place.order) || passes_filter(hit, site))
+		return true;
+	hit->record.call_state = CALL_IGNORED;
+	return settings.has_graph;
+}
+
 INLINE void deliver(void *ctx, struct hit_scratch *hit, const struct site_settings *site)
 {
 	if (settings.sink == SINK_OUTPUT)
@@ -160,12 +172,15 @@ INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_setting
 		save_entry_registers(hit, site);
 		return;
 	}
+	struct open_tree *tree = NULL;
+	if (settings.has_graph && site->role <= HIT_END && !(tree = find_tree(hit, site)))
+		return;
 	bool is_kept = true;
 	bool is_retry = settings.has_retries && site->role == HIT_RETRY;
 	if (is_retry)
 		site = stop_waiting(hit, site) ? site_at(hit->record.site) : NULL;
 	else
-		is_kept = read_values(ctx, hit, site);
+		is_kept = read_values(ctx, hit, site, tree);
 	if (!site)
 		return;
 
@@ -181,22 +196,50 @@ INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_setting
 		is_kept = is_kept && passes_user_filter(ctx, hit, site);
 	if (settings.has_pairs && site->role == HIT_BEGIN)
 		begin_call(hit, site, is_kept);
-	else if (is_kept && passes_filter(hit, site))
+	else if (is_kept && is_to_be_delivered(hit, site))
 		deliver(ctx, hit, site);
+}
+
+INLINE bool is_of_interest(void)
+{
+	return run_state.is_running && task_is_watched();
+}
+
+/* NULL, with the loss noted, if there is no @site or no room. */
+INLINE struct hit_scratch *start_hit(void *ctx, const struct site_settings *site,
+				     bool has_registers)
+{
+	struct hit_scratch *hit = site ? take_hit(0, settings.hit_count) : NULL;
+	if (hit)
+		describe_moment(ctx, hit, has_registers);
+	else
+		note_loss(site ? LOSS_NO_ROOM : LOSS_UNKNOWN_SITE);
+	return hit;
 }
 
 INLINE void on_hit(void *ctx, bool is_probe)
 {
-	if (!run_state.is_running || !task_is_watched())
+	if (!is_of_interest())
 		return;
 	const struct site_settings *site = find_site(ctx, is_probe);
-	struct hit_scratch *hit = site ? take_hit(0, settings.hit_count) : NULL;
-	if (!site || !hit) {
-		note_loss(site ? LOSS_NO_ROOM : LOSS_UNKNOWN_SITE);
+	struct hit_scratch *hit = start_hit(ctx, site, is_probe);
+	if (!site || !hit)
 		return;
-	}
-	describe_moment(ctx, hit, is_probe);
 	handle(ctx, hit, site, is_probe);
+	release_hit(hit);
+}
+
+/* A hit of a link. Unless @stack is 0, it is the true stack pointer. No user's filter runs here. */
+INLINE void on_linked_hit(void *ctx, const struct site_settings *site, __u64 stack)
+{
+	struct hit_scratch *hit = start_hit(ctx, site, true);
+	if (!site || !hit)
+		return;
+	if (site->ip)
+		hit->registers[REGISTER_IP] = site->ip;
+	if (stack)
+		hit->registers[REGISTER_SP] = stack;
+	handle(ctx, hit, site, false);
 	release_hit(hit);
 }
 
@@ -216,14 +259,53 @@ int on_tracepoint(void *ctx)
 	return 1;
 }
 
-/*
- * Runs before on_probe at a uprobe, and has the kernel read in the pages that it will need. They
- * are two programs since one that may sleep can use neither perf's rings nor a tail call.
- */
-SEC("kp/sleepable")
-int page_in(void *ctx)
+SEC("kp/functions")
+int on_entry(void *ctx)
 {
-	if (!run_state.is_running || !task_is_watched())
+	if (is_of_interest())
+		on_linked_hit(ctx, find_place(LINK_KEY_ENTRIES, bpf_get_func_ip(ctx)), 0);
+	return 0;
+}
+
+SEC("kp/functions")
+int on_return(void *ctx)
+{
+	if (is_of_interest())
+		on_linked_hit(ctx, find_place(LINK_KEY_RETURNS, bpf_get_func_ip(ctx)), 0);
+	return 0;
+}
+
+/* At a function's entry and again at its return, which the kernel skips after a result of 1. */
+SEC("kp/calls")
+int on_call(void *ctx)
+{
+	if (!is_of_interest())
+		return 1;
+	__u64 *entry_stack = ((__u64 * (*)(void *)) SESSION_COOKIE_MARK)(ctx);
+	bool is_return = ((bool (*)(void *))SESSION_IS_RETURN_MARK)(ctx);
+	enum link_key key = is_return ? LINK_KEY_CALL_RETURNS : LINK_KEY_CALL_ENTRIES;
+	if (!is_return)
+		*entry_stack = REGISTER_AT(ctx, REGISTER_SP);
+	on_linked_hit(ctx, find_place(key, bpf_get_func_ip(ctx)),
+		      *entry_stack + (is_return ? sizeof(__u64) : 0));
+	return 0;
+}
+
+SEC("kp/places")
+int on_place(void *ctx)
+{
+	if (is_of_interest())
+		on_linked_hit(ctx, find_site(ctx, false), 0);
+	return 0;
+}
+
+/*
+ * Runs first at a uprobe, and has the kernel read in the pages that the hit will need. It is a
+ * program of its own, since one that may sleep can use neither perf's rings nor a tail call.
+ */
+INLINE int touch_pages(void *ctx)
+{
+	if (!is_of_interest())
 		return 0;
 	const struct site_settings *site = find_site(ctx, true);
 	struct hit_scratch *hit = site ? take_hit(settings.hit_count, settings.touch_count) : NULL;
@@ -242,4 +324,16 @@ int page_in(void *ctx)
 	}
 	release_hit(hit);
 	return 0;
+}
+
+SEC("kp/sleepable")
+int page_in(void *ctx)
+{
+	return touch_pages(ctx);
+}
+
+SEC("kp/sleepable_places")
+int page_in_at_place(void *ctx)
+{
+	return touch_pages(ctx);
 }

@@ -76,8 +76,9 @@ char *plan_site_identify(const struct plan_site *site)
 	if (site->def->arguments->len)
 		return g_string_free(text, FALSE);
 	const struct condition *condition = &site->condition;
-	g_string_append_printf(text, " %s %u %u %d %u", condition->reg ? condition->reg : "",
-			       condition->test, condition->repeat, site->step, site->chain);
+	g_string_append_printf(text, " %s %u %u %d %u %u %d", condition->reg ? condition->reg : "",
+			       condition->test, condition->repeat, site->step, site->chain,
+			       site->copy, site->copy && site->role == ROLE_PAIRED_ENTRY);
 	for (guint i = 0; i < site->fields->len; i++) {
 		const struct plan_field *read = plan_site_field(site, i);
 		g_string_append_printf(text, " %s=%p,%p%s", read->field.name,
@@ -175,7 +176,8 @@ void probe_plan_add_conditions(const probe_plan *plan)
 bool probe_plan_has_steps(const probe_plan *plan)
 {
 	for (guint i = 0; i < plan->sites->len; i++)
-		if (((const struct plan_site *)plan->sites->pdata[i])->step)
+		if (((const struct plan_site *)plan->sites->pdata[i])->step ||
+		    ((const struct plan_site *)plan->sites->pdata[i])->copy)
 			return true;
 	return false;
 }

@@ -32,6 +32,8 @@ struct plan_options {
 	bool entries; /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
 	bool raw_at_entry; /* A return reads raw fetches at its entry, but for $retval. */
 	struct value_limits limits;
+	const GArray
+		*functions; /* Entries (uint64_t) to take in place of the pattern's; or NULL. */
 };
 
 #define URETPROBE_UNUSED "--uretprobe is for a probe on a return in a program, and there is none"
@@ -76,6 +78,9 @@ struct plan_site {
 	/* The canonical frame address, which is the same throughout a call. NULL if it is unknown.
 	 * At a call, it is still to be lowered by `stack_shift`. */
 	const expr *frame;
+	/* From 1 on, for the sites of each inlined copy whose returns are probed. Such copies share
+	 * a frame, and the end of one may be the entry of the next. */
+	unsigned copy;
 	bool shows_frame; /* Its hits say what that came to. */
 	uint32_t view;	  /* GCC's location view, or UINT32_MAX. */
 	struct condition condition;
@@ -120,6 +125,7 @@ void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs);
 /* For plain definitions: the arguments by which conditions are tested. See events/site_condition.h.
  */
 void probe_plan_add_conditions(const probe_plan *plan);
+/* Or inlined returns, which need BPF just as much. */
 bool probe_plan_has_steps(const probe_plan *plan);
 /* The notes, and a sentence for each kind of omission. The array frees them. */
 GPtrArray *probe_plan_warnings(const probe_plan *plan);

@@ -4,6 +4,7 @@
 #include "elf/demangle.h"
 #include "probe/plan/arguments.h"
 #include "probe/plan/entries.h"
+#include "probe/plan/inlined_returns.h"
 
 #define URETPROBE_HINT "--uretprobe needs no decoding, but has risks of its own: see --help."
 
@@ -380,13 +381,10 @@ static bool check_entry(struct planner *planner, const struct site *entry)
 {
 	target *opened = planner->target;
 	if (entry->function.unit && !die_equal(&entry->frame, &entry->function))
-		planner_leave_out(
-			planner, entry, ROLE_RETURN, FAILURE_INLINED,
-			"the call is inlined, so it has no return to probe",
-			"Probe the line of its return statement, or the return of its caller.");
-	else if (entry->kind != SITE_ENTRY ||
-		 (target_is_program(opened) &&
-		  entry->address == elf_file_header(opened->image->code)->e_entry))
+		return false;
+	if (entry->kind != SITE_ENTRY ||
+	    (target_is_program(opened) &&
+	     entry->address == elf_file_header(opened->image->code)->e_entry))
 		planner_leave_out(
 			planner, entry, ROLE_RETURN, FAILURE_NOT_ENTRY,
 			"a return probe needs the entry of a function, where calls arrive", NULL);
@@ -516,5 +514,7 @@ void planner_add_returns(struct planner *planner, const GArray *entries)
 		if (planner->target->debug)
 			debug_info_shed_pages(planner->target->debug);
 	}
+	planner_add_inlined_returns(planner, entries,
+				    planner->options->entries || reads_parameters(planner->spec));
 	note_tail_calls(planner);
 }
