@@ -147,8 +147,9 @@ static struct attachment *find_link(GPtrArray *list, guint first, enum attach_wa
 {
 	for (guint i = first; i < list->len; i++) {
 		struct attachment *link = list->pdata[i];
-		if (link->way == way && !g_strcmp0(attachment_site(link, 0)->planned->def->place.path,
-						   site->planned->def->place.path))
+		if (link->way == way &&
+		    !g_strcmp0(attachment_site(link, 0)->planned->def->place.path,
+			       site->planned->def->place.path))
 			return link;
 	}
 	return add_attachment(list, way);
@@ -166,21 +167,24 @@ static void add_event_keys(const struct attachment *attached)
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, attached->places);
 	for (void *place, *site; g_hash_table_iter_next(&each, &place, &site);)
-		add_key(attached, (struct site_key){ attached->cookie, GPOINTER_TO_UINT(place) }, site);
+		add_key(attached, (struct site_key){ attached->cookie, GPOINTER_TO_UINT(place) },
+			site);
 }
 
 static void link_site(GPtrArray *list, guint first, const struct hit_site *site,
 		      const struct linked_site *linked)
 {
 	static const enum link_key keys[2][2] = { { LINK_KEY_ENTRIES, LINK_KEY_RETURNS },
-						  { LINK_KEY_CALL_ENTRIES, LINK_KEY_CALL_RETURNS } };
+						  { LINK_KEY_CALL_ENTRIES,
+						    LINK_KEY_CALL_RETURNS } };
 	struct attachment *link = find_link(list, first, linked->way, site);
 	bool is_call = linked->way == ATTACH_CALLS, is_return = site->planned->def->is_return;
 	__u64 address = linked->address + linked->padding, cookie = cookie_of_site(site->index);
 	g_ptr_array_add(link->sites, (void *)site);
 	if (linked->way != ATTACH_PROGRAM)
 		add_key(link,
-			(struct site_key){ keys[is_call][is_return], place_of_address(linked->address) },
+			(struct site_key){ keys[is_call][is_return],
+					   place_of_address(linked->address) },
 			site);
 	if (is_call && is_return)
 		return;
@@ -200,8 +204,9 @@ static void add_links(GPtrArray *list, const GPtrArray *sites, const struct link
 			const struct hit_site *site = sites->pdata[i];
 			if (!linked[i].way)
 				continue;
-			bool is_early = linked[i].way == ATTACH_CALLS ? !site->planned->def->is_return
-								      : site_runs_last(site);
+			bool is_early = linked[i].way == ATTACH_CALLS
+						? !site->planned->def->is_return
+						: site_runs_last(site);
 			if (is_early == !pass)
 				link_site(list, first, site, &linked[i]);
 		}

@@ -31,15 +31,16 @@ struct attachment {
 	enum attach_way way;
 	GPtrArray *sites; /* struct hit_site. For ATTACH_CALLS the entries, and then the returns. */
 
-	/* For the map of sites, unless a cookie tells each: struct site_key, and the site's index. */
+	/* For the map of sites, unless a cookie tells each: struct site_key, and the site's index.
+	 */
 	GArray *keys, *indexes;
 
 	/* Of an event. */
 	__u32 cookie;
 	GHashTable *places; /* From the `place` of each key to the struct hit_site there. */
 	bool runs_last;	    /* As in struct event. */
-	/* The caller sets it. It is kp's own, or else one of the kernel's tracepoints. It is NULL if
-	 * the kernel has refused all of the sites. */
+	/* The caller sets it. It is kp's own, or else one of the kernel's tracepoints. It is NULL
+	 * if the kernel has refused all of the sites. */
 	const struct event *event;
 
 	/* Of a link: a __u64 for each place, which is that of the site with the same index. */

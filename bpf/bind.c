@@ -210,8 +210,8 @@ static bool find_in_module_text(struct binding *known, const struct hit_site *si
 	const image *found = site->opened ? site->opened->image : NULL;
 	if (!found || !found->module || !found->running || !found->code)
 		return false;
-	const struct elf_section *section =
-		elf_file_section_at(found->debug ? found->debug : found->code, site->planned->address);
+	const struct elf_section *section = elf_file_section_at(
+		found->debug ? found->debug : found->code, site->planned->address);
 	if (!section || !g_str_equal(section->name, ".text"))
 		return false;
 	if (known->module != site->opened)
@@ -272,10 +272,12 @@ bool binding_find_preempt_count(struct binding *known, struct preempt_count_plac
 	};
 	uint64_t address;
 	if (!find_preempt_count(known, place, error))
-		return error_hint(error, "A graph needs that to keep interrupts out of a task's tree, "
-					 "and so a kernel with CONFIG_KALLSYMS_ALL.");
-	place->hardirq_mask = find_symbol(known, NULL, "nmi_nesting", &address, NULL)
-				      ? MOVED_HARDIRQ_AND_NMI
-				      : HARDIRQ_AND_NMI;
+		return error_hint(error,
+				  "A graph needs that to keep interrupts out of a task's tree, "
+				  "and so a kernel with CONFIG_KALLSYMS_ALL.");
+	place->hardirq_mask =
+		find_symbol(known, NULL, "local_interrupt_disable_state", &address, NULL)
+			? MOVED_HARDIRQ_AND_NMI
+			: HARDIRQ_AND_NMI;
 	return true;
 }

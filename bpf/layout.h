@@ -85,9 +85,10 @@ enum work_slot {
 
 enum call_state {
 	CALL_KEPT,
-	/* Outside the target or filtered out, and so is its end. A graph's root is sent all the same. */
+	/* Outside the target or filtered out, and so is its end. A graph's root is sent all the
+	 * same. */
 	CALL_IGNORED,
-	CALL_LOST,    /* There was no room to keep its beginning. */
+	CALL_LOST, /* There was no room to keep its beginning. */
 };
 
 /* How a hit reaches kp, and how an open call waits. The table's slots follow, and then strings. */
@@ -185,7 +186,7 @@ struct site_settings {
 	__u8 runs_user_filter;
 	__u8 needs_entry_registers, may_retry;
 	__u8 counts_open_calls;
-	__u8 is_root; /* Of a graph. */
+	__u8 is_root;		 /* Of a graph. */
 	__u8 lacks_tested_field; /* Of a tail call: the filter needs the result or the duration. */
 };
 
@@ -302,8 +303,8 @@ struct program_settings {
 	__u8 has_retries; /* Of hits that stand alone. */
 	__u8 watches_execs, has_paths, has_graph;
 	__u8 has_shared_returns; /* Some cookie has COOKIE_BY_FUNCTION. */
-	__u8 has_long_code; /* The fields of some site take several pieces. */
-	__u32 inputs;	    /* A bit for each enum expr_input that some site uses. */
+	__u8 has_long_code;	 /* The fields of some site take several pieces. */
+	__u32 inputs;		 /* A bit for each enum expr_input that some site uses. */
 	__u32 key_bytes;
 	__u32 string_bytes; /* The most of one string, with its NUL. 0 if there are none. */
 	__u32 record_bytes, kept_bytes; /* The most of any record, and of one that has to wait. */

@@ -61,7 +61,9 @@ static unsigned measure_padding(const struct hit_site *site)
 	elf_file *code = site->opened->image->code;
 	struct bytes first =
 		code ? elf_file_bytes_at(code, site->planned->address) : (struct bytes){ 0 };
-	return first.size >= sizeof(endbr) && !memcmp(first.data, endbr, sizeof(endbr)) ? ENDBR_BYTES : 0;
+	return first.size >= sizeof(endbr) && !memcmp(first.data, endbr, sizeof(endbr))
+		       ? ENDBR_BYTES
+		       : 0;
 }
 
 static void free_function(void *data)

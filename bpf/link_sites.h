@@ -10,7 +10,7 @@ enum {
 struct linked_site {
 	enum attach_way way; /* ATTACH_EVENT if no link takes it. */
 	uint64_t address;    /* Of the function in the running kernel, or in the program's file. */
-	unsigned padding; /* From a function's address to where ftrace has its call, if known. */
+	unsigned padding;    /* From a function's address to where ftrace has its call, if known. */
 };
 
 /* One for each site of @tables, by its index. Free it with g_free(). */

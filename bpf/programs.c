@@ -45,7 +45,8 @@ static int program_fd(const programs *loaded, const char *name)
 	return bpf_program__fd(bpf_object__find_program_by_name(loaded->object, name));
 }
 
-static bool load_object(programs *loaded, const generator *code, struct session_calls calls, GError **error)
+static bool load_object(programs *loaded, const generator *code, struct session_calls calls,
+			GError **error)
 {
 	int status = splice_load(loaded->object, code, calls);
 	size_t size;
@@ -140,9 +141,10 @@ int programs_open_idle(const struct event *event)
 	return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* A program belongs to the trace event, but is attached through a perf event that holds no other. */
+/* A program belongs to the trace event, but is attached through a perf event that holds no other.
+ */
 static bool attach_to_event(programs *loaded, const struct attachment *attached, const char *name,
-		   GError **error)
+			    GError **error)
 {
 	int fd = keep_descriptor(loaded, programs_open_idle(attached->event));
 	int program = program_fd(loaded, name);
@@ -296,7 +298,8 @@ tallies *programs_take(programs *loaded, GError **error)
 
 uint64_t programs_skipped_hits(const programs *loaded)
 {
-	static const char *const names[] = { "on_probe", "on_tracepoint", "on_entry", "on_return", "on_call" };
+	static const char *const names[] = { "on_probe", "on_tracepoint", "on_entry", "on_return",
+					     "on_call" };
 	uint64_t skipped = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		int fd = program_fd(loaded, names[i]);

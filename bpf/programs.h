@@ -27,7 +27,8 @@ int programs_open_idle(const struct event *event);
 
 /* What was counted since the last call. Without SINK_TALLY, that is only the losses. */
 tallies *programs_take(programs *loaded, GError **error);
-/* Hits, in any task, that the kernel skipped inside another program or had no room to follow. Known from Linux 6.7. */
+/* Hits, in any task, that the kernel skipped inside another program or had no room to follow. Known
+ * from Linux 6.7. */
 uint64_t programs_skipped_hits(const programs *loaded);
 
 /* For SINK_COUNT: the hits so far of counter_of() on @cpu, or with -1 on all. */

@@ -75,7 +75,8 @@ static int add_generated(struct bpf_program *program, struct bpf_prog_load_opts 
 	return bpf_program__set_insns(program, (struct bpf_insn *)all->data, all->len);
 }
 
-static void register_section(const char *name, enum bpf_prog_type type, unsigned link_type, bool may_sleep)
+static void register_section(const char *name, enum bpf_prog_type type, unsigned link_type,
+			     bool may_sleep)
 {
 	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = may_sleep,
 		    .prog_prepare_load_fn = add_generated);
@@ -92,7 +93,8 @@ struct bpf_object *splice_open(GError **error)
 		register_section("kp/functions", BPF_PROG_TYPE_KPROBE, LINK_KPROBE_MULTI, false);
 		register_section("kp/calls", BPF_PROG_TYPE_KPROBE, LINK_KPROBE_SESSION, false);
 		register_section("kp/places", BPF_PROG_TYPE_KPROBE, LINK_UPROBE_MULTI, false);
-		register_section("kp/sleepable_places", BPF_PROG_TYPE_KPROBE, LINK_UPROBE_MULTI, true);
+		register_section("kp/sleepable_places", BPF_PROG_TYPE_KPROBE, LINK_UPROBE_MULTI,
+				 true);
 	}
 	library_listen();
 	const struct embedded_file *file = embedded_find(library_files, LIBRARY_PROGRAMS);

@@ -83,7 +83,8 @@ static bool add_probes(bpf_source *source, GError **error)
 		if (attached->event || attached->way != ATTACH_EVENT)
 			continue;
 		for (guint k = 0; k < attached->sites->len; k++) {
-			probe_def *def = define_site(source, attachment_site(attached, k), i, error);
+			probe_def *def =
+				define_site(source, attachment_site(attached, k), i, error);
 			if (!def)
 				return false;
 			g_ptr_array_add(defs, def);
@@ -167,9 +168,11 @@ bpf_source *bpf_source_new(struct capture *capture, GError **error)
 	bpf_source *source = g_new0(bpf_source, 1);
 	source->capture = capture;
 	source->armed = g_array_new(FALSE, FALSE, sizeof(int));
-	source->attachments = attachments_new(capture->bpf_tables, choose_links(capture), &source->known, error);
+	source->attachments =
+		attachments_new(capture->bpf_tables, choose_links(capture), &source->known, error);
 	if (!source->attachments || !many_probes_announce(capture, source->attachments, error) ||
-	    !add_probes(source, error) || !many_probes_arm(source->attachments, source->armed, error)) {
+	    !add_probes(source, error) ||
+	    !many_probes_arm(source->attachments, source->armed, error)) {
 		bpf_source_free(source);
 		return NULL;
 	}
@@ -284,8 +287,8 @@ static void take_record(bpf_source *source, struct bytes raw, struct sample samp
 			       .function = record.has_entry ? 0 : find_function(source, site),
 			       .owner = record.owner,
 			       .frame = record.frame,
- .place = record.place,
- .is_rejected = record.call_state == CALL_IGNORED,
+			       .place = record.place,
+			       .is_rejected = record.call_state == CALL_IGNORED,
 			       .values = source->values };
 	sample.time = record.time;
 	sample.ip = record.ip;

@@ -10,7 +10,8 @@
 static bool check_requests(struct capture *capture, GError **error)
 {
 	if (capture->user_filter_path)
-		return error_set(error, ERROR_USAGE, "--bpf-filter cannot be combined with --graph");
+		return error_set(error, ERROR_USAGE,
+				 "--bpf-filter cannot be combined with --graph");
 	if (capture->graph_depth && capture->requests->len > 1)
 		return error_set(error, ERROR_USAGE,
 				 "--graph-depth is for a graph that has no patterns");
@@ -46,8 +47,9 @@ static GArray *list_functions(const probe_plan *plan)
 {
 	GArray *entries = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	for (guint i = 0; i < plan->sites->len; i++)
-		g_array_append_val(entries,
-				   ((const struct plan_site *)plan->sites->pdata[i])->function_address);
+		g_array_append_val(
+			entries,
+			((const struct plan_site *)plan->sites->pdata[i])->function_address);
 	return entries;
 }
 
@@ -55,8 +57,9 @@ static guint count_functions(const probe_plan *plan)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < plan->sites->len; i++)
-		g_hash_table_add(seen, GSIZE_TO_POINTER(((const struct plan_site *)plan->sites->pdata[i])
-								->function_address));
+		g_hash_table_add(seen,
+				 GSIZE_TO_POINTER(((const struct plan_site *)plan->sites->pdata[i])
+							  ->function_address));
 	return g_hash_table_size(seen);
 }
 
@@ -86,9 +89,10 @@ static bool add_callees(struct capture *capture, GError **error)
 			return false;
 		}
 	}
-	capture->inform("Showing %u function%s that %s can reach in %u direct call%s. Those that it "
-			"calls through pointers or in other files need a pattern.",
-			count, text_plural(count), name, depth, text_plural(depth));
+	capture->inform(
+		"Showing %u function%s that %s can reach in %u direct call%s. Those that it "
+		"calls through pointers or in other files need a pattern.",
+		count, text_plural(count), name, depth, text_plural(depth));
 	return true;
 }
 

@@ -112,8 +112,7 @@ static guint describe_site(const struct hit_site *site, const struct event *even
 			   schema *described, GHashTable *known)
 {
 	const struct plan_site *planned = site->planned;
-	g_autofree char *label =
-		site->spec ? label_site(site) : g_strdup(event->name);
+	g_autofree char *label = site->spec ? label_site(site) : g_strdup(event->name);
 	const char *function = planned->function ? planned->function : planned->symbol;
 	char *key = g_strdup_printf("%s\n%s\n%s\n%u\n%s", label, function ? function : "",
 				    planned->path ? planned->path : "", planned->line,
@@ -202,7 +201,8 @@ static bool set_up_event(hit_writer *writer, const schema *described, const GPtr
 	struct event_tracepoint *point = &event->tracepoint;
 	uint64_t id = take_id(writer, events);
 	if (!id)
-		return error_set(error, ERROR_LIMIT, "at most %d events can be traced at once", UINT16_MAX);
+		return error_set(error, ERROR_LIMIT, "at most %d events can be traced at once",
+				 UINT16_MAX);
 	event->attr.config = id;
 	event->virtual_id = FIRST_SAMPLE_ID + id;
 	g_free(point->format);

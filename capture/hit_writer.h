@@ -12,7 +12,7 @@ struct hit_row {
 	uint64_t function; /* At the kernel's return probe, its address if that is known. */
 	uint64_t owner, frame;
 	struct tree_place place;
-	bool is_rejected; /* The root of a graph, which takes its tree with it. */
+	bool is_rejected;	    /* The root of a graph, which takes its tree with it. */
 	const struct datum *values; /* One for each slot of the site's table. */
 };
 

@@ -79,12 +79,14 @@ void many_probes_report_refused(const struct capture *capture, const GPtrArray *
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; i < sites->len; i++)
-		g_ptr_array_add(names, plan_site_describe(
-					       ((const struct hit_site *)sites->pdata[i])->planned));
+		g_ptr_array_add(
+			names,
+			plan_site_describe(((const struct hit_site *)sites->pdata[i])->planned));
 	g_autofree char *list = text_list(names, MAX_NAMES_SHOWN);
 	if (names->len)
-		capture->warn("the kernel refused %u of the %u places, so their hits are missing: %s.",
-			      names->len, capture->bpf_tables->sites->len, list);
+		capture->warn(
+			"the kernel refused %u of the %u places, so their hits are missing: %s.",
+			names->len, capture->bpf_tables->sites->len, list);
 }
 
 bool many_probes_arm(const GPtrArray *attachments, GArray *held, GError **error)

@@ -3,6 +3,7 @@ sources = files(
   'bpf_source.c',
   'calls.c',
   'capture.c',
+  'graph.c',
   'hidden.c',
   'hit_writer.c',
   'kernel_filter.c',
@@ -26,4 +27,5 @@ sources = files(
   'tracefs/define.c',
   'tracefs/inputs.c',
   'tracefs/source.c',
+  'trees.c',
 )

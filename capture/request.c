@@ -319,8 +319,8 @@ static bool has_entries(const probe_plan *plan)
  */
 static bool gains_from_bpf(const struct capture *capture, const struct capture_request *request)
 {
-	if (capture->purpose == CAPTURE_TALLIES || capture->user_filter || request->parsed || capture->graph_root ||
-	    probe_plan_has_steps(request->plan) ||
+	if (capture->purpose == CAPTURE_TALLIES || capture->user_filter || request->parsed ||
+	    capture->graph_root || probe_plan_has_steps(request->plan) ||
 	    (request->spec->point.pattern && request->plan->sites->len > FEW_SITES))
 		return true;
 	return capture->purpose == CAPTURE_SAMPLES &&
@@ -338,7 +338,8 @@ static void drop_needless_omissions(const struct capture_request *request)
 static bool make_plan(struct capture *capture, struct capture_request *request, GError **error)
 {
 	const char *obstacle = find_obstacle(capture, request);
-	if (obstacle && (capture->purpose == CAPTURE_TALLIES || capture->user_filter || capture->graph_root)) {
+	if (obstacle &&
+	    (capture->purpose == CAPTURE_TALLIES || capture->user_filter || capture->graph_root)) {
 		capture->was_refused_bpf = true;
 		error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text,
 			  obstacle);
@@ -409,7 +410,8 @@ probe_spec *capture_request_parse(const struct capture_request *request, GError 
 
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error)
 {
-	request->spec = capture->graph_root ? parse_as_call(request->text, error) : capture_request_parse(request, error);
+	request->spec = capture->graph_root ? parse_as_call(request->text, error)
+					    : capture_request_parse(request, error);
 	if (!request->spec)
 		return hint_misplaced(capture, request, error);
 	/* Before the work of resolving, which a user without the privilege need not wait for. */

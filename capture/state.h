@@ -66,14 +66,14 @@ struct capture {
 	struct session_target target;
 	struct plan_options plan_options;
 	struct search search;
-	const char *user_filter_path; /* Of --bpf-filter, or NULL. */
-	GPtrArray *cgroups;	      /* The value of each -G. */
-	guint requests_before_cgroup; /* Before the last -G. */
+	const char *user_filter_path;	    /* Of --bpf-filter, or NULL. */
+	GPtrArray *cgroups;		    /* The value of each -G. */
+	guint requests_before_cgroup;	    /* Before the last -G. */
 	struct capture_request *graph_root; /* Or NULL. */
-	unsigned graph_depth; /* 0 for the default. */
+	unsigned graph_depth;		    /* 0 for the default. */
 	bool prints_trees;
-	bool has_stacks; /* Samples are to have call stacks. */
-	bool all_results;	      /* As in struct errno_clues. */
+	bool has_stacks;       /* Samples are to have call stacks. */
+	bool all_results;      /* As in struct errno_clues. */
 	bool words_are_probes; /* So a word that names a program may be a misplaced command. */
 	/* For CAPTURE_TALLIES: the names of the keys, the measured value and the summand. */
 	const GPtrArray *tally_names;

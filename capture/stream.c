@@ -116,11 +116,13 @@ static bool end_round(void *context, bool is_last, GError **error)
 	bool holds_hits = hit_writer_end_round(stream->capture->writer, is_last);
 	if ((stream->queue && !release_queued(stream, is_last, error)) || !flush(stream, error))
 		return false;
-	/* The end of a round promises that no older hits will come. A tree is printed in any order. */
+	/* The end of a round promises that no older hits will come. A tree is printed in any order.
+	 */
 	if (holds_hits && !stream->capture->prints_trees)
 		return true;
 	/* It takes the round after theirs, even an empty one, to release records. */
-	bool is_needed = stream->has_records || stream->had_records || is_last;
+	bool is_needed = stream->has_records || stream->had_records || is_last ||
+			 stream->capture->prints_trees;
 	stream->had_records = stream->has_records;
 	stream->has_records = false;
 	return !is_needed || stream->sink->round(stream->sink->context, is_last, error);

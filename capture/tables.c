@@ -156,7 +156,8 @@ static void add_sites(struct capture *capture, const struct capture_request *req
 							    .spec = request->spec });
 		shown->keeps_perf_text = !named->is_probe;
 		if (capture->graph_root)
-			shown->table->graph_part = request == capture->graph_root ? GRAPH_ROOT : GRAPH_BELOW;
+			shown->table->graph_part =
+				request == capture->graph_root ? GRAPH_ROOT : GRAPH_BELOW;
 		struct event **event =
 			site->role == ROLE_TAIL_CALL ? &shown->tail_event : &shown->event;
 		if (role == HIT_STEP || site->role == ROLE_PAIRED_ENTRY ||

@@ -137,8 +137,7 @@ static bool claim_group(temporary_probes *probes, GError **error)
  */
 static probe_def *rename_def(const temporary_probes *probes, const probe_def *def, guint index)
 {
-	g_autofree char *suffix =
-		g_strdup_printf("_%u_%u", probes->number, probes->named + index);
+	g_autofree char *suffix = g_strdup_printf("_%u_%u", probes->number, probes->named + index);
 	probe_def *renamed = probe_def_copy(def);
 	g_free(renamed->group);
 	g_free(renamed->event);
@@ -173,7 +172,8 @@ static bool add_locked(temporary_probes *probes, const GPtrArray *defs, bool *sk
 	if (probes->lock_fd < 0 && !claim_group(probes, error))
 		return false;
 	g_autofree struct new_event *all = g_new0(struct new_event, defs->len + 1);
-	g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_name =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) owners = g_ptr_array_new(); /* The event of each definition. */
 	g_autoptr(GPtrArray) renamed = probe_def_array_new();
 	for (guint i = 0; i < defs->len; i++) {
@@ -196,15 +196,16 @@ static bool add_locked(temporary_probes *probes, const GPtrArray *defs, bool *sk
 		((struct new_event *)owners->pdata[i])->exists |= !skipped || !skipped[i];
 	for (guint i = 0; i < count; i++)
 		if (all[i].exists)
-			event_names_add(probes->added, all[i].renamed->group, all[i].renamed->event);
+			event_names_add(probes->added, all[i].renamed->group,
+					all[i].renamed->event);
 	for (guint i = 0; i < count; i++)
 		if (all[i].exists && !list_event(probes, &all[i], events, error))
 			return false;
 	return true;
 }
 
-bool temporary_probes_add_or_skip(temporary_probes *probes, const GPtrArray *defs, bool *skipped, GPtrArray *events,
-			  GError **error)
+bool temporary_probes_add_or_skip(temporary_probes *probes, const GPtrArray *defs, bool *skipped,
+				  GPtrArray *events, GError **error)
 {
 	for (guint i = 0; i < defs->len; i++) {
 		enum probe_kind kind = ((const probe_def *)defs->pdata[i])->kind;

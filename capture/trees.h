@@ -20,7 +20,8 @@ struct tree_node {
 
 struct tree {
 	uint32_t id;
-	GArray *nodes; /* struct tree_node. When it is handed on, in the order of their beginnings. */
+	GArray *nodes; /* struct tree_node. When it is handed on, in the order of their beginnings.
+			*/
 	GByteArray *data;
 	bool has_root;
 	bool is_rejected;  /* With its root. */

@@ -170,7 +170,8 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 		capture->plan_options.no_inlines = true;
 		break;
 	case CAPTURE_MAX_PROBES:
-		return take_limit("--max-probes", value, 1, G_MAXINT, &capture->plan_options.most_sites, error);
+		return take_limit("--max-probes", value, 1, G_MAXINT,
+				  &capture->plan_options.most_sites, error);
 	case CAPTURE_SHARED:
 		capture->plan_options.shared = true;
 		break;
@@ -210,7 +211,8 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 		capture->graph_root = capture_options_add(chosen, value, true);
 		break;
 	case CAPTURE_GRAPH_DEPTH:
-		return take_limit("--graph-depth", value, 1, MAX_GRAPH_DEPTH, &capture->graph_depth, error);
+		return take_limit("--graph-depth", value, 1, MAX_GRAPH_DEPTH, &capture->graph_depth,
+				  error);
 	case CAPTURE_QUIET:
 		log_verbosity = -1;
 		break;

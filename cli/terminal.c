@@ -109,7 +109,8 @@ void terminal_end_paging(void)
 	pager = 0;
 }
 
-static void show_progress(const char *what, uint64_t done, uint64_t total, char *(*format)(guint64 amount))
+static void show_progress(const char *what, uint64_t done, uint64_t total,
+			  char *(*format)(guint64 amount))
 {
 	static int64_t next;
 	static bool shown;

@@ -15,7 +15,8 @@ static void subtract_from_totals(const GPtrArray *events)
 			continue;
 		g_autoptr(tracefs) fs = totals ? NULL : tracefs_open(NULL);
 		totals = fs ? tracefs_list_misses(fs) : totals;
-		g_autofree char *name = g_strconcat(point->kernel_group, "/", point->kernel_name, NULL);
+		g_autofree char *name =
+			g_strconcat(point->kernel_group, "/", point->kernel_name, NULL);
 		const uint64_t *total = totals ? g_hash_table_lookup(totals, name) : NULL;
 		event->missed = total && *total >= event->missed ? *total - event->missed : 0;
 	}

@@ -174,12 +174,11 @@ void typed_event_encode(const struct tracepoint *tracepoint, const struct typed_
 	g_byte_array_set_size(raw, last->offset + last->size);
 	memset(raw->data, 0, raw->len);
 	const uint64_t header[] = { tracepoint->id, 0, 0, hit->thread, hit->address, hit->caller };
-	const uint64_t by_role[FIELD_ROLES] = { [FIELD_ROLE_SITE] = hit->site,
-						[FIELD_ROLE_OWNER] = hit->owner,
-						[FIELD_ROLE_FRAME] = hit->frame,
-[FIELD_ROLE_TREE] = hit->place.tree,
-[FIELD_ROLE_ORDER] = hit->place.order,
-[FIELD_ROLE_LAST] = hit->place.last };
+	const uint64_t by_role[FIELD_ROLES] = {
+		[FIELD_ROLE_SITE] = hit->site,	       [FIELD_ROLE_OWNER] = hit->owner,
+		[FIELD_ROLE_FRAME] = hit->frame,       [FIELD_ROLE_TREE] = hit->place.tree,
+		[FIELD_ROLE_ORDER] = hit->place.order, [FIELD_ROLE_LAST] = hit->place.last
+	};
 	const struct datum *next = hit->values;
 	for (unsigned i = 0; i < tracepoint->field_count; i++) {
 		const struct trace_field *field = &tracepoint->fields[i];

@@ -29,6 +29,7 @@ sources = files(
   'resolve/btf.c',
   'resolve/btf_order.c',
   'resolve/btf_type.c',
+  'resolve/callees.c',
   'resolve/failure.c',
   'resolve/failure_code.c',
   'resolve/folded_calls.c',

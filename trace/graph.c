@@ -24,7 +24,8 @@ void graph_describe_call(const struct hit *hit, GString *out)
 	typed_event_print_values(hit->event->tracepoint, hit->sample.raw, 0, out);
 }
 
-/* Ends the calls in @open (the `last` of each) that do not hold @node. Returns how many they were. */
+/* Ends the calls in @open (the `last` of each) that do not hold @node. Returns how many they were.
+ */
 static guint close_calls(GArray *open, const struct tree_node *node)
 {
 	guint before = open->len;
@@ -56,8 +57,9 @@ static void append_gap(GString *out, guint depth, uint32_t count)
 void graph_print_text(const struct tree *printed, GString *out)
 {
 	if (printed->has_root)
-		g_string_append_len(out, (const char *)printed->data->data + tree_node(printed, 0)->offset,
-				    (gssize)tree_node(printed, 0)->size);
+		g_string_append_len(
+			out, (const char *)printed->data->data + tree_node(printed, 0)->offset,
+			(gssize)tree_node(printed, 0)->size);
 	else
 		append_text(out, "(a call of the root, whose end was not seen)\n");
 	g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -78,7 +80,9 @@ void graph_print_text(const struct tree *printed, GString *out)
 	}
 	uint32_t missing = count_missing(printed);
 	if (!printed->has_root)
-		append_text(out, "  (incomplete: the root was still running, was jumped out of, or was lost)\n");
+		append_text(
+			out,
+			"  (incomplete: the root was still running, was jumped out of, or was lost)\n");
 	else if (missing)
 		g_string_append_printf(out, "  (incomplete: %u call%s lost or did not return)\n",
 				       missing, missing == 1 ? " was" : "s were");

@@ -1,5 +1,6 @@
 needs = [capture_dep]
 sources = files(
+  'graph.c',
   'json.c',
   'printer.c',
   'text.c',

@@ -62,7 +62,8 @@ static bool write_probe(struct control *control, const probe_def *def, const cha
 	}
 	g_autofree char *line = probe_def_format(copy);
 	int number = control_write(control, def->kind, line);
-	if (skipped && def->is_optional && (number == EINVAL || number == EILSEQ || number == EBUSY))
+	if (skipped && def->is_optional &&
+	    (number == EINVAL || number == EILSEQ || number == EBUSY))
 		return *skipped = true;
 	if (number)
 		return refusal_explain(control->fs, def, number, old_log, error);
@@ -123,7 +124,8 @@ static bool write_all(struct control *control, const GPtrArray *defs, bool *skip
 	bool good = true;
 	for (guint i = 0; good && i < defs->len; i++) {
 		log_count_progress("Adding probes", i, defs->len);
-		good = write_probe(control, defs->pdata[i], old_log, written, skipped ? &skipped[i] : NULL, error);
+		good = write_probe(control, defs->pdata[i], old_log, written,
+				   skipped ? &skipped[i] : NULL, error);
 		if (good && control_is_interrupted(control))
 			good = error_set(error, ERROR_INTERRUPTED,
 					 "interrupted, so no probe was added");

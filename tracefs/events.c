@@ -169,8 +169,8 @@ static char **read_lines(const tracefs *fs, const char *name)
 /* From each event's name, without its group, to a GQueue of the misses of its probes, in order. */
 static GHashTable *read_profile(const tracefs *fs)
 {
-	GHashTable *by_name =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free);
+	GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						    (GDestroyNotify)g_queue_free);
 	g_auto(GStrv) lines = read_lines(fs, "kprobe_profile");
 	for (char **line = lines; *line; line++) {
 		const char *last = strrchr(g_strchug(*line), ' ');
@@ -196,7 +196,8 @@ GHashTable *tracefs_list_misses(const tracefs *fs)
 	for (char **probe = probes; *probe; probe++) {
 		/* Other events may come and go between the two reads, so pair only by the name. */
 		const char *colon = strchr(*probe, ':');
-		g_autofree char *name = colon ? g_strndup(colon + 1, strcspn(colon + 1, " ")) : NULL;
+		g_autofree char *name =
+			colon ? g_strndup(colon + 1, strcspn(colon + 1, " ")) : NULL;
 		const char *slash = name ? strchr(name, '/') : NULL;
 		GQueue *counts = slash ? g_hash_table_lookup(profile, slash + 1) : NULL;
 		if (!counts || g_queue_is_empty(counts))

@@ -97,7 +97,8 @@ INLINE bool has_its_time(const struct site_settings *site)
 }
 
 /* Fills in the record. Returns whether the hit is of interest. */
-INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_settings *site, struct open_tree *tree)
+INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_settings *site,
+			struct open_tree *tree)
 {
 	if (settings.has_pairs && site->role == HIT_END) {
 		if (!end_call(hit, site))

@@ -169,7 +169,9 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 
 	struct capture *capture = &settings->chosen.capture;
 	if (capture->graph_root && (settings->sampler.period || settings->sampler.frequency))
-		return error_set(error, ERROR_USAGE, "-c and -F cannot be combined with --graph, whose trees need every hit");
+		return error_set(
+			error, ERROR_USAGE,
+			"-c and -F cannot be combined with --graph, whose trees need every hit");
 	if (!capture->requests->len) {
 		g_autoptr(owned_event) cycles = builtin_event_new("cycles");
 		capture_options_add(&settings->chosen,

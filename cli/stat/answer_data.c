@@ -253,7 +253,8 @@ void answer_print_json(const struct answer *answer, GString *out)
 	}
 	json_object *losses = json_set_object(object, "losses");
 	for (int i = 0; i < LOSS_KINDS; i++)
-		set_count(losses, loss_names[i], answer->counted->losses[i]);
+		if (loss_names[i])
+			set_count(losses, loss_names[i], answer->counted->losses[i]);
 	set_count(losses, "missed", answer->missed);
 	set_count(object, "open_calls", answer->counted->open_calls);
 	g_string_append_printf(

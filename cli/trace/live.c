@@ -42,10 +42,11 @@ static bool run_tracer(struct tracer *tracer, const struct session *session,
 		       struct sampler *sampler, GError **error)
 {
 	struct capture *capture = tracer->capture;
-	const trace_printer *printer = tracer->printer;
+	trace_printer *printer = tracer->printer;
 	struct live_sink sink = { take_hit, announce, &printer->is_satisfied, tracer };
 	g_autoptr(GError) problem = NULL;
-	bool is_whole = live_run(capture, sampler, &printer->options->reading, &sink, &problem);
+	bool is_whole = live_run(capture, sampler, &printer->options->reading, &sink, &problem) &&
+			trace_printer_finish(printer, &problem);
 	struct capture_losses losses = capture_detach(capture);
 	if (error_is(problem, ERROR_INTERRUPTED))
 		return true;

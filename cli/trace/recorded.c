@@ -24,7 +24,6 @@ int trace_recorded(const char *path, const char *filter, const struct trace_opti
 	for (struct hit *hit;
 	     is_well && !printer->is_satisfied && (hit = replay_next(input.source));)
 		is_well = trace_printer_take(printer, hit, error);
-	return is_well && trace_printer_take(printer, &(struct hit){ HIT_PAUSE }, error)
-		       ? reading_finish(&input, error)
-		       : EXIT_FAILED;
+	return is_well && trace_printer_finish(printer, error) ? reading_finish(&input, error)
+							       : EXIT_FAILED;
 }

@@ -23,6 +23,7 @@ static const struct option_spec options[] = {
 	CAPTURE_OPTIONS('x', 'm', 'd', OPTION_TAKES_WORDS | OPTION_HIDDEN),
 	{ KEY_COUNT, 'n', "count", "N", "Stop after N hits" },
 	{ KEY_COUNT, 0, "max-events", "N", "The same", OPTION_HIDDEN },
+	GRAPH_OPTIONS,
 	{ KEY_STACKS, 'g', NULL, NULL, "Show call stacks" },
 	{ KEY_CALL_GRAPH, 0, "call-graph", "MODE", "Show call stacks: fp, dwarf or dwarf,BYTES" },
 	{ KEY_INLINED, 0, "with-inlined", NULL, "Show call stacks, with their inlined calls" },
@@ -129,6 +130,7 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 		if (!(settings->input ? take_option_of_input : take_option)(settings, &given[i],
 									    error))
 			return false;
+	settings->trace.is_filtered = settings->input_filter;
 	settings->trace.width = settings->trace.path ? 0 : terminal_width();
 	settings->trace.reading.symbols =
 		(struct symbol_options){ settings->chosen.capture.search, .warn = message_warning };
@@ -151,6 +153,7 @@ static int trace(struct settings *settings, GError **error)
 					 probes_programs(&settings->chosen) ? "dwarf" : "fp", NULL);
 	settings->trace.has_stacks = sampler->call_graph != CALL_GRAPH_NONE;
 	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
+	capture->prints_trees = capture->graph_root;
 	capture->has_stacks = settings->trace.has_stacks;
 	capture->words_are_probes = true;
 	bool is_ready = capture_options_check(&settings->chosen, error) &&

@@ -7,7 +7,8 @@ struct function_query {
 	const char *name;    /* As in the source, or a symbol. */
 	const char *pattern; /* A glob, tried if no function has that very name; or NULL. */
 	const char *file;    /* The last components of the declaring file's path; or NULL. */
-	bool spares_inlined; /* A pattern's inlined copies need not be found, if it has other sites. */
+	bool spares_inlined; /* A pattern's inlined copies need not be found, if it has other sites.
+			      */
 };
 
 /* A SITE_ENTRY for each, sorted. Some are no entry of the function; see entry_sites_find(). */

@@ -199,7 +199,9 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 {
 	struct resolve_options resolving = { options->no_inlines, options->force,
 					     options->conditions, options->shared };
-	g_autoptr(GArray) sites = options->functions ? callees_resolve(opened, options->functions) : resolve_point(opened, &spec->point, &resolving, error);
+	g_autoptr(GArray) sites = options->functions
+					  ? callees_resolve(opened, options->functions)
+					  : resolve_point(opened, &spec->point, &resolving, error);
 	if (!sites || (spec->point.position != POSITION_RETURN &&
 		       !sites_are_few_enough(&spec->point, sites->len, options, error)))
 		return false;

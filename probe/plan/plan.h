@@ -32,7 +32,8 @@ struct plan_options {
 	bool entries; /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
 	bool raw_at_entry; /* A return reads raw fetches at its entry, but for $retval. */
 	struct value_limits limits;
-	const GArray *functions; /* Entries (uint64_t) to take in place of the pattern's; or NULL. */
+	const GArray
+		*functions; /* Entries (uint64_t) to take in place of the pattern's; or NULL. */
 };
 
 #define URETPROBE_UNUSED "--uretprobe is for a probe on a return in a program, and there is none"

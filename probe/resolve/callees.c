@@ -70,7 +70,8 @@ GArray *callees_resolve(const target *opened, const GArray *entries)
 {
 	GArray *sites = site_array_new();
 	for (guint i = 0; i < entries->len; i++) {
-		struct site site = site_at_address(opened->debug, g_array_index(entries, uint64_t, i));
+		struct site site =
+			site_at_address(opened->debug, g_array_index(entries, uint64_t, i));
 		if (!site.function.unit)
 			site.kind = SITE_ENTRY;
 		g_array_append_val(sites, site);

@@ -142,7 +142,8 @@ static GArray *resolve_as_typed(target *opened, const struct probe_point *point,
 		return resolve_address(opened, point, options->force, error);
 	if (point->position == POSITION_LINE || point->position == POSITION_LAZY)
 		return resolve_lines(opened, point, options, error);
-	struct function_query query = { point->function, point->pattern, point->file, options->no_inlines };
+	struct function_query query = { point->function, point->pattern, point->file,
+					options->no_inlines };
 	GArray *sites = resolve_function(opened, &query, error);
 	if (sites && point->position != POSITION_OFFSET && point->position != POSITION_RETURN)
 		resolve_inlined_entries(opened, options, sites);
