@@ -107,7 +107,8 @@ static bool end_round(void *context, bool is_last, GError **error)
 	if (holds_hits && !stream->capture->prints_trees)
 		return true;
 	/* It takes the round after theirs, even an empty one, to release records. */
-	bool is_needed = stream->has_records || stream->had_records || is_last;
+	bool is_needed = stream->has_records || stream->had_records || is_last ||
+			 stream->capture->prints_trees;
 	stream->had_records = stream->has_records;
 	stream->has_records = false;
 	return !is_needed || stream->sink->round(stream->sink->context, is_last, error);

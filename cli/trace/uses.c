@@ -12,6 +12,7 @@ static const char *find_misfit(const struct capture *capture, enum request_use u
 		const char *name;
 	} misfits[] = {
 		{ watches && capture_has_use(capture, USE_PATH), "--path" },
+		{ capture->graph_root != NULL, "--graph" },
 		{ capture_has_use(capture, USE_HITS), "a probe or an event" },
 		{ capture->user_filter_path != NULL, "--bpf-filter" },
 		{ plan->shared, "--shared" },
