@@ -276,6 +276,12 @@ enum line_fit entry_places_add(const struct line_query *query, struct body *body
 							 : LINE_UNFOLLOWED;
 }
 
+bool copy_may_lack_a_sibling(const struct line_query *query, struct code_map *map, int frame)
+{
+	const struct track *track = track_of(map, &query->reader, frame);
+	return track && routes_lack_a_copy(track->routes, true);
+}
+
 bool copy_may_lack_a_call(const struct line_query *query, struct code_map *map, int frame)
 {
 	const struct track *track = track_of(map, &query->reader, frame);

@@ -46,6 +46,8 @@ enum line_fit line_places_add(const struct line_query *query, struct body *body,
 /* The same for the entry of the inlined copy @frame. */
 enum line_fit entry_places_add(const struct line_query *query, struct body *body, int frame,
 			       GArray *sites);
+/* Whether the caller of @frame may call its function somewhere that has left no trace. */
+bool copy_may_lack_a_sibling(const struct line_query *query, struct code_map *map, int frame);
 /* False if the code of the inlined copy @frame surely has each call that its source has. */
 bool copy_may_lack_a_call(const struct line_query *query, struct code_map *map, int frame);
 /* Appends the lines (unsigned) on which the outline of @frame has a statement. */

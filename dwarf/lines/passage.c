@@ -261,6 +261,6 @@ enum line_fit passages_find(const struct track *track, struct line_steps line,
 	}
 	if (runs_in_reshaped_loop(&judge, passages))
 		return LINE_RESHAPED;
-	return routes_lack_a_copy(track->routes) || has_stray_code(&judge, passages) ? LINE_SHARED
+	return routes_lack_a_copy(track->routes, false) || has_stray_code(&judge, passages) ? LINE_SHARED
 										     : LINE_EXACT;
 }

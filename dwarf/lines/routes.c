@@ -308,7 +308,7 @@ static guint count_copies(const struct routes *routes, const struct level *calle
 	return count;
 }
 
-bool routes_lack_a_copy(const struct routes *routes)
+bool routes_lack_a_copy(const struct routes *routes, bool in_dead_code)
 {
 	const struct level *last = routes_last_level(routes);
 	const char *name = die_name(&body_frame(routes->map->body, last->frame)->die);
@@ -323,8 +323,8 @@ bool routes_lack_a_copy(const struct routes *routes)
 		const struct step *step = &routes->steps[number];
 		bool follows_another = i && call[-1].statement == call->statement;
 		wanted = (follows_another ? wanted : 0) + (call->name_hash == hash);
-		if (call->name_hash != hash || !step->is_live || step->has_call ||
-		    step->statement->has_choice)
+		if (call->name_hash != hash || step->has_call ||
+		    (!in_dead_code && (!step->is_live || step->statement->has_choice)))
 			continue;
 		guint copies = count_copies(routes, caller, number);
 		/* A macro such as assert() may drop its argument, and then leaves no code. */

@@ -74,9 +74,10 @@ void routes_link(struct routes *routes);
 
 /*
  * Whether the caller of the last level has a call of that function which has left neither a copy
- * nor a call in the code, so that its runs cannot be seen.
+ * nor a call in the code, so that its runs cannot be seen. With @in_dead_code, also one that may
+ * never run.
  */
-bool routes_lack_a_copy(const struct routes *routes);
+bool routes_lack_a_copy(const struct routes *routes, bool in_dead_code);
 
 /* The step that the marker in row @index starts, or NO_STEP. */
 guint routes_step_of_marker(const struct routes *routes, guint index);

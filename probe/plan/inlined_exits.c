@@ -1,7 +1,10 @@
 #include "probe/plan/inlined_exits.h"
 
+#include "dwarf/sites/inlined_entries.h"
 #include "probe/plan/site_checks.h"
 #include "probe/resolve/source_text.h"
+
+#define NO_EXACT_ENTRY "no place sees just the beginnings of its calls"
 
 enum {
 	MAX_RUN = 32 /* Of instructions, when looking at what follows an exit. */
@@ -307,24 +310,48 @@ static const char *find_exits(const struct region *region, GArray *exits)
 	return reason || exits->len ? reason : "it never returns";
 }
 
-GArray *inlined_exits_find(target *opened, const struct site *entries, guint count,
-			   const struct plan_options *options, const char **reason)
+/* The debug info's own entries serve only where the source cannot be laid beside the code. */
+static const char *settle_entries(const struct line_query *query, struct body *body, int frame,
+				  GArray *entries)
 {
-	struct body *body = debug_info_body(opened->debug, &entries->function);
+	g_autoptr(GArray) exact = site_array_new();
+	enum line_fit fit = body_is_optimized(body) ? entry_places_add(query, body, frame, exact)
+						    : LINE_UNFOLLOWED;
+	if (fit == LINE_UNFOLLOWED) {
+		inlined_entries_settle(query, entries);
+		return NULL;
+	}
+	if (fit != LINE_EXACT || !exact->len)
+		return NO_EXACT_ENTRY;
+	g_array_set_size(entries, 0);
+	g_array_append_vals(entries, exact->data, exact->len);
+	return copy_may_lack_a_sibling(query, body->map, frame)
+		       ? "another call of it in the same function may have been optimized away"
+		       : NULL;
+}
+
+GArray *inlined_exits_find(target *opened, GArray *entries, const struct plan_options *options,
+			   const char **reason)
+{
+	struct site first = g_array_index(entries, struct site, 0);
+	struct line_query query = line_query_of(opened, true);
+	struct body *body = debug_info_body(opened->debug, &first.function);
 	struct code_map *map = code_map_of(opened->debug, body);
 	int frame = (int)body->frames->len - 1;
-	while (frame && !die_equal(&body_frame(body, frame)->die, &entries->frame))
+	while (frame && !die_equal(&body_frame(body, frame)->die, &first.frame))
 		frame--;
-	*reason = "its caller cannot be decoded";
-	if (!map || !frame || !graph_is_sound(flow_graph(map->flow)))
+	*reason = !map || !frame || !graph_is_sound(flow_graph(map->flow))
+			  ? "its caller cannot be decoded"
+			  : settle_entries(&query, body, frame, entries);
+	if (*reason)
 		return NULL;
 	g_autofree uint16_t *marks = g_new0(uint16_t, graph_size(flow_graph(map->flow)));
 	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(guint));
 	struct region region = { opened, options, map,	 map->flow, flow_graph(map->flow),
 				 frame,	 marks,	  starts };
-	*reason = "no place sees just the beginnings of its calls";
-	for (guint i = 0; i < count; i++)
-		if (!mark_entry(&region, &entries[i]))
+	*reason = NO_EXACT_ENTRY;
+	for (guint i = 0; i < entries->len; i++)
+		if (!mark_entry(&region, &g_array_index(entries, struct site, i)))
 			return NULL;
 	g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(struct inlined_exit));
 	*reason = find_exits(&region, exits);

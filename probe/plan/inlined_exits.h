@@ -27,8 +27,8 @@ struct inlined_exit {
 };
 
 /*
- * The struct inlined_exit of the copy that has the @count exact @entries. Each of its calls that
- * ends passes one, and no other before the next call. NULL sets *@reason.
+ * The struct inlined_exit of the copy that has the @entries (struct site), which it replaces by
+ * exact ones. Each call that ends passes one exit before the next begins. NULL sets *@reason.
  */
-GArray *inlined_exits_find(target *opened, const struct site *entries, guint count,
-			   const struct plan_options *options, const char **reason);
+GArray *inlined_exits_find(target *opened, GArray *entries, const struct plan_options *options,
+			   const char **reason);

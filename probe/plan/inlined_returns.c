@@ -5,7 +5,6 @@
 #include "probe/plan/arguments.h"
 #include "probe/plan/backend.h"
 #include "probe/plan/inlined_exits.h"
-#include "probe/resolve/lines.h"
 #include "probe/resolve/source_text.h"
 
 #define INLINED_HINT "Probe the line of its return statement, or the return of its caller."
@@ -41,6 +40,8 @@ static const char *check_request(const struct planner *planner, guint copies)
 	unsigned most = options->most_sites ? options->most_sites : PLAN_DEFAULT_MOST_SITES;
 	if (!options->follows || !options->backend || !options->backend->is_general)
 		return "only a temporary probe with BPF, as of kp trace, can find its end";
+	if (options->nests_calls)
+		return "so has no frame of its own to place it in a graph";
 	if (options->uretprobe)
 		return "so has no return address to replace";
 	if (names_result(planner->spec))
@@ -155,16 +156,19 @@ static void add_sites(const struct copy *copy, const GArray *exits)
 	}
 }
 
-static const char *plan_copy(const struct copy *copy)
+static const char *plan_copy(struct copy *copy)
 {
 	struct planner *planner = copy->planner;
+	g_autoptr(GArray) entries =
+		g_array_append_vals(site_array_new(), copy->entries, copy->entry_count);
 	const char *reason = check_function(planner->target, copy->entries);
 	g_autoptr(GArray) exits =
 		reason ? NULL
-		       : inlined_exits_find(planner->target, copy->entries, copy->entry_count,
-					    planner->options, &reason);
+		       : inlined_exits_find(planner->target, entries, planner->options, &reason);
 	if (!exits)
 		return reason;
+	copy->entries = (const void *)entries->data;
+	copy->entry_count = entries->len;
 	add_sites(copy, exits);
 	for (guint i = 0; i < copy->sites->len; i++) {
 		const struct plan_site *planned = copy->sites->pdata[i];
@@ -214,8 +218,6 @@ void planner_add_inlined_returns(struct planner *planner, const GArray *entries,
 		leave_out(planner, &g_array_index(inlined, struct site, i), obstacle);
 	if (obstacle || !inlined->len)
 		return;
-	resolve_inlined_entries(planner->target, &(struct resolve_options){ .conditions = true },
-				inlined);
 	g_array_sort(inlined, compare_copies);
 	const struct site *all = (const void *)inlined->data;
 	unsigned done = 0;
