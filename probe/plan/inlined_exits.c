@@ -282,6 +282,16 @@ static bool has_stray_statement(const struct region *region)
 	return false;
 }
 
+/* A call that only computes may be worked out in advance or shared, and leave no copy at all. */
+static bool has_effect(const struct region *region)
+{
+	for (guint node = 0; node < graph_size(region->code); node++)
+		if (has(region, node, IS_OWN) &&
+		    (calls_at(region, node) || node_at(region, node)->traits & TRAIT_STORE))
+			return true;
+	return !body_is_optimized(region->map->body);
+}
+
 static bool has_landing_pads(const struct region *region)
 {
 	for (guint node = 0; node < graph_size(region->code); node++)
@@ -294,6 +304,8 @@ static const char *find_exits(const struct region *region, GArray *exits)
 {
 	const char *reason = NULL;
 	mark_nodes(region);
+	if (!has_effect(region))
+		return "it only computes a value, so other calls of it may have left no code";
 	for (guint i = 0; i < region->starts->len; i++)
 		if (!has(region, g_array_index(region->starts, guint, i), IS_INSIDE))
 			return "the compiler has left it no code of its own on some path";
