@@ -1,6 +1,7 @@
 #include "bpf/attachments.h"
 
 #include "bpf/link_sites.h"
+#include "bpf/past_ftrace.h"
 
 enum {
 	/* The kernel arms the kprobes of an event in one system call, which Ctrl-C has to wait for.
@@ -76,9 +77,10 @@ static bool list_keys(const struct sorter *sorter, const struct hit_site *site, 
 	if (site->planned->def->is_return ? !binding_find_address(sorter->known, site, &ip, error)
 					  : !binding_find_ip(sorter->known, site, &ip, error))
 		return false;
+	ip += site->shift;
 	keys[0] = GUINT_TO_POINTER(place_of_address(ip));
 	keys[1] = GUINT_TO_POINTER(place_of_address(ip + ENDBR_BYTES));
-	bool may_move = !hit_site_is_user(site) &&
+	bool may_move = !hit_site_is_user(site) && !site->shift &&
 			site->planned->address == site->planned->function_address;
 	*count = may_move ? 2 : 1;
 	return true;
@@ -221,8 +223,14 @@ GPtrArray *attachments_new(const hit_tables *tables, struct link_choice choice,
 	if (!linked)
 		return NULL;
 	struct sorter sorter = { tables, known, tables->sites->len > FEW_SITES, list };
+	g_autoptr(GPtrArray) rest = g_ptr_array_new();
 	for (guint i = 0; i < tables->sites->len; i++)
-		if (!linked[i].way && !place_site(&sorter, tables->sites->pdata[i], error))
+		if (!linked[i].way)
+			g_ptr_array_add(rest, tables->sites->pdata[i]);
+	if (rest->len > FEW_SITES)
+		move_past_ftrace(rest);
+	for (guint i = 0; i < rest->len; i++)
+		if (!place_site(&sorter, rest->pdata[i], error))
 			return NULL;
 	for (guint low = 0, high = list->len; low + 1 < high; low++, high--) {
 		void *swapped = list->pdata[low];

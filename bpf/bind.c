@@ -66,6 +66,7 @@ const struct backend bpf_backend = {
 void binding_clear(struct binding *known)
 {
 	g_clear_pointer(&known->symbols, kallsyms_free);
+	g_clear_pointer(&known->sections, g_hash_table_unref);
 }
 
 static const struct symbol *find_in(kallsyms *symbols, const char *module, const char *name)
@@ -204,7 +205,7 @@ bool binding_apply(struct binding *known, const struct hit_site *site, const exp
 }
 
 /* This spares reading all of kallsyms. */
-static bool find_in_module_text(struct binding *known, const struct hit_site *site,
+static bool find_in_module(struct binding *known, const struct hit_site *site,
 				uint64_t *address)
 {
 	const image *found = site->opened ? site->opened->image : NULL;
@@ -212,14 +213,17 @@ static bool find_in_module_text(struct binding *known, const struct hit_site *si
 		return false;
 	const struct elf_section *section = elf_file_section_at(
 		found->debug ? found->debug : found->code, site->planned->address);
-	if (!section || !g_str_equal(section->name, ".text"))
+	if (!section)
 		return false;
-	if (known->module != site->opened)
-		known->module_text = running_kernel_section_address(found->module, section->name);
-	known->module = site->opened;
-	*address = known->module_text + site->planned->address - section->address;
+	known->sections = known->sections ? known->sections : g_hash_table_new(NULL, NULL);
+	void *start;
+	if (!g_hash_table_lookup_extended(known->sections, section, NULL, &start)) {
+		start = GSIZE_TO_POINTER(running_kernel_section_address(found->module, section->name));
+		g_hash_table_insert(known->sections, (void *)section, start);
+	}
+	*address = GPOINTER_TO_SIZE(start) + site->planned->address - section->address;
 	/* To a user who may not see it, the kernel shows 0 or a hash of 32 bits. */
-	return known->module_text > UINT32_MAX;
+	return GPOINTER_TO_SIZE(start) > UINT32_MAX;
 }
 
 bool binding_find_address(struct binding *known, const struct hit_site *site, uint64_t *address,
@@ -227,7 +231,7 @@ bool binding_find_address(struct binding *known, const struct hit_site *site, ui
 {
 	const struct probe_place *place = &site->planned->def->place;
 	uint64_t base = 0;
-	if (find_in_module_text(known, site, address))
+	if (find_in_module(known, site, address))
 		return true;
 	if (!hit_site_is_user(site) && place->symbol &&
 	    !find_symbol(known, place->module, place->symbol, &base, error))

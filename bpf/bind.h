@@ -15,8 +15,7 @@ bool bind_file_name(struct plan_field *wanted, failure *why);
 struct binding {
 	uint64_t text;
 	kallsyms *symbols;
-	const target *module; /* The last that was asked about, and where its .text is or 0. */
-	uint64_t module_text;
+	GHashTable *sections; /* Where each struct elf_section of a module is loaded, or 0. */
 	uint32_t inputs; /* A bit for each enum expr_input that the bound exprs use. */
 	const expr *thread_pointer, *uprobe_address;
 	struct session_calls session_calls;

@@ -33,6 +33,7 @@ sources += files(
   'library.c',
   'link_sites.c',
   'links.c',
+  'past_ftrace.c',
   'programs.c',
   'sites.c',
   'splice.c',

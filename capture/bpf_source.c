@@ -47,11 +47,16 @@ static probe_def *define_site(bpf_source *source, const struct hit_site *site, g
 		def->max_active = choose_max_active(tables);
 	if (def->kind == PROBE_USER || tables->sites->len <= FEW_SITES)
 		return g_steal_pointer(&def);
+	/* The kernel takes all of an event's addresses for one place, unless their arguments differ. */
+	g_autofree char *number = g_strdup_printf("\\%u", site->index);
+	g_array_set_size(def->arguments, 0);
+	probe_def_add_argument(def, "site", number, "u32");
 	g_clear_pointer(&def->place.module, g_free);
 	g_clear_pointer(&def->place.symbol, g_free);
-	return binding_find_address(&source->known, site, &def->place.offset, error)
-		       ? g_steal_pointer(&def)
-		       : NULL;
+	if (!binding_find_address(&source->known, site, &def->place.offset, error))
+		return NULL;
+	def->place.offset += site->shift;
+	return g_steal_pointer(&def);
 }
 
 /* The events take no samples. Opening them puts uprobes into the target, and nowhere else. */

@@ -291,11 +291,15 @@ bool capture_finish_tables(struct capture *capture, const struct capture_request
 		name_timed_table(capture, named);
 	if (!check_filter_names(capture, named, error))
 		return false;
-	for (; capture->finished_tables < capture->table_events->len; capture->finished_tables++)
-		if (!finish_table(capture, events_at(capture, capture->finished_tables),
-				  named->parsed, error))
+	g_autoptr(GArray) tested = g_array_new(FALSE, FALSE, sizeof(struct field));
+	for (; capture->finished_tables < capture->table_events->len; capture->finished_tables++) {
+		const struct table_events *shown = events_at(capture, capture->finished_tables);
+		if (!finish_table(capture, shown, named->parsed, error))
 			return false;
-	return true;
+		if (shown->table->filter)
+			g_array_append_vals(tested, shown->table->fields->data, shown->table->fields->len);
+	}
+	return !named->parsed || predicate_check_types(named->parsed, tested, error);
 }
 
 static const struct plan_field *find_anywhere(const hit_tables *set, const char *name)

@@ -90,16 +90,16 @@ bool sample_filter_bind(sample_filter *chooser, const GPtrArray *tracepoints, co
 			GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct field));
+	g_array_set_clear_func(all, (GDestroyNotify)field_clear);
 	for (guint i = 0; i < tracepoints->len; i++) {
 		g_autoptr(GArray) fields = tracepoint_list_fields(tracepoints->pdata[i]);
-		predicate *bound = predicate_bind(chooser->parsed, fields, error);
 		const struct tracepoint *format = tracepoints->pdata[i];
-		if (!bound && format && tracepoints->len > 1)
-			error_hint(error, "That is the field of %s:%s.", format->group,
-				   format->name);
-		if (!bound)
-			return false;
-		g_hash_table_insert(chooser->bound, tracepoints->pdata[i], bound);
+		g_hash_table_insert(chooser->bound, tracepoints->pdata[i],
+				    predicate_bind_among_many(chooser->parsed, fields));
+		for (guint k = 0; k < fields->len; k++)
+			g_array_append_vals(
+				all, (struct field[]){ field_copy(&g_array_index(fields, struct field, k)) }, 1);
 		/* The event's own fields come first where they are listed, and common_* last. */
 		for (guint k = 0; k < fields->len; k++) {
 			guint index = (k + (format ? format->common_count : 0)) % fields->len;
@@ -108,7 +108,7 @@ bool sample_filter_bind(sample_filter *chooser, const GPtrArray *tracepoints, co
 				g_ptr_array_add(names, g_strdup(name));
 		}
 	}
-	return predicate_check_names(chooser->parsed, names, owner, error);
+	return predicate_check_types(chooser->parsed, all, error) && predicate_check_names(chooser->parsed, names, owner, error);
 }
 
 static struct datum read_field(void *data, unsigned index)

@@ -91,10 +91,16 @@ GPtrArray *predicate_list_tests(const predicate *tree);
 
 /*
  * A copy of @parsed for hits that have @fields (struct field). A test of a name that they lack
- * fails at every hit: use predicate_check_names() to refuse one. A test that does not suit its
- * field's type is an ERROR_USAGE.
+ * fails at every hit: use predicate_check_names() to refuse one. A test that suits the type of
+ * no field with its name is an ERROR_USAGE.
  */
 predicate *predicate_bind(const predicate *parsed, const GArray *fields, GError **error);
+/*
+ * The same for one of several events, where a test that does not suit is no error, and fails. Give
+ * the fields of them all to predicate_check_types().
+ */
+predicate *predicate_bind_among_many(const predicate *parsed, const GArray *fields);
+bool predicate_check_types(const predicate *parsed, const GArray *fields, GError **error);
 /* Refuses a test of anything but the @names (strings) that @owner has, and lists those. */
 bool predicate_check_names(const predicate *parsed, const GPtrArray *names, const char *owner,
 			   GError **error);

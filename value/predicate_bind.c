@@ -303,23 +303,30 @@ static bool bind_to_field(const predicate *test, const GArray *fields, guint ind
 }
 
 /* A hit has at most one of the fields that share a name, so any of them may pass. */
-static predicate *bind_test(const predicate *test, const GArray *fields, GError **error)
+/* A number that has no such name is unequal to it. Any other test that does not suit fails. */
+static void settle_unsuited(const predicate *test, const struct field *tested, predicate *any)
+{
+	if (test->comparison != COMPARE_UNEQUAL || tested->count || tested->type.kind == VALUE_TEXT)
+		g_ptr_array_remove_index(any->operands, any->operands->len - 1);
+}
+
+/* The results of many functions have many types, so it is enough that the test suits one. */
+static predicate *bind_test(const predicate *test, const GArray *fields, bool is_one_of_many,
+			    GError **error)
 {
 	g_autoptr(predicate) any = predicate_new(PREDICATE_ANY);
 	g_autoptr(GError) first = NULL;
-	bool suits_one = false, suits_all = true;
+	bool suits_one = is_one_of_many;
 	for (guint i = 0; i < fields->len; i++) {
 		const struct field *tested = &g_array_index(fields, struct field, i);
 		if (g_strcmp0(tested->name, test->name) != 0)
 			continue;
-		bool suits = bind_to_field(test, fields, i, any, first ? NULL : &first);
-		suits_one |= suits;
-		/* The results of many functions have many types. A number without such a name is
-		 * unequal. */
-		suits_all &= suits || (is_equality(test) && !tested->count &&
-				       tested->type.kind != VALUE_TEXT);
+		if (bind_to_field(test, fields, i, any, first ? NULL : &first))
+			suits_one = true;
+		else
+			settle_unsuited(test, tested, any);
 	}
-	if (first && !(suits_one && suits_all)) {
+	if (first && !suits_one) {
 		g_propagate_error(error, g_steal_pointer(&first));
 		return NULL;
 	}
@@ -327,18 +334,35 @@ static predicate *bind_test(const predicate *test, const GArray *fields, GError 
 				       : g_steal_pointer(&any);
 }
 
-predicate *predicate_bind(const predicate *parsed, const GArray *fields, GError **error)
+static predicate *bind_tree(const predicate *parsed, const GArray *fields, bool is_one_of_many,
+			    GError **error)
 {
 	if (parsed->kind == PREDICATE_TEST)
-		return bind_test(parsed, fields, error);
+		return bind_test(parsed, fields, is_one_of_many, error);
 	g_autoptr(predicate) node = predicate_new(parsed->kind);
 	for (guint i = 0; i < parsed->operands->len; i++) {
-		predicate *operand = predicate_bind(parsed->operands->pdata[i], fields, error);
+		predicate *operand = bind_tree(parsed->operands->pdata[i], fields, is_one_of_many, error);
 		if (!operand)
 			return NULL;
 		g_ptr_array_add(node->operands, operand);
 	}
 	return g_steal_pointer(&node);
+}
+
+predicate *predicate_bind(const predicate *parsed, const GArray *fields, GError **error)
+{
+	return bind_tree(parsed, fields, false, error);
+}
+
+predicate *predicate_bind_among_many(const predicate *parsed, const GArray *fields)
+{
+	return bind_tree(parsed, fields, true, NULL);
+}
+
+bool predicate_check_types(const predicate *parsed, const GArray *fields, GError **error)
+{
+	g_autoptr(predicate) bound = predicate_bind(parsed, fields, error);
+	return bound;
 }
 
 bool predicate_check_names(const predicate *parsed, const GPtrArray *names, const char *owner,

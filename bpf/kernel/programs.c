@@ -225,6 +225,7 @@ INLINE void on_hit(void *ctx, bool is_probe)
 	struct hit_scratch *hit = start_hit(ctx, site, is_probe);
 	if (!site || !hit)
 		return;
+	hit->registers[REGISTER_IP] -= site->shift;
 	handle(ctx, hit, site, is_probe);
 	release_hit(hit);
 }

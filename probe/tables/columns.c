@@ -338,8 +338,8 @@ bool hit_table_choose_columns(struct hit_table *table, const struct column_choic
 	if (choice->names)
 		add_bases(&chooser);
 	table->filter =
-		choice->filter ? predicate_bind(choice->filter, table->fields, error) : NULL;
-	if ((choice->filter && !table->filter) || !check_size(&chooser, error))
+		choice->filter ? predicate_bind_among_many(choice->filter, table->fields) : NULL;
+	if (!check_size(&chooser, error))
 		return false;
 	for (guint i = 0; i < table->sites->len; i++) {
 		const struct hit_site *site = table->sites->pdata[i];

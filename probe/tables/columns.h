@@ -9,7 +9,7 @@ struct column_choice {
 	 * is unavailable at every hit. NULL stands for all arguments, as a recording has them.
 	 */
 	const GPtrArray *names;
-	const predicate *filter;	 /* As parsed; or NULL. */
+	const predicate *filter;	 /* As parsed; or NULL. The caller checks its types. */
 	const GPtrArray *user_arguments; /* The names that a --bpf-filter reads; or NULL. */
 	bool all_results;		 /* As in struct errno_clues. */
 	bool describes_beginning; /* Of a pair: `comm`, `cpu` and stacks are those at its beginning.
