@@ -56,7 +56,7 @@ static bool try_path(hunt *state, const char *path)
 		return false;
 	}
 	g_autoptr(GError) failure = NULL;
-	state->found = elf_file_open(path, &failure);
+	state->found = image_file_open(path, &failure);
 	if (!state->found) {
 		note(state->rejected, failure->message);
 		return false;

@@ -1,8 +1,23 @@
 #include "buildid-cache/image.h"
 
+#include <errno.h>
+
 #include "base/error.h"
+#include "base/text.h"
 #include "buildid-cache/modinfo.h"
 #include "buildid-cache/package.h"
+
+elf_file *image_file_open(const char *path, GError **error)
+{
+	GError *cause = NULL;
+	errno = 0;
+	elf_file *file = elf_file_open(path, &cause);
+	if (errno == ENOMEM && (file ? !elf_file_image(file).data : error_is(cause, ERROR_LIMIT)))
+		g_error("failed to allocate room for %s", text_printable(path));
+	if (cause)
+		g_propagate_error(error, cause);
+	return file;
+}
 
 image *image_new(enum image_kind kind, elf_file *code)
 {

@@ -39,6 +39,12 @@ typedef struct image {
 	char *release;	  /* Read it with image_release(). */
 } image;
 
+/*
+ * elf_file_open(), but a lack of memory is fatal, as it is in g_malloc(). The file would otherwise
+ * pass for damaged, and kp would go on without it.
+ */
+elf_file *image_file_open(const char *path, GError **error);
+
 /* A new image that owns @code, which may be NULL. */
 image *image_new(enum image_kind kind, elf_file *code);
 void image_free(image *found);

@@ -75,7 +75,7 @@ static image *find_build(const struct search *search, const char *release, const
 
 static elf_file *open_vmlinux(const char *path, GError **error)
 {
-	g_autoptr(elf_file) file = elf_file_open(path, error);
+	g_autoptr(elf_file) file = image_file_open(path, error);
 	if (!file) {
 		if (strstr(path, "vmlinuz") || strstr(path, "bzImage"))
 			error_hint(error,

@@ -118,7 +118,7 @@ static image *open_path(const struct search *search, const char *typed, GError *
 	if (twin)
 		return module_image_new(search, twin, path);
 
-	g_autoptr(elf_file) file = elf_file_open(typed, error);
+	g_autoptr(elf_file) file = image_file_open(typed, error);
 	if (!file)
 		return NULL;
 	if (elf_file_header(file)->e_type != ET_REL) {

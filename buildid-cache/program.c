@@ -96,7 +96,7 @@ static bool check_process(const char *root, GError **error)
 static image *open_program(const struct search *search, const char *path, const char *reached,
 			   const char *container, GError **error)
 {
-	g_autoptr(elf_file) file = elf_file_open(reached, error);
+	g_autoptr(elf_file) file = image_file_open(reached, error);
 	if (!file)
 		return NULL;
 	unsigned type = elf_file_header(file)->e_type;

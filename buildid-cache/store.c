@@ -18,6 +18,7 @@ enum {
 };
 
 static char *chosen_root;
+static GError *config_error;
 
 static const char *setting(const char *name)
 {
@@ -51,7 +52,10 @@ static char *config_value(const char *text)
 /* Replaces *@folder with buildid.dir, if the config file at @path sets it. */
 static void config_read(const char *path, char **folder)
 {
-	g_autoptr(GArray) lines = lines_read(path, NULL);
+	g_autoptr(GError) failure = NULL;
+	g_autoptr(GArray) lines = lines_read(path, &failure);
+	if (!lines && !config_error && !access(path, F_OK))
+		config_error = g_steal_pointer(&failure);
 	bool inside = false;
 	for (guint i = 0; lines && i < lines->len; i++) {
 		char *line = g_array_index(lines, struct numbered_line, i).text;
@@ -100,6 +104,12 @@ const char *store_root(void)
 		store_set_root(path);
 	}
 	return chosen_root;
+}
+
+const GError *store_config_error(void)
+{
+	store_root();
+	return config_error;
 }
 
 bool store_is_off(void)

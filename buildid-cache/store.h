@@ -16,6 +16,8 @@
 void store_set_root(const char *path);
 /* Absolute. It may not exist yet. */
 const char *store_root(void);
+/* Why a config file of perf's, which may have named another folder, was not read; or NULL. */
+const GError *store_config_error(void);
 /* perf's way to turn the cache off is to name /dev/null. */
 bool store_is_off(void);
 /* $HOME, except that root does not move into another user's home, as after `sudo -E`. */

@@ -1,11 +1,20 @@
 #include "capture/replay.h"
 
+#include "perfdata/deferred.h"
+#include "perfdata/off_cpu.h"
 #include "perfdata/order.h"
 
 enum {
 	QUIET_MILLISECONDS = 20,     /* After a round, and nothing older will come. */
 	PARTING_MILLISECONDS = 2000, /* For an interrupted recorder to write what it has. */
 	LOST_TO_FILTER = 1 << 15,    /* In the misc of LOST_SAMPLES: a BPF filter dropped them. */
+};
+
+/* The last value of a counter that samples carry. */
+struct counter {
+	uint64_t id;
+	const struct thread *thread; /* NULL unless each thread has its own count. */
+	uint64_t value, time;
 };
 
 struct replay {
@@ -15,16 +24,18 @@ struct replay {
 	const struct replay_options *options;
 	machine *host;
 	order_queue *queue;
-	uint64_t limit; /* Records up to this time can leave the queue. */
+	deferred_queue *deferred; /* Comes after `queue`, once a recording turns out to need it. */
+	uint64_t limit;		  /* Records up to this time can leave the queue. */
 	bool draining, ended, after_round, paused;
 	bool selects_moments, selects_threads, selects_frames;
-	uint64_t latest, out_of_order;
+	uint64_t latest, out_of_order, missing_stacks;
 	uint64_t lost_records, lost_samples;
 
 	struct hit hit;
 	const struct recorded_event *leader; /* Of the group whose counters are being given out. */
 	size_t next_counter;
-	GHashTable *counters; /* Id to its last value. */
+	GHashTable *counters; /* A set of struct counter. */
+	GArray *off_cpu_chain;
 	struct stack stack;
 };
 
@@ -46,7 +57,7 @@ static bool is_wanted(unsigned type)
 	const unsigned wanted = 1 << PERF_RECORD_SAMPLE | 1 << PERF_RECORD_MMAP |
 				1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM |
 				1 << PERF_RECORD_FORK | 1 << PERF_RECORD_KSYMBOL |
-				1 << PERF_RECORD_LOST;
+				1 << PERF_RECORD_LOST | 1 << PERF_RECORD_DEFERRED_STACK;
 	return type < 32 && wanted >> type & 1;
 }
 
@@ -67,7 +78,10 @@ static bool read_record(replay *source)
 	}
 	const struct perf_event_header *header = record.header;
 	source->after_round = header->type == PERF_RECORD_FINISHED_ROUND;
-	if (is_wanted(header->type)) {
+	if (!source->deferred &&
+	    (header->type == PERF_RECORD_DEFERRED_STACK || sample_is_deferred(&record.sample)))
+		source->deferred = deferred_queue_new();
+	if (is_wanted(header->type) || (source->deferred && header->type == PERF_RECORD_EXIT)) {
 		uint64_t time = record.sample.time == UINT64_MAX ? 0 : record.sample.time;
 		order_queue_push(source->queue, header, time, record.event->index);
 		if (!time || order_queue_size(source->queue) > REPLAY_WAITING_BYTES_MOST)
@@ -80,6 +94,18 @@ static bool read_record(replay *source)
 	return record.event;
 }
 
+static guint hash_counter(const void *data)
+{
+	const struct counter *counter = data;
+	return g_int64_hash(&counter->id) ^ g_direct_hash(counter->thread);
+}
+
+static gboolean is_same_counter(const void *left, const void *right)
+{
+	const struct counter *a = left, *b = right;
+	return a->id == b->id && a->thread == b->thread;
+}
+
 static replay *new_source(const struct recorded_events *events, const struct recording_info *info,
 			  const struct replay_options *options)
 {
@@ -88,7 +114,8 @@ static replay *new_source(const struct recorded_events *events, const struct rec
 	source->info = info;
 	source->options = options;
 	source->queue = order_queue_new();
-	source->counters = g_hash_table_new(NULL, NULL);
+	source->counters = g_hash_table_new_full(hash_counter, is_same_counter, g_free, NULL);
+	source->off_cpu_chain = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	source->hit.source = source;
 	return source;
 }
@@ -142,6 +169,8 @@ void replay_free(replay *source)
 	if (!source)
 		return;
 	g_hash_table_unref(source->counters);
+	g_array_unref(source->off_cpu_chain);
+	deferred_queue_free(source->deferred);
 	order_queue_free(source->queue);
 	machine_free(source->host);
 	g_clear_pointer(&source->input, recording_free);
@@ -194,6 +223,31 @@ uint64_t replay_out_of_order(const replay *source)
 	return source->out_of_order;
 }
 
+uint64_t replay_missing_stacks(const replay *source)
+{
+	return source->missing_stacks;
+}
+
+/* How far the counter @id has come since its last sample. An inherited one counts for a thread. */
+static uint64_t advance_counter(replay *source, uint64_t id, uint64_t value)
+{
+	struct counter key = { id, source->leader->attr.inherit ? source->hit.thread : NULL };
+	struct counter *counter = g_hash_table_lookup(source->counters, &key);
+	if (!counter) {
+		counter = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(source->counters, counter);
+	}
+	/* A sample that comes late has been counted with the one that overtook it. */
+	uint64_t time = source->hit.sample.time;
+	if (value < counter->value && time < counter->time)
+		return 0;
+	/* A count that falls is that of a new thread, whose fork was lost. */
+	uint64_t step = value < counter->value ? value : value - counter->value;
+	counter->value = value;
+	counter->time = time;
+	return step;
+}
+
 /* A leader's sample stands for one of each event in its group that has counted since the last. */
 static bool next_counter(replay *source)
 {
@@ -202,14 +256,10 @@ static bool next_counter(replay *source)
 	uint64_t id = 0;
 	while (sample_counter(&source->leader->attr, &hit->sample, source->next_counter++, &value,
 			      &id)) {
-		void *key = GSIZE_TO_POINTER(id);
 		hit->event = recorded_events_find(source->events, id);
-		hit->sample.period =
-			value - GPOINTER_TO_SIZE(g_hash_table_lookup(source->counters, key));
-		if (!hit->event || !hit->sample.period)
-			continue;
-		g_hash_table_insert(source->counters, key, GSIZE_TO_POINTER(value));
-		return true;
+		hit->sample.period = hit->event ? advance_counter(source, id, value) : 0;
+		if (hit->sample.period)
+			return true;
 	}
 	source->leader = NULL;
 	return false;
@@ -229,11 +279,28 @@ static enum hit_kind judge_sample(const replay *source, struct hit *hit)
 	return left_out || hit->fails_only_filter ? HIT_LEFT_OUT : HIT_SAMPLE;
 }
 
+/* Gives @sample what a newer perf keeps elsewhere than in its fields. */
+static void complete_sample(replay *source, const struct recorded_event *event,
+			    struct sample *sample)
+{
+	if (source->deferred && sample_is_deferred(sample))
+		source->missing_stacks += !deferred_queue_complete(source->deferred, sample);
+	if (!source->input || !recorded_event_is_off_cpu(event))
+		return;
+	off_cpu_unpack(sample, recording_layout(source->input)->is_big_endian,
+		       source->off_cpu_chain);
+	int32_t first = sample->pid, second = sample->tid;
+	if (machine_has_thread(source->host, second, first)) {
+		sample->pid = second;
+		sample->tid = first;
+	}
+}
+
 /* Whether @record makes a hit. */
 static bool take_record(replay *source, const struct perf_event_header *record, uint64_t index)
 {
 	struct hit *hit = &source->hit;
-	if (record->type == PERF_RECORD_EXIT)
+	if (record->type == PERF_RECORD_EXIT && !source->input)
 		machine_forget_thread(source->host,
 				      (int32_t)((const struct perf_record_task *)record)->tid);
 	if (record->type != PERF_RECORD_SAMPLE && record->type != PERF_RECORD_LOST) {
@@ -242,6 +309,8 @@ static bool take_record(replay *source, const struct perf_event_header *record, 
 	}
 	hit->event = replay_events(source)->pdata[index];
 	sample_decode(&hit->event->attr, record, &hit->sample);
+	if (record->type == PERF_RECORD_SAMPLE)
+		complete_sample(source, hit->event, &hit->sample);
 	hit->thread = machine_thread(source->host, hit->sample.pid, hit->sample.tid);
 	hit->has_frame = hit->has_stack = hit->fails_only_filter = false;
 	if (record->type == PERF_RECORD_LOST) {
@@ -259,6 +328,22 @@ static bool take_record(replay *source, const struct perf_event_header *record, 
 		return next_counter(source);
 	}
 	return true;
+}
+
+/* The next record that is due, or NULL. @index is that of its event. */
+static const struct perf_event_header *pop_record(replay *source, uint64_t *index)
+{
+	if (G_LIKELY(!source->deferred))
+		return order_queue_pop(source->queue, source->limit, index);
+	const struct perf_event_header *record;
+	while (!(record = deferred_queue_pop(source->deferred,
+					     source->ended && !order_queue_size(source->queue),
+					     index)) &&
+	       (record = order_queue_pop(source->queue, source->limit, index))) {
+		const struct recorded_event *event = replay_events(source)->pdata[*index];
+		deferred_queue_push(source->deferred, &event->attr, record, *index);
+	}
+	return record;
 }
 
 static bool is_interrupted(const replay *source)
@@ -294,8 +379,7 @@ struct hit *replay_next(replay *source)
 			return NULL;
 		if (source->draining) {
 			uint64_t index = 0;
-			const struct perf_event_header *record =
-				order_queue_pop(source->queue, source->limit, &index);
+			const struct perf_event_header *record = pop_record(source, &index);
 			source->draining = record;
 			if (record && take_record(source, record, index)) {
 				source->paused = false;

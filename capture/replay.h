@@ -71,6 +71,8 @@ struct hit *replay_next(replay *source);
 bool replay_has_ended(const replay *source);
 uint64_t replay_lost(const replay *source);
 uint64_t replay_out_of_order(const replay *source);
+/* Samples whose deferred user stack never came. */
+uint64_t replay_missing_stacks(const replay *source);
 
 /* Symbols are looked up on the first call for a hit. */
 const struct frame *hit_frame(struct hit *hit);

@@ -54,6 +54,7 @@ sources = files(
   'stat/report.c',
   'stat/stack_names.c',
   'stat/stat.c',
+  'surroundings.c',
   'terminal.c',
   'test/test.c',
   'trace/live.c',

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/message.h"
+#include "cli/surroundings.h"
 #include "cli/terminal.h"
 #include "report/header.h"
 
@@ -176,6 +177,7 @@ static const char *default_input(void)
 bool reading_open(struct reading *state, int fd, GError **error)
 {
 	signal(SIGPIPE, SIG_DFL);
+	surroundings_check();
 	recording *input =
 		fd >= 0 ? recording_open_descriptor(fd, "the recorder's output", error)
 			: recording_open(state->input ? state->input : default_input(), error);
@@ -220,11 +222,24 @@ static void warn_of_untested(const sample_filter *chooser)
 	warn_of_skips(skips.tail_calls, "that left by a tail call, with no result or duration");
 }
 
+static void warn_of_unknown(const recording *input)
+{
+	struct unknown_records unknown = recording_unknown(input);
+	if (unknown.count)
+		message_warning("skipped %" PRIu64
+				" record%s of a type that kp does not know (%s%" PRIu32 ").",
+				unknown.count, text_plural(unknown.count),
+				unknown.count > 1 ? "the first is of type " : "type ",
+				unknown.first_type);
+}
+
 int reading_finish(const struct reading *state, GError **error)
 {
+	warn_of_unknown(replay_recording(state->source));
 	warn_of_untested(state->options.selection.filter);
 	uint64_t lost = replay_lost(state->source);
 	uint64_t late = replay_out_of_order(state->source);
+	uint64_t missing = replay_missing_stacks(state->source);
 	if (lost)
 		message_warning("%" PRIu64 " sample%s lost while recording. Give the recorder a "
 				"larger buffer (-m), or a filter.",
@@ -232,12 +247,18 @@ int reading_finish(const struct reading *state, GError **error)
 	if (late)
 		message_warning("%" PRIu64 " sample%s came too late to be put in time order.", late,
 				text_plural(late));
+	if (missing)
+		message_warning(
+			"the user stack of %" PRIu64
+			" sample%s was deferred and never recorded, as when a thread exits or sleeps to the end.",
+			missing, text_plural(missing));
 	return recording_check(replay_recording(state->source), error) ? EXIT_OK : EXIT_FAILED;
 }
 
 int reading_fail(const struct reading *state)
 {
 	g_autoptr(GError) damage = NULL;
+	warn_of_unknown(replay_recording(state->source));
 	warn_of_untested(state->options.selection.filter);
 	if (!recording_check(replay_recording(state->source), &damage))
 		message_warning("%.*s", (int)strcspn(damage->message, "\n"), damage->message);

@@ -15,6 +15,8 @@
 /* The kernel's map is named this and a symbol, whose run-time address is the map's pgoff. */
 #define PERF_KERNEL_NAME "[kernel.kallsyms]"
 #define PERF_TRACING_MAGIC "\x17\x08\x44tracing"
+/* PERF_CONTEXT_USER_DEFERRED, which older headers lack: see perfdata/deferred.h. */
+#define PERF_CHAIN_DEFERRED ((uint64_t)-640)
 
 enum {
 	PERF_FEATURE_BITS = 256,
@@ -83,6 +85,12 @@ enum perf_feature {
 	PERF_FEATURE_END = 32, /* In a pipe, an empty feature with this id follows the last. */
 };
 
+/* The kernel's PERF_RECORD_CALLCHAIN_DEFERRED, which older headers lack. */
+enum {
+	PERF_RECORD_DEFERRED_STACK = 22,
+	PERF_RECORD_KERNEL_LAST = PERF_RECORD_DEFERRED_STACK,
+};
+
 /* Records that the recorder adds. They have no sample id at their end. */
 enum perf_user_record {
 	PERF_RECORD_USER_FIRST = 64,
@@ -106,6 +114,8 @@ enum perf_user_record {
 	PERF_RECORD_COMPRESSED = 81,	 /* The next piece of one zstd stream of records. */
 	PERF_RECORD_FINISHED_INIT = 82,
 	PERF_RECORD_COMPRESSED2 = 83, /* u64 size, that piece, padding */
+	PERF_RECORD_BPF_METADATA = 84,
+	PERF_RECORD_USER_LAST = PERF_RECORD_BPF_METADATA,
 };
 
 /* Names at the end of a record are NUL-terminated and padded to 8 bytes. */
@@ -155,6 +165,12 @@ struct perf_record_lost {
 struct perf_record_lost_samples {
 	struct perf_event_header header;
 	uint64_t lost;
+};
+
+struct perf_record_deferred_stack {
+	struct perf_event_header header;
+	uint64_t cookie, count;
+	uint64_t frames[]; /* Innermost first. */
 };
 
 struct perf_record_tracing_data {

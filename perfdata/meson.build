@@ -1,7 +1,9 @@
 needs = [value_dep, base_dep, libtraceevent, libzstd]
 sources = files(
+  'deferred.c',
   'encode.c',
   'host.c',
+  'off_cpu.c',
   'order.c',
   'output.c',
   'print_library.c',

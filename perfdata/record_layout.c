@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-	RECORD_TYPE_MOST = 127
+	RECORD_TYPE_MOST = UINT16_MAX /* simpleperf counts its own from 32769. */
 };
 
 /*
@@ -22,7 +22,7 @@ static const char *const layouts[] = {
 	[PERF_RECORD_CPU_MAP] = "22",	   [PERF_RECORD_STAT_CONFIG] = "8*88",
 	[PERF_RECORD_STAT] = "844888",	   [PERF_RECORD_STAT_ROUND] = "88",
 	[PERF_RECORD_EVENT_UPDATE] = "88", [PERF_RECORD_HEADER_FEATURE] = "8",
-	[PERF_RECORD_COMPRESSED2] = "8",
+	[PERF_RECORD_COMPRESSED2] = "8",   [PERF_RECORD_DEFERRED_STACK] = "88*8",
 };
 
 static const char *layout_of(const struct perf_event_header *record)
@@ -117,6 +117,12 @@ void record_swap_attr(struct perf_event_attr *attr)
 			turned |= (uint8_t)((flags[i] >> bit & 1) << (7 - bit));
 		flags[i] = turned;
 	}
+}
+
+bool record_type_is_known(uint32_t type)
+{
+	return type <= PERF_RECORD_KERNEL_LAST ||
+	       (type >= PERF_RECORD_USER_FIRST && type <= PERF_RECORD_USER_LAST);
 }
 
 bool record_header_is_sound(const struct perf_event_header *header)

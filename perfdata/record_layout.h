@@ -11,6 +11,8 @@ void record_swap_header(struct perf_event_header *header);
 void record_swap_body(struct perf_event_header *record);
 void record_swap_attr(struct perf_event_attr *attr);
 
+/* Whether kp reads records of @type, or knows that it has no use for them. */
+bool record_type_is_known(uint32_t type);
 /* Whether a record could start like this. Types that are newer than kp count. */
 bool record_header_is_sound(const struct perf_event_header *header);
 /*

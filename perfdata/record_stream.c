@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/text.h"
 #include "perfdata/record_layout.h"
@@ -11,7 +12,6 @@
 enum {
 	WINDOW_SIZE = 256 * 1024, /* Holds any two records. */
 	HEADER_SIZE = sizeof(struct perf_event_header),
-	KNOWN_TYPE_MOST = PERF_RECORD_AUX_OUTPUT_HW_ID,
 };
 
 struct window {
@@ -141,7 +141,7 @@ static struct perf_event_header *take(record_stream *stream, struct window *wind
 static bool is_common(struct perf_event_header header)
 {
 	return record_header_is_sound(&header) &&
-	       (header.type <= KNOWN_TYPE_MOST ||
+	       (header.type <= PERF_RECORD_KERNEL_LAST ||
 		(header.type == PERF_RECORD_FINISHED_ROUND && header.size == HEADER_SIZE));
 }
 
@@ -160,6 +160,19 @@ static void find_records(record_stream *stream)
 	stream->file.at = stream->file.end;
 }
 
+/* Only what follows a record of an unknown type shows that it is one, and not damage. */
+static bool starts_record(record_stream *stream, struct perf_event_header header)
+{
+	if (!record_header_is_sound(&header))
+		return false;
+	if (G_LIKELY(record_type_is_known(header.type)))
+		return true;
+	if (!fill(stream, header.size + HEADER_SIZE))
+		return window_left(&stream->file) >= header.size;
+	struct perf_event_header next = peek(stream, &stream->file, header.size);
+	return record_header_is_sound(&next);
+}
+
 static struct perf_event_header *next_in_file(record_stream *stream)
 {
 	for (;;) {
@@ -167,7 +180,7 @@ static struct perf_event_header *next_in_file(record_stream *stream)
 		if (!fill(stream, HEADER_SIZE))
 			break;
 		struct perf_event_header header = peek(stream, &stream->file, 0);
-		if (!record_header_is_sound(&header)) {
+		if (!starts_record(stream, header)) {
 			damage_note(stream->damage, stream->offset, "no record starts there");
 			find_records(stream);
 		} else if (fill(stream, header.size)) {
@@ -185,10 +198,18 @@ static struct perf_event_header *next_in_file(record_stream *stream)
 	return NULL;
 }
 
+/* A lack of memory is no damage. It is fatal, as it is in g_malloc(). */
+static void check_memory(bool has_enough)
+{
+	if (!has_enough)
+		g_error("failed to allocate room to decompress the recording");
+}
+
 static void start_inflating(record_stream *stream, const struct perf_event_header *record)
 {
 	if (!stream->zstd) {
 		stream->zstd = ZSTD_createDStream();
+		check_memory(stream->zstd);
 		stream->inflated.data = g_malloc(WINDOW_SIZE);
 	}
 	struct reader body =
@@ -233,6 +254,7 @@ static struct perf_event_header *next_inflated(record_stream *stream)
 		inflated->end = out.pos;
 		stream->zstd_has_more =
 			stream->packed.pos < stream->packed.size || out.pos == out.size;
+		check_memory(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
 		if (ZSTD_isError(result))
 			abandon_inflating(stream, ZSTD_getErrorName(result));
 	}

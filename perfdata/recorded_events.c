@@ -161,3 +161,10 @@ bool recorded_event_is_dummy(const struct recorded_event *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }
+
+bool recorded_event_is_off_cpu(const struct recorded_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       event->attr.sample_type & PERF_SAMPLE_RAW && g_str_equal(event->name, "offcpu-time");
+}

@@ -48,3 +48,5 @@ void recorded_events_update(struct recorded_events *events,
 struct recorded_event *recorded_events_find(const struct recorded_events *events, uint64_t id);
 /* Whether @event only carries side-band records, such as maps and names. */
 bool recorded_event_is_dummy(const struct recorded_event *event);
+/* Whether its samples are those of perfdata/off_cpu.h. Older ones of that name are ordinary. */
+bool recorded_event_is_off_cpu(const struct recorded_event *event);

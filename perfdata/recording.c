@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "perfdata/off_cpu.h"
 #include "perfdata/record_layout.h"
 #include "perfdata/record_stream.h"
 
@@ -27,6 +28,7 @@ struct recording {
 	struct recorded_events events;
 	struct recording_info info;
 	struct damage damage;
+	struct unknown_records unknown;
 	record_stream *stream;
 	struct recorded first; /* Read while looking for the end of a pipe's head. */
 	uint64_t last_id;
@@ -36,7 +38,7 @@ struct recording {
 static struct cursor cursor_over(const recording *input, const void *data, size_t size)
 {
 	return (struct cursor){ reader_start((struct bytes){ data, size }, 0),
-				input->swapped != (G_BYTE_ORDER == G_BIG_ENDIAN) };
+				input->layout.is_big_endian };
 }
 
 static struct perf_file_section take_section(struct cursor *cursor)
@@ -212,6 +214,7 @@ static bool read_head(recording *input, GError **error)
 	struct perf_pipe_header start = { 0 };
 	size_t size = read_fully(input->fd, &start, sizeof(start));
 	input->swapped = start.magic == GUINT64_SWAP_LE_BE(PERF_MAGIC);
+	input->layout.is_big_endian = input->swapped != (G_BYTE_ORDER == G_BIG_ENDIAN);
 	if (!size)
 		return error_set(error, ERROR_BAD_DATA, "%s is empty", input->name);
 	if (start.magic != PERF_MAGIC && !input->swapped) {
@@ -339,9 +342,12 @@ static bool decode(recording *input, struct perf_event_header *header, struct re
 		record_swap_body(header);
 		sample_swap(attr, header);
 	}
-	return sample_decode(attr, header, &record->sample) &&
-	       (header->type == PERF_RECORD_SAMPLE ||
-		record_is_whole(header, sample_id_size(attr)));
+	if (!sample_decode(attr, header, &record->sample))
+		return false;
+	if (header->type != PERF_RECORD_SAMPLE)
+		return record_is_whole(header, sample_id_size(attr));
+	return !recorded_event_is_off_cpu(record->event) ||
+	       off_cpu_is_whole(&record->sample, input->layout.is_big_endian);
 }
 
 static void take_attr_record(recording *input, struct cursor body, uint64_t offset)
@@ -412,6 +418,11 @@ bool recording_next(recording *input, struct recorded *record)
 			continue;
 		if (!header)
 			break;
+		if (G_UNLIKELY(!record_type_is_known(header->type))) {
+			if (!input->unknown.count++)
+				input->unknown.first_type = header->type;
+			continue;
+		}
 		if (!decode(input, header, record))
 			damage_note(&input->damage, record_stream_offset(input->stream),
 				    record->event || header->type >= PERF_RECORD_USER_FIRST
@@ -431,6 +442,11 @@ bool recording_next(recording *input, struct recorded *record)
 bool recording_wait(recording *input, int milliseconds)
 {
 	return input->first.header || record_stream_wait(input->stream, milliseconds);
+}
+
+struct unknown_records recording_unknown(const recording *input)
+{
+	return input->unknown;
 }
 
 bool recording_check(const recording *input, GError **error)

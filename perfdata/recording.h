@@ -22,6 +22,13 @@ struct recording_layout {
 	bool is_pipe;	  /* The format, which may also be stored in a file. */
 	bool is_live;	  /* ... but is not. */
 	bool is_folder;
+	bool is_big_endian;
+};
+
+/* Sound records that were skipped, as kp does not know their types. */
+struct unknown_records {
+	uint64_t count;
+	uint32_t first_type;
 };
 
 /* Reads the events and features. "-" is standard input. */
@@ -44,5 +51,7 @@ const struct recording_layout *recording_layout(const recording *input);
 bool recording_next(recording *input, struct recorded *record);
 /* Whether input arrives within @milliseconds, or is here already. The end counts as input. */
 bool recording_wait(recording *input, int milliseconds);
+/* So far. */
+struct unknown_records recording_unknown(const recording *input);
 /* False if anything read so far was damaged or cut off; the error gives the first offset. */
 bool recording_check(const recording *input, GError **error);

@@ -84,12 +84,17 @@ static struct bytes take_read(struct walk *walk, const struct perf_event_attr *a
 	return (struct bytes){ start, (size_t)(walk->reader.at - start) };
 }
 
-static void skip_branches(struct walk *walk, const struct perf_event_attr *attr)
+static void take_branches(struct walk *walk, const struct perf_event_attr *attr,
+			  struct sample *sample)
 {
 	uint64_t count = take64(walk);
 	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
 		take64(walk);
-	take_words(walk, count, BRANCH_WORDS + !!(attr->branch_sample_type & BRANCH_COUNTERS));
+	struct bytes branches = take_words(walk, count, BRANCH_WORDS);
+	sample->branches = (const struct perf_branch_entry *)branches.data;
+	sample->branch_count = branches.size / sizeof(*sample->branches);
+	if (attr->branch_sample_type & BRANCH_COUNTERS)
+		take_words(walk, count, 1);
 }
 
 static struct bytes take_stack(struct walk *walk)
@@ -127,7 +132,7 @@ static void take_rare_fields(struct walk *walk, const struct perf_event_attr *at
 			     struct sample *sample)
 {
 	if (walk->wanted & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(walk, attr);
+		take_branches(walk, attr, sample);
 	sample->registers_abi = take_if(walk, PERF_SAMPLE_REGS_USER);
 	if (sample->registers_abi)
 		sample->registers = take_words(walk, count_bits(attr->sample_regs_user), 1);
@@ -162,6 +167,8 @@ static void take_sample(struct walk *walk, const struct perf_event_attr *attr,
 	sample->callchain_length = chain.size / WORD;
 	sample->raw = walk->wanted & PERF_SAMPLE_RAW ? reader_bytes(&walk->reader, take32(walk))
 						     : (struct bytes){ 0 };
+	sample->branches = NULL;
+	sample->branch_count = 0;
 	sample->registers = sample->stack = (struct bytes){ 0 };
 	sample->registers_abi = sample->weight = sample->data_source = 0;
 	sample->transaction = sample->physical_address = sample->cgroup = 0;

@@ -17,6 +17,8 @@ struct sample {
 	const uint64_t *callchain;
 	size_t callchain_length;
 	struct bytes raw;
+	const struct perf_branch_entry *branches; /* Newest first. */
+	size_t branch_count;
 	uint64_t registers_abi;
 	struct bytes registers; /* A u64 for each bit of the attr's sample_regs_user. */
 	struct bytes stack;	/* The user stack, from its stack pointer up. */

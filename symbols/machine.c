@@ -49,7 +49,7 @@ machine *machine_new(const struct symbol_options *options, const struct recordin
 {
 	kallsyms *list = NULL;
 	const char *vmlinux = options->search.vmlinux;
-	g_autoptr(elf_file) readable = vmlinux ? elf_file_open(vmlinux, error) : NULL;
+	g_autoptr(elf_file) readable = vmlinux ? image_file_open(vmlinux, error) : NULL;
 	if ((vmlinux && !readable) ||
 	    (options->kallsyms &&
 	     !(list = kallsyms_read(options->kallsyms, KALLSYMS_ADDRESSES, error))))
@@ -97,6 +97,12 @@ static struct thread *add_thread(machine *host, int32_t pid, int32_t tid)
 	g_hash_table_add(host->threads, thread);
 	g_hash_table_insert(host->by_tid, GINT_TO_POINTER(tid), thread);
 	return host->last = thread;
+}
+
+bool machine_has_thread(const machine *host, int32_t pid, int32_t tid)
+{
+	const struct thread *thread = g_hash_table_lookup(host->by_tid, GINT_TO_POINTER(tid));
+	return thread && thread->pid == pid;
 }
 
 struct thread *machine_thread(machine *host, int32_t pid, int32_t tid)

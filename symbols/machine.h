@@ -39,6 +39,8 @@ void machine_free(machine *host);
 void machine_apply(machine *host, const struct perf_event_header *record);
 /* For a run that may go on for days: @tid has exited, and is freed once many others have too. */
 void machine_forget_thread(machine *host, int32_t tid);
+/* Whether the recording has introduced @tid as a thread of @pid. */
+bool machine_has_thread(const machine *host, int32_t pid, int32_t tid);
 /* Makes one up if the recording has not introduced it. */
 struct thread *machine_thread(machine *host, int32_t pid, int32_t tid);
 

@@ -16,7 +16,7 @@ bool event_has_stacks(const struct recorded_event *event)
 {
 	const uint64_t copy = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ||
-	       (event->attr.sample_type & copy) == copy;
+	       (event->attr.sample_type & copy) == copy || recorded_event_is_off_cpu(event);
 }
 
 static const struct arch *choose_arch(const char *name, uint64_t abi)
@@ -95,6 +95,44 @@ static void unwind(machine *host, const struct thread *thread, struct unwind_sta
 	}
 }
 
+static bool has_call_branches(const struct perf_event_attr *attr)
+{
+	const uint64_t levels = PERF_SAMPLE_BRANCH_PLM_ALL;
+	uint64_t kinds = attr->branch_sample_type;
+	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       kinds & PERF_SAMPLE_BRANCH_CALL_STACK &&
+	       (kinds & PERF_SAMPLE_BRANCH_USER || !(kinds & levels));
+}
+
+static void push_user_frame(machine *host, const struct thread *thread, uint64_t ip,
+			    const struct stack_options *options, struct stack *stack)
+{
+	struct frame frame;
+	machine_resolve(host, thread, ip, false, &frame);
+	if (options->inlined == INLINED_IN_ALL)
+		stack_push_with_inlined(stack, options->depth_most, frame, false);
+	else if (stack->depth < options->depth_most)
+		stack->frames[stack->depth++] = frame;
+}
+
+/*
+ * With --call-graph lbr, the branches are the calls that have not returned, and each starts at its
+ * call instruction. @walked is the rest of the kernel's chain, whose first address alone is sure.
+ */
+static void follow_branches(machine *host, const struct thread *thread, const struct sample *sample,
+			    size_t walked, const struct stack_options *options, struct stack *stack)
+{
+	if ((sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER && sample->ip)
+		push_user_frame(host, thread, sample->ip, options, stack);
+	else if (walked < sample->callchain_length)
+		push_user_frame(host, thread, sample->callchain[walked], options, stack);
+	else if (sample->branch_count)
+		push_user_frame(host, thread, sample->branches[0].to, options, stack);
+	for (size_t i = 0; i < sample->branch_count; i++)
+		if ((int64_t)sample->branches[i].from > 0)
+			push_user_frame(host, thread, sample->branches[i].from, options, stack);
+}
+
 void stack_resolve(machine *host, const char *arch, const struct thread *thread,
 		   const struct recorded_event *event, const struct sample *sample,
 		   const struct stack_options *options, struct stack *stack)
@@ -108,6 +146,10 @@ void stack_resolve(machine *host, const char *arch, const struct thread *thread,
 	for (size_t i = 0; i < sample->callchain_length && stack->depth < options->depth_most;
 	     i++) {
 		uint64_t ip = sample->callchain[i];
+		if (ip == PERF_CONTEXT_USER && !unwinds && has_call_branches(&event->attr)) {
+			follow_branches(host, thread, sample, i + 1, options, stack);
+			return;
+		}
 		if (ip >= PERF_CONTEXT_MAX) {
 			context = ip;
 			is_return = false;

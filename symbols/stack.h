@@ -1,4 +1,7 @@
-/* The frames of a sample: those that the kernel walked, then those unwound from its stack copy. */
+/*
+ * The frames of a sample: those that the kernel walked, then those unwound from its stack copy or
+ * kept by the processor (LBR).
+ */
 #pragma once
 
 #include "symbols/machine.h"

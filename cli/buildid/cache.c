@@ -13,6 +13,7 @@
 #include "cli/buildid/buildid.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/surroundings.h"
 #include "elf/running_kernel.h"
 
 enum {
@@ -363,6 +364,7 @@ static bool carry_out(const struct request *request, GError **error)
 	    !request->recording)
 		message_warning("--target-ns is not used, as no file is named.");
 
+	surroundings_check();
 	if (!change(request, removes, error))
 		return false;
 	if (request->recording)

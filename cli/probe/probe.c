@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/site_options.h"
+#include "cli/surroundings.h"
 
 /* An action's key is its enum probe_action. */
 enum probe_option {
@@ -409,6 +410,7 @@ static int run(const struct arguments *arguments, GError **error)
 	if (!check_options(&request, arguments, error))
 		return EXIT_USAGE;
 	warn_of_unused(&request, arguments);
+	surroundings_check();
 	if (!(request.action & (ACTION_ADD | ACTION_IMPORT)) && !request.cache &&
 	    !request.export_path)
 		store_skip_large_checksums();
