@@ -48,3 +48,8 @@ bool kernel_choose_release(const struct search *search, char **release, char **r
 image *module_image_new(const struct search *search, elf_file *file, const char *path);
 /* The real path, inside @root, of the library that the loader would take for @name. */
 char *library_find(const char *root, const char *library_path, const char *name, GError **error);
+/* "libc" fits the @file libc.so.6, and so do "libc.so" and the whole name. */
+bool library_name_fits(const char *name, const char *file);
+/* The real path that @name leads to for @process, inside its root, or for kp if that is 0; or NULL.
+ */
+char *program_path(pid_t process, const char *name);

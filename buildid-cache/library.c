@@ -26,8 +26,7 @@ struct matches {
 	GHashTable *taken; /* File names, of which the loader takes the first. */
 };
 
-/* "libc" fits libc.so.6, and so do "libc.so" and the whole name. */
-static bool name_fits(const char *name, const char *file)
+bool library_name_fits(const char *name, const char *file)
 {
 	if (!g_str_has_prefix(file, name))
 		return false;
@@ -43,7 +42,7 @@ static bool name_fits(const char *name, const char *file)
 /* A build for newer CPUs is no @first: only running the loader would tell whether it is used. */
 static void offer(struct matches *matches, const char *file_name, const char *path, bool first)
 {
-	if (!name_fits(matches->name, file_name) ||
+	if (!library_name_fits(matches->name, file_name) ||
 	    g_hash_table_contains(matches->taken, file_name))
 		return;
 	g_autofree char *real = root_resolve(matches->root, path);

@@ -11,6 +11,7 @@ sources = files(
   'inventory.c',
   'kernel.c',
   'library.c',
+  'mapped.c',
   'markers.c',
   'modinfo.c',
   'module.c',
@@ -22,4 +23,5 @@ sources = files(
   'root.c',
   'source.c',
   'store.c',
+  'watched.c',
 )

@@ -74,6 +74,12 @@ static char *view_find(const struct view *view, const char *name, GError **error
 	return real ? real : library_find(view->root, library_path, name, error);
 }
 
+char *program_path(pid_t process, const char *name)
+{
+	g_autofree char *root = process ? g_strdup_printf("/proc/%d/root", process) : NULL;
+	return view_find(&(struct view){ root, process }, name, NULL);
+}
+
 static bool same_file(const char *left, const char *right)
 {
 	struct stat one;
@@ -119,11 +125,18 @@ static image *open_program(const struct search *search, const char *path, const 
 	return found;
 }
 
-/* /proc/PID/exe opens the very file that runs, even if it is deleted or in a container. */
+/* These links open the very file that runs, even if it is deleted or in a container. */
+static bool is_running_file(const char *name)
+{
+	return g_regex_match_simple("^/proc/([^/]+|[^/]+/task/[^/]+)/(exe|map_files/[^/]+)$", name,
+				    G_REGEX_RAW, 0);
+}
+
 static image *open_running(const struct search *search, const char *link, GError **error)
 {
 	g_autofree char *path = g_file_read_link(link, NULL);
-	g_autofree char *process = g_path_get_dirname(link);
+	g_autofree char *process =
+		g_strndup(link, (size_t)(strchr(link + strlen("/proc/"), '/') - link));
 	g_autofree char *root = g_build_filename(process, "root", NULL);
 	if (!check_process(root, error))
 		return NULL;
@@ -140,7 +153,7 @@ static char *find_under_symfs(const char *symfs, const char *name)
 
 image *image_find_program(const struct search *search, const char *name, GError **error)
 {
-	if (g_pattern_match_simple("/proc/*/exe", name) && !strstr(name, "/root/"))
+	if (is_running_file(name))
 		return open_running(search, name, error);
 	g_autofree char *root = root_of_process_path(name);
 	struct view view = { 0 };

@@ -61,26 +61,42 @@ tracefs *capture_tracefs(struct capture *capture, GError **error)
 	return capture->fs;
 }
 
-static char *find_in_tasks(const struct probe_marker *marker, const GArray *tasks)
+/* Those of -p and of -t, as pid_t. */
+static GArray *list_watched_tasks(const struct session_target *watched)
 {
-	char *path = NULL;
-	for (guint i = 0; !path && tasks && i < tasks->len; i++)
-		path = marker_find_in_process(marker, g_array_index(tasks, pid_t, i));
-	return path;
+	GArray *tasks = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	if (watched->processes)
+		g_array_append_vals(tasks, watched->processes->data, watched->processes->len);
+	if (watched->threads)
+		g_array_append_vals(tasks, watched->threads->data, watched->threads->len);
+	return tasks;
 }
 
 /* NULL if nothing that is being watched has @marker. */
-static char *find_watched_file(const struct session_target *watched,
+static char *find_watched_file(const struct capture *capture, const GArray *tasks,
 			       const struct probe_marker *marker)
 {
-	char *path = find_in_tasks(marker, watched->processes);
-	path = path ? path : find_in_tasks(marker, watched->threads);
-	if (path || !watched->command)
+	char *const *command = capture->target.command;
+	char *path = NULL;
+	for (guint i = 0; !path && i < tasks->len; i++)
+		path = marker_find_in_process(marker, g_array_index(tasks, pid_t, i),
+					      &capture->search);
+	if (path || !command)
 		return path;
-	g_autofree char *program = workload_find_program(watched->command[0], NULL);
+	g_autofree char *program = workload_find_program(command[0], NULL);
 	return program && marker_is_in_file(marker, program)
 		       ? g_canonicalize_filename(program, NULL)
 		       : NULL;
+}
+
+static target *open_mapped(struct capture *capture, const GArray *tasks, const char *name,
+			   GError **error)
+{
+	g_auto(watched_file) found = { 0 };
+	target *opened = target_set_get_watched(capture->targets, name, tasks, &found, error);
+	if (opened && found.note)
+		(found.is_doubtful ? capture->warn : capture->inform)("%s", found.note);
+	return opened;
 }
 
 static target *open_target(struct capture *capture, const struct capture_request *request,
@@ -88,15 +104,19 @@ static target *open_target(struct capture *capture, const struct capture_request
 {
 	const struct probe_point *point = &request->spec->point;
 	struct target_name name = { request->kind, request->image };
+	g_autoptr(GArray) tasks = list_watched_tasks(&capture->target);
+	if (!capture->targets)
+		capture->targets = target_set_new(&capture->search);
+	if (tasks->len && (point->marker.file || name.kind == IMAGE_PROGRAM))
+		return open_mapped(capture, tasks,
+				   point->marker.file ? point->marker.file : name.name, error);
+
 	g_autofree char *watched = NULL;
 	if (point->kind == POINT_MARKER && name.kind != IMAGE_PROGRAM && !point->marker.file &&
 	    !point->marker.build_id)
-		watched = find_watched_file(&capture->target, &point->marker);
+		watched = find_watched_file(capture, tasks, &point->marker);
 	if (watched)
 		name = (struct target_name){ IMAGE_PROGRAM, watched };
-
-	if (!capture->targets)
-		capture->targets = target_set_new(&capture->search);
 	target *opened = target_set_for_point(capture->targets, name, point, error);
 	if (!opened || target_is_program(opened) || opened->image->running)
 		return opened;

@@ -1,5 +1,6 @@
 #include "probe/resolve/marker_owner.h"
 
+#include "buildid-cache/mapped.h"
 #include "probe/plan/marker.h"
 
 bool marker_is_in_file(const struct probe_marker *marker, const char *path)
@@ -12,27 +13,14 @@ bool marker_is_in_file(const struct probe_marker *marker, const char *path)
 	return false;
 }
 
-static bool shares_files(pid_t process)
+char *marker_find_in_process(const struct probe_marker *marker, pid_t process,
+			     const struct search *search)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/ns/mnt", process);
-	g_autofree char *theirs = g_file_read_link(path, NULL);
-	g_autofree char *ours = g_file_read_link("/proc/self/ns/mnt", NULL);
-	return !g_strcmp0(theirs, ours);
-}
-
-char *marker_find_in_process(const struct probe_marker *marker, pid_t process)
-{
-	g_autofree char *maps = g_strdup_printf("/proc/%d/maps", process);
-	g_autofree char *text = NULL;
-	g_file_get_contents(maps, &text, NULL, NULL);
-	char *rest = text;
-	for (const char *line; (line = strsep(&rest, "\n"));) {
-		const char *path = strchr(line, '/');
-		if (!path || !g_str_has_prefix(strchr(line, ' '), " r-x"))
-			continue;
-		g_autofree char *reached = g_strdup_printf("/proc/%d/root%s", process, path);
-		if (marker_is_in_file(marker, reached))
-			return shares_files(process) ? g_strdup(path) : g_steal_pointer(&reached);
+	g_autoptr(GPtrArray) files = mapped_files_read(process, search, NULL);
+	for (guint i = 0; files && i < files->len; i++) {
+		const struct mapped_file *file = files->pdata[i];
+		if (file->reach && marker_is_in_file(marker, file->reach))
+			return g_strdup(file->reach);
 	}
 	return NULL;
 }

@@ -10,6 +10,7 @@ struct attempt {
 struct target_set {
 	struct search search;
 	GHashTable *attempts;
+	GHashTable *watched; /* A name to the path that reaches its file. */
 };
 
 static void attempt_free(void *data)
@@ -24,7 +25,8 @@ target_set *target_set_new(const struct search *search)
 {
 	target_set *set = g_new(target_set, 1);
 	*set = (target_set){ *search,
-			     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, attempt_free) };
+			     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, attempt_free),
+			     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
 	return set;
 }
 
@@ -33,6 +35,7 @@ void target_set_free(target_set *set)
 	if (!set)
 		return;
 	g_hash_table_unref(set->attempts);
+	g_hash_table_unref(set->watched);
 	g_free(set);
 }
 
@@ -48,6 +51,18 @@ target *target_set_get(target_set *set, struct target_name name, GError **error)
 	if (attempt->error)
 		g_propagate_error(error, g_error_copy(attempt->error));
 	return attempt->opened;
+}
+
+target *target_set_get_watched(target_set *set, const char *name, const GArray *tasks,
+			       watched_file *found, GError **error)
+{
+	if (!g_hash_table_contains(set->watched, name)) {
+		if (!watched_file_find(&set->search, tasks, name, found, error))
+			return NULL;
+		g_hash_table_insert(set->watched, g_strdup(name), g_strdup(found->reach));
+	}
+	const char *reach = g_hash_table_lookup(set->watched, name);
+	return target_set_get(set, (struct target_name){ IMAGE_PROGRAM, reach }, error);
 }
 
 target *target_set_for_point(target_set *set, struct target_name name,

@@ -1,6 +1,7 @@
 /* Opens each target once, however many requests name it. */
 #pragma once
 
+#include "buildid-cache/watched.h"
 #include "probe/resolve/target.h"
 #include "probe/spec/spec.h"
 
@@ -17,6 +18,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(target_set, target_set_free)
 
 /* Owned by @set, which remembers failures too. */
 target *target_set_get(target_set *set, struct target_name name, GError **error);
-/* The same, but a marker that has no program to be looked for in finds its own. */
+/*
+ * The program or library that @tasks (pid_t) know as @name: see buildid-cache/watched.h. Only the
+ * first call for a name fills in @found.
+ */
+target *target_set_get_watched(target_set *set, const char *name, const GArray *tasks,
+			       watched_file *found, GError **error);
+/* As target_set_get(), but a marker that has no program to be looked for in finds its own. */
 target *target_set_for_point(target_set *set, struct target_name name,
 			     const struct probe_point *point, GError **error);
