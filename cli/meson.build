@@ -19,6 +19,7 @@ sources = files(
   'perf_names.c',
   'probe/add.c',
   'probe/cache.c',
+  'probe/frames.c',
   'probe/functions.c',
   'probe/import.c',
   'probe/installed.c',

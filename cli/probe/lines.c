@@ -1,7 +1,7 @@
 /* kp probe -L */
 #include "base/text.h"
 #include "cli/message.h"
-#include "cli/probe/actions.h"
+#include "cli/probe/frames.h"
 #include "cli/terminal.h"
 #include "probe/list/listings.h"
 
@@ -12,18 +12,6 @@ static bool is_probeable(const struct line_listing *listing, unsigned line, guin
 		return false;
 	++*next;
 	return true;
-}
-
-/* Tabs and form feeds belong to source; the other control characters are escaped. */
-static void append_source(GString *out, const char *text)
-{
-	while (*text) {
-		size_t length = strcspn(text, "\t\f");
-		text_append_printable(out, text, length);
-		if (text[length] == '\t')
-			g_string_append_c(out, '\t');
-		text += length + (text[length] != '\0');
-	}
 }
 
 static void print_listing(const struct line_listing *listing)
@@ -42,7 +30,7 @@ static void print_listing(const struct line_listing *listing)
 			g_string_printf(out, "%7u  ", line - listing->base);
 		else
 			g_string_printf(out, "%s%9s", has_color ? "\033[2m" : "", "");
-		append_source(out, listing->text->lines->pdata[line - 1]);
+		probe_append_source(out, listing->text->lines->pdata[line - 1]);
 		printf("%s%s\n", out->str, has_color && !numbered ? "\033[0m" : "");
 	}
 }
@@ -69,8 +57,14 @@ bool probe_show_lines(const struct probe_request *request, GError **error)
 {
 	g_autoptr(json_object) document = json_object_new_object();
 	json_object *array = json_set_array(document, "listings");
+	bool is_complete = true;
 	for (guint i = 0; i < request->items->len; i++) {
 		const struct probe_item *item = probe_request_item(request, i);
+		if (probe_names_frames(item->text)) {
+			if (!probe_show_frames(request, item, document, &is_complete, error))
+				return false;
+			continue;
+		}
 		g_autoptr(line_range) range = line_range_parse(item->text, error);
 		target *opened =
 			range ? target_set_get(request->targets, item->target, error) : NULL;
@@ -96,5 +90,5 @@ bool probe_show_lines(const struct probe_request *request, GError **error)
 	}
 	if (request->json)
 		json_print(document);
-	return true;
+	return is_complete;
 }

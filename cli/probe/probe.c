@@ -49,7 +49,7 @@ static const struct option_spec options[] = {
 	{ ACTION_LIST, 'l', "list", "EVENT", "List the probes that the kernel has",
 	  OPTION_VALUE_OPTIONAL },
 	{ ACTION_LINES, 'L', "line", "RANGE",
-	  "Show source, with numbers on the lines that can be probed" },
+	  "Show source, with numbers on the lines that can be probed; - reads a stack trace" },
 	{ ACTION_VARIABLES, 'V', "vars", "POINT", "List the variables that can be read there" },
 	{ ACTION_TYPES, 0, "type", "TYPE", "Show a type's members with their offsets and sizes" },
 	{ ACTION_FUNCTIONS, 'F', "funcs", "FILTER", "List the functions that can be probed",
@@ -444,6 +444,7 @@ const struct command probe_command = {
 		 "[OPTIONS] --export FILE -a PROBE... | --import FILE\n"
 		 "[--cache] -l [FILTER] | -d FILTER",
 	.examples = "kp probe -L icmp_rcv\n"
+		    "dmesg | kp probe -L -\n"
 		    "kp probe -V tcp_sendmsg\n"
 		    "kp probe --type 'struct sock'\n"
 		    "kp probe 'tcp_sendmsg size sk->sk_err'\n"

@@ -175,7 +175,7 @@ static bool show_item(const struct probe_request *request, const struct probe_it
 			error,
 			"To pick variables, use --filter. For a marker's arguments, use --sdt.");
 	}
-	target *opened = target_set_get(request->targets, item->target, error);
+	target *opened = target_set_for_point(request->targets, item->target, &spec->point, error);
 	struct variable_query query = { &spec->point, wanted, request->externs, request->ranges };
 	g_autoptr(GPtrArray) listings =
 		opened ? variable_listings_new(opened, &query, &request->options, error) : NULL;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "elf/demangle.h"
+#include "probe/resolve/frame.h"
 #include "probe/resolve/function.h"
 #include "probe/resolve/lines.h"
 
@@ -52,6 +53,8 @@ static bool move_by_offset(target *opened, const struct probe_point *point, bool
 		struct site *site = &g_array_index(sites, struct site, i);
 		const struct symbol *symbol = symbol_table_at(opened->symbols, site->address);
 		uint64_t address = site->address + point->offset;
+		if (point->frame.size)
+			address = MAX(address, frame_call_end(opened, address));
 		struct die function;
 		bool is_inside = symbol ? symbol_table_at(opened->symbols, address) == symbol ||
 						  address - symbol->address < symbol->size
@@ -119,6 +122,21 @@ static GArray *resolve_address(target *opened, const struct probe_point *point, 
 	return g_array_append_val(site_array_new(), site);
 }
 
+/* The symbols are taken as they are named, since a frame may lie in a clone or a cold part. */
+static GArray *resolve_frame(target *opened, const struct probe_point *point, GError **error)
+{
+	g_autoptr(GPtrArray) symbols = frame_symbols(opened, point, error);
+	GArray *sites = symbols ? site_array_new() : NULL;
+	for (guint i = 0; symbols && i < symbols->len; i++) {
+		uint64_t address = ((const struct symbol *)symbols->pdata[i])->address;
+		struct site site = site_at_address(opened->debug, address);
+		if (!site.function.unit && !target_starts_fragment(opened, address))
+			site.kind = SITE_ENTRY;
+		g_array_append_val(sites, site);
+	}
+	return sites;
+}
+
 static bool drop_inlined(GArray *sites, const struct probe_point *point, GError **error)
 {
 	for (guint i = sites->len; i--;) {
@@ -138,6 +156,8 @@ static GArray *resolve_as_typed(target *opened, const struct probe_point *point,
 {
 	if (point->kind == POINT_ADDRESS)
 		return resolve_address(opened, point, options->force, error);
+	if (point->frame.size)
+		return resolve_frame(opened, point, error);
 	if (point->position == POSITION_LINE || point->position == POSITION_LAZY)
 		return resolve_lines(opened, point, options, error);
 	struct function_query query = { point->function, point->pattern, point->file };

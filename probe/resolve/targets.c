@@ -1,5 +1,6 @@
 #include "probe/resolve/targets.h"
 
+#include "probe/resolve/frame.h"
 #include "probe/resolve/marker_file.h"
 
 struct attempt {
@@ -65,9 +66,26 @@ target *target_set_get_watched(target_set *set, const char *name, const GArray *
 	return target_set_get(set, (struct target_name){ IMAGE_PROGRAM, reach }, error);
 }
 
+/* The module in the frame's brackets counts, but -m may have named its file. */
+static target *get_for_frame(target_set *set, struct target_name name,
+			     const struct probe_point *point, GError **error)
+{
+	const char *module = name.kind == IMAGE_PROGRAM ? NULL : point->frame.module;
+	target *opened =
+		!module || name.kind == IMAGE_MODULE ? target_set_get(set, name, error) : NULL;
+	if (!opened && (!module || name.kind == IMAGE_MODULE))
+		return NULL;
+	if (module && (!opened || g_strcmp0(opened->image->module, module)))
+		opened = target_set_get(set, (struct target_name){ IMAGE_MODULE, module }, error);
+	g_autoptr(GPtrArray) symbols = opened ? frame_symbols(opened, point, error) : NULL;
+	return symbols ? opened : NULL;
+}
+
 target *target_set_for_point(target_set *set, struct target_name name,
 			     const struct probe_point *point, GError **error)
 {
+	if (point->frame.size)
+		return get_for_frame(set, name, point, error);
 	if (point->kind != POINT_MARKER || (name.kind == IMAGE_PROGRAM && !point->marker.file))
 		return target_set_get(set, name, error);
 	g_autofree char *path = marker_find_file(&point->marker, &set->search, error);

@@ -24,6 +24,7 @@ target *target_set_get(target_set *set, struct target_name name, GError **error)
  */
 target *target_set_get_watched(target_set *set, const char *name, const GArray *tasks,
 			       watched_file *found, GError **error);
-/* As target_set_get(), but a marker that has no program to be looked for in finds its own. */
+/* As target_set_get(), but a marker that has no program to be looked for in finds its own.
+ * A frame of a stack trace finds its module, and is refused if it is of another build. */
 target *target_set_for_point(target_set *set, struct target_name name,
 			     const struct probe_point *point, GError **error);

@@ -71,13 +71,26 @@ static void append_marker(GString *out, const struct probe_marker *marker)
 		g_string_append(out, marker->file);
 }
 
+static void append_offset(GString *out, const struct probe_point *point)
+{
+	const struct point_frame *frame = &point->frame;
+	if (!frame->size) {
+		g_string_append_printf(out, "+%" PRIu64, point->offset);
+		return;
+	}
+	g_string_append_printf(out, "+0x%" PRIx64 "/0x%" PRIx64, point->offset, frame->size);
+	if (frame->module)
+		g_string_append_printf(out, " [%s%s%s]", frame->module, frame->build_id ? " " : "",
+				       frame->build_id ? frame->build_id : "");
+}
+
 static void append_position(GString *out, const struct probe_point *point)
 {
 	switch (point->position) {
 	case POSITION_ENTRY:
 		break;
 	case POSITION_OFFSET:
-		g_string_append_printf(out, "+%" PRIu64, point->offset);
+		append_offset(out, point);
 		break;
 	case POSITION_LINE:
 		g_string_append_printf(out, ":%u", point->line);

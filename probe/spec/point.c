@@ -70,6 +70,45 @@ static bool scan_point_line(const char **at, struct probe_point *point, GError *
 	return hint_forms(error);
 }
 
+static bool hint_frame(GError **error)
+{
+	return error_hint(error, "A frame of a stack trace is FUNC+OFFSET/SIZE [MODULE], as in "
+				 "'xfs_file_open+0x1a/0xa0 [xfs]'.");
+}
+
+static bool scan_module(const char **at, struct point_frame *frame, GError **error)
+{
+	const char *start = skip_blanks(*at);
+	if (*start != '[')
+		return true;
+	const char *end =
+		start + 1 + strspn(start + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
+	size_t digits = *end == ' ' ? strspn(end + 1, G_CSET_DIGITS "abcdef") : 0;
+	const char *close = digits ? end + 1 + digits : end;
+	if (end == start + 1 || *close != ']') {
+		error_set(error, ERROR_USAGE, "'%.*s' is not a module's name in brackets",
+			  token_length(start), start);
+		return hint_frame(error);
+	}
+	frame->module = g_strndup(start + 1, (size_t)(end - start - 1));
+	frame->build_id = digits ? g_strndup(end + 1, digits) : NULL;
+	*at = close + 1;
+	return true;
+}
+
+static bool scan_frame(const char **at, struct probe_point *point, GError **error)
+{
+	const char *start = (*at)++;
+	if (!number_take(at, &point->frame.size) || !point->frame.size ||
+	    point->frame.size < point->offset) {
+		error_set(error, ERROR_USAGE,
+			  "'%.*s' is not the size of a function that has that offset",
+			  token_length(start), start);
+		return hint_frame(error);
+	}
+	return scan_module(at, &point->frame, error);
+}
+
 static bool scan_position(const char **at, struct probe_point *point, GError **error)
 {
 	const char *start = (*at)++;
@@ -83,7 +122,7 @@ static bool scan_position(const char **at, struct probe_point *point, GError **e
 	case '+':
 		point->position = POSITION_OFFSET;
 		if (number_take(at, &point->offset))
-			return true;
+			return **at != '/' || scan_frame(at, point, error);
 		error_set(error, ERROR_USAGE, "'%.*s' is not an offset", token_length(start),
 			  start);
 		return error_hint(error,
@@ -115,10 +154,6 @@ static bool scan_suffix(const char **at, struct probe_point *point, GError **err
 	if (!strchr(":;+%", **at)) {
 		error_set(error, ERROR_USAGE, "the point has text left over: '%.*s'",
 			  token_length(*at), *at);
-		if (**at == '/' && point->position == POSITION_OFFSET)
-			return error_hint(
-				error,
-				"That is the function's size, as a backtrace gives it. Leave it out.");
 		return hint_forms(error);
 	}
 	if (point->position != POSITION_ENTRY) {
@@ -180,6 +215,11 @@ static void add_alternative(struct probe_point *point)
 
 static bool make_function(struct probe_point *point, struct scanned_name *name, GError **error)
 {
+	if (point->frame.size && (point->file || name->pattern)) {
+		error_set(error, ERROR_USAGE, "a size belongs to one symbol, not to a %s",
+			  point->file ? "name in a file" : "pattern");
+		return hint_frame(error);
+	}
 	if (!point->file && is_at_source(point) && scanned_name_may_be_file(name))
 		add_alternative(point);
 	else if (g_ascii_isdigit(*name->typed))

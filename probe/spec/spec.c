@@ -11,6 +11,8 @@ static void point_clear(struct probe_point *point)
 	g_free(point->marker.name);
 	g_free(point->marker.file);
 	g_free(point->marker.build_id);
+	g_free(point->frame.module);
+	g_free(point->frame.build_id);
 	if (point->alternative)
 		point_clear(point->alternative);
 	g_free(point->alternative);

@@ -35,6 +35,13 @@ struct probe_marker {
 	char *build_id; /* Lower-case hex; may be the first digits only. */
 };
 
+/* What a kernel's stack trace writes after FUNC+OFFSET: "/SIZE [MODULE BUILDID]". */
+struct point_frame {
+	uint64_t size;	/* 0 if there is none of this. */
+	char *module;	/* Or NULL. */
+	char *build_id; /* Or NULL. */
+};
+
 typedef struct probe_point {
 	enum point_kind kind;
 	enum point_position position;
@@ -53,6 +60,7 @@ typedef struct probe_point {
 	uint64_t address;
 	unsigned line;
 	struct probe_marker marker;
+	struct point_frame frame;
 	/* The POINT_FILE to try if no function has this name, as for "main.work:3"; or NULL. */
 	struct probe_point *alternative;
 } probe_point;

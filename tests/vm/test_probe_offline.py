@@ -141,7 +141,7 @@ def test_symfs_finds_the_kernel_files(warm_kp, kernel):
     ("vfs_read file->dentry", "f_path.dentry"),
     ("sys_openat", "syscalls:sys_enter_openat"),
     ("vfs_read()", "Did you mean vfs_read?"),
-    ("vfs_read+0x1c/0x330", "Leave it out"),
+    ("vfs_read+0x1c/0x21", "another build"),
     ("vfs_read vfs_write", "give each with -a"),
     ("vfs_read current->pid", "kp trace can show it"),
     ("ffffffff81449050", "0xffffffff81449050"),
