@@ -107,8 +107,8 @@ def test_the_size_tells_namesakes_apart(probe, kernel, listed):
 def test_assembly_pieces_and_the_end_of_a_function(probe, kernel, listed):
     piece = next(name for name in sorted(listed.named)
                  if re.fullmatch(r"tcp_\w+\.(cold|part\.0)", name))
-    ends = [(name, listed.size(listed.named[name][0]))
-            for name in ("entry_SYSCALL_64_after_hwframe", piece)]
+    last = "entry_SYSCALL_64_after_hwframe"
+    ends = [(piece, 1), (last, listed.size(listed.named[last][0]))]
     result = probe("--json", "-L", "-", input="\n".join(listed.frame(*end) for end in ends))
     assert places(result) == judged(kernel.vmlinux,
                                     *(listed.named[name][0] + size - 1 for name, size in ends))
