@@ -112,7 +112,8 @@ def test_assembly_pieces_and_the_end_of_a_function(probe, kernel, listed):
     result = probe("--json", "-L", "-", input="\n".join(listed.frame(*end) for end in ends))
     assert places(result) == judged(kernel.vmlinux,
                                     *(listed.named[name][0] + size - 1 for name, size in ends))
-    assert "past the end" in probe("-D", listed.frame(*ends[1]), status=1).stderr
+    end = listed.frame(piece, listed.size(listed.named[piece][0]))
+    assert "past the end" in probe("-D", end, status=1).stderr
 
 
 def test_another_build_gets_no_line(probe, kernel, listed):
