@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "capture/graph.h"
 #include "cli/message.h"
+#include "cli/surroundings.h"
 #include "events/tasks.h"
 #include "probe/tables/role.h"
 
@@ -238,6 +239,7 @@ static bool check_target(struct capture *capture, GError **error)
 
 bool capture_options_check(struct capture_options *chosen, GError **error)
 {
+	surroundings_check();
 	if (chosen->capture.graph_depth && !chosen->capture.graph_root)
 		return error_set(error, ERROR_USAGE, "--graph-depth needs --graph");
 	return check_target(&chosen->capture, error) && apply_trailing_image(chosen, error);
