@@ -26,6 +26,15 @@ static bool x86_uprobe_refuses_byte(uint8_t opcode, bool is_64)
 					  "\x9a\xd4\xd5\xd6\xea"));
 }
 
+/* The kernel steps over one round of it, and then comes to the probe again. */
+static bool x86_repeats(struct bytes bytes, const struct x86_encoding *encoding)
+{
+	return encoding->map == X86_MAP_PLAIN && !encoding->is_vector &&
+	       is_among(encoding->opcode, "\xa4\xa5\xa6\xa7\xaa\xab\xac\xad\xae\xaf") &&
+	       (memchr(bytes.data, 0xf3, encoding->operands) ||
+		memchr(bytes.data, 0xf2, encoding->operands));
+}
+
 static const char *x86_uprobe_refusal(struct bytes bytes, bool is_64)
 {
 	struct x86_encoding encoding;
@@ -45,6 +54,8 @@ static const char *x86_uprobe_refusal(struct bytes bytes, bool is_64)
 			       : "the kernel puts no uprobe on a trap, halt or I/O instruction";
 	if (x86_is_mistaken_for_branch(&encoding))
 		return "the kernel would take this vector instruction for a jump, and not run it";
+	if (x86_repeats(bytes, &encoding))
+		return "a uprobe on a repeated string instruction would fire for each of its rounds";
 
 	bool is_relative = encoding.map == X86_MAP_PLAIN
 				   ? (first & 0xf0) == 0x70 || is_among(first, "\xe8\xe9\xeb")

@@ -282,16 +282,42 @@ bool copy_may_lack_a_sibling(const struct line_query *query, struct code_map *ma
 	return track && routes_lack_a_copy(track->routes, true);
 }
 
-bool copy_may_lack_a_call(const struct line_query *query, struct code_map *map, int frame)
+static bool has_hash(const char *name, guint hash)
+{
+	return name && text_hash(0, name, strcspn(name, ".@")) == hash;
+}
+
+/* Whether the instruction @call is one of that name, or may be, or lies in an inlined one. */
+static bool may_be_named(const struct code_map *map, guint call, guint hash)
+{
+	const struct graph_node *node = graph_node(flow_graph(map->flow), call);
+	const char *callee = symbol_starting_at(debug_info_symbols(map->info), node->target);
+	if (!callee || g_str_has_prefix(callee, "_Z") || strstr(callee, "indirect_thunk") ||
+	    has_hash(callee, hash))
+		return true;
+	for (int frame = map->nodes[call].frame; frame > 0;
+	     frame = body_frame(map->body, frame)->parent)
+		if (has_hash(die_name(&body_frame(map->body, frame)->die), hash))
+			return true;
+	return false;
+}
+
+bool copy_may_own_call(const struct line_query *query, struct code_map *map, int frame, guint last,
+		       guint call)
 {
 	const struct track *track = track_of(map, &query->reader, frame);
-	if (!track || routes_last_level(track->routes)->shape->is_guess)
+	const struct level *own = track ? routes_last_level(track->routes) : NULL;
+	if (!own || own->shape->is_guess)
 		return true;
-	const struct routes *routes = track->routes;
-	for (guint i = 0; i < routes->step_count; i++)
-		if (routes->steps[i].level == routes->level_count - 1 &&
-		    routes->steps[i].lost_trace == TRACE_CALL)
+	for (guint i = 0; i < own->shape->calls->len; i++) {
+		const struct outline_call *named =
+			&g_array_index(own->shape->calls, struct outline_call, i);
+		guint step = own->first_step + named->statement;
+		/* A macro hides its callee's name, but the copy then ends with the arguments. */
+		if (track->routes->steps[step].lost_trace == TRACE_CALL &&
+		    (track->roles[last].step == step || may_be_named(map, call, named->name_hash)))
 			return true;
+	}
 	return false;
 }
 

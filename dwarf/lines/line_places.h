@@ -48,8 +48,12 @@ enum line_fit entry_places_add(const struct line_query *query, struct body *body
 			       GArray *sites);
 /* Whether the caller of @frame may call its function somewhere that has left no trace. */
 bool copy_may_lack_a_sibling(const struct line_query *query, struct code_map *map, int frame);
-/* False if the code of the inlined copy @frame surely has each call that its source has. */
-bool copy_may_lack_a_call(const struct line_query *query, struct code_map *map, int frame);
+/*
+ * Whether the instruction @call, which the code comes to from @last in the inlined copy @frame, may
+ * be a call that the copy's source has and its own code lacks.
+ */
+bool copy_may_own_call(const struct line_query *query, struct code_map *map, int frame, guint last,
+		       guint call);
 /* Appends the lines (unsigned) on which the outline of @frame has a statement. */
 void line_places_list(const struct line_query *query, struct body *body, int frame, GArray *lines);
 /* The site of the statement that row @index starts, in @frame or FRAME_UNKNOWN. */

@@ -192,12 +192,12 @@ static guint run_to_stop(const struct region *region, guint node)
 }
 
 /* Equal endings are kept only once, and then count as those of just one of their paths. */
-static bool may_go_on_at(const struct region *region, guint node)
+static bool may_go_on_at(const struct region *region, guint last, guint node)
 {
 	struct line_query query = line_query_of(region->opened, true);
 	guint stop = run_to_stop(region, node);
 	return stop != NO_NODE && has(region, stop, IS_OUTSIDE) &&
-	       copy_may_lack_a_call(&query, region->map, region->frame);
+	       copy_may_own_call(&query, region->map, region->frame, last, stop);
 }
 
 static bool can_probe(const struct region *region, guint node)
@@ -248,7 +248,7 @@ static const char *add_exits_of(const struct region *region, guint from, GArray 
 			continue;
 		if (!place_exit(region, from, to, &way))
 			return unprobed;
-		if (may_go_on_at(region, to))
+		if (may_go_on_at(region, from, to))
 			return "the compiler may have merged its last call with another path's";
 		if (!way.is_join || !has(region, to, FOLLOWS_EXIT))
 			g_array_append_val(exits, way);
