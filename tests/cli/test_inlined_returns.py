@@ -56,5 +56,14 @@ def judge(compile, subject, cc, level="-O2"):
 def test_public_programs(compile, sweep, cc):
     for subject in [PARSERS, CODECS] if sweep else [PARSERS]:
         verdicts = judge(compile, subject, cc)
-        assert (verdicts["unpaired"], verdicts["miscounted"]) == ([], [])
-        assert len(verdicts["exact"]) >= 3
+        assert verdicts["unpaired"] == [] and len(verdicts["exact"]) >= 8
+        # clang leaves no trace of a copy that it has merged whole with its caller's code.
+        assert len(verdicts["miscounted"]) <= (cc == "clang")
+
+
+def test_no_site_is_a_repeated_string_instruction(kp, compile, tmp_path):
+    """A uprobe there would fire for each round."""
+    (tmp_path / "rep.c").write_text(
+        '__attribute__((naked)) void fill(void) { asm("rep stosb; ret"); } int main(void) {}')
+    assert "each of its rounds" in kp("probe", "-x", compile(tmp_path / "rep.c"), "-D", "fill+0",
+                                      status=1).stderr

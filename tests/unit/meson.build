@@ -10,6 +10,7 @@ foreach name : [
   'kallsyms',
   'predicate',
   'sdt_operand',
+  'watch_history',
 ]
   test(name, executable('test-' + name, name + '.c', dependencies: cli_dep), protocol: 'tap')
 endforeach
