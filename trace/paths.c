@@ -18,7 +18,7 @@ struct step {
 
 struct open_call {
 	const struct capture_request *request;
-	int64_t thread;
+	int64_t process;
 	uint64_t frame;
 
 	GArray *steps;
@@ -43,13 +43,13 @@ struct paths {
 static guint hash_call(const void *data)
 {
 	const struct open_call *call = data;
-	return g_int64_hash(&call->frame) ^ g_int64_hash(&call->thread);
+	return g_int64_hash(&call->frame) ^ g_int64_hash(&call->process);
 }
 
 static gboolean is_same_call(const void *left, const void *right)
 {
 	const struct open_call *one = left, *other = right;
-	return one->request == other->request && one->thread == other->thread &&
+	return one->request == other->request && one->process == other->process &&
 	       one->frame == other->frame;
 }
 
@@ -93,11 +93,12 @@ static uint64_t read_named(const struct hit *hit, const char *name)
 	return read_number(hit, tracepoint_field(hit->event->tracepoint, name));
 }
 
+/* Not by thread: a fiber may go on in another, and no two stacks of a process share an address. */
 static struct open_call identify(const struct capture_request *request, const struct hit *hit)
 {
 	return (struct open_call){
 		.request = request,
-		.thread = hit->sample.tid,
+		.process = hit->sample.pid,
 		.frame = read_number(hit, hit->event->tracepoint->by_role[FIELD_ROLE_FRAME]),
 	};
 }

@@ -1,7 +1,7 @@
 /*
  * Collects the lines of each call that --path follows, and gives them out at its return.
  *
- * A call is known by its thread and its stack frame, so recursion, interrupts and threads do not
+ * A call is known by its process and its stack frame, so recursion, interrupts and threads do not
  * mix. One that never returns is dropped when the next begins in its frame.
  */
 #pragma once
