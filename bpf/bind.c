@@ -205,8 +205,7 @@ bool binding_apply(struct binding *known, const struct hit_site *site, const exp
 }
 
 /* This spares reading all of kallsyms. */
-static bool find_in_module(struct binding *known, const struct hit_site *site,
-				uint64_t *address)
+static bool find_in_module(struct binding *known, const struct hit_site *site, uint64_t *address)
 {
 	const image *found = site->opened ? site->opened->image : NULL;
 	if (!found || !found->module || !found->running || !found->code)
@@ -218,7 +217,8 @@ static bool find_in_module(struct binding *known, const struct hit_site *site,
 	known->sections = known->sections ? known->sections : g_hash_table_new(NULL, NULL);
 	void *start;
 	if (!g_hash_table_lookup_extended(known->sections, section, NULL, &start)) {
-		start = GSIZE_TO_POINTER(running_kernel_section_address(found->module, section->name));
+		start = GSIZE_TO_POINTER(
+			running_kernel_section_address(found->module, section->name));
 		g_hash_table_insert(known->sections, (void *)section, start);
 	}
 	*address = GPOINTER_TO_SIZE(start) + site->planned->address - section->address;

@@ -47,7 +47,8 @@ static probe_def *define_site(bpf_source *source, const struct hit_site *site, g
 		def->max_active = choose_max_active(tables);
 	if (def->kind == PROBE_USER || tables->sites->len <= FEW_SITES)
 		return g_steal_pointer(&def);
-	/* The kernel takes all of an event's addresses for one place, unless their arguments differ. */
+	/* The kernel takes all of an event's addresses for one place, unless their arguments
+	 * differ. */
 	g_autofree char *number = g_strdup_printf("\\%u", site->index);
 	g_array_set_size(def->arguments, 0);
 	probe_def_add_argument(def, "site", number, "u32");

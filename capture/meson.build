@@ -10,6 +10,7 @@ sources = files(
   'live.c',
   'many_probes.c',
   'named_events.c',
+  'path_request.c',
   'perf/attributes.c',
   'perf/existing.c',
   'perf/rings.c',
@@ -28,4 +29,9 @@ sources = files(
   'tracefs/inputs.c',
   'tracefs/source.c',
   'trees.c',
+  'watch/breakpoints.c',
+  'watch/history.c',
+  'watch/request.c',
+  'watch/source.c',
+  'watch/values.c',
 )

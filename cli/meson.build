@@ -61,4 +61,5 @@ sources = files(
   'trace/live.c',
   'trace/recorded.c',
   'trace/trace.c',
+  'trace/uses.c',
 )

@@ -159,6 +159,8 @@ static bool add_untyped_result(struct adder *adder, const struct request *reques
 static unsigned add_result(struct adder *adder, const struct request *request, failure *why)
 {
 	struct object object;
+	if (site_is_inlined(adder->job->main.site))
+		return failure_set(why, FAILURE_INLINED, "has no known place in an inlined call");
 	if (!go_check_result(&adder->scope, why))
 		return 0;
 	if (term_is_access(request->argument->value) &&

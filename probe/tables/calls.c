@@ -7,7 +7,8 @@
 #include "probe/tables/entry_values.h"
 
 enum {
-	WORD_BYTES = 8
+	WORD_BYTES = 8,
+	COPY_SHIFT = 48, /* Above the bits in which two frames can differ. */
 };
 
 /* See code/bit_test.h. */
@@ -66,7 +67,7 @@ static const expr *frame_of(const struct hit_site *site)
 	/* A goroutine's stack moves, so its frames count from the end, which is its second word. */
 	if (site->owner && site->owner->op != EXPR_CONSTANT)
 		return expr_binary(EXPR_SUBTRACT, load_word(site->owner, WORD_BYTES), frame);
-	return frame;
+	return expr_offset(frame, (uint64_t)planned->copy << COPY_SHIFT);
 }
 
 static const expr *caller_of(const struct hit_site *site)
@@ -153,7 +154,9 @@ void hit_table_identify_calls(hit_tables *set, struct hit_table *table, bool has
 		bool is_wanted = table->is_paired
 					 ? has_frames
 					 : site->owner && is_entry_or_return(site->planned);
-		site->frame = is_wanted || site->planned->step ? frame_of(site) : NULL;
+		site->frame = is_wanted || site->planned->step || site->planned->shows_frame
+				      ? frame_of(site)
+				      : NULL;
 		if (site->role == HIT_BEGIN && site->owner == expr_constant(0))
 			in_moving_stack = site;
 	}
