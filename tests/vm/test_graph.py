@@ -143,7 +143,7 @@ def test_kernel_callees_in_a_module(bpf, guest):
     trees = trees_in(guest)
     assert trees and not any(tree["incomplete"] for tree in trees)
     names = {call["event"] for tree in trees for call in tree["calls"]}
-    assert "ovl_lookup_layer" in names
+    assert "ovl_override_creds" in names and all(name.startswith("ovl_") for name in names)
 
 
 @pytest.mark.parametrize("arguments, message", [
