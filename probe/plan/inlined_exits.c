@@ -192,12 +192,12 @@ static guint run_to_stop(const struct region *region, guint node)
 }
 
 /* Equal endings are kept only once, and then count as those of just one of their paths. */
-static bool may_go_on_at(const struct region *region, guint node)
+static bool may_go_on_at(const struct region *region, guint last, guint node)
 {
 	struct line_query query = line_query_of(region->opened, true);
 	guint stop = run_to_stop(region, node);
 	return stop != NO_NODE && has(region, stop, IS_OUTSIDE) &&
-	       copy_may_lack_a_call(&query, region->map, region->frame);
+	       copy_may_own_call(&query, region->map, region->frame, last, stop);
 }
 
 static bool can_probe(const struct region *region, guint node)
@@ -248,7 +248,7 @@ static const char *add_exits_of(const struct region *region, guint from, GArray 
 			continue;
 		if (!place_exit(region, from, to, &way))
 			return unprobed;
-		if (may_go_on_at(region, to))
+		if (may_go_on_at(region, from, to))
 			return "the compiler may have merged its last call with another path's";
 		if (!way.is_join || !has(region, to, FOLLOWS_EXIT))
 			g_array_append_val(exits, way);
@@ -282,6 +282,16 @@ static bool has_stray_statement(const struct region *region)
 	return false;
 }
 
+/* A call that only computes may be worked out in advance or shared, and leave no copy at all. */
+static bool has_effect(const struct region *region)
+{
+	for (guint node = 0; node < graph_size(region->code); node++)
+		if (has(region, node, IS_OWN) &&
+		    (calls_at(region, node) || node_at(region, node)->traits & TRAIT_STORE))
+			return true;
+	return !body_is_optimized(region->map->body);
+}
+
 static bool has_landing_pads(const struct region *region)
 {
 	for (guint node = 0; node < graph_size(region->code); node++)
@@ -294,6 +304,8 @@ static const char *find_exits(const struct region *region, GArray *exits)
 {
 	const char *reason = NULL;
 	mark_nodes(region);
+	if (!has_effect(region))
+		return "it only computes a value, so other calls of it may have left no code";
 	for (guint i = 0; i < region->starts->len; i++)
 		if (!has(region, g_array_index(region->starts, guint, i), IS_INSIDE))
 			return "the compiler has left it no code of its own on some path";
