@@ -16,7 +16,7 @@ struct binding {
 	uint64_t text;
 	kallsyms *symbols;
 	GHashTable *sections; /* Where each struct elf_section of a module is loaded, or 0. */
-	uint32_t inputs; /* A bit for each enum expr_input that the bound exprs use. */
+	uint32_t inputs;      /* A bit for each enum expr_input that the bound exprs use. */
 	const expr *thread_pointer, *uprobe_address;
 	struct session_calls session_calls;
 };

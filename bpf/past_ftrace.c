@@ -8,8 +8,8 @@ enum {
 	CALL_BYTES = 5,
 	CALL_OPCODE = 0xe8,
 	/*
-	 * For any other kprobe the kernel decodes the whole function, and in a module it searches all
-	 * symbols at each instruction. Past this size, that takes longer.
+	 * For any other kprobe the kernel decodes the whole function, and in a module it searches
+	 * all symbols at each instruction. Past this size, that takes longer.
 	 */
 	MAX_MODULE_FUNCTION_BYTES = 400,
 };
@@ -60,7 +60,8 @@ static bool stands_alone_at_entry(const struct hit_site *site)
 static bool has_neighbour(GHashTable *counts, uint64_t address, unsigned shift)
 {
 	for (unsigned i = 0; i <= shift; i++)
-		if (GPOINTER_TO_UINT(g_hash_table_lookup(counts, GSIZE_TO_POINTER(address + i))) > !i)
+		if (GPOINTER_TO_UINT(g_hash_table_lookup(counts, GSIZE_TO_POINTER(address + i))) >
+		    !i)
 			return true;
 	return false;
 }
@@ -69,9 +70,11 @@ void move_past_ftrace(const GPtrArray *sites)
 {
 	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < sites->len; i++) {
-		void *key = GSIZE_TO_POINTER(((struct hit_site *)sites->pdata[i])->planned->address);
-		g_hash_table_insert(counts, key,
-				    GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1));
+		void *key =
+			GSIZE_TO_POINTER(((struct hit_site *)sites->pdata[i])->planned->address);
+		g_hash_table_insert(
+			counts, key,
+			GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1));
 	}
 	for (guint i = 0; i < sites->len; i++) {
 		struct hit_site *site = sites->pdata[i];
@@ -83,7 +86,8 @@ void move_past_ftrace(const GPtrArray *sites)
 		if (site->opened->image->module && code.bytes.size > MAX_MODULE_FUNCTION_BYTES)
 			continue;
 		if (shift && !has_neighbour(counts, entry, shift) &&
-		    site_is_allowed(site->opened, entry + shift, &(struct plan_options){ 0 }, NULL) &&
+		    site_is_allowed(site->opened, entry + shift, &(struct plan_options){ 0 },
+				    NULL) &&
 		    !may_be_jumped_to(site->opened, entry, entry + shift))
 			site->shift = shift;
 	}

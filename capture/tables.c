@@ -297,7 +297,8 @@ bool capture_finish_tables(struct capture *capture, const struct capture_request
 		if (!finish_table(capture, shown, named->parsed, error))
 			return false;
 		if (shown->table->filter)
-			g_array_append_vals(tested, shown->table->fields->data, shown->table->fields->len);
+			g_array_append_vals(tested, shown->table->fields->data,
+					    shown->table->fields->len);
 	}
 	return !named->parsed || predicate_check_types(named->parsed, tested, error);
 }
