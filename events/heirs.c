@@ -227,6 +227,18 @@ static void list_uprobes(heirs *watched, const struct session *session)
 	}
 }
 
+/* The first open of an event settles when it runs, so they go in the order of session_open(). */
+static int compare_openings(const void *left, const void *right, void *events)
+{
+	const struct event *one = ((const struct uprobe *)left)->event;
+	const struct event *other = ((const struct uprobe *)right)->event;
+	guint first = 0, second = 0;
+	g_ptr_array_find(events, one, &first);
+	g_ptr_array_find(events, other, &second);
+	return one->runs_last != other->runs_last ? other->runs_last - one->runs_last
+						  : (int)first - (int)second;
+}
+
 heirs *heirs_new(const struct session *session)
 {
 	if (!session->probed->files->len)
@@ -238,6 +250,7 @@ heirs *heirs_new(const struct session *session)
 		return watched;
 
 	list_uprobes(watched, session);
+	g_array_sort_with_data(watched->uprobes, compare_openings, session->events);
 	bool any_waits = false, all_are_planted = true;
 	for (guint i = 0; i < watched->uprobes->len; i++) {
 		struct uprobe *uprobe = uprobe_at(watched, i);

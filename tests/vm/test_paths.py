@@ -127,11 +127,11 @@ def test_inlined_returns_that_are_refused(guest, compile, prefix, probe, reason)
 
 
 def test_an_inlined_kernel_function(bpf, guest):
-    """do_open() exists only within path_openat(), and runs once for each file that is opened."""
-    bpf("""kp trace --json -o hits do_open%return 'do_sys_openat2%return filename:ustring' \
-               -- sh -c 'for i in 1 2 3; do : </dev/null; true </no/file; done; true'""")
+    """dup_task_struct() exists only within copy_process(), which runs once for each subshell."""
+    bpf("kp trace --json -o hits dup_task_struct%return copy_process%return "
+        "-- sh -c '(:); (:); (:); :'")
     hits = read_hits(guest)
-    for name, is_opened in ("/dev/null", True), ("/no/file", False):
-        assert [before["function"] == "do_open" for before, hit in zip(hits, hits[1:])
-                if hit["fields"].get("filename") == name] == [is_opened] * 3
-    assert all(hit["duration_ns"] for hit in hits)
+    assert [hit["function"] for hit in hits] == ["dup_task_struct", "copy_process"] * 3
+    for inner, outer in zip(hits[::2], hits[1::2]):
+        assert 0 < inner["duration_ns"] < outer["duration_ns"]
+        assert inner["fields"]["node"] == -1

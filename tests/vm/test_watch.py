@@ -57,8 +57,8 @@ def test_types(guest, writes):
         assert f": {values} by typed (writes.c:" in result.stdout
 
 
-def test_a_write_by_the_kernel(guest, writes):
-    result = guest.run(f"kp trace --json -o hits -g -x {writes} --watch counter -- {writes} kernel")
+def test_a_write_by_the_kernel(bpf, guest, writes):
+    result = bpf(f"kp trace --json -o hits -g -x {writes} --watch counter -- {writes} kernel")
     *copied, last = hits = read_hits(guest)
     assert seen([last]) == told(result, "counter")
     assert [hit["fields"]["old"] for hit in hits] == [7] + [0x55] * len(copied)
@@ -106,9 +106,8 @@ def test_dlopen(guest, compile):
 
 
 def test_racing_writers_give_no_false_value(guest, writes):
-    guest.run(f"kp trace --json -o hits -x {writes} --watch raced -- {writes} race 2>truth")
-    truth = [tuple(map(int, line.split())) for line in (guest.dir / "truth").read_text().splitlines()
-             if line[0].isdigit()]
+    result = guest.run(f"kp trace --json -o hits -x {writes} --watch raced -- {writes} race")
+    truth = [tuple(map(int, line.split())) for line in result.lines]
     hits = read_hits(guest)
     assert len(hits) == len(truth) == 8000
     for hit, (thread, old, new) in zip(sorted(hits, key=lambda hit: hit["tid"]),
