@@ -187,6 +187,7 @@ struct site_settings {
 	__u8 needs_entry_registers, may_retry;
 	__u8 counts_open_calls;
 	__u8 shift;		 /* As in struct hit_site. */
+	__u8 may_trap;		 /* A kprobe that does not work through ftrace. */
 	__u8 is_root;		 /* Of a graph. */
 	__u8 lacks_tested_field; /* Of a tail call: the filter needs the result or the duration. */
 };

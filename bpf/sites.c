@@ -151,6 +151,7 @@ static bool compile_site(const struct compiler *compiler, const struct hit_site 
 	settings.counter = counter_of(site->table, settings.is_tail_call);
 	settings.is_root = site->table->graph_part == GRAPH_ROOT;
 	settings.shift = (__u8)site->shift;
+	settings.may_trap = planned->address != planned->function_address;
 	settings.has_owner = site->owner != NULL;
 	settings.runs_user_filter =
 		compiler->options->has_user_filter && (site->role == HIT_END) == filters_at_end;

@@ -98,8 +98,8 @@ static bool add_callees(struct capture *capture, GError **error)
 
 static char *name_function(const struct capture_request *request, const struct plan_site *site)
 {
-	return g_strdup_printf("%p %" G_GINT64_MODIFIER "x", (void *)request->opened,
-			       site->function_address);
+	return g_strdup_printf("%p %" G_GINT64_MODIFIER "x %s", (void *)request->opened,
+			       site->function_address, site->function ? site->function : "");
 }
 
 /* Removes the functions that are in @taken, and adds the rest to that. */

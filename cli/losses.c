@@ -33,12 +33,16 @@ void losses_report_doubts(const GPtrArray *events)
 	}
 }
 
-char *losses_describe_unsure_zero(const char *name)
+char *losses_describe_unsure_zeros(const GPtrArray *names)
 {
+	enum {
+		MAX_NAMES_SHOWN = 5
+	};
+	g_autofree char *list = text_list(names, MAX_NAMES_SHOWN);
 	return g_strdup_printf(
-		"%s had no hit, yet its function may have run, inlined into its "
-		"callers. Only debug info shows those copies: install it, or build with -g.",
-		name);
+		"%s had no hit, yet %s may have run, inlined into callers. Only debug "
+		"info shows those copies: install it, or build with -g.",
+		list, names->len == 1 ? "its function" : "their functions");
 }
 
 static void report_late_cpus(const GPtrArray *events)
@@ -59,19 +63,20 @@ void losses_report_misses(const GPtrArray *events)
 {
 	losses_report_doubts(events);
 	report_late_cpus(events);
+	g_autoptr(GPtrArray) unsure = g_ptr_array_new();
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
-		g_autofree char *unsure = event_zero_is_unsure(event)
-						  ? losses_describe_unsure_zero(event->name)
-						  : NULL;
-		if (unsure)
-			losses_warn("%s", unsure);
+		if (event_zero_is_unsure(event))
+			g_ptr_array_add(unsure, event->name);
 		if (event->missed)
 			losses_warn("%s missed %" PRIu64
 				    " hit%s, in any task: too many calls were under way "
 				    "at once, or it was hit inside another probe.",
 				    event->name, event->missed, text_plural(event->missed));
 	}
+	g_autofree char *sentence = unsure->len ? losses_describe_unsure_zeros(unsure) : NULL;
+	if (sentence)
+		losses_warn("%s", sentence);
 }
 
 uint64_t losses_report(const GPtrArray *events, uint64_t noted)

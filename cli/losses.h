@@ -4,8 +4,8 @@
 #include "capture/capture.h"
 
 void losses_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* The sentence for a probe, or a table, of which event_zero_is_unsure() holds. */
-char *losses_describe_unsure_zero(const char *name);
+/* The sentence for the @names of probes or tables of which event_zero_is_unsure() holds. */
+char *losses_describe_unsure_zeros(const GPtrArray *names);
 /* The hits that the kprobes of @events missed, and that a 0 is unsure. The events are open. */
 void losses_report_misses(const GPtrArray *events);
 /*

@@ -108,6 +108,22 @@ static struct symbol line_symbol(const struct line *line)
 	};
 }
 
+/*
+ * Some kernels list all of their data with the letter for text. @is_past_text says whether the
+ * lines so far have left the kernel's code and its init code behind.
+ */
+static void correct_type(struct line *line, bool *is_past_text)
+{
+	if (line->module || (*line->name != '_' && !*is_past_text))
+		return;
+	if (g_str_equal(line->name, "_sinittext"))
+		*is_past_text = false;
+	if (*is_past_text && g_ascii_tolower(line->type) == 't')
+		line->type = line->type == 't' ? 'd' : 'D';
+	if (g_str_equal(line->name, "_etext") || g_str_equal(line->name, "_einittext"))
+		*is_past_text = true;
+}
+
 static symbol_table *owner_table(struct owner *owner)
 {
 	if (owner->builder)
@@ -158,7 +174,7 @@ kallsyms *kallsyms_read(const char *path, enum kallsyms_need need, GError **erro
 		return NULL;
 
 	g_autoptr(kallsyms) symbols = kallsyms_new();
-	bool is_empty = true;
+	bool is_empty = true, is_past_text = false;
 	for (struct line line; source_next(&in, &line); is_empty = false) {
 		symbols->has_addresses |= line.address != 0;
 		if (!symbols->has_addresses && line_is_hidden(&line)) {
@@ -168,6 +184,7 @@ kallsyms *kallsyms_read(const char *path, enum kallsyms_need need, GError **erro
 			}
 			line.address = in.number;
 		}
+		correct_type(&line, &is_past_text);
 		symbol_builder_add(owner_of(symbols, line.module)->builder, line.name,
 				   line_symbol(&line));
 	}

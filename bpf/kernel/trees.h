@@ -16,7 +16,8 @@
 #include "bpf/kernel/calls.h"
 
 enum {
-	IN_SOFTIRQ = 1 << 8
+	IN_SOFTIRQ = 1 << 8,
+	NMI_SHIFT = 4, /* From the count of hardirqs to that of NMIs. */
 };
 
 struct open_tree {
@@ -29,7 +30,7 @@ struct open_tree {
 MAP(trees, LRU_HASH, sizeof(struct open_call_key), sizeof(struct open_tree), 1);
 
 /* 0 in a task's own code. */
-INLINE __u32 interrupt_level(void)
+INLINE __u32 interrupt_level(const struct site_settings *site)
 {
 	const volatile struct preempt_count_place *place = &settings.preempt_count;
 	__u64 base = place->per_cpu_offsets
@@ -38,13 +39,17 @@ INLINE __u32 interrupt_level(void)
 			     : bpf_get_current_task();
 	__u32 count = 0;
 	bpf_probe_read_kernel(&count, sizeof(count), (const void *)(base + place->offset));
-	return (count & place->hardirq_mask) >> 15 | ((count & IN_SOFTIRQ) != 0);
+	__u32 hard = count & place->hardirq_mask, one = place->hardirq_mask & -place->hardirq_mask;
+	/* x86 counts the breakpoint of a kprobe as an NMI, and that as a hardirq too. */
+	if (site->may_trap && hard >= one << NMI_SHIFT)
+		hard -= (one << NMI_SHIFT) + one;
+	return hard >> 15 | ((count & IN_SOFTIRQ) != 0);
 }
 
 INLINE struct open_call_key tree_key(const struct hit_scratch *hit,
 				     const struct site_settings *site)
 {
-	struct open_call_key key = call_key(hit, site, site->is_user ? 0 : interrupt_level());
+	struct open_call_key key = call_key(hit, site, site->is_user ? 0 : interrupt_level(site));
 	key.frame = 0;
 	return key;
 }
@@ -62,8 +67,10 @@ INLINE bool is_under_root(const struct open_tree *tree, const struct hit_scratch
 	if (frame == tree->frame)
 		return site->role == HIT_END ||
 		       (!tree->has_ended && site->function != tree->function);
-	/* A goroutine's frames count from the end of its stack. */
-	return !tree->has_ended && (frame < tree->frame) != site->has_owner;
+	/* A goroutine's frames count from the end of its stack. An inlined call shares its
+	 * caller's. */
+	__u64 own = frame << (64 - FRAME_COPY_SHIFT), root = tree->frame << (64 - FRAME_COPY_SHIFT);
+	return !tree->has_ended && (own == root || (own < root) != site->has_owner);
 }
 
 INLINE struct open_tree *start_tree(const struct open_call_key *key, const struct hit_scratch *hit,

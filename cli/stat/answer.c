@@ -104,10 +104,13 @@ GPtrArray *answer_list_losses(const struct answer *answer)
 		g_ptr_array_add(sentences,
 				g_strdup_printf("%" PRIu64 " call%s began and had not ended.", open,
 						text_plural(open)));
+	g_autoptr(GPtrArray) unsure = g_ptr_array_new();
 	for (guint i = 0; i < answer_tables(answer)->len; i++) {
 		const struct hit_table *table = answer_tables(answer)->pdata[i];
 		if (answer_table_is_unsure(answer, table))
-			g_ptr_array_add(sentences, losses_describe_unsure_zero(table->name));
+			g_ptr_array_add(unsure, table->name);
 	}
+	if (unsure->len)
+		g_ptr_array_add(sentences, losses_describe_unsure_zeros(unsure));
 	return sentences;
 }

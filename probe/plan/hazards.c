@@ -63,7 +63,6 @@ void probe_plan_drop_hazards(probe_plan *plan)
 		g_ptr_array_remove_index(plan->sites, i);
 	}
 	g_autofree char *list = text_list(names, MAX_NAMES_SHOWN);
-	probe_plan_note(
-		plan, "The pattern leaves out %u function%s that tracing itself runs through: %s.",
-		names->len, text_plural(names->len), list);
+	probe_plan_note(plan, "Left out %u function%s that tracing itself runs through: %s.",
+			names->len, text_plural(names->len), list);
 }

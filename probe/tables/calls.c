@@ -7,8 +7,7 @@
 #include "probe/tables/entry_values.h"
 
 enum {
-	WORD_BYTES = 8,
-	COPY_SHIFT = 48, /* Above the bits in which two frames can differ. */
+	WORD_BYTES = 8
 };
 
 /* See code/bit_test.h. */
@@ -67,7 +66,7 @@ static const expr *frame_of(const struct hit_site *site)
 	/* A goroutine's stack moves, so its frames count from the end, which is its second word. */
 	if (site->owner && site->owner->op != EXPR_CONSTANT)
 		return expr_binary(EXPR_SUBTRACT, load_word(site->owner, WORD_BYTES), frame);
-	return expr_offset(frame, (uint64_t)planned->copy << COPY_SHIFT);
+	return expr_offset(frame, (uint64_t)planned->copy << FRAME_COPY_SHIFT);
 }
 
 static const expr *caller_of(const struct hit_site *site)

@@ -7,6 +7,8 @@ enum {
 	/* The limit of a text is the most bytes to read, and says whether there may be more. */
 	MAX_TEXT_BYTES = 0xfff,
 	TEXT_MAY_GO_ON = 0x1000,
+	/* Above the bits in which two frames can differ stands the number of an inlined copy. */
+	FRAME_COPY_SHIFT = 48,
 };
 
 enum hit_role {

@@ -29,6 +29,26 @@ static void test_kernel_and_modules_are_apart(void)
 	g_assert_null(kallsyms_table(symbols, "xfs"));
 }
 
+static void test_data_listed_as_text(void)
+{
+	const char *path = save("ffffffff81000040 t helper\n"
+				"ffffffff82000000 T _etext\n"
+				"ffffffff82400000 T jiffies\n"
+				"ffffffff83000000 T _sinittext\n"
+				"ffffffff83000040 t setup\n"
+				"ffffffff83100000 T _einittext\n"
+				"ffffffff83200000 t table\n"
+				"ffffffffc0001000 t late\t[btrfs]\n");
+	g_autoptr(kallsyms) symbols = kallsyms_read(path, KALLSYMS_ADDRESSES, NULL);
+	const symbol_table *kernel = kallsyms_table(symbols, NULL);
+	g_assert_cmpint(symbol_table_find(kernel, "helper")->kind, ==, SYMBOL_FUNCTION);
+	g_assert_cmpint(symbol_table_find(kernel, "jiffies")->kind, ==, SYMBOL_VARIABLE);
+	g_assert_cmpint(symbol_table_find(kernel, "setup")->kind, ==, SYMBOL_FUNCTION);
+	g_assert_cmpint(symbol_table_find(kernel, "table")->kind, ==, SYMBOL_VARIABLE);
+	g_assert_cmpint(symbol_table_find(kallsyms_table(symbols, "btrfs"), "late")->kind, ==,
+			SYMBOL_FUNCTION);
+}
+
 static void test_hidden_addresses(void)
 {
 	const char *path = save("0000000000000000 T _text\n0000000000000000 T schedule\n");
@@ -64,6 +84,7 @@ int main(int argc, char **argv)
 	g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
 	g_test_add_func("/kallsyms/kernel-and-modules", test_kernel_and_modules_are_apart);
 	g_test_add_func("/kallsyms/hidden-addresses", test_hidden_addresses);
+	g_test_add_func("/kallsyms/data-listed-as-text", test_data_listed_as_text);
 	g_test_add_func("/kallsyms/other-text", test_other_text_is_refused);
 	g_test_add_func("/kallsyms/module-list", test_module_list);
 	return g_test_run();

@@ -88,6 +88,15 @@ def test_tail_calls_nest(guest, calls):
     assert not tree["incomplete"]
 
 
+@pytest.mark.parametrize("root, first", [("outer", 0), ("twice", 1)])
+def test_inlined_call_as_a_node_and_as_the_root(guest, calls, root, first):
+    guest.run(f"kp trace --json -o trees -x {calls} --graph {root} twice db_last "
+              f"-- {calls} inlined")
+    [tree] = trees_in(guest)
+    assert [(depth + first, call["event"]) for depth, call in walk(tree)] == [
+        (0, "outer"), (1, "twice"), (2, "db_last"), (2, "db_last"), (1, "db_last")][first:5 - first]
+
+
 def test_calls_that_never_return_mark_the_tree(guest, calls):
     result = guest.run(f"kp trace -x {calls} --graph recover 'db_*' -- {calls} jump")
     assert [re.sub(r" <.*", "", line) for line in result.stdout.splitlines()[1:4]] == [
@@ -96,9 +105,10 @@ def test_calls_that_never_return_mark_the_tree(guest, calls):
 
 
 def test_root_that_never_returns(guest, calls):
-    guest.run(f"kp trace --json -o trees -x {calls} --graph db_get 'db_*' 'recover' "
-              f"-- {calls} jump")
-    assert all(tree["incomplete"] and tree["event"] is None for tree in trees_in(guest))
+    guest.run(f"kp trace --json -o trees -x {calls} --graph main db_last -- {calls} exit")
+    [tree] = trees_in(guest)
+    assert tree["incomplete"] and tree["event"] is None
+    assert [call["fields"] for call in tree["calls"]] == [{"key": 8, "ret": 9}]
 
 
 def test_lost_hits_mark_their_trees(guest, calls):
@@ -126,13 +136,13 @@ def test_recording(guest, kp, calls):
 def test_kernel_tree_has_no_interrupts(bpf, guest):
     """On loopback, the answer is received in a softirq in the middle of the call."""
     connect = "bash -c '! exec 3<>/dev/tcp/127.0.0.1/1'"
-    probes = "tcp_connect ip_output tcp_v4_rcv ip_rcv"
+    probes = "tcp_connect ip_output tcp_v4_rcv ip_rcv 'tcp_connect;*tcp_connect_init(sk)*'"
     bpf(f"""kp trace --json -o trees --graph tcp_v4_connect {probes} -- {connect} || true
             kp trace --json -o hits 'tcp_v4_connect%return' tcp_v4_rcv -- {connect} || true
         """, timeout=300)
     [tree] = trees_in(guest)
-    assert [(depth, call["event"]) for depth, call in walk(tree)] == [
-        (0, "tcp_v4_connect"), (1, "tcp_connect"), (2, "ip_output")]
+    assert [(depth, re.sub(r":\d+", ":LINE", call["event"])) for depth, call in walk(tree)] == [
+        (0, "tcp_v4_connect"), (1, "tcp_connect"), (2, "tcp_connect:LINE"), (2, "ip_output")]
     assert tree["fields"]["uaddr"] == "127.0.0.1:1" and not tree["incomplete"]
     assert read_trees((guest.dir / "hits").read_text())[0]["event"] == "tcp_v4_rcv"
 

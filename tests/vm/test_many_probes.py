@@ -79,7 +79,7 @@ def test_filter_need_not_suit_every_result(bpf, guest, asks):
 
 def test_pattern_leaves_out_what_tracing_runs_through(bpf):
     result = bpf("kp stat --json --no-inlines --probe 'migrate_[dv]*' --by comm -- true")
-    assert re.search("leaves out 1 function that tracing itself runs through: migrate_disable",
+    assert re.search("Left out 1 function that tracing itself runs through: migrate_disable",
                      result.stderr)
 
 
@@ -131,3 +131,16 @@ def test_all_functions_of_a_program(bpf, guest, kernel, wide, target):
     is_linked = target and kernel.series != "6.1"
     defined = (guest.dir / "defined").read_text().splitlines()
     assert len(defined) == (1 if is_linked else 2 * FUNCTIONS)
+
+
+def test_places_that_the_kernel_refuses_are_counted(bpf, guest, asks):
+    """Without debug info, kp cannot know that ftrace's own functions are untraceable."""
+    result = bpf(f"""unshare -m bash -ec '
+        mount -t tmpfs none /usr/lib/debug
+        HOME=$(mktemp -d) kp stat --json -o answer --probe "{CALLS}" --probe "ftrace_ops_*" \\
+            --by comm -- {asks} >told'
+        nothing_is_left""", timeout=300)
+    assert re.search(r"the kernel refused \d+ of the \d+ places, .*ftrace_ops_", result.stderr)
+    [answer] = hits_in(guest, "answer")
+    assert [group["count"] for group in answer["groups"]
+            if group["event"] == "__x64_sys_getsid"] == [7]
