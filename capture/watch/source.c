@@ -1,6 +1,7 @@
 #include "capture/watch/source.h"
 
 #include <inttypes.h>
+#include <poll.h>
 
 #include "base/text.h"
 #include "bpf/bind.h"
@@ -9,6 +10,7 @@
 #include "capture/watch/breakpoints.h"
 #include "capture/watch/history.h"
 #include "capture/watch/values.h"
+#include "events/hotplug.h"
 
 /* A record that waits, as none may overtake a write that has no verdict yet. */
 struct held {
@@ -29,6 +31,8 @@ struct watch_source {
 	watchers *loaded;
 	breakpoints *set;
 	history *known;
+	hotplug *arrivals;
+	bool lacks_a_cpu; /* One has come online, and sends nothing. */
 	struct shortfall shortfalls[MAX_WATCHES];
 
 	const struct sampler_sink *sink;
@@ -96,6 +100,7 @@ void watch_source_free(watch_source *source)
 	if (!source)
 		return;
 	breakpoints_free(source->set);
+	g_clear_pointer(&source->arrivals, hotplug_free);
 	watchers_free(source->loaded);
 	history_free(source->known);
 	g_ptr_array_unref(source->held);
@@ -129,6 +134,7 @@ bool watch_source_attach(watch_source *source, struct session *session, GError *
 					       site_at(source, i)->table->cgroup };
 		g_array_append_val(requests, one);
 	}
+	source->arrivals = hotplug_new(session->covered_cpus);
 	source->loaded = watchers_new(session, requests, source->output, error);
 	if (source->loaded)
 		source->set = breakpoints_new(source->variables, source->loaded, session, error);
@@ -234,9 +240,15 @@ static GPtrArray *list_pending(const watch_source *source)
 	return pending;
 }
 
-static void check_skipped(watch_source *source)
+static void check_unseen(watch_source *source)
 {
+	struct pollfd news = { hotplug_descriptor(source->arrivals), POLLIN };
+	g_autoptr(GArray) arrived =
+		poll(&news, 1, 0) > 0 ? hotplug_take_arrivals(source->arrivals) : NULL;
+	source->lacks_a_cpu |= arrived && arrived->len;
 	for (guint i = 0; i < source->variables->len; i++) {
+		if (source->lacks_a_cpu)
+			history_doubt(source->known, i, UINT64_MAX);
 		uint64_t skipped = breakpoints_count_skipped(source->set, i);
 		if (skipped <= source->shortfalls[i].skipped)
 			continue;
@@ -252,7 +264,7 @@ static bool end_round(void *context, bool is_last, GError **error)
 	g_ptr_array_sort(source->held, compare_held);
 	g_autoptr(GPtrArray) pending = list_pending(source);
 	if (is_last) {
-		check_skipped(source);
+		check_unseen(source);
 		source->passed = (struct barrier){ UINT64_MAX, UINT64_MAX };
 	}
 	history_judge(source->known, pending, source->passed);
@@ -270,7 +282,7 @@ static bool end_round(void *context, bool is_last, GError **error)
 		source->passed.start = watch_time_now();
 		interrupt_cpus(source);
 		source->passed.end = watch_time_now();
-		check_skipped(source);
+		check_unseen(source);
 	}
 	GByteArray *out = hit_writer_records(source->capture->writer);
 	bool is_well = !out->len ||
@@ -304,6 +316,10 @@ static void set_doubt(const watch_source *source, unsigned watch)
 	add_count(doubt, missing->untested, "whose values the filter could not test.");
 	add_count(doubt, missing->skipped,
 		  "that went unseen, in any task, as another probe or BPF program was running.");
+	if (source->lacks_a_cpu)
+		g_string_append_printf(doubt,
+				       "%slacks the writes of a CPU that came online during the run.",
+				       doubt->len ? " It " : "");
 	const char *subject = doubt->len ? " It " : "";
 	if (target_is_program(request->opened) && breakpoints_count_failures(source->set))
 		g_string_append_printf(

@@ -142,3 +142,16 @@ def test_module(bpf, guest):
         kp trace --json -o hits -m fuse --watch max_user_bgreq -- sh -c "echo 77 >$knob"
         cat before >$knob""")
     assert seen(read_hits(guest))[0][1:3] == (int((guest.dir / "before").read_text()), 77)
+
+
+def test_a_cpu_that_comes_online(bpf, guest):
+    """The write on it is not seen, so the next has no old value."""
+    result = bpf("""
+        knob=/proc/sys/vm/swappiness cpu=/sys/devices/system/cpu/cpu1/online before=$(<$knob)
+        trap 'echo 1 >$cpu; echo $before >$knob' EXIT
+        echo 0 >$cpu
+        taskset -c 0 kp trace --json -o hits --watch vm_swappiness -- sh -c "
+            echo 1 >$cpu; taskset -c 1 sh -c 'echo 21 >$knob'; echo 22 >$knob"
+        """)
+    assert [row[1:3] for row in seen(read_hits(guest))] == [(None, 22)]
+    assert "a CPU that came online" in result.stderr
