@@ -169,6 +169,22 @@ static void lend_counters(const bpf_source *source)
 	}
 }
 
+/* The events of one pattern run for the same time, and thousands are slow to open and to inherit.
+ */
+static void share_clocks(const struct capture *capture)
+{
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		const GPtrArray *events = request->events;
+		bool has_many = request->backend == &bpf_backend && events->len > FEW_SITES;
+		for (guint k = 1; has_many && k < events->len; k++) {
+			struct event *event = events->pdata[k];
+			event->is_virtual = true;
+			event->counter.clock = events->pdata[0];
+		}
+	}
+}
+
 bpf_source *bpf_source_new(struct capture *capture, GError **error)
 {
 	bpf_source *source = g_new0(bpf_source, 1);
@@ -184,8 +200,10 @@ bpf_source *bpf_source_new(struct capture *capture, GError **error)
 	}
 	if (capture->purpose == CAPTURE_SAMPLES)
 		add_output(source);
-	else if (capture->purpose == CAPTURE_COUNTS)
+	if (capture->purpose == CAPTURE_COUNTS) {
 		lend_counters(source);
+		share_clocks(capture);
+	}
 	return source;
 }
 

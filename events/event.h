@@ -43,6 +43,7 @@ struct event_counter {
 	uint64_t (*read)(const void *context, unsigned index, int cpu);
 	const void *context;
 	unsigned index;
+	const struct event *clock; /* Of a virtual event: the one that tells how long it ran. */
 };
 
 /* Strings are owned. */

@@ -68,13 +68,14 @@ static bool read_counts(struct session *session, struct counts *counts, GError *
 	read_clocks(session, counts);
 	for (guint i = 0; i < counts->events->len; i++) {
 		const struct event *event = counts->events->pdata[i];
+		const struct event *opened = event->counter.clock ? event->counter.clock : event;
 		struct count *values = counts_at(counts, i, 0, 0);
 		if (event->tool)
 			values[0] = read_tool(counts, event->tool);
 		/* A pinned event that found no counter reads as empty, and stays not counted. */
-		for (guint j = 0; j < event->descriptors->len; j++) {
+		for (guint j = 0; j < opened->descriptors->len; j++) {
 			uint64_t words[EVENT_READ_WORDS];
-			if (!event_read(event, j, words))
+			if (!event_read(opened, j, words))
 				return error_set_errno(
 					error, errno, "cannot read the count of '%s'", event->name);
 			values[j] = (struct count){ words[0], words[1], words[2] };
@@ -87,7 +88,7 @@ static bool read_counts(struct session *session, struct counts *counts, GError *
 				counter->read(counter->context, counter->index,
 					      g_array_index(counts->cpus, int, j));
 		if (event->may_lack_copies)
-			uncount_if_zero(values, event->descriptors->len);
+			uncount_if_zero(values, opened->descriptors->len);
 	}
 	return true;
 }

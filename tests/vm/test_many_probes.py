@@ -40,8 +40,10 @@ def test_counts_by_key(bpf, guest, kernel, asks):
     assert len(defined) > 32 and len(events) <= 3 if kernel.series == "6.1" else not defined
 
 
-def test_plain_counts(bpf, guest, asks):
-    bpf(f"kp stat -x, -o counts --no-inlines --probe '{CALLS}' -- {asks} >told")
+@pytest.mark.parametrize("way", ["kp stat -x, -o counts {}",
+                                 "kp stat record {} 2>&1; kp stat report -x, -o counts"])
+def test_plain_counts(bpf, guest, asks, way):
+    bpf(way.format(f"--no-inlines --probe '{CALLS}' -- sh -c '{asks} >told'"))
     rows = [line.split(",") for line in (guest.dir / "counts").read_text().splitlines()]
     counted = {row[2].removeprefix("probe:"): row[0] for row in rows if len(row) > 2}
     for name, count in collections.Counter(name for name, _ in told(guest)).items():
