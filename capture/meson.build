@@ -3,6 +3,7 @@ sources = files(
   'bpf_source.c',
   'calls.c',
   'capture.c',
+  'function_tracer.c',
   'hidden.c',
   'hit_writer.c',
   'kernel_filter.c',

@@ -13,6 +13,7 @@
 #include "probe/resolve/marker_owner.h"
 #include "probe/tables/columns.h"
 #include "tracefs/fetch.h"
+#include "tracefs/instance.h"
 
 struct capture_request *capture_request_new(const char *text, bool is_probe)
 {
@@ -54,6 +55,7 @@ tracefs *capture_tracefs(struct capture *capture, GError **error)
 	if (!capture->fs)
 		return NULL;
 	capture->probes = temporary_probes_new(capture->fs);
+	instances_sweep(capture->fs);
 	guint swept = temporary_probes_sweep(capture->fs);
 	if (swept)
 		capture->inform("Removed %u temporary probe%s of a kp that was killed.", swept,
@@ -243,7 +245,8 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 	options.entries = request->timing == TIMING_FUNCTION ||
 			  capture->purpose == CAPTURE_SAMPLES ||
 			  (chosen == &bpf_backend && wants_any(capture, request, is_duration));
-	return plan_with_implied(capture, request, &options, error);
+	return request->make_plan ? request->make_plan(request, &options, error)
+				  : plan_with_implied(capture, request, &options, error);
 }
 
 static bool has_fetch_for_kernel_only(const probe_spec *spec)
@@ -314,6 +317,10 @@ static bool gains_from_bpf(const struct capture *capture, const struct capture_r
 
 static bool make_plan(struct capture *capture, struct capture_request *request, GError **error)
 {
+	if (request->avoids_bpf) {
+		request->plan = plan_for(capture, request, &tracefs_backend, error);
+		return request->plan;
+	}
 	const char *obstacle = find_obstacle(capture, request);
 	if (obstacle && (capture->purpose == CAPTURE_TALLIES || capture->user_filter)) {
 		capture->was_refused_bpf = true;
@@ -377,6 +384,9 @@ probe_spec *capture_request_parse(const struct capture_request *request, GError 
 
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error)
 {
+	if (request->make_plan)
+		return capture_request_parse_filter(request, error) &&
+		       capture_tracefs(capture, error) && make_plan(capture, request, error);
 	request->spec = capture_request_parse(request, error);
 	if (!request->spec)
 		return hint_misplaced(capture, request, error);

@@ -31,6 +31,15 @@ struct capture_request {
 	char *filter; /* Or NULL. */
 	enum timing timing;
 
+	/*
+	 * A caller that has chosen the sites itself sets `spec`, `opened` and this, which then
+	 * stands in for probe_plan_new().
+	 */
+	probe_plan *(*make_plan)(const struct capture_request *request,
+				 const struct plan_options *options, GError **error);
+	const void *plan_context;
+	bool avoids_bpf; /* It reads only what tracefs can, so no program need be loaded. */
+
 	/* Of a probe, from capture_plan() on. */
 	probe_spec *spec;
 	target *opened;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "capture/temporary.h"
+#include "tracefs/instance.h"
 
 enum {
 	/* The kernel lets go of the events of a dead process a little later. */
@@ -27,6 +28,7 @@ static G_GNUC_NORETURN void run_guard(pid_t owner)
 
 	tracefs *fs = tracefs_open(NULL);
 	for (int i = 0; fs && i < SWEEPS; i++) {
+		instances_sweep(fs);
 		temporary_probes_sweep(fs);
 		g_usleep(SWEEP_PAUSE_US);
 	}

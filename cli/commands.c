@@ -18,13 +18,13 @@ extern const struct command stat_report_command;
 extern const struct command trace_command;
 extern const struct command test_command;
 extern const struct command test_list_command;
+extern const struct command why_command;
 
 const struct command *const commands[] = {
-	&probe_command,	      &trace_command,	      &list_command,
-	&record_command,      &report_command,	      &script_command,
-	&annotate_command,    &stat_command,	      &stat_record_command,
-	&stat_report_command, &buildid_cache_command, &buildid_list_command,
-	&test_command,	      &test_list_command,     NULL,
+	&probe_command,	       &trace_command,	     &why_command,	   &list_command,
+	&record_command,       &report_command,	     &script_command,	   &annotate_command,
+	&stat_command,	       &stat_record_command, &stat_report_command, &buildid_cache_command,
+	&buildid_list_command, &test_command,	     &test_list_command,   NULL,
 };
 
 static const struct command *command_named(const char *name)

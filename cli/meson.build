@@ -59,4 +59,6 @@ sources = files(
   'trace/live.c',
   'trace/recorded.c',
   'trace/trace.c',
+  'why/print.c',
+  'why/why.c',
 )

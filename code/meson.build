@@ -8,5 +8,6 @@ sources = files(
   'graph.c',
   'graph_build.c',
   'jump_table.c',
+  'origins.c',
   'references.c',
 )

@@ -120,9 +120,9 @@ static uint8_t number_of_register(unsigned name)
 	return X86_NO_REGISTER;
 }
 
-static enum x86_action action_of(unsigned id)
+static enum x86_action action_of(const cs_insn *decoded)
 {
-	switch (id) {
+	switch (decoded->id) {
 	case X86_INS_MOV:
 	case X86_INS_MOVABS:
 		return X86_MOVE;
@@ -140,8 +140,31 @@ static enum x86_action action_of(unsigned id)
 		return X86_AND;
 	case X86_INS_CMP:
 		return X86_COMPARE;
+	case X86_INS_SUB:
+		return X86_SUBTRACT;
+	case X86_INS_OR:
+		return X86_OR;
+	case X86_INS_XOR:
+		return X86_XOR;
+	case X86_INS_TEST:
+		return X86_TEST;
+	case X86_INS_PUSH:
+		return X86_PUSH;
+	case X86_INS_POP:
+		return X86_POP;
+	case X86_INS_LEAVE:
+		return X86_LEAVE;
+	case X86_INS_XCHG:
+		return X86_EXCHANGE;
+	case X86_INS_ADC:
+	case X86_INS_SBB:
+		return X86_TAKE_FLAGS;
+	case X86_INS_NOP:
+		return X86_NOTHING;
 	default:
-		return X86_OTHER;
+		if (g_str_has_prefix(decoded->mnemonic, "cmov"))
+			return X86_MOVE_IF;
+		return g_str_has_prefix(decoded->mnemonic, "set") ? X86_TAKE_FLAGS : X86_OTHER;
 	}
 }
 
@@ -182,7 +205,7 @@ bool disassembler_read_operation(const struct code *code, struct x86_operation *
 	    capstone.list_registers(engine->handle, engine->decoded, read, &read_count, written,
 				    &written_count) != CS_ERR_OK)
 		return false;
-	*operation = (struct x86_operation){ .action = action_of(engine->decoded->id),
+	*operation = (struct x86_operation){ .action = action_of(engine->decoded),
 					     .to = read_operand(engine->decoded, 0),
 					     .from = read_operand(engine->decoded, 1) };
 	if (engine->decoded->id == X86_INS_CDQE) {
@@ -192,8 +215,10 @@ bool disassembler_read_operation(const struct code *code, struct x86_operation *
 		operation->to = operation->from;
 		operation->to.size = sizeof(uint64_t);
 	}
-	for (unsigned i = 0; i < written_count; i++)
+	for (unsigned i = 0; i < written_count; i++) {
+		operation->sets_flags |= written[i] == X86_REG_EFLAGS;
 		if (number_of_register(written[i]) != X86_NO_REGISTER)
 			operation->written |= 1U << number_of_register(written[i]);
+	}
 	return true;
 }

@@ -115,6 +115,8 @@ pid_t workload_pid(const struct workload *workload)
 bool workload_start(struct workload *workload, GError **error)
 {
 	int number;
+	if (workload->started)
+		return true;
 	if (send(workload->channel, "", 1, MSG_NOSIGNAL) != 1)
 		return error_set_errno(error, errno, "cannot run '%s'", workload->program);
 	if (read(workload->channel, &number, sizeof(number)) == sizeof(number))

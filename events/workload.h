@@ -21,7 +21,7 @@ typedef struct workload owned_workload;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_workload, workload_free)
 
 pid_t workload_pid(const struct workload *workload);
-/* Returns once the exec has happened or failed. */
+/* Returns once the exec has happened or failed. Does nothing if it has been started. */
 bool workload_start(struct workload *workload, GError **error);
 /* Does not wait. */
 bool workload_has_ended(struct workload *workload);

@@ -13,6 +13,7 @@ sources = files(
   'features.c',
   'fetch.c',
   'identity.c',
+  'instance.c',
   'link.c',
   'list.c',
   'name.c',
