@@ -76,6 +76,13 @@ static struct origin address_of(const struct origins *state, const struct x86_op
 	return sum;
 }
 
+uint64_t origins_address(const struct origins *state, const struct x86_operand *operand)
+{
+	struct origin address = address_of(state, operand, NO_STEP);
+	return operand->kind == X86_OPERAND_MEMORY && address.known_bytes == WORD ? address.number
+										  : 0;
+}
+
 static struct stack_slot *find_slot(struct origins *state, const struct origin *address)
 {
 	for (guint i = 0; address->known_bytes == WORD && i < state->slot_count; i++)
@@ -89,7 +96,7 @@ static struct origin load(struct origins *state, struct origin address, guint st
 	const struct stack_slot *slot = find_slot(state, &address);
 	if (slot)
 		return slot->value;
-	return made_at(origin_is_on_stack(state, &address) ? ORIGIN_UNKNOWN : ORIGIN_LOAD, step);
+	return made_at(ORIGIN_LOAD, step);
 }
 
 /* If there is no room, the oldest slot is forgotten. */

@@ -71,6 +71,9 @@ void origins_call(struct origins *state, guint step, unsigned result);
 /* Takes in what a probe has read. A value that is not as it should be loses its origin. */
 void origins_observe(struct origins *state, const uint64_t registers[X86_REGISTERS]);
 
+/* Where @operand is in memory; 0 if it is not, or if that is unknown. */
+uint64_t origins_address(const struct origins *state, const struct x86_operand *operand);
+
 /* Whether the low @bytes of @value are known to be those of @number. */
 bool origin_is(const struct origin *value, uint64_t number, unsigned bytes);
 bool origin_equal(const struct origin *left, const struct origin *right);

@@ -33,6 +33,8 @@ static void print_places(const struct culprit *one, const char *lead, int indent
 	g_autoptr(GString) text = g_string_new(lead);
 	for (guint i = 0; i < one->places->len; i++) {
 		const struct place *at = culprit_place(one, i);
+		if (i && at->is_inlined && g_str_has_prefix(at->function, "__do_sys_"))
+			continue;
 		g_string_append_printf(text, "%s%s%s", i ? " < " : " ", at->function,
 				       at->is_inlined ? " (inlined)" : "");
 	}

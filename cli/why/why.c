@@ -121,11 +121,12 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 	if (!asked->name && asked->image.name)
 		return error_set(error, ERROR_USAGE, "no function is named for %s",
 				 asked->image.name);
-	if (!asked->name && !asked->error) {
+	if (!asked->name && !asked->error && !arguments->words->len &&
+	    !session_target_has_tasks(&settings->chosen.capture.target)) {
 		error_set(error, ERROR_USAGE, "there is no failure to explain");
 		return error_hint(
 			error,
-			"Name a system call, a function or an error: kp why --error EINVAL -- ./app");
+			"Name a system call, a function, an error or a target: kp why --error EINVAL -- ./app");
 	}
 	if (asked->repeats && !arguments->words->len)
 		return error_set(error, ERROR_USAGE, "--repeat needs a command to run");
@@ -136,7 +137,13 @@ static bool take_options(struct settings *settings, const struct arguments *argu
 static void report_losses(const struct capture *capture, const struct capture_losses *losses,
 			  uint64_t lost)
 {
-	losses_report(capture->events, lost);
+	/* A probe on a branch also misses hits inside other probes, which are no part of any path.
+	 */
+	if (lost)
+		losses_warn("hits came faster than kp could read them, and %" PRIu64
+			    " were lost. Counts may be too low.",
+			    lost);
+	losses_report_doubts(capture->events);
 	losses_report_capture(capture, losses, false);
 }
 

@@ -90,6 +90,12 @@ void culprit_add_place(struct culprit *one, const char *function, const char *fi
 	/* Between a system call's entry and its body lie only wrappers. */
 	if (one->places->len && is_inlined && g_str_has_prefix(function, "__se_sys_"))
 		return;
+	/* A compiler may split a function, and inline the one part into the other. */
+	struct place *last = one->places->len ? culprit_place(one, one->places->len - 1) : NULL;
+	if (last && last->is_inlined && g_str_equal(last->function, function)) {
+		last->is_inlined = is_inlined;
+		return;
+	}
 	struct place added = { g_strdup(function), g_strdup(file), line, is_inlined };
 	g_array_append_val(one->places, added);
 }

@@ -192,12 +192,13 @@ static bool paths_join_between(const path *taken, guint first, guint last)
 	return false;
 }
 
-struct deciders deciders_find(const path *taken, const struct outcome *found)
+struct deciders deciders_find(const path *taken, const struct outcome *found, guint end)
 {
 	struct deciders result = { 0 };
 	for (const GList *link = taken->forks.tail; link; link = link->prev) {
 		const struct path_fork *split = link->data;
-		if (split->step > found->call || tests_the_error(taken, found, split))
+		if (split->step >= end || split->step > found->call ||
+		    tests_the_error(taken, found, split))
 			continue;
 		/* Once the error is made, to escape a second one is not its cause. */
 		bool is_made = split->step > found->origin.step;

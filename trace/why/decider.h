@@ -37,7 +37,8 @@ struct deciders {
 		*rival; /* An earlier one, if `last` may only have let its error be. */
 };
 
-struct deciders deciders_find(const path *taken, const struct outcome *found);
+/* Among the forks before the step @end. */
+struct deciders deciders_find(const path *taken, const struct outcome *found, guint end);
 
 /* Whether the low half of @number is a negative errno. */
 static inline bool number_is_error(uint64_t number)

@@ -12,6 +12,7 @@ enum {
 	MAX_DEEPER_CAUSES = 2,
 	MAX_CALL_DEPTH = 200,
 	MAX_SHOWN_VARIABLES = 16,
+	MAX_OUT_STRUCT_BYTES = 64, /* Of one in which a callee is taken to leave its error. */
 };
 
 /* One value that one activation has returned. */
@@ -47,11 +48,14 @@ struct shown_values shown_values_read(const struct tracepoint *format, struct by
 }
 
 /* Other names would be searched for among all types and constants, which takes long. */
-static bool is_variable(const visible *scope, const target *opened, const char *expression)
+static bool is_variable(const visible *scope, const source_line *line, const char *expression)
 {
+	const target *opened = line->code->opened;
 	g_autofree char *name = g_strndup(expression, strcspn(expression, ".-"));
 	const struct symbol *symbol = symbol_table_find(opened->symbols, name);
-	return visible_local(scope, name) || (symbol && symbol->kind == SYMBOL_VARIABLE) ||
+	return visible_local(scope, name) ||
+	       (symbol && symbol->kind == SYMBOL_VARIABLE &&
+		(symbol->binding != SYMBOL_LOCAL || function_text_sees_static(line->text, name))) ||
 	       (opened->text && g_str_has_prefix(expression, "current->"));
 }
 
@@ -65,7 +69,7 @@ static probe_spec *spec_of_values(const source_line *line)
 	visible_init(&scope, line->code->opened, &line->site);
 	guint count = 0;
 	for (guint i = 0; names && i < names->len && count < MAX_SHOWN_VARIABLES; i++)
-		if (is_variable(&scope, line->code->opened, names->pdata[i]) && ++count)
+		if (is_variable(&scope, line, names->pdata[i]) && ++count)
 			g_string_append_printf(text, " %s", (const char *)names->pdata[i]);
 	visible_clear(&scope);
 	if (!line->text)
@@ -136,7 +140,13 @@ static void name_lines(const struct question *asked, const path *taken, const gu
 			   "The debug info has no sure line for the instruction that decides.");
 		return;
 	}
+	enum line_check check = source_line_check_guard(line, taken, steps[0], asked->error);
 	add_line(asked, line);
+	/* The instruction is before that line, whose variables may not be set yet. */
+	if (check == LINE_MOVED) {
+		found->is_certain = true;
+		return;
+	}
 	add_values(asked, taken, steps[0], line, found->culprits->pdata[0]);
 	for (const guint *step = steps + 1; *step != NO_STEP; step++) {
 		g_autoptr(source_line) other = line_of_step(asked, taken, *step);
@@ -146,11 +156,15 @@ static void name_lines(const struct question *asked, const path *taken, const gu
 	if (found->culprits->len == 1)
 		add_twins(asked, taken, steps[0]);
 	bool was_reached = source_line_was_reached(line, taken);
-	found->is_certain = found->culprits->len == 1 && was_reached;
+	found->is_certain = found->culprits->len == 1 && was_reached && check == LINE_FITS;
 	if (found->culprits->len > 1)
 		cause_note(found, "The code does not tell these tests apart.");
 	else if (!was_reached)
 		cause_note(found, "The compiler may have given this code to another line too.");
+	else if (check == LINE_UNFIT)
+		cause_note(
+			found,
+			"This is the last branch that decides, but the compiler has dropped a later test.");
 }
 
 static struct address locate(const struct question *asked, const path *taken, uint64_t running)
@@ -228,7 +242,8 @@ static struct callee look_into(const struct question *asked, const path *taken, 
 	if (address.opened && !found.name)
 		found.name = symbol_starting_at(address.opened->symbols, address.at);
 	if (!address.opened)
-		found.obstacle = found.name ? "is in another file" : "kp cannot find";
+		found.obstacle =
+			found.name ? "is in another file" : "is called in a way that no probe sees";
 	return found;
 }
 
@@ -254,9 +269,13 @@ static guint descend(const struct question *asked, const path *taken, guint step
 	struct culprit *one = cause_add_culprit(found);
 	const char *name = callee.name ? callee.name : "a function";
 	culprit_add_place(one, name, NULL, 0, false);
-	culprit_add_line(one, line, asked->outer);
-	found->is_certain = true;
-	cause_note(found, "The error comes from %s, which %s.", name, callee.obstacle);
+	/* The call of a system call's body has no line worth showing. */
+	if (g_str_has_prefix(name, "__do_sys_"))
+		culprit_add_callers(one, &link);
+	else
+		culprit_add_line(one, line, asked->outer);
+	cause_note(found, "The error is from %s or from what that calls, but it %s.", name,
+		   callee.obstacle);
 	return NO_ARGUMENT;
 }
 
@@ -340,14 +359,30 @@ static void blame_fork(const struct question *asked, const path *taken, struct d
 		add_deeper_cause(asked, taken, &tested[tested[0].kind != ORIGIN_RESULT]);
 }
 
+static bool is_retry(const struct question *asked, const path *taken, guint step)
+{
+	g_autoptr(source_line) line = line_of_step(asked, taken, step);
+	return line->phrase && phrase_retries(line->text, line->phrase);
+}
+
 static void blame_constant(const struct question *asked, const path *taken,
 			   const struct outcome *result)
 {
-	struct deciders chosen = deciders_find(taken, result);
+	struct deciders chosen = deciders_find(taken, result, NO_STEP);
+	/* To try once more might have helped, but is not what has failed. */
+	while (chosen.last && is_retry(asked, taken, chosen.last->step)) {
+		struct deciders earlier = deciders_find(taken, result, chosen.last->step);
+		if (!earlier.last)
+			break;
+		chosen = earlier;
+	}
 	if (chosen.last) {
 		blame_fork(asked, taken, chosen);
 	} else if (!taken->forks.length) {
-		name_lines(asked, taken, (const guint[]){ result->origin.step, NO_STEP });
+		g_autoptr(source_line) line = source_line_of_statement(
+			taken->code, path_step(taken, result->origin.step)->op, asked->error);
+		add_line(asked, line);
+		asked->found->is_certain = true;
 	} else {
 		name_function(asked, taken->code, true);
 		cause_note(asked->found,
@@ -357,28 +392,63 @@ static void blame_constant(const struct question *asked, const path *taken,
 	}
 }
 
-/* As in `sock = lookup(fd, &err); if (!sock) return err`. */
+/* The call whose result has decided, if that is sure; or NULL. */
+static const struct path_call *find_deciding_call(const path *taken, const struct outcome *result)
+{
+	struct deciders chosen = deciders_find(taken, result, NO_STEP);
+	const struct origin *tested =
+		chosen.last && !chosen.rival ? chosen.last->before.tested : NULL;
+	const struct path_call *call = tested && tested->kind == ORIGIN_RESULT
+					       ? path_find_call(taken, tested->step)
+					       : NULL;
+	return call && call->has_result ? call : NULL;
+}
+
+/* As in `sock = lookup(fd, &err); if (!sock) return err`: the cause is that of the NULL. */
+static bool blame_writer(const struct question *asked, const path *taken,
+			 const struct path_call *call)
+{
+	struct question inner = *asked;
+	inner.number = call->result;
+	return !call->result && descend(&inner, taken, call->step) == NO_ARGUMENT;
+}
+
 static void blame_store(const struct question *asked, const path *taken,
 			const struct outcome *result)
 {
 	guint step = result->origin.step;
-	const struct path_call *call = path_find_call(taken, step);
-	struct deciders chosen = deciders_find(taken, result);
-	const struct origin *tested = chosen.last ? chosen.last->before.tested : NULL;
-	if (tested && tested->kind == ORIGIN_RESULT && tested->step == step && call->has_result &&
-	    !chosen.rival) {
-		struct question inner = *asked;
-		inner.number = call->result;
-		if (descend(&inner, taken, step) == NO_ARGUMENT)
-			return;
-	}
+	const struct path_call *call = find_deciding_call(taken, result);
+	if (call && call->step == step && blame_writer(asked, taken, call))
+		return;
 	struct callee callee = look_into(asked, taken, step);
 	struct callers link = { taken->code, path_step(taken, step)->op, asked->outer };
 	cause_add_function(asked->found, callee.name ? callee.name : "a function", callee.code,
 			   &link);
 	name_function(asked, taken->code, false);
-	cause_note(asked->found,
-		   "The error was in a variable whose address the one gave the other.");
+	cause_note(asked->found, "The error was in a variable that either may have set.");
+}
+
+static bool was_given(const struct path_call *call, uint64_t address)
+{
+	for (size_t i = 0; address && i < ARGUMENT_REGISTERS; i++)
+		if (call->arguments[i].known_bytes == sizeof(address) &&
+		    address - call->arguments[i].number < MAX_OUT_STRUCT_BYTES)
+			return true;
+	return false;
+}
+
+static void blame_load(const struct question *asked, const path *taken,
+		       const struct outcome *result)
+{
+	guint step = result->origin.step;
+	const struct path_call *call = asked->number ? find_deciding_call(taken, result) : NULL;
+	if (call && call->step < step && was_given(call, path_step(taken, step)->source) &&
+	    blame_writer(asked, taken, call))
+		return;
+	name_lines(asked, taken, (const guint[]){ step, NO_STEP });
+	if (asked->found->is_certain && asked->number)
+		cause_note(asked->found,
+			   "This reads the error from memory, where it was put earlier.");
 }
 
 static void blame(const struct question *asked, const path *taken, const struct outcome *result)
@@ -396,10 +466,7 @@ static void blame(const struct question *asked, const path *taken, const struct 
 	} else if (value->kind == ORIGIN_TEST) {
 		name_lines(asked, taken, (const guint[]){ value->step, value->also, NO_STEP });
 	} else if (value->kind == ORIGIN_LOAD) {
-		name_lines(asked, taken, (const guint[]){ value->step, NO_STEP });
-		if (asked->found->is_certain && asked->number)
-			cause_note(asked->found,
-				   "This reads the error from memory, where it was put earlier.");
+		blame_load(asked, taken, result);
 	} else {
 		name_lines(asked, taken,
 			   (const guint[]){ is_changed ? value->also : value->step, NO_STEP });

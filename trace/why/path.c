@@ -98,9 +98,10 @@ static guint take_step(struct walker *walker, guint number)
 		return stop(taken, PATH_BROKEN);
 	struct path_step added = { number, hit ? op_link(taken->call->marks, walker->marks_used++)
 					       : NO_MARK };
-	g_array_append_val(taken->steps, added);
 	if (hit)
 		observe(taken, hit);
+	added.source = origins_address(&taken->state, &one->operation.from);
+	g_array_append_val(taken->steps, added);
 
 	bool is_tested = one->kind == OP_BRANCH || one->kind == OP_CHOICE;
 	if (is_tested && !hit)

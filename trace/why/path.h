@@ -11,7 +11,8 @@ enum {
 
 struct path_step {
 	guint op;
-	guint mark; /* Its own, or else NO_MARK. */
+	guint mark;	 /* Its own, or else NO_MARK. */
+	uint64_t source; /* The address that it reads; 0 if none is known. */
 };
 
 /* A step that could have gone another way. */

@@ -33,7 +33,7 @@ static function_text *read_text(const source_line *line, guint depth)
 }
 
 /* The line table and the ranges of inlined copies can disagree about an instruction. */
-static void find_frames(source_line *line, uint64_t address)
+static void find_frames(source_line *line, uint64_t address, unsigned row_flags)
 {
 	debug_info *info = line->code->opened->debug;
 	const struct body *body = debug_info_body(info, &line->code->function);
@@ -46,7 +46,7 @@ static void find_frames(source_line *line, uint64_t address)
 	guint row = body->rows->len;
 	for (guint i = 0; i < body->rows->len; i++)
 		if (body_row(body, i)->address <= address &&
-		    !(body_row(body, i)->flags & ROW_SEQUENCE_END) &&
+		    (body_row(body, i)->flags & (ROW_SEQUENCE_END | row_flags)) == row_flags &&
 		    (row == body->rows->len ||
 		     body_row(body, i)->address >= body_row(body, row)->address))
 			row = i;
@@ -88,17 +88,31 @@ static guint choose_depth(const source_line *line, uint64_t number)
 	return depth;
 }
 
-source_line *source_line_new(const struct routine *code, guint op, uint64_t number)
+static source_line *line_of_row(const struct routine *code, guint op, uint64_t number,
+				unsigned row_flags)
 {
 	source_line *line = g_new0(source_line, 1);
 	line->code = code;
-	find_frames(line, routine_op(code, op)->address);
+	find_frames(line, routine_op(code, op)->address, row_flags);
 	line->depth = choose_depth(line, number);
 	line->site.frame = *frame_at(line, line->depth);
 	line->site.position = position_in(line, line->depth);
 	line->text = read_text(line, line->depth);
 	line->phrase = line->text ? function_text_find(line->text, line->site.position.line) : NULL;
+	/* Code that a compiler has put together gets the line of a brace. */
+	if (line->text && !line->phrase)
+		line->site.position.line = 0;
 	return line;
+}
+
+source_line *source_line_new(const struct routine *code, guint op, uint64_t number)
+{
+	return line_of_row(code, op, number, 0);
+}
+
+source_line *source_line_of_statement(const struct routine *code, guint op, uint64_t number)
+{
+	return line_of_row(code, op, number, ROW_STATEMENT);
 }
 
 void source_line_free(source_line *line)
@@ -141,24 +155,67 @@ bool source_line_equal(const source_line *left, const source_line *right)
 			  right->site.position.line);
 }
 
-/* Compilers keep one copy of code that ends alike, with the line of either. */
-bool source_line_was_reached(const source_line *line, const path *taken)
+enum passage {
+	PASSAGE_UNKNOWN,
+	PASSAGE_SEEN,
+	PASSAGE_MISSED,
+};
+
+/* Whether @taken, from the step @first on, comes to where GCC has marked the start of @one. */
+static enum passage find_passage(const source_line *line, const struct phrase *one,
+				 const path *taken, guint first)
 {
 	const struct body *body = debug_info_body(line->code->opened->debug, &line->code->function);
 	g_autofree bool *has_run = g_new0(bool, line->code->ops->len);
-	for (guint i = 0; i < taken->steps->len; i++)
+	for (guint i = first; i < taken->steps->len; i++)
 		has_run[path_step(taken, i)->op] = true;
-	bool has_marker = false;
-	for (guint i = 0; body->has_markers && i < body->rows->len; i++) {
+	enum passage found = PASSAGE_UNKNOWN;
+	for (guint i = 0; body->has_markers && found != PASSAGE_SEEN && i < body->rows->len; i++) {
 		if (!(body_row(body, i)->flags & ROW_STATEMENT) ||
-		    !span_holds_row(span_of(line, line->phrase), body, i))
+		    !span_holds_row(span_of(line, one), body, i))
 			continue;
 		guint op = routine_find(line->code, body_row(body, i)->address);
-		if (op != NO_NODE && has_run[op])
-			return true;
-		has_marker = true;
+		found = op != NO_NODE && has_run[op] ? PASSAGE_SEEN : PASSAGE_MISSED;
 	}
-	return !has_marker;
+	return found;
+}
+
+/* Compilers keep one copy of code that ends alike, with the line of either. */
+bool source_line_was_reached(const source_line *line, const path *taken)
+{
+	return find_passage(line, line->phrase, taken, 0) != PASSAGE_MISSED;
+}
+
+static void move_to(source_line *line, const struct phrase *one)
+{
+	line->phrase = one;
+	line->site.position.line = phrase_first_line(line->text, one);
+}
+
+enum line_check source_line_check_guard(source_line *line, const path *taken, guint step,
+					uint64_t number)
+{
+	const char *name = errno_name(-(uint32_t)number);
+	const struct phrase *passed = NULL;
+	bool is_used = false, fits = false;
+	for (guint i = 0; name && line->phrase && i < line->text->phrases->len; i++) {
+		const struct phrase *use = &g_array_index(line->text->phrases, struct phrase, i);
+		if (!phrase_uses(line->text, use, name))
+			continue;
+		const struct phrase *guard = phrase_find_guard(line->text, use);
+		bool is_later = guard && guard > line->phrase;
+		if (guard == line->phrase && find_passage(line, use, taken, step) == PASSAGE_SEEN)
+			return LINE_FITS;
+		is_used = true;
+		fits |= !is_later;
+		if (is_later && find_passage(line, guard, taken, step + 1) == PASSAGE_SEEN &&
+		    find_passage(line, use, taken, step + 1) == PASSAGE_SEEN)
+			passed = guard;
+	}
+	if (!passed)
+		return fits || !is_used ? LINE_FITS : LINE_UNFIT;
+	move_to(line, passed);
+	return LINE_MOVED;
 }
 
 /* A statement that was compiled, but to which no branch belongs. */
@@ -191,8 +248,7 @@ bool source_line_move_to_twin(source_line *line, int side)
 		line->phrase ? phrase_find_twin(line->text, line->phrase, side) : NULL;
 	if (!twin || !has_lost_its_test(line, span_of(line, twin)))
 		return false;
-	line->phrase = twin;
-	line->site.position.line = phrase_first_line(line->text, twin);
+	move_to(line, twin);
 	g_array_set_size(line->frames, line->depth + 1);
 	return true;
 }
@@ -226,7 +282,7 @@ void culprit_add_callers(struct culprit *one, const struct callers *outer)
 {
 	for (; outer; outer = outer->outer) {
 		source_line line = { outer->code };
-		find_frames(&line, routine_op(outer->code, outer->op)->address);
+		find_frames(&line, routine_op(outer->code, outer->op)->address, 0);
 		add_places(one, &line, line.frames->len - 1, line.innermost);
 		g_array_unref(line.frames);
 	}

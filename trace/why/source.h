@@ -27,12 +27,28 @@ typedef struct source_line {
  * innermost function that names the error @number, or may return one.
  */
 source_line *source_line_new(const struct routine *code, guint op, uint64_t number);
+/* The same for the last statement that has begun by that instruction. */
+source_line *source_line_of_statement(const struct routine *code, guint op, uint64_t number);
 void source_line_free(source_line *line);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(source_line, source_line_free)
 
 bool source_line_equal(const source_line *left, const source_line *right);
 /* Whether the debug info lets @taken come to the line's statement, and not only to its code. */
 bool source_line_was_reached(const source_line *line, const path *taken);
+
+enum line_check {
+	LINE_FITS,
+	LINE_MOVED,
+	LINE_UNFIT, /* In the source, other tests lie between it and every use of the error. */
+};
+
+/*
+ * A compiler drops a test whose outcome it knows from an earlier branch, and that branch then seems
+ * to decide. If @taken has passed such a test after @step, and the error under it, this moves
+ * there.
+ */
+enum line_check source_line_check_guard(source_line *line, const path *taken, guint step,
+					uint64_t number);
 /* Moves to the next `if` on that @side, if the compiler may have merged it into this one. */
 bool source_line_move_to_twin(source_line *line, int side);
 

@@ -45,7 +45,8 @@ function_text *function_text_new(const GPtrArray *lines, unsigned declared)
 	if (!tokens)
 		return NULL;
 	function_text *text = g_new(function_text, 1);
-	*text = (function_text){ lines, tokens, g_array_new(FALSE, FALSE, sizeof(struct phrase)) };
+	*text = (function_text){ lines, tokens, g_array_new(FALSE, FALSE, sizeof(struct phrase)),
+				 outline_parse(lines, declared, "", used) };
 	for (guint at = body; at < tokens->len; at++) {
 		if (IS_ANY(token_at(text, at), "{", "}", ";", "else", "do"))
 			continue;
@@ -63,6 +64,7 @@ void function_text_free(function_text *text)
 		return;
 	g_array_unref(text->tokens);
 	g_array_unref(text->phrases);
+	outline_free(text->shape);
 	g_free(text);
 }
 
@@ -70,6 +72,18 @@ bool function_text_mentions(const function_text *text, const char *name)
 {
 	for (guint i = 0; i < text->tokens->len; i++)
 		if (token_is(token_at(text, i), name))
+			return true;
+	return false;
+}
+
+bool function_text_sees_static(const function_text *text, const char *name)
+{
+	g_autofree char *pattern = g_strconcat("^static\\b[^=]*\\b", name, "\\b", NULL);
+	for (guint i = 0; i < text->lines->len; i++)
+		if (strstr(text->lines->pdata[i], name) &&
+		    g_regex_match_simple(pattern, text->lines->pdata[i], G_REGEX_RAW, 0) &&
+		    !g_str_has_suffix(text->lines->pdata[i], ")") &&
+		    !g_str_has_suffix(text->lines->pdata[i], ","))
 			return true;
 	return false;
 }
@@ -92,6 +106,44 @@ const struct phrase *function_text_find(const function_text *text, unsigned line
 			return one;
 	}
 	return NULL;
+}
+
+bool phrase_uses(const function_text *text, const struct phrase *one, const char *name)
+{
+	if (IS_ANY(token_at(text, one->first), "if", "while", "for", "switch"))
+		return false;
+	for (guint i = one->first; i <= one->last; i++)
+		if (token_is(token_at(text, i), name))
+			return true;
+	return false;
+}
+
+const struct phrase *phrase_find_guard(const function_text *text, const struct phrase *one)
+{
+	guint own = text->shape ? outline_find(text->shape, token_at(text, one->first)->at)
+				: NO_STATEMENT;
+	guint test = own == NO_STATEMENT ? own : outline_statement(text->shape, own)->test;
+	return test == NO_STATEMENT
+		       ? NULL
+		       : function_text_find(text,
+					    spot_line(outline_statement(text->shape, test)->start));
+}
+
+static bool tokens_equal(const struct token *left, const struct token *right)
+{
+	return left->length == right->length && !memcmp(left->text, right->text, left->length);
+}
+
+bool phrase_retries(const function_text *text, const struct phrase *one)
+{
+	if (!token_is(token_at(text, one->first), "if") ||
+	    !token_is(token_at(text, one->last + 1), "goto"))
+		return false;
+	for (guint i = 0; i < one->first; i++)
+		if (tokens_equal(token_at(text, i), token_at(text, one->last + 2)) &&
+		    token_is(token_at(text, i + 1), ":"))
+			return true;
+	return false;
 }
 
 /* How many tokens the `.` or `->` at @index has; 0 if there is none. */
@@ -131,12 +183,8 @@ GPtrArray *phrase_list_variables(const function_text *text, const struct phrase 
 static bool phrases_equal(const function_text *text, const struct phrase *a, const struct phrase *b)
 {
 	bool is_equal = a->last - a->first == b->last - b->first;
-	for (guint i = 0; is_equal && i <= a->last - a->first; i++) {
-		const struct token *left = token_at(text, a->first + i);
-		const struct token *right = token_at(text, b->first + i);
-		is_equal = left->length == right->length &&
-			   !memcmp(left->text, right->text, left->length);
-	}
+	for (guint i = 0; is_equal && i <= a->last - a->first; i++)
+		is_equal = tokens_equal(token_at(text, a->first + i), token_at(text, b->first + i));
 	return is_equal;
 }
 

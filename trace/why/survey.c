@@ -119,7 +119,7 @@ static void end_call(struct survey *looking, const struct open_call *call, pid_t
 	struct finding seen = { .thread = thread };
 	if (asking->options->name)
 		seen.asked = asking->roots->pdata[0];
-	else if (raw == -(uint64_t)asking->options->error)
+	else if (inquiry_takes(asking, &(struct root){ .kind = RESULT_LONG }, raw, &seen.result))
 		seen.asked = inquiry_find_syscall(asking, call->name + strlen(SYSCALL_PREFIX));
 	if (seen.asked && inquiry_takes(asking, seen.asked, raw, &seen.result))
 		add_failure(looking, call, seen);

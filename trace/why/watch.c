@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "capture/live.h"
 #include "probe/plan/sites.h"
+#include "trace/why/decider.h"
 #include "trace/why/explain.h"
 
 /* The fields of a mark, in this order. */
@@ -108,6 +109,9 @@ static probe_plan *plan_values(const struct capture_request *request,
 	const struct value_site *site = &((const struct errand *)request->plan_context)->values;
 	probe_plan *plan = probe_plan_new_empty();
 	plan_site(request, options, site->spec, site->site, plan);
+	g_autoptr(GPtrArray) omitted = probe_plan_warnings(plan);
+	for (guint i = 0; i < omitted->len; i++)
+		log_verbose("%s", (const char *)omitted->pdata[i]);
 	return check_plan(plan, error);
 }
 
@@ -187,7 +191,9 @@ static void request_all(struct watch *watching)
 	watching->probed_roots = asking->roots->len;
 	if (!options->name)
 		add_request(watching, "raw_syscalls:sys_exit", (struct errand){ FOR_SYSCALLS })
-			->filter = g_strdup_printf("ret == -%u", options->error);
+			->filter = options->error
+					   ? g_strdup_printf("ret == -%u", options->error)
+					   : g_strdup_printf("ret < 0 && ret >= -%d", MAX_ERRNO);
 }
 
 static void list_errands(struct watch *watching)
