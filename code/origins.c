@@ -304,7 +304,7 @@ void origins_apply(struct origins *state, const struct x86_operation *operation,
 
 /*
  * The other registers keep their origins. Code reads one after a call only if the compiler knows
- * that the callee leaves it alone.
+ * that the callee leaves it alone, or for a second result, which origins_observe() then shows.
  */
 void origins_call(struct origins *state, guint step, unsigned result)
 {
@@ -312,10 +312,10 @@ void origins_call(struct origins *state, guint step, unsigned result)
 		store(state, state->registers[argument_registers[i]], made_at(ORIGIN_STORED, step),
 		      1);
 	for (unsigned i = 0; i < X86_REGISTERS; i++)
-		if (CALLER_SAVED >> i & 1)
+		if (CALLER_SAVED >> i & 1 && state->registers[i].kind != ORIGIN_CONSTANT)
 			state->registers[i].known_bytes = 0;
-	state->registers[X86_AX] = state->registers[X86_DX] = made_at(ORIGIN_UNKNOWN, step);
-	state->registers[result] = made_at(ORIGIN_RESULT, step);
+	if (result < X86_REGISTERS)
+		state->registers[result] = made_at(ORIGIN_RESULT, step);
 	state->tested[0] = state->tested[1] = made_at(ORIGIN_UNKNOWN, step);
 	state->knows_flags = false;
 }

@@ -66,7 +66,7 @@ void origins_init(struct origins *state, uint64_t stack_pointer);
 /* Any instruction but a call. @moves says whether a conditional move does. */
 void origins_apply(struct origins *state, const struct x86_operation *operation, guint step,
 		   bool moves);
-/* A call that leaves its result in the register @result. */
+/* A call that leaves its result in the register @result, which may be X86_NO_REGISTER. */
 void origins_call(struct origins *state, guint step, unsigned result);
 /* Takes in what a probe has read. A value that is not as it should be loses its origin. */
 void origins_observe(struct origins *state, const uint64_t registers[X86_REGISTERS]);

@@ -144,7 +144,9 @@ static void report_losses(const struct capture *capture, const struct capture_lo
 			    " were lost. Counts may be too low.",
 			    lost);
 	losses_report_doubts(capture->events);
-	losses_report_capture(capture, losses, false);
+	struct capture_losses own = *losses;
+	own.skipped = 0;
+	losses_report_capture(capture, &own, false);
 }
 
 static void report_nothing(const inquiry *asking)

@@ -129,6 +129,29 @@ static void add_twins(const struct question *asked, const path *taken, guint ste
 	}
 }
 
+/* They get no values: the branch is before them, where their variables may not be set yet. */
+static bool name_dropped_tests(const struct question *asked, const path *taken, guint step,
+			       source_line *line)
+{
+	bool is_sure;
+	g_autoptr(GPtrArray) tests =
+		source_line_list_dropped(line, taken, step, asked->error, &is_sure);
+	if (!tests->len)
+		return false;
+	if (!is_sure) {
+		add_line(asked, line);
+		cause_note(
+			asked->found,
+			"The first is the last branch that decides. The compiler has merged a later test into the branches before it.");
+	}
+	for (guint i = 0; i < tests->len; i++) {
+		source_line_move(line, tests->pdata[i]);
+		add_line(asked, line);
+	}
+	asked->found->is_certain = is_sure;
+	return true;
+}
+
 /* Names the line of @steps[0]. The others, up to a NO_STEP, must agree or become candidates too. */
 static void name_lines(const struct question *asked, const path *taken, const guint *steps)
 {
@@ -140,13 +163,9 @@ static void name_lines(const struct question *asked, const path *taken, const gu
 			   "The debug info has no sure line for the instruction that decides.");
 		return;
 	}
-	enum line_check check = source_line_check_guard(line, taken, steps[0], asked->error);
-	add_line(asked, line);
-	/* The instruction is before that line, whose variables may not be set yet. */
-	if (check == LINE_MOVED) {
-		found->is_certain = true;
+	if (name_dropped_tests(asked, taken, steps[0], line))
 		return;
-	}
+	add_line(asked, line);
 	add_values(asked, taken, steps[0], line, found->culprits->pdata[0]);
 	for (const guint *step = steps + 1; *step != NO_STEP; step++) {
 		g_autoptr(source_line) other = line_of_step(asked, taken, *step);
@@ -156,15 +175,11 @@ static void name_lines(const struct question *asked, const path *taken, const gu
 	if (found->culprits->len == 1)
 		add_twins(asked, taken, steps[0]);
 	bool was_reached = source_line_was_reached(line, taken);
-	found->is_certain = found->culprits->len == 1 && was_reached && check == LINE_FITS;
+	found->is_certain = found->culprits->len == 1 && was_reached;
 	if (found->culprits->len > 1)
 		cause_note(found, "The code does not tell these tests apart.");
 	else if (!was_reached)
 		cause_note(found, "The compiler may have given this code to another line too.");
-	else if (check == LINE_UNFIT)
-		cause_note(
-			found,
-			"This is the last branch that decides, but the compiler has dropped a later test.");
 }
 
 static struct address locate(const struct question *asked, const path *taken, uint64_t running)
@@ -186,8 +201,12 @@ static struct address find_callee(const struct question *asked, const path *take
 	const struct mark *hit = journal_mark(taken->log, index);
 	if (one->pointer.kind == X86_OPERAND_REGISTER)
 		return locate(asked, taken, hit->registers[one->pointer.reg]);
-	return hit->op == taken->code->first_probe ? (struct address){ 0 }
-						   : locate(asked, taken, hit->word);
+	/* The word is a return address at an entry, or if it would have taken BPF to read the
+	 * pointer. */
+	struct address found = locate(asked, taken, hit->word);
+	return found.opened && symbol_starting_at(found.opened->symbols, found.at)
+		       ? found
+		       : (struct address){ 0 };
 }
 
 /* The activation that @call has begun, which is one of @callee unless that is NULL. */
@@ -242,8 +261,7 @@ static struct callee look_into(const struct question *asked, const path *taken, 
 	if (address.opened && !found.name)
 		found.name = symbol_starting_at(address.opened->symbols, address.at);
 	if (!address.opened)
-		found.obstacle =
-			found.name ? "is in another file" : "is called in a way that no probe sees";
+		found.obstacle = "is in no file that kp has read";
 	return found;
 }
 
@@ -267,7 +285,7 @@ static guint descend(const struct question *asked, const path *taken, guint step
 	}
 	g_autoptr(source_line) line = source_line_new(link.code, link.op, 0);
 	struct culprit *one = cause_add_culprit(found);
-	const char *name = callee.name ? callee.name : "a function";
+	const char *name = callee.name ? callee.name : "an unnamed function";
 	culprit_add_place(one, name, NULL, 0, false);
 	/* The call of a system call's body has no line worth showing. */
 	if (g_str_has_prefix(name, "__do_sys_"))
@@ -365,6 +383,23 @@ static bool is_retry(const struct question *asked, const path *taken, guint step
 	return line->phrase && phrase_retries(line->text, line->phrase);
 }
 
+/* Of a function without a branch. */
+static void name_only_return(const struct question *asked, const path *taken, guint step)
+{
+	g_autoptr(source_line) line =
+		source_line_of_statement(taken->code, path_step(taken, step)->op, asked->error);
+	add_line(asked, line);
+	asked->found->is_certain = true;
+	for (guint i = 0; i < taken->calls->len; i++) {
+		g_autoptr(source_line) call = line_of_step(
+			asked, taken, g_array_index(taken->calls, struct path_call, i).step);
+		asked->found->is_certain &= !source_line_equal(line, call);
+	}
+	if (!asked->found->is_certain)
+		cause_note(asked->found,
+			   "The compiler may have known what the call there returns.");
+}
+
 static void blame_constant(const struct question *asked, const path *taken,
 			   const struct outcome *result)
 {
@@ -379,10 +414,7 @@ static void blame_constant(const struct question *asked, const path *taken,
 	if (chosen.last) {
 		blame_fork(asked, taken, chosen);
 	} else if (!taken->forks.length) {
-		g_autoptr(source_line) line = source_line_of_statement(
-			taken->code, path_step(taken, result->origin.step)->op, asked->error);
-		add_line(asked, line);
-		asked->found->is_certain = true;
+		name_only_return(asked, taken, result->origin.step);
 	} else {
 		name_function(asked, taken->code, true);
 		cause_note(asked->found,

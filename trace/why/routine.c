@@ -1,5 +1,6 @@
 #include "trace/why/routine.h"
 
+#include "dwarf/read/die_type.h"
 #include "dwarf/sites/body.h"
 #include "dwarf/sites/flow.h"
 #include "elf/disassembler.h"
@@ -50,6 +51,21 @@ static void name_callee(target *opened, const struct graph_node *node, struct op
 	}
 }
 
+static uint8_t result_register(target *opened, const struct op *call)
+{
+	if (opened->text)
+		return call->callee_name && g_str_has_prefix(call->callee_name, "__put_user_")
+			       ? X86_CX
+			       : X86_AX;
+	/* GCC keeps values even in %rax across a call that it knows to leave that alone. */
+	struct die function;
+	struct type_info info = { TYPE_UNKNOWN };
+	if (call->callee && debug_info_function_at(opened->debug, call->callee, &function) &&
+	    function.unit->language != DW_LANG_Mips_Assembler && die_name(&function))
+		type_resolve(die_type(&function), &info);
+	return info.kind == TYPE_VOID ? X86_NO_REGISTER : X86_AX;
+}
+
 /* A kernel returns, and calls through pointers, by way of thunks. */
 static void read_callee(target *opened, const struct graph_node *node, const char *import,
 			struct op *made)
@@ -59,7 +75,9 @@ static void read_callee(target *opened, const struct graph_node *node, const cha
 		made->callee_name = import;
 	else
 		name_callee(opened, node, made);
-	if (!node->target && operand->reg < X86_REGISTERS && operand->index == X86_NO_REGISTER)
+	/* A kernel patches its calls through fixed pointers into other code. */
+	bool is_fixed = operand->reg == X86_NO_REGISTER && operand->index == X86_NO_REGISTER;
+	if (!node->target && !made->callee_name && !(is_fixed && opened->text))
 		made->pointer = *operand;
 	const char *name = made->callee_name ? made->callee_name : "";
 	if (register_of_thunk(name) != X86_NO_REGISTER)
@@ -74,6 +92,7 @@ static void read_callee(target *opened, const struct graph_node *node, const cha
 		made->callee = 0;
 		made->callee_name = NULL;
 	}
+	made->result = result_register(opened, made);
 	made->is_traced =
 		opened->text &&
 		(made->pointer.kind || (made->callee && function_is_traced(opened, made->callee)));
@@ -261,8 +280,6 @@ void op_apply(const struct op *one, struct origins *state, guint step, bool move
 {
 	if (one->kind != OP_CALL)
 		origins_apply(state, &one->operation, step, moves);
-	else if (one->callee_name && g_str_has_prefix(one->callee_name, "__put_user_"))
-		origins_call(state, step, X86_CX);
 	else
-		origins_call(state, step, X86_AX);
+		origins_call(state, step, one->result);
 }

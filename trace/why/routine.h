@@ -35,6 +35,7 @@ struct op {
 	uint64_t callee;	    /* In the same file; or 0. */
 	const char *callee_name;    /* Or NULL. */
 	struct x86_operand pointer; /* Where the callee's address is, if a probe can read that. */
+	uint8_t result;		    /* The register that it sets, or X86_NO_REGISTER. */
 	bool is_traced;		    /* The kernel's function tracer would show it. */
 
 	bool is_wanted;		  /* The next round is to probe it... */

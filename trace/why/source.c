@@ -161,9 +161,9 @@ enum passage {
 	PASSAGE_MISSED,
 };
 
-/* Whether @taken, from the step @first on, comes to where GCC has marked the start of @one. */
+/* Whether @taken, from the step @first on, comes to such a row of @one. Only GCC's rows tell. */
 static enum passage find_passage(const source_line *line, const struct phrase *one,
-				 const path *taken, guint first)
+				 const path *taken, guint first, unsigned row_flags)
 {
 	const struct body *body = debug_info_body(line->code->opened->debug, &line->code->function);
 	g_autofree bool *has_run = g_new0(bool, line->code->ops->len);
@@ -171,7 +171,7 @@ static enum passage find_passage(const source_line *line, const struct phrase *o
 		has_run[path_step(taken, i)->op] = true;
 	enum passage found = PASSAGE_UNKNOWN;
 	for (guint i = 0; body->has_markers && found != PASSAGE_SEEN && i < body->rows->len; i++) {
-		if (!(body_row(body, i)->flags & ROW_STATEMENT) ||
+		if ((body_row(body, i)->flags & row_flags) != row_flags ||
 		    !span_holds_row(span_of(line, one), body, i))
 			continue;
 		guint op = routine_find(line->code, body_row(body, i)->address);
@@ -183,39 +183,54 @@ static enum passage find_passage(const source_line *line, const struct phrase *o
 /* Compilers keep one copy of code that ends alike, with the line of either. */
 bool source_line_was_reached(const source_line *line, const path *taken)
 {
-	return find_passage(line, line->phrase, taken, 0) != PASSAGE_MISSED;
+	return find_passage(line, line->phrase, taken, 0, ROW_STATEMENT) != PASSAGE_MISSED;
 }
 
-static void move_to(source_line *line, const struct phrase *one)
+void source_line_move(source_line *line, const struct phrase *one)
 {
 	line->phrase = one;
 	line->site.position.line = phrase_first_line(line->text, one);
 }
 
-enum line_check source_line_check_guard(source_line *line, const path *taken, guint step,
-					uint64_t number)
+GPtrArray *source_line_list_dropped(const source_line *line, const path *taken, guint step,
+				    uint64_t number, bool *is_sure)
 {
 	const char *name = errno_name(-(uint32_t)number);
+	GPtrArray *later = g_ptr_array_new();
 	const struct phrase *passed = NULL;
-	bool is_used = false, fits = false;
+	bool may_fit = false, has_run = false, is_confirmed = false;
 	for (guint i = 0; name && line->phrase && i < line->text->phrases->len; i++) {
 		const struct phrase *use = &g_array_index(line->text->phrases, struct phrase, i);
 		if (!phrase_uses(line->text, use, name))
 			continue;
 		const struct phrase *guard = phrase_find_guard(line->text, use);
-		bool is_later = guard && guard > line->phrase;
-		if (guard == line->phrase && find_passage(line, use, taken, step) == PASSAGE_SEEN)
-			return LINE_FITS;
-		is_used = true;
-		fits |= !is_later;
-		if (is_later && find_passage(line, guard, taken, step + 1) == PASSAGE_SEEN &&
-		    find_passage(line, use, taken, step + 1) == PASSAGE_SEEN)
+		bool is_seen = find_passage(line, use, taken, step, 0) == PASSAGE_SEEN;
+		is_confirmed |= guard == line->phrase && is_seen;
+		may_fit |= !guard || guard <= line->phrase;
+		if (!guard || guard <= line->phrase)
+			continue;
+		g_ptr_array_add(later, (void *)guard);
+		has_run |= is_seen;
+		if (is_seen &&
+		    find_passage(line, guard, taken, step + 1, ROW_STATEMENT) == PASSAGE_SEEN)
 			passed = guard;
 	}
-	if (!passed)
-		return fits || !is_used ? LINE_FITS : LINE_UNFIT;
-	move_to(line, passed);
-	return LINE_MOVED;
+	if (may_fit || passed)
+		g_ptr_array_set_size(later, 0);
+	if (passed && !is_confirmed)
+		g_ptr_array_add(later, (void *)passed);
+	*is_sure = later->len == 1 && has_run;
+	/* In `sock = from_file(f); if (!sock)`, the helper's own test goes straight to the outcome.
+	 */
+	const struct phrase *check = line->phrase && line->depth + 1 < line->frames->len
+					     ? phrase_find_check(line->text, line->phrase)
+					     : NULL;
+	if (check && (!later->len || (later->len == 1 && later->pdata[0] == check))) {
+		g_ptr_array_set_size(later, 1);
+		later->pdata[0] = (void *)check;
+		*is_sure = true;
+	}
+	return later;
 }
 
 /* A statement that was compiled, but to which no branch belongs. */
@@ -248,7 +263,7 @@ bool source_line_move_to_twin(source_line *line, int side)
 		line->phrase ? phrase_find_twin(line->text, line->phrase, side) : NULL;
 	if (!twin || !has_lost_its_test(line, span_of(line, twin)))
 		return false;
-	move_to(line, twin);
+	source_line_move(line, twin);
 	g_array_set_size(line->frames, line->depth + 1);
 	return true;
 }

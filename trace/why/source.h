@@ -36,19 +36,15 @@ bool source_line_equal(const source_line *left, const source_line *right);
 /* Whether the debug info lets @taken come to the line's statement, and not only to its code. */
 bool source_line_was_reached(const source_line *line, const path *taken);
 
-enum line_check {
-	LINE_FITS,
-	LINE_MOVED,
-	LINE_UNFIT, /* In the source, other tests lie between it and every use of the error. */
-};
-
 /*
- * A compiler drops a test whose outcome it knows from an earlier branch, and that branch then seems
- * to decide. If @taken has passed such a test after @step, and the error under it, this moves
- * there.
+ * A compiler drops a test whose outcome it knows from an earlier branch, and that branch, at @step,
+ * then seems to decide. These are the later tests (struct phrase) that may stand in its place.
+ * Empty if the source agrees with the line. *@is_sure says whether there is one, and it was passed.
  */
-enum line_check source_line_check_guard(source_line *line, const path *taken, guint step,
-					uint64_t number);
+GPtrArray *source_line_list_dropped(const source_line *line, const path *taken, guint step,
+				    uint64_t number, bool *is_sure);
+/* To another phrase of its function. */
+void source_line_move(source_line *line, const struct phrase *one);
 /* Moves to the next `if` on that @side, if the compiler may have merged it into this one. */
 bool source_line_move_to_twin(source_line *line, int side);
 

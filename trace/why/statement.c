@@ -134,6 +134,18 @@ static bool tokens_equal(const struct token *left, const struct token *right)
 	return left->length == right->length && !memcmp(left->text, right->text, left->length);
 }
 
+const struct phrase *phrase_find_check(const function_text *text, const struct phrase *one)
+{
+	const struct phrase *next = one + 1;
+	if (!token_is(token_at(text, one->first + 1), "=") ||
+	    !token_is(token_at(text, one->last + 1), "if"))
+		return NULL;
+	for (guint i = next->first; i <= next->last; i++)
+		if (tokens_equal(token_at(text, i), token_at(text, one->first)))
+			return next;
+	return NULL;
+}
+
 bool phrase_retries(const function_text *text, const struct phrase *one)
 {
 	if (!token_is(token_at(text, one->first), "if") ||

@@ -30,6 +30,8 @@ unsigned phrase_last_line(const function_text *text, const struct phrase *one);
 bool phrase_uses(const function_text *text, const struct phrase *one, const char *name);
 /* The innermost test whose body holds it; or NULL. */
 const struct phrase *phrase_find_guard(const function_text *text, const struct phrase *one);
+/* For `x = ...;`, the next phrase if that is an `if` about x; or NULL. */
+const struct phrase *phrase_find_check(const function_text *text, const struct phrase *one);
 /* Whether it is `if (...) goto again`, with that label before it. */
 bool phrase_retries(const function_text *text, const struct phrase *one);
 /* Each variable in it, with the members that follow: "attr->key_size". The array frees them. */

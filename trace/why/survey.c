@@ -141,6 +141,7 @@ static bool ends_with_syscall(const inquiry *asking)
 /* What they lack is unknown, and may be their ends. */
 static void drop_open_calls(struct survey *looking)
 {
+	log_verbose("the function tracer has lost records");
 	looking->turn.asking->has_gaps = true;
 	g_hash_table_remove_all(looking->calls);
 }

@@ -159,7 +159,7 @@ static void step_back(struct search_back *back, struct clue at, const struct str
 	bool is_written = is_stacked ? carrier_of(back, &operation->to, false) == at.carrier &&
 					       action != X86_COMPARE && action != X86_TEST
 				     : operation->written >> at.carrier & 1;
-	if (one->kind == OP_CALL && at.carrier == X86_AX) {
+	if (one->kind == OP_CALL && at.carrier == one->result) {
 		follow_call(back, at, part);
 	} else if (one->kind == OP_CALL || action == X86_NOTHING || !is_written) {
 		/* A callee may have been given the address. */

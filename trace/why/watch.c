@@ -60,17 +60,52 @@ static void plan_site(const struct capture_request *request, const struct plan_o
 		&(struct planner){ request->opened, spec, options, plan, read, spec->event }, site);
 }
 
+static const char *const register_names[X86_REGISTERS] = { "ax",  "cx",	 "dx",	"bx", "sp",  "bp",
+							   "si",  "di",	 "r8",	"r9", "r10", "r11",
+							   "r12", "r13", "r14", "r15" };
+
+/* The callee's address, if it is in memory; or NULL. */
+static const struct x86_operand *loaded_pointer(const struct path_site *site)
+{
+	const struct x86_operand *pointer = &routine_op(site->code, site->op)->pointer;
+	return pointer->kind == X86_OPERAND_MEMORY && site->op != site->code->first_probe ? pointer
+											  : NULL;
+}
+
+/* tracefs can only add a number to one register. */
+static bool needs_bpf(const struct path_site *site)
+{
+	return loaded_pointer(site) && loaded_pointer(site)->index != X86_NO_REGISTER;
+}
+
 static probe_spec *spec_of_mark(const struct path_site *site, guint index)
 {
-	static const char *const names[X86_REGISTERS] = { "ax",	 "cx",	"dx",  "bx", "sp",  "bp",
-							  "si",	 "di",	"r8",  "r9", "r10", "r11",
-							  "r12", "r13", "r14", "r15" };
-	const struct x86_operand *pointer = &routine_op(site->code, site->op)->pointer;
-	bool is_loaded = pointer->kind == X86_OPERAND_MEMORY && site->op != site->code->first_probe;
+	const struct x86_operand *pointer = needs_bpf(site) ? NULL : loaded_pointer(site);
+	const char *base = pointer ? "ip" : "sp";
+	uint64_t offset = pointer ? pointer->number : 0;
+	if (pointer && pointer->reg < X86_REGISTERS)
+		base = register_names[pointer->reg];
+	else if (pointer)
+		offset -= routine_op(site->code, site->op)->address;
 	g_autofree char *text =
-		g_strdup_printf("kp:path=0x0 " MARK_FIELDS, is_loaded ? (int)pointer->number : 0,
-				names[is_loaded ? pointer->reg : X86_SP], index);
+		g_strdup_printf("kp:path=0x0 " MARK_FIELDS, (int)offset, base, index);
 	return probe_spec_parse(text, NULL);
+}
+
+static const expr *read_register(const struct arch *arch, uint8_t reg)
+{
+	unsigned number;
+	return reg < X86_REGISTERS && arch_find_register(arch, register_names[reg], &number)
+		       ? expr_register(number, 0)
+		       : expr_constant(0);
+}
+
+static const expr *read_pointer(const struct arch *arch, const struct x86_operand *pointer)
+{
+	const expr *scaled = expr_binary(EXPR_MULTIPLY, read_register(arch, pointer->index),
+					 expr_constant(pointer->scale));
+	const expr *sum = expr_binary(EXPR_ADD, read_register(arch, pointer->reg), scaled);
+	return expr_load(expr_offset(sum, pointer->number), sizeof(uint64_t), SPACE_DEFAULT);
 }
 
 static probe_plan *check_plan(probe_plan *plan, GError **error)
@@ -92,13 +127,16 @@ static probe_plan *plan_marks(const struct capture_request *request,
 	probe_plan *plan = probe_plan_new_empty();
 	for (guint i = 0; i < sites->len; i++) {
 		const struct path_site *site = &g_array_index(sites, struct path_site, i);
-		if (site->code->opened != request->opened)
+		if (site->code->opened != request->opened || needs_bpf(site) == request->avoids_bpf)
 			continue;
 		g_autoptr(probe_spec) spec = spec_of_mark(site, i);
 		plan_site(request, options, spec,
 			  (struct site){ SITE_INSTRUCTION,
 					 routine_op(site->code, site->op)->address, VIEW_LAST },
 			  plan);
+		if (needs_bpf(site) && options->backend->is_general && !plan->left_out->len)
+			plan_site_field(plan->sites->pdata[plan->sites->len - 1], FIELD_WORD)
+				->value = read_pointer(request->opened->arch, loaded_pointer(site));
 	}
 	return check_plan(plan, error);
 }
@@ -137,10 +175,27 @@ static bool is_root(const inquiry *asking, const struct routine *code)
 	return false;
 }
 
+/* One request serves the sites of a file that go through one backend. */
+static void request_mark(struct watch *watching, struct path_site site)
+{
+	const GPtrArray *requests = watching->turn.capture.requests;
+	g_array_append_val(watching->sites, site);
+	for (guint i = 0; i < requests->len; i++) {
+		const struct capture_request *other = requests->pdata[i];
+		if (other->opened == site.code->opened && other->avoids_bpf != needs_bpf(&site))
+			return;
+	}
+	struct capture_request *request =
+		add_request(watching, "the path", (struct errand){ FOR_MARKS });
+	request->spec = probe_spec_parse("kp:path=0x0", NULL);
+	request->opened = site.code->opened;
+	request->make_plan = plan_marks;
+	request->avoids_bpf = !needs_bpf(&site);
+}
+
 static void request_marks(struct watch *watching)
 {
 	const inquiry *asking = watching->turn.asking;
-	g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < asking->map->routines->len; i++) {
 		struct routine *code = asking->map->routines->pdata[i];
 		struct path_site site = { code, 0, is_root(asking, code) };
@@ -150,19 +205,10 @@ static void request_marks(struct watch *watching)
 			one->is_probed = one->is_wanted;
 			one->is_read = one->is_watched;
 			if (one->is_probed)
-				g_array_append_val(watching->sites, site);
+				request_mark(watching, site);
 		}
-		if (watching->sites->len == before)
-			continue;
-		log_verbose("%u probes in %s", watching->sites->len - before, code->name);
-		if (!g_hash_table_add(files, code->opened))
-			continue;
-		struct capture_request *request =
-			add_request(watching, "the path", (struct errand){ FOR_MARKS });
-		request->spec = probe_spec_parse("kp:path=0x0", NULL);
-		request->opened = code->opened;
-		request->make_plan = plan_marks;
-		request->avoids_bpf = true;
+		if (watching->sites->len > before)
+			log_verbose("%u probes in %s", watching->sites->len - before, code->name);
 	}
 }
 
