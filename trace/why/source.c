@@ -210,7 +210,7 @@ GPtrArray *source_line_list_dropped(const source_line *line, const path *taken, 
 		if (!guard || guard <= line->phrase)
 			continue;
 		g_ptr_array_add(later, (void *)guard);
-		has_run |= is_seen;
+		has_run |= is_seen || phrase_find_guard(line->text, guard) == line->phrase;
 		if (is_seen &&
 		    find_passage(line, guard, taken, step + 1, ROW_STATEMENT) == PASSAGE_SEEN)
 			passed = guard;

@@ -39,7 +39,8 @@ bool source_line_was_reached(const source_line *line, const path *taken);
 /*
  * A compiler drops a test whose outcome it knows from an earlier branch, and that branch, at @step,
  * then seems to decide. These are the later tests (struct phrase) that may stand in its place.
- * Empty if the source agrees with the line. *@is_sure says whether there is one, and it was passed.
+ * Empty if the source agrees with the line. *@is_sure says whether there is only one, which was
+ * passed or lies right under the line's.
  */
 GPtrArray *source_line_list_dropped(const source_line *line, const path *taken, guint step,
 				    uint64_t number, bool *is_sure);
