@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <kbuffer.h>
 #include <sys/sysinfo.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -16,7 +15,7 @@ enum {
 	MAX_BUFFER_KIB = 8 << 10,
 	MAX_RECORD_BYTES = 40,
 	INTERRUPT_FLAGS = 0x08 | 0x10 | 0x40, /* Hard, soft and not maskable. */
-	NS_PER_SECOND = 1000000000,
+	KIB = 1024,
 };
 
 /* Every record starts with this. */
@@ -39,6 +38,7 @@ struct function_tracer {
 	GArray *pipes; /* int */
 	struct kbuffer *reader;
 	GArray *waiting;
+	uint64_t newest; /* The clock only counts records, which is cheaper than any other. */
 	bool has_stopped;
 };
 
@@ -77,7 +77,7 @@ function_tracer *function_tracer_new(tracefs *fs, GError **error)
 		"%d", CLAMP(ALL_BUFFERS_KIB / get_nprocs(), MIN_BUFFER_KIB, MAX_BUFFER_KIB));
 	bool is_ready = tracer->own && add_format(tracer, "ftrace", "function", error) &&
 			instance_write(tracer->own, "buffer_size_kb", size, error) &&
-			instance_write(tracer->own, "trace_clock", "mono", error);
+			instance_write(tracer->own, "trace_clock", "counter", error);
 	return is_ready ? g_steal_pointer(&tracer) : NULL;
 }
 
@@ -156,36 +156,38 @@ static int compare_times(const void *left, const void *right)
 	return (a->time > b->time) - (a->time < b->time);
 }
 
-/* A thread moves between CPUs, so only what is older than the start of the reading is in order. */
+/* A thread moves between CPUs, so only what is no newer than the last reading is in order. */
 void function_tracer_drain(function_tracer *tracer,
 			   void (*take)(void *context, const struct traced_record *record),
 			   void *context)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	uint64_t limit = tracer->has_stopped
-				 ? UINT64_MAX
-				 : (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+	uint64_t limit = tracer->has_stopped ? UINT64_MAX : tracer->newest;
 	size_t page_size = (size_t)getpagesize();
 	g_autofree void *page = g_malloc0(page_size);
-	for (guint i = 0; i < tracer->pipes->len; i++)
-		while (read(g_array_index(tracer->pipes, int, i), page, page_size) > 0 &&
-		       read_page(tracer, page) < limit)
-			;
+	for (guint i = 0; i < tracer->pipes->len; i++) {
+		/* A CPU may write as fast as this reads. */
+		size_t left = MAX_BUFFER_KIB * (size_t)KIB / page_size;
+		for (uint64_t time = 0;
+		     (left || time < limit) &&
+		     read(g_array_index(tracer->pipes, int, i), page, page_size) > 0;
+		     left -= left > 0) {
+			time = read_page(tracer, page);
+			tracer->newest = MAX(tracer->newest, time);
+		}
+	}
 	g_array_sort(tracer->waiting, compare_times);
 	guint count = 0;
 	for (; count < tracer->waiting->len; count++) {
 		const struct waiting_record *one =
 			&g_array_index(tracer->waiting, struct waiting_record, count);
-		if (one->time >= limit)
+		if (one->time > limit)
 			break;
 		struct record_header header;
 		memcpy(&header, one->bytes, sizeof(header));
 		struct traced_record record = {
 			one->size ? tracepoint_set_find(tracer->formats, header.type) : NULL,
 			{ one->bytes, one->size },
-			header.thread,
-			one->time
+			header.thread
 		};
 		if (record.format || !one->size)
 			take(context, &record);

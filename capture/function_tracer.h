@@ -14,7 +14,6 @@ struct traced_record {
 	const struct tracepoint *format; /* NULL if records were lost just before this moment. */
 	struct bytes raw;
 	pid_t thread;
-	uint64_t time;
 };
 
 /* Traces nothing yet. @fs must outlive it. */
