@@ -46,7 +46,7 @@ static void set_lru_entries(const struct bpf_object *object, const char *map, un
 			    : 0);
 }
 
-bool attachment_reads_user_memory(const struct attachment *attached)
+static bool reads_user_memory(const struct attachment *attached)
 {
 	for (guint i = 0; i < attached->sites->len; i++) {
 		const struct hit_site *site = attachment_site(attached, i);
@@ -60,16 +60,36 @@ bool attachment_reads_user_memory(const struct attachment *attached)
 	return false;
 }
 
-static void use_programs(struct bpf_object *object, const GPtrArray *attachments)
+struct program_names attachment_programs(const struct attachment *attached)
 {
-	for (guint i = 0; i < attachments->len; i++) {
-		const struct attachment *attached = attachments->pdata[i];
-		library_use_program(object, attachment_site(attached, 0)->tracepoint
-						    ? "on_tracepoint"
-						    : "on_probe");
-		if (attachment_reads_user_memory(attached))
-			library_use_program(object, "page_in");
-	}
+	static const struct program_names by_way[] = {
+		[ATTACH_EVENT] = { "on_probe", "page_in" },
+		[ATTACH_ENTRIES] = { "on_entry" },
+		[ATTACH_RETURNS] = { "on_return" },
+		[ATTACH_CALLS] = { "on_call" },
+		[ATTACH_PROGRAM] = { "on_place", "page_in_at_place" },
+	};
+	struct program_names names = by_way[attached->way];
+	if (attachment_site(attached, 0)->tracepoint)
+		names.main = "on_tracepoint";
+	if (!reads_user_memory(attached))
+		names.before = NULL;
+	return names;
+}
+
+static void set_up_attachment(struct bpf_object *object, struct program_settings *settings,
+			      const struct attachment *attached, const compiled_sites *compiled)
+{
+	struct program_names names = attachment_programs(attached);
+	library_use_program(object, names.main);
+	if (names.before)
+		library_use_program(object, names.before);
+	settings->has_shared_returns |= (attached->cookie & COOKIE_BY_FUNCTION) != 0;
+	bool has_entries = attached->way == ATTACH_ENTRIES || attached->way == ATTACH_CALLS;
+	for (guint i = 0; has_entries && i < attached->addresses->len; i++)
+		g_array_index(compiled->sites, struct site_settings,
+			      attachment_site(attached, i)->index)
+			.ip = g_array_index(attached->functions, __u64, i) + 1;
 }
 
 static unsigned count_text_bytes(const struct hit_site *site, struct program_settings *settings)
@@ -107,6 +127,7 @@ static void measure_table(const struct hit_table *table, struct program_settings
 			settings->touch_count = SPARE_TOUCHES;
 	}
 	settings->has_pairs |= table->is_paired;
+	settings->has_graph |= table->graph_part != GRAPH_NONE;
 	if (texts[0] || texts[1])
 		settings->string_bytes = MAX_TEXT_BYTES + 1;
 	settings->record_bytes =
@@ -144,6 +165,7 @@ static void size_calls(const struct bpf_object *object, const struct program_set
 	set_entries(object, "waiting", settings->has_retries ? MAX_WAITING : 0);
 	set_entries(object, "phases", settings->has_steps ? MAX_CALLS : 0);
 	set_lru_entries(object, "entry_registers", settings->has_entry_values ? MAX_CALLS : 0);
+	set_lru_entries(object, "trees", settings->has_graph ? MAX_CALLS : 0);
 	set_lru_entries(object, "execs", settings->watches_execs ? MAX_EXECS : 0);
 }
 
@@ -214,6 +236,14 @@ static bool set_cgroup(const struct hit_table *table, struct program_settings *s
 	return true;
 }
 
+static bool has_kernel_sites(const hit_tables *tables)
+{
+	for (guint i = 0; i < tables->sites->len; i++)
+		if (!hit_site_is_user(tables->sites->pdata[i]))
+			return true;
+	return false;
+}
+
 bool programs_configure(struct bpf_object *object, struct program_settings *settings,
 			const struct program_request *request, compiled_sites *compiled,
 			GError **error)
@@ -226,8 +256,10 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 	}
 	unsigned places = 0;
 	for (guint i = 0; i < request->attachments->len; i++)
-		places += g_hash_table_size(
-			((const struct attachment *)request->attachments->pdata[i])->places);
+		places += ((const struct attachment *)request->attachments->pdata[i])->keys->len;
+	if (settings->has_graph && has_kernel_sites(request->tables) &&
+	    !binding_find_preempt_count(request->known, &settings->preempt_count, error))
+		return false;
 	if (settings->has_paths && !kernel_offsets_for_paths(&settings->paths, error))
 		return false;
 	for (guint i = 0; i < compiled->sites->len; i++)
@@ -242,6 +274,7 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 	size_hits(object, settings);
 	size_sink(object, settings, request);
 	size_calls(object, settings);
-	use_programs(object, request->attachments);
+	for (guint i = 0; i < request->attachments->len; i++)
+		set_up_attachment(object, settings, request->attachments->pdata[i], compiled);
 	return !request->filter || share_filter_map(object, settings, request->filter, error);
 }

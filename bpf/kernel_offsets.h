@@ -27,3 +27,12 @@ struct name_offsets {
 	__u32 file_dentry, dentry_name;
 };
 bool kernel_offsets_for_names(struct name_offsets *offsets, GError **error);
+
+/* Within x86's struct pcpu_hot if @is_per_cpu, or else within a task. */
+bool kernel_offsets_for_preempt_count(bool is_per_cpu, __u32 *offset, GError **error);
+
+/* The BTF ids of the functions that a program in a session calls. */
+struct session_calls {
+	__s32 is_return, cookie;
+};
+bool kernel_find_session_calls(struct session_calls *calls);

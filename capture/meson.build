@@ -4,10 +4,12 @@ sources = files(
   'calls.c',
   'capture.c',
   'function_tracer.c',
+  'graph.c',
   'hidden.c',
   'hit_writer.c',
   'kernel_filter.c',
   'live.c',
+  'many_probes.c',
   'named_events.c',
   'perf/attributes.c',
   'perf/existing.c',
@@ -26,4 +28,5 @@ sources = files(
   'tracefs/define.c',
   'tracefs/inputs.c',
   'tracefs/source.c',
+  'trees.c',
 )

@@ -3,17 +3,23 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bpf/bind.h"
+#include "bpf/attachments.h"
 #include "bpf/follow.h"
 #include "bpf/library.h"
 #include "capture/tracefs/inputs.h"
 #include "elf/running_kernel.h"
 #include "events/workload.h"
 #include "probe/plan/definition.h"
+#include "probe/plan/hazards.h"
 #include "probe/resolve/marker_owner.h"
 #include "probe/tables/columns.h"
 #include "tracefs/fetch.h"
 #include "tracefs/instance.h"
+
+enum {
+	/* Of a pattern, with BPF. capture/many_probes.h has a lower limit for slow kernels. */
+	MAX_MATCHED_SITES = 1 << 17
+};
 
 struct capture_request *capture_request_new(const char *text, bool is_probe)
 {
@@ -25,6 +31,7 @@ struct capture_request *capture_request_new(const char *text, bool is_probe)
 void capture_request_free(struct capture_request *request)
 {
 	g_free(request->filter);
+	g_clear_pointer(&request->functions, g_array_unref);
 	predicate_free(request->parsed);
 	probe_plan_free(request->plan);
 	probe_spec_free(request->spec);
@@ -63,26 +70,42 @@ tracefs *capture_tracefs(struct capture *capture, GError **error)
 	return capture->fs;
 }
 
-static char *find_in_tasks(const struct probe_marker *marker, const GArray *tasks)
+/* Those of -p and of -t, as pid_t. */
+static GArray *list_watched_tasks(const struct session_target *watched)
 {
-	char *path = NULL;
-	for (guint i = 0; !path && tasks && i < tasks->len; i++)
-		path = marker_find_in_process(marker, g_array_index(tasks, pid_t, i));
-	return path;
+	GArray *tasks = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	if (watched->processes)
+		g_array_append_vals(tasks, watched->processes->data, watched->processes->len);
+	if (watched->threads)
+		g_array_append_vals(tasks, watched->threads->data, watched->threads->len);
+	return tasks;
 }
 
 /* NULL if nothing that is being watched has @marker. */
-static char *find_watched_file(const struct session_target *watched,
+static char *find_watched_file(const struct capture *capture, const GArray *tasks,
 			       const struct probe_marker *marker)
 {
-	char *path = find_in_tasks(marker, watched->processes);
-	path = path ? path : find_in_tasks(marker, watched->threads);
-	if (path || !watched->command)
+	char *const *command = capture->target.command;
+	char *path = NULL;
+	for (guint i = 0; !path && i < tasks->len; i++)
+		path = marker_find_in_process(marker, g_array_index(tasks, pid_t, i),
+					      &capture->search);
+	if (path || !command)
 		return path;
-	g_autofree char *program = workload_find_program(watched->command[0], NULL);
+	g_autofree char *program = workload_find_program(command[0], NULL);
 	return program && marker_is_in_file(marker, program)
 		       ? g_canonicalize_filename(program, NULL)
 		       : NULL;
+}
+
+static target *open_mapped(struct capture *capture, const GArray *tasks, const char *name,
+			   GError **error)
+{
+	g_auto(watched_file) found = { 0 };
+	target *opened = target_set_get_watched(capture->targets, name, tasks, &found, error);
+	if (opened && found.note)
+		(found.is_doubtful ? capture->warn : capture->inform)("%s", found.note);
+	return opened;
 }
 
 static target *open_target(struct capture *capture, const struct capture_request *request,
@@ -90,15 +113,19 @@ static target *open_target(struct capture *capture, const struct capture_request
 {
 	const struct probe_point *point = &request->spec->point;
 	struct target_name name = { request->kind, request->image };
+	g_autoptr(GArray) tasks = list_watched_tasks(&capture->target);
+	if (!capture->targets)
+		capture->targets = target_set_new(&capture->search);
+	if (tasks->len && (point->marker.file || name.kind == IMAGE_PROGRAM))
+		return open_mapped(capture, tasks,
+				   point->marker.file ? point->marker.file : name.name, error);
+
 	g_autofree char *watched = NULL;
 	if (point->kind == POINT_MARKER && name.kind != IMAGE_PROGRAM && !point->marker.file &&
 	    !point->marker.build_id)
-		watched = find_watched_file(&capture->target, &point->marker);
+		watched = find_watched_file(capture, tasks, &point->marker);
 	if (watched)
 		name = (struct target_name){ IMAGE_PROGRAM, watched };
-
-	if (!capture->targets)
-		capture->targets = target_set_new(&capture->search);
 	target *opened = target_set_for_point(capture->targets, name, point, error);
 	if (!opened || target_is_program(opened) || opened->image->running)
 		return opened;
@@ -239,6 +266,10 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 {
 	struct plan_options options = capture->plan_options;
 	options.backend = request->backend = chosen;
+	if (!options.most_sites && chosen == &bpf_backend && request->spec->point.pattern)
+		options.most_sites = MAX_MATCHED_SITES;
+	options.functions = request->functions;
+	options.no_inlines |= capture->graph_root && request->spec->point.pattern;
 	options.conditions = true;
 	options.follows = chosen == &bpf_backend || capture->purpose == CAPTURE_SAMPLES;
 	options.raw_at_entry = request->timing == TIMING_FUNCTION;
@@ -305,14 +336,26 @@ static bool has_entries(const probe_plan *plan)
 	return false;
 }
 
-/* Hits that carry nothing need no program, and start and end sooner without one. */
+/*
+ * Hits that carry nothing need no program, and start and end sooner without one; unless there are
+ * many functions, each of which would need an event.
+ */
 static bool gains_from_bpf(const struct capture *capture, const struct capture_request *request)
 {
 	if (capture->purpose == CAPTURE_TALLIES || capture->user_filter || request->parsed ||
-	    probe_plan_has_steps(request->plan))
+	    capture->graph_root || probe_plan_has_steps(request->plan) ||
+	    (request->spec->point.pattern && request->plan->sites->len > FEW_SITES))
 		return true;
 	return capture->purpose == CAPTURE_SAMPLES &&
 	       (reads_values(request->plan) || has_entries(request->plan));
+}
+
+/* Among many functions, some lack a result or a parameter that nobody has asked for. */
+static void drop_needless_omissions(const struct capture_request *request)
+{
+	const probe_plan *plan = request->plan;
+	for (guint i = 0; !request->spec->argument_count && i < plan->sites->len; i++)
+		g_array_set_size(((struct plan_site *)plan->sites->pdata[i])->omissions, 0);
 }
 
 static bool make_plan(struct capture *capture, struct capture_request *request, GError **error)
@@ -322,7 +365,8 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 		return request->plan;
 	}
 	const char *obstacle = find_obstacle(capture, request);
-	if (obstacle && (capture->purpose == CAPTURE_TALLIES || capture->user_filter)) {
+	if (obstacle &&
+	    (capture->purpose == CAPTURE_TALLIES || capture->user_filter || capture->graph_root)) {
 		capture->was_refused_bpf = true;
 		error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text,
 			  obstacle);
@@ -339,6 +383,10 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 			   obstacle);
 	if (!request->plan)
 		return hint_misplaced(capture, request, error);
+	if (request->spec->point.pattern)
+		drop_needless_omissions(request);
+	if (request->spec->point.pattern && !target_is_program(request->opened))
+		probe_plan_drop_hazards(request->plan);
 	if (!obstacle && !gains_from_bpf(capture, request))
 		request->backend = &tracefs_backend;
 	if (obstacle && reads_values(request->plan) &&
@@ -354,25 +402,30 @@ static bool make_plan(struct capture *capture, struct capture_request *request, 
 	return true;
 }
 
-/* --latency takes a function, and may name its $retval, which only a return probe can. */
-static probe_spec *parse_timed_function(const char *typed, GError **error)
+/* A function stands for its return, and may name its $retval, which only a return probe can. */
+static probe_spec *parse_as_call(const char *typed, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(typed);
-	g_autoptr(probe_spec) spec = probe_spec_parse(typed, NULL);
+	probe_spec *spec = probe_spec_parse(typed, NULL);
 	if (!spec && strstr(typed, "$retval") && !strstr(typed, "%return"))
 		g_string_insert(text, (gssize)strcspn(typed, " \t"), "%return");
 	spec = spec ? spec : probe_spec_parse(text->str, error);
+	if (spec && spec->point.kind != POINT_MARKER && spec->point.position == POSITION_ENTRY)
+		spec->point.position = POSITION_RETURN;
+	return spec;
+}
+
+static probe_spec *parse_timed_function(const char *typed, GError **error)
+{
+	g_autoptr(probe_spec) spec = parse_as_call(typed, error);
 	if (!spec)
 		return NULL;
-	enum point_position position = spec->point.position;
-	if (spec->point.kind == POINT_MARKER ||
-	    (position != POSITION_ENTRY && position != POSITION_RETURN)) {
+	if (spec->point.position != POSITION_RETURN) {
 		error_set(error, ERROR_USAGE, "'%s' is no function, so it has no return to time",
 			  typed);
 		error_hint(error, "Name where the time ends too: --latency 'BEGIN,END'");
 		return NULL;
 	}
-	spec->point.position = POSITION_RETURN;
 	return g_steal_pointer(&spec);
 }
 
@@ -387,7 +440,8 @@ bool capture_plan_probe(struct capture *capture, struct capture_request *request
 	if (request->make_plan)
 		return capture_request_parse_filter(request, error) &&
 		       capture_tracefs(capture, error) && make_plan(capture, request, error);
-	request->spec = capture_request_parse(request, error);
+	request->spec = capture->graph_root ? parse_as_call(request->text, error)
+					    : capture_request_parse(request, error);
 	if (!request->spec)
 		return hint_misplaced(capture, request, error);
 	/* Before the work of resolving, which a user without the privilege need not wait for. */

@@ -30,6 +30,7 @@ struct capture_request {
 	const char *image;
 	char *filter; /* Or NULL. */
 	enum timing timing;
+	GArray *functions; /* The entries (uint64_t) that its pattern stands for; or NULL. */
 
 	/*
 	 * A caller that has chosen the sites itself sets `spec`, `opened` and this, which then
@@ -74,10 +75,14 @@ struct capture {
 	struct session_target target;
 	struct plan_options plan_options;
 	struct search search;
-	const char *user_filter_path; /* Of --bpf-filter, or NULL. */
-	GPtrArray *cgroups;	      /* The value of each -G. */
-	guint requests_before_cgroup; /* Before the last -G. */
-	bool all_results;	      /* As in struct errno_clues. */
+	const char *user_filter_path;	    /* Of --bpf-filter, or NULL. */
+	GPtrArray *cgroups;		    /* The value of each -G. */
+	guint requests_before_cgroup;	    /* Before the last -G. */
+	struct capture_request *graph_root; /* Or NULL. */
+	unsigned graph_depth;		    /* 0 for the default. */
+	bool prints_trees;
+	bool has_stacks;       /* Samples are to have call stacks. */
+	bool all_results;      /* As in struct errno_clues. */
 	bool words_are_probes; /* So a word that names a program may be a misplaced command. */
 	/* For CAPTURE_TALLIES: the names of the keys, the measured value and the summand. */
 	const GPtrArray *tally_names;

@@ -14,6 +14,7 @@ enum capture_key {
 	CAPTURE_MODULE,
 	CAPTURE_VMLINUX,
 	CAPTURE_NO_INLINES,
+	CAPTURE_MAX_PROBES,
 	CAPTURE_SHARED,
 	CAPTURE_URETPROBE,
 	CAPTURE_MAX_DEPTH,
@@ -29,6 +30,8 @@ enum capture_key {
 	CAPTURE_DURATION,
 	CAPTURE_QUIET,
 	CAPTURE_VERBOSE,
+	CAPTURE_GRAPH,
+	CAPTURE_GRAPH_DEPTH,
 };
 
 /* clang-format off */
@@ -42,6 +45,7 @@ enum capture_key {
 	{ CAPTURE_MODULE, module, "module", "MODULE", "The kernel module of the probes after it" }, \
 	{ CAPTURE_VMLINUX, 0, "vmlinux", "FILE", "The running kernel's debug info" }, \
 	{ CAPTURE_NO_INLINES, 0, "no-inlines", NULL, "Leave out the inlined copies of a function" }, \
+	{ CAPTURE_MAX_PROBES, 0, "max-probes", "N", "Allow N sites for each probe (default 8192; more where attaching is quick)" }, \
 	{ CAPTURE_SHARED, 0, "shared", NULL, SHARED_HELP }, \
 	{ CAPTURE_URETPROBE, 0, "uretprobe", NULL, URETPROBE_HELP }, \
 	{ CAPTURE_MAX_DEPTH, 0, "max-depth", "N", "Show structs within structs to this depth (default 4)" }, \
@@ -57,6 +61,10 @@ enum capture_key {
 	{ CAPTURE_DURATION, duration, "duration", "TIME", "Stop after this long: 5, 1.5s, 200ms, 2m" }, \
 	{ CAPTURE_QUIET, 'q', "quiet", NULL, "Say nothing but errors and losses" }, \
 	{ CAPTURE_VERBOSE, 'v', "verbose", NULL, "Say what is being done" }
+
+#define GRAPH_OPTIONS \
+	{ CAPTURE_GRAPH, 0, "graph", "ROOT", "Take the probes' calls under each call of the function ROOT, as a tree" }, \
+	{ CAPTURE_GRAPH_DEPTH, 0, "graph-depth", "N", "With no other probe, take what ROOT can reach in N calls (default 3)" }
 /* clang-format on */
 
 struct capture_options {

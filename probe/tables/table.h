@@ -50,6 +50,7 @@ struct hit_site {
 	const expr *owner;     /* The goroutine. Without one, calls belong to their thread. */
 	const expr *frame;  /* Tells the owner's calls apart. Without one, the last ends first. */
 	const expr *caller; /* A program's return address, which frame pointers would skip. */
+	unsigned shift; /* Its probe is this many bytes further on: see bpf/past_ftrace.h. */
 	bool needs_entry_registers;
 	bool may_retry; /* A user string that cannot be read is tried again at a HIT_RETRY. */
 };
@@ -62,10 +63,17 @@ struct column {
 	enum slot_kind kind;
 };
 
+enum graph_part {
+	GRAPH_NONE,
+	GRAPH_ROOT,
+	GRAPH_BELOW,
+};
+
 struct hit_table {
 	unsigned index;
 	char *name; /* "probe_app:handle__return", or for kp stat's answers "handle". */
 	const char *cgroup;
+	enum graph_part graph_part;
 	GPtrArray *sites; /* struct hit_site */
 
 	/* From hit_table_choose_columns() on. */
@@ -111,6 +119,12 @@ static inline const struct slot_read *hit_site_read(const struct hit_site *site,
 static inline bool hit_site_delivers(const struct hit_site *site)
 {
 	return site->role == HIT_POINT || site->role == HIT_END;
+}
+
+/* Whether it is one of those that a pattern matches, without which a run can go on. */
+static inline bool hit_site_is_matched(const struct hit_site *site)
+{
+	return site->spec && site->spec->point.kind == POINT_FUNCTION && site->spec->point.pattern;
 }
 
 /* The processor whose registers the site's exprs name. */

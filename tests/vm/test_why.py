@@ -39,29 +39,6 @@ def only(found, known):
     return failure
 
 
-def test_judge(why, kernel, sweep):
-    """./dev sweep asks about each case alone, and prints the figures of docs/correctness.md."""
-    if not sweep:
-        pytest.skip("part of ./dev sweep")
-    traceable = set(why("cut -d' ' -f1 $T/available_filter_functions").lines)
-    verdicts, seconds = {}, []
-    for name, known in CASES.items():
-        start = time.monotonic()
-        result = why(f"kp why {known.call} --error {known.error} --json --repeat"
-                     f" -- ./failing {name}")
-        seconds.append(time.monotonic() - start)
-        failure = only(failures(result), known)
-        verdicts[name] = verdict(known, failure, kernel.source)
-        closed = {each["function"] for each in failure["candidates"]} - traceable
-        if closed & set(known.causes) and "cannot be probed" in failure["note"]:
-            verdicts[name] = "cannot be probed"
-        print(f"{name}: {verdicts[name]}, {seconds[-1]:.0f} s", flush=True)
-    totals = Counter(verdicts.values())
-    print(dict(totals), f"median {statistics.median(seconds):.0f} s, most {max(seconds):.0f} s")
-    assert set(totals) <= {"right line", "right function", "cannot be probed", "candidates"}
-    assert totals["right line"] >= 0.9 * len(CASES)
-
-
 def test_every_failing_call_of_a_command(why, kernel):
     names = ["maxseg", "accept", "listen_udp", "epoll_twice", "no_process", "module"]
     result = why(f"kp why --json --repeat -- ./failing {','.join(names)},fine,maxseg 2\n"
@@ -156,3 +133,26 @@ def test_a_running_program_and_what_is_refused(bpf, compile):
     assert failure["origin"]["values"]["fields"] == {"size": 7}
     for said in "log_it returns void", "not the name of one", "no_such_call":
         assert said in result.stderr
+
+
+def test_judge(why, kernel, sweep):
+    """./dev sweep asks about each case alone, and prints the figures of docs/correctness.md."""
+    if not sweep:
+        pytest.skip("part of ./dev sweep")
+    traceable = set(why("cut -d' ' -f1 $T/available_filter_functions").lines)
+    verdicts, seconds = {}, []
+    for name, known in CASES.items():
+        start = time.monotonic()
+        result = why(f"kp why {known.call} --error {known.error} --json --repeat"
+                     f" -- ./failing {name}")
+        seconds.append(time.monotonic() - start)
+        failure = only(failures(result), known)
+        verdicts[name] = verdict(known, failure, kernel.source)
+        closed = {each["function"] for each in failure["candidates"]} - traceable
+        if closed & set(known.causes) and "cannot be probed" in failure["note"]:
+            verdicts[name] = "cannot be probed"
+        print(f"{name}: {verdicts[name]}, {seconds[-1]:.0f} s", flush=True)
+    totals = Counter(verdicts.values())
+    print(dict(totals), f"median {statistics.median(seconds):.0f} s, most {max(seconds):.0f} s")
+    assert set(totals) <= {"right line", "right function", "cannot be probed", "candidates"}
+    assert totals["right line"] >= 0.9 * len(CASES)
