@@ -196,7 +196,7 @@ static void define_return(GPtrArray *defs, struct address function, const char *
 }
 
 /* Without the kernel's file, only trying tells which functions it lets be probed. */
-static void add_known_returns(struct survey *looking)
+static bool add_known_returns(struct survey *looking, GError **error)
 {
 	inquiry *asking = looking->turn.asking;
 	return_list *list = asking->returns;
@@ -211,14 +211,9 @@ static void add_known_returns(struct survey *looking)
 			define_return(defs, (struct address){ function.opened, symbol->address },
 				      "returns");
 	}
-	temporary_probes *probes = looking->turn.capture.probes;
-	if (!defs->len || temporary_probes_add(probes, defs, looking->returns, NULL))
-		return;
-	for (guint i = 0; i < defs->len; i++) {
-		g_autoptr(GPtrArray) one = g_ptr_array_new();
-		g_ptr_array_add(one, defs->pdata[i]);
-		temporary_probes_add(probes, one, looking->returns, NULL);
-	}
+	g_autofree bool *skipped = g_new0(bool, defs->len + 1);
+	return !defs->len || temporary_probes_add_or_skip(looking->turn.capture.probes, defs,
+							  skipped, looking->returns, error);
 }
 
 static bool add_returns(struct survey *looking, GError **error)
@@ -234,7 +229,8 @@ static bool add_returns(struct survey *looking, GError **error)
 		if (!asked->is_syscall)
 			define_return(defs, entry, "root");
 	}
-	add_known_returns(looking);
+	if (!add_known_returns(looking, error))
+		return false;
 	return !defs->len ||
 	       temporary_probes_add(looking->turn.capture.probes, defs, looking->returns, error);
 }
