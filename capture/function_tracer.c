@@ -143,8 +143,7 @@ static uint64_t read_page(const function_tracer *tracer, void *page)
 		record.time = time;
 		record.size = MIN((size_t)kbuffer_event_size(tracer->reader), sizeof(record.bytes));
 		memcpy(record.bytes, data, record.size);
-		if (record.size >= sizeof(struct record_header) &&
-		    !(record.bytes[offsetof(struct record_header, flags)] & INTERRUPT_FLAGS))
+		if (record.size >= sizeof(struct record_header))
 			g_array_append_val(tracer->waiting, record);
 	}
 	return record.time;
@@ -187,7 +186,8 @@ void function_tracer_drain(function_tracer *tracer,
 		struct traced_record record = {
 			one->size ? tracepoint_set_find(tracer->formats, header.type) : NULL,
 			{ one->bytes, one->size },
-			header.thread
+			header.thread,
+			header.flags & INTERRUPT_FLAGS
 		};
 		if (record.format || !one->size)
 			take(context, &record);

@@ -14,6 +14,7 @@ struct traced_record {
 	const struct tracepoint *format; /* NULL if records were lost just before this moment. */
 	struct bytes raw;
 	pid_t thread;
+	bool is_interrupt; /* Then the thread has only been interrupted. */
 };
 
 /* Traces nothing yet. @fs must outlive it. */
@@ -29,7 +30,7 @@ bool function_tracer_add_event(function_tracer *tracer, const char *group, const
 			       GError **error);
 void function_tracer_stop(function_tracer *tracer);
 
-/* Hands on what has come, in time order and without what interrupts have run. */
+/* Hands on what has come, in time order. */
 void function_tracer_drain(function_tracer *tracer,
 			   void (*take)(void *context, const struct traced_record *record),
 			   void *context);

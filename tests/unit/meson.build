@@ -8,6 +8,7 @@ foreach name : [
   'spec',
   'elf_names',
   'kallsyms',
+  'origins',
   'predicate',
   'sdt_operand',
 ]

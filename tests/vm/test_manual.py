@@ -30,6 +30,9 @@ CHANGING = [
     (r"[\d.]+ (ns|us|ms|s|MB)\b", "AMOUNT"),
     (r"\bffff[0-9a-f]{12}\b|(?<=[+<])0x[0-9a-f]+", "ADDRESS"),
     (r" \(\w+\.[ch]:\d+\)$", " LINE"),
+    (r"(?<=\.c):\d+:  ", " LINE "),
+    (r"(?<=optval=)0x\w+", "ADDRESS"),
+    (r"^( *in \w+ \(inlined\) < \w+ < \w+) < .*", r"\1 CALLERS"),
     (r"^mount: \S+", "mount: FOLDER"),
     (r"\s+", " "),
 ]

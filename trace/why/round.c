@@ -201,7 +201,7 @@ void inquiry_want_root(inquiry *asking, const struct root *asked)
 		struct address entry = { asked->opened,
 					 g_array_index(asked->entries, uint64_t, i) };
 		struct routine *code = atlas_routine(asking->map, entry, &obstacle);
-		if (code)
+		if (code && !routine_op(code, code->first_probe)->is_wanted)
 			suspects_add_routine(asking->all, code,
 					     error ? -(uint64_t)error : ANY_FAILURE);
 	}

@@ -91,6 +91,14 @@ static struct cause *examine(inquiry *asking, const struct open_call *call, uint
 	return found;
 }
 
+static void add_unexplained(const struct survey *looking, const struct root *asked)
+{
+	inquiry *asking = looking->turn.asking;
+	asking->found->unexplained++;
+	if (asking->map->home->debug)
+		inquiry_want_root(asking, asked);
+}
+
 static void add_failure(struct survey *looking, const struct open_call *call, struct finding seen)
 {
 	inquiry *asking = looking->turn.asking;
@@ -99,9 +107,7 @@ static void add_failure(struct survey *looking, const struct open_call *call, st
 	if (known) {
 		findings_count(asking->found, known);
 	} else if (call->is_cut || g_hash_table_size(looking->examined) == MAX_EXAMINED_CALLS) {
-		asking->found->unexplained++;
-		if (asking->map->home->debug)
-			inquiry_want_root(asking, seen.asked);
+		add_unexplained(looking, seen.asked);
 	} else {
 		struct task_status status;
 		seen.cause = examine(asking, call, (uint64_t)seen.result);
@@ -146,12 +152,29 @@ static void drop_open_calls(struct survey *looking)
 	g_hash_table_remove_all(looking->calls);
 }
 
+/* The calls of an interrupt are not kept, so its failure is left to the probes. */
+static void take_interrupt(struct survey *looking, const struct traced_record *record)
+{
+	inquiry *asking = looking->turn.asking;
+	int64_t number;
+	if (!record->format->is_return || ends_with_syscall(asking) ||
+	    !is_root(looking, atlas_name(asking->map, read_field(record, 0))) ||
+	    !inquiry_takes(asking, asking->roots->pdata[0], read_field(record, 2), &number))
+		return;
+	add_unexplained(looking, asking->roots->pdata[0]);
+	round_consider_ending(&looking->turn);
+}
+
 static void take_record(void *context, const struct traced_record *record)
 {
 	struct survey *looking = context;
 	inquiry *asking = looking->turn.asking;
 	if (!record->format) {
 		drop_open_calls(looking);
+		return;
+	}
+	if (record->is_interrupt) {
+		take_interrupt(looking, record);
 		return;
 	}
 	struct open_call *call =

@@ -362,7 +362,8 @@ static bool take_hit(void *context, struct hit *hit, G_GNUC_UNUSED GError **erro
 		hit->kind == HIT_SAMPLE ? watching->by_event->pdata[hit->event->index] : NULL;
 	if (!errand)
 		return true;
-	void *thread = GINT_TO_POINTER(hit->sample.tid);
+	/* Every idle task has the number 0. */
+	void *thread = GINT_TO_POINTER(hit->sample.tid ? hit->sample.tid : -1 - hit->sample.cpu);
 	journal *log = g_hash_table_lookup(watching->journals, thread);
 	if (!log)
 		g_hash_table_insert(watching->journals, thread, log = journal_new());
