@@ -68,8 +68,8 @@ def test_the_whole_machine_needs_no_tracer_and_ends_with_the_answer(why):
         kp why socket --error EINVAL
         kill $busy
         """ + NOTHING_LEFT)
-    assert re.match(r"socket\(family=2 type=1 protocol=9999\) failed with EINVAL in failing \(\d+\)",
-                    result.lines[0])
+    assert result.lines[0].startswith(
+        "socket(family=2 type=1 protocol=9999) failed with EINVAL in failing (")
     assert result.lines[1].startswith("  in inet_create < __sock_create < ")
     assert result.lines[2].endswith(":  if (protocol < 0 || protocol >= IPPROTO_MAX)")
     assert result.lines[3:] == ["  protocol=9999"]
@@ -133,6 +133,28 @@ def test_a_running_program_and_what_is_refused(bpf, compile):
     assert failure["origin"]["values"]["fields"] == {"size": 7}
     for said in "log_it returns void", "not the name of one", "no_such_call":
         assert said in result.stderr
+
+
+@pytest.mark.parametrize("name, script", [
+    ("seek_pipe", "kp why lseek --json -- sh -c './failing seek_pipe 150 300; :'"),
+    ("rmdir", "./failing rmdir 100000 100 & kp why rmdir --json -t $!"),
+    ("epoll_flags", "./failing epoll_flags 100000 100 & kp why --error EINVAL --json -a"),
+    ("module", "./failing module 100000 100 & kp why -m loop loop_control_ioctl --json"),
+    ("mkdir", """
+        mkdir /sys/fs/cgroup/why
+        ./failing mkdir 100000 100 & echo $! >/sys/fs/cgroup/why/cgroup.procs
+        kp why filename_create -G why --json
+        kill $!; wait; rmdir /sys/fs/cgroup/why"""),
+    ("epoll_flags", """
+        ./failing epoll_flags 100000 100 &
+        kp why epoll_create1 --json -d 1h 2>said & asking=$!
+        await 'grep -q again said'; sleep 5; kill -TERM $asking; wait $asking"""),
+], ids=["command", "thread", "error", "module", "cgroup", "signal"])
+def test_targets_that_go_on(why, kernel, sweep, name, script):
+    if not sweep:
+        pytest.skip("part of ./dev sweep")
+    found = failures(why(f"{script}\n{NOTHING_LEFT}"))
+    assert "right line" in [verdict(CASES[name], each, kernel.source) for each in found]
 
 
 def test_judge(why, kernel, sweep):

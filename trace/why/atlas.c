@@ -194,8 +194,8 @@ struct routine *atlas_routine(atlas *map, struct address address, const char **o
 	for (guint i = 0; code && file->imports && i < code->ops->len; i++) {
 		struct op *one = routine_op(code, i);
 		struct address callee = atlas_callee(map, code, one);
-		one->is_traced |=
-			callee.opened == map->home && function_is_traced(map->home, callee.at);
+		if (callee.opened && callee.opened != code->opened)
+			one->is_traced = function_is_traced(callee.opened, callee.at);
 	}
 	return code;
 }
