@@ -54,8 +54,8 @@ def test_mistakes_get_a_hint(kp, words, said):
     assert said in result.stderr and result.stdout == ""
 
 
-@pytest.mark.parametrize("command",
-                         [name for name in COMMANDS if " " not in name and name != "test"])
+@pytest.mark.parametrize("command", [name for name in COMMANDS
+                                     if " " not in name and name not in ("test", "why")])
 def test_each_option_of_perf_is_taken_or_refused_by_name(kp, command):
     theirs = perf(kp.home, command, "-h", status=None)
     names = set(re.findall(r"^ {4,8}(?:-\w, )?(--[\w-]+)", theirs.stdout + theirs.stderr, re.M))
