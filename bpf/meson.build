@@ -39,4 +39,5 @@ sources += files(
   'splice.c',
   'tallies.c',
   'user_filter.c',
+  'watchers.c',
 )

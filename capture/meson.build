@@ -11,6 +11,7 @@ sources = files(
   'live.c',
   'many_probes.c',
   'named_events.c',
+  'path_request.c',
   'perf/attributes.c',
   'perf/existing.c',
   'perf/rings.c',
@@ -29,4 +30,9 @@ sources = files(
   'tracefs/inputs.c',
   'tracefs/source.c',
   'trees.c',
+  'watch/breakpoints.c',
+  'watch/history.c',
+  'watch/request.c',
+  'watch/source.c',
+  'watch/values.c',
 )

@@ -61,6 +61,7 @@ sources = files(
   'trace/live.c',
   'trace/recorded.c',
   'trace/trace.c',
+  'trace/uses.c',
   'why/print.c',
   'why/why.c',
 )

@@ -98,8 +98,10 @@ bool sample_filter_bind(sample_filter *chooser, const GPtrArray *tracepoints, co
 		g_hash_table_insert(chooser->bound, tracepoints->pdata[i],
 				    predicate_bind_among_many(chooser->parsed, fields));
 		for (guint k = 0; k < fields->len; k++)
-			g_array_append_vals(
-				all, (struct field[]){ field_copy(&g_array_index(fields, struct field, k)) }, 1);
+			g_array_append_vals(all,
+					    (struct field[]){ field_copy(
+						    &g_array_index(fields, struct field, k)) },
+					    1);
 		/* The event's own fields come first where they are listed, and common_* last. */
 		for (guint k = 0; k < fields->len; k++) {
 			guint index = (k + (format ? format->common_count : 0)) % fields->len;
@@ -108,7 +110,8 @@ bool sample_filter_bind(sample_filter *chooser, const GPtrArray *tracepoints, co
 				g_ptr_array_add(names, g_strdup(name));
 		}
 	}
-	return predicate_check_types(chooser->parsed, all, error) && predicate_check_names(chooser->parsed, names, owner, error);
+	return predicate_check_types(chooser->parsed, all, error) &&
+	       predicate_check_names(chooser->parsed, names, owner, error);
 }
 
 static struct datum read_field(void *data, unsigned index)

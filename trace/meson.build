@@ -2,6 +2,7 @@ needs = [capture_dep]
 sources = files(
   'graph.c',
   'json.c',
+  'paths.c',
   'printer.c',
   'text.c',
   'why/atlas.c',
@@ -23,4 +24,5 @@ sources = files(
   'why/survey.c',
   'why/suspects.c',
   'why/watch.c',
+  'writer.c',
 )

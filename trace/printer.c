@@ -40,11 +40,15 @@ void trace_printer_free(trace_printer *printer)
 static void print_hit(trace_printer *printer, struct hit *hit)
 {
 	const struct trace_options *options = printer->options;
-	const struct stack *stack = options->has_stacks ? hit_stack(hit) : NULL;
+	struct hit_extras extras = { .has_writer = options->has_writers };
+	extras.path = options->followed ? paths_take(options->followed, hit) : NULL;
+	if (options->followed && !extras.path)
+		return;
+	extras.stack = options->has_stacks ? hit_stack(hit) : NULL;
 	if (options->json)
-		trace_print_json(hit, stack, printer->text);
+		trace_print_json(hit, &extras, printer->text);
 	else
-		trace_print_text(hit, stack, options->width, printer->text);
+		trace_print_text(hit, &extras, options->width, printer->text);
 	printer->is_satisfied = ++printer->hits == options->max_hits;
 }
 
@@ -53,11 +57,11 @@ static void add_to_graph(trace_printer *printer, struct hit *hit, struct tree_pl
 {
 	const struct trace_options *options = printer->options;
 	GString *node = g_string_truncate(printer->node, 0);
-	const struct stack *stack = options->has_stacks && !place.order ? hit_stack(hit) : NULL;
+	struct hit_extras extras = { options->has_stacks && !place.order ? hit_stack(hit) : NULL };
 	if (options->json)
-		trace_print_json(hit, stack, node);
+		trace_print_json(hit, &extras, node);
 	else if (!place.order)
-		trace_print_text(hit, stack, 0, node);
+		trace_print_text(hit, &extras, 0, node);
 	else
 		graph_describe_call(hit, node);
 	trees_add(printer->graph, place, (struct bytes){ (const uint8_t *)node->str, node->len },

@@ -341,7 +341,8 @@ static predicate *bind_tree(const predicate *parsed, const GArray *fields, bool 
 		return bind_test(parsed, fields, is_one_of_many, error);
 	g_autoptr(predicate) node = predicate_new(parsed->kind);
 	for (guint i = 0; i < parsed->operands->len; i++) {
-		predicate *operand = bind_tree(parsed->operands->pdata[i], fields, is_one_of_many, error);
+		predicate *operand =
+			bind_tree(parsed->operands->pdata[i], fields, is_one_of_many, error);
 		if (!operand)
 			return NULL;
 		g_ptr_array_add(node->operands, operand);

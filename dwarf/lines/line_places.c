@@ -276,6 +276,25 @@ enum line_fit entry_places_add(const struct line_query *query, struct body *body
 							 : LINE_UNFOLLOWED;
 }
 
+bool copy_may_lack_a_sibling(const struct line_query *query, struct code_map *map, int frame)
+{
+	const struct track *track = track_of(map, &query->reader, frame);
+	return track && routes_lack_a_copy(track->routes, true);
+}
+
+bool copy_may_lack_a_call(const struct line_query *query, struct code_map *map, int frame)
+{
+	const struct track *track = track_of(map, &query->reader, frame);
+	if (!track || routes_last_level(track->routes)->shape->is_guess)
+		return true;
+	const struct routes *routes = track->routes;
+	for (guint i = 0; i < routes->step_count; i++)
+		if (routes->steps[i].level == routes->level_count - 1 &&
+		    routes->steps[i].lost_trace == TRACE_CALL)
+			return true;
+	return false;
+}
+
 void line_places_list(const struct line_query *query, struct body *body, int frame, GArray *lines)
 {
 	struct code_map *map = code_map_of(query->info, body);

@@ -121,6 +121,24 @@ static bool check_whole(const probe_plan *plan, GError **error)
 	return true;
 }
 
+/* The same for the returns of a function that has no body, and so nothing to fall back on. */
+static bool check_inlined_returns(const probe_plan *plan, GError **error)
+{
+	unsigned copies = 0;
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const struct plan_site *site = plan->sites->pdata[i];
+		if (!site->copy)
+			return true;
+		copies = MAX(copies, site->copy);
+	}
+	if (!copies || plan->left_out->len * COPIES_FOR_ONE_LEFT_OUT <= copies)
+		return true;
+	const struct plan_site *site = plan->left_out->pdata[0];
+	refuse_omission(site, omission_at(site, 0), error);
+	return error_hint(error, "The ends of %u of its %u copies cannot be found.",
+			  plan->left_out->len, plan->left_out->len + copies);
+}
+
 /*
  * A line can run twice with no code between, in an unrolled loop or in two inlined calls. The
  * kernel takes equal definitions only once, so they are made to differ.
@@ -225,7 +243,8 @@ static bool plan_point(target *opened, const probe_spec *spec, const struct plan
 	if (damage)
 		probe_plan_note(*plan, "Sites may be missing: %.*s.",
 				(int)strcspn(damage->message, "\n"), damage->message);
-	if ((!spec->point.pattern && !check_whole(*plan, error)) || !check_has_sites(*plan, error))
+	if ((!spec->point.pattern && !check_whole(*plan, error)) ||
+	    !check_has_sites(*plan, error) || !check_inlined_returns(*plan, error))
 		return false;
 	for (unsigned i = 0; i < spec->argument_count; i++)
 		if (!read[i])

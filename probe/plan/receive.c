@@ -72,7 +72,7 @@ static void consider_entry(const struct argument_job *job, const struct receiver
 {
 	struct plan_site *planned = receiver->planned;
 	if (job->is_return && receiver == &job->main && !planned->can_save_entry &&
-	    plan_field_needs_entry(made))
+	    !site_is_inlined(receiver->site) && plan_field_needs_entry(made))
 		planned->can_save_entry =
 			site_can_save_entry(job->target, receiver->site, planned, job->options);
 }
