@@ -14,6 +14,7 @@
 #include "probe/resolve/marker_owner.h"
 #include "probe/tables/columns.h"
 #include "tracefs/fetch.h"
+#include "tracefs/instance.h"
 
 enum {
 	/* Of a pattern, with BPF. capture/many_probes.h has a lower limit for slow kernels. */
@@ -62,6 +63,7 @@ tracefs *capture_tracefs(struct capture *capture, GError **error)
 	if (!capture->fs)
 		return NULL;
 	capture->probes = temporary_probes_new(capture->fs);
+	instances_sweep(capture->fs);
 	guint swept = temporary_probes_sweep(capture->fs);
 	if (swept)
 		capture->inform("Removed %u temporary probe%s of a kp that was killed.", swept,
@@ -277,7 +279,8 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 	options.entries = request->timing == TIMING_FUNCTION ||
 			  capture->purpose == CAPTURE_SAMPLES ||
 			  (chosen == &bpf_backend && wants_any(capture, request, is_duration));
-	return plan_with_implied(capture, request, &options, error);
+	return request->make_plan ? request->make_plan(request, &options, error)
+				  : plan_with_implied(capture, request, &options, error);
 }
 
 static bool has_fetch_for_kernel_only(const probe_spec *spec)
@@ -378,6 +381,10 @@ static void drop_needless_omissions(const struct capture_request *request)
 
 bool capture_plan_opened(struct capture *capture, struct capture_request *request, GError **error)
 {
+	if (request->avoids_bpf) {
+		request->plan = plan_for(capture, request, &tracefs_backend, error);
+		return request->plan;
+	}
 	const char *obstacle = find_obstacle(capture, request);
 	if (obstacle &&
 	    (capture->purpose == CAPTURE_TALLIES || capture->user_filter || capture->graph_root)) {
@@ -449,6 +456,10 @@ probe_spec *capture_request_parse(const struct capture_request *request, GError 
 
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error)
 {
+	if (request->make_plan)
+		return capture_request_parse_filter(request, error) &&
+		       capture_tracefs(capture, error) &&
+		       capture_plan_opened(capture, request, error);
 	request->spec = capture->graph_root ? parse_as_call(request->text, error)
 					    : capture_request_parse(request, error);
 	if (!request->spec)

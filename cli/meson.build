@@ -62,4 +62,6 @@ sources = files(
   'trace/recorded.c',
   'trace/trace.c',
   'trace/uses.c',
+  'why/print.c',
+  'why/why.c',
 )
