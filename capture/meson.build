@@ -11,6 +11,7 @@ sources = files(
   'live.c',
   'many_probes.c',
   'named_events.c',
+  'owner.c',
   'path_request.c',
   'perf/attributes.c',
   'perf/existing.c',

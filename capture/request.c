@@ -6,6 +6,7 @@
 #include "bpf/attachments.h"
 #include "bpf/follow.h"
 #include "bpf/library.h"
+#include "capture/owner.h"
 #include "capture/tracefs/inputs.h"
 #include "elf/running_kernel.h"
 #include "events/workload.h"
@@ -31,6 +32,7 @@ struct capture_request *capture_request_new(const char *text, bool is_probe)
 void capture_request_free(struct capture_request *request)
 {
 	g_free(request->filter);
+	g_free(request->found_image);
 	g_clear_pointer(&request->functions, g_array_unref);
 	predicate_free(request->parsed);
 	path_plan_free(request->path);
@@ -154,8 +156,9 @@ static bool hint_misplaced(const struct capture *capture, const struct capture_r
 		error_hint(error, "To run it as the command, put -- before it.");
 	else if (request->opened && request->opened->image->kind == IMAGE_KERNEL &&
 		 error_is(*error, ERROR_NOT_FOUND) && (watched->command || has_tasks))
-		error_hint(error,
-			   "That is in the kernel. To probe a program, put --exec PATH first.");
+		error_hint(
+			error,
+			"That is in the kernel. To probe a library or another program, put --exec PATH first.");
 	return false;
 }
 
@@ -466,6 +469,11 @@ bool capture_plan_probe(struct capture *capture, struct capture_request *request
 		return hint_misplaced(capture, request, error);
 	/* Before the work of resolving, which a user without the privilege need not wait for. */
 	if (!capture_request_parse_filter(request, error) || !capture_tracefs(capture, error))
+		return false;
+	g_autoptr(GArray) tasks = list_watched_tasks(&capture->target);
+	if (!capture->targets)
+		capture->targets = target_set_new(&capture->search);
+	if (!request->functions && !owner_find(capture, request, tasks, error))
 		return false;
 	request->opened = capture_open_target(capture, request, error);
 	return request->opened && capture_plan_opened(capture, request, error);

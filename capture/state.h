@@ -37,7 +37,8 @@ struct capture_request {
 	bool is_probe;
 	enum image_kind kind; /* With `image`: the --exec or --module in effect. */
 	const char *image;
-	char *filter; /* Or NULL. */
+	char *found_image; /* What `image` points to, if kp has looked for the file; or NULL. */
+	char *filter;	   /* Or NULL. */
 	enum timing timing;
 	enum request_use use;
 	GArray *functions; /* The entries (uint64_t) that its pattern stands for; or NULL. */

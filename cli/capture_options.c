@@ -74,6 +74,14 @@ static bool take_limit(const char *option, const char *text, unsigned least, uns
 	return is_sound;
 }
 
+static bool take_namespace(struct search *search, const char *text, GError **error)
+{
+	guint64 process = 0;
+	bool is_sound = option_number("--target-ns", text, 1, G_MAXINT, &process, error);
+	search->target_pid = (pid_t)process;
+	return is_sound;
+}
+
 static bool take_filter(const struct capture *capture, const char *filter, GError **error)
 {
 	if (!capture->requests->len) {
@@ -164,6 +172,8 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 		return take_image(chosen, IMAGE_PROGRAM, value, error);
 	case CAPTURE_MODULE:
 		return take_image(chosen, IMAGE_MODULE, value, error);
+	case CAPTURE_TARGET_NS:
+		return take_namespace(&capture->search, value, error);
 	case CAPTURE_VMLINUX:
 		capture->search.vmlinux = value;
 		break;
@@ -237,12 +247,24 @@ static bool check_target(struct capture *capture, GError **error)
 	return program || !watched->command;
 }
 
+static bool check_namespace_used(const struct capture *capture, GError **error)
+{
+	bool has_program = false;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		const struct capture_request *request = capture->requests->pdata[i];
+		has_program |= request->kind == IMAGE_PROGRAM || strstr(request->text, "@/");
+	}
+	return has_program || !capture->search.target_pid ||
+	       error_set(error, ERROR_USAGE, "--target-ns needs a program, named with --exec");
+}
+
 bool capture_options_check(struct capture_options *chosen, GError **error)
 {
 	surroundings_check();
 	if (chosen->capture.graph_depth && !chosen->capture.graph_root)
 		return error_set(error, ERROR_USAGE, "--graph-depth needs --graph");
-	return check_target(&chosen->capture, error) && apply_trailing_image(chosen, error);
+	return check_target(&chosen->capture, error) && apply_trailing_image(chosen, error) &&
+	       check_namespace_used(&chosen->capture, error);
 }
 
 static char *describe_tasks(const char *kind, const GArray *tasks)

@@ -12,6 +12,7 @@ enum capture_key {
 	CAPTURE_PROBE,
 	CAPTURE_EXEC,
 	CAPTURE_MODULE,
+	CAPTURE_TARGET_NS,
 	CAPTURE_VMLINUX,
 	CAPTURE_NO_INLINES,
 	CAPTURE_MAX_PROBES,
@@ -43,6 +44,7 @@ enum capture_key {
 	{ CAPTURE_BPF_FILTER, 0, "bpf-filter", "FILE", "Keep only the hits of probes that this BPF program or C file keeps" }, \
 	{ CAPTURE_EXEC, exec, "exec", "PATH", "The program or library of the probes after it" }, \
 	{ CAPTURE_MODULE, module, "module", "MODULE", "The kernel module of the probes after it" }, \
+	{ CAPTURE_TARGET_NS, 0, "target-ns", "PID", "Look for programs as that process sees them" }, \
 	{ CAPTURE_VMLINUX, 0, "vmlinux", "FILE", "The running kernel's debug info" }, \
 	{ CAPTURE_NO_INLINES, 0, "no-inlines", NULL, "Leave out the inlined copies of a function" }, \
 	{ CAPTURE_MAX_PROBES, 0, "max-probes", "N", "Allow N sites for each probe (default 8192; more where attaching is quick)" }, \

@@ -21,6 +21,7 @@ sources = files(
   'plan/marker.c',
   'plan/marker_argument.c',
   'plan/naming.c',
+  'plan/numbered.c',
   'plan/path.c',
   'plan/plan.c',
   'plan/raw_field.c',

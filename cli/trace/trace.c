@@ -160,10 +160,7 @@ static int trace(struct settings *settings, GError **error)
 			   "Give a probe, or an event with -e: kp trace 'vfs_read count' -- ls");
 		return EXIT_FAILED;
 	}
-	if (settings->trace.has_stacks && !sampler->call_graph)
-		sampling_take_call_graph(sampler,
-					 probes_programs(&settings->chosen) ? "dwarf" : "fp", NULL);
-	settings->trace.has_stacks = sampler->call_graph != CALL_GRAPH_NONE;
+	settings->trace.has_stacks |= sampler->call_graph != CALL_GRAPH_NONE;
 	capture->target.spare_stdout = settings->trace.json && !settings->trace.path;
 	capture->prints_trees = capture->graph_root;
 	capture->has_stacks = settings->trace.has_stacks;
@@ -171,6 +168,9 @@ static int trace(struct settings *settings, GError **error)
 	bool is_ready = capture_options_check(&settings->chosen, error) &&
 			uses_prepare(capture, &settings->trace, error) &&
 			capture_plan(capture, error) && capture_install(capture, error);
+	if (settings->trace.has_stacks && !sampler->call_graph)
+		sampling_take_call_graph(sampler,
+					 probes_programs(&settings->chosen) ? "dwarf" : "fp", NULL);
 	sampler->skip_maps = !settings->trace.has_stacks && !settings->trace.has_writers &&
 			     !capture_names_functions(capture);
 	return is_ready ? trace_live(capture, sampler, &settings->trace, error) : EXIT_FAILED;

@@ -2,6 +2,7 @@
 
 #include "dwarf/read/die_type.h"
 #include "probe/plan/backend.h"
+#include "probe/plan/numbered.h"
 #include "probe/plan/receive.h"
 #include "probe/resolve/resolve.h"
 #include "probe/variables/expression.h"
@@ -138,10 +139,15 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 			g_strconcat("%", arch_register_name(arch, arch->result_registers[0]), NULL);
 		g_string_replace(spelled, "$retval", result, 0);
 	}
-	bool is_early =
-		job->is_return && !request->is_result && !strstr(text, "$retval") &&
-		(job->options->raw_at_entry || (job->options->backend && strstr(text, "$arg")));
-	return receive_fetch(is_early ? &job->entry : &job->main, request, spelled->str, type, why);
+	bool is_numbered = strstr(text, "$arg"), is_program = target_is_program(job->target);
+	bool is_early = job->is_return && !request->is_result && !strstr(text, "$retval") &&
+			(job->options->raw_at_entry ||
+			 (is_numbered && (job->options->backend || is_program)));
+	const struct receiver *receiver = is_early ? &job->entry : &job->main;
+	if (is_numbered && is_program &&
+	    !numbered_argument_spell(job->target, receiver->planned, &type, spelled, why))
+		return false;
+	return receive_fetch(receiver, request, spelled->str, type, why);
 }
 
 static bool add_untyped_result(struct adder *adder, const struct request *request, failure *why)

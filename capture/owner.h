@@ -1,0 +1,11 @@
+/* Finds the file that a function is in, for a probe that names none. */
+#pragma once
+
+#include "capture/state.h"
+
+/*
+ * Leaves @request in the kernel if that has its function. Otherwise it moves to the file of the
+ * watched tasks, or to the command's program, that has it. Says so, and also if both have the name.
+ */
+bool owner_find(struct capture *capture, struct capture_request *request, const GArray *tasks,
+		GError **error);
