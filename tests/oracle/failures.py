@@ -85,7 +85,7 @@ def statement_lines(path, function, text):
     """The numbers of the lines from the first of the function that has the text to its end."""
     lines = path.read_text(errors="replace").split("\n")
     name = function.removeprefix("__do_sys_")
-    head = re.compile(rf"SYSCALL_DEFINE.\({name},|(\w.*\W)?{function}\(.*[^;]$")
+    head = re.compile(rf"SYSCALL_DEFINE.\({name},|(\w.*\W)?{function} ?\(.*[^;]$")
     start = next(number for number, line in enumerate(lines) if head.match(line))
     body = range(start, lines.index("}", start))
     first = last = next((number for number in body if text in lines[number]), None)

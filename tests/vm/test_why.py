@@ -2,9 +2,7 @@
 import json
 import re
 import shutil
-import statistics
 import time
-from collections import Counter
 
 import pytest
 
@@ -18,6 +16,8 @@ NO_DEBUG_INFO = """
         HOME=$(mktemp -d) unshare -m sh -ec 'mount -t tmpfs tmpfs /usr/lib/debug; "$@"' sh "$@"
     }
     """
+# The kernel refuses probes in two functions, and the compiler has dropped the test of the third.
+WITHOUT_LINE = {"mremap", "frequency", "epoll_absent"}
 MARKED = {mark: number for number, line in
           enumerate((FIXTURES / "why/service.c").read_text().split("\n"), 1)
           for mark in re.findall(r"/\* (-\d+|NULL|false) \*/", line)}
@@ -157,24 +157,28 @@ def test_targets_that_go_on(why, kernel, sweep, name, script):
     assert "right line" in [verdict(CASES[name], each, kernel.source) for each in found]
 
 
-def test_judge(why, kernel, sweep):
+def pytest_generate_tests(metafunc):
+    if "judged" in metafunc.fixturenames:
+        metafunc.parametrize("judged", CASES if metafunc.config.option.sweep else [])
+
+
+def test_judge(why, kernel, sweep, judged):
     """./dev sweep asks about each case alone, and prints the figures of docs/correctness.md."""
-    if not sweep:
-        pytest.skip("part of ./dev sweep")
-    traceable = set(why("cut -d' ' -f1 $T/available_filter_functions").lines)
-    verdicts, seconds = {}, []
-    for name, known in CASES.items():
-        start = time.monotonic()
-        result = why(f"kp why {known.call} --error {known.error} --json --repeat"
-                     f" -- ./failing {name}")
-        seconds.append(time.monotonic() - start)
-        failure = only(failures(result), known)
-        verdicts[name] = verdict(known, failure, kernel.source)
-        closed = {each["function"] for each in failure["candidates"]} - traceable
-        if closed & set(known.causes) and "cannot be probed" in failure["note"]:
-            verdicts[name] = "cannot be probed"
-        print(f"{name}: {verdicts[name]}, {seconds[-1]:.0f} s", flush=True)
-    totals = Counter(verdicts.values())
-    print(dict(totals), f"median {statistics.median(seconds):.0f} s, most {max(seconds):.0f} s")
-    assert set(totals) <= {"right line", "right function", "cannot be probed", "candidates"}
-    assert totals["right line"] >= 0.9 * len(CASES)
+    known = CASES[judged]
+    start = time.monotonic()
+    result = why(f"kp why {known.call} --error {known.error} --json --repeat"
+                 f" -- ./failing {judged}")
+    seconds = time.monotonic() - start
+    failure = only(failures(result), known)
+    found = verdict(known, failure, kernel.source)
+    print(f"{found}, {seconds:.0f} s")
+    if found == "right line":
+        return
+    assert found == "candidates" and judged in WITHOUT_LINE
+    if judged == "epoll_absent":
+        assert "right line" in [verdict(known, {"origin": each}, kernel.source)
+                                for each in failure["candidates"]]
+    else:
+        [named] = [each["function"] for each in failure["candidates"]]
+        assert named in known.causes
+        why(f"grep -qw {named} $T/available_filter_functions", status=1)
