@@ -31,7 +31,8 @@ void round_begin(struct round *turn, inquiry *asking)
 	capture->target.threads = copy_list(model->target.threads);
 	capture->search = model->search;
 	capture->targets = asking->targets;
-	capture->plan_options.limits.depth = 1;
+	/* A capture refuses limits if it has no probe. */
+	capture->plan_options.limits.depth = asking->roots->len ? 1 : 0;
 	g_ptr_array_extend(capture->cgroups, model->cgroups, NULL, NULL);
 	/* They would be about probes and values that the user has not asked for. */
 	capture->warn = say_nothing;
