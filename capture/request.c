@@ -274,7 +274,6 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 		options.most_sites = MAX_MATCHED_SITES;
 	options.functions = request->functions;
 	options.no_inlines |= capture->graph_root && request->spec->point.pattern;
-	options.nests_calls = capture->graph_root;
 	options.conditions = true;
 	options.no_inlines |= request->use == USE_PATH;
 	options.follows = chosen == &bpf_backend || capture->purpose == CAPTURE_SAMPLES;

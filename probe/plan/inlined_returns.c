@@ -40,8 +40,6 @@ static const char *check_request(const struct planner *planner, guint copies)
 	unsigned most = options->most_sites ? options->most_sites : PLAN_DEFAULT_MOST_SITES;
 	if (!options->follows || !options->backend || !options->backend->is_general)
 		return "only a temporary probe with BPF, as of kp trace, can find its end";
-	if (options->nests_calls)
-		return "so has no frame of its own to place it in a graph";
 	if (options->uretprobe)
 		return "so has no return address to replace";
 	if (names_result(planner->spec))

@@ -30,7 +30,6 @@ struct plan_options {
 	/* Who reads the values; NULL for plain definitions. See probe/plan/backend.h. */
 	const struct backend *backend;
 	bool entries; /* Give each return site a ROLE_PAIRED_ENTRY, even one without arguments. */
-	bool nests_calls;  /* The caller goes by their frames to tell which lies within which. */
 	bool raw_at_entry; /* A return reads raw fetches at its entry, but for $retval. */
 	struct value_limits limits;
 	const GArray

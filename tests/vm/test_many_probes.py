@@ -68,6 +68,7 @@ def test_entries_and_returns_are_as_those_of_one_probe(bpf, guest, asks):
     assert abs(int(among_many["__x64_sys_getsid"], 16) - int(alone["__x64_sys_getsid"], 16)) <= 4
 
 
+@pytest.mark.series("6.12")
 def test_filter_need_not_suit_every_result(bpf, guest, asks):
     """Some of these return a bool, and some an unsigned number."""
     result = bpf(f"""
