@@ -42,12 +42,13 @@ def test_functions_of_a_process(bpf, numbered):
                      kp trace --json -n 1 -p $! 'take_nine c'
                      kp trace --json -n 1 -p $! 'usleep us=$arg1:u32'
                      kp stat -q -o counts -p $! --probe hrtimer_nanosleep --duration 1ms
-                     kp trace -p $! snprintf -d 1ms >&2
+                     kp trace -p $! --no-inlines sched_setaffinity -d 1ms >&2
                      ! kp trace -p $! no_such_function
                      kill $!""", timeout=400)
     assert [hit["fields"] for hit in documents(result)] == [{"c": 33}, {"us": 50000}]
     assert "Taking usleep from /usr/lib/x86_64-linux-gnu/libc.so.6." in result.stderr
-    assert ("Taking the kernel's snprintf. For the one in /usr/lib/x86_64-linux-gnu/libc.so.6"
+    assert ("Taking the kernel's sched_setaffinity. For the one in "
+            "/usr/lib/x86_64-linux-gnu/libc.so.6"
             in result.stderr)
     assert "has no function 'no_such_function'" in result.stderr
 
