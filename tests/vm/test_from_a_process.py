@@ -48,8 +48,7 @@ def test_functions_of_a_process(bpf, numbered):
     assert [hit["fields"] for hit in documents(result)] == [{"c": 33}, {"us": 50000}]
     assert "Taking usleep from /usr/lib/x86_64-linux-gnu/libc.so.6." in result.stderr
     assert ("Taking the kernel's sched_setaffinity. For the one in "
-            "/usr/lib/x86_64-linux-gnu/libc.so.6"
-            in result.stderr)
+            "/usr/lib/x86_64-linux-gnu/libc.so.6" in result.stderr)
     assert "has no function 'no_such_function'" in result.stderr
 
 
