@@ -6,6 +6,7 @@
 #include "bpf/attachments.h"
 #include "bpf/follow.h"
 #include "bpf/library.h"
+#include "capture/owner.h"
 #include "capture/tracefs/inputs.h"
 #include "elf/running_kernel.h"
 #include "events/workload.h"
@@ -14,6 +15,7 @@
 #include "probe/resolve/marker_owner.h"
 #include "probe/tables/columns.h"
 #include "tracefs/fetch.h"
+#include "tracefs/instance.h"
 
 enum {
 	/* Of a pattern, with BPF. capture/many_probes.h has a lower limit for slow kernels. */
@@ -30,6 +32,7 @@ struct capture_request *capture_request_new(const char *text, bool is_probe)
 void capture_request_free(struct capture_request *request)
 {
 	g_free(request->filter);
+	g_free(request->found_image);
 	g_clear_pointer(&request->functions, g_array_unref);
 	predicate_free(request->parsed);
 	path_plan_free(request->path);
@@ -62,6 +65,7 @@ tracefs *capture_tracefs(struct capture *capture, GError **error)
 	if (!capture->fs)
 		return NULL;
 	capture->probes = temporary_probes_new(capture->fs);
+	instances_sweep(capture->fs);
 	guint swept = temporary_probes_sweep(capture->fs);
 	if (swept)
 		capture->inform("Removed %u temporary probe%s of a kp that was killed.", swept,
@@ -152,8 +156,9 @@ static bool hint_misplaced(const struct capture *capture, const struct capture_r
 		error_hint(error, "To run it as the command, put -- before it.");
 	else if (request->opened && request->opened->image->kind == IMAGE_KERNEL &&
 		 error_is(*error, ERROR_NOT_FOUND) && (watched->command || has_tasks))
-		error_hint(error,
-			   "That is in the kernel. To probe a program, put --exec PATH first.");
+		error_hint(
+			error,
+			"That is in the kernel. To probe a library or another program, put --exec PATH first.");
 	return false;
 }
 
@@ -269,7 +274,6 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 		options.most_sites = MAX_MATCHED_SITES;
 	options.functions = request->functions;
 	options.no_inlines |= capture->graph_root && request->spec->point.pattern;
-	options.nests_calls = capture->graph_root;
 	options.conditions = true;
 	options.no_inlines |= request->use == USE_PATH;
 	options.follows = chosen == &bpf_backend || capture->purpose == CAPTURE_SAMPLES;
@@ -277,7 +281,8 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 	options.entries = request->timing == TIMING_FUNCTION ||
 			  capture->purpose == CAPTURE_SAMPLES ||
 			  (chosen == &bpf_backend && wants_any(capture, request, is_duration));
-	return plan_with_implied(capture, request, &options, error);
+	return request->make_plan ? request->make_plan(request, &options, error)
+				  : plan_with_implied(capture, request, &options, error);
 }
 
 static bool has_fetch_for_kernel_only(const probe_spec *spec)
@@ -378,6 +383,10 @@ static void drop_needless_omissions(const struct capture_request *request)
 
 bool capture_plan_opened(struct capture *capture, struct capture_request *request, GError **error)
 {
+	if (request->avoids_bpf) {
+		request->plan = plan_for(capture, request, &tracefs_backend, error);
+		return request->plan;
+	}
 	const char *obstacle = find_obstacle(capture, request);
 	if (obstacle &&
 	    (capture->purpose == CAPTURE_TALLIES || capture->user_filter || capture->graph_root)) {
@@ -449,12 +458,21 @@ probe_spec *capture_request_parse(const struct capture_request *request, GError 
 
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error)
 {
+	if (request->make_plan)
+		return capture_request_parse_filter(request, error) &&
+		       capture_tracefs(capture, error) &&
+		       capture_plan_opened(capture, request, error);
 	request->spec = capture->graph_root ? parse_as_call(request->text, error)
 					    : capture_request_parse(request, error);
 	if (!request->spec)
 		return hint_misplaced(capture, request, error);
 	/* Before the work of resolving, which a user without the privilege need not wait for. */
 	if (!capture_request_parse_filter(request, error) || !capture_tracefs(capture, error))
+		return false;
+	g_autoptr(GArray) tasks = list_watched_tasks(&capture->target);
+	if (!capture->targets)
+		capture->targets = target_set_new(&capture->search);
+	if (!request->functions && !owner_find(capture, request, tasks, error))
 		return false;
 	request->opened = capture_open_target(capture, request, error);
 	return request->opened && capture_plan_opened(capture, request, error);
