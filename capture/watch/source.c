@@ -317,9 +317,9 @@ static void set_doubt(const watch_source *source, unsigned watch)
 	add_count(doubt, missing->skipped,
 		  "that went unseen, in any task, as another probe or BPF program was running.");
 	if (source->lacks_a_cpu)
-		g_string_append_printf(doubt,
-				       "%slacks the writes of a CPU that came online during the run.",
-				       doubt->len ? " It " : "");
+		g_string_append_printf(
+			doubt, "%slacks the writes of a CPU that came online during the run.",
+			doubt->len ? " It " : "");
 	const char *subject = doubt->len ? " It " : "";
 	if (target_is_program(request->opened) && breakpoints_count_failures(source->set))
 		g_string_append_printf(
