@@ -12,6 +12,7 @@
 enum {
 	SHORT_BRANCH_OPCODE = 0x70,
 	CONDITION_MASK = 0x0f,
+	WIDE_SWAP_OPCODE = 0xc7, /* cmpxchg8b and cmpxchg16b. */
 };
 
 static uint8_t register_of_thunk(const char *name)
@@ -191,6 +192,25 @@ static guint choose_first_probe(const struct routine *code)
 	return number < code->ops->len && routine_can_probe(code, number) ? number : NO_NODE;
 }
 
+/*
+ * The slab allocator's lockless paths, which every task runs all the time. With probes on the
+ * branches around such a swap, a guest under QEMU's emulation gets wrong flags and crashes.
+ */
+static bool swaps_two_words(const struct routine *code)
+{
+	for (guint i = 0; code->opened->text && i < code->ops->len; i++) {
+		const struct op *one = routine_op(code, i);
+		struct x86_encoding encoding;
+		if ((one->callee_name && strstr(one->callee_name, "cmpxchg16b")) ||
+		    (x86_encoding_read(elf_file_bytes_at(code->opened->image->code, one->address),
+				       true, &encoding) &&
+		     encoding.map == X86_MAP_0F && encoding.opcode == WIDE_SWAP_OPCODE &&
+		     encoding.reg == 1))
+			return true;
+	}
+	return false;
+}
+
 struct routine *routine_new(target *opened, uint64_t address, GHashTable *imports,
 			    const char **obstacle)
 {
@@ -222,6 +242,8 @@ struct routine *routine_new(target *opened, uint64_t address, GHashTable *import
 		read_op(code, flow, i, imports);
 	code->first_probe = choose_first_probe(code);
 	*obstacle = code->first_probe == NO_NODE ? "cannot be probed" : NULL;
+	if (swaps_two_words(code))
+		*obstacle = "is lockless code that kp leaves alone";
 	if (*obstacle)
 		g_clear_pointer(&code, routine_free);
 	return code;
