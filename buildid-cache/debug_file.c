@@ -60,22 +60,13 @@ static void try_root(const image *found, hunt *state, const char *root)
 	hunt_try(state, root, "/usr/lib/debug%s", found->path);
 }
 
-static char *hex_of(struct reader *bytes)
-{
-	GString *hex = g_string_new(NULL);
-	while (reader_left(bytes))
-		g_string_append_printf(hex, "%02x", reader_u8(bytes));
-	return g_string_free(hex, FALSE);
-}
-
 /* Without its dwz file the DWARF has lost names and types, so it is not used at all. */
 static bool attach_shared(image *found, const struct search *search, elf_file *debug)
 {
-	struct reader rest;
-	const char *name = read_link(debug, ".gnu_debugaltlink", &rest);
+	g_autofree char *build_id = NULL;
+	const char *name = elf_file_shared_link(debug, &build_id);
 	if (!name)
 		return true;
-	g_autofree char *build_id = hex_of(&rest);
 	g_auto(hunt) state = hunt_start(search, build_id, HUNT_ANY);
 	g_autofree char *real = found->root ? NULL : realpath(elf_file_path(debug), NULL);
 	g_autofree char *folder = g_path_get_dirname(real ? real : elf_file_path(debug));

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "buildid-cache/probes_file.h"
+#include "elf/file_symbols.h"
 #include "elf/sdt.h"
 #include "elf/sdt_operand.h"
 #include "tracefs/definition.h"

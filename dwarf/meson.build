@@ -45,6 +45,7 @@ sources = files(
   'read/form.c',
   'read/line_table.c',
   'read/lists.c',
+  'read/package.c',
   'read/sections.c',
   'read/source_position.c',
   'read/unit.c',

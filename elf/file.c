@@ -39,6 +39,25 @@ struct elf_file {
 	unsigned section_count;
 };
 
+static bool unpack_image(elf_file *file, GError **error)
+{
+	enum compression compression = compression_of_file(file->image);
+	if (compression != COMPRESSION_NONE) {
+		g_autoptr(GError) cause = NULL;
+		file->inflated = inflate_bytes(compression, file->image, 0,
+					       &file->inflate_allowance, &cause);
+		if (!file->inflated)
+			return error_set(error, cause->code, "cannot read %s: %s", file->path,
+					 cause->message);
+		elf_end(file->elf);
+		file->image.data = g_bytes_get_data(file->inflated, &file->image.size);
+		file->elf = elf_memory((char *)file->image.data, file->image.size);
+	}
+	if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
+		return error_set(error, ERROR_BAD_DATA, "%s is not an ELF file", file->path);
+	return true;
+}
+
 static bool open_image(elf_file *file, GError **error)
 {
 	struct stat status;
@@ -59,21 +78,7 @@ static bool open_image(elf_file *file, GError **error)
 	 */
 	file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
 	file->image.data = (const uint8_t *)elf_rawfile(file->elf, &file->image.size);
-	enum compression compression = compression_of_file(file->image);
-	if (compression != COMPRESSION_NONE) {
-		g_autoptr(GError) cause = NULL;
-		file->inflated = inflate_bytes(compression, file->image, 0,
-					       &file->inflate_allowance, &cause);
-		if (!file->inflated)
-			return error_set(error, cause->code, "cannot read %s: %s", file->path,
-					 cause->message);
-		elf_end(file->elf);
-		file->image.data = g_bytes_get_data(file->inflated, &file->image.size);
-		file->elf = elf_memory((char *)file->image.data, file->image.size);
-	}
-	if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
-		return error_set(error, ERROR_BAD_DATA, "%s is not an ELF file", file->path);
-	return true;
+	return unpack_image(file, error);
 }
 
 /* Code comes first, so that a stripped module and its debug file agree on where it is. */
@@ -122,16 +127,62 @@ static bool read_sections(elf_file *file, GError **error)
 	return true;
 }
 
-static char *read_build_id(Elf *elf)
+static char *hex_of(struct bytes bytes)
+{
+	GString *text = g_string_new(NULL);
+	for (size_t i = 0; i < bytes.size; i++)
+		g_string_append_printf(text, "%02x", bytes.data[i]);
+	return g_string_free(text, FALSE);
+}
+
+static struct reader read_named(elf_file *file, const char *section)
+{
+	struct bytes data;
+	elf_file_section_data(file, elf_file_section_named(file, section), &data, NULL);
+	return reader_start(data, 0);
+}
+
+/* DWARF 5's .debug_sup, which both a supplementary file and its users have. */
+struct supplement {
+	bool is_this_file;
+	const char *name;
+	struct bytes checksum;
+};
+
+static bool read_supplement(elf_file *file, struct supplement *supplement)
+{
+	struct reader reader = read_named(file, ".debug_sup");
+	reader_skip(&reader, 2); /* The version. */
+	supplement->is_this_file = reader_u8(&reader);
+	supplement->name = reader_string(&reader);
+	supplement->checksum = reader_bytes(&reader, reader_uleb(&reader));
+	return !reader.failed;
+}
+
+const char *elf_file_shared_link(elf_file *file, char **build_id)
+{
+	struct supplement link;
+	if (!read_supplement(file, &link) || link.is_this_file) {
+		struct reader reader = read_named(file, ".gnu_debugaltlink");
+		link.name = reader_string(&reader);
+		link.checksum = reader_bytes(&reader, reader_left(&reader));
+	}
+	if (!link.name || !*link.name)
+		return NULL;
+	if (build_id)
+		*build_id = hex_of(link.checksum);
+	return link.name;
+}
+
+static char *read_build_id(elf_file *file)
 {
 	const void *id = NULL;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-	if (size <= 0)
-		return NULL;
-	GString *text = g_string_new(NULL);
-	for (ssize_t i = 0; i < size; i++)
-		g_string_append_printf(text, "%02x", ((const uint8_t *)id)[i]);
-	return g_string_free(text, FALSE);
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+	if (size > 0)
+		return hex_of((struct bytes){ id, (size_t)size });
+	/* A supplementary file has a checksum for the same purpose. */
+	struct supplement own;
+	return read_supplement(file, &own) && own.is_this_file ? hex_of(own.checksum) : NULL;
 }
 
 elf_file *elf_file_open(const char *path, GError **error)
@@ -140,7 +191,19 @@ elf_file *elf_file_open(const char *path, GError **error)
 	file->path = g_strdup(path);
 	if (!open_image(file, error) || !read_sections(file, error))
 		return NULL;
-	file->build_id = read_build_id(file->elf);
+	file->build_id = read_build_id(file);
+	return g_steal_pointer(&file);
+}
+
+elf_file *elf_file_open_inner(elf_file *outer, const struct elf_section *section, GError **error)
+{
+	g_autoptr(elf_file) file = g_new0(elf_file, 1);
+	file->path = g_strdup_printf("%s of %s", section->name, outer->path);
+	file->descriptor = -1;
+	file->inflate_allowance = inflate_allowance(MIN(section->size, outer->image.size));
+	if (!elf_file_section_data(outer, section, &file->image, error) ||
+	    !unpack_image(file, error) || !read_sections(file, error))
+		return NULL;
 	return g_steal_pointer(&file);
 }
 

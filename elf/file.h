@@ -13,6 +13,8 @@
 typedef struct elf_file elf_file;
 
 elf_file *elf_file_open(const char *path, GError **error);
+/* The compressed ELF file that @section holds. */
+elf_file *elf_file_open_inner(elf_file *outer, const struct elf_section *section, GError **error);
 void elf_file_free(elf_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_free)
 
@@ -29,6 +31,11 @@ uint64_t elf_file_modified(const elf_file *file);
 /* Its ctime when it was opened, in nanoseconds. Unlike the other, no program can set it back. */
 uint64_t elf_file_changed(const elf_file *file);
 bool elf_file_has_dwarf(const elf_file *file);
+/*
+ * The name of the file that dwz moved common DWARF to, or NULL. Sets *@build_id, if that is not
+ * NULL, to a new string with that file's.
+ */
+const char *elf_file_shared_link(elf_file *file, char **build_id);
 bool elf_file_is_go(const elf_file *file);
 
 unsigned elf_file_section_count(const elf_file *file);

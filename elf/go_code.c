@@ -157,6 +157,15 @@ GArray *go_code_first_stores(elf_file *file, uint64_t start, uint64_t end)
 bool go_code_uses_stack_convention(const symbol_table *symbols, uint64_t entry)
 {
 	const struct symbol *symbol = symbol_table_at(symbols, entry);
-	return !symbol_table_find(symbols, "runtime.morestack" GO_STACK_SUFFIX) ||
-	       (symbol && g_str_has_suffix(symbol_name(symbols, symbol), GO_STACK_SUFFIX));
+	if (!symbol_table_find(symbols, "runtime.morestack" GO_STACK_SUFFIX))
+		return true;
+	/* In a stripped program, a second name has the suffix: see elf/go_symbols.h. */
+	for (size_t i = symbol ? symbol_table_seek(symbols, symbol->address) : SIZE_MAX;
+	     symbol_table_get(symbols, i) &&
+	     symbol_table_get(symbols, i)->address == symbol->address;
+	     i++)
+		if (g_str_has_suffix(symbol_name(symbols, symbol_table_get(symbols, i)),
+				     GO_STACK_SUFFIX))
+			return true;
+	return false;
 }

@@ -16,6 +16,9 @@ enum {
 	MAX_INLINED_WRAPPERS = 8,
 };
 
+/* The id of wrappers changes from release to release, but this function always has it. */
+#define WRAPPER_EXAMPLE "runtime.deferreturn"
+
 static bool has_short_entries(const struct go_table *table)
 {
 	return table->format == GO_FORMAT_1_18 || table->format == GO_FORMAT_1_20;
@@ -38,9 +41,9 @@ static const char *name_at(const struct go_table *table, uint64_t offset)
 	return reader_string(&reader);
 }
 
-static uint64_t address_of(const struct go_table *table, const char *name)
+static uint64_t address_of(const symbol_table *symbols, const char *name)
 {
-	const struct symbol *symbol = symbol_table_find(table->symbols, name);
+	const struct symbol *symbol = symbol_table_find(symbols, name);
 	return symbol ? symbol->address : 0;
 }
 
@@ -50,7 +53,7 @@ static uint64_t entry_of(const struct go_table *table, uint64_t index)
 	return table->text + number_at(table, table->list + index * 2 * size, size);
 }
 
-static bool read_header(struct go_table *table)
+static bool read_header(struct go_table *table, uint64_t text)
 {
 	struct reader reader = reader_start(table->bytes, 0);
 	table->format = reader_u8(&reader);
@@ -67,10 +70,11 @@ static bool read_header(struct go_table *table)
 	reader_skip(&reader, word); /* The number of files. */
 	if (has_short_entries(table)) {
 		reader_skip(&reader, word); /* The start of the code, which Go 1.26 leaves out. */
-		table->text = address_of(table, "runtime.text");
+		table->text = text;
 	}
 	table->names = reader_uint(&reader, word);
-	reader_skip(&reader, UINT64_C(2) * word); /* The units and their files. */
+	table->units = reader_uint(&reader, word);
+	table->files = reader_uint(&reader, word);
 	table->steps = reader_uint(&reader, word);
 	table->list = table->records = reader_uint(&reader, word);
 	return !reader.failed && (table->text || table->format == GO_FORMAT_1_16);
@@ -110,10 +114,14 @@ static bool read_record(const struct go_table *table, uint64_t index, struct go_
 	*function = (struct go_function){ .entry = table->text + reader_uint(&reader, size) };
 	function->name = name_at(table, reader_uint(&reader, 4));
 	function->argument_bytes = (int32_t)reader_int(&reader, 4);
-	reader_skip(&reader, 4 * sizeof(uint32_t));
+	reader_skip(&reader, sizeof(uint32_t));
+	function->stack_steps = (uint32_t)reader_uint(&reader, 4);
+	function->file_steps = (uint32_t)reader_uint(&reader, 4);
+	function->line_steps = (uint32_t)reader_uint(&reader, 4);
 	function->step_table_count = (uint32_t)reader_uint(&reader, 4);
 	if (table->format != GO_FORMAT_1_2)
-		reader_skip(&reader, table->format == GO_FORMAT_1_20 ? 8 : 4);
+		function->unit = (uint32_t)reader_uint(&reader, 4);
+	reader_skip(&reader, table->format == GO_FORMAT_1_20 ? 4 : 0);
 	*id = reader_u8(&reader);
 	function->is_assembly = reader_uint(&reader, 2) & FLAG_ASSEMBLY;
 	function->data_count = reader_u8(&reader);
@@ -154,26 +162,46 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 	return go_table_get(table, index_at(table, address), function);
 }
 
-/* The id of wrappers changes from release to release, but deferreturn always has it. */
-static uint8_t find_wrapper_id(const struct go_table *table)
+static uint8_t read_wrapper_id(const struct go_table *table, uint64_t index)
 {
-	uint64_t index = index_at(table, address_of(table, "runtime.deferreturn"));
 	struct go_function function;
 	uint8_t id;
 	bool is_read = index < table->count && read_record(table, index, &function, &id);
-	return is_read && id >= MIN_WRAPPER_ID ? id : 0;
+	return is_read && id >= MIN_WRAPPER_ID && g_str_equal(function.name, WRAPPER_EXAMPLE) ? id
+											      : 0;
+}
+
+static bool start_table(struct go_table *table, elf_file *file, uint64_t address, uint64_t text)
+{
+	*table = (struct go_table){ .file = file, .address = address };
+	if (!file || !address)
+		return false;
+	table->bytes = elf_file_bytes_at(file, address);
+	return read_header(table, text);
+}
+
+const char *go_table_data_symbol(const struct go_table *table)
+{
+	return table->format == GO_FORMAT_1_20 ? "go:func.*" : "go.func.*";
 }
 
 bool go_table_open(struct go_table *table, elf_file *file, const symbol_table *symbols)
 {
-	*table = (struct go_table){ .file = file, .symbols = symbols };
-	table->address = file ? address_of(table, "runtime.pclntab") : 0;
-	if (!table->address)
+	uint64_t address = file ? address_of(symbols, "runtime.pclntab") : 0;
+	if (!start_table(table, file, address, address ? address_of(symbols, "runtime.text") : 0))
 		return false;
-	table->bytes = elf_file_bytes_at(file, table->address);
-	if (!read_header(table))
+	table->function_data = address_of(symbols, go_table_data_symbol(table));
+	table->wrapper_id =
+		read_wrapper_id(table, index_at(table, address_of(symbols, WRAPPER_EXAMPLE)));
+	return true;
+}
+
+bool go_table_open_at(struct go_table *table, elf_file *file, uint64_t address, uint64_t text)
+{
+	if (!start_table(table, file, address, text))
 		return false;
-	table->wrapper_id = find_wrapper_id(table);
+	for (uint64_t i = 0; i < table->count && !table->wrapper_id; i++)
+		table->wrapper_id = read_wrapper_id(table, i);
 	return true;
 }
 
@@ -184,15 +212,22 @@ struct steps {
 	uint64_t end;
 };
 
+static struct steps steps_at(const struct go_table *table, const struct go_function *function,
+			     uint64_t offset)
+{
+	struct steps steps = { .number = -1, .end = function->entry };
+	if (offset)
+		steps.reader = reader_start(table->bytes, table->steps + offset);
+	return steps;
+}
+
 static struct steps inlined_call_steps(const struct go_table *table,
 				       const struct go_function *function)
 {
-	struct steps steps = { .number = -1, .end = function->entry };
 	uint64_t offset =
 		number_at(table, function->arrays + STEPS_INLINED_CALL * sizeof(uint32_t), 4);
-	if (function->step_table_count > STEPS_INLINED_CALL && offset)
-		steps.reader = reader_start(table->bytes, table->steps + offset);
-	return steps;
+	return steps_at(table, function,
+			function->step_table_count > STEPS_INLINED_CALL ? offset : 0);
 }
 
 static bool next_step(const struct go_table *table, const struct go_function *function,
@@ -206,14 +241,45 @@ static bool next_step(const struct go_table *table, const struct go_function *fu
 	return !steps->reader.failed;
 }
 
+/* -1 if the table does not reach @address. */
+static int64_t step_number(const struct go_table *table, const struct go_function *function,
+			   struct steps steps, uint64_t address)
+{
+	while (next_step(table, function, &steps))
+		if (address < steps.end)
+			return steps.number;
+	return -1;
+}
+
+uint64_t go_table_size(const struct go_table *table, const struct go_function *function)
+{
+	uint64_t end = function->entry;
+	for (struct steps steps = steps_at(table, function, function->stack_steps);
+	     next_step(table, function, &steps);)
+		end = steps.end;
+	return end - function->entry;
+}
+
+const char *go_table_position(const struct go_table *table, const struct go_function *function,
+			      uint64_t address, unsigned *line)
+{
+	int64_t file = step_number(table, function, steps_at(table, function, function->file_steps),
+				   address);
+	int64_t number = step_number(table, function,
+				     steps_at(table, function, function->line_steps), address);
+	if (!table->files || file < 0 || number < 0)
+		return NULL;
+	*line = (unsigned)number;
+	uint64_t slot = table->units + (function->unit + (uint64_t)file) * sizeof(uint32_t);
+	struct reader path = reader_start(table->bytes, table->files + number_at(table, slot, 4));
+	const char *text = reader_string(&path);
+	return path.failed ? NULL : text;
+}
+
 bool go_table_is_inlined_at(const struct go_table *table, const struct go_function *function,
 			    uint64_t address)
 {
-	for (struct steps steps = inlined_call_steps(table, function);
-	     next_step(table, function, &steps);)
-		if (address < steps.end)
-			return steps.number >= 0;
-	return false;
+	return step_number(table, function, inlined_call_steps(table, function), address) >= 0;
 }
 
 /* The address of the function's array of inlined calls, in which a caller precedes its callees. */
@@ -228,31 +294,85 @@ static uint64_t find_inlined_calls(const struct go_table *table, const struct go
 		data += -(table->address + data) % word;
 		return number_at(table, data + slot * word, word);
 	}
-	uint64_t base =
-		address_of(table, table->format == GO_FORMAT_1_20 ? "go:func.*" : "go.func.*");
+	uint64_t base = table->function_data;
 	uint64_t offset = number_at(table, data + slot * sizeof(uint32_t), 4);
 	return base && offset != UINT32_MAX ? base + offset : 0;
 }
 
-const char *go_table_inlined_target(const struct go_table *table, const struct go_function *wrapper)
+struct inlined_record {
+	const char *name;
+	uint8_t id;
+	uint64_t call; /* An instruction that has the position of the call. */
+};
+
+static bool read_inlined(const struct go_table *table, const struct go_function *function,
+			 int64_t index, struct inlined_record *record)
 {
 	static const struct layout {
-		unsigned size, id, name;
-	} older = { 20, 2, 12 }, newer = { 16, 0, 4 };
+		unsigned size, id, name, call;
+	} older = { 20, 2, 12, 16 }, newer = { 16, 0, 4, 8 };
 	const struct layout *layout = table->format == GO_FORMAT_1_20 ? &newer : &older;
+	uint64_t address = index < 0 ? 0 : find_inlined_calls(table, function);
+	if (!address)
+		return false;
+	struct reader all = reader_start(elf_file_bytes_at(table->file, address),
+					 (uint64_t)index * layout->size);
+	struct bytes bytes = reader_bytes(&all, layout->size);
+	if (all.failed)
+		return false;
+	struct reader name = reader_start(bytes, layout->name);
+	struct reader call = reader_start(bytes, layout->call);
+	*record = (struct inlined_record){ name_at(table, reader_uint(&name, 4)),
+					   bytes.data[layout->id],
+					   function->entry + reader_uint(&call, 4) };
+	return true;
+}
+
+const char *go_table_leave_inlined(const struct go_table *table, const struct go_function *function,
+				   uint64_t *address)
+{
+	int64_t index = step_number(table, function, inlined_call_steps(table, function), *address);
+	struct inlined_record record;
+	if (!read_inlined(table, function, index, &record) ||
+	    step_number(table, function, inlined_call_steps(table, function), record.call) >= index)
+		return NULL;
+	*address = record.call;
+	return record.name;
+}
+
+const char *go_table_inlined_target(const struct go_table *table, const struct go_function *wrapper)
+{
 	int64_t last = -1;
 	for (struct steps steps = inlined_call_steps(table, wrapper);
 	     next_step(table, wrapper, &steps);)
 		last = MAX(last, steps.number);
-	uint64_t address = last < 0 ? 0 : find_inlined_calls(table, wrapper);
-	struct bytes calls =
-		address ? elf_file_bytes_at(table->file, address) : (struct bytes){ 0 };
-	for (int64_t i = 0; i <= MIN(last, MAX_INLINED_WRAPPERS); i++) {
-		struct reader id = reader_start(calls, (uint64_t)i * layout->size + layout->id);
-		struct reader name = reader_start(calls, (uint64_t)i * layout->size + layout->name);
-		uint64_t offset = reader_uint(&name, 4);
-		if (!name.failed && reader_u8(&id) != table->wrapper_id)
-			return name_at(table, offset);
-	}
+	struct inlined_record record;
+	for (int64_t i = 0; i <= MIN(last, MAX_INLINED_WRAPPERS); i++)
+		if (read_inlined(table, wrapper, i, &record) && record.id != table->wrapper_id)
+			return record.name;
 	return NULL;
+}
+
+bool go_table_confirms_data(const struct go_table *table)
+{
+	enum {
+		CALLS_CHECKED = 64
+	};
+	unsigned checked = 0;
+	struct go_function function;
+	for (uint64_t i = 0; checked < CALLS_CHECKED && go_table_get(table, i, &function); i++) {
+		struct steps steps = inlined_call_steps(table, &function);
+		while (next_step(table, &function, &steps) && steps.number < 0)
+			;
+		if (steps.number < 0)
+			continue;
+		uint64_t address = steps.end - 1;
+		const char *name = go_table_leave_inlined(table, &function, &address);
+		if (!name || !*name ||
+		    address - function.entry >= go_table_size(table, &function) ||
+		    (name != name_at(table, 0) && name[-1]))
+			return false;
+		checked++;
+	}
+	return checked > 0;
 }

@@ -46,6 +46,11 @@ void symbol_builder_add(symbol_builder *builder, const char *name, struct symbol
 	g_array_append_val(builder->symbols, symbol);
 }
 
+bool symbol_builder_is_empty(const symbol_builder *builder)
+{
+	return !builder->symbols->len;
+}
+
 /* Lower for the alias that people would type: malloc before __libc_malloc. */
 static size_t name_rank(const struct symbol *symbol, const char *name)
 {
@@ -119,80 +124,6 @@ symbol_table *symbol_builder_finish(symbol_builder *builder)
 	g_free(builder);
 	g_autoptr(GBytes) bytes = g_bytes_new_take(flat, flat_size(&header));
 	return symbol_table_from_bytes(bytes);
-}
-
-static bool classify(const elf_file *file, const GElf_Sym *entry, struct symbol *symbol)
-{
-	const struct elf_section *section = elf_file_section(file, entry->st_shndx);
-	if (!section || !(section->flags & SHF_ALLOC))
-		return false;
-	unsigned binding = GELF_ST_BIND(entry->st_info);
-	*symbol = (struct symbol){
-		.address = elf_file_symbol_address(file, entry->st_shndx, entry->st_value),
-		.size = entry->st_size,
-		.binding = binding == STB_WEAK ? SYMBOL_WEAK : SYMBOL_GLOBAL,
-	};
-	if (binding == STB_LOCAL)
-		symbol->binding = SYMBOL_LOCAL;
-	switch (GELF_ST_TYPE(entry->st_info)) {
-	case STT_FUNC:
-		symbol->kind = SYMBOL_FUNCTION;
-		return true;
-	case STT_GNU_IFUNC:
-		symbol->kind = SYMBOL_IFUNC;
-		return true;
-	case STT_OBJECT:
-		symbol->kind = SYMBOL_VARIABLE;
-		return true;
-	case STT_NOTYPE:
-		symbol->kind = section->flags & SHF_EXECINSTR ? SYMBOL_LABEL : SYMBOL_VARIABLE;
-		return true;
-	default:
-		return false;
-	}
-}
-
-static void add_section(symbol_builder *builder, const elf_file *file, unsigned index)
-{
-	Elf *elf = elf_file_handle(file);
-	GElf_Shdr header = { 0 };
-	gelf_getshdr(elf_getscn(elf, index), &header);
-	Elf_Data *table = elf_getdata(elf_getscn(elf, index), NULL);
-	GElf_Sym entry;
-	for (int i = 1; table && gelf_getsym(table, i, &entry); i++) {
-		struct symbol symbol;
-		const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
-		/* "$x" and "$d" only mark where arm64 code and data begin. */
-		if (!name || !*name || *name == '$' || !classify(file, &entry, &symbol))
-			continue;
-		symbol_builder_add(builder, name, symbol);
-		/* name@@VERSION is the default version, which the bare name means too. */
-		const char *version = strstr(name, "@@");
-		if (version) {
-			g_autofree char *bare = g_strndup(name, (size_t)(version - name));
-			symbol_builder_add(builder, bare, symbol);
-		}
-	}
-}
-
-static void add_file(symbol_builder *builder, const elf_file *file)
-{
-	for (unsigned i = 0; i < elf_file_section_count(file); i++) {
-		uint32_t type = elf_file_section(file, i)->type;
-		if (type == SHT_SYMTAB || type == SHT_DYNSYM)
-			add_section(builder, file, i);
-	}
-}
-
-symbol_table *symbol_table_read(elf_file *file, elf_file *debug)
-{
-	symbol_builder *builder = symbol_builder_new();
-	if (debug && debug != file)
-		add_file(builder, debug);
-	/* A module's data need not be laid out alike in both files, so only one may speak. */
-	if (!builder->symbols->len || elf_file_header(file)->e_type != ET_REL)
-		add_file(builder, file);
-	return symbol_builder_finish(builder);
 }
 
 GBytes *symbol_table_bytes(const symbol_table *table)
@@ -313,4 +244,12 @@ const struct symbol *symbol_table_find(const symbol_table *table, const char *na
 {
 	uint32_t link = next_named(table, name, 0);
 	return link ? &table->symbols[link - 1] : NULL;
+}
+
+bool symbol_is_preamble(const symbol_table *table, const char *name)
+{
+	/* Clang's other kind of CFI has real functions such as __cfi_slowpath. */
+	return g_str_has_prefix(name, "__pfx_") ||
+	       (g_str_has_prefix(name, "__cfi_") &&
+		symbol_table_find(table, name + strlen("__cfi_")));
 }

@@ -27,12 +27,10 @@ struct symbol {
 typedef struct symbol_table symbol_table;
 typedef struct symbol_builder symbol_builder;
 
-/* Merges .symtab and .dynsym of @file and of its @debug file, which may be NULL or the same. */
-symbol_table *symbol_table_read(elf_file *file, elf_file *debug);
-
-/* For symbols from elsewhere, such as kallsyms. finish() frees the builder. */
+/* elf/file_symbols.h fills one from a file. finish() frees the builder. */
 symbol_builder *symbol_builder_new(void);
 void symbol_builder_add(symbol_builder *builder, const char *name, struct symbol symbol);
+bool symbol_builder_is_empty(const symbol_builder *builder);
 symbol_table *symbol_builder_finish(symbol_builder *builder);
 
 /* A table is flat bytes, so it can be stored and searched in place. NULL if they are damaged. */
@@ -57,3 +55,5 @@ const char *symbol_starting_at(const symbol_table *symbols, uint64_t address);
 GPtrArray *symbol_table_named(const symbol_table *table, const char *name);
 /* The first of those, or NULL. */
 const struct symbol *symbol_table_find(const symbol_table *table, const char *name);
+/* Whether it names the bytes before a function, as __pfx_NAME and kCFI's __cfi_NAME do. */
+bool symbol_is_preamble(const symbol_table *table, const char *name);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "elf/file_symbols.h"
 #include "elf/uprobe_place.h"
 #include "events/signals.h"
 #include "tracefs/identity.h"

@@ -32,6 +32,7 @@ sources = files(
   'plan/watch.c',
   'resolve/btf.c',
   'resolve/btf_order.c',
+  'resolve/btf_rebase.c',
   'resolve/btf_type.c',
   'resolve/callees.c',
   'resolve/failure.c',

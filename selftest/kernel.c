@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "capture/temporary.h"
+#include "elf/file_symbols.h"
 #include "probe/resolve/btf.h"
 #include "probe/resolve/target.h"
 #include "selftest/suite.h"

@@ -234,7 +234,7 @@ static bool is_within_reach(const struct binary *binary, const struct symbol *sy
 		symbol_table_seek(binary->symbols, address) < symbol_table_count(binary->symbols));
 }
 
-static bool has_symbols(struct binary *binary)
+const symbol_table *binary_symbols(struct binary *binary)
 {
 	if (!binary->symbols_tried)
 		symbol_sources_load(binary);
@@ -244,7 +244,7 @@ static bool has_symbols(struct binary *binary)
 const struct function *binary_function_at(struct binary *binary, uint64_t address,
 					  uint64_t *distance)
 {
-	if (!has_symbols(binary))
+	if (!binary_symbols(binary))
 		return NULL;
 	const symbol_table *table = binary->stubs;
 	const struct symbol *symbol = table ? symbol_table_at(table, address) : NULL;
@@ -260,7 +260,7 @@ const struct function *binary_function_at(struct binary *binary, uint64_t addres
 
 const struct function *binary_function(struct binary *binary, uint64_t offset, uint64_t *distance)
 {
-	if (!has_symbols(binary))
+	if (!binary_symbols(binary))
 		return NULL;
 	uint64_t address = offset + binary->shift;
 	if (!binary->symbols_are_listed && !binary_address(binary, offset, &address))

@@ -48,3 +48,5 @@ image *binary_image(struct binary *binary);
 bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address);
 /* NULL if there is no file. */
 unwind_table *binary_unwind_table(struct binary *binary);
+/* Read when they are first needed. NULL if there are none. */
+const symbol_table *binary_symbols(struct binary *binary);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "buildid-cache/store.h"
 #include "dwarf/sites/instances.h"
+#include "elf/go_table.h"
 
 /* Sets @address to that of @offset in the debug info. NULL if there is none. */
 static debug_info *open_lines(struct binary *binary, uint64_t offset, uint64_t *address)
@@ -23,11 +24,39 @@ static debug_info *open_lines(struct binary *binary, uint64_t offset, uint64_t *
 	return binary->lines;
 }
 
+/* Without DWARF, a Go program still has the tables for its own tracebacks. */
+struct go_place {
+	struct go_table table;
+	struct go_function function;
+	uint64_t address;
+};
+
+static bool find_in_go(struct binary *binary, uint64_t offset, struct go_place *place)
+{
+	return binary->kind == BINARY_PROGRAM && binary_address(binary, offset, &place->address) &&
+	       !binary->image->debug && elf_file_is_go(binary->image->code) &&
+	       binary_symbols(binary) &&
+	       go_table_open(&place->table, binary->image->code, binary_symbols(binary)) &&
+	       go_table_find(&place->table, place->address, &place->function);
+}
+
+static struct source_position position_in_go(const struct go_place *place)
+{
+	unsigned line = 0;
+	const char *path =
+		go_table_position(&place->table, &place->function, place->address, &line);
+	return (struct source_position){ path, path ? line : 0 };
+}
+
 struct source_position binary_position(struct binary *binary, uint64_t offset)
 {
 	uint64_t address = 0;
 	debug_info *info = open_lines(binary, offset, &address);
-	return info ? debug_info_position(info, address) : (struct source_position){ 0 };
+	if (info)
+		return debug_info_position(info, address);
+	struct go_place place;
+	return find_in_go(binary, offset, &place) ? position_in_go(&place)
+						  : (struct source_position){ 0 };
 }
 
 static const char *spell_position(const struct binary *binary, struct source_position position)
@@ -51,10 +80,8 @@ const char *binary_line(struct binary *binary, uint64_t offset)
 	return line;
 }
 
-static const struct function *inlined_function(struct binary *binary, const struct die *copy)
+static const struct function *inlined_named(struct binary *binary, const char *name)
 {
-	const char *linked = binary->set->options->keep_mangled ? die_linkage_name(copy) : NULL;
-	g_autofree char *name = linked ? g_strdup(linked) : function_display_name(copy);
 	g_autofree struct function *function = function_new(binary, name ? name : UNKNOWN_NAME);
 	const struct function *known =
 		g_hash_table_lookup(binary->inlined_functions, function->name);
@@ -63,6 +90,27 @@ static const struct function *inlined_function(struct binary *binary, const stru
 	function->is_inlined = true;
 	g_hash_table_insert(binary->inlined_functions, function->name, function);
 	return g_steal_pointer(&function);
+}
+
+static const struct function *inlined_function(struct binary *binary, const struct die *copy)
+{
+	const char *linked = binary->set->options->keep_mangled ? die_linkage_name(copy) : NULL;
+	g_autofree char *name = linked ? g_strdup(linked) : function_display_name(copy);
+	return inlined_named(binary, name);
+}
+
+static void add_go_calls(struct binary *binary, uint64_t offset, GArray *calls)
+{
+	struct go_place place;
+	if (!find_in_go(binary, offset, &place))
+		return;
+	for (const char *name;
+	     calls->len < DIE_DEPTH_MOST &&
+	     (name = go_table_leave_inlined(&place.table, &place.function, &place.address));) {
+		struct inlined_call call = { inlined_named(binary, name),
+					     spell_position(binary, position_in_go(&place)) };
+		g_array_append_val(calls, call);
+	}
 }
 
 /* Moves @scope to the block or inlined copy in it that holds @address. */
@@ -97,6 +145,8 @@ const struct inlined_call *binary_inlined_calls(struct binary *binary, uint64_t 
 					     spell_position(binary, die_called_at(&scope)) };
 		g_array_prepend_val(calls, call);
 	}
+	if (!info)
+		add_go_calls(binary, offset, calls);
 	list = (struct inlined_call *)g_array_free(calls, false);
 	g_hash_table_insert(binary->inlined_calls, GSIZE_TO_POINTER(offset), list);
 	return list;

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "buildid-cache/entry.h"
 #include "buildid-cache/module_list.h"
+#include "elf/file_symbols.h"
 #include "elf/running_kernel.h"
 #include "symbols/stubs.h"
 

@@ -20,7 +20,7 @@ static void offer_functions(struct completion *state, const target *opened)
 		const struct symbol *symbol = symbol_table_get(opened->symbols, i);
 		const char *name = symbol_name(opened->symbols, symbol);
 		if ((symbol->kind != SYMBOL_FUNCTION && symbol->kind != SYMBOL_IFUNC) ||
-		    g_str_has_prefix(name, "__pfx_"))
+		    symbol_is_preamble(opened->symbols, name))
 			continue;
 		bool scoped = g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R");
 		g_autofree char *demangled = scoped ? demangle(name, DEMANGLE_NAME) : NULL;

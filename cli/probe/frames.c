@@ -189,7 +189,9 @@ static const char *show_places(struct viewer *view, const struct crash_frame *fr
 		g_propagate_error(error, g_error_copy(mismatch));
 		return NULL;
 	}
-	if (g_str_has_prefix(point->function, "__pfx_") && point->offset == point->frame.size)
+	if ((g_str_has_prefix(point->function, "__pfx_") ||
+	     g_str_has_prefix(point->function, "__cfi_")) &&
+	    point->offset == point->frame.size)
 		return "a pointer to the function that follows, not a call";
 	if (g_str_has_prefix(point->function, "bpf_prog_") &&
 	    g_regex_match_simple("^bpf_prog_[0-9a-f]{16}", point->function, G_REGEX_RAW, 0))

@@ -73,8 +73,7 @@ static bool load_index(debug_info *info, const struct index_store *store,
 static void save(const debug_info *info, const char *name, const struct bytes *pieces, size_t count)
 {
 	const char *build_id = elf_file_build_id(info->sections.file);
-	bool lacks_shared = !info->shared.file &&
-			    elf_file_section_named(info->sections.file, ".gnu_debugaltlink");
+	bool lacks_shared = !info->shared.file && elf_file_shared_link(info->sections.file, NULL);
 	g_autoptr(GError) error = NULL;
 	if (info->store && build_id && !info->damage && !lacks_shared &&
 	    !info->store->save(build_id, name, pieces, count, &error))
@@ -107,6 +106,7 @@ debug_info *debug_info_open(elf_file *code, elf_file *debug, elf_file *shared,
 	info->store = store;
 	info->memory_status = -1;
 	info->sections.file = debug;
+	info->sections.program = code ? elf_file_path(code) : NULL;
 	info->shared.file = shared;
 	info->arch = arch_of_file(debug, error);
 	if (!info->arch)

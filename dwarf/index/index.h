@@ -6,7 +6,7 @@
 
 #include "dwarf/read/sections.h"
 
-#define INDEX_NAME "index-3"
+#define INDEX_NAME "index-4"
 #define TYPE_NAMES_NAME "types-2" /* The same for the table of dwarf/scope/type_names.c. */
 
 enum entry_kind {

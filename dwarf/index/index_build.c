@@ -6,6 +6,7 @@
 #include "dwarf/index/index_merge.h"
 #include "dwarf/location/call_frames.h"
 #include "dwarf/read/unit_set.h"
+#include "elf/file_symbols.h"
 #include "elf/symbols.h"
 
 enum {

@@ -74,7 +74,9 @@ struct list_walk die_locations(const struct die *die, unsigned name)
 		unit->sections->data[walk.format == LIST_TAGGED ? SECTION_LOCLISTS : SECTION_LOC];
 	walk.entries = reader_start(section, list_offset(&attribute, section, unit->loclists_base));
 	if (name == DW_AT_location && die_own_attribute(die, DW_AT_GNU_locviews, &attribute)) {
-		walk.views = reader_start(section, attribute.value.number);
+		/* In a split unit, GCC counts from the end of the table's header. */
+		uint64_t base = unit->split && walk.format == LIST_TAGGED ? unit->loclists_base : 0;
+		walk.views = reader_start(section, base + attribute.value.number);
 		walk.has_views = true;
 		walk.start = walk.entries.at;
 	}

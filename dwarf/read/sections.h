@@ -23,6 +23,7 @@ enum debug_section {
 struct debug_sections {
 	elf_file *file;
 	struct bytes data[SECTION_COUNT];
+	const char *program; /* The path of the file with the code, or NULL. */
 };
 
 /* @suffix is "", or ".dwo" for a split file. NULL if the file has no such section. */

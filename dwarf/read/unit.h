@@ -15,6 +15,7 @@ struct unit {
 	/* The set's, or for a split unit those of its .dwo file. Lines and addresses never move. */
 	const struct debug_sections *sections;
 	struct debug_sections *split;
+	elf_file *split_file; /* NULL if the unit is in the set's package. */
 
 	uint64_t base_address;
 	uint64_t addr_base;
@@ -45,8 +46,9 @@ struct unit_set {
 	const uint64_t *offsets; /* Rising. Those in .debug_types come last, with UNIT_IN_TYPES. */
 	uint32_t count;
 	struct unit **open;
-	struct unit_set *shared; /* The file that dwz moved common entries to, or NULL. */
-	struct unit_set *user;	 /* For that file: the set that refers to it. */
+	struct unit_set *shared;       /* The file that dwz moved common entries to, or NULL. */
+	struct unit_set *user;	       /* For that file: the set that refers to it. */
+	struct split_package *package; /* Looked for when a split unit is first opened. */
 	GHashTable *signatures;
 	GHashTable *definitions;
 	/* Appends the struct die of each type that may be called @name. May be NULL. */

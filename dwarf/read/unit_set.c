@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "dwarf/read/die_decode.h"
 #include "dwarf/read/file_table.h"
+#include "dwarf/read/package.h"
 
 enum {
 	BYTES_BETWEEN_RELEASES = 32 << 20
@@ -150,7 +151,7 @@ static const char *read_root(struct unit *unit, const struct die *root)
 	return split_name;
 }
 
-static elf_file *open_split_file(const struct unit *unit, const char *name, GError **error)
+static char *find_split_file(const struct unit *unit, const char *name, GError **error)
 {
 	g_autofree char *beside = g_path_get_dirname(elf_file_path(unit->sections->file));
 	g_autofree char *base = g_path_get_basename(name);
@@ -161,24 +162,44 @@ static elf_file *open_split_file(const struct unit *unit, const char *name, GErr
 	const char *paths[] = { recorded, relative, moved };
 	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
 		if (g_file_test(paths[i], G_FILE_TEST_EXISTS))
-			return elf_file_open(paths[i], error);
+			return g_strdup(paths[i]);
 	error_set(error, ERROR_NOT_FOUND, "the split debug file %s is missing", recorded);
-	error_hint(error, "Put it back, or in %s. kp does not read .dwp packages.", beside);
+	error_hint(error, "Put it back, or in %s.", beside);
 	return NULL;
 }
 
-/* Turns the skeleton @unit into the unit that its .dwo file holds. */
+static bool find_in_package(struct unit *unit, const GError *missing, GError **error)
+{
+	if (!unit->set->package)
+		unit->set->package = split_package_open(unit->set->sections);
+	if (split_package_find(unit->set->package, unit->signature, unit->split))
+		return true;
+	g_propagate_error(error, g_error_copy(missing));
+	split_package_explain(unit->set->package, error);
+	return false;
+}
+
+/* The .dwo file goes first: a package can outlive its build, and clang may keep the signature. */
+static bool load_split_sections(struct unit *unit, const char *name, GError **error)
+{
+	g_autoptr(GError) missing = NULL;
+	g_autofree char *path = find_split_file(unit, name, &missing);
+	if (!path)
+		return find_in_package(unit, missing, error);
+	unit->split->file = unit->split_file = elf_file_open(path, error);
+	if (!unit->split_file)
+		return false;
+	elf_file_close_descriptor(unit->split_file);
+	return debug_sections_load(unit->split, ".dwo", error);
+}
+
+/* Turns the skeleton @unit into the unit that a package or its .dwo file holds. */
 static bool enter_split_file(struct unit *unit, const char *name, GError **error)
 {
-	elf_file *file = open_split_file(unit, name, error);
-	if (!file)
-		return false;
-	elf_file_close_descriptor(file);
 	unit->split = g_new0(struct debug_sections, 1);
-	unit->split->file = file;
-	unit->sections = unit->split;
-	if (!debug_sections_load(unit->split, ".dwo", error))
+	if (!load_split_sections(unit, name, error))
 		return false;
+	unit->sections = unit->split;
 
 	uint64_t wanted = unit->signature;
 	bool damaged = false;
@@ -197,7 +218,8 @@ static bool enter_split_file(struct unit *unit, const char *name, GError **error
 		if (unit->signature == wanted)
 			return true;
 	}
-	error_set(error, ERROR_BAD_DATA, "%s is from another build", elf_file_path(file));
+	error_set(error, ERROR_BAD_DATA, "%s is from another build",
+		  elf_file_path(unit->split->file));
 	return error_hint(error, "Build the program again, and keep its .dwo files.");
 }
 
@@ -205,8 +227,7 @@ static void unit_free(struct unit *unit)
 {
 	if (!unit)
 		return;
-	if (unit->split)
-		elf_file_free(unit->split->file);
+	elf_file_free(unit->split_file);
 	g_free(unit->split);
 	g_clear_pointer(&unit->namespaces, g_hash_table_unref);
 	g_clear_pointer(&unit->outer_scopes, g_hash_table_unref);
@@ -252,6 +273,7 @@ void unit_set_free(struct unit_set *set)
 	g_clear_pointer(&set->definitions, g_hash_table_unref);
 	g_clear_error(&set->first_error);
 	abbrev_table_clear(&set->last_abbrevs);
+	split_package_free(set->package);
 	unit_set_free(set->shared);
 	g_free((void *)set->open);
 	g_free(set);

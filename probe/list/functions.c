@@ -25,7 +25,8 @@ GArray *function_listing_new(target *opened, const filter *wanted, bool demangle
 		const struct symbol *symbol = symbol_table_get(opened->symbols, i);
 		const char *name = symbol_name(opened->symbols, symbol);
 		if ((symbol->kind != SYMBOL_FUNCTION && symbol->kind != SYMBOL_IFUNC) ||
-		    symbol_is_fragment(opened->symbols, name) || g_str_has_prefix(name, "__pfx_"))
+		    symbol_is_fragment(opened->symbols, name) ||
+		    symbol_is_preamble(opened->symbols, name))
 			continue;
 		/* Go's linker types the end of the code as a function. */
 		if (target_is_program(opened) &&

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/scratch.h"
 #include "probe/resolve/btf_order.h"
+#include "probe/resolve/btf_rebase.h"
 #include "probe/resolve/btf_type.h"
 
 #define AMBIGUOUS UINT32_MAX
@@ -37,41 +38,23 @@ static bool fits_base(const kernel_btf *btf)
 	return true;
 }
 
-static kernel_btf *btf_read(const char *path, const char *name, kernel_btf *base, GError **error)
+static struct btf *parse_path(const char *path, const char *name, struct btf *base, GError **error)
 {
 	libbpf_print_fn_t printer = libbpf_set_print(NULL);
-	struct btf *types = btf__parse_raw_split(path, base ? base->types : NULL);
+	struct btf *types = btf__parse_raw_split(path, base);
 	int number = errno;
 	libbpf_set_print(printer);
-	if (!types) {
+	if (!types)
 		error_set_errno(error, number, "cannot read the BTF of %s", name);
-		return NULL;
-	}
-
-	g_autoptr(kernel_btf) btf = g_new0(kernel_btf, 1);
-	btf->types = types;
-	btf->base = base;
-	btf->first_id = base ? btf__type_cnt(base->types) : 1;
-	if (base && !fits_base(btf)) {
-		error_set(error, ERROR_BAD_DATA, "the BTF of %s is for another kernel", name);
-		error_hint(error, "Name the vmlinux that it was built for with -k.");
-		return NULL;
-	}
-	return g_steal_pointer(&btf);
+	return types;
 }
 
-kernel_btf *kernel_btf_open_running(const char *module, kernel_btf *base, GError **error)
-{
-	g_autofree char *name = g_strdelimit(g_strdup(module ? module : "vmlinux"), "-/", '_');
-	g_autofree char *path = g_build_filename(KERNEL_BTF_FOLDER, name, NULL);
-	return btf_read(path, module ? module : "the running kernel", base, error);
-}
-
-kernel_btf *kernel_btf_open_file(elf_file *file, kernel_btf *base, GError **error)
+static struct btf *parse_section(elf_file *file, const char *section, struct btf *base,
+				 GError **error)
 {
 	const char *name = elf_file_path(file);
 	struct bytes data;
-	if (!elf_file_section_data(file, elf_file_section_named(file, ".BTF"), &data, error))
+	if (!elf_file_section_data(file, elf_file_section_named(file, section), &data, error))
 		return NULL;
 	if (!data.size) {
 		error_set(error, ERROR_NOT_FOUND, "%s has no BTF", name);
@@ -81,7 +64,57 @@ kernel_btf *kernel_btf_open_file(elf_file *file, kernel_btf *base, GError **erro
 	/* libbpf before 1.4 reads a module's BTF only from a path, and not from a compressed one.
 	 */
 	g_autoptr(scratch_file) copy = scratch_file_new(data, "the BTF", error);
-	return copy ? btf_read(copy->path, name, base, error) : NULL;
+	return copy ? parse_path(copy->path, name, base, error) : NULL;
+}
+
+static void refuse_base(const char *name, GError **error)
+{
+	error_set(error, ERROR_BAD_DATA, "the BTF of %s is for another kernel", name);
+	error_hint(error, "Name the vmlinux that it was built for with -k.");
+}
+
+static struct btf *parse_with_outline(elf_file *file, struct btf *kernel, GError **error)
+{
+	struct btf *outline = parse_section(file, BTF_OUTLINE_SECTION, NULL, error);
+	struct btf *own = outline ? parse_section(file, ".BTF", outline, error) : NULL;
+	struct btf *types = own ? btf_rebase(own, outline, kernel) : NULL;
+	if (own && !types)
+		refuse_base(elf_file_path(file), error);
+	btf__free(own);
+	btf__free(outline);
+	return types;
+}
+
+/* Takes @types, which may be NULL. */
+static kernel_btf *wrap(struct btf *types, const char *name, kernel_btf *base, GError **error)
+{
+	if (!types)
+		return NULL;
+	g_autoptr(kernel_btf) btf = g_new0(kernel_btf, 1);
+	btf->types = types;
+	btf->base = base;
+	btf->first_id = base ? btf__type_cnt(base->types) : 1;
+	if (base && !fits_base(btf)) {
+		refuse_base(name, error);
+		return NULL;
+	}
+	return g_steal_pointer(&btf);
+}
+
+kernel_btf *kernel_btf_open_running(const char *module, kernel_btf *base, GError **error)
+{
+	g_autofree char *name = g_strdelimit(g_strdup(module ? module : "vmlinux"), "-/", '_');
+	g_autofree char *path = g_build_filename(KERNEL_BTF_FOLDER, name, NULL);
+	const char *owner = module ? module : "the running kernel";
+	return wrap(parse_path(path, owner, base ? base->types : NULL, error), owner, base, error);
+}
+
+kernel_btf *kernel_btf_open_file(elf_file *file, kernel_btf *base, GError **error)
+{
+	struct btf *types = base && elf_file_section_named(file, BTF_OUTLINE_SECTION)
+				    ? parse_with_outline(file, base->types, error)
+				    : parse_section(file, ".BTF", base ? base->types : NULL, error);
+	return wrap(types, elf_file_path(file), base, error);
 }
 
 void kernel_btf_free(kernel_btf *btf)

@@ -43,7 +43,7 @@ static void add_matching(const symbol_table *symbols, const char *pattern, GPtrA
 		const struct symbol *symbol = symbol_table_get(symbols, i);
 		const char *name = symbol_name(symbols, symbol);
 		if (!is_code(symbol) || symbol->kind == SYMBOL_LABEL ||
-		    symbol_is_piece(symbols, name) || g_str_has_prefix(name, "__pfx_"))
+		    symbol_is_piece(symbols, name) || symbol_is_preamble(symbols, name))
 			continue;
 		g_autofree char *demangled = demangle(name, DEMANGLE_NAME);
 		if (glob_match(pattern, name) || (demangled && glob_match(pattern, demangled)))

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "elf/file_symbols.h"
 #include "probe/resolve/target.h"
 #include "tracefs/fetch.h"
 
@@ -59,7 +60,7 @@ static const struct symbol *find_anchor(target *opened, uint64_t address, int st
 		if (!symbol || !in_same_section(opened, symbol, address))
 			break;
 		const char *name = symbol_name(opened->symbols, symbol);
-		if (is_unique(opened, symbol) && !g_str_has_prefix(name, "__pfx_") &&
+		if (is_unique(opened, symbol) && !symbol_is_preamble(opened->symbols, name) &&
 		    !(is_data && is_taken_elsewhere(opened, name)))
 			return symbol;
 	}
@@ -173,7 +174,7 @@ static bool may_lack_copies(const target *opened, uint64_t address)
 	if (!own || own->address != address)
 		return false;
 	if (target_is_program(opened))
-		return elf_file_section_named(opened->image->code, ".symtab");
+		return file_names_own_functions(opened->image->code);
 	return !g_regex_match_simple("^__(x64|x32|ia32|arm64)_(compat_)?sys_",
 				     symbol_name(opened->symbols, own), G_REGEX_RAW, 0);
 }

@@ -7,6 +7,7 @@
 #include "buildid-cache/store.h"
 #include "dwarf/location/call_frames.h"
 #include "dwarf/scope/type_names.h"
+#include "elf/file_symbols.h"
 #include "elf/running_kernel.h"
 #include "tracefs/tracefs.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "buildid-cache/root.h"
+#include "elf/file_symbols.h"
 #include "elf/running_kernel.h"
 #include "elf/uprobe_place.h"
 #include "tracefs/check.h"

@@ -59,6 +59,14 @@ bool go_check_result(const visible *scope, failure *why)
 	    !function.argument_bytes ||
 	    !go_code_uses_stack_convention(opened->symbols, function.entry))
 		return true;
+	if (function.is_assembly && !opened->debug &&
+	    !elf_file_section_named(opened->image->code, ".symtab")) {
+		failure_set(why, FAILURE_CONVENTION,
+			    "is in a place that a stripped program does not record");
+		return failure_hint(
+			why,
+			"The function is in assembly. See its source, and give the register or the place on the stack.");
+	}
 	failure_set(why, FAILURE_CONVENTION, "is on the stack, and no debug info says where");
 	return failure_hint(why,
 			    "Results follow the arguments, which start at +%u(%%sp). "

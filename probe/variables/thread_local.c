@@ -1,6 +1,7 @@
 #include "probe/variables/thread_local.h"
 
 #include "elf/dynamic.h"
+#include "elf/file_symbols.h"
 #include "elf/thread_data.h"
 #include "value/made_type.h"
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "elf/demangle.h"
+#include "elf/file_symbols.h"
 #include "elf/ifunc.h"
 #include "elf/instruction.h"
 #include "elf/kernel_text.h"
