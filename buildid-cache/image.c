@@ -59,7 +59,11 @@ bool image_need_debug(const image *found, GError **error)
 	if (found->debug)
 		return true;
 	g_propagate_error(error, g_error_copy(found->no_debug));
-	if (found->kind == IMAGE_PROGRAM)
+	if (found->kind == IMAGE_PROGRAM && found->code && elf_file_is_go(found->code))
+		error_hint(
+			error,
+			"Go leaves it out when -ldflags has -s or -w. Build without them, and do not strip the program.");
+	else if (found->kind == IMAGE_PROGRAM)
 		package_hint_program(found->root, found->path, error);
 	else if (is_outside_module(found))
 		error_hint(error, "Build the module with -g, and name the unstripped .ko with -m.");

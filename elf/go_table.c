@@ -127,6 +127,7 @@ static bool read_record(const struct go_table *table, uint64_t index, struct go_
 	function->data_count = reader_u8(&reader);
 	if (reader.failed || !function->name || function->entry != entry_of(table, index))
 		return false;
+	function->next_entry = entry_of(table, index + 1);
 	function->arrays = (uint64_t)(reader.at - table->bytes.data);
 	return true;
 }
@@ -255,9 +256,9 @@ uint64_t go_table_size(const struct go_table *table, const struct go_function *f
 {
 	uint64_t end = function->entry;
 	for (struct steps steps = steps_at(table, function, function->stack_steps);
-	     next_step(table, function, &steps);)
+	     end <= function->next_entry && next_step(table, function, &steps) && steps.end > end;)
 		end = steps.end;
-	return end - function->entry;
+	return end <= function->next_entry ? end - function->entry : 0;
 }
 
 const char *go_table_position(const struct go_table *table, const struct go_function *function,

@@ -43,6 +43,7 @@ struct go_function {
 	 */
 	bool is_wrapper;
 
+	uint64_t next_entry;
 	uint32_t stack_steps, file_steps, line_steps, unit;
 	uint64_t arrays; /* Where the record's two arrays start in the table. */
 	uint32_t step_table_count;

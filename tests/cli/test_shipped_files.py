@@ -1,5 +1,6 @@
 """Files as distributions ship them get the answers of the same build with plain debug info."""
 import random
+import re
 import shutil
 import struct
 
@@ -7,8 +8,9 @@ import pytest
 
 from harness import FIXTURES
 from harness.elf import Elf
-from harness.probes import definitions, instructions, symbol_offsets, symbols
+from harness.probes import definitions, file_offset, instructions, symbol_offsets, symbols
 from harness.process import run
+from harness.programs import PYTHON
 from harness.recording import Program, Recording
 
 WORK = FIXTURES / "programs/work.c"
@@ -206,3 +208,14 @@ def test_module_whose_btf_continues_an_outline(kp, tmp_path):
                   bytes([chance.choice([0, 255, chance.randrange(20)])]))
         damaged = elf.save(tmp_path / "damaged.ko")
         assert kp("probe", "-k", "./k", "-m", damaged, *query, status=None).status in (0, 1)
+
+
+def test_the_advice_for_pythons_markers_can_be_followed(kp):
+    entry = "%python:function__entry"
+    advised = re.search(r"unless (\S+) is probed", kp("probe", "-x", PYTHON, "-D", entry).stderr)[1]
+    both = kp("probe", "-x", PYTHON, "-D", f"{entry} name=arg2:string", "-D", advised)
+    notes = re.findall(r"Name: (\w+)\n +Location: (\w+)", run("readelf", "-n", PYTHON).stdout)
+    assert {(probe.event, int(re.search(r":(0x\w+)", probe.place)[1], 16))
+            for probe in definitions(both)} == {
+        (name, file_offset(PYTHON, int(address, 16))) for name, address in notes
+        if name in ("function__entry", "line")}

@@ -85,7 +85,7 @@ def test_lines_and_inlined_calls_in_a_recording(kp, command, tmp_path):
     for address in addresses:
         made.sample(event, address)
     made.save(tmp_path)
-    shown = kp("script", "-F", "ip,sym,srcline").stdout.strip().split("\n\n")
+    shown = kp("script", "--with-inlined", "-F", "ip,sym,srcline").stdout.strip().split("\n\n")
     told = run("llvm-symbolizer", "-e", whole, "-s", *map(hex, addresses)).stdout
     wanted = [re.findall(r"(\S+)\n(\S+:\d+):\d+", stack) for stack in told.strip().split("\n\n")]
     assert max(map(len, wanted)) > 1
