@@ -137,8 +137,9 @@ static char *hex_of(struct bytes bytes)
 
 static struct reader read_named(elf_file *file, const char *section)
 {
-	struct bytes data;
-	elf_file_section_data(file, elf_file_section_named(file, section), &data, NULL);
+	struct bytes data = { 0 };
+	if (file->sections)
+		elf_file_section_data(file, elf_file_section_named(file, section), &data, NULL);
 	return reader_start(data, 0);
 }
 

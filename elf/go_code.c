@@ -159,13 +159,14 @@ bool go_code_uses_stack_convention(const symbol_table *symbols, uint64_t entry)
 	const struct symbol *symbol = symbol_table_at(symbols, entry);
 	if (!symbol_table_find(symbols, "runtime.morestack" GO_STACK_SUFFIX))
 		return true;
+	if (!symbol)
+		return false;
 	/* In a stripped program, a second name has the suffix: see elf/go_symbols.h. */
-	for (size_t i = symbol ? symbol_table_seek(symbols, symbol->address) : SIZE_MAX;
-	     symbol_table_get(symbols, i) &&
-	     symbol_table_get(symbols, i)->address == symbol->address;
-	     i++)
-		if (g_str_has_suffix(symbol_name(symbols, symbol_table_get(symbols, i)),
-				     GO_STACK_SUFFIX))
+	size_t index = symbol_table_seek(symbols, symbol->address);
+	for (const struct symbol *alias;
+	     (alias = symbol_table_get(symbols, index)) && alias->address == symbol->address;
+	     index++)
+		if (g_str_has_suffix(symbol_name(symbols, alias), GO_STACK_SUFFIX))
 			return true;
 	return false;
 }
