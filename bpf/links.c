@@ -132,6 +132,11 @@ static bool attach_part(const struct job *job, guint first, guint count, GError 
 		return error_set_errno(error, -fd, "cannot attach a BPF program to '%s'",
 				       site->table->name);
 	g_ptr_array_add(job->refused, (void *)site);
+	for (guint i = job->attached->addresses->len; i < job->attached->sites->len; i++) {
+		const struct hit_site *end = attachment_site(job->attached, i);
+		if (end->table == site->table && end->planned->address == site->planned->address)
+			g_ptr_array_add(job->refused, (void *)end);
+	}
 	return true;
 }
 

@@ -66,8 +66,17 @@ static bool has_neighbour(GHashTable *counts, uint64_t address, unsigned shift)
 	return false;
 }
 
+/* A live patch leaves a function at ftrace's call, so nothing after that runs. */
+static bool kernel_is_patched(void)
+{
+	g_autoptr(GDir) patches = g_dir_open("/sys/kernel/livepatch", 0, NULL);
+	return patches && g_dir_read_name(patches);
+}
+
 void move_past_ftrace(const GPtrArray *sites)
 {
+	if (kernel_is_patched())
+		return;
 	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < sites->len; i++) {
 		void *key =

@@ -19,7 +19,8 @@ struct bpf_source {
 	GPtrArray *attachments;
 	struct event *output; /* NULL unless hits are sampled. */
 	programs *loaded;
-	GArray *armed; /* See many_probes_arm(). */
+	GArray *armed;	      /* See many_probes_arm(). */
+	guint refused_events; /* How many sites the kernel has refused in tracefs. */
 	bool has_told_refusals;
 	struct datum values[MAX_TABLE_SLOTS];
 };
@@ -109,8 +110,8 @@ static bool add_probes(bpf_source *source, GError **error)
 		if (skipped[i])
 			g_ptr_array_add(refused, sites->pdata[i]);
 	many_probes_report_refused(capture, refused);
-	return refused->len < capture->bpf_tables->sites->len ||
-	       error_set(error, ERROR_REFUSED, "the kernel refused every place");
+	source->refused_events = refused->len;
+	return true;
 }
 
 static bool has_stack_keys(const struct capture *capture)
@@ -240,6 +241,11 @@ bool bpf_source_attach(bpf_source *source, struct session *session, GError **err
 	if (source->loaded && !source->has_told_refusals)
 		many_probes_report_refused(capture, refused);
 	source->has_told_refusals = true;
+	if (source->loaded &&
+	    source->refused_events + refused->len == capture->bpf_tables->sites->len) {
+		bpf_source_detach(source);
+		error_set(error, ERROR_REFUSED, "the kernel refused every place");
+	}
 	return source->loaded;
 }
 

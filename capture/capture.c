@@ -129,7 +129,10 @@ static bool assign_cgroups(const struct capture *capture, GError **error)
 {
 	g_autofree char *names = g_strjoinv(",", (char **)capture->cgroups->pdata);
 	/* As in perf, a single name leaves out the events after it, unless there is none before. */
-	guint count = strchr(names, ',') ? 0 : capture->requests_before_cgroup;
+	guint count =
+		strchr(names, ',') || capture->graph_root ? 0 : capture->requests_before_cgroup;
+	if (capture->graph_root && strchr(names, ','))
+		return error_set(error, ERROR_USAGE, "with --graph, -G takes one cgroup");
 	g_autoptr(GPtrArray) named = g_ptr_array_new();
 	for (guint i = 0; i < (count ? count : capture->requests->len); i++) {
 		const struct capture_request *request = capture->requests->pdata[i];
@@ -155,6 +158,7 @@ bool capture_install(struct capture *capture, GError **error)
 		if (!install_request(capture, capture->requests->pdata[i], error))
 			return false;
 	if (!capture_check_wanted_names(capture, error) ||
+	    (capture->graph_root && !graph_check_tables(capture, error)) ||
 	    (capture->cgroups->len && !assign_cgroups(capture, error)))
 		return false;
 	for (guint i = 0; i < capture->table_events->len; i++) {

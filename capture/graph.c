@@ -7,6 +7,10 @@
 
 #define PATTERN_HINT "Name the functions to show after the root, by patterns such as 'db_*'."
 
+enum {
+	LAST_RANK = 4
+};
+
 static bool check_requests(struct capture *capture, GError **error)
 {
 	if (capture->user_filter_path)
@@ -119,21 +123,40 @@ static void keep_new_functions(const struct capture_request *request, GHashTable
 		g_hash_table_add(taken, name_function(request, sites->pdata[i]));
 }
 
-/* A call is one node, however many patterns match its function. */
-static void drop_repeats(const struct capture *capture)
+/* Of several words that match a function, the one that says most about it has it. */
+static int rank_of(const struct capture *capture, const struct capture_request *request)
 {
-	g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	keep_new_functions(capture->graph_root, taken);
-	for (guint i = 0; i < capture->requests->len; i++) {
-		const struct capture_request *request = capture->requests->pdata[i];
-		if (request != capture->graph_root && is_call(request))
-			keep_new_functions(request, taken);
-	}
+	if (request == capture->graph_root)
+		return 0;
+	return 1 + (request->spec->argument_count ? 0 : 2) + (request->spec->point.pattern != NULL);
 }
 
-static bool check_probe(const struct capture *capture, const struct capture_request *request,
-			GError **error)
+/* A call is one node, however many words match its function. */
+static bool drop_repeats(const struct capture *capture, GError **error)
 {
+	g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (int rank = 0; rank <= LAST_RANK; rank++) {
+		for (guint i = 0; i < capture->requests->len; i++) {
+			const struct capture_request *request = capture->requests->pdata[i];
+			if (!is_call(request) || rank_of(capture, request) != rank)
+				continue;
+			keep_new_functions(request, taken);
+			if (!request->plan->sites->len && request->spec->argument_count)
+				return error_set(
+					       error, ERROR_USAGE,
+					       "'%s' has no use, as another word has its function",
+					       request->text) ||
+				       error_hint(error,
+						  "Name all of a function's values in one word.");
+		}
+	}
+	return true;
+}
+
+static bool plan_word(struct capture *capture, struct capture_request *request, GError **error)
+{
+	if (!capture_plan_probe(capture, request, error))
+		return false;
 	if (request == capture->graph_root && !is_call(request))
 		return error_set(error, ERROR_USAGE,
 				 "'%s' is no function, so it cannot be the root of a graph",
@@ -149,14 +172,36 @@ bool graph_plan(struct capture *capture, GError **error)
 	if (!check_requests(capture, error))
 		return false;
 	move_filters_to_root(capture);
+	/* The root comes first, as the other words may be meant for the file that it is found in.
+	 */
+	if (!plan_word(capture, capture->graph_root, error))
+		return false;
 	for (guint i = 0; i < capture->requests->len; i++) {
 		struct capture_request *request = capture->requests->pdata[i];
-		if (!capture_plan_probe(capture, request, error) ||
-		    !check_probe(capture, request, error))
+		if (request != capture->graph_root && !plan_word(capture, request, error))
 			return false;
 	}
-	if (capture->requests->len == 1 && !add_callees(capture, error))
-		return false;
-	drop_repeats(capture);
+	return (capture->requests->len > 1 || add_callees(capture, error)) &&
+	       drop_repeats(capture, error);
+}
+
+static bool has_goroutines(const struct hit_table *table)
+{
+	return ((const struct hit_site *)table->sites->pdata[0])->owner;
+}
+
+/* A tree belongs to a goroutine or to a thread, and neither can be told from the other. */
+bool graph_check_tables(const struct capture *capture, GError **error)
+{
+	const GPtrArray *tables = capture->bpf_tables->tables;
+	for (guint i = 1; i < tables->len; i++) {
+		const struct hit_table *first = tables->pdata[0], *other = tables->pdata[i];
+		if (has_goroutines(first) == has_goroutines(other))
+			continue;
+		error_set(error, ERROR_UNSUPPORTED,
+			  "a graph cannot have both %s and %s, as only one of them is Go code",
+			  first->name, other->name);
+		return error_hint(error, "Narrow the patterns, or make a graph of each.");
+	}
 	return true;
 }

@@ -13,3 +13,5 @@ enum {
 
 /* In place of capture_plan_probe() for each request. It may add one, for what the root can call. */
 bool graph_plan(struct capture *capture, GError **error);
+/* Once the requests have their tables. */
+bool graph_check_tables(const struct capture *capture, GError **error);

@@ -159,6 +159,7 @@ static schema *describe(const struct table_events *shown, bool of_tail_calls, GH
 	enum schema_kind kind = table->is_paired ? SCHEMA_RETURN : SCHEMA_POINT;
 	schema *described = schema_new(of_tail_calls ? SCHEMA_TAIL_CALL : kind);
 	described->is_in_graph = table->graph_part != GRAPH_NONE;
+	described->is_graph_root = table->graph_part == GRAPH_ROOT;
 	described->keeps_perf_text = shown->keeps_perf_text;
 	for (guint i = 0; i < table->chosen_count; i++)
 		if (!of_tail_calls || !hit_table_column(table, i)->at_end)

@@ -14,6 +14,7 @@ enum {
 	ANNOUNCED_SITES = 256,
 	MAX_NAMES_SHOWN = 5,
 	TIMED_WAITS = 4,
+	USUAL_WAIT_US = 20000, /* For kernels booted with nohz_full, which lack the barrier. */
 	/* Arming a kprobe and disarming it take about as long as one more wait. */
 	WAITS_FOR_KPROBE = 2,
 	WAITS_FOR_EVENT = 6,
@@ -41,7 +42,8 @@ static gint64 time_one_wait(void)
 {
 	gint64 start = g_get_monotonic_time();
 	for (int i = 0; i < TIMED_WAITS; i++)
-		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
+		if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
+			return USUAL_WAIT_US;
 	return (g_get_monotonic_time() - start) / TIMED_WAITS;
 }
 

@@ -68,32 +68,35 @@ static GPtrArray *list_candidates(const struct capture *capture, const GArray *t
 	return all;
 }
 
-/* This needs no debug info, which for every library of a process would take long to find. */
-static bool has_symbol(const struct candidate *file, const char *name)
+static bool matches_symbol(const symbol_table *symbols, const char *pattern)
 {
-	g_autoptr(elf_file) code = elf_file_open(file->reach, NULL);
-	g_autoptr(symbol_table) symbols = code ? symbol_table_read(code, NULL) : NULL;
-	const struct symbol *found = symbols ? symbol_table_find(symbols, name) : NULL;
-	return found && found->kind != SYMBOL_VARIABLE;
-}
-
-/* It spares resolving thousands of functions twice. */
-static bool matches_symbol(const target *opened, const char *pattern)
-{
-	for (size_t i = 0; i < symbol_table_count(opened->symbols); i++) {
-		const struct symbol *symbol = symbol_table_get(opened->symbols, i);
+	for (size_t i = 0; i < symbol_table_count(symbols); i++) {
+		const struct symbol *symbol = symbol_table_get(symbols, i);
 		if (symbol->kind == SYMBOL_FUNCTION &&
-		    glob_match(pattern, symbol_name(opened->symbols, symbol)))
+		    glob_match(pattern, symbol_name(symbols, symbol)))
 			return true;
 	}
 	return false;
+}
+
+/* This needs no debug info, which for every library of a process would take long to find. */
+static bool has_symbol(const struct candidate *file, const struct probe_point *point)
+{
+	g_autoptr(elf_file) code = elf_file_open(file->reach, NULL);
+	g_autoptr(symbol_table) symbols = code ? symbol_table_read(code, NULL) : NULL;
+	const struct symbol *found = symbols ? symbol_table_find(symbols, point->function) : NULL;
+	return (found && found->kind != SYMBOL_VARIABLE) ||
+	       (symbols && point->pattern && !point->file &&
+		matches_symbol(symbols, point->pattern));
 }
 
 static bool has_function(const struct capture *capture, struct target_name name,
 			 const struct probe_point *point)
 {
 	target *opened = target_set_get(capture->targets, name, NULL);
-	if (opened && point->pattern && !point->file && matches_symbol(opened, point->pattern))
+	/* That spares resolving thousands of functions twice. */
+	if (opened && point->pattern && !point->file &&
+	    matches_symbol(opened->symbols, point->pattern))
 		return true;
 	struct function_query query = { point->function, point->pattern, point->file, true };
 	g_autoptr(GArray) sites = opened ? resolve_function(opened, &query, NULL) : NULL;
@@ -109,9 +112,9 @@ static GPtrArray *find_owners(const struct capture *capture, const GPtrArray *al
 		for (guint i = 0; i < all->len; i++) {
 			struct candidate *file = all->pdata[i];
 			struct target_name name = { IMAGE_PROGRAM, file->reach };
-			if (file->is_program == !pass && (has_symbol(file, point->function) ||
-							  (is_thorough && file->is_program &&
-							   has_function(capture, name, point))))
+			if (file->is_program == !pass &&
+			    (has_symbol(file, point) || (is_thorough && file->is_program &&
+							 has_function(capture, name, point))))
 				g_ptr_array_add(owners, file);
 		}
 	}
@@ -128,6 +131,13 @@ static bool refuse_several(const GPtrArray *owners, const char *function, GError
 	return error_hint(error, "Put --exec PATH before the probe to choose one.");
 }
 
+static bool move_to(struct capture_request *request, const char *path)
+{
+	request->kind = IMAGE_PROGRAM;
+	request->image = request->found_image = g_strdup(path);
+	return true;
+}
+
 bool owner_find(struct capture *capture, struct capture_request *request, const GArray *tasks,
 		GError **error)
 {
@@ -135,10 +145,11 @@ bool owner_find(struct capture *capture, struct capture_request *request, const 
 	if (request->image || point->kind != POINT_FUNCTION || point->frame.size ||
 	    (!tasks->len && !capture->target.command))
 		return true;
+	const char *of_root = capture->graph_root ? capture->graph_root->found_image : NULL;
+	if (of_root && has_function(capture, (struct target_name){ IMAGE_PROGRAM, of_root }, point))
+		return move_to(request, of_root);
 	g_autoptr(GPtrArray) all = list_candidates(capture, tasks);
 	bool is_in_kernel = has_function(capture, (struct target_name){ IMAGE_KERNEL }, point);
-	if (is_in_kernel && point->pattern)
-		return true;
 	g_autoptr(GPtrArray) owners = find_owners(capture, all, point, !is_in_kernel);
 	if (!owners->len)
 		return true;
@@ -152,7 +163,5 @@ bool owner_find(struct capture *capture, struct capture_request *request, const 
 	if (owners->len > 1)
 		return refuse_several(owners, point->function, error);
 	capture->inform("Taking %s from %s.", point->function, owner->path);
-	request->kind = IMAGE_PROGRAM;
-	request->image = request->found_image = g_strdup(owner->reach);
-	return true;
+	return move_to(request, owner->reach);
 }

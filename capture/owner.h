@@ -6,6 +6,7 @@
 /*
  * Leaves @request in the kernel if that has its function. Otherwise it moves to the file of the
  * watched tasks, or to the command's program, that has it. Says so, and also if both have the name.
+ * In a graph, the file that the root was found in comes first.
  */
 bool owner_find(struct capture *capture, struct capture_request *request, const GArray *tasks,
 		GError **error);

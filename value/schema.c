@@ -116,7 +116,7 @@ char *schema_format(const schema *written)
 	json_set_bool(object, "return_probe", written->is_return_probe);
 	json_set_bool(object, "owner", written->has_owner);
 	if (written->is_in_graph)
-		json_set_bool(object, "graph", true);
+		json_set_text(object, "graph", written->is_graph_root ? "root" : "below");
 	json_object *fields = json_set_array(object, "fields");
 	for (guint i = 0; i < written->fields->len; i++)
 		write_field(json_append_object(fields), schema_field(written, i));
@@ -238,7 +238,8 @@ schema *schema_parse(const char *text, GError **error)
 	g_autoptr(schema) found = schema_new(MAX(kind, 0));
 	found->keeps_perf_text = json_get_number(object, "perf_text");
 	found->is_return_probe = json_get_number(object, "return_probe");
-	found->is_in_graph = json_get_number(object, "graph");
+	found->is_in_graph = json_get_text(object, "graph");
+	found->is_graph_root = !g_strcmp0(json_get_text(object, "graph"), "root");
 	found->has_owner = json_get_number(object, "owner");
 	if (kind >= 0 && read_each(object, "fields", read_field, found) &&
 	    !count_parts_owed(found) && read_each(object, "sites", read_site, found))

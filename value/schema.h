@@ -54,8 +54,9 @@ typedef struct schema {
 	bool is_return_probe; /* The kernel's own kind, which knows the caller. */
 	bool has_owner;	      /* Its hits say which goroutine they belong to. */
 	bool is_in_graph;     /* Its hits have a struct tree_place. */
-	GArray *fields;	      /* struct field */
-	GArray *sites;	      /* struct schema_site */
+	bool is_graph_root;
+	GArray *fields; /* struct field */
+	GArray *sites;	/* struct schema_site */
 } schema;
 
 struct field field_copy(const struct field *original);

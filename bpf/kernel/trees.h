@@ -17,6 +17,7 @@
 
 enum {
 	IN_SOFTIRQ = 1 << 8,
+	MAX_KERNEL_STACK_BYTES = 32 << 10,
 	NMI_SHIFT = 4, /* From the count of hardirqs to that of NMIs. */
 };
 
@@ -70,6 +71,9 @@ INLINE bool is_under_root(const struct open_tree *tree, const struct hit_scratch
 	/* A goroutine's frames count from the end of its stack. An inlined call shares its
 	 * caller's. */
 	__u64 own = frame << (64 - FRAME_COPY_SHIFT), root = tree->frame << (64 - FRAME_COPY_SHIFT);
+	/* An interrupt is on a stack of its own a little before and after the kernel counts it. */
+	if (!site->is_user && (root - own) >> (64 - FRAME_COPY_SHIFT) >= MAX_KERNEL_STACK_BYTES)
+		return false;
 	return !tree->has_ended && (own == root || (own < root) != site->has_owner);
 }
 

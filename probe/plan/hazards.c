@@ -46,10 +46,14 @@ bool function_is_hazard(const char *symbol)
 
 void probe_plan_drop_hazards(probe_plan *plan)
 {
-	guint count = 0;
-	for (guint i = 0; i < plan->sites->len; i++)
-		count += function_is_hazard(((struct plan_site *)plan->sites->pdata[i])->symbol);
-	if (!count || count == plan->sites->len)
+	bool has_hazard = false, has_other = false;
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const struct plan_site *site = plan->sites->pdata[i];
+		has_hazard |= function_is_hazard(site->symbol);
+		has_other |=
+			!function_is_hazard(site->symbol) && !function_is_hazard(site->function);
+	}
+	if (!has_hazard || !has_other)
 		return;
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; i < plan->sites->len;) {

@@ -8,12 +8,16 @@ struct search_state {
 	target *opened;
 	GHashTable *seen; /* The first address of each function or fragment. */
 	GArray *found;
+	const got *stubs; /* NULL in the kernel. */
 };
 
 /* A fragment such as f.cold is a part of the function that jumps to it. */
 static void note_target(const struct search_state *state, uint64_t address, GArray *pieces)
 {
 	const symbol_table *symbols = state->opened->symbols;
+	/* A library calls its own exported functions through its PLT. */
+	uint64_t behind_stub = state->stubs ? got_slot_of_stub(state->stubs, address).address : 0;
+	address = behind_stub ? behind_stub : address;
 	const struct symbol *symbol = symbol_table_at(symbols, address);
 	if (!symbol || symbol->kind != SYMBOL_FUNCTION)
 		return;
@@ -57,7 +61,10 @@ GArray *callees_find(target *opened, const GArray *roots, unsigned depth, GError
 		if (g_hash_table_add(seen, GSIZE_TO_POINTER(g_array_index(roots, uint64_t, i))))
 			g_array_append_val(found, g_array_index(roots, uint64_t, i));
 	guint root_count = found->len;
-	struct search_state state = { opened, seen, found };
+	struct search_state state = { opened, seen, found,
+				      target_is_program(opened)
+					      ? function_map_got(opened->functions)
+					      : NULL };
 	for (guint level = 0, next = 0; level < depth && next < found->len; level++)
 		for (guint end = found->len; next < end; next++)
 			if (!scan_function(&state, g_array_index(found, uint64_t, next), error))

@@ -47,6 +47,33 @@ def test_trees_of_three_threads(guest, calls, patterns):
             assert sum(inner["duration_ns"] for inner in call["calls"]) <= call["duration_ns"]
 
 
+def test_words_follow_the_root_and_values_win(bpf, guest, calls):
+    """The kernel has functions that match, too."""
+    bpf(f"kp trace --json -o trees --graph handle '[d]*' 'db_read n=page' -- {calls} >told",
+        timeout=300)
+    trees = trees_in(guest)
+    assert sorted(map(retell, trees)) == told(guest)
+    assert all("n" in call["fields"] for tree in trees for _, call in walk(tree)
+               if call["event"] == "db_read")
+
+
+def test_library_that_calls_itself_through_its_plt(guest, compile):
+    library = compile("graph/calls.c", "-O2 -g -shared -fPIC -Dmain=run", name="libcalls.so")
+    (guest.dir / "start.c").write_text("int run(); int main(int c, char **v) { run(c, v); }")
+    program = compile([guest.dir / "start.c", library], "-O2", cc="gcc")
+    guest.run(f"kp trace --json -o trees -x {library} --graph handle -- {program} >told")
+    assert sorted(map(retell, trees_in(guest))) == told(guest) != []
+
+
+def test_cgroup_holds_for_the_whole_graph(guest, calls):
+    guest.run(f"""
+        mkdir groups; mount -t cgroup2 none groups; mkdir groups/graph
+        trap 'rmdir groups/graph; umount groups' EXIT
+        kp trace --json -o trees -x {calls} --graph handle -G graph -- bash -c \\
+            '{calls}; (echo $BASHPID >groups/graph/cgroup.procs; exec {calls} >told)'""")
+    assert sorted(map(retell, trees_in(guest))) == told(guest) != []
+
+
 def test_depth_limits_the_functions(guest, calls):
     result = guest.run(f"kp trace --json -o trees -x {calls} --graph handle --graph-depth 1 "
                        f"-- {calls}")
@@ -128,6 +155,8 @@ def test_recording(guest, kp, calls):
     assert not again.stderr
     chosen = kp("trace", "--input", "perf.data", "--json", "--filter", "id == 5")
     assert list(map(retell, read_trees(chosen.stdout))) == told(guest, 5)
+    assert "the root of the graph has no field 'page'" in kp(
+        "trace", "--input", "perf.data", "--filter", "page == 5", status=2).stderr
     spans = [event for event in kp("script", "--chrome-trace").json()["traceEvents"]
              if event["ph"] == "X"]
     assert len(spans) == sum(line.count(";") for line in told(guest, *range(8)))
@@ -159,6 +188,7 @@ def test_kernel_callees_in_a_module(bpf, guest):
 @pytest.mark.parametrize("arguments, message", [
     ("trace -x {} --graph handle:2", "is no function"),
     ("trace -x {} --graph handle 'all=db_*'", "names each call after its function"),
+    ("trace -x {} --graph handle 'handle id'", "another word has its function"),
     ("trace -x {} --graph handle --graph db_get", "only once"),
     ("trace -x {} --graph handle 'db_*' --graph-depth 2", "a graph that has no patterns"),
     ("trace -x {} handle --graph-depth 2", "needs --graph"),
