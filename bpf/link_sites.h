@@ -1,7 +1,7 @@
 /* Which sites a link of bpf/links.h can take. */
 #pragma once
 
-#include "bpf/attachments.h"
+#include "bpf/attached.h"
 
 enum {
 	ENDBR_BYTES = 4

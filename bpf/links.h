@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "bpf/attachments.h"
+#include "bpf/attached.h"
 
 /* The kernel's enum bpf_attach_type, which Debian 12's headers have only in part. */
 enum link_type {

@@ -4,6 +4,7 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "buildid-cache/mapped.h"
+#include "elf/file_symbols.h"
 #include "events/workload.h"
 #include "probe/resolve/function.h"
 
