@@ -57,6 +57,19 @@ int64_t json_get_number(json_object *object, const char *key)
 	return json_object_get_int64(json_object_object_get(object, key));
 }
 
+size_t json_length(const json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+int json_find_name(const char *name, const char *const *names, size_t count)
+{
+	for (size_t i = 0; name && i < count; i++)
+		if (!g_strcmp0(names[i], name))
+			return (int)i;
+	return -1;
+}
+
 void json_set_text(json_object *object, const char *key, const char *text)
 {
 	json_object_object_add(object, key, json_text(text));

@@ -20,6 +20,11 @@ void json_set_address(json_object *object, const char *key, uint64_t address);
 const char *json_get_text(json_object *object, const char *key);
 int64_t json_get_number(json_object *object, const char *key);
 
+/* Of an array; 0 for anything else. */
+size_t json_length(const json_object *array);
+/* The index of @name, which may be NULL, among @count @names, of which some may be too; or -1. */
+int json_find_name(const char *name, const char *const *names, size_t count);
+
 /* These return the new child, which the parent owns. */
 json_object *json_set_array(json_object *object, const char *key);
 json_object *json_set_object(json_object *object, const char *key);

@@ -208,7 +208,7 @@ bool binding_apply(struct binding *known, const struct hit_site *site, const exp
 static bool find_in_module(struct binding *known, const struct hit_site *site, uint64_t *address)
 {
 	const image *found = site->opened ? site->opened->image : NULL;
-	if (!found || !found->module || !found->running || !found->code)
+	if (!found || !found->module || !found->running || !hit_site_code(site))
 		return false;
 	const struct elf_section *section = elf_file_section_at(
 		found->debug ? found->debug : found->code, site->planned->address);

@@ -50,7 +50,7 @@ static bool is_return(const struct hit_site *site)
 static bool is_at_kernel_function(const struct hit_site *site)
 {
 	return site->opened && !hit_site_is_user(site) && hit_site_arch(site) == &arch_x86_64 &&
-	       site->planned->address == site->planned->function_address &&
+	       site->planned->address == site->planned->function_address && site->planned->symbol &&
 	       !site->planned->symbol_offset && !function_is_hazard(site->planned->symbol);
 }
 
@@ -58,7 +58,7 @@ static bool is_at_kernel_function(const struct hit_site *site)
 static unsigned measure_padding(const struct hit_site *site)
 {
 	static const uint8_t endbr[ENDBR_BYTES] = { 0xf3, 0x0f, 0x1e, 0xfa };
-	elf_file *code = site->opened->image->code;
+	elf_file *code = hit_site_code(site);
 	struct bytes first =
 		code ? elf_file_bytes_at(code, site->planned->address) : (struct bytes){ 0 };
 	return first.size >= sizeof(endbr) && !memcmp(first.data, endbr, sizeof(endbr))

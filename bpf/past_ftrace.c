@@ -50,7 +50,7 @@ static bool may_be_jumped_to(target *opened, uint64_t entry, uint64_t address)
 static bool stands_alone_at_entry(const struct hit_site *site)
 {
 	const struct plan_site *planned = site->planned;
-	return site->opened && site->opened->image->code && !hit_site_is_user(site) &&
+	return hit_site_code(site) && !hit_site_is_user(site) &&
 	       hit_site_arch(site) == &arch_x86_64 && site->role == HIT_POINT &&
 	       !planned->def->is_return && !planned->symbol_offset &&
 	       planned->address == planned->function_address && !site->table->graph_part &&

@@ -4,6 +4,7 @@
 #include "capture/bpf_source.h"
 #include "capture/graph.h"
 #include "capture/hit_writer.h"
+#include "capture/imports.h"
 #include "capture/named_events.h"
 #include "capture/path_request.h"
 #include "capture/request.h"
@@ -23,6 +24,8 @@ void capture_init(struct capture *capture, enum capture_purpose purpose)
 		.implied_requests =
 			g_ptr_array_new_with_free_func((GDestroyNotify)capture_request_free),
 		.cgroups = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+		.offered = g_array_new(FALSE, FALSE, sizeof(struct target_name)),
+		.imports = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
 		.events = event_array_new(),
 		.unfiltered_events = g_ptr_array_new(),
 		.namer = event_namer_new(NULL, true),
@@ -70,6 +73,8 @@ static bool check_options_used(const struct capture *capture, GError **error)
 
 static bool plan_request(struct capture *capture, struct capture_request *request, GError **error)
 {
+	if (request->imported)
+		return imports_plan(capture, request, error);
 	if (request->use == USE_WATCH)
 		return capture_plan_watch(capture, request, error);
 	if (request->use == USE_PATH)
@@ -157,13 +162,16 @@ bool capture_install(struct capture *capture, GError **error)
 	for (guint i = 0; i < capture->requests->len; i++)
 		if (!install_request(capture, capture->requests->pdata[i], error))
 			return false;
-	if (!capture_check_wanted_names(capture, error) ||
+	if (!imports_check_offers(capture, error) || !capture_check_wanted_names(capture, error) ||
 	    (capture->graph_root && !graph_check_tables(capture, error)) ||
 	    (capture->cgroups->len && !assign_cgroups(capture, error)))
 		return false;
 	for (guint i = 0; i < capture->table_events->len; i++) {
 		const struct table_events *shown =
 			&g_array_index(capture->table_events, struct table_events, i);
+		if (!shown->event && !shown->tail_event)
+			return error_set(error, ERROR_BAD_DATA, "%s has no site whose hits count",
+					 shown->table->name);
 		shown->table->cgroup = (shown->event ? shown->event : shown->tail_event)->cgroup;
 		if (capture->purpose == CAPTURE_SAMPLES &&
 		    !hit_writer_add_table(capture->writer, shown, capture->events, error))
@@ -258,6 +266,8 @@ bool capture_end(struct capture *capture, GError **error)
 	g_ptr_array_unref(capture->events);
 	g_ptr_array_unref(capture->unfiltered_events);
 	g_ptr_array_unref(capture->cgroups);
+	g_ptr_array_unref(capture->imports);
+	g_array_unref(capture->offered);
 	event_namer_free(capture->namer);
 	target_set_free(capture->targets);
 	g_clear_pointer(&capture->target.cpus, g_array_unref);

@@ -90,6 +90,7 @@ bool live_run(struct capture *capture, struct sampler *sampler,
 	recorded_events_init(&live.events);
 	recording_info_init(&live.info);
 	live.info.release = g_strdup(kernel.release);
+	live.info.hostname = g_strdup(kernel.nodename);
 
 	g_autoptr(GPtrArray) shown = event_array_shown(capture->events);
 	bool is_well = true;

@@ -7,6 +7,7 @@ sources = files(
   'graph.c',
   'hidden.c',
   'hit_writer.c',
+  'imports.c',
   'kernel_filter.c',
   'live.c',
   'many_probes.c',

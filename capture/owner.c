@@ -166,3 +166,24 @@ bool owner_find(struct capture *capture, struct capture_request *request, const 
 	capture->inform("Taking %s from %s.", point->function, owner->path);
 	return move_to(request, owner->reach);
 }
+
+bool owner_find_build(const struct capture *capture, const char *build_id, char **reach,
+		      GError **error)
+{
+	g_autoptr(GArray) tasks = session_target_list_tasks(&capture->target);
+	if (!tasks->len && !capture->target.command)
+		return true;
+	g_autoptr(GPtrArray) all = list_candidates(capture, tasks);
+	g_autoptr(GPtrArray) owners = g_ptr_array_new();
+	for (guint i = 0; i < all->len; i++) {
+		struct candidate *file = all->pdata[i];
+		g_autoptr(elf_file) code = elf_file_open(file->reach, NULL);
+		if (code && !g_strcmp0(elf_file_build_id(code), build_id))
+			g_ptr_array_add(owners, file);
+	}
+	if (owners->len > 1)
+		return refuse_several(owners, build_id, error);
+	if (owners->len)
+		*reach = g_strdup(((const struct candidate *)owners->pdata[0])->reach);
+	return true;
+}

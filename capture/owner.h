@@ -10,3 +10,7 @@
  */
 bool owner_find(struct capture *capture, struct capture_request *request, const GArray *tasks,
 		GError **error);
+
+/* Sets *@reach to the file of the watched tasks, or the command's program, that has @build_id. */
+bool owner_find_build(const struct capture *capture, const char *build_id, char **reach,
+		      GError **error);

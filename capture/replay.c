@@ -420,3 +420,8 @@ const struct stack *hit_stack(struct hit *hit)
 	hit->has_stack = true;
 	return &source->stack;
 }
+
+const char *hit_host(const struct hit *hit)
+{
+	return hit->source->info->hostname;
+}

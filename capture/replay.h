@@ -77,3 +77,5 @@ uint64_t replay_missing_stacks(const replay *source);
 /* Symbols are looked up on the first call for a hit. */
 const struct frame *hit_frame(struct hit *hit);
 const struct stack *hit_stack(struct hit *hit);
+/* The name of the machine that it happened on; NULL if a recording does not say. */
+const char *hit_host(const struct hit *hit);

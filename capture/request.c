@@ -13,6 +13,7 @@
 #include "probe/plan/definition.h"
 #include "probe/plan/hazards.h"
 #include "probe/resolve/marker_owner.h"
+#include "probe/saved/portable.h"
 #include "probe/tables/columns.h"
 #include "tracefs/fetch.h"
 #include "tracefs/instance.h"
@@ -73,17 +74,6 @@ tracefs *capture_tracefs(struct capture *capture, GError **error)
 	return capture->fs;
 }
 
-/* Those of -p and of -t, as pid_t. */
-static GArray *list_watched_tasks(const struct session_target *watched)
-{
-	GArray *tasks = g_array_new(FALSE, FALSE, sizeof(pid_t));
-	if (watched->processes)
-		g_array_append_vals(tasks, watched->processes->data, watched->processes->len);
-	if (watched->threads)
-		g_array_append_vals(tasks, watched->threads->data, watched->threads->len);
-	return tasks;
-}
-
 /* NULL if nothing that is being watched has @marker. */
 static char *find_watched_file(const struct capture *capture, const GArray *tasks,
 			       const struct probe_marker *marker)
@@ -114,9 +104,11 @@ static target *open_mapped(struct capture *capture, const GArray *tasks, const c
 target *capture_open_target(struct capture *capture, const struct capture_request *request,
 			    GError **error)
 {
-	const struct probe_point *point = &request->spec->point;
+	/* The file that an imported marker or frame names was the exporter's. */
+	const struct probe_point *point =
+		request->imported ? &(probe_point){ 0 } : &request->spec->point;
 	struct target_name name = { request->kind, request->image };
-	g_autoptr(GArray) tasks = list_watched_tasks(&capture->target);
+	g_autoptr(GArray) tasks = session_target_list_tasks(&capture->target);
 	if (!capture->targets)
 		capture->targets = target_set_new(&capture->search);
 	if (tasks->len && (point->marker.file || name.kind == IMAGE_PROGRAM))
@@ -216,53 +208,21 @@ static bool may_be_parameter(G_GNUC_UNUSED const probe_spec *spec, const char *n
 	return !column_is_builtin(name) && !is_name_of_result(name);
 }
 
-static bool has_result(const probe_spec *spec)
-{
-	for (unsigned i = 0; i < spec->argument_count; i++)
-		if (spec->arguments[i].kind == ARGUMENT_RETVAL)
-			return true;
-	return false;
-}
-
-/* NULL if one of them cannot be read. */
-static probe_plan *plan_with(struct capture_request *request, const struct plan_options *options,
-			     bool parameters, bool result, bool is_untyped_wanted)
-{
-	unsigned count = request->spec->argument_count;
-	if (parameters)
-		probe_spec_add_argument(request->spec, ARGUMENT_PARAMS)->is_implied = true;
-	if (result)
-		probe_spec_add_argument(request->spec, ARGUMENT_RETVAL)->is_implied =
-			!is_untyped_wanted;
-	g_autoptr(GError) ignored = NULL;
-	probe_plan *plan = probe_plan_new(request->opened, request->spec, options, &ignored);
-	probe_spec_truncate(request->spec, count);
-	return plan;
-}
-
-/*
- * A return also gets its result, and if it names no argument its parameters, as far as their types
- * are known. What is only counted gets them only if something may ask for them.
- */
+/* What is only counted gets a return's result and parameters only if something may ask for them. */
 static probe_plan *plan_with_implied(const struct capture *capture, struct capture_request *request,
 				     const struct plan_options *options, GError **error)
 {
-	const probe_spec *spec = request->spec;
-	bool is_return = spec->point.position == POSITION_RETURN && options->backend->computes;
 	bool shows_all = capture->purpose == CAPTURE_SAMPLES;
 	bool names_result = wants_any(capture, request, is_result);
-	bool result = spec->point.position == POSITION_RETURN && !has_result(spec) &&
-		      (shows_all || names_result);
-	bool parameters = is_return && !spec->argument_count &&
-			  (shows_all || wants_any(capture, request, may_be_parameter));
-	probe_plan *plan = NULL;
-	if (result)
-		plan = plan_with(request, options, parameters, true, names_result);
-	if (!plan && result && parameters)
-		plan = plan_with(request, options, false, true, names_result);
-	if (!plan && parameters)
-		plan = plan_with(request, options, true, false, false);
-	return plan ? plan : probe_plan_new(request->opened, spec, options, error);
+	struct implied_values wanted = {
+		.parameters = shows_all || wants_any(capture, request, may_be_parameter),
+		.result = shows_all || names_result,
+		.untyped_result = names_result,
+	};
+	if (request->imported)
+		return portable_plan_fit(request->imported, request->spec, request->opened, options,
+					 wanted, error);
+	return probe_plan_with_implied(request->opened, request->spec, options, wanted, error);
 }
 
 static probe_plan *plan_for(const struct capture *capture, struct capture_request *request,
@@ -373,14 +333,6 @@ static bool gains_from_bpf(const struct capture *capture, const struct capture_r
 	       (reads_values(request->plan) || has_entries(request->plan));
 }
 
-/* Among many functions, some lack a result or a parameter that nobody has asked for. */
-static void drop_needless_omissions(const struct capture_request *request)
-{
-	const probe_plan *plan = request->plan;
-	for (guint i = 0; !request->spec->argument_count && i < plan->sites->len; i++)
-		g_array_set_size(((struct plan_site *)plan->sites->pdata[i])->omissions, 0);
-}
-
 bool capture_plan_opened(struct capture *capture, struct capture_request *request, GError **error)
 {
 	if (request->avoids_bpf) {
@@ -406,8 +358,7 @@ bool capture_plan_opened(struct capture *capture, struct capture_request *reques
 			   obstacle);
 	if (!request->plan)
 		return hint_misplaced(capture, request, error);
-	if (request->spec->point.pattern)
-		drop_needless_omissions(request);
+	probe_plan_drop_needless_omissions(request->plan, request->spec);
 	if (request->spec->point.pattern && !target_is_program(request->opened))
 		probe_plan_drop_hazards(request->plan);
 	if (!obstacle && !gains_from_bpf(capture, request))
@@ -469,7 +420,7 @@ bool capture_plan_probe(struct capture *capture, struct capture_request *request
 	/* Before the work of resolving, which a user without the privilege need not wait for. */
 	if (!capture_request_parse_filter(request, error) || !capture_tracefs(capture, error))
 		return false;
-	g_autoptr(GArray) tasks = list_watched_tasks(&capture->target);
+	g_autoptr(GArray) tasks = session_target_list_tasks(&capture->target);
 	if (!capture->targets)
 		capture->targets = target_set_new(&capture->search);
 	if (!request->functions && !owner_find(capture, request, tasks, error))

@@ -9,6 +9,7 @@
 #include "probe/plan/path.h"
 #include "probe/plan/watch.h"
 #include "probe/resolve/targets.h"
+#include "probe/saved/saved_probe.h"
 
 enum capture_purpose {
 	CAPTURE_COUNTS,
@@ -24,11 +25,12 @@ enum timing {
 	TIMING_END,
 };
 
-/* What a request that `is_probe` is for. */
+/* What a request is for. */
 enum request_use {
 	USE_HITS,
-	USE_WATCH, /* Its text is a variable. Then every request of the capture is one. */
-	USE_PATH,  /* Its text is a function, whose returns are shown with their lines. */
+	USE_WATCH,  /* Its text is a variable. Then every request of the capture is one. */
+	USE_PATH,   /* Its text is a function, whose returns are shown with their lines. */
+	USE_IMPORT, /* Its text is a file, and it is no probe: see capture/imports.h. */
 };
 
 /* One -e or one probe. Its strings are borrowed, but for the filter. */
@@ -37,8 +39,10 @@ struct capture_request {
 	bool is_probe;
 	enum image_kind kind; /* With `image`: the --exec or --module in effect. */
 	const char *image;
-	char *found_image; /* What `image` points to, if kp has looked for the file; or NULL. */
-	char *filter;	   /* Or NULL. */
+	char *found_image;  /* What `image` points to, if kp has looked for the file; or NULL. */
+	char *filter;	    /* Or NULL. */
+	bool shares_filter; /* With the next request. It has to suit only one of them. */
+	const saved_probe *imported; /* Or NULL. */
 	enum timing timing;
 	enum request_use use;
 	GArray *functions; /* The entries (uint64_t) that its pattern stands for; or NULL. */
@@ -89,6 +93,7 @@ struct capture {
 	struct session_target target;
 	struct plan_options plan_options;
 	struct search search;
+	GArray *offered; /* struct target_name: where the builds of imported probes may be. */
 	const char *user_filter_path;	    /* Of --bpf-filter, or NULL. */
 	GPtrArray *cgroups;		    /* The value of each -G. */
 	guint requests_before_cgroup;	    /* Before the last -G. */
@@ -105,6 +110,7 @@ struct capture {
 	void (*inform)(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 	/* From capture_plan() on. */
+	GPtrArray *imports; /* For each file, an array of its saved_probe. */
 	user_filter *user_filter;
 	tracefs *fs;
 	target_set *targets;
@@ -126,6 +132,7 @@ struct capture {
 	hit_tables *bpf_tables, *tracefs_tables;
 	GArray *table_events; /* struct table_events, for the tables of both. */
 	guint finished_tables;
+	guint checked_tables; /* Those whose filter has been found to suit. */
 	struct hit_writer *writer;
 	struct bpf_source *bpf;
 	struct tracefs_source *fallback;

@@ -247,7 +247,7 @@ static bool check_filter_names(const struct capture *capture, const struct captu
 			       GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	for (guint i = capture->finished_tables; i < capture->table_events->len; i++)
+	for (guint i = capture->checked_tables; i < capture->table_events->len; i++)
 		if (events_at(capture, i)->is_filtered)
 			hit_table_list_names(events_at(capture, i)->table, names);
 	g_autofree char *owner = name_half(named);
@@ -289,16 +289,19 @@ bool capture_finish_tables(struct capture *capture, const struct capture_request
 {
 	if (named->timing == TIMING_END)
 		name_timed_table(capture, named);
-	if (!check_filter_names(capture, named, error))
+	if (!named->shares_filter && !check_filter_names(capture, named, error))
 		return false;
-	g_autoptr(GArray) tested = g_array_new(FALSE, FALSE, sizeof(struct field));
-	for (; capture->finished_tables < capture->table_events->len; capture->finished_tables++) {
-		const struct table_events *shown = events_at(capture, capture->finished_tables);
-		if (!finish_table(capture, shown, named->parsed, error))
+	for (; capture->finished_tables < capture->table_events->len; capture->finished_tables++)
+		if (!finish_table(capture, events_at(capture, capture->finished_tables),
+				  named->parsed, error))
 			return false;
-		if (shown->table->filter)
-			g_array_append_vals(tested, shown->table->fields->data,
-					    shown->table->fields->len);
+	if (named->shares_filter)
+		return true;
+	g_autoptr(GArray) tested = g_array_new(FALSE, FALSE, sizeof(struct field));
+	for (; capture->checked_tables < capture->table_events->len; capture->checked_tables++) {
+		const struct hit_table *table = events_at(capture, capture->checked_tables)->table;
+		if (table->filter)
+			g_array_append_vals(tested, table->fields->data, table->fields->len);
 	}
 	return !named->parsed || predicate_check_types(named->parsed, tested, error);
 }

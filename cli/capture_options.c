@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "capture/graph.h"
+#include "capture/imports.h"
 #include "cli/message.h"
 #include "cli/surroundings.h"
 #include "events/tasks.h"
-#include "probe/tables/role.h"
 
 enum {
 	MOST_DURATION_DAYS = 3650
@@ -65,15 +65,6 @@ static bool take_duration(struct session_target *watched, const char *text, GErr
 			 text);
 }
 
-static bool take_limit(const char *option, const char *text, unsigned least, unsigned most,
-		       unsigned *limit, GError **error)
-{
-	guint64 number = 0;
-	bool is_sound = option_number(option, text, least, most, &number, error);
-	*limit = (unsigned)number;
-	return is_sound;
-}
-
 static bool take_namespace(struct search *search, const char *text, GError **error)
 {
 	guint64 process = 0;
@@ -102,7 +93,7 @@ static void use_image(struct capture_options *chosen, struct capture_request *re
 
 static bool check_image_used(const struct capture_options *chosen, GError **error)
 {
-	if (!chosen->image || chosen->image_is_used)
+	if (!chosen->image || chosen->image_is_used || chosen->has_import)
 		return true;
 	error_set(error, ERROR_USAGE, "no probe is given for %s", chosen->image);
 	return error_hint(error, "--exec and --module apply to the probes after them.");
@@ -128,6 +119,9 @@ static bool take_image(struct capture_options *chosen, enum image_kind kind, con
 	chosen->kind = kind;
 	chosen->image = name;
 	chosen->image_is_used = false;
+	if (chosen->has_import)
+		g_array_append_vals(chosen->capture.offered, &(struct target_name){ kind, name },
+				    1);
 	return true;
 }
 
@@ -146,6 +140,10 @@ void capture_options_init(struct capture_options *chosen, enum capture_purpose p
 	struct capture *capture = &chosen->capture;
 	capture_init(capture, purpose);
 	capture->target.command = arguments->words->len ? (char **)arguments->words->pdata : NULL;
+	for (guint i = 0; i < arguments->options->len; i++)
+		chosen->has_import |=
+			g_array_index(arguments->options, struct given_option, i).key ==
+			CAPTURE_IMPORT;
 	capture->warn = message_warning;
 	capture->inform = message_info;
 }
@@ -154,8 +152,9 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 			  GError **error)
 {
 	struct capture *capture = &chosen->capture;
-	struct value_limits *limits = &capture->plan_options.limits;
 	const char *value = option->value;
+	if (limit_options_have(option->key))
+		return limit_options_take(&capture->plan_options.limits, option, error);
 	switch ((enum capture_key)option->key) {
 	case CAPTURE_EVENT:
 	case CAPTURE_PROBE:
@@ -181,7 +180,7 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 		capture->plan_options.no_inlines = true;
 		break;
 	case CAPTURE_MAX_PROBES:
-		return take_limit("--max-probes", value, 1, G_MAXINT,
+		return limit_take("--max-probes", value, 1, G_MAXINT,
 				  &capture->plan_options.most_sites, error);
 	case CAPTURE_SHARED:
 		capture->plan_options.shared = true;
@@ -189,15 +188,9 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 	case CAPTURE_URETPROBE:
 		capture->plan_options.uretprobe = true;
 		break;
-	case CAPTURE_MAX_DEPTH:
-		return take_limit("--max-depth", value, 1, MAX_VALUE_DEPTH, &limits->depth, error);
-	case CAPTURE_MAX_ELEMENTS:
-		return take_limit("--max-elements", value, 1, MAX_VALUE_ELEMENTS, &limits->elements,
-				  error);
-	case CAPTURE_MAX_BYTES:
-		return take_limit("--max-bytes", value, 1, MAX_TEXT_BYTES, &limits->bytes, error);
-	case CAPTURE_FOLLOW:
-		return take_limit("--follow", value, 0, MAX_VALUE_FOLLOW, &limits->follow, error);
+	case CAPTURE_IMPORT:
+		capture_add_request(capture, value, false)->use = USE_IMPORT;
+		break;
 	case CAPTURE_ALL_CPUS:
 		capture->target.all_cpus = true;
 		break;
@@ -222,7 +215,7 @@ bool capture_options_take(struct capture_options *chosen, const struct given_opt
 		capture->graph_root = capture_options_add(chosen, value, true);
 		break;
 	case CAPTURE_GRAPH_DEPTH:
-		return take_limit("--graph-depth", value, 1, MAX_GRAPH_DEPTH, &capture->graph_depth,
+		return limit_take("--graph-depth", value, 1, MAX_GRAPH_DEPTH, &capture->graph_depth,
 				  error);
 	case CAPTURE_QUIET:
 		log_verbosity = -1;
@@ -264,6 +257,7 @@ bool capture_options_check(struct capture_options *chosen, GError **error)
 	if (chosen->capture.graph_depth && !chosen->capture.graph_root)
 		return error_set(error, ERROR_USAGE, "--graph-depth needs --graph");
 	return check_target(&chosen->capture, error) && apply_trailing_image(chosen, error) &&
+	       (!chosen->has_import || imports_expand(&chosen->capture, error)) &&
 	       check_namespace_used(&chosen->capture, error);
 }
 

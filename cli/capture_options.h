@@ -18,10 +18,7 @@ enum capture_key {
 	CAPTURE_MAX_PROBES,
 	CAPTURE_SHARED,
 	CAPTURE_URETPROBE,
-	CAPTURE_MAX_DEPTH,
-	CAPTURE_MAX_ELEMENTS,
-	CAPTURE_MAX_BYTES,
-	CAPTURE_FOLLOW,
+	CAPTURE_IMPORT,
 	CAPTURE_ALL_CPUS,
 	CAPTURE_CPU,
 	CAPTURE_PID,
@@ -40,6 +37,7 @@ enum capture_key {
 #define CAPTURE_OPTIONS(exec, module, duration, probe_flags) \
 	{ CAPTURE_EVENT, 'e', "event", "EVENT", "Events, as in kp list; with commas, globs or {groups}" }, \
 	{ CAPTURE_PROBE, 0, "probe", "SPEC", "A probe that lasts for this run, as in kp probe", probe_flags }, \
+	{ CAPTURE_IMPORT, 0, "import", "FILE", "The probes that kp probe --export wrote: all, or those that are named too" }, \
 	{ CAPTURE_FILTER, 0, "filter", "FILTER", "Keep only these hits of the event or probe before it" }, \
 	{ CAPTURE_BPF_FILTER, 0, "bpf-filter", "FILE", "Keep only the hits of probes that this BPF program or C file keeps" }, \
 	{ CAPTURE_EXEC, exec, "exec", "PATH", "The program or library of the probes after it" }, \
@@ -50,10 +48,7 @@ enum capture_key {
 	{ CAPTURE_MAX_PROBES, 0, "max-probes", "N", "Allow N sites for each probe (default 8192; more where attaching is quick)" }, \
 	{ CAPTURE_SHARED, 0, "shared", NULL, SHARED_HELP }, \
 	{ CAPTURE_URETPROBE, 0, "uretprobe", NULL, URETPROBE_HELP }, \
-	{ CAPTURE_MAX_DEPTH, 0, "max-depth", "N", "Show structs within structs to this depth (default 4)" }, \
-	{ CAPTURE_MAX_ELEMENTS, 0, "max-elements", "N", "Show so many elements of each array (default 16)" }, \
-	{ CAPTURE_MAX_BYTES, 0, "max-bytes", "N", "Read so many bytes of each string (default 4095; 256 in a struct or as hex)" }, \
-	{ CAPTURE_FOLLOW, 0, "follow", "N", "Show what pointers point to, for N pointers in a row (default 0)" }, \
+	LIMIT_OPTIONS(""), \
 	{ CAPTURE_ALL_CPUS, 'a', "all-cpus", NULL, "Watch every CPU; the default without a command" }, \
 	{ CAPTURE_CPU, 'C', "cpu", "LIST", "Watch these CPUs: 0,2-3" }, \
 	{ CAPTURE_PID, 'p', "pid", "PID", "Watch these processes, with commas" }, \
@@ -74,6 +69,7 @@ struct capture_options {
 	enum image_kind kind; /* With `image`: the last --exec or --module. */
 	const char *image;
 	bool image_is_used;
+	bool has_import; /* Then any --exec or --module may say where a build is. */
 };
 
 /* The bare words of @arguments are the command. */

@@ -44,6 +44,7 @@ sources = files(
   'script/python.c',
   'script/script.c',
   'script/starter.c',
+  'site_options.c',
   'stat/aggregate.c',
   'stat/aggregate_hint.c',
   'stat/aggregate_options.c',

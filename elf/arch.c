@@ -15,14 +15,19 @@ const struct arch *arch_of_header(const GElf_Ehdr *header)
 	return NULL;
 }
 
+const struct arch *arch_of_name(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
+		if (!g_strcmp0(known[i]->name, name))
+			return known[i];
+	return NULL;
+}
+
 const struct arch *arch_of_host(void)
 {
 	struct utsname host = { 0 };
 	uname(&host);
-	for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
-		if (g_str_equal(known[i]->name, host.machine))
-			return known[i];
-	return NULL;
+	return arch_of_name(host.machine);
 }
 
 /* A 32-bit program has the 64-bit kernel's registers too. */

@@ -7,6 +7,8 @@
 
 /* The processor that a file with @header is for, or NULL if it is none of these. */
 const struct arch *arch_of_header(const GElf_Ehdr *header);
+/* By its `name`, which may be NULL. NULL if it is none of these. */
+const struct arch *arch_of_name(const char *name);
 /* The processor that kp runs on, or NULL if it is none of these. */
 const struct arch *arch_of_host(void);
 /* NULL for a register that probes cannot read. */

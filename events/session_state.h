@@ -59,6 +59,8 @@ struct session {
 };
 
 bool session_target_has_tasks(const struct session_target *target);
+/* Those of -p and of -t, as pid_t. */
+GArray *session_target_list_tasks(const struct session_target *target);
 bool session_target_is_cpus(const struct session_target *target);
 bool session_watches_cpus(const struct session *session);
 /* Whether what is watched is the command that kp runs. */

@@ -26,6 +26,7 @@ void trace_print_json(struct hit *hit, const struct hit_extras *extras, GString 
 	const struct sample *sample = &hit->sample;
 	const struct schema_site *site = trace_find_site(hit);
 	json_set_text(object, "event", site ? site->label : hit->event->name);
+	json_set_text(object, "host", hit_host(hit));
 	json_set_number(object, "time_ns", (int64_t)sample->time);
 	json_set_number(object, "cpu", sample->cpu);
 	json_set_number(object, "pid", sample->pid);

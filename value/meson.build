@@ -3,6 +3,7 @@ sources = files(
   'datum.c',
   'evaluate.c',
   'expr.c',
+  'expr_json.c',
   'linear.c',
   'made_type.c',
   'predicate.c',

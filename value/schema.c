@@ -71,7 +71,7 @@ void schema_free(schema *freed)
 	g_free(freed);
 }
 
-static void write_field(json_object *object, const struct field *written)
+void field_write_json(json_object *object, const struct field *written)
 {
 	const struct value_type *type = &written->type;
 	json_set_text(object, "name", written->name);
@@ -119,7 +119,7 @@ char *schema_format(const schema *written)
 		json_set_text(object, "graph", written->is_graph_root ? "root" : "below");
 	json_object *fields = json_set_array(object, "fields");
 	for (guint i = 0; i < written->fields->len; i++)
-		write_field(json_append_object(fields), schema_field(written, i));
+		field_write_json(json_append_object(fields), schema_field(written, i));
 	json_object *sites = json_set_array(object, "sites");
 	for (guint i = 0; i < written->sites->len; i++)
 		write_site(json_append_object(sites),
@@ -134,12 +134,6 @@ static int get_choice(json_object *object, const char *key, const char *const *n
 		if (!g_strcmp0(names[i], json_get_text(object, key)))
 			return i;
 	return -1;
-}
-
-static size_t get_list(json_object *object, const char *key, json_object **list)
-{
-	*list = json_object_object_get(object, key);
-	return json_object_is_type(*list, json_type_array) ? json_object_array_length(*list) : 0;
 }
 
 /* A name is a key in JSON, and a word in a filter. */
@@ -193,8 +187,8 @@ static bool read_field(json_object *object, schema *into)
 		.is_implied = json_get_number(object, "implied"),
 		.at_entry = json_get_number(object, "at_entry"),
 	};
-	json_object *list;
-	for (size_t i = 0, length = get_list(object, "enumerators", &list); i < length; i++) {
+	json_object *list = json_object_object_get(object, "enumerators");
+	for (size_t i = 0; i < json_length(list); i++) {
 		json_object *entry = json_object_array_get_idx(list, i);
 		if (json_get_text(entry, "name"))
 			value_type_add_enumerator(&found.type, json_get_text(entry, "name"),
@@ -217,14 +211,18 @@ static bool read_site(json_object *object, schema *into)
 	return site.label;
 }
 
-static bool read_each(json_object *object, const char *key,
-		      bool (*read)(json_object *entry, schema *into), schema *into)
+static bool read_each(json_object *list, bool (*read)(json_object *entry, schema *into),
+		      schema *into)
 {
-	json_object *list;
-	for (size_t i = 0, length = get_list(object, key, &list); i < length; i++)
+	for (size_t i = 0; i < json_length(list); i++)
 		if (!read(json_object_array_get_idx(list, i), into))
 			return false;
 	return true;
+}
+
+bool schema_read_fields(json_object *list, schema *into)
+{
+	return read_each(list, read_field, into) && !count_parts_owed(into);
 }
 
 schema *schema_parse(const char *text, GError **error)
@@ -241,8 +239,8 @@ schema *schema_parse(const char *text, GError **error)
 	found->is_in_graph = json_get_text(object, "graph");
 	found->is_graph_root = !g_strcmp0(json_get_text(object, "graph"), "root");
 	found->has_owner = json_get_number(object, "owner");
-	if (kind >= 0 && read_each(object, "fields", read_field, found) &&
-	    !count_parts_owed(found) && read_each(object, "sites", read_site, found))
+	if (kind >= 0 && schema_read_fields(json_object_object_get(object, "fields"), found) &&
+	    read_each(json_object_object_get(object, "sites"), read_site, found))
 		return g_steal_pointer(&found);
 	error_set(error, ERROR_BAD_DATA, "the types of an event are malformed");
 	return NULL;

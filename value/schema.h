@@ -80,6 +80,10 @@ static inline struct field *schema_field(const schema *of, guint index)
 	return &g_array_index(of->fields, struct field, index);
 }
 
+/* As a schema has them. The reader appends to the fields of @into, and is false if it cannot. */
+void field_write_json(json_object *object, const struct field *written);
+bool schema_read_fields(json_object *list, schema *into);
+
 /* One line of JSON: see docs/formats.md. */
 char *schema_format(const schema *written);
 /* Fails with ERROR_BAD_DATA, or with ERROR_UNSUPPORTED for a version that a later kp wrote. */

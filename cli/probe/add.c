@@ -8,6 +8,7 @@
 #include "probe/plan/marker.h"
 #include "probe/plan/naming.h"
 #include "probe/saved/export.h"
+#include "probe/saved/portable.h"
 #include "probe/saved/saved.h"
 #include "tracefs/check.h"
 #include "tracefs/probes.h"
@@ -51,6 +52,21 @@ static bool resolve_item(const struct probe_request *request, struct planned_ite
 	return check_definitions(request, planned, NULL, error);
 }
 
+/* What no definition can say is exported all the same, for the commands that have BPF. */
+static void make_portable(const struct probe_request *request, struct planned_item *planned)
+{
+	g_autoptr(GError) refusal = NULL;
+	planned->portable =
+		portable_plan_new(planned->opened, planned->spec, &request->options, &refusal);
+	if (!planned->error || request->cache)
+		return;
+	g_clear_error(&planned->error);
+	planned->error = g_steal_pointer(&refusal);
+	probe_plan_free(planned->plan);
+	planned->plan = planned->portable;
+	planned->is_only_portable = true;
+}
+
 /* Returns whether saved probes, which it adds to @all, take the place of @planned. */
 static bool plan_item(const struct probe_request *request, const struct probe_item *item,
 		      struct planned_item *planned, GArray *all)
@@ -68,8 +84,11 @@ static bool plan_item(const struct probe_request *request, const struct probe_it
 	if (planned->opened && !planned->opened->debug && !is_marker &&
 	    probe_cache_recall(request, planned->opened->image, spec, all, error))
 		return true;
-	if (!*error)
+	if (!*error) {
 		resolve_item(request, planned, error);
+		if (request->export_path)
+			make_portable(request, planned);
+	}
 	return is_marker && error_is(*error, ERROR_NOT_FOUND) &&
 	       probe_cache_recall_name(request, item->target, spec, all, error);
 }
@@ -165,6 +184,10 @@ static bool print_warnings(const struct probe_request *request, const GArray *al
 			message_error("probe", planned->error);
 		g_autoptr(GPtrArray) warnings =
 			planned->error || request->json ? NULL : probe_plan_warnings(planned->plan);
+		if (planned->is_only_portable)
+			message_warning(
+				"No definition can say '%s', so kp probe cannot import it. kp trace, stat and record can.",
+				planned->text);
 		for (guint k = 0; warnings && k < warnings->len; k++) {
 			if (all->len > 1)
 				message_warning("%s: %s", planned->text,
@@ -271,7 +294,7 @@ static bool place_and_save(tracefs *fs, const GPtrArray *defs, const GPtrArray *
 
 static bool export_all(const struct probe_request *request, const GArray *all, GError **error)
 {
-	g_autoptr(GPtrArray) probes = planned_as_saved(all, error);
+	g_autoptr(GPtrArray) probes = planned_as_saved(all, true, error);
 	return probes && export_write(request->export_path, probes, request->options.force, error);
 }
 
@@ -282,7 +305,7 @@ bool probe_add(const struct probe_request *request, GError **error)
 	if (!(request->action == ACTION_IMPORT ? probe_import : plan_items)(request, all, error))
 		return false;
 	/* Before naming: a number that -f adds today does not belong to a saved probe. */
-	g_autoptr(GPtrArray) saved = request->cache ? planned_as_saved(all, error) : NULL;
+	g_autoptr(GPtrArray) saved = request->cache ? planned_as_saved(all, false, error) : NULL;
 	g_autoptr(tracefs) fs = NULL;
 	if ((request->cache && !saved) ||
 	    (probe_request_is_live(request) && !open_for_adding(request, all, &fs, error)))

@@ -6,6 +6,8 @@ void planned_clear(struct planned_item *planned)
 	g_clear_pointer(&planned->spec, probe_spec_free);
 	saved_probe_free(planned->saved);
 	probe_plan_free(planned->plan);
+	if (!planned->is_only_portable)
+		probe_plan_free(planned->portable);
 	g_clear_error(&planned->error);
 }
 
@@ -24,13 +26,14 @@ struct planned_item *planned_add_saved(GArray *all, const saved_probe *saved, co
 		return NULL;
 	struct planned_item planned = { g_strdup(saved->spec), .saved = saved_probe_copy(saved),
 					.plan = plan };
+	g_clear_pointer(&planned.saved->plan, json_object_put);
 	if (program)
 		saved_probe_move(planned.saved, program);
 	g_array_append_val(all, planned);
 	return &g_array_index(all, struct planned_item, all->len - 1);
 }
 
-GPtrArray *planned_as_saved(const GArray *all, GError **error)
+GPtrArray *planned_as_saved(const GArray *all, bool for_export, GError **error)
 {
 	g_autoptr(GPtrArray) probes = saved_probe_array_new();
 	for (guint i = 0; i < all->len; i++) {
@@ -39,8 +42,10 @@ GPtrArray *planned_as_saved(const GArray *all, GError **error)
 			continue;
 		saved_probe *saved =
 			planned->saved ? saved_probe_copy(planned->saved)
-				       : saved_probe_from_plan(planned->opened->image,
-							       planned->spec, planned->plan, error);
+				       : saved_probe_from_plan(
+						 planned->opened->image, planned->spec,
+						 planned->is_only_portable ? NULL : planned->plan,
+						 for_export ? planned->portable : NULL, error);
 		if (!saved)
 			return NULL;
 		g_ptr_array_add(probes, saved);

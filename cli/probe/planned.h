@@ -11,7 +11,9 @@ struct planned_item {
 	probe_spec *spec;
 	saved_probe *saved; /* Otherwise. */
 	probe_plan *plan;
-	GError *error; /* Only with --keep-going. */
+	probe_plan *portable;  /* With --export; or NULL. */
+	bool is_only_portable; /* No definition can say it, so `plan` is that. */
+	GError *error;	       /* Only with --keep-going. */
 };
 
 /* An empty array that owns its struct planned_item. */
@@ -21,7 +23,7 @@ void planned_clear(struct planned_item *planned);
 struct planned_item *planned_add_saved(GArray *all, const saved_probe *saved, const char *program,
 				       GError **error);
 /* Each as a saved_probe, with the names that it has at this moment. */
-GPtrArray *planned_as_saved(const GArray *all, GError **error);
+GPtrArray *planned_as_saved(const GArray *all, bool for_export, GError **error);
 
 /*
  * These add to @all what was saved for the request @spec, or under its %NAME, and return whether

@@ -76,6 +76,7 @@ static const struct option_spec options[] = {
 	{ OPTION_STRICT, 0, "strict", NULL, "Fail if any site or variable would be left out" },
 	{ OPTION_SHARED, 0, "shared", NULL, SHARED_HELP },
 	{ OPTION_URETPROBE, 0, "uretprobe", NULL, URETPROBE_HELP },
+	LIMIT_OPTIONS("With --export: "),
 	{ OPTION_KEEP_GOING, 0, "keep-going", NULL,
 	  "With -D: report a probe that fails, and print the others" },
 	{ OPTION_BOOTCONFIG, 0, "bootconfig", NULL,
@@ -239,6 +240,8 @@ static bool take_option(struct probe_request *request, const struct given_option
 		else if ((int)plain[i].key == key)
 			*plain[i].text = given->value;
 	}
+	if (limit_options_have(key))
+		return limit_options_take(&request->options.limits, given, error);
 	if (key < OPTION_EXEC)
 		return set_action(request, key, error) &&
 		       (!given->value || add_items(request, given->value, error));
@@ -330,6 +333,11 @@ static bool check_options(const struct probe_request *request, const struct argu
 	}
 	for (guint i = 0; i < arguments->options->len; i++) {
 		int key = g_array_index(arguments->options, struct given_option, i).key;
+		if (limit_options_have(key) && !request->export_path)
+			return error_set(
+				error, ERROR_USAGE,
+				"--%s is for --export, as a definition holds no whole values",
+				option_name(options, key));
 		if (key >= OPTION_EXEC && !(actions_of(key) & request->action))
 			return error_set(error, ERROR_USAGE, "--%s has no meaning with --%s",
 					 option_name(options, key),

@@ -100,6 +100,12 @@ static bool can_have_entry_values(const struct backend *chosen, const struct fie
 		distance > (target_is_program(job->place->target) ? 0 : ENDBR_BYTES));
 }
 
+const expr *backend_bind_tree(const struct field_job *job, const expr *tree, failure *why)
+{
+	return expr_rewrite(tree, bind_node,
+			    &(struct binder){ expr_has(tree, EXPR_PER_CPU), job, why });
+}
+
 static bool bind(const struct backend *chosen, const struct field_job *job,
 		 struct plan_field *wanted, failure *why)
 {
@@ -113,9 +119,7 @@ static bool bind(const struct backend *chosen, const struct field_job *job,
 		return failure_set_absence(why, ABSENCE_THREAD_LOCAL, job->place->arch);
 	const expr **trees[] = { &wanted->value, &wanted->length };
 	for (size_t i = 0; i < G_N_ELEMENTS(trees) && *trees[i]; i++) {
-		*trees[i] = expr_rewrite(
-			*trees[i], bind_node,
-			&(struct binder){ expr_has(*trees[i], EXPR_PER_CPU), job, why });
+		*trees[i] = backend_bind_tree(job, *trees[i], why);
 		if (!*trees[i])
 			return false;
 	}

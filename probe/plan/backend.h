@@ -42,5 +42,8 @@ extern const struct backend ablest_backend;
 bool backend_add_field(const struct backend *chosen, const struct field_job *job,
 		       struct plan_field *wanted, failure *why);
 
+/* What backend_add_field() makes of @tree for a backend that computes; or NULL. */
+const expr *backend_bind_tree(const struct field_job *job, const expr *tree, failure *why);
+
 /* Whether a temporary probe with BPF could read @wanted at the same place. It may rewrite that. */
 bool backend_could_compute(const struct field_job *job, struct plan_field *wanted);

@@ -45,6 +45,7 @@ void plan_site_free(struct plan_site *site)
 	if (!site)
 		return;
 	g_clear_pointer(&site->def, probe_def_free);
+	g_clear_pointer(&site->entry, probe_def_free);
 	g_free(site->function);
 	g_free(site->symbol);
 	g_free(site->callee);
@@ -155,6 +156,18 @@ void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs)
 		g_ptr_array_add(
 			defs,
 			probe_def_copy(((const struct plan_site *)plan->sites->pdata[i])->def));
+}
+
+GPtrArray *probe_plan_list_places(const probe_plan *plan)
+{
+	GPtrArray *places = g_ptr_array_new();
+	for (guint i = 0; i < plan->sites->len; i++) {
+		const struct plan_site *site = plan->sites->pdata[i];
+		g_ptr_array_add(places, site->def);
+		if (site->entry)
+			g_ptr_array_add(places, site->entry);
+	}
+	return places;
 }
 
 /* All the sites of an event need them if one does. */

@@ -44,8 +44,10 @@ struct plan_options {
 struct omission {
 	char *expression; /* NULL if the whole site is left out. */
 	enum failure_code code;
-	char *reason; /* Follows the expression: "is optimized out". Or says it all, for a site. */
-	char *hint;   /* The next step, or NULL. */
+	/* Follows the expression: "is optimized out". Or says it all, for a site. It is NULL in an
+	 * imported plan, whose notes tell it. */
+	char *reason;
+	char *hint; /* The next step, or NULL. */
 	struct formula formula;
 	bool is_traceable; /* As in a failure. */
 };
@@ -75,6 +77,9 @@ struct plan_site {
 			       0. */
 	/* The function's entry is known, is compiled code, and is passed once for each call. */
 	bool can_save_entry;
+	/* Its addresses may not be those of the files here, and only tell functions apart. */
+	bool is_imported;
+	probe_def *entry; /* The place of that entry, in a plan that travels; or NULL. */
 	/* The canonical frame address, which is the same throughout a call. NULL if it is unknown.
 	 * At a call, it is still to be lowered by `stack_shift`. */
 	const expr *frame;
@@ -122,6 +127,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_plan, probe_plan_free)
 
 /* Appends a copy of each definition to @defs, from probe_def_array_new(). */
 void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs);
+/* Each `def` and `entry` of its sites, borrowed. */
+GPtrArray *probe_plan_list_places(const probe_plan *plan);
 /* For plain definitions: the arguments by which conditions are tested. See events/site_condition.h.
  */
 void probe_plan_add_conditions(const probe_plan *plan);

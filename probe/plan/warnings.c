@@ -21,7 +21,7 @@ static void count_omissions(const GPtrArray *sites, bool by_expression, GPtrArra
 		for (guint k = 0; k < site->omissions->len; k++) {
 			const struct omission *omission =
 				&g_array_index(site->omissions, struct omission, k);
-			if (by_expression != (omission->expression != NULL))
+			if (!omission->reason || by_expression != (omission->expression != NULL))
 				continue;
 			const char *key = by_expression ? omission->expression
 							: failure_code_name(omission->code);

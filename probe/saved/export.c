@@ -50,14 +50,25 @@ static json_object *probe_object(const saved_probe *saved)
 	json_object_object_add(object, "target", where);
 	json_object_object_add(object, "definitions", definitions);
 	json_object_object_add(object, "warnings", warnings);
+	if (saved->plan)
+		json_object_object_add(object, "plan", json_object_get(saved->plan));
 	return object;
+}
+
+/* The lowest that can say it. In version 1, every probe has definitions. */
+static int version_for(const GPtrArray *probes)
+{
+	for (guint i = 0; i < probes->len; i++)
+		if (!((const saved_probe *)probes->pdata[i])->defs->len)
+			return EXPORT_VERSION;
+	return 1;
 }
 
 char *export_format(const GPtrArray *probes)
 {
 	g_autoptr(json_object) document = json_object_new_object();
 	set_text(document, "format", FORMAT_NAME);
-	json_object_object_add(document, "version", json_object_new_int(EXPORT_VERSION));
+	json_object_object_add(document, "version", json_object_new_int(version_for(probes)));
 	json_object *array = json_object_new_array();
 	json_object_object_add(document, "probes", array);
 	for (guint i = 0; i < probes->len; i++)
@@ -135,6 +146,7 @@ static saved_probe *read_probe(const json_object *object, GError **error)
 		if (warning)
 			g_ptr_array_add(saved->warnings, g_strdup(warning));
 	}
+	saved->plan = json_object_get(json_object_object_get(object, "plan"));
 	return saved_probe_check(saved, error) ? g_steal_pointer(&saved) : NULL;
 }
 

@@ -4,7 +4,7 @@
 #include "probe/saved/saved_probe.h"
 
 enum {
-	EXPORT_VERSION = 1,
+	EXPORT_VERSION = 2,
 	EXPORT_MOST_BYTES = 16 << 20,
 };
 

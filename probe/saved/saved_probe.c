@@ -8,6 +8,7 @@
 #include "elf/file_symbols.h"
 #include "elf/running_kernel.h"
 #include "elf/uprobe_place.h"
+#include "probe/saved/plan_json.h"
 #include "tracefs/check.h"
 
 saved_probe *saved_probe_new(void)
@@ -27,6 +28,7 @@ saved_probe *saved_probe_copy(const saved_probe *saved)
 	copy->path = g_strdup(saved->path);
 	copy->module = g_strdup(saved->module);
 	copy->release = g_strdup(saved->release);
+	copy->plan = json_object_get(saved->plan);
 	for (guint i = 0; i < saved->defs->len; i++)
 		g_ptr_array_add(copy->defs, probe_def_copy(saved->defs->pdata[i]));
 	for (guint i = 0; i < saved->warnings->len; i++)
@@ -43,6 +45,7 @@ void saved_probe_free(saved_probe *saved)
 	g_free(saved->path);
 	g_free(saved->module);
 	g_free(saved->release);
+	json_object_put(saved->plan);
 	g_ptr_array_unref(saved->defs);
 	g_ptr_array_unref(saved->warnings);
 	g_free(saved);
@@ -63,14 +66,18 @@ static bool names_raw_address(const probe_def *def)
 	return !def->place.symbol;
 }
 
-bool saved_probe_check(const saved_probe *saved, GError **error)
+static bool refuse_raw_address(const saved_probe *saved, GError **error)
+{
+	error_set(error, ERROR_UNSUPPORTED,
+		  "'%s' uses a raw kernel address, which changes with each boot", saved->spec);
+	return error_hint(error, "Name a function or a symbol instead.");
+}
+
+static bool check_definitions(const saved_probe *saved, const GPtrArray *defs, GError **error)
 {
 	const struct tracefs_features any_kernel = tracefs_features_all(NULL);
-	if (!saved->defs->len)
-		return error_set(error, ERROR_BAD_DATA, "'%s' has no definitions that kp can read",
-				 saved->spec);
-	for (guint i = 0; i < saved->defs->len; i++) {
-		const probe_def *def = saved->defs->pdata[i];
+	for (guint i = 0; i < defs->len; i++) {
+		const probe_def *def = defs->pdata[i];
 		if ((def->kind == PROBE_USER) != (saved->kind == IMAGE_PROGRAM) ||
 		    g_strcmp0(def->place.module, saved->module))
 			return error_set(error, ERROR_BAD_DATA,
@@ -78,14 +85,55 @@ bool saved_probe_check(const saved_probe *saved, GError **error)
 					 saved->spec);
 		if (!probe_def_check(def, &any_kernel, error))
 			return false;
-		if (def->kind == PROBE_KERNEL && names_raw_address(def)) {
-			error_set(error, ERROR_UNSUPPORTED,
-				  "'%s' uses a raw kernel address, which changes with each boot",
-				  saved->spec);
-			return error_hint(error, "Name a function or a symbol instead.");
-		}
+		if (def->kind == PROBE_KERNEL && names_raw_address(def))
+			return refuse_raw_address(saved, error);
 	}
 	return true;
+}
+
+/* The kernel has the upper half. An address near 0 comes of a NULL or an error pointer. */
+static bool is_kernel_address(const expr *tree)
+{
+	return tree->op == EXPR_CONSTANT && (int64_t)tree->number < INT16_MIN;
+}
+
+static bool loads_raw_address(const expr *node, G_GNUC_UNUSED const void *data)
+{
+	return node->op == EXPR_LOAD && is_kernel_address(node->operands[0]);
+}
+
+static bool reads_raw_address(const struct plan_site *site)
+{
+	for (guint i = 0; i < site->fields->len; i++) {
+		const struct plan_field *read = plan_site_field(site, i);
+		bool is_address = read->field.count || read->field.type.kind == VALUE_TEXT;
+		if (read->value && (expr_any(read->value, loads_raw_address, NULL) ||
+				    (is_address && is_kernel_address(read->value))))
+			return true;
+	}
+	return false;
+}
+
+static bool check_plan(const saved_probe *saved, GError **error)
+{
+	const struct arch *arch;
+	g_autoptr(probe_plan) plan = plan_from_json(saved->plan, &arch, error);
+	g_autoptr(GPtrArray) places = plan ? probe_plan_list_places(plan) : NULL;
+	if (!plan || !check_definitions(saved, places, error))
+		return false;
+	for (guint i = 0; saved->kind != IMAGE_PROGRAM && i < plan->sites->len; i++)
+		if (reads_raw_address(plan->sites->pdata[i]))
+			return refuse_raw_address(saved, error);
+	return true;
+}
+
+bool saved_probe_check(const saved_probe *saved, GError **error)
+{
+	if (!saved->defs->len && !saved->plan)
+		return error_set(error, ERROR_BAD_DATA, "'%s' has no definitions that kp can read",
+				 saved->spec);
+	return check_definitions(saved, saved->defs, error) &&
+	       (!saved->plan || check_plan(saved, error));
 }
 
 void saved_probe_move(saved_probe *saved, const char *path)
@@ -102,7 +150,7 @@ void saved_probe_move(saved_probe *saved, const char *path)
 }
 
 saved_probe *saved_probe_from_plan(image *found, const probe_spec *spec, const probe_plan *plan,
-				   GError **error)
+				   const probe_plan *portable, GError **error)
 {
 	if (!found->build_id) {
 		error_set(
@@ -119,8 +167,13 @@ saved_probe *saved_probe_from_plan(image *found, const probe_spec *spec, const p
 	saved->path = *found->path == '/' ? g_strdup(found->path) : NULL;
 	saved->module = g_strdup(found->module);
 	saved->release = g_strdup(image_release(found));
-	g_ptr_array_extend_and_steal(saved->warnings, probe_plan_warnings(plan));
-	probe_plan_append_defs(plan, saved->defs);
+	if (plan) {
+		g_ptr_array_extend_and_steal(saved->warnings, probe_plan_warnings(plan));
+		probe_plan_append_defs(plan, saved->defs);
+	}
+	if (portable)
+		saved->plan = plan_to_json(portable, found->code ? arch_of_file(found->code, NULL)
+								 : arch_of_host());
 	if (saved->kind == IMAGE_PROGRAM)
 		saved_probe_move(saved, found->path);
 	return saved_probe_check(saved, error) ? g_steal_pointer(&saved) : NULL;
@@ -140,14 +193,24 @@ static bool check_build(const saved_probe *saved, const char *what, const char *
 	return error_hint(error, "Resolve it again with the debug info of this build.");
 }
 
-/* A build ID outlasts tools that move code in the file, such as patchelf. */
-static bool check_places(const saved_probe *saved, elf_file *code, GError **error)
+bool saved_probe_check_image(const saved_probe *saved, const image *found, GError **error)
 {
-	if (!check_build(saved, elf_file_path(code), elf_file_build_id(code), NULL, error))
+	return check_build(saved, found->path, found->build_id, NULL, error);
+}
+
+/* A build ID outlasts tools that move code in the file, such as patchelf. */
+bool saved_probe_place_in(const saved_probe *saved, const GPtrArray *defs, const char *program,
+			  GError **error)
+{
+	g_autoptr(elf_file) code = elf_file_open(program, error);
+	if (!code || !check_build(saved, elf_file_path(code), elf_file_build_id(code), NULL, error))
 		return false;
 	g_autoptr(symbol_table) symbols = symbol_table_read(code, NULL);
-	for (guint i = 0; i < saved->defs->len; i++) {
-		const probe_def *def = saved->defs->pdata[i];
+	for (guint i = 0; i < defs->len; i++) {
+		probe_def *def = defs->pdata[i];
+		g_free(def->place.path);
+		def->place.path = g_strdup(program);
+		def->place.file_changed = elf_file_changed(code);
 		g_autofree char *fault =
 			uprobe_place_fault(code, symbols, def->place.offset, def->is_return);
 		if (!fault)
@@ -164,18 +227,15 @@ probe_plan *saved_probe_plan(const saved_probe *saved, const char *program, GErr
 {
 	if (!saved_probe_check(saved, error))
 		return NULL;
-	bool is_program = saved->kind == IMAGE_PROGRAM;
-	g_autoptr(elf_file) code = is_program ? elf_file_open(program, error) : NULL;
-	if (is_program && (!code || !check_places(saved, code, error)))
+	if (!saved->defs->len) {
+		error_set(error, ERROR_UNSUPPORTED, "'%s' cannot be written as a definition",
+			  saved->spec);
+		error_hint(error, "kp trace --import shows it, with BPF.");
 		return NULL;
-	probe_plan *plan = probe_plan_new_empty();
+	}
+	g_autoptr(probe_plan) plan = probe_plan_new_empty();
 	for (guint i = 0; i < saved->defs->len; i++) {
 		probe_def *def = probe_def_copy(saved->defs->pdata[i]);
-		if (def->kind == PROBE_USER) {
-			g_free(def->place.path);
-			def->place.path = g_strdup(program);
-			def->place.file_changed = elf_file_changed(code);
-		}
 		if (def->kind == PROBE_USER && def->is_return)
 			probe_plan_note(
 				plan,
@@ -186,7 +246,10 @@ probe_plan *saved_probe_plan(const saved_probe *saved, const char *program, GErr
 	}
 	for (guint i = 0; i < saved->warnings->len; i++)
 		probe_plan_note(plan, "%s", (const char *)saved->warnings->pdata[i]);
-	return plan;
+	g_autoptr(GPtrArray) places = probe_plan_list_places(plan);
+	if (saved->kind == IMAGE_PROGRAM && !saved_probe_place_in(saved, places, program, error))
+		return NULL;
+	return g_steal_pointer(&plan);
 }
 
 static bool check_running(const saved_probe *saved, GError **error)
@@ -229,7 +292,7 @@ bool saved_probe_locate(const saved_probe *saved, const struct search *search, c
 	if (!found && !name)
 		error_hint(error,
 			   "If the program is somewhere else on this machine, name it with -x.");
-	if (!found || !check_build(saved, found->path, found->build_id, NULL, error))
+	if (!found || !saved_probe_check_image(saved, found, error))
 		return false;
 	*program = g_strdup(found->open_path);
 	return true;

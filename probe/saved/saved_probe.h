@@ -7,11 +7,13 @@ typedef struct saved_probe {
 	char *spec; /* The request. From perf's file, its header, which may be an SDT marker's. */
 	enum image_kind kind;
 	char *build_id;
-	char *path;	     /* Where the file was. Programs always have one. */
-	char *module;	     /* Modules only. */
-	char *release;	     /* Kernels and modules; NULL if unknown. */
-	GPtrArray *defs;     /* Empty if perf's file has lines that kp cannot read. */
+	char *path;	 /* Where the file was. Programs always have one. */
+	char *module;	 /* Modules only. */
+	char *release;	 /* Kernels and modules; NULL if unknown. */
+	GPtrArray *defs; /* Empty if perf's file has lines that kp cannot read, or if none can say
+			    it. */
 	GPtrArray *warnings; /* What resolving said. */
+	json_object *plan;   /* Only in an export: see probe/saved/portable.h. May be NULL. */
 } saved_probe;
 
 saved_probe *saved_probe_new(void);
@@ -21,11 +23,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(saved_probe, saved_probe_free)
 /* An empty array that owns the probes put in it. */
 GPtrArray *saved_probe_array_new(void);
 
-/* Fails if @plan holds only for this boot, or @found has no build ID. */
+/*
+ * Fails if it holds only for this boot, or @found has no build ID. One of @plan, with definitions,
+ * and @portable may be NULL.
+ */
 saved_probe *saved_probe_from_plan(image *found, const probe_spec *spec, const probe_plan *plan,
-				   GError **error);
-/* Whether it has definitions, and all are for its own target and hold after a reboot. */
+				   const probe_plan *portable, GError **error);
+/* Whether it has definitions or a plan, and all is for its own target and holds after a reboot. */
 bool saved_probe_check(const saved_probe *saved, GError **error);
+/* Whether @found is the build that it was resolved for. */
+bool saved_probe_check_image(const saved_probe *saved, const image *found, GError **error);
+/* Moves @defs to @program, if that is the very build and has instructions there. */
+bool saved_probe_place_in(const saved_probe *saved, const GPtrArray *defs, const char *program,
+			  GError **error);
 
 /* Says that the program is at @path. */
 void saved_probe_move(saved_probe *saved, const char *path);

@@ -186,13 +186,17 @@ static struct hit_site *add_at_function(hit_tables *set, const struct hit_site *
 {
 	uint64_t entry = served->planned->function_address;
 	struct hit_site *helper = g_hash_table_lookup(done, GSIZE_TO_POINTER(entry));
-	probe_def *def = helper ? NULL : target_place(served->opened, entry, NULL);
-	if (!def)
+	if (helper)
 		return helper;
+	probe_def *def = served->planned->entry ? probe_def_copy(served->planned->entry)
+						: target_place(served->opened, entry, NULL);
+	if (!def)
+		return NULL;
 	def->is_return = role == HIT_RETRY;
 	const struct arch *arch = served->opened->arch;
 	struct plan_site *planned =
 		plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_ENTRY, entry);
+	planned->is_imported = served->planned->is_imported;
 	planned->frame = expr_register(arch->stack_pointer, arch->stack_arguments_offset);
 	helper = add_helper(set, served, planned, role);
 	g_hash_table_insert(done, GSIZE_TO_POINTER(entry), helper);

@@ -127,6 +127,12 @@ static inline bool hit_site_is_matched(const struct hit_site *site)
 	return site->spec && site->spec->point.kind == POINT_FUNCTION && site->spec->point.pattern;
 }
 
+/* The file whose addresses the site has, if it is at hand; or NULL. */
+static inline elf_file *hit_site_code(const struct hit_site *site)
+{
+	return site->opened && !site->planned->is_imported ? site->opened->image->code : NULL;
+}
+
 /* The processor whose registers the site's exprs name. */
 const struct arch *hit_site_arch(const struct hit_site *site);
 bool hit_site_is_user(const struct hit_site *site);

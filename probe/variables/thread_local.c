@@ -87,12 +87,21 @@ static const expr *find_library(const target *opened, elf_file *library)
 	return NULL;
 }
 
-static const expr *find_errno(const target *opened)
+const expr *thread_local_own_errno(const target *opened)
 {
 	uint64_t offset;
 	if (thread_data_find(opened->image->code, "errno", &offset) ||
 	    (opened->image->debug && thread_data_find(opened->image->debug, "errno", &offset)))
 		return expr_leaf(EXPR_THREAD_LOCAL, offset);
+	return NULL;
+}
+
+static const expr *find_errno(const target *opened)
+{
+	const expr *own = thread_local_own_errno(opened);
+	if (own)
+		return own;
+	uint64_t offset;
 	struct search search = opened->search;
 	search.local_only = true;
 	g_autoptr(image) library = image_find_program(&search, "libc.so.6", NULL);

@@ -144,7 +144,7 @@ def test_a_write_that_fails_or_is_killed_loses_nothing(kp, app, killed):
 @pytest.mark.parametrize("name, damage, said", [
     ("probes", lambda text: text[:-4], "cut short"),
     ("probes.kp", lambda text: text[:-20], "cut short"),
-    ("probes.kp", lambda text: text.replace('"version": 1', '"version": 2'), "version 2"),
+    ("probes.kp", lambda text: text.replace('"version": 1', '"version": 3'), "version 3"),
 ])
 def test_an_unreadable_file_is_named_and_left_alone(kp, app, name, damage, said):
     save(kp, app, "one=sell", "two=sell;total+=*")
