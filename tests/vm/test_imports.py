@@ -57,8 +57,7 @@ def test_stat_and_record_pick_and_filter(there, exported):
         kp trace --json --input perf.data
         nothing_is_left
         """))
-    assert [sum(counts(each).values()) for each in timed["answers"]] == [2]
-    assert [counts(each) for each in keyed["answers"]] == [{3: 1, 4: 1}]
+    assert counts(timed) == {1: 1, 2: 1} and counts(keyed) == {3: 1, 4: 1}
     assert [(hit["event"], hit["fields"]) for hit in recorded] == [
         ("late", {"errno": EBADF, "len": 3}), ("handle%return", {"state": 2, "ret": 20})]
 
@@ -82,8 +81,8 @@ def test_a_running_process_is_found_by_its_build(there, exported, compile):
 def test_without_bpf_no_value_is_made_up(there, exported):
     result = there("KP_NO_BPF=1 bare kp trace --json --import app.kp -- ./deployed")
     hits = documents(result)
-    assert fields(hits, "handle") == [{"req": REQUESTS[0], "buf": None, "served": 0},
-                                      {"req": REQUESTS[1], "buf": None, "served": 1}]
+    assert [(each["req"]["sizes"], each["buf"], each["served"]) for each in fields(hits, "handle")] \
+        == [([7, -8, 9], None, 0), ([4, 5, 6], None, 1)]
     assert fields(hits, "late") == [{"errno": None, "len": None}] * 2
     assert [each["ret"] for each in fields(hits, "handle%return")] == [10, 20]
     assert "'buf' is unavailable here" in result.stderr
@@ -114,7 +113,7 @@ def test_kernel_and_module(there, warm_kp, kernel, compile, tmp_path):
 @pytest.mark.series("6.12")
 def test_definitions_alone_as_in_the_first_release(there, kp, compile, tmp_path):
     app = shutil.copy(compile("exported.c", "-O2 -g", name="app"), tmp_path)
-    document = json.loads(kp("probe", "--export", "-", "-x", app, "-a", "handle req->id len",
+    document = json.loads(kp("probe", "--export", "-", "-x", app, "-a", "handle req->id len:u64",
                              "-a", "settle%return ret=$retval").stdout)
     first = json.loads((FIXTURES / "stored/0.1-export.kp").read_text())
     document["probes"] = [{key: probe[key] for key in first["probes"][0]}

@@ -16,12 +16,14 @@ from harness.process import run
 BUILD_TOOLS = "gcc ", "g++ ", "objcopy ", "strip "
 FAILURE = re.compile(r"(cat|mount|kp \w+): ")
 
-# The other machine is this one without its debug info and cache. Some hosts have another python3.
-PRELUDE = """
-PATH=${PATH%%:*}:/usr/sbin:/usr/bin
-ssh() {
-    HOME=$(mktemp -d) unshare -m sh -ec 'mount -t tmpfs tmpfs /usr/lib/debug; "$@"' sh "${@:2}"
-}"""
+# Some hosts have another python3.
+PRELUDE = "PATH=${PATH%%:*}:$PWD/bin:/usr/sbin:/usr/bin"
+# The other machine is this one under its name, without its debug info and cache.
+SSH = """#!/bin/bash
+while [[ $1 == -* ]]; do [[ $1 != -l ]] || shift; shift; done
+HOME=$(mktemp -d) exec unshare -mu sh -ec \\
+    'hostname "$0"; mount -t tmpfs tmpfs /usr/lib/debug; eval "$*"' "${1#*@}" "${@:2}"
+"""
 
 CHANGING = [
     (r" \d+ \[\d+\] +[\d.]+: ", " PID CPU TIME "),
@@ -70,6 +72,9 @@ def steady(line):
 @pytest.mark.parametrize("examples", [*sections("README.md"), *sections("docs/recipes.md")])
 def test_examples(examples, guest, kernel, indexed_home, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/ssh").write_text(SSH)
+    (tmp_path / "bin/ssh").chmod(0o755)
     assert any(example.shown for example in examples)
     for example in examples:
         if example.command.startswith(BUILD_TOOLS):
