@@ -12,7 +12,6 @@ enum {
 	MAX_CALLS = 16384,
 	MAX_WAITING = 256,
 	MAX_EXECS = 4096,
-	ENTRIES_PER_STACK = 4,
 	MAX_TEXT_BYTES_OF_HIT = 16384,
 	/* Calls with strings are large, so fewer of them fit; but never fewer than MIN_CALLS. */
 	CALLS_BYTES = 16 << 20,

@@ -334,6 +334,7 @@ enum loss {
 	LOSS_FILTER_TAIL_CALL,
 	LOSS_FILTER_NO_ROOT,
 	LOSS_STILL_WAITING,
+	LOSS_RING_FULL, /* Of hits that kp adds up itself. */
 	LOSS_KINDS
 };
 

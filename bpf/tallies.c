@@ -88,6 +88,12 @@ static void add_entry(tallies *counted, GBytes *key, const struct tally *more)
 	}
 }
 
+void tallies_add(tallies *counted, const struct tally_key *key, const struct tally *more)
+{
+	g_autoptr(GBytes) bytes = g_bytes_new(key, counted->key_bytes);
+	add_entry(counted, bytes, more);
+}
+
 bool tallies_drain(tallies *counted, int fd, GError **error)
 {
 	g_autofree char *keys = g_malloc0_n(BATCH_ENTRIES, counted->key_bytes);

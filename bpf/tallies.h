@@ -1,4 +1,4 @@
-/* What the BPF programs have counted, by key and bucket, and what they could not count. */
+/* What has been counted, by key and bucket, and what could not be counted. */
 #pragma once
 
 #include "bpf/layout.h"
@@ -7,6 +7,7 @@
 enum {
 	DEFAULT_MAX_TALLIES = 32768,
 	LARGEST_MAX_TALLIES = 1 << 24,
+	ENTRIES_PER_STACK = 4,
 };
 
 /* The first fields of every table are the keys, then the value if measured, and last the sum. */
@@ -31,11 +32,19 @@ typedef struct tallies {
 	uint64_t open_calls; /* At the end of the time that these cover. */
 } tallies;
 
+/* A call stack, with the number that stands for it in a key. */
+struct kept_stack {
+	uint64_t id;
+	struct stack_trace trace;
+};
+
 /* Empty, and for up to @max_entries; hits past those become LOSS_MAP_FULL. */
 tallies *tallies_new(const struct program_settings *settings, unsigned max_entries);
 void tallies_free(tallies *counted);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tallies, tallies_free)
 
+/* For hits that kp adds up itself. */
+void tallies_add(tallies *counted, const struct tally_key *key, const struct tally *more);
 /* Moves everything out of the BPF map @fd. */
 bool tallies_drain(tallies *counted, int fd, GError **error);
 /* Adds the later @more to @total. */

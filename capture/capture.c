@@ -208,6 +208,21 @@ programs *capture_programs(const struct capture *capture)
 	return capture->bpf ? bpf_source_programs(capture->bpf) : NULL;
 }
 
+tallies *capture_take_tallies(struct capture *capture, bool is_last, GError **error)
+{
+	if (capture->bpf)
+		return programs_take(capture_programs(capture), error);
+	tallies *counted = adder_take(tracefs_source_adder(capture->fallback), is_last);
+	counted->open_calls = tracefs_source_count_open_calls(capture->fallback);
+	hit_writer_take_losses(capture->writer, counted->losses);
+	return counted;
+}
+
+GArray *capture_take_stacks(struct capture *capture)
+{
+	return adder_take_stacks(tracefs_source_adder(capture->fallback));
+}
+
 uint64_t capture_count_lost(struct capture *capture)
 {
 	uint64_t *counts = capture->counted_losses, unsent = 0;
@@ -233,7 +248,7 @@ struct capture_losses capture_detach(struct capture *capture)
 		bpf_source_detach(capture->bpf);
 	if (capture->fallback)
 		losses.open_calls += tracefs_source_count_open_calls(capture->fallback);
-	hit_writer_add_losses(capture->writer, losses.counts);
+	hit_writer_take_losses(capture->writer, losses.counts);
 	return losses;
 }
 

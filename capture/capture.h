@@ -6,7 +6,7 @@
  *   capture_plan          resolves the probes and chooses their backends; changes nothing
  *   capture_install       adds the probes and fills in `events`
  *   capture_attach        on a session of those events, once it is open
- *   capture_stream        or counter_run(), or programs_take()
+ *   capture_stream        or counter_run(), or capture_take_tallies()
  *   capture_detach
  *   capture_end           removes the probes, whatever came before
  *
@@ -37,6 +37,11 @@ programs *capture_programs(const struct capture *capture);
 /* sampler_run(), with the hits of temporary probes made into samples of their events. */
 bool capture_stream(struct capture *capture, struct sampler *sampler,
 		    const struct sampler_sink *sink, GError **error);
+
+/* For CAPTURE_TALLIES: what has been added up since the last call. */
+tallies *capture_take_tallies(struct capture *capture, bool is_last, GError **error);
+/* Without BPF: the struct kept_stack of those tallies that are new since the last call. */
+GArray *capture_take_stacks(struct capture *capture);
 
 /* What a session has not shown, besides the records that found their ring full. */
 struct capture_losses {

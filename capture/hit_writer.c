@@ -259,10 +259,11 @@ bool hit_writer_passes(hit_writer *writer, const struct hit_row *row)
 	return false;
 }
 
-void hit_writer_add_losses(const hit_writer *writer, uint64_t *losses)
+void hit_writer_take_losses(hit_writer *writer, uint64_t *losses)
 {
 	for (int i = 0; i < LOSS_KINDS; i++)
 		losses[i] += writer->losses[i];
+	memset(writer->losses, 0, sizeof(writer->losses));
 }
 
 /* As the kernel would for -c and -F. Returns how many hits this one stands for, or 0. */

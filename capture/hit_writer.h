@@ -27,8 +27,9 @@ bool hit_writer_add_table(hit_writer *writer, const struct table_events *shown,
 
 /* Applies the table's filter, for a row that BPF has not tested. */
 bool hit_writer_passes(hit_writer *writer, const struct hit_row *row);
-/* Adds to each of @losses (enum loss) the rows that the filter could not judge. */
-void hit_writer_add_losses(const hit_writer *writer, uint64_t *losses);
+/* Adds to each of @losses (enum loss) the rows that the filter could not judge since the last call.
+ */
+void hit_writer_take_losses(hit_writer *writer, uint64_t *losses);
 
 /* Appends a sample to the records. @sample gives its time, task, address and stack. */
 void hit_writer_write(hit_writer *writer, const struct hit_row *row, struct sample sample);

@@ -171,7 +171,7 @@ static bool check_can_copy(struct capture *capture, struct event *event, const G
 				    : place->symbol && (!place->module ||
 							running_kernel_has_module(place->module));
 		if (!is_at_hand) {
-			error_set(error, ERROR_REFUSED, "cannot copy '%s' for BPF: %s", event->name,
+			error_set(error, ERROR_REFUSED, "cannot copy '%s': %s", event->name,
 				  place->path || place->symbol ? "its file is not at hand"
 							       : "the kernel hides its address");
 			return error_hint(error, "Give the place itself with --probe.");
@@ -216,7 +216,9 @@ static bool copy_probe(struct capture *capture, const struct capture_request *re
 	g_autoptr(GError) problem = NULL;
 	bool shows_values = capture->purpose == CAPTURE_SAMPLES;
 	g_autoptr(GPtrArray) defs = list_definitions(capture, event, &problem);
-	const struct backend *chosen = &bpf_backend;
+	const struct backend *chosen = capture->purpose == CAPTURE_TALLIES && capture->no_bpf
+					       ? &tracefs_backend
+					       : &bpf_backend;
 	g_autoptr(probe_plan) plan =
 		defs && defs->len ? probe_plan_of_definitions(defs, chosen, &problem) : NULL;
 	bool is_wanted = plan && (is_essential ||
@@ -256,7 +258,7 @@ static bool add_tracepoint(struct capture *capture, const struct capture_request
 		return error_hint(error, "Use --filter there.");
 	}
 	struct capture_request *part = add_implied(capture, request, event->name);
-	part->backend = &bpf_backend;
+	part->backend = capture->no_bpf ? &tracefs_backend : &bpf_backend;
 	part->plan = probe_plan_of_tracepoint(event, error);
 	if (part->plan)
 		capture_add_existing(capture, part, request, event, true);

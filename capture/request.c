@@ -276,11 +276,11 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 	options.no_inlines |= capture->graph_root && request->spec->point.pattern;
 	options.conditions = true;
 	options.no_inlines |= request->use == USE_PATH;
-	options.follows = chosen == &bpf_backend || capture->purpose == CAPTURE_SAMPLES;
+	options.follows = chosen == &bpf_backend || capture->purpose != CAPTURE_COUNTS;
 	options.raw_at_entry = request->timing == TIMING_FUNCTION;
 	options.entries = request->timing == TIMING_FUNCTION ||
 			  capture->purpose == CAPTURE_SAMPLES ||
-			  (chosen == &bpf_backend && wants_any(capture, request, is_duration));
+			  (options.follows && wants_any(capture, request, is_duration));
 	return request->make_plan ? request->make_plan(request, &options, error)
 				  : plan_with_implied(capture, request, &options, error);
 }
@@ -381,6 +381,16 @@ static void drop_needless_omissions(const struct capture_request *request)
 		g_array_set_size(((struct plan_site *)plan->sites->pdata[i])->omissions, 0);
 }
 
+/* For the whole run, which is too late once another probe has been planned for it. */
+static bool give_up_bpf(struct capture *capture, const struct capture_request *request,
+			const char *obstacle, GError **error)
+{
+	bool is_first = request == capture->requests->pdata[0];
+	error_set(is_first ? &capture->no_bpf : error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s",
+		  request->text, obstacle);
+	return is_first || error_hint(error, TALLIES_WITHOUT_BPF_HINT);
+}
+
 bool capture_plan_opened(struct capture *capture, struct capture_request *request, GError **error)
 {
 	if (request->avoids_bpf) {
@@ -388,13 +398,12 @@ bool capture_plan_opened(struct capture *capture, struct capture_request *reques
 		return request->plan;
 	}
 	const char *obstacle = find_obstacle(capture, request);
-	if (obstacle &&
-	    (capture->purpose == CAPTURE_TALLIES || capture->user_filter || capture->graph_root)) {
-		capture->was_refused_bpf = true;
-		error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text,
-			  obstacle);
+	if (obstacle && (capture->user_filter || capture->graph_root))
+		return error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text,
+				 obstacle);
+	if (obstacle && capture->purpose == CAPTURE_TALLIES && !capture->no_bpf &&
+	    !give_up_bpf(capture, request, obstacle, error))
 		return false;
-	}
 	const struct backend *chosen = obstacle ? &tracefs_backend : &bpf_backend;
 	/* With nothing between the kernel and its counter, only the kernel can apply a filter. */
 	if (obstacle && capture->purpose == CAPTURE_COUNTS && request->parsed)
@@ -413,7 +422,8 @@ bool capture_plan_opened(struct capture *capture, struct capture_request *reques
 	if (!obstacle && !gains_from_bpf(capture, request))
 		request->backend = &tracefs_backend;
 	if (obstacle && reads_values(request->plan) &&
-	    (capture->purpose == CAPTURE_SAMPLES || request->parsed))
+	    (capture->purpose == CAPTURE_SAMPLES ||
+	     (capture->purpose == CAPTURE_COUNTS && request->parsed)))
 		tell_cost(capture, obstacle);
 	log_verbose("%s goes through %s", request->text,
 		    request->backend == &bpf_backend ? "BPF" : "tracefs");
@@ -476,17 +486,4 @@ bool capture_plan_probe(struct capture *capture, struct capture_request *request
 		return false;
 	request->opened = capture_open_target(capture, request, error);
 	return request->opened && capture_plan_opened(capture, request, error);
-}
-
-bool capture_check_without_bpf(struct capture *capture, const struct capture_request *request,
-			       GError **error)
-{
-	g_autoptr(probe_spec) spec = capture_request_parse(request, error);
-	struct capture_request trial = {
-		.text = request->text, .kind = request->kind, .image = request->image, .spec = spec
-	};
-	trial.opened = spec ? capture_open_target(capture, &trial, error) : NULL;
-	g_autoptr(probe_plan) plan =
-		trial.opened ? plan_for(capture, &trial, &tracefs_backend, error) : NULL;
-	return plan;
 }

@@ -3,6 +3,8 @@
 
 #include "capture/state.h"
 
+#define TALLIES_WITHOUT_BPF_HINT "Set KP_NO_BPF=1, and kp adds up the hits itself."
+
 /* Only its text and what stands beside that in struct capture_request are set. */
 struct capture_request *capture_request_new(const char *text, bool is_probe);
 void capture_request_free(struct capture_request *request);
@@ -26,8 +28,5 @@ probe_spec *capture_request_parse(const struct capture_request *request, GError 
 bool capture_plan_probe(struct capture *capture, struct capture_request *request, GError **error);
 /* The same once it is parsed and opened. */
 bool capture_plan_opened(struct capture *capture, struct capture_request *request, GError **error);
-/* Whether kp record could read the probe @request from tracefs. Changes nothing. */
-bool capture_check_without_bpf(struct capture *capture, const struct capture_request *request,
-			       GError **error);
 /* Parses its filter, if it has one. */
 bool capture_request_parse_filter(struct capture_request *request, GError **error);

@@ -112,10 +112,9 @@ struct capture {
 	temporary_probes *probes;
 	pid_t guard;
 	bool has_asked_for_bpf, has_told_cost;
-	bool was_refused_bpf; /* It has failed because BPF cannot serve one of its probes. */
-	GError *no_bpf;	      /* Why it cannot be used. */
-	unsigned chains;      /* How many numbers the plans so far have given to chains of steps. */
-	GArray *typed_keys;   /* struct typed_key */
+	GError *no_bpf;	    /* Why it cannot be used. */
+	unsigned chains;    /* How many numbers the plans so far have given to chains of steps. */
+	GArray *typed_keys; /* struct typed_key */
 	GPtrArray *expanded_names; /* What `tally_names` has become. */
 
 	/* From capture_install() on. */
@@ -132,3 +131,9 @@ struct capture {
 	struct watch_source *watches;
 	uint64_t counted_losses[LOSS_KINDS]; /* By capture_count_lost(). */
 };
+
+/* One backend adds up all the hits of a run. */
+static inline hit_tables *capture_tally_tables(const struct capture *capture)
+{
+	return capture->no_bpf ? capture->tracefs_tables : capture->bpf_tables;
+}

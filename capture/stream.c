@@ -86,6 +86,8 @@ static bool release_queued(struct stream *stream, bool is_last, GError **error)
 {
 	uint64_t safe = order_queue_end_round(stream->queue), tag;
 	const struct perf_event_header *record;
+	if (stream->sink->horizon)
+		safe = MIN(safe, *stream->sink->horizon);
 	while ((record = order_queue_pop(stream->queue, is_last ? UINT64_MAX : safe, &tag))) {
 		take_record(stream, record);
 		if (!flush_if_full(stream, error))
@@ -108,7 +110,7 @@ static bool end_round(void *context, bool is_last, GError **error)
 		return true;
 	/* It takes the round after theirs, even an empty one, to release records. */
 	bool is_needed = stream->has_records || stream->had_records || is_last ||
-			 stream->capture->prints_trees;
+			 stream->capture->prints_trees || stream->sink->wants_every_round;
 	stream->had_records = stream->has_records;
 	stream->has_records = false;
 	return !is_needed || stream->sink->round(stream->sink->context, is_last, error);

@@ -28,7 +28,7 @@ static struct table_events *find_timed_table(struct capture *capture)
 {
 	return capture->finished_tables < capture->table_events->len
 		       ? events_at(capture, capture->finished_tables)
-		       : add_table(capture, capture->bpf_tables, "");
+		       : add_table(capture, capture_tally_tables(capture), "");
 }
 
 static bool is_half_of_timing(const struct capture_request *named)
@@ -275,12 +275,18 @@ static bool finish_table(const struct capture *capture, const struct table_event
 		return false;
 	if (capture->purpose == CAPTURE_TALLIES && table->is_paired &&
 	    hit_table_lacks_goroutines(table)) {
-		error_set(error, ERROR_UNSUPPORTED,
-			  "cannot pair the calls of a 32-bit Go program in BPF");
+		error_set(error, ERROR_UNSUPPORTED, "cannot pair the calls of a 32-bit Go program");
 		return error_hint(
 			error, "kp trace shows the duration of those whose stack stays in place.");
 	}
 	hit_table_identify_calls(shown->set, table, shown->set == capture->bpf_tables);
+	const struct hit_site *first = table->sites->pdata[0];
+	if (capture->purpose == CAPTURE_TALLIES && table->is_paired &&
+	    first->owner == expr_constant(0) && !first->frame) {
+		error_set(error, ERROR_UNSUPPORTED,
+			  "without BPF, kp cannot tell the goroutines at %s apart", table->name);
+		return error_hint(error, "Time a whole function, or build with Go 1.17 or later.");
+	}
 	return shown->set != capture->bpf_tables || hit_table_add_helpers(shown->set, table, error);
 }
 
@@ -382,9 +388,9 @@ bool capture_check_wanted_names(const struct capture *capture, GError **error)
 		const char *name = capture->tally_names->pdata[i];
 		bool is_summand = wanted->sums && i + 1 == wanted->field_count;
 		if (i < wanted->key_count
-			    ? !check_key(capture->bpf_tables, name, error)
-			    : !check_integer(capture->bpf_tables, is_summand ? "--sum" : "--hist",
-					     name, error))
+			    ? !check_key(capture_tally_tables(capture), name, error)
+			    : !check_integer(capture_tally_tables(capture),
+					     is_summand ? "--sum" : "--hist", name, error))
 			return false;
 	}
 	return !capture->user_filter || check_user_filter(capture, error);

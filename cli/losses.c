@@ -131,6 +131,8 @@ GPtrArray *losses_describe_bpf(const uint64_t *counts, uint64_t missed)
 					  "did not pass the filter, as the end of the root was not seen." },
 		[LOSS_STILL_WAITING] = { "hit",
 					 "had not been counted yet, waiting for a string to be in memory." },
+		[LOSS_RING_FULL] = { "hit",
+				     "found kp's buffer full, so the counts are too low. Watch fewer tasks or CPUs." },
 		[LOSS_KINDS] = { "hit",
 				 "in any task went unseen: too many calls were open, or another "
 				 "probe or BPF program was running." },

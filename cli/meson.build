@@ -45,7 +45,6 @@ sources = files(
   'script/script.c',
   'script/starter.c',
   'stat/aggregate.c',
-  'stat/aggregate_hint.c',
   'stat/aggregate_options.c',
   'stat/answer.c',
   'stat/answer_data.c',

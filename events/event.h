@@ -62,6 +62,7 @@ struct event {
 	/* It is on a function whose inlined copies are unknown, so a count of 0 proves nothing. */
 	bool may_lack_copies;
 	bool is_helper;	 /* It serves others: on every CPU, whatever the target, with no stack. */
+	bool has_stack;	 /* Its samples have a call chain, even if it is a helper. */
 	bool is_implied; /* It was not named, but belongs to one that was. */
 	bool runs_last;	 /* Its hit comes after those of other probes on the same instruction. */
 	/*
@@ -84,7 +85,9 @@ struct event {
 			       */
 	GArray *late_cpus;    /* int: those that ran for a while without it, having come online. */
 	bool unsupported;     /* This machine cannot count it. */
-	uint64_t missed;    /* Once stopped: hits, in any task, that its kprobes could not take. */
+	uint64_t missed; /* Once stopped: hits, in any task, that its kprobes could not take. */
+	/* Where the kernel does not count losses: the samples so far, and their periods. */
+	uint64_t samples, sampled_period;
 	bool may_lack_hits; /* Once stopped: see events/heirs.h. */
 	char *doubt; /* Why its count may be too low, in words that follow its name; or NULL. */
 };

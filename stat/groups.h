@@ -1,4 +1,4 @@
-/* The tallies from BPF, put together by key and sorted. */
+/* The tallies, put together by key and sorted. */
 #pragma once
 
 #include "base/histogram.h"

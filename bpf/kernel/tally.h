@@ -1,6 +1,7 @@
 /* Adds a hit to the tally of its key and bucket. */
 #pragma once
 
+#include "bpf/buckets.h"
 #include "bpf/kernel/hit.h"
 
 enum {
@@ -15,33 +16,6 @@ struct observation {
 /* With intervals, kp empties one while the other is filled. */
 MAP(tallies_even, HASH, sizeof(struct tally_key), sizeof(struct tally), 1);
 MAP(tallies_odd, HASH, sizeof(struct tally_key), sizeof(struct tally), 1);
-
-/* Keeps the first six bits: 32 buckets for each power of two. */
-INLINE __u64 value_bucket(__u64 value)
-{
-	__u64 sign = (__u64)((__s64)value >> 63);
-	__u64 size = (value ^ sign) - sign;
-	__u64 dropped = size >> 6;
-	for (int shift = 1; shift < 64; shift *= 2)
-		dropped |= dropped >> shift;
-	return ((size & ~dropped) ^ sign) - sign;
-}
-
-/* 160 buckets for each power of ten, so that none crosses a bar's edge at 1, 2 or 5. */
-INLINE __u64 duration_bucket(__u64 time)
-{
-	__u64 unit = 1;
-	if (time >= 10000000000ULL)
-		unit = 100000000;
-	if (time >= unit * 1000000)
-		unit *= 10000;
-	if (time >= unit * 10000)
-		unit *= 100;
-	if (time >= unit * 1000)
-		unit *= 10;
-	unit *= time < unit * 200 ? 2 : time < unit * 500 ? 5 : 10;
-	return time - time % unit;
-}
 
 /* A bucket's values have one sign, so they can be compared as unsigned. */
 INLINE void widen(__u64 *extreme, __u64 value, bool is_max)

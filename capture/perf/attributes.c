@@ -29,6 +29,9 @@ static void set_rate(struct event *event, const struct sampler_options *options)
 	/* kp takes every hit of a hidden event, and applies the rate to the one that it shows. */
 	if (event->is_hidden) {
 		attr->sample_period = 1;
+		attr->freq = 0;
+		/* A hit of sched_stat_runtime and its like would else be many samples. */
+		attr->sample_type |= event->stands_for == event ? PERF_SAMPLE_PERIOD : 0;
 		return;
 	}
 	bool chosen = attr->sample_period || options->period || options->frequency;
@@ -55,7 +58,7 @@ static void set_contents(struct event *event, const struct sampler_options *opti
 	if (options->data_address)
 		attr->sample_type |= PERF_SAMPLE_ADDR;
 	enum call_graph call_graph = event->is_helper ? CALL_GRAPH_NONE : options->call_graph;
-	if (call_graph)
+	if (call_graph || event->has_stack)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -86,16 +89,15 @@ static struct event *new_tracker(const struct sampler_options *options)
 }
 
 /* BPF tells the time by CLOCK_MONOTONIC, and the events of one ring must share their clock. */
-static void match_clock_of_bpf(const GPtrArray *events)
+static void choose_clock(const GPtrArray *events, bool is_monotonic)
 {
-	bool has_bpf = false;
 	for (guint i = 0; i < events->len; i++) {
 		const struct perf_event_attr *attr =
 			&((const struct event *)events->pdata[i])->attr;
-		has_bpf |= attr->type == PERF_TYPE_SOFTWARE &&
-			   attr->config == PERF_COUNT_SW_BPF_OUTPUT;
+		is_monotonic |= attr->type == PERF_TYPE_SOFTWARE &&
+				attr->config == PERF_COUNT_SW_BPF_OUTPUT;
 	}
-	for (guint i = 0; has_bpf && i < events->len; i++) {
+	for (guint i = 0; is_monotonic && i < events->len; i++) {
 		struct perf_event_attr *attr = &((struct event *)events->pdata[i])->attr;
 		attr->use_clockid = true;
 		attr->clockid = CLOCK_MONOTONIC;
@@ -118,6 +120,6 @@ bool attributes_set(GPtrArray *events, const struct sampler_options *options, GE
 		set_contents(event, options);
 	}
 	g_ptr_array_add(events, new_tracker(options));
-	match_clock_of_bpf(events);
+	choose_clock(events, options->monotonic);
 	return true;
 }

@@ -31,9 +31,10 @@ struct sampler {
 	ring_set *backward; /* Or NULL. */
 	const struct sampler_sink *sink;
 	struct known_modules modules;
-	uint64_t newest;  /* The time of the latest record. */
-	bool has_records; /* Since the last round. */
-	bool had_records; /* In the last round. */
+	GHashTable *audited; /* The events by id, if some event is_audited(); or NULL. */
+	uint64_t newest;     /* The time of the latest record. */
+	bool has_records;    /* Since the last round. */
+	bool had_records;    /* In the last round. */
 };
 
 static bool map_rings(struct sampler *sampler, size_t bytes, GError **error)
@@ -71,6 +72,17 @@ static void wake_early(const GPtrArray *events)
 	}
 }
 
+/*
+ * Before Linux 6.0 a loss is told only by a later record, and none may come. So kp compares the
+ * samples with the event's count.
+ */
+static bool is_audited(const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	return !(attr->read_format & PERF_FORMAT_LOST) && event_is_tracepoint(event) &&
+	       !attr->freq && attr->sample_period == 1 && !attr->write_backward;
+}
+
 struct sampler *sampler_new(struct session *session, const struct sampler_options *options,
 			    GError **error)
 {
@@ -88,6 +100,9 @@ struct sampler *sampler_new(struct session *session, const struct sampler_option
 	session->wants_trigger = options->overwrite;
 	if (!session_open(session, error) || !map_largest_rings(made, bytes, error))
 		return NULL;
+	for (guint i = 0; !made->audited && i < session->events->len; i++)
+		if (is_audited(session->events->pdata[i]))
+			made->audited = event_array_index(session->events);
 	return g_steal_pointer(&made);
 }
 
@@ -98,6 +113,7 @@ void sampler_free(struct sampler *sampler)
 	ring_set_free(sampler->forward);
 	ring_set_free(sampler->backward);
 	g_clear_pointer(&sampler->modules.list, g_array_unref);
+	g_clear_pointer(&sampler->audited, g_hash_table_unref);
 	g_free(sampler);
 }
 
@@ -114,11 +130,29 @@ static const struct event *tracker_of(const struct sampler *sampler)
 	return events->pdata[events->len - 1];
 }
 
+static void count_samples(const struct sampler *sampler, struct bytes records)
+{
+	for (size_t at = 0; at < records.size;) {
+		const struct perf_event_header *record = (const void *)(records.data + at);
+		uint64_t id = sample_peek_id(&tracker_of(sampler)->attr, record);
+		struct event *event = g_hash_table_lookup(sampler->audited, &id);
+		struct sample sample;
+		at += record->size;
+		if (record->type != PERF_RECORD_SAMPLE || !event ||
+		    !sample_decode(&event->attr, record, &sample))
+			continue;
+		event->samples++;
+		event->sampled_period += sample.period;
+	}
+}
+
 /* The records of every event begin and end alike, so the tracker's layout finds their time. */
 static bool take_records(void *context, struct bytes records, GError **error)
 {
 	struct sampler *sampler = context;
 	const struct perf_event_header *last = NULL;
+	if (sampler->audited)
+		count_samples(sampler, records);
 	for (size_t at = 0; sampler->modules.list && at < records.size; at += last->size)
 		last = (const void *)(records.data + at);
 	struct sample sample;
@@ -201,12 +235,14 @@ bool sampler_run(struct sampler *sampler, const struct sampler_sink *sink, GErro
 bool sampler_count_lost(const struct event *event, uint64_t *lost)
 {
 	*lost = 0;
-	if (!(event->attr.read_format & PERF_FORMAT_LOST))
+	bool is_told = event->attr.read_format & PERF_FORMAT_LOST;
+	if (!is_told && (!is_audited(event) || event->samples != event->sampled_period))
 		return false;
 	for (guint i = 0; i < event->descriptors->len; i++) {
 		uint64_t words[EVENT_READ_WORDS]; /* The count, the id and the losses. */
 		event_read(event, i, words);
-		*lost += words[2];
+		*lost += words[is_told ? 2 : 0];
 	}
+	*lost -= MIN(*lost, is_told ? 0 : event->samples);
 	return true;
 }

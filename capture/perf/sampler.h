@@ -16,6 +16,9 @@ struct sampler_sink {
 	void *context;
 	void (*started)(void *context); /* The events are on. May be NULL. */
 	bool wants_every_round;		/* Also those with no records, as it has other sources. */
+	/* Until the last round, hits that kp adds up are held back from this time on. May be NULL.
+	 */
+	const uint64_t *horizon;
 };
 
 struct sampler;
@@ -35,7 +38,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_sampler, sampler_free)
 /* Starts the session, and returns once it has stopped. */
 bool sampler_run(struct sampler *sampler, const struct sampler_sink *sink, GError **error);
 /*
- * How many records of @event found their ring full. False before Linux 6.0, where only the
- * PERF_RECORD_LOST records tell.
+ * How many records of @event found their ring full. Before Linux 6.0 that is known only once the
+ * run has ended, and only where each hit of a tracepoint is a sample. False if it is not known.
  */
 bool sampler_count_lost(const struct event *event, uint64_t *lost);

@@ -28,5 +28,6 @@ struct sampler_options {
 	bool switch_events;
 	bool overwrite; /* Keep only the newest samples, until SIGUSR2 or the end. */
 	bool live;	/* Hand records on within a few hundredths of a second. */
+	bool monotonic; /* Times are by CLOCK_MONOTONIC. */
 	bool skip_maps; /* No program's address will be looked up. */
 };

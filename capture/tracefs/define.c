@@ -195,6 +195,32 @@ static bool find_fields(const struct definer *definer, const struct group *group
 	return tracepoint_field(format, SITE_FIELD);
 }
 
+/* A line belongs to the CPU on which its call ends, and a tally to the one on which it began. */
+static bool is_needed_on_all_cpus(const struct capture *capture, const struct hit_site *site)
+{
+	return capture->purpose == CAPTURE_TALLIES ? site->role != HIT_POINT
+						   : !hit_site_delivers(site);
+}
+
+/* It needs no definition: kp takes the values from the kernel's own record. */
+static bool adopt_tracepoint(const struct definer *definer, const struct hit_site *site,
+			     tracepoint_set *formats, GError **error)
+{
+	struct defined_site *defined = defined_of(definer, site);
+	guint index = 0;
+	g_ptr_array_find(definer->capture->events, site->tracepoint, &index);
+	struct event *event = definer->capture->events->pdata[index];
+	event->is_hidden = true;
+	event->stands_for = event;
+	event->is_helper = is_needed_on_all_cpus(definer->capture, site);
+	event->has_stack = hit_site_reads_stack(site);
+	defined->format = tracepoint_set_find(formats, event->attr.config);
+	if (!defined->format)
+		defined->format = tracepoint_set_add(formats, event->tracepoint.group,
+						     event->tracepoint.format, error);
+	return defined->format;
+}
+
 static bool adopt_event(const struct definer *definer, const struct group *group,
 			struct event *event, tracepoint_set *formats, GError **error)
 {
@@ -205,8 +231,8 @@ static bool adopt_event(const struct definer *definer, const struct group *group
 		return false;
 	capture_hide_event(definer->capture, event, first->table);
 	event->cgroup = g_strdup(first->table->cgroup);
-	/* A call may begin on a CPU that is not watched. */
-	event->is_helper = group->part || !hit_site_delivers(first);
+	event->is_helper = group->part || is_needed_on_all_cpus(definer->capture, first);
+	event->has_stack = !group->part && hit_site_reads_stack(first);
 	event->runs_last = hit_site_delivers(first) && plan_site_ends_call(first->planned);
 	if (!find_fields(definer, group, format))
 		return error_set(error, ERROR_BAD_DATA, "the kernel's format of %s lacks arguments",
@@ -228,7 +254,7 @@ static bool add_events(const struct definer *definer, tracepoint_set *formats, G
 				defs, define_site(definer, group->sites->pdata[k], group->part, i));
 	}
 	guint first = capture->events->len;
-	if (!temporary_probes_add(capture->probes, defs, capture->events, error))
+	if (defs->len && !temporary_probes_add(capture->probes, defs, capture->events, error))
 		return false;
 	for (guint i = 0; i < definer->groups->len; i++)
 		if (!adopt_event(definer, definer->groups->pdata[i],
@@ -250,6 +276,11 @@ GArray *tracefs_define_sites(struct capture *capture, tracepoint_set *formats, G
 	struct definer definer = { capture, defined, groups, by_shape, layers };
 	for (guint i = 0; i < sites->len; i++) {
 		struct defined_site *one = defined_of(&definer, sites->pdata[i]);
+		if (((const struct hit_site *)sites->pdata[i])->tracepoint) {
+			if (!adopt_tracepoint(&definer, sites->pdata[i], formats, error))
+				return NULL;
+			continue;
+		}
 		one->inputs = site_inputs_list(sites->pdata[i], error);
 		if (!one->inputs)
 			return NULL;

@@ -13,7 +13,7 @@ enum {
 };
 
 struct defined_site {
-	GArray *inputs; /* struct site_input */
+	GArray *inputs; /* struct site_input; NULL at a tracepoint. */
 	unsigned part_count;
 	const struct tracepoint *format; /* Of the main part, which is hit last. */
 };

@@ -200,6 +200,8 @@ static bool add_site(struct collector *collector, const struct hit_site *site)
 	}
 	collector->skips_witness = true;
 	return (!site->owner || add_number(collector, site->owner)) &&
+	       (!site->caller || !hit_site_reads_stack(site) ||
+		add_number(collector, site->caller)) &&
 	       (!site->frame || add_number(collector, site->frame));
 }
 

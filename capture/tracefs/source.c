@@ -3,9 +3,11 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/cpu_list.h"
 #include "capture/calls.h"
 #include "capture/hit_writer.h"
 #include "capture/tracefs/define.h"
+#include "capture/tracefs/task_names.h"
 #include "perfdata/encode.h"
 #include "perfdata/format.h"
 #include "value/evaluate.h"
@@ -22,7 +24,16 @@ struct tracefs_source {
 	uint64_t open_calls;
 	GHashTable *early_parts; /* From a CPU and a SITE_FIELD to the GBytes of its last sample. */
 	GByteArray *joined;
+	adder *sums;	   /* Or NULL. */
+	task_names *names; /* NULL unless some site is a tracepoint. */
 	struct datum values[MAX_TABLE_SLOTS];
+};
+
+/* What a hit has besides the kernel's record. An open call keeps it, in front of its parts. */
+struct occasion {
+	int32_t pid, tid, cpu;
+	char comm[COMM_BYTES];	/* Only at a tracepoint, which cannot be made to record it. */
+	struct datum stacks[2]; /* For SLOT_STACK and SLOT_USER_STACK. */
 };
 
 /* One sample of one site. */
@@ -32,6 +43,8 @@ struct reading {
 	struct bytes parts; /* The raw data of each, after its size. */
 	const struct sample
 		*sample; /* Of the hit in hand, which for an entry's values is the return. */
+	const struct occasion *at;
+	const struct tracepoint *format;
 	const struct call *ended;
 };
 
@@ -44,6 +57,12 @@ tracefs_source *tracefs_source_new(struct capture *capture, GError **error)
 	source->early_parts =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
 	source->joined = g_byte_array_new();
+	if (capture->purpose == CAPTURE_TALLIES)
+		source->sums = adder_new(capture);
+	const GPtrArray *sites = capture->tracefs_tables->sites;
+	for (guint i = 0; !source->names && i < sites->len; i++)
+		if (((const struct hit_site *)sites->pdata[i])->tracepoint)
+			source->names = task_names_new();
 	source->defined = tracefs_define_sites(capture, source->formats, error);
 	if (!source->defined)
 		g_clear_pointer(&source, tracefs_source_free);
@@ -56,6 +75,8 @@ void tracefs_source_free(tracefs_source *source)
 		return;
 	g_clear_pointer(&source->defined, g_array_unref);
 	call_table_free(source->calls);
+	g_clear_pointer(&source->sums, adder_free);
+	g_clear_pointer(&source->names, task_names_free);
 	g_hash_table_unref(source->early_parts);
 	g_byte_array_unref(source->joined);
 	tracepoint_set_free(source->formats);
@@ -68,7 +89,7 @@ bool tracefs_source_needs_order(const tracefs_source *source)
 	for (guint i = 0; i < sites->len; i++)
 		if (((const struct hit_site *)sites->pdata[i])->role != HIT_POINT)
 			return true;
-	return false;
+	return source->sums;
 }
 
 static const struct defined_site *defined_of(const tracefs_source *source,
@@ -78,9 +99,11 @@ static const struct defined_site *defined_of(const tracefs_source *source,
 }
 
 static struct reading start_reading(const tracefs_source *source, const struct hit_site *site,
-				    struct bytes parts, const struct sample *sample)
+				    struct bytes parts, const struct sample *sample,
+				    const struct occasion *at)
 {
-	return (struct reading){ site, defined_of(source, site)->inputs, parts, sample };
+	const struct defined_site *defined = defined_of(source, site);
+	return (struct reading){ site, defined->inputs, parts, sample, at, defined->format };
 }
 
 static struct bytes raw_of_part(const struct reading *reading, unsigned part)
@@ -116,9 +139,9 @@ static enum datum_state look_up_input(const struct reading *reading, const expr 
 		*value = reading->ended ? sample->time - reading->ended->time : 0;
 		return reading->ended ? DATUM_READ : DATUM_UNSEEN;
 	}
-	*value = (uint64_t)(node->number == INPUT_CPU	? sample->cpu
-			    : node->number == INPUT_PID ? sample->pid
-							: sample->tid);
+	*value = (uint64_t)(node->number == INPUT_CPU	? reading->at->cpu
+			    : node->number == INPUT_PID ? reading->at->pid
+							: reading->at->tid);
 	return DATUM_READ;
 }
 
@@ -166,10 +189,26 @@ static struct datum read_recorded(const struct reading *reading, enum input_kind
 	return value;
 }
 
+static struct datum read_at_tracepoint(const struct reading *reading, const struct slot_read *read)
+{
+	const char *comm = reading->at->comm;
+	if (read->source)
+		return trace_field_read(&reading->format->fields[read->source->argument],
+					raw_of_part(reading, 0), 0);
+	if (read->kind == SLOT_NUMBER)
+		return evaluate(reading, read->value);
+	return (struct datum){ .state = *comm ? DATUM_READ : DATUM_UNAVAILABLE,
+			       .text = { (const uint8_t *)comm, strlen(comm) } };
+}
+
 static struct datum read_value(const struct reading *reading, const struct slot_read *read,
 			       size_t index)
 {
 	enum input_kind kind = read->kind == SLOT_NUMBER ? INPUT_KIND_NUMBER : INPUT_KIND_STRING;
+	if (read->kind >= SLOT_STACK)
+		return reading->at->stacks[read->kind == SLOT_USER_STACK];
+	if (reading->site->tracepoint && read->value)
+		return read_at_tracepoint(reading, read);
 	if (read->source && !read->source->value)
 		return read_recorded(reading, kind, read->source, index);
 	if (!read->value)
@@ -234,23 +273,66 @@ static bool take_step(const tracefs_source *source, const struct hit_site *site,
 	return !step || call_table_step(source->calls, &key, step, &origin);
 }
 
+static bool is_on_watched_cpu(const tracefs_source *source, const struct occasion *at)
+{
+	const GArray *cpus = source->capture->target.cpus;
+	return !cpus || cpu_list_has(cpus, at->cpu);
+}
+
+static void keep_stacks(const tracefs_source *source, const struct reading *reading,
+			struct occasion *at)
+{
+	const struct hit_site *site = reading->site;
+	for (guint i = 0; i < site->reads->len; i++) {
+		enum slot_kind kind = hit_site_read(site, i)->kind;
+		if (kind < SLOT_STACK || !is_on_watched_cpu(source, at))
+			continue;
+		struct datum caller = evaluate(reading, site->caller);
+		at->stacks[kind == SLOT_USER_STACK] =
+			adder_keep_stack(source->sums, reading->sample,
+					 kind == SLOT_USER_STACK || hit_site_is_user(site),
+					 caller.state == DATUM_READ ? caller.number : 0);
+	}
+}
+
 static void begin_call(tracefs_source *source, const struct reading *reading,
 		       const struct call_key *key)
 {
 	struct call *begun = call_table_enter(source->calls, key, true);
 	begun->time = reading->sample->time;
 	begun->site = reading->site;
-	begun->is_counted = hit_site_is_user(reading->site);
-	begun->arguments = g_bytes_new(reading->parts.data, reading->parts.size);
+	begun->is_counted = source->sums ? is_on_watched_cpu(source, reading->at)
+					 : hit_site_is_user(reading->site);
+	GByteArray *kept =
+		g_byte_array_sized_new((guint)(sizeof(*reading->at) + reading->parts.size));
+	encode_bytes(kept, reading->at, sizeof(*reading->at));
+	encode_bytes(kept, reading->parts.data, reading->parts.size);
+	begun->arguments = g_byte_array_free_to_bytes(kept);
 	source->open_calls += begun->is_counted;
 }
 
 /* The first of the event's own fields: where the probe is, or for a return probe its function. */
-static uint64_t read_address(const tracefs_source *source, const struct reading *reading)
+static uint64_t read_address(const struct reading *reading)
 {
-	const struct tracepoint *format = defined_of(source, reading->site)->format;
+	const struct tracepoint *format = reading->format;
 	return trace_field_read(&format->fields[format->common_count], raw_of_part(reading, 0), 0)
 		.number;
+}
+
+static void add_up(const tracefs_source *source, const struct reading *reading,
+		   const struct hit_row *row)
+{
+	const struct capture *capture = source->capture;
+	const struct call *ended = reading->ended;
+	if (ended ? !ended->is_counted : !is_on_watched_cpu(source, reading->at))
+		return;
+	if (row->site->role == HIT_END && !ended)
+		adder_note_loss(source->sums, LOSS_UNMATCHED_END, 1);
+	else if (capture->aggregation.measure == MEASURE_DURATION &&
+		 row->site->planned->role == ROLE_TAIL_CALL)
+		adder_note_loss(source->sums, LOSS_TAIL_CALL, 1);
+	else if (hit_writer_passes(capture->writer, row))
+		adder_add(source->sums, row, reading->sample->time);
 }
 
 static void deliver(tracefs_source *source, struct reading *reading, const struct call_key *key)
@@ -258,15 +340,17 @@ static void deliver(tracefs_source *source, struct reading *reading, const struc
 	const struct hit_site *site = reading->site;
 	struct call *ended = site->role == HIT_END ? call_table_leave(source->calls, key) : NULL;
 	struct hit_row row = { .site = site,
-			       .function = read_address(source, reading),
+			       .function = site->tracepoint ? 0 : read_address(reading),
 			       .owner = key->goroutine,
 			       .frame = key->frame,
 			       .values = source->values };
 	clear_slots(source, site->table);
 	if (ended) {
-		struct bytes raw;
-		raw.data = g_bytes_get_data(ended->arguments, &raw.size);
-		struct reading begun = start_reading(source, ended->site, raw, reading->sample);
+		size_t size;
+		const struct occasion *at = g_bytes_get_data(ended->arguments, &size);
+		struct bytes parts = { (const uint8_t *)(at + 1), size - sizeof(*at) };
+		struct reading begun =
+			start_reading(source, ended->site, parts, reading->sample, at);
 		fill_slots(source, &begun);
 		row.entry = ended->site;
 		row.entry_time = ended->time;
@@ -274,7 +358,9 @@ static void deliver(tracefs_source *source, struct reading *reading, const struc
 	}
 	reading->ended = ended;
 	fill_slots(source, reading);
-	if (hit_writer_passes(source->capture->writer, &row))
+	if (source->sums)
+		add_up(source, reading, &row);
+	else if (hit_writer_passes(source->capture->writer, &row))
 		hit_writer_write(source->capture->writer, &row, *reading->sample);
 	call_free(ended);
 }
@@ -307,10 +393,14 @@ static struct bytes join_parts(tracefs_source *source, const struct hit_site *si
 	return (struct bytes){ source->joined->data, source->joined->len };
 }
 
-void tracefs_source_take(tracefs_source *source, const struct event *event,
-			 const struct sample *sample)
+/* NULL for an early part of a hit, which is kept for join_parts(). */
+static const struct hit_site *find_site(tracefs_source *source, const struct event *event,
+					const struct sample *sample)
 {
 	const GPtrArray *sites = source->capture->tracefs_tables->sites;
+	for (guint i = 0; event->stands_for == event && i < sites->len; i++)
+		if (((const struct hit_site *)sites->pdata[i])->tracepoint == event)
+			return sites->pdata[i];
 	const struct tracepoint *format = tracepoint_set_find(source->formats, event->attr.config);
 	struct datum index = { .state = DATUM_MISSING };
 	if (format)
@@ -318,14 +408,25 @@ void tracefs_source_take(tracefs_source *source, const struct event *event,
 	if (index.state == DATUM_READ && index.number >> SITE_INDEX_BITS)
 		g_hash_table_insert(source->early_parts, key_of_part(sample, index.number),
 				    g_bytes_new(sample->raw.data, sample->raw.size));
-	if (index.state != DATUM_READ || index.number >= sites->len)
+	return index.state == DATUM_READ && index.number < sites->len ? sites->pdata[index.number]
+								      : NULL;
+}
+
+void tracefs_source_take(tracefs_source *source, const struct event *event,
+			 const struct sample *sample)
+{
+	const struct hit_site *site = find_site(source, event, sample);
+	if (!site)
 		return;
-	const struct hit_site *site = sites->pdata[index.number];
+	struct occasion at = { sample->pid, sample->tid, sample->cpu };
+	if (site->tracepoint)
+		task_names_find(source->names, sample, at.comm);
 	struct reading reading =
-		start_reading(source, site, join_parts(source, site, sample), sample);
+		start_reading(source, site, join_parts(source, site, sample), sample, &at);
 	struct call_key key = key_of(&reading);
 	if (!take_step(source, reading.site, key))
 		return;
+	keep_stacks(source, &reading, &at);
 	if (reading.site->role == HIT_BEGIN)
 		begin_call(source, &reading, &key);
 	else
@@ -334,6 +435,8 @@ void tracefs_source_take(tracefs_source *source, const struct event *event,
 
 void tracefs_source_notice(tracefs_source *source, const struct perf_event_header *record)
 {
+	if (source->names)
+		task_names_notice(source->names, record);
 	if (record->type == PERF_RECORD_EXIT)
 		call_table_forget_thread(source->calls,
 					 ((const struct perf_record_task *)record)->tid);
@@ -341,6 +444,16 @@ void tracefs_source_notice(tracefs_source *source, const struct perf_event_heade
 		return;
 	call_table_forget_all(source->calls);
 	g_hash_table_remove_all(source->early_parts);
+	if (!source->sums)
+		return;
+	adder_note_loss(source->sums, LOSS_RING_FULL,
+			((const struct perf_record_lost *)record)->lost);
+	source->open_calls = 0;
+}
+
+adder *tracefs_source_adder(const tracefs_source *source)
+{
+	return source->sums;
 }
 
 uint64_t tracefs_source_count_open_calls(const tracefs_source *source)

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "bpf/library.h"
 #include "capture/request.h"
 #include "cli/ending.h"
 #include "cli/losses.h"
 #include "cli/message.h"
-#include "cli/stat/aggregate_hint.h"
 #include "cli/stat/answer.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -16,6 +16,7 @@
 enum {
 	USUAL_LINES = 24,
 	USUAL_COLUMNS = 80,
+	NS_PER_US = 1000,
 };
 
 struct run {
@@ -24,14 +25,16 @@ struct run {
 	gint64 interval;
 	bool redraws;
 	bool has_printed;
-	bool lacks_bpf; /* The programs could not be set up. */
 	struct capture *capture;
 	unsigned top;
 	const char *target;
 	struct session *session;
 	stack_names *names;
-	programs *loaded;
-	tallies *total; /* Of the intervals so far, if they are redrawn. */
+	programs *loaded; /* NULL if kp adds up the hits itself. */
+	tallies *total;	  /* Of the intervals so far, if they are redrawn. */
+	gint64 deadline;  /* Of the interval. */
+	uint64_t horizon; /* The same in nanoseconds. */
+	gint64 rounds[2]; /* Without BPF: when the last two rounds ended, the later one first. */
 };
 
 static void print_screen(const struct run *run, const struct answer *answer, GString *text)
@@ -59,21 +62,20 @@ static void format_answer(const struct run *run, const struct answer *answer, GS
 
 static uint64_t count_missed(const struct run *run)
 {
-	uint64_t missed = programs_skipped_hits(run->loaded);
+	uint64_t missed = run->loaded ? programs_skipped_hits(run->loaded) : 0;
 	for (guint i = 0; i < run->session->events->len; i++)
 		missed += ((const struct event *)run->session->events->pdata[i])->missed;
 	return missed;
 }
 
 /* A screen shows each interval, and at the end the whole run. */
-static bool print_answer(struct run *run, GError **error)
+static bool print_answer(struct run *run, gint64 now, GError **error)
 {
 	bool is_last = run->session->stopped;
-	gint64 now = is_last ? run->session->stopped : g_get_monotonic_time();
-	g_autoptr(tallies) counted = programs_take(run->loaded, error);
+	g_autoptr(tallies) counted = capture_take_tallies(run->capture, is_last, error);
 	if (!counted)
 		return false;
-	if (run->names)
+	if (run->names && run->loaded)
 		stack_names_update(run->names, run->loaded);
 	struct answer answer = { .capture = run->capture,
 				 .top = run->top,
@@ -90,7 +92,7 @@ static bool print_answer(struct run *run, GError **error)
 	if (run->redraws && is_last)
 		answer.counted = run->total;
 
-	struct grouping grouping = { &run->capture->aggregation, run->capture->bpf_tables,
+	struct grouping grouping = { &run->capture->aggregation, capture_tally_tables(run->capture),
 				     stack_names_merge, run->names };
 	g_autoptr(GPtrArray) groups = groups_collect(answer.counted, &grouping);
 	answer.groups = groups;
@@ -101,37 +103,85 @@ static bool print_answer(struct run *run, GError **error)
 	return stat_flush(run->out, error);
 }
 
-static bool run_session(struct run *run, GError **error)
+/* Moves on to the first end of an interval that is after @now. */
+static void set_deadline(struct run *run, gint64 now)
+{
+	const struct session *session = run->session;
+	gint64 duration = session->target->duration;
+	gint64 end =
+		run->interval ? ((now - session->started) / run->interval + 1) * run->interval : 0;
+	/* The last interval is printed with what comes before the events stop. */
+	bool is_last = !end || (duration && end >= duration);
+	run->deadline = is_last ? G_MAXINT64 : session->started + end;
+	run->horizon = is_last ? UINT64_MAX : (uint64_t)run->deadline * NS_PER_US;
+}
+
+static void announce(void *context)
+{
+	struct run *run = context;
+	if (!run->session->workload && !run->session->target->duration)
+		message_info("Counting until Ctrl-C.");
+	set_deadline(run, run->session->started);
+}
+
+static bool print_last(struct run *run, GError **error)
+{
+	losses_report_doubts(run->session->events);
+	return print_answer(run, run->session->stopped, error);
+}
+
+static bool run_programs(struct run *run, GError **error)
 {
 	struct session *session = run->session;
 	if (!session_start(session, error))
 		return false;
-	if (!session->workload && !session->target->duration)
-		message_info("Counting until Ctrl-C.");
-	gint64 deadline = run->interval ? session->started + run->interval : G_MAXINT64;
-	while ((run->names ? stack_names_wait(run->names, run->loaded, deadline)
-			   : session_wait(session, NULL, 0, deadline)) != SESSION_ENDED) {
-		gint64 late = g_get_monotonic_time() - deadline;
-		if (!run->interval || late < 0)
+	announce(run);
+	while ((run->names ? stack_names_wait(run->names, run->loaded, run->deadline)
+			   : session_wait(session, NULL, 0, run->deadline)) != SESSION_ENDED) {
+		gint64 now = g_get_monotonic_time();
+		if (now < run->deadline)
 			continue;
-		/* The last interval is printed below, with what comes before the events stop. */
-		if (session->target->duration &&
-		    deadline >= session->started + session->target->duration)
-			break;
-		deadline += (late / run->interval + 1) * run->interval;
-		if (!print_answer(run, error)) {
+		set_deadline(run, now);
+		if (!print_answer(run, now, error)) {
 			session_halt(session);
 			return false;
 		}
 	}
 	session_stop(session);
-	losses_report_doubts(session->events);
-	return print_answer(run, error);
+	return print_last(run, error);
+}
+
+static bool take_records(void *context, struct bytes records, G_GNUC_UNUSED GError **error)
+{
+	const struct run *run = context;
+	const GPtrArray *events = run->session->events;
+	if (run->names)
+		stack_names_take(run->names, events->pdata[events->len - 1], records);
+	return true;
+}
+
+/* A hit is read in the round after it was made, and added up in the round after that. */
+static bool end_round(void *context, bool is_last, GError **error)
+{
+	struct run *run = context;
+	gint64 settled = run->rounds[1], ended = run->deadline;
+	run->rounds[1] = run->rounds[0];
+	run->rounds[0] = g_get_monotonic_time();
+	if (run->names) {
+		g_autoptr(GArray) stacks = capture_take_stacks(run->capture);
+		stack_names_add(run->names, stacks, UINT64_MAX);
+	}
+	if (is_last)
+		return print_last(run, error);
+	if (settled < ended)
+		return true;
+	set_deadline(run, settled);
+	return print_answer(run, ended, error);
 }
 
 static bool needs_names(const struct capture *capture)
 {
-	const GPtrArray *tables = capture->bpf_tables->tables;
+	const GPtrArray *tables = capture_tally_tables(capture)->tables;
 	for (guint i = 0; i < tables->len; i++) {
 		for (guint j = 0; j < capture->aggregation.key_count; j++) {
 			enum value_kind kind = hit_table_field(tables->pdata[i], j)->type.kind;
@@ -143,24 +193,57 @@ static bool needs_names(const struct capture *capture)
 }
 
 /* The session's own events count nothing, but put uprobes into the target and nowhere else. */
+static bool add_up_in_bpf(struct run *run, bool has_names, GError **error)
+{
+	struct capture *capture = run->capture;
+	g_autoptr(stack_names) names =
+		has_names ? stack_names_open(run->session, &capture->search, error) : NULL;
+	if (has_names ? !names : !session_open(run->session, error))
+		return false;
+	if (!capture_attach(capture, run->session, error) && !capture->user_filter &&
+	    !error_is(*error, ERROR_USAGE) && !error_is(*error, ERROR_INTERRUPTED))
+		error_hint(error, TALLIES_WITHOUT_BPF_HINT);
+	run->names = names;
+	run->loaded = capture_programs(capture);
+	return run->loaded && run_programs(run, error);
+}
+
+static bool add_up_in_kp(struct run *run, bool has_names, GError **error)
+{
+	struct capture *capture = run->capture;
+	const char *reason = capture->no_bpf->message;
+	if (!g_getenv(NO_BPF_VARIABLE))
+		message_info(
+			"Hits are added up without BPF: %.*s. So each costs more, and a very hot probe may lose some, which kp then reports.",
+			(int)strcspn(reason, "\n"), reason);
+	g_autoptr(stack_names) names = has_names ? stack_names_new(&capture->search, error) : NULL;
+	if (has_names && !names)
+		return false;
+	run->names = names;
+	struct sampler_options options = { .live = run->interval > 0,
+					   .monotonic = true,
+					   .skip_maps = !has_names };
+	g_autoptr(owned_sampler) sampler = sampler_new(run->session, &options, error);
+	struct sampler_sink sink = { .records = take_records,
+				     .round = end_round,
+				     .context = run,
+				     .started = announce,
+				     .wants_every_round = true,
+				     .horizon = &run->horizon };
+	return sampler && capture_stream(capture, sampler, &sink, error);
+}
+
 static int add_up(struct run *run, GError **error)
 {
 	struct capture *capture = run->capture;
 	bool has_names = needs_names(capture);
 	g_autoptr(owned_session) session =
 		session_new(capture->events, &capture->target,
-			    has_names ? SESSION_SAMPLE : SESSION_COUNT, error);
+			    has_names || capture->no_bpf ? SESSION_SAMPLE : SESSION_COUNT, error);
 	if (!session)
 		return EXIT_FAILED;
-	g_autoptr(stack_names) names =
-		has_names ? stack_names_open(session, &capture->search, error) : NULL;
-	if (has_names ? !names : !session_open(session, error))
-		return EXIT_FAILED;
-	run->lacks_bpf = !capture_attach(capture, session, error);
 	run->session = session;
-	run->names = names;
-	run->loaded = capture_programs(capture);
-	bool is_whole = run->loaded && run_session(run, error);
+	bool is_whole = (capture->no_bpf ? add_up_in_kp : add_up_in_bpf)(run, has_names, error);
 	capture_detach(capture);
 	if (is_whole)
 		return ending_of_command(session);
@@ -171,8 +254,7 @@ static int add_up(struct run *run, GError **error)
 }
 
 int stat_aggregate(struct aggregate_options *asked, struct capture *capture,
-		   const struct stat_output *output, unsigned interval_ms,
-		   const struct arguments *arguments, GError **error)
+		   const struct stat_output *output, unsigned interval_ms, GError **error)
 {
 	if (output->per_cpu || output->style.grouping == GROUPING_ALWAYS) {
 		error_set(error, ERROR_USAGE,
@@ -185,14 +267,12 @@ int stat_aggregate(struct aggregate_options *asked, struct capture *capture,
 	if (!aggregate_options_apply(asked, capture, error))
 		return EXIT_FAILED;
 	capture->aggregation.has_intervals = interval_ms > 0;
-	if (!capture_has_bpf(capture)) {
+	if (!capture_has_bpf(capture) && capture->user_filter_path) {
 		g_propagate_error(error, g_error_copy(capture->no_bpf));
-		aggregate_hint_recording(asked, capture, arguments, error);
+		error_hint(error, "Use --filter in place of --bpf-filter.");
 		return EXIT_FAILED;
 	}
 	bool is_installed = capture_plan(capture, error) && capture_install(capture, error);
-	if (capture->was_refused_bpf && !capture->user_filter)
-		aggregate_hint_recording(asked, capture, arguments, error);
 	FILE *out = is_installed ? stat_output_open(output, error) : NULL;
 	if (!out)
 		return EXIT_FAILED;
@@ -208,8 +288,6 @@ int stat_aggregate(struct aggregate_options *asked, struct capture *capture,
 			   .top = asked->top ? (unsigned)asked->top : G_MAXUINT,
 			   .target = title };
 	int status = add_up(&run, error);
-	if (run.lacks_bpf && *error && !error_is(*error, ERROR_USAGE))
-		aggregate_hint_recording(asked, capture, arguments, error);
 	tallies_free(run.total);
 	fclose(out);
 	return status;

@@ -1,4 +1,4 @@
-/* Runs kp stat for a question that is answered in BPF. */
+/* Runs kp stat for a question with --by, --hist, --sum or --latency. */
 #pragma once
 
 #include "cli/stat/aggregate_options.h"
@@ -6,5 +6,4 @@
 
 /* Plans and installs @capture, runs it and prints the answer. Returns the exit status. */
 int stat_aggregate(struct aggregate_options *asked, struct capture *capture,
-		   const struct stat_output *output, unsigned interval_ms,
-		   const struct arguments *arguments, GError **error);
+		   const struct stat_output *output, unsigned interval_ms, GError **error);

@@ -1,4 +1,4 @@
-/* What kp stat is asked to add up in BPF: --by, --hist, --sum and --latency. */
+/* What kp stat is asked to add up: --by, --hist, --sum and --latency. */
 #pragma once
 
 #include "cli/capture_options.h"

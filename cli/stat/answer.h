@@ -1,4 +1,4 @@
-/* What BPF has added up, in one interval or a whole run, and the ways of printing it. */
+/* What has been added up, in one interval or a whole run, and the ways of printing it. */
 #pragma once
 
 #include "capture/capture.h"
@@ -45,7 +45,7 @@ static inline double answer_seconds(const struct answer *answer)
 
 static inline const GPtrArray *answer_tables(const struct answer *answer)
 {
-	return answer->capture->bpf_tables->tables;
+	return capture_tally_tables(answer->capture)->tables;
 }
 
 static inline const char *answer_field_name(const struct answer *answer, guint index)

@@ -237,6 +237,7 @@ void answer_print_json(const struct answer *answer, GString *out)
 		[LOSS_FILTER_FAULT] = "filtered_faults",
 		[LOSS_FILTER_TAIL_CALL] = "filtered_tail_calls",
 		[LOSS_STILL_WAITING] = "waiting_hits",
+		[LOSS_RING_FULL] = "buffer_full",
 	};
 	g_autoptr(json_object) object = json_object_new_object();
 	set_count(object, "time_ns", (uint64_t)answer->elapsed * NS_PER_US);

@@ -30,12 +30,7 @@ struct stack_names {
 	machine *host;
 	GPtrArray *stacks;    /* A GArray of struct frame for each merged id. The first is empty. */
 	GHashTable *by_place; /* From the files and offsets of a stack to its merged id. */
-	GHashTable *by_id;    /* From an id of BPF to its merged id. */
-};
-
-struct new_stack {
-	uint64_t id;
-	struct stack_trace trace;
+	GHashTable *by_id;    /* From the id in a key to its merged id. */
 };
 
 static bool queue_records(void *context, struct bytes records, G_GNUC_UNUSED GError **error)
@@ -70,10 +65,9 @@ static bool open_tracker(stack_names *names, GError **error)
 	       existing_report(names->session, &tracker->attr, queue_records, names, error);
 }
 
-stack_names *stack_names_open(struct session *session, const struct search *search, GError **error)
+stack_names *stack_names_new(const struct search *search, GError **error)
 {
 	g_autoptr(stack_names) names = g_new0(stack_names, 1);
-	names->session = session;
 	names->queue = order_queue_new();
 	names->stacks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	names->by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -86,7 +80,22 @@ stack_names *stack_names_open(struct session *session, const struct search *sear
 	names->info.release = g_strdup(system.release);
 	names->options = (struct symbol_options){ .search = *search, .warn = message_warning };
 	names->host = machine_new(&names->options, &names->info, error);
-	return names->host && open_tracker(names, error) ? g_steal_pointer(&names) : NULL;
+	return names->host ? g_steal_pointer(&names) : NULL;
+}
+
+stack_names *stack_names_open(struct session *session, const struct search *search, GError **error)
+{
+	g_autoptr(stack_names) names = stack_names_new(search, error);
+	if (!names)
+		return NULL;
+	names->session = session;
+	return open_tracker(names, error) ? g_steal_pointer(&names) : NULL;
+}
+
+void stack_names_take(stack_names *names, const struct event *tracker, struct bytes records)
+{
+	names->tracker = tracker;
+	queue_records(names, records, NULL);
 }
 
 void stack_names_free(stack_names *names)
@@ -141,7 +150,7 @@ static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 				   stack->depth);
 }
 
-static void add_stack(stack_names *names, const struct new_stack *stack)
+static void add_stack(stack_names *names, const struct kept_stack *stack)
 {
 	g_autoptr(GArray) frames = resolve(names, &stack->trace);
 	g_autoptr(GString) place = g_string_new(NULL);
@@ -161,32 +170,37 @@ static void add_stack(stack_names *names, const struct new_stack *stack)
 
 static int compare_times(const void *left, const void *right)
 {
-	uint64_t a = ((const struct new_stack *)left)->trace.time;
-	uint64_t b = ((const struct new_stack *)right)->trace.time;
+	uint64_t a = ((const struct kept_stack *)left)->trace.time;
+	uint64_t b = ((const struct kept_stack *)right)->trace.time;
 	return (a > b) - (a < b);
+}
+
+void stack_names_add(stack_names *names, GArray *stacks, uint64_t until)
+{
+	g_array_sort(stacks, compare_times);
+	for (guint i = 0; i < stacks->len; i++) {
+		const struct kept_stack *stack = &g_array_index(stacks, struct kept_stack, i);
+		apply_until(names, stack->trace.time);
+		add_stack(names, stack);
+	}
+	apply_until(names, until);
 }
 
 void stack_names_update(stack_names *names, const programs *loaded)
 {
 	uint64_t listed = (uint64_t)g_get_monotonic_time() * NS_PER_US;
 	g_autoptr(GArray) ids = programs_list_stacks(loaded);
-	g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(struct new_stack));
+	g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(struct kept_stack));
 	for (guint i = 0; i < ids->len; i++) {
-		struct new_stack stack = { g_array_index(ids, uint64_t, i) };
+		struct kept_stack stack = { g_array_index(ids, uint64_t, i) };
 		if (!stack_names_merge(names, stack.id) &&
 		    programs_find_stack(loaded, stack.id, &stack.trace))
 			g_array_append_val(stacks, stack);
 	}
-	g_array_sort(stacks, compare_times);
 	ring_set_drain(names->rings, queue_records, names, NULL);
 	existing_report_modules(&names->modules, listed, &names->tracker->attr, queue_records,
 				names, NULL);
-	for (guint i = 0; i < stacks->len; i++) {
-		const struct new_stack *stack = &g_array_index(stacks, struct new_stack, i);
-		apply_until(names, stack->trace.time);
-		add_stack(names, stack);
-	}
-	apply_until(names, listed);
+	stack_names_add(names, stacks, listed);
 }
 
 enum session_wake stack_names_wait(stack_names *names, const programs *loaded, gint64 deadline)

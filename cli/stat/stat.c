@@ -222,7 +222,7 @@ static int run_with(const char *recording, const struct arguments *arguments, GE
 	bool is_valid = take_options(&settings, arguments, error);
 	if (is_valid && aggregate_options_are_given(&settings.aggregate))
 		status = stat_aggregate(&settings.aggregate, capture, &settings.output,
-					settings.config.interval_ms, arguments, error);
+					settings.config.interval_ms, error);
 	else if (is_valid && capture_plan(capture, error) && capture_install(capture, error))
 		status = count(&settings, error);
 	status = ending_of_capture(capture, status, error);

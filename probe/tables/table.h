@@ -115,6 +115,15 @@ static inline const struct slot_read *hit_site_read(const struct hit_site *site,
 	return &g_array_index(site->reads, struct slot_read, index);
 }
 
+/* Whether a call stack is one of the values that it reads. */
+static inline bool hit_site_reads_stack(const struct hit_site *site)
+{
+	for (guint i = 0; i < site->reads->len; i++)
+		if (hit_site_read(site, i)->kind >= SLOT_STACK)
+			return true;
+	return false;
+}
+
 /* Whether its hits can be delivered, as opposed to serving those of other sites. */
 static inline bool hit_site_delivers(const struct hit_site *site)
 {
