@@ -52,6 +52,8 @@ config.set_quoted('KP_BPF_ARCH', bpf_arch)
 config.set_quoted('KP_BPF_SYSTEM_HEADERS', bpf_system_headers)
 config.set_quoted('KP_VERSION', meson.project_version())
 config.set10('KP_DEBUGINFOD', debuginfod_headers.found())
+# packaging/build-static compiles the files that name it once more, with a 1.
+config.set10('KP_STATIC', false)
 
 # For kp --version.
 features = []

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/bare_root.h"
 #include "cli/command.h"
 #include "cli/commands.h"
 #include "cli/complete/complete.h"
@@ -54,6 +55,8 @@ static int dispatch(char **argv, const struct command **command, GError **error)
 	if (arguments_parse(&arguments, *command, (int)g_strv_length(words), words, error)) {
 		if (arguments.help)
 			help_print_command(stdout, *command);
+		else if (KP_STATIC && !bare_root_furnish(error))
+			status = EXIT_FAILED;
 		else
 			status = (*command)->run(&arguments, error);
 	}

@@ -1,5 +1,6 @@
 needs = [probe_dep, trace_dep, record_dep, stat_dep, report_dep, selftest_dep, json_c]
 sources = files(
+  'bare_root.c',
   'buildid/buildid.c',
   'buildid/cache.c',
   'buildid/list.c',

@@ -5,6 +5,7 @@
 #include <elf.h>
 
 #include "base/error.h"
+#include "config.h"
 
 #if CS_API_MAJOR >= 6
 #define ARCH_ARM64 CS_ARCH_AARCH64
@@ -36,6 +37,17 @@ static struct engine {
 	{ EM_386, CS_ARCH_X86, CS_MODE_32, true },
 };
 
+#if KP_STATIC
+
+static bool library_load(G_GNUC_UNUSED GError **error)
+{
+	capstone = (__typeof__(capstone)){ cs_open, cs_option, cs_malloc, cs_disasm_iter,
+					   cs_regs_access };
+	return true;
+}
+
+#else
+
 static bool library_load(GError **error)
 {
 	void *library = dlopen(LIBRARY, RTLD_LAZY);
@@ -52,6 +64,8 @@ static bool library_load(GError **error)
 	error_set(error, ERROR_UNSUPPORTED, "decoding instructions needs Capstone: %s", dlerror());
 	return error_hint(error, "Install it: apt install libcapstone%d", CS_API_MAJOR);
 }
+
+#endif
 
 static bool engine_start(struct engine *engine, GError **error)
 {

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/scratch.h"
 #include "bpf/compiler.h"
+#include "config.h"
 #include "record/hook_host.h"
 
 enum {
@@ -99,6 +100,11 @@ static bool start_compiled(hook *hooks, GBytes *object, GError **error)
 
 hook *hook_new(const struct hook_options *options, GError **error)
 {
+	if (KP_STATIC) {
+		error_set(error, ERROR_UNSUPPORTED, "a static kp cannot load a hook");
+		error_hint(error, "Install kp's package, or leave out --hook.");
+		return NULL;
+	}
 	bool was_compiled;
 	g_autoptr(GBytes) object =
 		compiler_get_object(options->path, COMPILE_HOOK, &was_compiled, error);

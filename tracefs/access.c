@@ -6,11 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/capability.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "config.h"
 
 #define USUAL_MOUNT "/sys/kernel/tracing"
 #define DEBUGFS_MOUNT "/sys/kernel/debug/tracing"
@@ -86,6 +89,12 @@ char *access_find_mount(GError **error)
 	/* A mounted debugfs provides it here on demand. */
 	if (!access(DEBUGFS_MOUNT "/README", F_OK))
 		return g_strdup(DEBUGFS_MOUNT);
+	/* Where a static kp is needed, there may be no mount command. */
+	if (KP_STATIC &&
+	    !mount("tracefs", USUAL_MOUNT, "tracefs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL)) {
+		log_verbose("Mounted tracefs on " USUAL_MOUNT);
+		return g_strdup(USUAL_MOUNT);
+	}
 	explain_no_mount(error);
 	return NULL;
 }
