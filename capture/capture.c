@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "capture/bpf_source.h"
 #include "capture/graph.h"
+#include "capture/hidden.h"
 #include "capture/hit_writer.h"
 #include "capture/named_events.h"
 #include "capture/path_request.h"
@@ -169,6 +170,9 @@ bool capture_install(struct capture *capture, GError **error)
 		    !hit_writer_add_table(capture->writer, shown, capture->events, error))
 			return false;
 	}
+	if (!capture_add_enablers(capture, capture->requests, error) ||
+	    !capture_add_enablers(capture, capture->implied_requests, error))
+		return false;
 	if (capture_has_use(capture, USE_WATCH)) {
 		capture->watches = watch_source_new(capture, error);
 		return capture->watches;

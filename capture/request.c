@@ -274,7 +274,7 @@ static probe_plan *plan_for(const struct capture *capture, struct capture_reques
 		options.most_sites = MAX_MATCHED_SITES;
 	options.functions = request->functions;
 	options.no_inlines |= capture->graph_root && request->spec->point.pattern;
-	options.conditions = true;
+	options.conditions = options.enables = true;
 	options.no_inlines |= request->use == USE_PATH;
 	options.follows = chosen == &bpf_backend || capture->purpose != CAPTURE_COUNTS;
 	options.raw_at_entry = request->timing == TIMING_FUNCTION;
@@ -381,6 +381,13 @@ static void drop_needless_omissions(const struct capture_request *request)
 		g_array_set_size(((struct plan_site *)plan->sites->pdata[i])->omissions, 0);
 }
 
+static bool may_work_with_bpf(const struct capture_request *request, const GError *refusal)
+{
+	return !g_getenv(NO_BPF_VARIABLE) &&
+	       (strstr(refusal->message, "BPF") ||
+		(error_is(refusal, ERROR_NOT_FOUND) && request->spec->argument_count));
+}
+
 /* For the whole run, which is too late once another probe has been planned for it. */
 static bool give_up_bpf(struct capture *capture, const struct capture_request *request,
 			const char *obstacle, GError **error)
@@ -399,8 +406,8 @@ bool capture_plan_opened(struct capture *capture, struct capture_request *reques
 	}
 	const char *obstacle = find_obstacle(capture, request);
 	if (obstacle && (capture->user_filter || capture->graph_root))
-		return error_set(error, ERROR_UNSUPPORTED, "BPF cannot read %s: %s", request->text,
-				 obstacle);
+		return capture_check_bpf(capture, request,
+					 capture->graph_root ? "--graph" : "--bpf-filter", error);
 	if (obstacle && capture->purpose == CAPTURE_TALLIES && !capture->no_bpf &&
 	    !give_up_bpf(capture, request, obstacle, error))
 		return false;
@@ -409,8 +416,7 @@ bool capture_plan_opened(struct capture *capture, struct capture_request *reques
 	if (obstacle && capture->purpose == CAPTURE_COUNTS && request->parsed)
 		chosen = &definition_backend;
 	request->plan = plan_for(capture, request, chosen, error);
-	if (!request->plan && obstacle && error_is(*error, ERROR_NOT_FOUND) &&
-	    request->spec->argument_count && !g_getenv(NO_BPF_VARIABLE))
+	if (!request->plan && obstacle && may_work_with_bpf(request, *error))
 		error_hint(error, "kp reads more with BPF, but %.*s.", (int)strcspn(obstacle, "\n"),
 			   obstacle);
 	if (!request->plan)

@@ -98,13 +98,18 @@ static bool start_compiled(hook *hooks, GBytes *object, GError **error)
 	return library && start_process(hooks, library->path, error);
 }
 
+bool hook_check_loadable(GError **error)
+{
+	if (!KP_STATIC)
+		return true;
+	error_set(error, ERROR_UNSUPPORTED, "a static kp cannot load a hook");
+	return error_hint(error, "Hooks need the kp of the package, or one built from source.");
+}
+
 hook *hook_new(const struct hook_options *options, GError **error)
 {
-	if (KP_STATIC) {
-		error_set(error, ERROR_UNSUPPORTED, "a static kp cannot load a hook");
-		error_hint(error, "Install kp's package, or leave out --hook.");
+	if (!hook_check_loadable(error))
 		return NULL;
-	}
 	bool was_compiled;
 	g_autoptr(GBytes) object =
 		compiler_get_object(options->path, COMPILE_HOOK, &was_compiled, error);

@@ -10,6 +10,9 @@
 
 typedef struct hook hook;
 
+/* Fails in a build that can load none. */
+bool hook_check_loadable(GError **error);
+
 /* Compiles and loads the hooks. The strings of @options are borrowed. */
 hook *hook_new(const struct hook_options *options, GError **error);
 void hook_free(hook *hooks);

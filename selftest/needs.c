@@ -7,6 +7,7 @@
 #include "bpf/library.h"
 #include "elf/kallsyms.h"
 #include "events/open.h"
+#include "record/hook.h"
 #include "selftest/trial.h"
 #include "tracefs/probes.h"
 
@@ -72,6 +73,7 @@ bool needs_are_met(unsigned needs, struct trial *trial, GError **error)
 		kallsyms_find(KALLSYMS_PATH, "_stext", &address, error)) &&
 	       (!(needs & NEED_BPF) || library_check_available(error)) &&
 	       (!(needs & NEED_CLANG) || has_compiler(COMPILE_FILTER, error)) &&
-	       (!(needs & NEED_CC) || has_compiler(COMPILE_HOOK, error)) &&
+	       (!(needs & NEED_CC) ||
+		(hook_check_loadable(error) && has_compiler(COMPILE_HOOK, error))) &&
 	       (!(needs & NEED_SUBJECT) || trial_write_subject(trial, error));
 }

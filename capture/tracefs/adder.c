@@ -95,6 +95,9 @@ static void copy_frames(const struct sample *sample, struct stack_trace *trace)
 			context = sample->callchain[i];
 		else if (context == wanted)
 			trace->frames[trace->count++] = sample->callchain[i];
+		/* At a tracepoint, Linux 5.10 gives the first frame twice. */
+		if (!trace->is_user && trace->count == 2 && trace->frames[0] == trace->frames[1])
+			trace->frames[--trace->count] = 0;
 	}
 }
 
@@ -105,6 +108,8 @@ struct datum adder_keep_stack(adder *sums, const struct sample *sample, bool is_
 					      .is_user = is_user,
 					      .caller = caller } };
 	copy_frames(sample, &kept.trace);
+	if (!kept.trace.count)
+		return (struct datum){ .state = DATUM_UNAVAILABLE };
 	size_t size = offsetof(struct stack_trace, frames) + kept.trace.count * sizeof(uint64_t);
 	g_autoptr(GBytes) bytes = g_bytes_new(&kept.trace, size);
 	kept.id = GPOINTER_TO_UINT(g_hash_table_lookup(sums->stack_ids, bytes));

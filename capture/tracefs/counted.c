@@ -81,9 +81,9 @@ static bool check_faults(const struct capture_request *request, const struct pla
 			error_set(error, ERROR_UNSUPPORTED,
 				  "without BPF, a failed read of '%s' would pass the filter",
 				  read->field.name);
-			return error_hint(error,
-					  "kp record tells the two apart: record with this filter, "
-					  "and count with kp report -n.");
+			return error_hint(
+				error,
+				"Add a key, such as --by comm. kp then sees each hit, and tells the two apart.");
 		}
 	}
 	return true;

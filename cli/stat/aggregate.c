@@ -208,14 +208,20 @@ static bool add_up_in_bpf(struct run *run, bool has_names, GError **error)
 	return run->loaded && run_programs(run, error);
 }
 
+static void tell_cost(const GError *no_bpf)
+{
+	g_auto(GStrv) lines = g_strsplit(no_bpf->message, "\n", -1);
+	message_info(
+		"Hits are added up without BPF, so each costs more, and a very hot probe may lose some, which is then reported.");
+	message_info("  The reason: %s.%s%s", lines[0], lines[1] ? " " : "",
+		     lines[1] ? g_strstrip(lines[1]) : "");
+}
+
 static bool add_up_in_kp(struct run *run, bool has_names, GError **error)
 {
 	struct capture *capture = run->capture;
-	const char *reason = capture->no_bpf->message;
 	if (!g_getenv(NO_BPF_VARIABLE))
-		message_info(
-			"Hits are added up without BPF: %.*s. So each costs more, and a very hot probe may lose some, which kp then reports.",
-			(int)strcspn(reason, "\n"), reason);
+		tell_cost(capture->no_bpf);
 	g_autoptr(stack_names) names = has_names ? stack_names_new(&capture->search, error) : NULL;
 	if (has_names && !names)
 		return false;

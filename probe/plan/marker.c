@@ -188,6 +188,21 @@ static bool misses_python_calls(const target *opened, const struct sdt_note *not
 	return reader_uint(&reader, 4) >> 16 == (3 << 8 | 11);
 }
 
+/* While the semaphore of its line marker is set, the interpreter takes the other path. */
+static void see_all_python_calls(target *opened, const GArray *notes,
+				 const struct plan_options *options, probe_plan *plan)
+{
+	for (guint i = 0; options->enables && !plan->enabler && i < notes->len; i++) {
+		const struct sdt_note *note = note_at(notes, i);
+		if (g_str_equal(note->provider, "python") && g_str_equal(note->name, "line"))
+			plan->enabler = place_note(opened, note, NULL);
+	}
+	if (!plan->enabler)
+		probe_plan_note(
+			plan,
+			"%%python:function__entry: Python 3.11 skips it for most calls, unless the event of %%python:line is on too. kp trace and --probe see to that themselves.");
+}
+
 probe_plan *marker_plan_new(target *opened, const probe_spec *spec,
 			    const struct plan_options *options, GError **error)
 {
@@ -205,10 +220,8 @@ probe_plan *marker_plan_new(target *opened, const probe_spec *spec,
 		if (!marker_matches(marker, note))
 			continue;
 		probe_plan_add(plan, site_new(opened, note, spec, options->backend));
-		if (misses_python_calls(opened, note))
-			probe_plan_note(plan,
-					"%%python:function__entry: Python 3.11 skips it for most "
-					"calls, unless %%python:line is probed too.");
+		if (!plan->enabler && misses_python_calls(opened, note))
+			see_all_python_calls(opened, notes, options, plan);
 	}
 	if (!plan->sites->len && !plan->left_out->len) {
 		fail_unknown(opened, marker, notes, error);

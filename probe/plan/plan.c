@@ -117,7 +117,7 @@ char *plan_site_describe(const struct plan_site *site)
 
 probe_plan *probe_plan_new_empty(void)
 {
-	probe_plan *plan = g_new(probe_plan, 1);
+	probe_plan *plan = g_new0(probe_plan, 1);
 	plan->sites = g_ptr_array_new_with_free_func((GDestroyNotify)plan_site_free);
 	plan->left_out = g_ptr_array_new_with_free_func((GDestroyNotify)plan_site_free);
 	plan->notes = g_ptr_array_new_with_free_func(g_free);
@@ -131,6 +131,7 @@ void probe_plan_free(probe_plan *plan)
 	g_ptr_array_unref(plan->sites);
 	g_ptr_array_unref(plan->left_out);
 	g_ptr_array_unref(plan->notes);
+	g_clear_pointer(&plan->enabler, probe_def_free);
 	g_free(plan);
 }
 

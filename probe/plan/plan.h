@@ -26,6 +26,7 @@ struct plan_options {
 	bool uretprobe; /* A program's return is probed by replacing the return address. */
 	bool conditions; /* Only kp reads the events, so a site may count only if a test holds. */
 	bool follows;	 /* The caller also applies the steps of code/call_step.h. */
+	bool enables;	 /* The caller also turns on the plan's `enabler`. */
 
 	/* Who reads the values; NULL for plain definitions. See probe/plan/backend.h. */
 	const struct backend *backend;
@@ -106,6 +107,8 @@ typedef struct probe_plan {
 	GPtrArray *sites;    /* struct plan_site, each with a definition; never empty. */
 	GPtrArray *left_out; /* struct plan_site, each without one. */
 	GPtrArray *notes;    /* Sentences that the user should see. */
+	/* With `enables`: a marker that must be on for the sites to be reached; or NULL. */
+	probe_def *enabler;
 } probe_plan;
 
 /*

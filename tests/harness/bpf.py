@@ -1,6 +1,7 @@
 """What the tests of kp's BPF features share."""
 import json
 import os
+from collections import Counter
 
 from . import FIXTURES, ROOT
 
@@ -32,6 +33,15 @@ def counts(answer):
         key = key[0] if len(key) == 1 else key
         assert key not in found
         found[key] = group["count"]
+    return found
+
+
+def stacks(answer, event, depth):
+    found = Counter()
+    for group in answer["groups"]:
+        if group["event"] == event:
+            frames = group["keys"]["stack"][:depth]
+            found[" ".join(frame["symbol"] for frame in frames)] += group["count"]
     return found
 
 

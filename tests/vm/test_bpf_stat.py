@@ -2,11 +2,10 @@
 import csv
 import math
 import re
-from collections import Counter
 
 import pytest
 
-from harness.bpf import SOURCES, counts, documents, losses
+from harness.bpf import SOURCES, counts, documents, losses, stacks
 from harness.probes import line_of
 
 TICK = "--exec ./tally --probe 'tick n'"
@@ -20,15 +19,6 @@ def check_family(answer, expected):
                                        if group["event"] == event]})
                     for event in ("vfs_write", "tick"))
     assert kernel == user == expected
-
-
-def stacks(answer, event, depth):
-    found = Counter()
-    for group in answer["groups"]:
-        if group["event"] == event:
-            frames = group["keys"]["stack"][:depth]
-            found[" ".join(frame["symbol"] for frame in frames)] += group["count"]
-    return found
 
 
 def test_values_strings_and_failed_reads(bpf):
@@ -332,17 +322,3 @@ def test_refusals(bpf):
     assert result.lines == ["2", "2"]
     for text in "The arguments are: n", "'path' is a string":
         assert text in result.stderr
-
-
-@one_kernel
-@pytest.mark.parametrize("question, expected", [
-    ("--probe 'handle req->size' --by 'req->size' -- ./tally requests", r" 70 +64\b"),
-    ("--latency descend -- ./tally descend", "count 4 "),
-    ("--latency sdt_tally:begin,descend%return -- ./tally descend", "count 4 "),
-])
-def test_without_bpf_the_advice_answers_the_question(bpf, question, expected):
-    result = bpf(f"""
-        setpriv --bounding-set -bpf,-sys_admin kp stat --exec ./tally {question} 2>said && exit 1
-        cat said >&2; grep '^    kp re' said | bash -e""")
-    assert "needs CAP_BPF" in result.stderr
-    assert re.search(expected, result.stdout)

@@ -33,6 +33,12 @@ def minimal_build(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def static_kp(package):
+    """It is linked from the package's objects."""
+    return run(ROOT / "dev", "package", "--static", timeout=600).lines[-1]
+
+
 def without(folders, script):
     hidden = "\n".join(f"mount -t tmpfs tmpfs '{folder}'" for folder in folders)
     return "unshare -m bash -ec " + shlex.quote(f"{hidden}\n{script}")
@@ -106,3 +112,27 @@ def test_meson_with_any_prefix_and_no_optional_part(minimal_build, files, guest,
     assert all(path.startswith(("#", str(prefix))) for path in logged)
     run("ninja", "-C", minimal_build / "build", "uninstall")
     assert [path for path in prefix.rglob("*") if not path.is_dir()] == []
+
+
+@pytest.mark.parametrize("setting", ["", "KP_NO_BPF=1"])
+def test_the_static_file_traces_in_an_empty_root(static_kp, guest, compile, setting):
+    """The root lies in a shared mount, as under systemd, so that a mount in it could leak."""
+    program = compile("tally.c", "-O2 -g -static -pthread")
+    result = guest.run(f"""
+        root=$(mktemp -d -p /run)/root; mkdir $root; cp {static_kp} $root; cp {program} $root/tally
+        mount --make-shared $(stat -c %m $root); cp /proc/self/mounts before
+        inside() {{ env -i {setting} /usr/sbin/chroot $root /kp-static "$@"; }}
+        inside --version
+        inside trace 'ksys_write fd count' -- /tally hit 7
+        inside trace 'do_filp_open pathname->name' -- /tally hit 7
+        inside trace -x /tally 'handle%return req->size' --filter 'size == 512' -- /tally requests
+        inside stat -x, --exec /tally --latency 'tick n' --by n -- /tally hit 7
+        inside record --hook hook.c -e cpu-clock -- /tally hit 1 || echo refused
+        cmp before /proc/self/mounts; rm -r $root; test -z "$(<$T/dynamic_events)"
+        """)
+    assert "Features: +bpf +capstone -debuginfod -man -hooks" in result.lines
+    assert result.stdout.count("ksys_write: fd=4294967295 count=7") == 10
+    assert 'do_filp_open: name="/dev/null"' in result.stdout
+    assert result.stdout.count("handle%return: size=512 ret=-512") == 20
+    assert "\ntick,7,10," in result.stdout
+    assert result.lines[-1] == "refused" and "cannot load a hook" in result.stderr

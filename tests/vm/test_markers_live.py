@@ -1,4 +1,6 @@
 """The values that SDT markers record."""
+import pytest
+
 from harness.programs import LIBSTDCXX, PYTHON, add_lines, values_by_event
 
 MARKS = "programs/marks.c"
@@ -55,3 +57,25 @@ def test_libstdcxx(guest, compile):
     found = values_by_event(guest, compile("programs/throw.cc"))
     assert found["throw"] == [{"thrown": "{-1}"}]
     assert len(found["catch"]) == 1
+
+
+@pytest.mark.series("6.12")
+@pytest.mark.parametrize("setting", ["", "KP_NO_BPF=1"])
+def test_every_call_of_a_python_function_is_seen(guest, tmp_path, setting):
+    """Python 3.11 reaches its entry marker only while its line marker is on."""
+    (tmp_path / "calls.py").write_text("def clean():\n    pass\nfor _ in range(300):\n    clean()\n")
+    result = guest.run(f"""
+        entry='%python:function__entry name=arg2:string'
+        ask() {{ {setting} kp "$@" -- /usr/bin/python3 -S calls.py; }}
+        only='name == "clean"'
+        ask trace -x /usr/bin/python3 "$entry" --filter "$only" | grep -c clean
+        ask stat -x, --exec /usr/bin/python3 --latency "$entry,%python:function__return" \\
+            --by name | grep -o ',clean,[0-9]*'
+        ask stat -x, --exec /usr/bin/python3 --probe "$entry" --filter "$only" | cut -d, -f1
+        ask stat -x, --exec /usr/bin/python3 --probe "$entry" --filter "$only" \\
+            --probe '%python:line name=arg2:string' --filter "$only" | cut -d, -f1
+        ask record -q --exec /usr/bin/python3 --probe "$entry"; kp script | grep -c '"clean"'
+        test -z "$(<$T/dynamic_events)"
+        """)
+    assert result.lines == ["300", ",clean,300", "300", "300", "300", "300"]
+    assert "skips it" not in result.stderr
