@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "capture/bpf_source.h"
 #include "capture/graph.h"
+#include "capture/hidden.h"
 #include "capture/hit_writer.h"
 #include "capture/imports.h"
 #include "capture/named_events.h"
@@ -177,6 +178,9 @@ bool capture_install(struct capture *capture, GError **error)
 		    !hit_writer_add_table(capture->writer, shown, capture->events, error))
 			return false;
 	}
+	if (!capture_add_enablers(capture, capture->requests, error) ||
+	    !capture_add_enablers(capture, capture->implied_requests, error))
+		return false;
 	if (capture_has_use(capture, USE_WATCH)) {
 		capture->watches = watch_source_new(capture, error);
 		return capture->watches;
@@ -216,6 +220,21 @@ programs *capture_programs(const struct capture *capture)
 	return capture->bpf ? bpf_source_programs(capture->bpf) : NULL;
 }
 
+tallies *capture_take_tallies(struct capture *capture, bool is_last, GError **error)
+{
+	if (capture->bpf)
+		return programs_take(capture_programs(capture), error);
+	tallies *counted = adder_take(tracefs_source_adder(capture->fallback), is_last);
+	counted->open_calls = tracefs_source_count_open_calls(capture->fallback);
+	hit_writer_take_losses(capture->writer, counted->losses);
+	return counted;
+}
+
+GArray *capture_take_stacks(struct capture *capture)
+{
+	return adder_take_stacks(tracefs_source_adder(capture->fallback));
+}
+
 uint64_t capture_count_lost(struct capture *capture)
 {
 	uint64_t *counts = capture->counted_losses, unsent = 0;
@@ -241,7 +260,7 @@ struct capture_losses capture_detach(struct capture *capture)
 		bpf_source_detach(capture->bpf);
 	if (capture->fallback)
 		losses.open_calls += tracefs_source_count_open_calls(capture->fallback);
-	hit_writer_add_losses(capture->writer, losses.counts);
+	hit_writer_take_losses(capture->writer, losses.counts);
 	return losses;
 }
 

@@ -1,5 +1,6 @@
 needs = [probe_dep, trace_dep, record_dep, stat_dep, report_dep, selftest_dep, json_c]
 sources = files(
+  'bare_root.c',
   'buildid/buildid.c',
   'buildid/cache.c',
   'buildid/list.c',
@@ -46,7 +47,6 @@ sources = files(
   'script/starter.c',
   'site_options.c',
   'stat/aggregate.c',
-  'stat/aggregate_hint.c',
   'stat/aggregate_options.c',
   'stat/answer.c',
   'stat/answer_data.c',

@@ -89,7 +89,9 @@ static bool offer(const struct backend *chosen, struct fitter *fitter, struct pl
 			return false;
 	}
 	if (plan_field_needs_entry(read) && !chosen->has_entry_values)
-		return failure_set_absence(&fitter->why, ABSENCE_ENTRY_VALUE, place->arch);
+		return failure_set(
+			&fitter->why, FAILURE_ENTRY_VALUE,
+			"is known only from the entry of the call, and only BPF can keep that");
 	return chosen->accept(&fitter->job, read, &fitter->why);
 }
 

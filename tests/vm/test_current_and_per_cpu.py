@@ -29,7 +29,7 @@ def offsets(kernel):
                "mm_struct total_vm", "mm_struct pcpu_cid", "mm_cid cid", "rq cpu"]
     asked = [word for member in members
              for word in ("-ex", "print/d (long)&((struct {} *)0)->{}".format(*member.split()))]
-    answers = run("gdb", "-batch", *asked, kernel.vmlinux).lines
+    answers = run("gdb", "-batch", *asked, kernel.vmlinux, timeout=900).lines
     known = {member: int(line.split()[-1]) for member, line in zip(members, answers, strict=True)}
     return lambda *wanted: [known[member] for member in wanted]
 
