@@ -330,5 +330,5 @@ def test_a_key_that_is_a_string_in_only_some_functions(bpf, compile):
         ask --exec {program} --probe 'get_*%return' --by ret -- {program}
         ! ask --exec {program} --probe 'get_*%return' --sum ret -- {program}
         """)
-    assert sorted(map(counts, documents(result)), key=str) == [{"on": 2, "off": 1}, {832: 2, -7: 1}]
+    assert counts(*documents(result)) == {"on": 2, "off": 1, 832: 2, -7: 1}
     assert "'ret' is a string in get_text" in result.stderr
