@@ -51,6 +51,7 @@ sources = files(
   'resolve/place.c',
   'resolve/resolve.c',
   'resolve/source_text.c',
+  'resolve/stored_symbols.c',
   'resolve/target.c',
   'resolve/targets.c',
   'saved/export.c',

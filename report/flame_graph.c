@@ -14,6 +14,10 @@ enum {
 	FRAME_HEIGHT = 18,
 	HEAD_HEIGHT = 76,
 	FOOT_HEIGHT = 10,
+	/* More than this make a browser slow, so the narrowest are merged... */
+	WANTED_FRAMES = 20000,
+	FINEST_PARTS = 20000, /* ...as is any below one part in so many... */
+	COARSEST_PARTS = 500, /* ...but none that is a few pixels wide. */
 };
 
 static const char style[] =
@@ -28,6 +32,7 @@ struct picture {
 	GString *out;
 	unsigned rows;
 	bool by_period;
+	double least; /* The size of the narrowest frame that is drawn by itself. */
 };
 
 /* Events count different things, so beside each other only their samples can be compared. */
@@ -64,12 +69,41 @@ static double size_of(const struct picture *picture, const struct call_node *nod
 	return (double)(picture->by_period ? node->total.period : node->total.samples);
 }
 
-static unsigned count_rows(const struct picture *picture, const struct call_node *node, double all)
+static void list_sizes(const struct picture *picture, const struct call_node *node, GArray *sizes)
+{
+	double size = size_of(picture, node);
+	if (size < picture->least)
+		return;
+	g_array_append_val(sizes, size);
+	for (const struct call_node *child = node->child; child; child = child->sibling)
+		list_sizes(picture, child, sizes);
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+	return (a < b) - (a > b);
+}
+
+static void choose_least(struct picture *picture, const struct call_node *base)
+{
+	double all = size_of(picture, base);
+	picture->least = all / FINEST_PARTS;
+	g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(double));
+	list_sizes(picture, base, sizes);
+	g_array_sort(sizes, compare_sizes);
+	if (sizes->len > WANTED_FRAMES)
+		picture->least =
+			MIN(g_array_index(sizes, double, WANTED_FRAMES) + 1, all / COARSEST_PARTS);
+}
+
+static unsigned count_rows(const struct picture *picture, const struct call_node *node)
 {
 	unsigned rows = 0;
 	for (const struct call_node *child = node->child; child; child = child->sibling)
-		if (size_of(picture, child) * FLAME_GRAPH_PARTS >= all)
-			rows = MAX(rows, count_rows(picture, child, all));
+		rows = MAX(rows, size_of(picture, child) < picture->least
+					 ? 1
+					 : count_rows(picture, child));
 	return rows + 1;
 }
 
@@ -91,8 +125,6 @@ static void draw(const struct picture *picture, const struct call_node *node, un
 		 double left, double all)
 {
 	double width = 100 * size_of(picture, node) / all;
-	if (width * FLAME_GRAPH_PARTS < 100)
-		return;
 	g_autofree char *name = g_markup_escape_text(call_node_name(node), -1);
 	g_autofree char *file =
 		node->function
@@ -111,10 +143,24 @@ static void draw(const struct picture *picture, const struct call_node *node, un
 	g_string_append_printf(picture->out, "\"/><text x=\"4\" y=\"13\">%s</text></svg>\n", name);
 
 	g_autoptr(GPtrArray) children = call_node_children(node, true);
+	struct call_node merged = { 0 };
+	unsigned merged_count = 0;
 	for (guint i = 0; i < children->len; i++) {
-		draw(picture, children->pdata[i], row + 1, left, all);
-		left += 100 * size_of(picture, children->pdata[i]) / all;
+		const struct call_node *child = children->pdata[i];
+		if (size_of(picture, child) < picture->least) {
+			weight_add(&merged.total, child->total);
+			merged_count++;
+			continue;
+		}
+		draw(picture, child, row + 1, left, all);
+		left += 100 * size_of(picture, child) / all;
 	}
+	if (size_of(picture, &merged) * FINEST_PARTS < all)
+		return;
+	g_autofree char *label =
+		g_strdup_printf("[%u narrow frame%s]", merged_count, text_plural(merged_count));
+	merged.label = label;
+	draw(picture, &merged, row + 1, left, all);
 }
 
 static void draw_head(const char *heading, GString *out)
@@ -143,7 +189,8 @@ uint64_t flame_graph_draw(replay *source, GString *out)
 	tree->root.label = "all events";
 	const struct call_node *base = tree->root.child->sibling ? &tree->root : tree->root.child;
 	struct picture picture = { out, .by_period = base->parent && base->total.period };
-	picture.rows = count_rows(&picture, base, size_of(&picture, base));
+	choose_least(&picture, base);
+	picture.rows = count_rows(&picture, base);
 	g_autofree char *heading =
 		g_markup_printf_escaped("%" PRIu64 " sample%s of %s", base->total.samples,
 					text_plural(base->total.samples), base->label);

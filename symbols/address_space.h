@@ -16,13 +16,12 @@ struct mapping {
 
 /* All zeros is an empty space. */
 struct address_space {
-	GArray *mappings; /* Ascending and apart. */
-	bool is_shared;	  /* With another space, since a fork: copy before changing. */
+	struct mapping_node *root;
 };
 
 void address_space_clear(struct address_space *space);
 /* Makes the empty @child a copy of @parent. */
-void address_space_fork(struct address_space *parent, struct address_space *child);
+void address_space_fork(const struct address_space *parent, struct address_space *child);
 /* Replaces whatever @mapping overlaps. */
 void address_space_add(struct address_space *space, struct mapping mapping);
 

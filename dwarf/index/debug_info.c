@@ -23,6 +23,7 @@ struct debug_info {
 	struct debug_sections shared;
 	struct debug_index index;
 	const struct index_store *store;
+	char *folder; /* Its name there; or NULL. */
 	symbol_table *symbols;
 	symbol_table *type_names;
 	struct unit_set *units;
@@ -58,8 +59,8 @@ static bool load_symbols(debug_info *info)
 static bool load_index(debug_info *info, const struct index_store *store,
 		       const struct index_key *key)
 {
-	const char *build_id = elf_file_build_id(info->sections.file);
-	g_autoptr(GBytes) bytes = store && build_id ? store->load(build_id, INDEX_NAME) : NULL;
+	g_autoptr(GBytes) bytes =
+		store && info->folder ? store->load(info->folder, INDEX_NAME) : NULL;
 	if (bytes && index_load(&info->index, bytes, key) && load_symbols(info)) {
 		if (store->maps_files)
 			info->mapped_index.data = g_bytes_get_data(bytes, &info->mapped_index.size);
@@ -72,11 +73,10 @@ static bool load_index(debug_info *info, const struct index_store *store,
 /* What is missing today, such as a .dwo file, may be there next time. */
 static void save(const debug_info *info, const char *name, const struct bytes *pieces, size_t count)
 {
-	const char *build_id = elf_file_build_id(info->sections.file);
 	bool lacks_shared = !info->shared.file && elf_file_shared_link(info->sections.file, NULL);
 	g_autoptr(GError) error = NULL;
-	if (info->store && build_id && !info->damage && !lacks_shared &&
-	    !info->store->save(build_id, name, pieces, count, &error))
+	if (info->store && info->folder && !info->damage && !lacks_shared &&
+	    !info->store->save(info->folder, name, pieces, count, &error))
 		log_verbose("The index is not kept: %s", error->message);
 }
 
@@ -104,6 +104,7 @@ debug_info *debug_info_open(elf_file *code, elf_file *debug, elf_file *shared,
 	g_autoptr(debug_info) info = g_new0(debug_info, 1);
 	info->code = code;
 	info->store = store;
+	info->folder = index_folder_of(debug);
 	info->memory_status = -1;
 	info->sections.file = debug;
 	info->sections.program = code ? elf_file_path(code) : NULL;
@@ -139,6 +140,7 @@ void debug_info_free(debug_info *info)
 	symbol_table_free(info->type_names);
 	index_clear(&info->index);
 	g_clear_error(&info->damage);
+	g_free(info->folder);
 	g_free(info);
 }
 
@@ -159,9 +161,9 @@ const symbol_table *debug_info_symbols(const debug_info *info)
 
 static symbol_table *load_type_names(const debug_info *info, const struct index_key *key)
 {
-	const char *build_id = elf_file_build_id(info->sections.file);
-	g_autoptr(GBytes) stored =
-		info->store && build_id ? info->store->load(build_id, TYPE_NAMES_NAME) : NULL;
+	g_autoptr(GBytes) stored = info->store && info->folder
+					   ? info->store->load(info->folder, TYPE_NAMES_NAME)
+					   : NULL;
 	if (!stored || g_bytes_get_size(stored) < sizeof(*key) ||
 	    memcmp(g_bytes_get_data(stored, NULL), key, sizeof(*key)) != 0)
 		return NULL;

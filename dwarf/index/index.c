@@ -7,9 +7,30 @@ static uint64_t padded(uint64_t size)
 	return (size + 7) & ~UINT64_C(7);
 }
 
+char *index_folder_of(const elf_file *file)
+{
+	enum {
+		NS_PER_SECOND = 1000000000,
+		NS_PER_US = 1000,
+		/* A write within the same tick of the kernel's clock would leave the same ctime. */
+		TICK_US = 20000,
+	};
+	if (elf_file_build_id(file))
+		return g_strdup(elf_file_build_id(file));
+	/* Whole seconds are those of a coarse file system, or of an image with made-up times. */
+	uint64_t changed = elf_file_changed(file);
+	if (!(changed % NS_PER_SECOND) ||
+	    (int64_t)(changed / NS_PER_US) > g_get_real_time() - TICK_US)
+		return NULL;
+	g_autofree char *path = g_canonicalize_filename(elf_file_path(file), NULL);
+	g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
+	return g_strdup_printf("00000000%.32s", sum);
+}
+
 struct index_key index_key_of(const elf_file *debug)
 {
-	struct index_key key = { elf_file_modified(debug) };
+	struct index_key key = { elf_file_build_id(debug) ? elf_file_modified(debug)
+							  : elf_file_changed(debug) };
 	for (enum debug_section i = 0; i <= SECTION_COUNT; i++) {
 		const struct elf_section *section =
 			i < SECTION_COUNT ? debug_section_find(debug, i, "")

@@ -95,6 +95,11 @@ static inline uint32_t index_first_bucket(uint32_t hash, size_t count)
 	return (uint32_t)((uint64_t)(hash * UINT32_C(0x9e3779b1)) * count >> 32);
 }
 
+/*
+ * The name under which what derives from @file is stored: its build ID, or else one that is made
+ * from its path. NULL if a change of the file might not show in its key.
+ */
+char *index_folder_of(const elf_file *file);
 struct index_key index_key_of(const elf_file *debug);
 /* False if @bytes is no index for @key. What the tables hold is checked as it is used. */
 bool index_load(struct debug_index *index, GBytes *bytes, const struct index_key *key);

@@ -215,6 +215,8 @@ static char *shared_event_name(target *opened, const probe_spec *spec, const GAr
 static bool plan_point(target *opened, const probe_spec *spec, const struct plan_options *options,
 		       probe_plan **plan, GError **error)
 {
+	if (!options->functions && !pattern_is_narrow_enough(opened, &spec->point, options, error))
+		return false;
 	struct resolve_options resolving = { options->no_inlines, options->force,
 					     options->conditions, options->shared };
 	g_autoptr(GArray) sites = options->functions

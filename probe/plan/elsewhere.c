@@ -13,11 +13,9 @@ static const struct omission *first_omission(const struct plan_site *planned)
 	return &g_array_index(planned->omissions, struct omission, 0);
 }
 
-/* By @chosen, or by a plain definition if that is NULL. */
-static bool is_readable_by(const struct backend *chosen, target *opened, const struct site *site,
-			   const struct probe_argument *argument, failure *why)
+static bool try_argument(struct plan_options options, target *opened, const struct site *site,
+			 const struct probe_argument *argument, failure *why)
 {
-	struct plan_options options = { .backend = chosen };
 	probe_def *def = target_place(opened, site_place(site), NULL);
 	g_autoptr(probe_plan) plan = probe_plan_new_empty();
 	struct plan_site *planned = plan_site_at(opened, site, ROLE_INSIDE);
@@ -47,6 +45,18 @@ static bool is_readable_by(const struct backend *chosen, target *opened, const s
 	failure_set(why, first_omission(planned)->code, "%s", first_omission(planned)->reason);
 	why->is_traceable = first_omission(planned)->is_traceable;
 	return false;
+}
+
+/* By @chosen, or by a plain definition if that is NULL. One part of a whole value is enough. */
+static bool is_readable_by(const struct backend *chosen, target *opened, const struct site *site,
+			   const struct probe_argument *argument, failure *why)
+{
+	g_auto(failure) ignored = { 0 };
+	struct plan_options shallow = { .backend = chosen,
+					.limits = { .depth = 1, .elements = 1 } };
+	return (chosen && try_argument(shallow, opened, site, argument, &ignored)) ||
+	       try_argument((struct plan_options){ .backend = chosen }, opened, site, argument,
+			    why);
 }
 
 bool argument_is_readable(target *opened, const struct site *site,

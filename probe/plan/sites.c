@@ -1,6 +1,8 @@
 #include "probe/plan/sites.h"
 
 #include "base/error.h"
+#include "base/glob.h"
+#include "dwarf/index/index.h"
 #include "dwarf/sites/body.h"
 #include "dwarf/sites/entry_sites.h"
 #include "dwarf/sites/folding.h"
@@ -72,6 +74,53 @@ bool sites_are_few_enough(const struct probe_point *point, guint count,
 		  most);
 	return error_hint(error, "Narrow it with @FILE or --no-inlines, or use --max-probes=%u.",
 			  count);
+}
+
+/* Each function's body, and with @inlined its copies, as far as names alone tell. */
+static size_t estimate_sites(const target *opened, const char *pattern, bool inlined)
+{
+	size_t count = 0;
+	const struct symbol *last = NULL;
+	for (size_t i = 0; i < symbol_table_count(opened->symbols); i++) {
+		const struct symbol *symbol = symbol_table_get(opened->symbols, i);
+		if (symbol->kind == SYMBOL_FUNCTION &&
+		    (!last || last->address != symbol->address) &&
+		    glob_match(pattern, symbol_name(opened->symbols, symbol)) &&
+		    !symbol_is_preamble(opened->symbols, symbol_name(opened->symbols, symbol))) {
+			last = symbol;
+			count++;
+		}
+	}
+	const struct debug_index *index =
+		inlined && opened->debug ? debug_info_index(opened->debug) : NULL;
+	for (uint32_t i = 0; index && i < index_name_count(index); i++) {
+		struct index_entries entries = glob_match(pattern, index_name(index, i))
+						       ? index_entries_of(index, i)
+						       : (struct index_entries){ 0 };
+		for (size_t k = 0; k < entries.count; k++)
+			count += entries.items[k].kind == ENTRY_INLINED;
+	}
+	return count;
+}
+
+bool pattern_is_narrow_enough(const target *opened, const struct probe_point *point,
+			      const struct plan_options *options, GError **error)
+{
+	enum {
+		MARGIN = 4 /* Some of them come to no site. Nearer the limit, all are counted. */
+	};
+	unsigned most = options->most_sites ? options->most_sites : PLAN_DEFAULT_MOST_SITES;
+	if (!point->pattern || point->file ||
+	    (point->position != POSITION_ENTRY && point->position != POSITION_RETURN))
+		return true;
+	size_t count = estimate_sites(opened, point->pattern,
+				      !options->no_inlines && point->position == POSITION_ENTRY);
+	if (count / MARGIN <= MAX(most, PLAN_DEFAULT_MOST_SITES))
+		return true;
+	g_autofree char *typed = probe_point_format(point);
+	error_set(error, ERROR_LIMIT, "%s has about %zu sites, more than the limit of %u", typed,
+		  count, most);
+	return error_hint(error, "Narrow it with @FILE or --no-inlines, or raise --max-probes.");
 }
 
 char *event_name_of_function(const char *name)

@@ -16,6 +16,9 @@ struct planner {
 
 bool sites_are_few_enough(const struct probe_point *point, guint count,
 			  const struct plan_options *options, GError **error);
+/* Refuses at once a pattern that is far past that limit, before its sites are looked for. */
+bool pattern_is_narrow_enough(const target *opened, const struct probe_point *point,
+			      const struct plan_options *options, GError **error);
 
 /* Says where @site is in the source. It has no definition. */
 struct plan_site *plan_site_at(target *opened, const struct site *site, enum site_role role);

@@ -7,8 +7,8 @@
 #include "buildid-cache/store.h"
 #include "dwarf/location/call_frames.h"
 #include "dwarf/scope/type_names.h"
-#include "elf/file_symbols.h"
 #include "elf/running_kernel.h"
+#include "probe/resolve/stored_symbols.h"
 #include "tracefs/tracefs.h"
 
 static image *find_image(enum image_kind kind, const char *name, const struct search *search,
@@ -70,7 +70,7 @@ static bool read_files(target *opened, GError **error)
 		opened->symbols = debug_info_symbols(opened->debug);
 		type_names_serve_definitions(opened->debug);
 	} else {
-		opened->symbols = opened->own_symbols = symbol_table_read(found->code, NULL);
+		opened->symbols = opened->own_symbols = stored_symbols_read(found->code);
 	}
 	if (found->kind != IMAGE_PROGRAM)
 		opened->text = kernel_text_new(found->code, found->debug, opened->symbols);

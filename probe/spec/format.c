@@ -29,6 +29,10 @@ static void append_lone_file(GString *out, const char *file)
 
 char *function_name_quote(const char *name)
 {
+	/* Nearly every name of a listing, which the parser would take long over. */
+	if (g_ascii_isalpha(name[strspn(name, "_")]) && !strstr(name, "operator") &&
+	    !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")])
+		return g_strdup(name);
 	/* The argument shows that the name ends where it should, and leaves what follows alone. */
 	g_autofree char *trial = g_strconcat(name, " x", NULL);
 	g_autoptr(probe_spec) spec = probe_spec_parse(trial, NULL);

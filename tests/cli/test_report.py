@@ -306,3 +306,38 @@ def test_annotate(kp, paths):
     assert text.startswith(f"left in {paths.path}: {len(addresses) - 1} samples")
     assert 'return hit(number, "left")' in text and re.search(r"call\w* +\w+ <leaf>", text)
     assert "return hit" not in kp("annotate", "-s", "left", "--no-source").stdout
+
+
+def test_flame_graph_merges_what_is_too_narrow_to_see(kp, paths):
+    made, chance = Recording(), random.Random(1)
+    event = made.probe("probe_paths:hit", CALLCHAIN, number="s32")
+    made.start(paths)
+    callers = [paths[name] + 16 for name in ("left", "right", "outer", "main")]
+    for _ in range(3000):
+        made.sample(event, paths["hit"], *chance.choices(callers, k=40), number=0)
+    made.save(kp.cwd)
+    frames = ElementTree.fromstring(kp("report", "--flamegraph", "-").stdout).find("*[@id='frames']")
+    merged = [re.match(r"\[\d+ narrow frames?\]: (\d+) sample", frame.findtext("{*}title"))
+              for frame in frames]
+    assert len(frames) < 25000 and sum(int(each[1]) for each in merged if each) == 3000
+
+
+def test_mappings_in_any_order_and_across_forks(kp):
+    """Each sample must land in the file that was last mapped there, as a list of pages has it."""
+    made, chance = Recording(), random.Random(1)
+    event = made.probe("probe_paths:hit", number="s32")
+    pages, expected = {10: {}}, []
+    for number in range(3000):
+        pid, first = chance.choice(list(pages)), chance.randrange(16, 300)
+        if number % 100 == 99:
+            made.fork(pid, 100 + number)
+            pages[100 + number] = dict(pages[pid])
+        elif number % 2:
+            count = chance.randrange(1, 12)
+            made.mmap(f"/gone/{number}", first << 12, count << 12, 0, pid)
+            pages[pid] |= dict.fromkeys(range(first, first + count), f"/gone/{number}")
+        else:
+            made.sample(event, (first << 12) + chance.choice([0, 4095]), pid=pid, number=0)
+            expected.append(pages[pid].get(first, "[unknown]"))
+    made.save(kp.cwd)
+    assert [line.split("(")[-1].rstrip(")") for line in kp("script", "-F", "ip,dso").lines] == expected
