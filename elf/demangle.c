@@ -64,12 +64,21 @@ static bool is_plain_identifier(const char *text)
 	return !*text;
 }
 
+/* Every mangling puts its length before an identifier, and Rust's may add an underscore. */
+static bool has_identifier(const char *symbol, const char *key)
+{
+	for (const char *at = symbol + 2; (at = strstr(at, key)) && *at; at++)
+		if (g_ascii_isdigit(at[-1]) || (at[-1] == '_' && g_ascii_isdigit(at[-2])))
+			return true;
+	return !*key;
+}
+
 bool demangle_may_have_key(const char *symbol, const char *key)
 {
 	if (!looks_mangled(symbol))
 		return false;
 	key += *key == '~';
-	if (!is_plain_identifier(key) || strstr(symbol, key))
+	if (!is_plain_identifier(key) || has_identifier(symbol, key))
 		return true;
 	/* The classes that have a two-letter abbreviation lend it to their constructors. */
 	return g_str_has_prefix(key, "basic_") || g_str_equal(key, "allocator");

@@ -139,8 +139,23 @@ uint64_t attribute_address(const struct attribute *attribute)
 	return unit_address(attribute->unit, attribute->value.number);
 }
 
+/* Most searches fail, and the abbreviation alone tells that. */
+static bool has_attribute(const struct die *die, unsigned name)
+{
+	struct reader specs = { die->abbrev->attributes, die->unit->abbrevs.end };
+	for (;;) {
+		uint64_t found = reader_uleb(&specs), form = reader_uleb(&specs);
+		if (!form || found == name)
+			return form;
+		if (form == DW_FORM_implicit_const)
+			reader_sleb(&specs);
+	}
+}
+
 bool die_own_attribute(const struct die *die, unsigned name, struct attribute *attribute)
 {
+	if (!has_attribute(die, name))
+		return false;
 	for (struct attribute_walk walk = die_attributes(die); attribute_next(&walk, attribute);)
 		if (attribute->name == name)
 			return true;

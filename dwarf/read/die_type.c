@@ -149,7 +149,7 @@ static enum pointer_base base_of(const struct die *pointer)
 	return die_number(pointer, DW_AT_address_class, 0) ? POINTER_SEGMENT : POINTER_PLAIN;
 }
 
-static void describe(struct type type, struct type_info *info)
+static void read_type(struct type type, struct type_info *info)
 {
 	static const char *const qualifiers[] = {
 		[DW_TAG_const_type] = "const",	       [DW_TAG_volatile_type] = "volatile",
@@ -204,6 +204,25 @@ static void describe(struct type type, struct type_info *info)
 			info->name = qualifiers[tag];
 		}
 	}
+}
+
+/* A struct's members go through the same few typedefs again and again. */
+static void describe(struct type type, struct type_info *info)
+{
+	struct unit *unit = type.owner;
+	const struct type_info *known =
+		unit && unit->types ? g_hash_table_lookup(unit->types, GSIZE_TO_POINTER(type.id))
+				    : NULL;
+	if (known) {
+		*info = *known;
+		return;
+	}
+	read_type(type, info);
+	if (!unit)
+		return;
+	if (!unit->types)
+		unit->types = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_hash_table_insert(unit->types, GSIZE_TO_POINTER(type.id), g_memdup2(info, sizeof(*info)));
 }
 
 static void place_member(const struct die *die, struct type_member *member)

@@ -34,6 +34,7 @@ struct unit {
 	GHashTable *namespaces;	  /* For namespace_contents(). */
 	GHashTable *outer_scopes; /* Of functions, by offset; for outer_scope_find(). */
 	GHashTable *variables; /* The offsets of those at file scope, by name; made when needed. */
+	GHashTable *types;     /* From the id of a struct type to its struct type_info. */
 	struct file_table *files;
 };
 

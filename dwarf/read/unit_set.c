@@ -232,6 +232,7 @@ static void unit_free(struct unit *unit)
 	g_clear_pointer(&unit->namespaces, g_hash_table_unref);
 	g_clear_pointer(&unit->outer_scopes, g_hash_table_unref);
 	g_clear_pointer(&unit->variables, g_hash_table_unref);
+	g_clear_pointer(&unit->types, g_hash_table_unref);
 	file_table_free(unit->files);
 	abbrev_table_clear(&unit->abbrevs);
 	g_free(unit);

@@ -55,12 +55,13 @@ static void add_matching(const symbol_table *symbols, const char *pattern, GPtrA
 static void add_clones(const symbol_table *symbols, const char *name, GPtrArray *found)
 {
 	g_autofree char *prefix = g_strconcat(name, ".", NULL);
+	size_t length = strlen(prefix);
 	for (size_t i = 0; i < symbol_table_count(symbols); i++) {
 		const struct symbol *symbol = symbol_table_get(symbols, i);
 		const char *clone = symbol_name(symbols, symbol);
-		if (is_code(symbol) && g_str_has_prefix(clone, prefix) &&
+		if (is_code(symbol) && !strncmp(clone, prefix, length) &&
 		    !symbol_is_piece(symbols, clone) && g_ascii_isdigit(clone[strlen(clone) - 1]) &&
-		    strchr(clone + strlen(prefix), '.'))
+		    strchr(clone + length, '.'))
 			g_ptr_array_add(found, (void *)symbol);
 	}
 }

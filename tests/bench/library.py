@@ -8,8 +8,10 @@ from pathlib import Path
 
 from harness import KP
 from harness.compiler import Compiler
+from harness.process import run
 
-PERF = "/usr/bin/perf"
+PEER_TREE = Path(__file__).with_name("peer-tree")
+PERF = run(PEER_TREE, "linux-perf", "perf", timeout=1800).stdout.strip()
 COLUMNS = "{:<26}{:>10}{:>10}{:>9}{:>10}{:>10}{:>9}{:>8}"
 
 

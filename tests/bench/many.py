@@ -49,7 +49,7 @@ def compare(bench, guest, pattern, bpftrace):
 
 
 def bench_links(bench):
-    bpftrace = run(Path(__file__).with_name("peer-tree"), "bpftrace", timeout=1800).stdout.strip()
+    bpftrace = run(PEER_TREE, "bpftrace", timeout=1800).stdout.strip()
     with guest_with_xfs(bench, "7.3") as guest:
         version = guest.run(f"{bpftrace} --version").stdout.strip()
         bench.heading(f"From start to exit, on Linux 7.3, beside {version}", "bpftrace")

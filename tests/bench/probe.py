@@ -3,6 +3,7 @@ import random
 import statistics
 import string
 import struct
+import time
 from collections import Counter
 
 from harness.kernel import Kernel
@@ -47,8 +48,8 @@ def bench_warm(bench):
     bench.heading("kp probe on Linux 6.12, index present")
     vmlinux, module = compare_queries(bench)
     rows = [*vmlinux, module]
-    bench.at_least("geometric mean", mean_speedup(rows), 100)
-    bench.at_least("slowest vmlinux query", min(row.speedup for row in vmlinux), 40)
+    bench.at_least("geometric mean", mean_speedup(rows), 300)
+    bench.at_least("slowest vmlinux query", min(row.speedup for row in vmlinux), 150)
     bench.at_most("most memory", max(row.kp.memory for row in rows), 48, " MB")
 
 
@@ -56,7 +57,7 @@ def bench_cold(bench):
     bench.heading("kp probe on Linux 6.12, empty cache")
     vmlinux, module = compare_queries(bench, before=bench.empty_cache)
     rows = [*vmlinux, module]
-    bench.at_least("geometric mean", mean_speedup(rows), 5)
+    bench.at_least("geometric mean", mean_speedup(rows), 7)
     bench.at_most("most memory beside perf's",
                   max(row.kp.memory / row.perf.memory for row in rows), 1)
 
@@ -120,14 +121,46 @@ def bench_libc(bench):
     bench.at_least("speed", row.speedup, 10)
 
 
-def link_program(bench, units):
+def bench_all(bench):
+    bench.heading("Every function of Linux 6.12, index present")
+    target = ["probe", "-k", Kernel("6.12").vmlinux]
+    listed = bench.compare("-F '*'", [*target, "-F", "*"], expect="vfs_read").kp
+    refused = bench.alone("refusing -D '*'", [*target, "-D", "*"], fails=True, expect="limit")
+    bench.at_most("-F", listed.wall, 0.2, " s")
+    bench.at_most("the refusal", refused.wall, 0.5, " s")
+
+
+def bench_nameless(bench):
+    bench.heading("A C++ program without a build ID")
+    query = ["probe", "-x", link_program(bench, 200, "none"), "-D", "unit0007::count_words limit"]
+    time.sleep(0.1)  # kp keeps no index of a file that has only just changed.
+    first = bench.alone("empty cache", query, expect=" limit=", before=bench.empty_cache)
+    later = bench.alone("index present", query, expect=" limit=")
+    bench.at_most("a later query beside the first", later.wall / first.wall, 0.1)
+
+
+def bench_symbols(bench):
+    """As many mangled names, and as long, as the Rust compiler's library has."""
+    bench.heading("A library of 160,000 C++ symbols, without debug info")
+    names = (f"_ZN96{'scope_' * 16}9name{n % 1000:05}9part{n // 1000:05}Ev" for n in range(160000))
+    (bench.folder / "many.s").write_text("".join(
+        f".type {name},@function\n{name}: push %rbx; pop %rbx; ret\n.size {name},3\n"
+        for name in names))
+    run("gcc", "-shared", "-nostdlib", "-Wl,--build-id", "many.s", "-o", "many.so", cwd=bench.folder)
+    query = ["probe", "-x", "./many.so", "-D", "name00007::part00005"]
+    bench.alone("empty cache", query, expect="part00005", before=bench.empty_cache)
+    later = bench.alone("symbols kept", query, expect="part00005")
+    bench.at_most("a later query", later.wall * 1000, 20, " ms")
+
+
+def link_program(bench, units, build_id="sha1"):
     """Copies of one object file, each with its namespace renamed in place: no compiler's wait."""
     unit = bench.compile("bench_unit.cc", "-O2 -g -fPIC -c").read_bytes()
     objects = [bench.folder / f"{number}.o" for number in range(units)]
     for number, path in enumerate(objects):
         path.write_bytes(unit.replace(b"unitNNNN", b"unit%04d" % number))
     program = bench.folder / f"program-{units}"
-    run("g++", "-shared", "-Wl,--build-id", "-o", program, *objects, timeout=600)
+    run("g++", "-shared", f"-Wl,--build-id={build_id}", "-o", program, *objects, timeout=600)
     return program
 
 

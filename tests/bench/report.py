@@ -75,7 +75,7 @@ def bench_script(bench):
     check_same_text(bench, [*small, "-s", "h.py"])
     bench.compare("1 million to Python", [*small, "-s", "h.py"])
     large = bench.alone("10 million", ["script", "-i", write_hits(bench, "large", 10 * MILLION)])
-    bench.at_least("speed, with the same text", row.speedup, 5)
+    bench.at_least("speed, with the same text", row.speedup, 10)
     bench.at_most("memory", max(row.kp.memory, large.memory), 64, " MB")
     bench.at_most("time for ten times the hits", large.wall / row.kp.wall, 12)
 
@@ -89,6 +89,27 @@ def bench_report(bench):
         name = title + ", stacks" * stacks
         row = bench.compare(name, arguments(MILLION))
         large = bench.alone("  10 million", arguments(10 * MILLION), runs=min(bench.runs, 3))
-        bench.at_least("speed", row.speedup, 5)
+        bench.at_least("speed", row.speedup, 10)
         bench.at_most("memory beside perf's", row.kp.memory / row.perf.memory, 0.25)
         bench.at_most("time for ten times the hits", large.wall / row.kp.wall, 12)
+
+
+def bench_processes(bench):
+    bench.heading("kp report on many mappings, and on many processes")
+    rows = []
+    for name, forks in ("200,000 mappings", False), ("200,000 forks", True):
+        made = Recording(identified=False)
+        event = made.probe("probe_paths:hit", number="s32")
+        for page in range(200 if forks else 200000, 0, -1):
+            made.mmap(f"/gone/{page % 100}", page << 16, 4096, 0)
+        for pid in range(100, 200100) if forks else ():
+            made.fork(10, pid)
+            made.mmap("/gone/own", 1 << 40, 4096, 0, pid)
+            if pid % ROUND == 0:
+                made.round()
+        made.sample(event, 7 << 16, number=1)
+        made.save(bench.folder)
+        rows.append(bench.compare(name, ["report", "--stdio", "-s", "dso"], expect="100.00%",
+                                  runs=min(bench.runs, 3)))
+    bench.at_least("speed on the mappings", rows[0].speedup, 1)
+    bench.at_most("memory on the forks beside perf's", rows[1].kp.memory / rows[1].perf.memory, 1)
