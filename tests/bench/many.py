@@ -1,13 +1,12 @@
 """Attaching to all functions of XFS beside the newest bpftrace, in the guest."""
 import contextlib
 import re
-from pathlib import Path
 
 from harness import KP
 from harness.guest import Guest
 from harness.kernel import Kernel
 from harness.process import run
-from library import BenchError, Cost
+from library import PEER_TREE, BenchError, Cost
 
 LOCAL = "/dev/shm/bench"  # The guest does not cache the shared folder, as it would a disk.
 COUNT = "stat --no-inlines --module xfs --probe '{}' --by comm -- true"
