@@ -84,10 +84,10 @@ struct event {
 	GArray *offline_cpus; /* int: where it may fail to open, as they have not been seen online.
 			       */
 	GArray *late_cpus;    /* int: those that ran for a while without it, having come online. */
-	bool unsupported;     /* This machine cannot count it. */
-	uint64_t missed; /* Once stopped: hits, in any task, that its kprobes could not take. */
 	/* Where the kernel does not count losses: the samples so far, and their periods. */
 	uint64_t samples, sampled_period;
+	uint64_t missed;    /* Once stopped: hits, in any task, that its kprobes could not take. */
+	bool unsupported;   /* This machine cannot count it. */
 	bool may_lack_hits; /* Once stopped: see events/heirs.h. */
 	char *doubt; /* Why its count may be too low, in words that follow its name; or NULL. */
 };
