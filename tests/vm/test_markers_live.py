@@ -63,7 +63,8 @@ def test_libstdcxx(guest, compile):
 @pytest.mark.parametrize("setting", ["", "KP_NO_BPF=1"])
 def test_every_call_of_a_python_function_is_seen(guest, tmp_path, setting):
     """Python 3.11 reaches its entry marker only while its line marker is on."""
-    (tmp_path / "calls.py").write_text("def clean(): pass\nfor _ in range(300): clean()\n")
+    (tmp_path / "calls.py").write_text(
+        "def clean():\n    pass\nfor _ in range(300):\n    clean()\n")
     result = guest.run(f"""
         entry='%python:function__entry name=arg2:string'
         ask() {{ {setting} kp "$@" -- /usr/bin/python3 -S calls.py; }}

@@ -167,12 +167,11 @@ def test_a_filter_on_the_beginning_and_the_end_of_a_time(run):
     assert counts(answer) == {1: 1, 2: 1, 3: 1}
 
 
-def test_the_suggested_commands_run(run):
+def test_a_file_name_is_a_key_without_bpf(run):
     result = run("""export KP_NO_BPF=1
         kp stat --probe 'vfs_write name=file:%pD' --by name --filter 'name != "x"' \\
-            -- sh -c 'echo >greeting' 2>said || grep '^ *kp re' said >commands
-        sh -e commands""")
-    assert re.search(r"% +1 +.greeting", result.stdout)
+            -- sh -c 'echo >greeting'""")
+    assert re.search(r" 1 +greeting", result.stdout)
 
 
 @one_kernel
