@@ -168,6 +168,8 @@ GPtrArray *probe_plan_list_places(const probe_plan *plan)
 		if (site->entry)
 			g_ptr_array_add(places, site->entry);
 	}
+	if (plan->enabler)
+		g_ptr_array_add(places, plan->enabler);
 	return places;
 }
 

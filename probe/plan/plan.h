@@ -130,7 +130,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_plan, probe_plan_free)
 
 /* Appends a copy of each definition to @defs, from probe_def_array_new(). */
 void probe_plan_append_defs(const probe_plan *plan, GPtrArray *defs);
-/* Each `def` and `entry` of its sites, borrowed. */
+/* Each `def` and `entry` of its sites, and its `enabler`, borrowed. */
 GPtrArray *probe_plan_list_places(const probe_plan *plan);
 /* For plain definitions: the arguments by which conditions are tested. See events/site_condition.h.
  */

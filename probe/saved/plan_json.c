@@ -200,6 +200,9 @@ json_object *plan_to_json(const probe_plan *plan, const struct arch *arch)
 	json_object *sites = json_set_array(object, "sites");
 	for (guint i = 0; i < plan->sites->len; i++)
 		write_site(json_append_object(sites), plan->sites->pdata[i]);
+	g_autofree char *enabler = plan->enabler ? probe_def_format(plan->enabler) : NULL;
+	if (enabler)
+		json_set_text(object, "enabler", enabler);
 	g_autoptr(GPtrArray) warnings = probe_plan_warnings(plan);
 	json_object *sentences = json_set_array(object, "warnings");
 	for (guint i = 0; i < warnings->len; i++)
@@ -384,6 +387,11 @@ probe_plan *plan_from_json(json_object *object, const struct arch **arch, GError
 		g_ptr_array_add(plan->sites, site);
 		if (!read_site(json_object_array_get_idx(sites, i), site, *arch, error))
 			return NULL;
+	}
+	plan->enabler = read_place(object, "enabler");
+	if (plan->enabler ? plan->enabler->is_return : json_get_text(object, "enabler") != NULL) {
+		refuse("enabler", error);
+		return NULL;
 	}
 	json_object *sentences = json_object_object_get(object, "warnings");
 	for (size_t i = 0; i < json_length(sentences); i++) {

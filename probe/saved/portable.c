@@ -24,7 +24,7 @@ probe_plan *portable_plan_new(target *opened, probe_spec *spec, const struct pla
 {
 	struct plan_options traced = *options;
 	traced.backend = &ablest_backend;
-	traced.conditions = traced.follows = traced.entries = true;
+	traced.conditions = traced.follows = traced.enables = traced.entries = true;
 	opened->errno_address = target_is_program(opened) && !thread_local_own_errno(opened)
 					? expr_symbol(ERRNO_SYMBOL)
 					: NULL;

@@ -76,7 +76,9 @@ def test_every_call_of_a_python_function_is_seen(guest, tmp_path, setting):
         ask stat -x, --exec /usr/bin/python3 --probe "$entry" --filter "$only" \\
             --probe '%python:line name=arg2:string' --filter "$only" | cut -d, -f1
         ask record -q --exec /usr/bin/python3 --probe "$entry"; kp script | grep -c '"clean"'
+        kp probe -q --export calls.kp -x /usr/bin/python3 "$entry"
+        ask trace --import calls.kp --filter "$only" | grep -c clean
         test -z "$(<$T/dynamic_events)"
         """)
-    assert result.lines == ["300", ",clean,300", "300", "300", "300", "300"]
+    assert result.lines == ["300", ",clean,300", "300", "300", "300", "300", "300"]
     assert "skips it" not in result.stderr
