@@ -75,11 +75,11 @@ static const struct symbol *find_in(kallsyms *symbols, const char *module, const
 	return table ? symbol_table_find(table, name) : NULL;
 }
 
-/* In @module first, which may be NULL. _text comes early, and spares reading all of the list. */
+/* In @module first, which may be NULL. The start comes early, and spares reading the list. */
 static bool find_symbol(struct binding *known, const char *module, const char *name,
 			uint64_t *address, GError **error)
 {
-	if (g_str_equal(name, "_text")) {
+	if (g_str_equal(name, arch_of_host() == &arch_arm64 ? "_stext" : "_text")) {
 		bool is_found =
 			known->text || kallsyms_find(KALLSYMS_PATH, name, &known->text, error);
 		*address = known->text;

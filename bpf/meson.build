@@ -13,7 +13,7 @@ if bpf_clang.found()
       bpf_clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-D__TARGET_ARCH_' + bpf_arch,
       '-Wall', '-Wextra', '-Wno-unused-parameter', get_option('werror') ? ['-Werror'] : [],
       '-I', '@SOURCE_ROOT@', '-idirafter', libbpf.get_variable('includedir'),
-      '-idirafter', bpf_system_headers,
+      '-idirafter', meson.get_external_property('sys_root', '') + bpf_system_headers,
       '-fdebug-compilation-dir=.', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ])
 endif

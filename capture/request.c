@@ -309,7 +309,7 @@ static const char *find_obstacle(struct capture *capture, const struct capture_r
 		return NULL;
 	if (!opened->image->running)
 		return "its module is not loaded yet";
-	return kallsyms_find(KALLSYMS_PATH, "_text", &text, NULL)
+	return kallsyms_find(KALLSYMS_PATH, "_stext", &text, NULL)
 		       ? NULL
 		       : "the kernel hides its addresses";
 }

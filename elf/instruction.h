@@ -45,6 +45,11 @@ uint64_t instruction_arm64_target(uint64_t address, uint32_t word);
 
 /* Why the kernel would not put a uprobe here, to complete "cannot probe X: ..."; else NULL. */
 const char *instruction_uprobe_refusal(unsigned machine, struct bytes bytes);
+/*
+ * Whether @offset of the function @code lies between an arm64 exclusive load and its store. A trap
+ * there makes the store fail each time, so the loop around them never ends.
+ */
+bool instruction_is_in_exclusive(const struct code *code, size_t offset, bool is_kernel);
 /* int3, ud2, brk and their like. */
 bool instruction_is_trap(unsigned machine, struct bytes bytes);
 /* Whether it is one of the few others that a kprobe can neither step over nor emulate. */

@@ -6,6 +6,7 @@
 
 enum {
 	PAD_SIZE = 4,
+	EXCLUSIVE_BYTES_MOST = 128, /* From an arm64 exclusive load to its store. */
 	X86_CALL = 0xe8,
 	X86_CALL_SIZE = 5,
 };
@@ -85,18 +86,63 @@ static bool arm64_authenticates(uint32_t word)
 	       (word & 0xffffffbf) == 0xd503219f;
 }
 
+/* yield, wfe, csdb and the rest: any hint but a nop, a bti, and those that sign or strip. */
+static bool arm64_is_other_hint(uint32_t word)
+{
+	unsigned number = word >> 5 & 0x7f;
+	return (word & 0xfffff01f) == arm64_nop && number &&
+	       !is_among((uint8_t)number, "\x07\x08\x0a\x18\x19\x1a\x1b\x20\x22\x24\x26");
+}
+
+/* Any msr, a read of the interrupt masks, or eret. */
+static bool arm64_is_system(uint32_t word)
+{
+	return word >> 20 == 0xd51 || (word & 0xfff8f01f) == 0xd500401f ||
+	       (word & ~0x1fU) == 0xd53b4220 || word >> 16 == 0xd69f;
+}
+
+static bool arm64_loads_literal(uint32_t word)
+{
+	return (word & 0x3b000000) == 0x18000000;
+}
+
+/* Of a uprobe in a program that starts later, the kernel says nothing, and there are no hits. */
+static const char *arm64_uprobe_refusal(uint32_t word)
+{
+	if (arm64_cannot_step(word))
+		return "the kernel puts no uprobe on a trap or an exclusive load or store";
+	if (arm64_authenticates(word))
+		return "the kernel puts no uprobe on an instruction that authenticates a pointer";
+	if ((word & 0x3b200c00) == 0x19000400)
+		return "the kernel puts no uprobe on an instruction that copies or sets memory";
+	if (arm64_is_other_hint(word) || arm64_is_system(word))
+		return "the kernel puts no uprobe on this hint or system instruction";
+	/* It refuses some, and runs the others elsewhere, where they load something else. */
+	if (arm64_loads_literal(word))
+		return "a uprobe cannot step over a load from an address relative to the instruction";
+	return NULL;
+}
+
+bool instruction_is_in_exclusive(const struct code *code, size_t offset, bool is_kernel)
+{
+	if (code->machine != EM_AARCH64)
+		return false;
+	for (size_t back = PAD_SIZE; back <= MIN(offset, EXCLUSIVE_BYTES_MOST); back += PAD_SIZE) {
+		uint32_t word = word_at(code->bytes, offset - back);
+		/* The kernel's own check takes ldar, stlr and cas for such loads and stores too. */
+		bool is_casp = (word & 0xbfa00000) == 0x08200000;
+		bool is_exclusive = (word & 0x3f800000) == 0x08000000 && !is_casp;
+		if (is_kernel ? (word & 0x3f000000) == 0x08000000 : is_exclusive)
+			return word >> 22 & 1;
+	}
+	return false;
+}
+
 const char *instruction_uprobe_refusal(unsigned machine, struct bytes bytes)
 {
 	if (machine == EM_X86_64 || machine == EM_386)
 		return x86_uprobe_refusal(bytes, machine == EM_X86_64);
-	if (machine == EM_AARCH64 && arm64_cannot_step(word_at(bytes, 0)))
-		return "the kernel puts no uprobe on a trap or an exclusive load or store";
-	/* For a program that starts later it does not say so, and there are no hits. */
-	if (machine == EM_AARCH64 && arm64_authenticates(word_at(bytes, 0)))
-		return "the kernel puts no uprobe on an instruction that authenticates a pointer";
-	if (machine == EM_AARCH64 && (word_at(bytes, 0) & 0x3b200c00) == 0x19000400)
-		return "the kernel puts no uprobe on an instruction that copies or sets memory";
-	return NULL;
+	return machine == EM_AARCH64 ? arm64_uprobe_refusal(word_at(bytes, 0)) : NULL;
 }
 
 static bool x86_is_trap(const struct x86_encoding *encoding)
@@ -139,9 +185,9 @@ bool instruction_stops_kprobe(unsigned machine, struct bytes bytes)
 {
 	if (machine == EM_AARCH64) {
 		uint32_t word = word_at(bytes, 0);
-		bool is_msr = word >> 20 == 0xd51 || (word & 0xfff8f01f) == 0xd500401f;
-		return arm64_cannot_step(word) || is_msr ||
-		       (word & ~0x1fU) == 0xd53b4220; /* daif */
+		/* Unlike a uprobe, it emulates the load of a literal into a general register. */
+		bool is_emulated = word >> 24 == 0x18 || word >> 24 == 0x58 || word >> 24 == 0x98;
+		return !is_emulated && arm64_uprobe_refusal(word);
 	}
 	struct x86_encoding encoding;
 	return (machine == EM_X86_64 || machine == EM_386) &&

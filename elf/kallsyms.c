@@ -239,3 +239,10 @@ bool kallsyms_find(const char *path, const char *name, uint64_t *address, GError
 	}
 	return error_set(error, ERROR_NOT_FOUND, "%s has no symbol %s", path, name);
 }
+
+const char *kallsyms_find_start(const char *path, uint64_t *address, GError **error)
+{
+	if (kallsyms_find(path, "_text", address, NULL))
+		return "_text";
+	return kallsyms_find(path, "_stext", address, error) ? "_stext" : NULL;
+}

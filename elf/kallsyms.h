@@ -31,3 +31,8 @@ symbol_table *kallsyms_table(kallsyms *symbols, const char *module);
  * "_text" and "_stext" are quick. Fails when addresses are hidden.
  */
 bool kallsyms_find(const char *path, const char *name, uint64_t *address, GError **error);
+/*
+ * Where the kernel starts, and the name of that symbol; NULL on failure. It is "_text", or
+ * "_stext" on an arm64 kernel without CONFIG_KALLSYMS_ALL, which lists nothing before that.
+ */
+const char *kallsyms_find_start(const char *path, uint64_t *address, GError **error);

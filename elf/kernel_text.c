@@ -307,6 +307,12 @@ static enum kprobe_refusal check_instruction(kernel_text *text, uint64_t address
 	return KPROBE_ALLOWED;
 }
 
+static bool is_in_exclusive(kernel_text *text, uint64_t function, uint64_t address)
+{
+	struct code code = { text->machine, function, bytes_at(text, function) };
+	return instruction_is_in_exclusive(&code, address - function, true);
+}
+
 enum kprobe_refusal kernel_text_check(kernel_text *text, uint64_t address)
 {
 	if (!text->has_ranges)
@@ -329,6 +335,8 @@ enum kprobe_refusal kernel_text_check(kernel_text *text, uint64_t address)
 	if (is_entry && site_table_has(table_of(text, TABLE_FTRACE), address, address + 1))
 		return KPROBE_ALLOWED;
 	refusal = check_instruction(text, address);
+	if (!refusal && is_in_exclusive(text, function.range.start, address))
+		return KPROBE_INSTRUCTION;
 	if (!refusal && text->is_module && !is_site(text, TABLE_FTRACE, address) &&
 	    !text->has_old_layout && module_end_is_unsafe(text->debug, text->symbols, address) &&
 	    !module_code_is_followed_by_data(text->debug))

@@ -2,6 +2,22 @@
 
 #include "elf/instruction.h"
 
+const char *uprobe_place_refusal(elf_file *file, const symbol_table *symbols, uint64_t address)
+{
+	unsigned machine = elf_file_header(file)->e_machine;
+	struct bytes bytes = elf_file_bytes_at(file, address);
+	const char *reason = bytes.size ? instruction_uprobe_refusal(machine, bytes) : NULL;
+	if (reason || machine != EM_AARCH64)
+		return reason;
+	const struct symbol *symbol = symbols ? symbol_table_at(symbols, address) : NULL;
+	const struct elf_section *section = elf_file_section_at(file, address);
+	uint64_t start = symbol ? symbol->address : section ? section->address : address;
+	struct code code = { machine, start, elf_file_bytes_at(file, start) };
+	return instruction_is_in_exclusive(&code, address - start, false)
+		       ? "a probe between an exclusive load and its store would make the program loop forever"
+		       : NULL;
+}
+
 char *uprobe_place_fault(elf_file *file, const symbol_table *symbols, uint64_t offset,
 			 bool is_return)
 {
@@ -23,6 +39,9 @@ char *uprobe_place_fault(elf_file *file, const symbol_table *symbols, uint64_t o
 	    boundary.verdict == BOUNDARY_NO)
 		return g_strconcat("is inside an instruction of ", symbol_name(symbols, symbol),
 				   NULL);
+	if (instruction_is_in_exclusive(&code, distance, false))
+		return g_strconcat("is between an exclusive load and its store in ",
+				   symbol_name(symbols, symbol), NULL);
 	/* There the kernel would take a local variable for the return address, and replace it. */
 	if (is_return && distance > instruction_entry_padding(&code, 0))
 		return g_strconcat("is past the entry of ", symbol_name(symbols, symbol), NULL);

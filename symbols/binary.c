@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "buildid-cache/store.h"
 #include "elf/demangle.h"
+#include "symbols/module_layout.h"
 #include "symbols/symbol_sources.h"
 
 enum {
@@ -137,26 +138,6 @@ image *binary_image(struct binary *binary)
 	return binary->image;
 }
 
-/* The kernel loads a module's code sections one after another, and those for init elsewhere. */
-static bool module_address(const elf_file *file, uint64_t offset, uint64_t *address)
-{
-	uint64_t start = 0;
-	for (unsigned i = 0; i < elf_file_section_count(file); i++) {
-		const struct elf_section *section = elf_file_section(file, i);
-		GElf_Shdr header = { 0 };
-		if (~section->flags & (SHF_ALLOC | SHF_EXECINSTR) ||
-		    g_str_has_prefix(section->name, ".init"))
-			continue;
-		gelf_getshdr(elf_getscn(elf_file_handle(file), i), &header);
-		start += -start & (MAX(header.sh_addralign, 1) - 1);
-		*address = section->address + (offset - start);
-		if (offset - start < section->size)
-			return true;
-		start += section->size;
-	}
-	return false;
-}
-
 /* A debug file has lost its file offsets, but the text was mapped from its segment's first page. */
 static bool address_in_debug_file(const struct binary *binary, uint64_t offset, uint64_t *address)
 {
@@ -176,7 +157,7 @@ bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address)
 		return false;
 	const elf_file *code = binary->image->code;
 	if (binary->kind == BINARY_MODULE)
-		return module_address(code, offset, address);
+		return module_layout_address(code, binary->base, offset, address);
 	if (binary->kind == BINARY_KERNEL) {
 		*address = offset + binary->image_shift;
 		return true;

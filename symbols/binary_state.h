@@ -31,7 +31,8 @@ struct binary {
 	char *name, *short_name; /* Safe to show. */
 	char *build_id;		 /* NULL if none was recorded. */
 	char *anchor;		 /* The kernel: the symbol that stood at `base`. */
-	uint64_t base;		 /* ... and in a program, the offset of its text. */
+	uint64_t base;		 /* ... and in a program or module, the offset of its text. */
+	uint64_t start, end;	 /* A module: where it was mapped. */
 
 	/* The rest is filled on first use. */
 	bool symbols_tried, image_tried, lines_tried;

@@ -191,6 +191,9 @@ static void map_in_kernel(machine *host, struct mapping mapping, const char *nam
 		mapping.end = MIN(mapping.end, next_module(host, mapping.start));
 		mapping.binary =
 			binary_set_get(host->binaries, BINARY_MODULE, true, name, build_id);
+		mapping.binary->base = mapping.offset < mapping.start ? mapping.offset : 0;
+		mapping.binary->start = mapping.start;
+		mapping.binary->end = mapping.end;
 		mapping.offset = 0;
 	} else {
 		return;

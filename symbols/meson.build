@@ -3,6 +3,7 @@ sources = files(
   'address_space.c',
   'binary.c',
   'machine.c',
+  'module_layout.c',
   'source_lines.c',
   'stack.c',
   'stubs.c',

@@ -13,7 +13,13 @@
 #include "buildid-cache/module_list.h"
 #include "elf/file_symbols.h"
 #include "elf/running_kernel.h"
+#include "symbols/module_layout.h"
 #include "symbols/stubs.h"
+
+enum {
+	PAGE_MASK = 0xfff,
+	ARM64_PLT_BYTES_LEAST = 36, /* One entry, and ftrace's two. */
+};
 
 static void close_descriptors(const image *found)
 {
@@ -105,14 +111,26 @@ static image *find_file(const struct binary *binary, const struct search *search
 	return NULL;
 }
 
+static image *find_module(const struct binary *module, const struct search *search, GError **error)
+{
+	g_autoptr(image) found = find_file(module, search, error);
+	if (!found || module->base || !module_layout_hides_text(found->code))
+		return g_steal_pointer(&found);
+	error_set(error, ERROR_NOT_FOUND,
+		  "%s starts with a .plt, and the recording does not say where its code was loaded",
+		  found->path);
+	return NULL;
+}
+
 void symbol_sources_find_image(struct binary *binary, bool local_only)
 {
 	struct search search = binary->set->options->search;
 	search.local_only |= local_only;
 	g_clear_error(&binary->no_image);
-	binary->image = binary->kind == BINARY_KERNEL
-				? find_vmlinux(binary, &search, &binary->no_image)
-				: find_file(binary, &search, &binary->no_image);
+	binary->image =
+		binary->kind == BINARY_KERNEL	? find_vmlinux(binary, &search, &binary->no_image)
+		: binary->kind == BINARY_MODULE ? find_module(binary, &search, &binary->no_image)
+						: find_file(binary, &search, &binary->no_image);
 	binary->image_tried = binary->image || !local_only;
 	if (binary->image)
 		close_descriptors(binary->image);
@@ -155,8 +173,13 @@ static bool find_module_shift(struct binary *module, const char *name, const sym
 		const struct symbol *symbol = symbol_table_get(table, i);
 		if (symbol->kind == SYMBOL_VARIABLE)
 			continue;
-		module->shift = symbol->address & ~UINT64_C(0xfff);
-		return true;
+		uint64_t within = (symbol->address - module->base) & PAGE_MASK;
+		module->shift = symbol->address - within;
+		if (within < ARM64_PLT_BYTES_LEAST || g_strcmp0(module->set->info->arch, "aarch64"))
+			return true;
+		/* A .plt comes first, of any number of pages. Only the same boot's list will do. */
+		module->shift = module->start;
+		return symbol->address >= module->start && symbol->address < module->end;
 	}
 	return false;
 }

@@ -8,7 +8,7 @@ from harness import KP, ROOT
 from harness.bpf import PRELUDE
 from harness.compiler import Compiler
 from harness.guest import Guest
-from harness.kernel import SERIES, Kernel, Unavailable
+from harness.kernel import ALL_SERIES, OTHER_SERIES, SERIES, Kernel, Unavailable
 from harness.process import Kp
 from harness.recording import Program
 from harness.unit import UnitProgram
@@ -16,7 +16,8 @@ from harness.unit import UnitProgram
 
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="run the oracles on all of their input")
-    parser.addoption("--series", choices=SERIES, help="leave out the tests on other kernels")
+    parser.addoption("--series", choices=ALL_SERIES,
+                     help=f"the one kernel to test on, in place of {' and '.join(SERIES)}")
     parser.addoption("--totals", metavar="FILE", help="append 'PASSED FAILED SKIPPED' to FILE")
 
 
@@ -53,14 +54,16 @@ def series_of(item):
 def pytest_collection_modifyitems(config, items):
     """One kernel after the other, so that each boots once, and its fresh boots first."""
     def wanted(item):
-        only = item.get_closest_marker("series")
-        if config.option.series not in (None, series_of(item) or SERIES[0]):
+        series, only = series_of(item), item.get_closest_marker("series")
+        if (series or SERIES[0]) not in ([config.option.series] if config.option.series else SERIES):
             return False
-        return not only or series_of(item) in only.args
+        if series == "arm64" and not item.get_closest_marker("arm64") and "ALL" not in os.environ:
+            return False
+        return not only or series in only.args or OTHER_SERIES.get(series) in only.args
 
     def order(item):
         series = series_of(item)
-        return (SERIES.index(series) if series else -1,
+        return (ALL_SERIES.index(series) if series else -1,
                 bool(item.get_closest_marker("guest")),
                 not item.get_closest_marker("fresh_boot"))
 
@@ -95,13 +98,13 @@ def warm_kp(tmp_path, warm_home):
 
 
 @pytest.fixture(scope="session")
-def compile(tmp_path_factory):
+def compile(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("programs")
     folder.chmod(0o755)
-    return Compiler(folder)
+    return Compiler(folder, for_arm64=request.config.option.series == "arm64")
 
 
-@pytest.fixture(scope="session", params=SERIES)
+@pytest.fixture(scope="session", params=ALL_SERIES)
 def kernel(request):
     try:
         return Kernel(request.param)

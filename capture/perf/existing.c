@@ -12,7 +12,6 @@
 #include "perfdata/encode.h"
 #include "perfdata/sample.h"
 
-#define KERNEL_START "_text"
 #define NO_MODULE "[unknown]"
 
 struct builder {
@@ -70,6 +69,18 @@ static GHashTable *list_module_paths(void)
 	return module_list_paths(NULL, kernel.release);
 }
 
+/*
+ * An arm64 module may start with its .plt, whose size only the loader knows. Its map then starts at
+ * .text, as readers expect, and has this distance as its offset.
+ */
+static uint64_t room_before_text(const struct loaded_module *module, uint64_t size)
+{
+	if (running_kernel_section_address(module->name, ".plt") != module->address)
+		return 0;
+	uint64_t lead = running_kernel_section_address(module->name, ".text") - module->address;
+	return lead < size ? lead : 0;
+}
+
 /* perf finds a module's symbols only if its map is named by the path. */
 static void add_module(const struct builder *builder, const GArray *modules, guint index,
 		       GHashTable *paths)
@@ -77,10 +88,11 @@ static void add_module(const struct builder *builder, const GArray *modules, gui
 	const struct loaded_module *module = module_at(modules, index);
 	const char *path = g_hash_table_lookup(paths, module->name);
 	g_autofree char *name = g_strconcat("[", module->name, "]", NULL);
-	if (module->address)
-		add_kernel_map(builder, module->address,
-			       room_after(modules, module->address, module->size), 0,
-			       path ? path : name);
+	if (!module->address)
+		return;
+	uint64_t size = room_after(modules, module->address, module->size);
+	uint64_t lead = room_before_text(module, size);
+	add_kernel_map(builder, module->address + lead, size - lead, lead, path ? path : name);
 }
 
 /* The kernel's map runs up to the next module: finding its true end means reading all kallsyms. */
@@ -88,12 +100,13 @@ static bool add_kernel_text(const struct builder *builder, const GArray *modules
 {
 	g_autoptr(GError) error = NULL;
 	uint64_t text;
-	if (!kallsyms_find(KALLSYMS_PATH, KERNEL_START, &text, &error)) {
+	const char *start = kallsyms_find_start(KALLSYMS_PATH, &text, &error);
+	if (!start) {
 		log_verbose("kernel addresses will have no names: %s", error->message);
 		return false;
 	}
-	add_kernel_map(builder, text, room_after(modules, text, UINT64_MAX - text), text,
-		       PERF_KERNEL_NAME KERNEL_START);
+	g_autofree char *name = g_strconcat(PERF_KERNEL_NAME, start, NULL);
+	add_kernel_map(builder, text, room_after(modules, text, UINT64_MAX - text), text, name);
 	return true;
 }
 

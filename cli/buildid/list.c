@@ -71,7 +71,7 @@ static bool list_kernel(json_object *builds, bool maps, GError **error)
 	uint64_t start = 0;
 	uint64_t end = 0;
 	g_autoptr(GArray) modules = running_kernel_modules(error);
-	if (!modules || !kallsyms_find(KALLSYMS_PATH, "_text", &start, error) ||
+	if (!modules || !kallsyms_find_start(KALLSYMS_PATH, &start, error) ||
 	    !kallsyms_find(KALLSYMS_PATH, "_etext", &end, error))
 		return false;
 	show_map(builds, build_id, ENTRY_KERNEL, start, end);

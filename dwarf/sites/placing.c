@@ -1,6 +1,7 @@
 #include "dwarf/sites/placing.h"
 
 #include "dwarf/sites/body.h"
+#include "elf/uprobe_place.h"
 
 enum {
 	MAX_STEPS = 16
@@ -34,7 +35,7 @@ static bool can_hold_probe(debug_info *info, const struct flow *flow, guint node
 	elf_file *file = debug_info_code(info);
 	struct code code = graph_code(flow_graph(flow), node);
 	return is_kernel_code(file, code.address) ||
-	       (!instruction_uprobe_refusal(code.machine, code.bytes) &&
+	       (!uprobe_place_refusal(file, debug_info_symbols(info), code.address) &&
 		!nop_endangers_red_zone(file, debug_info_symbols(info), code.address));
 }
 

@@ -7,6 +7,7 @@
 #include "dwarf/sites/entry_sites.h"
 #include "dwarf/sites/folding.h"
 #include "dwarf/sites/placing.h"
+#include "elf/uprobe_place.h"
 #include "probe/plan/go_calls.h"
 #include "probe/resolve/resolve.h"
 
@@ -24,10 +25,8 @@ bool site_is_allowed(target *opened, uint64_t address, const struct plan_options
 		     failure *why)
 {
 	if (target_is_program(opened)) {
-		struct bytes bytes = elf_file_bytes_at(opened->image->code, address);
 		const char *reason =
-			bytes.size ? instruction_uprobe_refusal(opened->arch->machine, bytes)
-				   : NULL;
+			uprobe_place_refusal(opened->image->code, opened->symbols, address);
 		if (nop_endangers_red_zone(opened->image->code, opened->symbols, address))
 			return refuse(
 				why, FAILURE_RED_ZONE,

@@ -72,8 +72,9 @@ static const struct symbol *kernel_anchor(target *opened, uint64_t address, bool
 	const struct symbol *own = symbol_table_at(opened->symbols, address);
 	if (prefer_own && own && is_unique(opened, own))
 		return own;
+	/* An arm64 vmlinux has _text, but its kallsyms need not. */
 	const struct symbol *text = symbol_table_find(opened->symbols, "_text");
-	if (!text)
+	if (!text || opened->arch == &arch_arm64)
 		text = symbol_table_find(opened->symbols, "_stext");
 	bool is_hidden = !opened->image->code && !kallsyms_has_addresses(opened->kallsyms);
 	return text && !is_hidden && address >= text->address ? text : NULL;

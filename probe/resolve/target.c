@@ -303,12 +303,12 @@ struct code target_code(target *opened, uint64_t address)
 
 bool target_kernel_shift(target *opened, uint64_t *shift, GError **error)
 {
-	const struct symbol *text = symbol_table_find(opened->symbols, "_text");
+	const struct symbol *text = symbol_table_find(opened->symbols, "_stext");
 	uint64_t running = 0;
 	*shift = 0;
 	if (!opened->image->running || !text)
 		return true;
-	if (!kallsyms_find(KALLSYMS_PATH, "_text", &running, error))
+	if (!kallsyms_find(KALLSYMS_PATH, "_stext", &running, error))
 		return false;
 	*shift = running - text->address;
 	return true;

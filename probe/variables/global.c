@@ -14,7 +14,7 @@ static bool place_in_kernel(target *opened, const char *name, struct object *obj
 	const symbol_table *symbols =
 		running && kallsyms_has_addresses(running) ? kallsyms_table(running, NULL) : NULL;
 	g_autoptr(GPtrArray) named = symbols ? symbol_table_named(symbols, name) : NULL;
-	const struct symbol *text = symbols ? symbol_table_find(symbols, "_text") : NULL;
+	const struct symbol *text = symbols ? symbol_table_find(symbols, "_stext") : NULL;
 	const struct symbol *per_cpu =
 		symbols ? symbol_table_find(symbols, "__per_cpu_start") : NULL;
 	const struct symbol *per_cpu_end =

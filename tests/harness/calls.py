@@ -4,9 +4,16 @@ import json
 from .process import run
 
 
+def run_here(program, *arguments):
+    """Runs a test program on this machine, even if it was built for the arm64 guest."""
+    with open(program, "rb") as file:
+        is_arm64 = file.read(20)[18:] == b"\xb7\0"
+    return run(*["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"] * is_arm64, program, *arguments)
+
+
 def true_calls(program, *functions):
     """(function, argument, result) for each call of these, as the program prints without probes."""
-    rows = (line.split() for line in run(program).lines)
+    rows = (line.split() for line in run_here(program).lines)
     return [(name, int(n), int(result)) for name, n, result in rows if name in functions]
 
 
@@ -14,7 +21,7 @@ def trace_json(guest, program, *probes, options=""):
     """The hits of a run in which the program prints the same as without probes."""
     words = " ".join(f"'{probe}'" for probe in probes)
     result = guest.run(f"kp trace --json -o hits {options} -x {program} {words} -- {program}")
-    assert result.stdout == run(program).stdout
+    assert result.stdout == run_here(program).stdout
     return [json.loads(line) for line in (guest.dir / "hits").read_text().splitlines()]
 
 

@@ -7,11 +7,14 @@ from . import FIXTURES
 from .process import run
 
 COMPILERS = {".cc": "g++", ".cpp": "g++", ".rs": "rustc"}
+FOR_ARM64 = {"gcc": "aarch64-linux-gnu-gcc", "g++": "aarch64-linux-gnu-g++",
+             "clang": "clang --target=aarch64-linux-gnu"}
 
 
 class Compiler:
-    def __init__(self, folder):
+    def __init__(self, folder, for_arm64=False):
         self.folder = folder
+        self.instead = FOR_ARM64 if for_arm64 else {}
         self.built = {}
 
     def __call__(self, sources, flags="-O2 -g", cc=None, name=None):
@@ -26,7 +29,7 @@ class Compiler:
         paths = [FIXTURES / source for source in names]
         cc = cc or COMPILERS.get(paths[0].suffix, "gcc")
         name = name or paths[0].stem
-        command = (*shlex.split(cc), "-o", name, *paths, *shlex.split(flags))
+        command = (*shlex.split(self.instead.get(cc, cc)), "-o", name, *paths, *shlex.split(flags))
         if command not in self.built:
             folder = Path(tempfile.mkdtemp(dir=self.folder))
             folder.chmod(0o755)

@@ -15,17 +15,17 @@ import shutil
 import subprocess
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-from . import BUILD
-from .kernel import Unavailable
+from . import BUILD, ROOT
+from .kernel import Unavailable, fetch
 from .process import Result, decode, run
 
 HERE = Path(__file__).parent
-QEMU = "qemu-system-x86_64"
 VIRTIOFSD = "/usr/lib/qemu/virtiofsd"
 BUSYBOX = "/bin/busybox"
-PATH = f"{BUILD}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 SUDO = [] if os.geteuid() == 0 else ["sudo", "-n"]
 BOOT_SECONDS = 300
 REPLY_SECONDS = 60
@@ -35,23 +35,52 @@ class GuestError(Exception):
     """The guest died, or a script ran out of time."""
 
 
-def check_machine():
-    for program in QEMU, VIRTIOFSD, BUSYBOX, "cpio":
+@dataclass
+class Board:
+    """What depends on the guest's processor."""
+    qemu: str
+    options: tuple
+    second_port: tuple
+    console: str
+    agent_port: str
+    build: Path
+    programs: Path = None  # a root whose usr replaces this machine's
+
+
+def board_for(kernel):
+    if kernel.series != "arm64":
+        # Without rdrand, the first reader of /dev/urandom waits two seconds for entropy.
+        return Board("qemu-system-x86_64",
+                     ("-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand"),
+                     ("-serial", "stdio"), "ttyS0", "ttyS1", BUILD)
+    build = ROOT / "build-arm64"
+    if not (build / "kp").exists():
+        raise Unavailable("build-arm64/kp is missing: run ./dev cross")
+    # Return addresses are signed, as on today's servers, but by an algorithm that is quick.
+    return Board("qemu-system-aarch64",
+                 ("-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off,lpa2=off"),
+                 ("-chardev", "stdio,id=agent", "-device", "pci-serial,chardev=agent"),
+                 "ttyAMA0", "ttyS0", build, fetch("arm64-root"))
+
+
+def check_machine(board):
+    for program in board.qemu, VIRTIOFSD, BUSYBOX, "cpio":
         if not shutil.which(program):
-            raise Unavailable(f"{program} is missing: ./dev test installs it")
+            raise Unavailable(f"{program} is missing: ./dev installs it; see docs/testing.md")
     if SUDO and not (shutil.which("sudo") and run(*SUDO, "true", status=None).status == 0):
         raise Unavailable("virtiofsd needs root: run sudo -v first")
 
 
-def write_initrd(kernel, shared, folder):
+def write_initrd(kernel, board, shared, folder):
     tree = folder / "initrd"
     for name in "bin", "modules":
         (tree / name).mkdir(parents=True)
-    shutil.copy(BUSYBOX, tree / "bin")
+    shutil.copy(f"{board.programs or ''}{BUSYBOX}", tree / "bin")
     shutil.copy(HERE / "guest-init", tree / "init")
     shutil.copy(HERE / "guest-agent", tree / "agent")
-    settings = {"tree": kernel.root, "release": kernel.release, "series": kernel.series,
-                "shared": shared, "build": BUILD}
+    settings = {"tree": kernel.root, "release": kernel.release, "source": kernel.source.name,
+                "shared": shared, "build": board.build, "programs": board.programs or "",
+                "port": board.agent_port}
     (tree / "settings").write_text(
         "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items()))
 
@@ -71,7 +100,8 @@ class Guest:
     """Boots on first use. Scripts start in `dir`, which is `shared` unless set."""
 
     def __init__(self, kernel, shared):
-        check_machine()
+        self.board = board_for(kernel)
+        check_machine(self.board)
         self.kernel = kernel
         self.shared = self.dir = Path(shared).resolve()
         self.qemu = None
@@ -85,8 +115,9 @@ class Guest:
             self.reboot()
         self.dirty = True
         job = Path(tempfile.mkdtemp(dir=self.jobs))
+        path = f"{self.board.build}:{PATH}"
         (job / "script").write_text(
-            f"export PATH={shlex.quote(PATH)}; cd {shlex.quote(str(self.dir))}; {script}\n")
+            f"export PATH={shlex.quote(path)}; cd {shlex.quote(str(self.dir))}; {script}\n")
         reply = self._ask(f"run {timeout:.0f} {job}", timeout + REPLY_SECONDS)
         result = Result(script, -1 if reply == "timeout" else int(reply),
                         decode((job / "stdout").read_bytes()),
@@ -129,19 +160,18 @@ class Guest:
         command = [
             # With a thread for each CPU, QEMU before 8.1 can go on running code that the kernel
             # has patched since, and the guest dies with "Oops: int3".
-            "setpriv", "--pdeathsig", "KILL", QEMU, "-accel", "tcg,thread=single",
-            # Without rdrand, the first reader of /dev/urandom waits two seconds for entropy.
-            "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand", "-smp", "2", "-m", "4G",
+            "setpriv", "--pdeathsig", "KILL", self.board.qemu, "-accel", "tcg,thread=single",
+            *self.board.options, "-smp", "2", "-m", "4G",
             "-object", "memory-backend-memfd,id=mem,size=4G,share=on", "-numa", "node,memdev=mem",
             "-nodefaults", "-display", "none", "-no-reboot",
-            "-serial", f"file:{self.work}/console", "-serial", "stdio",
+            "-serial", f"file:{self.work}/console", *self.board.second_port,
             *self._share("host", "/", "cache=always"),
             *self._share("shared", self.shared, "cache=auto,timeout=0"),
             "-kernel", self.kernel.vmlinuz,
-            "-initrd", write_initrd(self.kernel, self.shared, self.work),
+            "-initrd", write_initrd(self.kernel, self.board, self.shared, self.work),
             # A loaded host can make the kernel's check of the emulated timer fail.
-            "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests "
-                       "no_timer_check",
+            "-append", f"console={self.board.console} quiet panic=-1 mitigations=off "
+                       "cryptomgr.notests no_timer_check",
         ]
         self.qemu = self.resources.enter_context(subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log("qemu"),

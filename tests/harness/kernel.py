@@ -5,24 +5,30 @@ from pathlib import Path
 from . import ROOT
 
 SERIES = ("6.1", "6.12")
-# For trying things by hand: no test runs on these.
-OTHER_SERIES = ("5.10", "7.3")
+# ./dev matrix runs these. Each also takes the tests that are marked for the series beside it.
+OTHER_SERIES = {"5.10": "6.1", "7.3": "6.12", "arm64": "6.12"}
+ALL_SERIES = (*SERIES, *OTHER_SERIES)
 
 
 class Unavailable(Exception):
     """This machine cannot fetch or boot a kernel."""
 
 
+def fetch(script, *arguments):
+    """The folder that a script of tests/vm has unpacked."""
+    done = subprocess.run([ROOT / "tests/vm" / script, *arguments], stdout=subprocess.PIPE,
+                          text=True)
+    if done.returncode:
+        raise Unavailable(f"cannot fetch the kernel: run tests/vm/{script} {' '.join(arguments)}")
+    return Path(done.stdout.strip())
+
+
 class Kernel:
     """`root` is laid out like a root file system, so it also serves as a --symfs."""
 
     def __init__(self, series):
-        done = subprocess.run([ROOT / "tests/vm/kernel-tree", series], stdout=subprocess.PIPE,
-                              text=True)
-        if done.returncode:
-            raise Unavailable(f"cannot fetch the kernel: run tests/vm/kernel-tree {series}")
         self.series = series
-        self.root = Path(done.stdout.strip())
+        self.root = fetch("kernel-tree", series)
         self.release = (self.root / "release").read_text().strip()
         self.vmlinux = (self.root / "vmlinux").resolve()
         self.vmlinuz = (self.root / "vmlinuz").resolve()

@@ -7,7 +7,7 @@ import pytest
 
 from harness import FIXTURES
 from harness.bpf import documents
-from harness.process import run
+from harness.calls import run_here
 
 WALKS = "paths/walks.c"
 MARKED = {number for number, line in enumerate((FIXTURES / WALKS).read_text().splitlines(), 1)
@@ -19,7 +19,7 @@ def read_hits(guest):
 
 
 def true_paths(compile, *arguments):
-    lines = run(compile(WALKS, "-DNOTES -pthread"), *arguments).lines
+    lines = run_here(compile(WALKS, "-DNOTES -pthread"), *arguments).lines
     return sorted((name, int(n), int(result), list(map(int, path)))
                   for name, n, result, *path in map(str.split, lines))
 
