@@ -43,6 +43,7 @@ sources = files(
   'read/die_type.c',
   'read/file_table.c',
   'read/form.c',
+  'read/late_start.c',
   'read/line_table.c',
   'read/lists.c',
   'read/package.c',

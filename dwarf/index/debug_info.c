@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "dwarf/index/index_build.h"
 #include "dwarf/location/call_frames.h"
+#include "dwarf/read/late_start.h"
 #include "dwarf/read/line_table.h"
 #include "dwarf/read/unit_set.h"
 
@@ -120,6 +121,10 @@ debug_info *debug_info_open(elf_file *code, elf_file *debug, elf_file *shared,
 	info->units =
 		units_of(info, &info->sections, TABLE_UNITS,
 			 shared ? units_of(info, &info->shared, TABLE_SHARED_UNITS, NULL) : NULL);
+	if (info->arch == &arch_arm64) {
+		info->units->code = code;
+		info->units->symbols = info->symbols;
+	}
 	return g_steal_pointer(&info);
 }
 
@@ -237,6 +242,9 @@ const GError *debug_info_damage(const debug_info *info)
 bool debug_info_function_at(debug_info *info, uint64_t address, struct die *function)
 {
 	const struct index_range *range = index_range_at(&info->index, TABLE_RANGES, address);
+	uint64_t later = range ? address : late_start_skip(info->code, address);
+	if (later != address && late_start_undo(info->units, later) <= address)
+		range = index_range_at(&info->index, TABLE_RANGES, later);
 	return range && die_at(unit_set_get(info->units, range->unit), range->die, function);
 }
 

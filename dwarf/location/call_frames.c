@@ -8,6 +8,8 @@
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 
+#include "dwarf/read/late_start.h"
+
 struct frame_table {
 	GByteArray *image;
 	Elf *elf;
@@ -201,7 +203,7 @@ static bool translate(const Dwarf_Op *ops, size_t count, unsigned address_size, 
 	return true;
 }
 
-bool call_frames_rule(struct call_frames *frames, uint64_t address, struct frame_rule *rule)
+static bool find_rule(struct call_frames *frames, uint64_t address, struct frame_rule *rule)
 {
 	const struct index_range *range =
 		frames->index ? index_range_at(frames->index, TABLE_FRAMES, address) : NULL;
@@ -216,4 +218,15 @@ bool call_frames_rule(struct call_frames *frames, uint64_t address, struct frame
 		     translate(ops, count, address_size_of(frames->code), &rule->address);
 	free(frame);
 	return found;
+}
+
+bool call_frames_rule(struct call_frames *frames, uint64_t address, struct frame_rule *rule)
+{
+	if (find_rule(frames, address, rule))
+		return true;
+	uint64_t later = late_start_skip(frames->code, address);
+	if (later == address || !find_rule(frames, later, rule))
+		return false;
+	rule->low = address;
+	return true;
 }

@@ -1,6 +1,7 @@
 #include "dwarf/read/line_table.h"
 
 #include "base/error.h"
+#include "dwarf/read/late_start.h"
 
 enum {
 	ROWS_MOST = 8 << 20
@@ -123,6 +124,19 @@ static GArray *decode(const struct unit *unit)
 	return g_array_set_size(machine.rows, machine.count);
 }
 
+/* Gives the padding of each function to its first row. */
+static void undo_late_starts(const struct unit_set *set, GArray *rows)
+{
+	struct line_row *all = (void *)rows->data;
+	for (guint i = 0; set->symbols && i < rows->len; i++) {
+		if (all[i].view || all[i].flags & ROW_SEQUENCE_END)
+			continue;
+		uint64_t start = late_start_undo(set, all[i].address);
+		if (!i || all[i - 1].flags & ROW_SEQUENCE_END || all[i - 1].address < start)
+			all[i].address = start;
+	}
+}
+
 GArray *unit_lines(struct unit *unit)
 {
 	struct unit_set *set = unit->set;
@@ -133,6 +147,7 @@ GArray *unit_lines(struct unit *unit)
 	g_clear_pointer(&set->line_tables[slot].rows, g_array_unref);
 	set->line_tables[slot].unit = unit->number;
 	set->line_tables[slot].rows = decode(unit);
+	undo_late_starts(set, set->line_tables[slot].rows);
 	return g_array_ref(set->line_tables[slot].rows);
 }
 

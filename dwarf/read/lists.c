@@ -1,5 +1,7 @@
 #include "dwarf/read/lists.h"
 
+#include "dwarf/read/late_start.h"
+
 /* The offset of the list that an attribute names directly or through the unit's table. */
 static uint64_t list_offset(const struct attribute *attribute, struct bytes section, uint64_t base)
 {
@@ -49,6 +51,8 @@ struct list_walk die_ranges(const struct die *die)
 	}
 	if (high_is_size)
 		walk.single.high += walk.single.low;
+	if (die_tag(die) == DW_TAG_subprogram)
+		walk.single.low = late_start_undo(die->unit->set, walk.single.low);
 	return walk;
 }
 

@@ -61,6 +61,9 @@ struct unit_set {
 	unsigned next_line_table;
 	struct abbrev_table last_abbrevs;
 	GError *first_error;
+	/* For dwarf/read/late_start.h. NULL where no function starts late. */
+	elf_file *code;
+	const struct symbol_table *symbols;
 };
 
 #define UNIT_IN_TYPES (UINT64_C(1) << 63)
