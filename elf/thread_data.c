@@ -108,3 +108,28 @@ bool thread_data_find(const elf_file *file, const char *name, uint64_t *offset)
 	}
 	return false;
 }
+
+bool thread_data_find_in(const elf_file *file, const char *source, const char *name,
+			 uint64_t *offset)
+{
+	Elf *elf = elf_file_handle(file);
+	GElf_Shdr header;
+	Elf_Data *symbols = section_of_type(elf, SHT_SYMTAB, &header);
+	GElf_Sym symbol;
+	bool is_in_source = false;
+	unsigned sources = 0, count = 0;
+	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+		const char *own = elf_strptr(elf, header.sh_link, symbol.st_name);
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+			is_in_source = source && !g_strcmp0(own, source);
+			sources += is_in_source;
+		}
+		if (GELF_ST_TYPE(symbol.st_info) == STT_TLS && symbol.st_shndx != SHN_UNDEF &&
+		    (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? is_in_source : !source) &&
+		    !g_strcmp0(own, name)) {
+			*offset = symbol.st_value;
+			count++;
+		}
+	}
+	return count == 1 && sources <= 1;
+}

@@ -18,3 +18,6 @@ struct thread_data {
 struct thread_data thread_data_of(const elf_file *file);
 /* The offset in that data of the variable @name, if @file has a symbol for it. */
 bool thread_data_find(const elf_file *file, const char *name, uint64_t *offset);
+/* The same for the only static one in a source file called @source, or for NULL the global one. */
+bool thread_data_find_in(const elf_file *file, const char *source, const char *name,
+			 uint64_t *offset);

@@ -6,6 +6,7 @@
 #include "dwarf/read/unit_set.h"
 #include "dwarf/scope/named_scope.h"
 #include "elf/qualified_name.h"
+#include "elf/thread_data.h"
 
 enum rank {
 	RANK_DECLARED,
@@ -106,6 +107,19 @@ static const struct symbol *linked_symbol(debug_info *info, const struct die *di
 	return NULL;
 }
 
+/* For arm64, GCC gives a thread-local variable no location. */
+static bool find_thread_symbol(debug_info *info, const struct candidate *one, uint64_t *offset)
+{
+	const struct unit *unit = one->die.unit;
+	const char *name = die_linkage_name(&one->die);
+	name = name ? name : die_name(&one->die);
+	if (debug_info_arch(info) != &arch_arm64 || !name || !unit->name)
+		return false;
+	bool is_external = one->rank == RANK_DECLARED || one->rank == RANK_EXTERNAL;
+	g_autofree char *source = is_external ? NULL : g_path_get_basename(unit->name);
+	return thread_data_find_in(debug_info_units(info)->sections->file, source, name, offset);
+}
+
 static void locate(debug_info *info, const struct site *site, const struct candidate *one,
 		   struct variable *variable)
 {
@@ -115,7 +129,11 @@ static void locate(debug_info *info, const struct site *site, const struct candi
 					      ? linked_symbol(info, &one->die)
 					      : NULL;
 	const struct piece *piece = variable->location.pieces;
-	if (symbol && !(piece->value && expr_has(piece->value, EXPR_THREAD_LOCAL))) {
+	uint64_t offset = 0;
+	if (!symbol && piece->kind == PIECE_ABSENT && find_thread_symbol(info, one, &offset)) {
+		location_set(&variable->location,
+			     piece_of(PIECE_MEMORY, expr_leaf(EXPR_THREAD_LOCAL, offset)));
+	} else if (symbol && !(piece->value && expr_has(piece->value, EXPR_THREAD_LOCAL))) {
 		location_set(&variable->location,
 			     piece_of(PIECE_MEMORY, expr_leaf(EXPR_LINK_ADDRESS, symbol->address)));
 		variable_locate_linked(info, NULL, &variable->location);

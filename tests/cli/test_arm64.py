@@ -6,6 +6,7 @@ import pytest
 from harness.probes import (definitions, file_offset, line_of, numbered_lines, statement_offsets,
                             symbols, variables)
 from harness.process import run
+from harness.recording import Recording, build_id
 
 GCC = "aarch64-linux-gnu-gcc"
 CLANG = "clang --target=aarch64-linux-gnu -fuse-ld=lld"
@@ -87,3 +88,70 @@ def test_markers(kp, compile):
     assert "[x0, 24]" in run("readelf", "-n", program).stdout
     assert found["memory"]["arg1"] == "+24(%x0):s64"
     assert "[x0, 24]" in kp("probe", "-x", program, "--sdt").stdout
+
+
+@pytest.mark.parametrize("function, verdicts", [
+    ("refused", [False] * 26), ("allowed", [True] * 15), ("loads_a_float", [False, True]),
+    ("counts_up", [False, False, False, True, True])])
+def test_instructions_that_take_no_probe(kp, compile, function, verdicts):
+    program = compile("arm64/instructions.c", cc=GCC)
+    results = [kp("probe", "-x", program, "-D", f"{function}+{4 * index}", status=None)
+               for index in range(len(verdicts))]
+    assert [not result.status for result in results] == verdicts
+    assert all(re.search("uprobe|loop forever", each.stderr) for each in results if each.status)
+
+
+@pytest.mark.parametrize("cc", [GCC, CLANG])
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -mbranch-protection=standard"])
+def test_padded_function_has_one_entry(kp, compile, cc, flags):
+    """As in a kernel with ftrace. GCC 12 describes the function only from after its NOPs."""
+    program = compile(WORK, f"{flags} -g -fpatchable-function-entry=4,2", cc=cc)
+    entry, = definitions(kp("probe", "-x", program, "-D", "work j->id tries"))
+    assert entry.offset == file_offset(program, address_of(program, "work"))
+    assert entry.arguments == {"id": "+0(%x0):s32", "tries": "%x1:s32"}
+    inside, = definitions(kp("probe", "-x", program, "-D", "work+4"))
+    assert inside.offset == entry.offset + 4
+
+
+def test_kernel_is_not_anchored_at_text(kp, compile, tmp_path):
+    """Without CONFIG_KALLSYMS_ALL, kallsyms has only what lies from _stext on."""
+    for name in "ab":
+        (tmp_path / f"{name}.c").write_text(
+            "static __attribute__((noipa)) int twin(int n) { return n + 1; }\n"
+            f"int {name}(int n) {{ return twin(n) * 2; }}\n")
+    (tmp_path / "layout").write_text(
+        "SECTIONS { . = 0xffff800080000000; .head.text : { _text = .; . += 0x10000; }"
+        ".text : { _stext = .; *(.text*) _etext = .; } }")
+    vmlinux = compile([tmp_path / "a.c", tmp_path / "b.c"], cc=GCC, name="vmlinux",
+                      flags=f"-O2 -g -nostdlib -static -Wl,-ea,-T,{tmp_path}/layout")
+    start = address_of(vmlinux, "_stext")
+    twins = [address for name, address in symbols(vmlinux) if name == "twin"]
+    assert {site.place for site in definitions(kp("probe", "-k", vmlinux, "-D", "twin"))} == {
+        f"_stext+{address - start}" for address in twins} and len(twins) == 2
+
+
+def test_module_that_starts_with_its_plt(kp, compile, tmp_path):
+    """The loader makes the .plt larger, so only a map that starts at .text places the code."""
+    (tmp_path / "layout").write_text(
+        "SECTIONS { .plt 0 : { BYTE(0) } .text.ftrace_trampoline 0 : { BYTE(0) } }")
+    module = compile(MODULE, f"-O2 -g -fno-pie -r -nostdlib -Wl,--build-id,-T,{tmp_path}/layout",
+                     cc=CLANG, name="widget.ko")
+    assert re.search(r"(?s)\.plt .* \.text ", run("readelf", "-SW", module).stdout)
+
+    def named(lead):
+        made, start = Recording(), 0xffff80007a000000 + lead
+        event = made.clock()
+        made.mmap(module, start, 0x4000, lead, pid=-1, id=build_id(module))
+        made.sample(event, start + 4)
+        made.save(kp.cwd)
+        return kp("script", "-F", "sym,symoff")
+
+    assert named(0x1230).stdout.split() == ["widget_open+0x4"]
+    assert named(0).stdout.split() == ["[unknown]"] and "starts with a .plt" in named(0).stderr
+
+
+@pytest.mark.parametrize("name", ["mine", "hidden"])
+def test_thread_local_is_known_though_gcc_gives_it_no_location(kp, compile, name):
+    program = compile("arm64/own_data.c", "-O2 -g -pthread", cc=GCC)
+    assert "kp trace can show it" in kp("probe", "-x", program, "-D", f"look {name}",
+                                        status=1).stderr

@@ -7,8 +7,10 @@ from . import FIXTURES
 from .process import run
 
 COMPILERS = {".cc": "g++", ".cpp": "g++", ".rs": "rustc"}
-FOR_ARM64 = {"gcc": "aarch64-linux-gnu-gcc", "g++": "aarch64-linux-gnu-g++",
-             "clang": "clang --target=aarch64-linux-gnu"}
+# The folder at the end has <sys/sdt.h>, which suits every processor.
+FOR_ARM64 = {name: f"{cross} -idirafter /usr/include/x86_64-linux-gnu" for name, cross in {
+    "gcc": "aarch64-linux-gnu-gcc", "g++": "aarch64-linux-gnu-g++",
+    "clang": "clang --target=aarch64-linux-gnu"}.items()}
 
 
 class Compiler:
