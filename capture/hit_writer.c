@@ -4,6 +4,7 @@
 #include "capture/perf/sample_encode.h"
 #include "capture/trees.h"
 #include "perfdata/typed_event.h"
+#include "probe/tables/calls.h"
 
 /* Above any that the kernel has given out. */
 #define FIRST_SAMPLE_ID (UINT64_C(1) << 48)
@@ -299,6 +300,32 @@ static void set_addresses(const struct hit_row *row, const struct sample *sample
 	}
 }
 
+/*
+ * On arm64, a walk from a function with no frame misses its caller, which is in the link register.
+ * Returns the sample's new stack, if it has got one.
+ */
+static uint64_t *add_caller(const struct hit_site *site, struct sample *sample)
+{
+	enum {
+		HEAD = 2 /* The mark of the context, and the probe's own address. */
+	};
+	bool is_user = hit_site_is_user(site);
+	uint64_t link;
+	if (!site->caller || sample->interrupted.size != sizeof(link) ||
+	    sample->callchain_length < HEAD ||
+	    sample->callchain[0] != (is_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL))
+		return NULL;
+	memcpy(&link, sample->interrupted.data, sizeof(link));
+	uint64_t *chain = g_new(uint64_t, sample->callchain_length + 1);
+	memcpy(chain, sample->callchain, HEAD * sizeof(link));
+	chain[HEAD] = is_user ? link & ~ARM64_SIGNATURE_BITS : link | ARM64_SIGNATURE_BITS;
+	memcpy(chain + HEAD + 1, sample->callchain + HEAD,
+	       (sample->callchain_length - HEAD) * sizeof(link));
+	sample->callchain = chain;
+	sample->callchain_length++;
+	return chain;
+}
+
 void hit_writer_write(hit_writer *writer, const struct hit_row *row, struct sample sample)
 {
 	static const struct value_type nanoseconds = { VALUE_INTEGER, 64 };
@@ -323,6 +350,7 @@ void hit_writer_write(hit_writer *writer, const struct hit_row *row, struct samp
 		.values = row->values,
 	};
 	set_addresses(row, &sample, &hit);
+	g_autofree uint64_t *chain G_GNUC_UNUSED = add_caller(row->site, &sample);
 	typed_event_encode(output->format, &hit, writer->raw);
 	sample.id = output->event->virtual_id;
 	sample.raw = (struct bytes){ writer->raw->data, writer->raw->len };

@@ -347,6 +347,23 @@ static GBytes *inflate_section(elf_file *file, const struct section *section, st
 			     &file->inflate_allowance, error);
 }
 
+/* An arm64 b or bl at @address. One to another file would lead to itself, so it is sent far off. */
+static void relocate_branch(const elf_file *file, const struct relocation *entry, uint64_t address,
+			    uint8_t *place)
+{
+	const uint32_t field = 0x03ffffff;
+	uint64_t words = field >> 1;
+	if (entry->symbol.st_shndx != SHN_UNDEF)
+		words = (elf_file_symbol_address(file, entry->symbol.st_shndx,
+						 entry->symbol.st_value) +
+			 entry->addend - address) /
+			sizeof(uint32_t);
+	uint32_t word;
+	memcpy(&word, place, sizeof(word));
+	word = GUINT32_TO_LE((GUINT32_FROM_LE(word) & ~field) | ((uint32_t)words & field));
+	memcpy(place, &word, sizeof(word));
+}
+
 /*
  * Patches @data, a copy of @target, by the section at index @relocations. References to undefined
  * symbols are left as they are.
@@ -368,6 +385,10 @@ static bool relocate_section(const elf_file *file, unsigned relocations,
 		if (!entry.has_symbol || entry.place > size || kind.size > size - entry.place)
 			return error_set(error, ERROR_BAD_DATA, "its relocation %d is damaged",
 					 walk.next - 1);
+		if (arch == &arch_arm64 && size - entry.place >= sizeof(uint32_t) &&
+		    (entry.type == R_AARCH64_CALL26 || entry.type == R_AARCH64_JUMP26))
+			relocate_branch(file, &entry, target->address + entry.place,
+					data + entry.place);
 		if (!kind.size || entry.symbol.st_shndx == SHN_UNDEF)
 			continue;
 		uint64_t value = 0;

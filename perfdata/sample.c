@@ -144,7 +144,7 @@ static void take_rare_fields(struct walk *walk, const struct perf_event_attr *at
 	sample->data_source = take_if(walk, PERF_SAMPLE_DATA_SRC);
 	sample->transaction = take_if(walk, PERF_SAMPLE_TRANSACTION);
 	if (take_if(walk, PERF_SAMPLE_REGS_INTR))
-		take_words(walk, count_bits(attr->sample_regs_intr), 1);
+		sample->interrupted = take_words(walk, count_bits(attr->sample_regs_intr), 1);
 	sample->physical_address = take_if(walk, PERF_SAMPLE_PHYS_ADDR);
 	sample->cgroup = take_if(walk, PERF_SAMPLE_CGROUP);
 }

@@ -27,6 +27,7 @@ struct sample {
 	uint64_t transaction;
 	uint64_t physical_address;
 	uint64_t cgroup;
+	struct bytes interrupted; /* A u64 for each bit of the attr's sample_regs_intr. */
 };
 
 /*

@@ -57,7 +57,7 @@ def pytest_collection_modifyitems(config, items):
         series, only = series_of(item), item.get_closest_marker("series")
         if (series or SERIES[0]) not in ([config.option.series] if config.option.series else SERIES):
             return False
-        if series == "arm64" and not item.get_closest_marker("arm64") and "ALL" not in os.environ:
+        if series == "arm64" and not item.get_closest_marker("arm64"):
             return False
         return not only or series in only.args or OTHER_SERIES.get(series) in only.args
 
@@ -129,6 +129,9 @@ def session_guest(kernel, tmp_path_factory):
 @pytest.fixture
 def guest(session_guest, tmp_path, request):
     """The running guest, with no probes. Scripts start in tmp_path, which both sides share."""
+    needs_bpf = "bpf" in request.fixturenames or request.node.get_closest_marker("needs_bpf")
+    if needs_bpf and not session_guest.kernel.has_bpf:
+        pytest.skip("the kernel lacks bpf_loop(), which kp uses")
     if request.node.get_closest_marker("fresh_boot") and not session_guest.fresh:
         session_guest.reboot()
     session_guest.fresh = False

@@ -74,8 +74,8 @@ INLINE void read_stacks(void *ctx, struct hit_scratch *hit, const struct site_se
 		if (settings.key_fields[i].kind < SLOT_STACK || site->role == HIT_END)
 			continue;
 		bool is_user = settings.key_fields[i].kind == SLOT_USER_STACK || site->is_user;
-		if (slot->kind >= SLOT_STACK &&
-		    !keep_stack(ctx, is_user, work_value(hit, WORK_CALLER), &slot->number))
+		__u64 caller = is_user == site->is_user ? work_value(hit, WORK_CALLER) : 0;
+		if (slot->kind >= SLOT_STACK && !keep_stack(ctx, is_user, caller, &slot->number))
 			slot->state = DATUM_FAULT;
 	}
 }

@@ -11,6 +11,7 @@
 #define UNWIND_REGISTERS 0xffff
 #elif defined(__aarch64__)
 #define UNWIND_REGISTERS 0x1ffffffff
+#define LINK_REGISTER (UINT64_C(1) << 30)
 #else
 #define UNWIND_REGISTERS 0
 #endif
@@ -63,6 +64,13 @@ static void set_contents(struct event *event, const struct sampler_options *opti
 		attr->sample_stack_user = options->stack_bytes;
 		attr->exclude_callchain_user = 1;
 	}
+#ifdef LINK_REGISTER
+	/* For capture/hit_writer.c, which adds the caller that frame pointers skip. */
+	if (call_graph && event->is_hidden) {
+		attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+		attr->sample_regs_intr = LINK_REGISTER;
+	}
+#endif
 	attr->write_backward = options->overwrite;
 }
 

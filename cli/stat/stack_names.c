@@ -7,6 +7,7 @@
 #include "capture/perf/existing.h"
 #include "capture/perf/rings.h"
 #include "cli/message.h"
+#include "elf/arch.h"
 #include "elf/running_kernel.h"
 #include "events/open.h"
 #include "perfdata/order.h"
@@ -120,8 +121,9 @@ static GArray *resolve(stack_names *names, const struct stack_trace *trace)
 			: NULL;
 	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_array_append_vals(addresses, trace->frames, MIN(trace->count, MAX_STACK_FRAMES));
-	/* From Linux 6.12 the kernel may have put it there itself. */
-	if (trace->caller && trace->count && trace->frames[1] != trace->caller)
+	/* From Linux 6.12 an x86 kernel may have put it there itself. */
+	if (trace->caller && trace->count &&
+	    (trace->frames[1] != trace->caller || arch_of_host() == &arch_arm64))
 		g_array_insert_val(addresses, 1, trace->caller);
 
 	g_autofree struct stack *stack = g_new(struct stack, 1);

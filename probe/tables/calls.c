@@ -74,15 +74,19 @@ static const expr *caller_of(const struct hit_site *site)
 	const struct plan_site *planned = site->planned;
 	const struct arch *arch = hit_site_arch(site);
 	unsigned link;
-	if (!hit_site_is_user(site) || !planned->frame || planned->def->is_return ||
-	    planned->stack_shift || arch->address_size != WORD_BYTES)
+	if (!planned->frame || planned->def->is_return || planned->stack_shift ||
+	    arch->address_size != WORD_BYTES)
 		return NULL;
 	if (arch->stack_arguments_offset)
-		return load_word(planned->frame, -(uint64_t)WORD_BYTES);
-	return planned->address == planned->function_address &&
-			       arch_find_register(arch, "lr", &link)
-		       ? expr_register(link, 0)
-		       : NULL;
+		return hit_site_is_user(site) ? load_word(planned->frame, -(uint64_t)WORD_BYTES)
+					      : NULL;
+	/* On arm64 it is in the link register while the function has nothing on the stack. */
+	if (planned->frame != expr_register(arch->stack_pointer, 0) ||
+	    !arch_find_register(arch, "lr", &link))
+		return NULL;
+	const expr *signature = expr_constant(ARM64_SIGNATURE_BITS);
+	const expr *raised = expr_binary(EXPR_OR, expr_register(link, 0), signature);
+	return hit_site_is_user(site) ? expr_binary(EXPR_SUBTRACT, raised, signature) : raised;
 }
 
 /* Any two probes may be a pair, but only a function's entry and return share a frame. */

@@ -4,6 +4,9 @@
 
 #include "probe/tables/table.h"
 
+/* Of a signed return address. They stand for ones in the kernel, and for zeros in a program. */
+#define ARM64_SIGNATURE_BITS (UINT64_C(0xffff) << 48)
+
 /*
  * Sets the condition, owner, frame and caller of each site. @has_thread_pointer says whether the
  * backend has INPUT_THREAD_POINTER, through which Go before 1.17 finds its goroutine. Without it,

@@ -49,7 +49,7 @@ struct hit_site {
 	const expr *condition; /* The hit counts only if this is not 0. */
 	const expr *owner;     /* The goroutine. Without one, calls belong to their thread. */
 	const expr *frame;  /* Tells the owner's calls apart. Without one, the last ends first. */
-	const expr *caller; /* A program's return address, which frame pointers would skip. */
+	const expr *caller; /* The return address, where frame pointers would skip it. */
 	unsigned shift;	    /* Its probe is this many bytes further on: see bpf/past_ftrace.h. */
 	bool needs_entry_registers;
 	bool may_retry; /* A user string that cannot be read is tried again at a HIT_RETRY. */

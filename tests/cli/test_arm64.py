@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from harness import BUILD
 from harness.probes import (definitions, file_offset, line_of, numbered_lines, statement_offsets,
                             symbols, variables)
 from harness.process import run
@@ -10,6 +11,7 @@ from harness.recording import Recording, build_id
 
 GCC = "aarch64-linux-gnu-gcc"
 CLANG = "clang --target=aarch64-linux-gnu -fuse-ld=lld"
+DUMP = BUILD / "tests/drivers/elf-dump"
 WORK = "programs/work.c"
 MODULE = "programs/module.c"
 
@@ -155,3 +157,16 @@ def test_thread_local_is_known_though_gcc_gives_it_no_location(kp, compile, name
     program = compile("arm64/own_data.c", "-O2 -g -pthread", cc=GCC)
     assert "kp trace can show it" in kp("probe", "-x", program, "-D", f"look {name}",
                                         status=1).stderr
+
+
+def test_branches_of_a_module_are_relocated(compile, tmp_path):
+    """In the file, each b and bl to a global function leads to itself."""
+    (tmp_path / "a.c").write_text("""int outside(int);
+        __attribute__((noipa)) int inner(int n) { return n + 1; }
+        int outer(int n) { return n ? inner(outside(n)) : outside(inner(n)); }""")
+    module = compile(tmp_path / "a.c", "-O2 -g -c -fno-pie", cc=GCC, name="a.ko")
+    inner, outer = ([line.split() for line in run(DUMP, "instructions", module, name).lines]
+                    for name in ("inner", "outer"))
+    targets = [int(target, 16) for _, _, kind, target in outer if kind in ("call", "jump")]
+    assert len(targets) == 4 and targets.count(int(inner[0][0], 16)) == 2
+    assert sum(target > int(outer[-1][0], 16) + 0x10000 for target in targets) == 2

@@ -1,14 +1,7 @@
 """Compares what kp shows of calls with what the programs in returns/ and entries/ print."""
 import json
 
-from .process import run
-
-
-def run_here(program, *arguments):
-    """Runs a test program on this machine, even if it was built for the arm64 guest."""
-    with open(program, "rb") as file:
-        is_arm64 = file.read(20)[18:] == b"\xb7\0"
-    return run(*["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"] * is_arm64, program, *arguments)
+from .process import run_here
 
 
 def true_calls(program, *functions):

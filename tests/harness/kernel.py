@@ -1,5 +1,6 @@
 """Debian's kernels, unpacked by tests/vm/kernel-tree."""
 import subprocess
+from functools import cached_property
 from pathlib import Path
 
 from . import ROOT
@@ -31,8 +32,14 @@ class Kernel:
         self.root = fetch("kernel-tree", series)
         self.release = (self.root / "release").read_text().strip()
         self.vmlinux = (self.root / "vmlinux").resolve()
+        self.system_map = next(self.vmlinux.parent.glob("System.map*"))
         self.vmlinuz = (self.root / "vmlinuz").resolve()
         self.source = (self.root / "source").resolve()
+
+    @cached_property
+    def has_bpf(self):
+        """Whether it has the newest of the helpers that kp's BPF programs need."""
+        return " bpf_loop\n" in self.system_map.read_text()
 
     def module(self, name):
         """The module as installed: stripped, and compressed on some kernels."""

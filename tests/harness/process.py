@@ -61,6 +61,14 @@ def run(*argv, status=0, input=b"", env=None, cwd=None, timeout=120, binary=Fals
     return Result(" ".join(argv), done.returncode, stdout, decode(done.stderr)).check(status)
 
 
+def run_here(program, *arguments, **options):
+    """Runs a test program on this machine, even if it was built for the arm64 guest."""
+    with open(program, "rb") as file:
+        is_arm64 = file.read(20)[18:] == b"\xb7\0"
+    return run(*["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"] * is_arm64, program, *arguments,
+               **options)
+
+
 class Kp:
     """The binary under test, with a home folder and a working folder of its own."""
 

@@ -6,7 +6,7 @@ them. Here both that and what kp shows become {(point, expression): [text at eac
 import re
 import shlex
 
-from .process import run
+from .process import run_here
 
 
 def told(text):
@@ -39,7 +39,7 @@ def shown(text, wanted):
 
 def ask(program, *arguments):
     """What the program says on this machine, where addresses are not those of a traced run."""
-    return told(run(program, *arguments, cwd=program.parent).stdout)
+    return told(run_here(program, *arguments, cwd=program.parent).stdout)
 
 
 def traced(bpf, folder, program, *arguments, wanted=None, files=None):

@@ -32,6 +32,21 @@ def test_current_and_per_cpu(bpf):
     assert [hit["fields"] for hit in hits] == [{"pid": hits[0]["tid"], "comm": "dd", "cpu": 1}] * 3
 
 
+def test_latency_and_keys_of_a_kernel_call(bpf):
+    timed, returned = documents(bpf(f"""
+        ask --latency 'vfs_write count' --by count -- {WRITE}
+        ask --probe 'vfs_write%return $retval' --by ret -- {WRITE}"""))
+    assert counts(timed) == counts(returned) == {77: 3}
+
+
+def test_path_through_a_kernel_function(bpf, kernel):
+    hits = json_lines(bpf("kp trace --json --path do_mkdirat -- sh -c 'mkdir -p /run/made; "
+                          "mkdir /run/made 2>&-; rmdir /run/made'").stdout)[-2:]
+    source = (kernel.source / "fs/namei.c").read_text().splitlines()
+    assert [(hit["fields"]["ret"], any("vfs_mkdir" in source[line - 1] for line in hit["path"]))
+            for hit in hits] == [(0, True), (-17, False)]
+
+
 def test_thread_locals_and_errno(bpf, guest, compile):
     program = compile("arm64/own_data.c", "-O2 -g -pthread")
     result = bpf(f"kp trace --json -o hits -x {program} 'look mine hidden errno' -- {program}")
@@ -79,6 +94,28 @@ def test_stack_with_signed_addresses(bpf, guest, compile):
     assert {"__arm64_sys_unlinkat", "invoke_syscall", "main"} <= set(kernel)
 
 
+@pytest.mark.parametrize("backend", ["", "export KP_NO_BPF=1"], ids=["bpf", "tracefs"])
+def test_stack_at_an_entry_has_the_direct_caller(bpf, guest, compile, backend):
+    """It is only in the link register."""
+    program = compile("arm64/own_data.c", "-O1 -g -pthread -mbranch-protection=standard")
+    bpf(f"""{backend}
+        kp trace --json -o hits --call-graph fp -n 3 do_rmdir -x {program} look look%return \\
+            -- {program}""")
+    stacks = [[frame["symbol"] for frame in hit["stack"]][:3]
+              for hit in json_lines((guest.dir / "hits").read_text())]
+    assert stacks == [["look", "work", "main"]] * 2 + [
+        ["do_rmdir", "__arm64_sys_unlinkat", "invoke_syscall"]]
+
+
+def test_stacks_as_keys_have_the_direct_caller(bpf):
+    by_stack, by_ustack = (result.split() for result in bpf(f"""
+        kp stat --probe vfs_write --by stack -- {WRITE}; echo NEXT
+        kp stat --probe vfs_write --by ustack -- {WRITE}""").stdout.split("NEXT"))
+    calls = [word.partition("+")[0] for word in by_stack if "sys_write" in word]
+    assert calls[0] == "ksys_write" and calls[-1] == "__arm64_sys_write"
+    assert not any("ksys_write" in word or "0xffff8" in word for word in by_ustack)
+
+
 def test_pattern_of_system_calls(bpf):
     [answer] = documents(bpf(
         "ask --no-inlines --probe '__arm64_sys_*write*' --by comm -- " + WRITE + "; nothing_is_left",
@@ -121,7 +158,8 @@ def test_module_that_starts_with_its_plt(bpf, guest, kernel):
     (guest.dir / "layout").write_text(
         "SECTIONS { .plt 0 : { *(.plt) } .text.ftrace_trampoline 0 : { *(.text.ftrace_trampoline) }"
         " /DISCARD/ : { *(.BTF) } }")
-    run("ld.lld", "-r", "-T", "layout", "-o", "loop.ko", kernel.debug_module("loop"), cwd=guest.dir)
+    run("ld.lld", "-r", "--build-id", "-T", "layout", "-o", "loop.ko", kernel.debug_module("loop"),
+        cwd=guest.dir)
     result = bpf(f"""
         ! test -e /sys/module/loop || rmmod loop
         insmod loop.ko; trap 'rmmod loop' EXIT

@@ -157,6 +157,7 @@ def test_inside_a_pid_namespace(bpf):
 
 @pytest.mark.parametrize("what, key", [("'descend depth'", "depth"),
                                        ("sdt_tally:begin,sdt_tally:end", "arg1")])
+@pytest.mark.arm64
 def test_recursion(bpf, what, key):
     result = bpf(f"ask --exec ./tally --latency {what} --by {key} -- ./tally descend")
     answer, = documents(result)

@@ -31,8 +31,7 @@ class Listed:
 
 @pytest.fixture(scope="module")
 def listed(kernel):
-    path = kernel.vmlinux.with_name(f"System.map-{kernel.release}")
-    return Listed(path.read_text().splitlines())
+    return Listed(kernel.system_map.read_text().splitlines())
 
 
 @pytest.fixture

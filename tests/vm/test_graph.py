@@ -37,6 +37,7 @@ def told(guest, *ids):
 
 
 @pytest.mark.parametrize("patterns", ["'db_*'", "'db_*' 'db_[gw]*' 'hand*'", "--graph-depth 2"])
+@pytest.mark.arm64
 def test_trees_of_three_threads(guest, calls, patterns):
     guest.run(f"kp trace --json -o trees -x {calls} --graph handle {patterns} -- {calls} >told")
     trees = trees_in(guest)
@@ -57,6 +58,7 @@ def test_words_follow_the_root_and_values_win(bpf, guest, calls):
                if call["event"] == "db_read")
 
 
+@pytest.mark.arm64
 def test_library_that_calls_itself_through_its_plt(guest, compile):
     library = compile("graph/calls.c", "-O2 -g -shared -fPIC -Dmain=run", name="libcalls.so")
     (guest.dir / "start.c").write_text("int run(); int main(int c, char **v) { run(c, v); }")
@@ -107,6 +109,7 @@ def test_text_and_count(guest, calls):
 """
 
 
+@pytest.mark.arm64
 def test_tail_calls_nest(guest, calls):
     guest.run(f"kp trace --json -o trees -x {calls} --graph forward 'db_*' -- {calls} tail")
     [tree] = trees_in(guest)
@@ -162,6 +165,7 @@ def test_recording(guest, kp, calls):
     assert len(spans) == sum(line.count(";") for line in told(guest, *range(8)))
 
 
+@pytest.mark.arm64
 def test_kernel_tree_has_no_interrupts(bpf, guest):
     """On loopback, the answer is received in a softirq in the middle of the call."""
     connect = "bash -c '! exec 3<>/dev/tcp/127.0.0.1/1'"
@@ -176,6 +180,7 @@ def test_kernel_tree_has_no_interrupts(bpf, guest):
     assert read_trees((guest.dir / "hits").read_text())[0]["event"] == "tcp_v4_rcv"
 
 
+@pytest.mark.arm64
 def test_kernel_callees_in_a_module(bpf, guest):
     bpf("kp trace --json -o trees -m overlay --graph ovl_lookup --graph-depth 1 "
         "-- bash -c '! test -e /usr/no-such-name'", timeout=300)

@@ -7,7 +7,7 @@ import pytest
 
 from harness import FIXTURES
 from harness.bpf import documents
-from harness.calls import run_here
+from harness.process import run_here
 
 WALKS = "paths/walks.c"
 MARKED = {number for number, line in enumerate((FIXTURES / WALKS).read_text().splitlines(), 1)
@@ -31,6 +31,7 @@ def seen_paths(hits):
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.arm64
 def test_branches_recursion_threads_and_longjmp(guest, compile, cc):
     program = compile(WALKS, "-O2 -g -pthread", cc=cc)
     runs = [("classify", 8), ("descend",), ("leap", 5)]
@@ -86,6 +87,7 @@ def returns_told(result):
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.arm64
 def test_inlined_returns(guest, compile, cc):
     program = compile("paths/inlined.c", cc=cc)
     result = guest.run(f"kp trace --json -o hits -x {program} nap%return check%return "

@@ -39,6 +39,7 @@ def test_a_cancelled_thread_runs_its_destructors(guest, compile):
     assert "mutex released" in guest.run(f"kp stat --exec libc --latency read -- {program}").lines
 
 
+@pytest.mark.arm64
 def test_an_exception_passes_through_a_c_library(guest, compile):
     library = compile("returns/each.c", "-O2 -g -shared -fPIC", name="libeach.so")
     program = compile("returns/throw.cc", f"-O2 -g {library}")
@@ -84,6 +85,7 @@ def test_stat_follows_tail_calls(guest, compile):
         len(true_calls(program, name)) for name in names]
 
 
+@pytest.mark.arm64
 def test_stat_keys_and_times_follow_tail_calls(guest, compile):
     program = compile(TAILS, "-Os -g", cc="clang")
     ask = f"kp stat --json --exec {program}"
@@ -97,6 +99,7 @@ def test_stat_keys_and_times_follow_tail_calls(guest, compile):
     assert not losses(by_result) and losses(foreign) == {"tail_calls": 8}
 
 
+@pytest.mark.arm64
 def test_a_recording_follows_tail_calls(guest, compile):
     program = compile(TAILS, "-Os -g", cc="clang")
     result = guest.run(f"""

@@ -36,6 +36,7 @@ def values(text):
 
 
 @backends
+@pytest.mark.arm64
 def test_trace_and_recording_agree(run, kp, tmp_path, backend):
     chosen = "--filter 'state == READING && name != \"bob\"'"
     result = run(f"""{backend}
@@ -55,6 +56,7 @@ def test_trace_and_recording_agree(run, kp, tmp_path, backend):
     assert "bias=-3" in by_perf[0] and "state=(fault)" in by_perf[4]
 
 
+@pytest.mark.arm64
 def test_stat_agrees(run):
     result = run(f"""
         kp stat --exec ./values --probe {PROBE} --by state,bias,err,name -- ./values
@@ -90,6 +92,7 @@ def test_an_added_probe_keeps_perfs_text_where_that_is_right(run, kp, backend):
 
 
 @backends
+@pytest.mark.arm64
 def test_a_return_shows_its_arguments_as_they_were(run, kp, backend):
     result = run(f"""{backend}
         probes=(--probe 'set_user_nice%return p->static_prio nice'

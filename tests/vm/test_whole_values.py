@@ -14,9 +14,10 @@ SQUARES = [number * number for number in range(100)]
 HOSTILE = "\033[2J\"}, x=1\n\\\a"
 
 
+@pytest.mark.arm64
 def test_expressions(bpf, guest, compile, tmp_path):
     """One kernel has gcc's optimized code, and the other clang's plain code."""
-    cc, flags = ("gcc", "-O2 -g") if guest.kernel.series == "6.12" else ("clang", "-O0 -g")
+    cc, flags = ("gcc", "-O2 -g") if guest.kernel.series != "6.1" else ("clang", "-O0 -g")
     program = compile("whole/expressions.c", flags, cc=cc)
     assert differences(*traced(bpf, tmp_path, program)) == []
 
