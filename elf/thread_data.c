@@ -2,10 +2,6 @@
 
 #include "elf/relocations.h"
 
-enum {
-	ARM64_CONTROL_BYTES = 16 /* They lie between the thread pointer and the program's data. */
-};
-
 static bool find_segment(const elf_file *file, GElf_Phdr *segment)
 {
 	for (int i = 0; gelf_getphdr(elf_file_handle(file), i, segment); i++)
@@ -44,11 +40,9 @@ static struct linkage read_linkage(const elf_file *file)
 	return found;
 }
 
-static uint64_t offset_in_program(const GElf_Phdr *segment, bool is_arm64)
+static uint64_t offset_in_program(const GElf_Phdr *segment)
 {
 	uint64_t mask = MAX(segment->p_align, 1) - 1;
-	if (is_arm64)
-		return ARM64_CONTROL_BYTES + ((segment->p_vaddr - ARM64_CONTROL_BYTES) & mask);
 	return -(segment->p_memsz + ((-segment->p_vaddr - segment->p_memsz) & mask));
 }
 
@@ -72,20 +66,17 @@ static bool find_relocation(const elf_file *file, unsigned type, struct relocati
 
 struct thread_data thread_data_of(const elf_file *file)
 {
-	bool is_arm64 = elf_file_header(file)->e_machine == EM_AARCH64;
 	struct linkage linked = read_linkage(file);
 	struct relocation entry;
 	GElf_Phdr segment;
-	if ((!is_arm64 && elf_file_header(file)->e_machine != EM_X86_64) ||
-	    !find_segment(file, &segment))
+	if (elf_file_header(file)->e_machine != EM_X86_64 || !find_segment(file, &segment))
 		return (struct thread_data){ 0 };
 	if (linked.is_program)
-		return (struct thread_data){ THREAD_DATA_FIXED,
-					     offset_in_program(&segment, is_arm64) };
-	if (find_relocation(file, is_arm64 ? R_AARCH64_TLS_TPREL : R_X86_64_TPOFF64, &entry))
+		return (struct thread_data){ THREAD_DATA_FIXED, offset_in_program(&segment) };
+	if (find_relocation(file, R_X86_64_TPOFF64, &entry))
 		return (struct thread_data){ THREAD_DATA_SLOT,
 					     -(entry.symbol.st_value + entry.addend), entry.place };
-	if (!is_arm64 && linked.uses_glibc && find_relocation(file, R_X86_64_DTPMOD64, &entry))
+	if (linked.uses_glibc && find_relocation(file, R_X86_64_DTPMOD64, &entry))
 		return (struct thread_data){ THREAD_DATA_MODULE, 0, entry.place };
 	return (struct thread_data){ 0 };
 }

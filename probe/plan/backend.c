@@ -109,6 +109,10 @@ static bool bind(const struct backend *chosen, const struct field_job *job,
 		return fetch_refuse_changed(why);
 	if (plan_field_needs_entry(wanted) && !can_have_entry_values(chosen, job))
 		return failure_set_absence(why, ABSENCE_ENTRY_VALUE, job->place->arch);
+	if ((expr_has(wanted->value, EXPR_THREAD_LOCAL) ||
+	     (wanted->length && expr_has(wanted->length, EXPR_THREAD_LOCAL))) &&
+	    !thread_local_check(job->place->arch, why))
+		return false;
 	if (!chosen->is_general && expr_has(wanted->value, EXPR_THREAD_LOCAL))
 		return failure_set_absence(why, ABSENCE_THREAD_LOCAL, job->place->arch);
 	const expr **trees[] = { &wanted->value, &wanted->length };

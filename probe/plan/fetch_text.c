@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "probe/variables/per_cpu.h"
+#include "probe/variables/thread_local.h"
 #include "probe/variables/types.h"
 
 static int64_t signed_offset(const struct fetch_place *place, uint64_t offset)
@@ -38,7 +39,8 @@ bool fetch_find_form(const struct fetch_place *place, const expr *tree, struct l
 		return check_features(place->target, form, why);
 	if (expr_has(tree, EXPR_THREAD_LOCAL) ||
 	    (expr_has(tree, EXPR_INPUT) && place->target && target_is_program(place->target)))
-		return failure_set_absence(why, ABSENCE_THREAD_LOCAL, place->arch);
+		return thread_local_check(place->arch, why) &&
+		       failure_set_absence(why, ABSENCE_THREAD_LOCAL, place->arch);
 	enum absence absence = form->base == LINEAR_TOO_DEEP ? ABSENCE_TOO_DEEP : ABSENCE_COMPUTED;
 	return failure_set_absence(why, expr_needs_entry(tree) ? ABSENCE_ENTRY_VALUE : absence,
 				   place->arch);

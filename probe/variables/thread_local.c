@@ -49,6 +49,14 @@ static const expr *find_data(struct thread_data own, const expr *base)
 	}
 }
 
+/* An arm64 program sets the register itself, and the kernel copies it only as it switches tasks. */
+bool thread_local_check(const struct arch *arch, failure *why)
+{
+	return arch != &arch_arm64 ||
+	       failure_set(why, FAILURE_THREAD_LOCAL,
+			   "is thread-local, and on arm64 no probe can read the thread pointer");
+}
+
 const expr *thread_local_address(const target *opened, uint64_t offset, failure *why)
 {
 	const expr *data =
@@ -106,6 +114,8 @@ static const expr *find_errno(const target *opened)
 
 bool thread_local_find_errno(target *opened, struct object *object, failure *why)
 {
+	if (!thread_local_check(opened->arch, why))
+		return false;
 	if (!opened->errno_address)
 		opened->errno_address = find_errno(opened);
 	if (!opened->errno_address)

@@ -3,6 +3,8 @@
 
 #include "probe/variables/object.h"
 
+/* Whether any probe can find a thread's data on @arch. */
+bool thread_local_check(const struct arch *arch, failure *why);
 /* What EXPR_THREAD_LOCAL comes to for @offset in the data of @opened; or NULL. */
 const expr *thread_local_address(const target *opened, uint64_t offset, failure *why);
 /* glibc's errno, from its own code or from that of any file that links it. */

@@ -152,11 +152,12 @@ def test_module_that_starts_with_its_plt(kp, compile, tmp_path):
     assert named(0).stdout.split() == ["[unknown]"] and "starts with a .plt" in named(0).stderr
 
 
-@pytest.mark.parametrize("name", ["mine", "hidden"])
-def test_thread_local_is_known_though_gcc_gives_it_no_location(kp, compile, name):
+@pytest.mark.parametrize("name", ["mine", "hidden", "errno"])
+def test_thread_local_is_not_said_to_be_optimized_out(kp, compile, name):
+    """GCC gives it no location."""
     program = compile("arm64/own_data.c", "-O2 -g -pthread", cc=GCC)
-    assert "kp trace can show it" in kp("probe", "-x", program, "-D", f"look {name}",
-                                        status=1).stderr
+    said = kp("probe", "-x", program, "-D", f"look {name}", status=1).stderr
+    assert "no probe can read the thread pointer" in said and "kp trace" not in said
 
 
 def test_branches_of_a_module_are_relocated(compile, tmp_path):

@@ -47,12 +47,11 @@ def test_path_through_a_kernel_function(bpf, kernel):
             for hit in hits] == [(0, True), (-17, False)]
 
 
-def test_thread_locals_and_errno(bpf, guest, compile):
+@pytest.mark.parametrize("name", ["mine", "errno"])
+def test_thread_locals_are_refused(guest, compile, name):
     program = compile("arm64/own_data.c", "-O2 -g -pthread")
-    result = bpf(f"kp trace --json -o hits -x {program} 'look mine hidden errno' -- {program}")
-    assert result.lines == ["5 6 9", "35 36 2"] == [
-        "{mine} {hidden} {errno}".format(**hit["fields"])
-        for hit in json_lines((guest.dir / "hits").read_text())]
+    result = guest.run(f"kp trace -x {program} 'look {name}' -- {program}", status=1)
+    assert "no probe can read the thread pointer" in result.stderr and not result.stdout
 
 
 def test_kernel_refuses_the_instructions_that_kp_does(guest, compile):
@@ -91,7 +90,7 @@ def test_stack_with_signed_addresses(bpf, guest, compile):
     own, kernel = ([frame["symbol"] for frame in hit["stack"]] for name in ("own", "kernel")
                    for hit in json_lines((guest.dir / name).read_text()))
     assert own[:3] == ["look", "work", "main"]
-    assert {"__arm64_sys_unlinkat", "invoke_syscall", "main"} <= set(kernel)
+    assert {"__arm64_sys_unlinkat", "invoke_syscall", "start_thread"} <= set(kernel)
 
 
 @pytest.mark.parametrize("backend", ["", "export KP_NO_BPF=1"], ids=["bpf", "tracefs"])
