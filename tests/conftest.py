@@ -167,8 +167,3 @@ def bpf(guest, indexed_home, compile, tmp_path):
 def paths(compile):
     """fixtures/paths.c, for made-up recordings."""
     return Program(compile("paths.c", "-O1 -g -fno-omit-frame-pointer"))
-
-
-def pytest_runtest_logreport(report):  # TEMP
-    if report.failed:
-        open("/tmp/arm-fail.log", "a").write(f"\n#### {report.nodeid}\n{report.longreprtext[-3500:]}\n")

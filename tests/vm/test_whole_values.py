@@ -7,7 +7,7 @@ import pytest
 
 from harness import FIXTURES
 from harness.capture import json_lines
-from harness.truth import differences, traced
+from harness.truth import ask, differences, traced
 
 one_kernel = pytest.mark.series("6.12")
 SQUARES = [number * number for number in range(100)]
@@ -19,7 +19,10 @@ def test_expressions(bpf, guest, compile, tmp_path):
     """One kernel has gcc's optimized code, and the other clang's plain code."""
     cc, flags = ("gcc", "-O2 -g") if guest.kernel.series != "6.1" else ("clang", "-O0 -g")
     program = compile("whole/expressions.c", flags, cc=cc)
-    assert differences(*traced(bpf, tmp_path, program)) == []
+    # On arm64, no register need point to a large result at the return, so kp refuses that.
+    wanted = {key: values for key, values in ask(program).items()
+              if key[0] != "in_memory%return" or guest.kernel.series != "arm64"}
+    assert differences(*traced(bpf, tmp_path, program, wanted=wanted)) == []
 
 
 OPERANDS = {"a": "signed char", "b": "unsigned char", "c": "short", "d": "unsigned short",
