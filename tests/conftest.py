@@ -53,9 +53,11 @@ def series_of(item):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     """One kernel after the other, so that each boots once, and its fresh boots first."""
+    chosen = [config.option.series] if config.option.series else SERIES
+
     def wanted(item):
         series, only = series_of(item), item.get_closest_marker("series")
-        if (series or SERIES[0]) not in ([config.option.series] if config.option.series else SERIES):
+        if (series or SERIES[0]) not in chosen:
             return False
         if series == "arm64" and not item.get_closest_marker("arm64"):
             return False

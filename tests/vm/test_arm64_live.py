@@ -117,7 +117,7 @@ def test_stacks_as_keys_have_the_direct_caller(bpf):
 
 def test_pattern_of_system_calls(bpf):
     [answer] = documents(bpf(
-        "ask --no-inlines --probe '__arm64_sys_*write*' --by comm -- " + WRITE + "; nothing_is_left",
+        f"ask --no-inlines --probe '__arm64_sys_*write*' --by comm -- {WRITE}; nothing_is_left",
         timeout=300))
     assert counts(answer) == {"dd": 3} and answer["groups"][0]["event"] == "__arm64_sys_write"
 
@@ -166,7 +166,8 @@ def test_module_that_starts_with_its_plt(bpf, guest, kernel):
         installed=/lib/modules/{kernel.release}/kernel/drivers/block/loop.ko
         unshare -m bash -ec "mount --bind loop.ko /usr/lib/debug$installed
             mount --bind loop.ko $installed.xz
-            HOME=$(mktemp -d) kp trace --json -g -m ./loop.ko 'loop_control_ioctl cmd' -- losetup -f"
+            export HOME=$(mktemp -d)
+            kp trace --json -g -m ./loop.ko 'loop_control_ioctl cmd' -- losetup -f"
         """, timeout=300)
     [hit] = json_lines("\n".join(line for line in result.lines if line.startswith("{")))
     assert hit["fields"] == {"cmd": 0x4c82}

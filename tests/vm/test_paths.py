@@ -69,16 +69,18 @@ def test_lost_hits_mark_the_path(bpf, guest, compile):
 
 
 def test_kernel(bpf, guest, kernel):
-    bpf("kp trace --json -o hits --path do_mkdirat -- sh -c 'mkdir /tmp /tmp/made; rmdir /tmp/made'"
-        "; nothing_is_left")
     source = (kernel.source / "fs/namei.c").read_text().splitlines()
+    is_renamed = any(line.startswith("int filename_mkdirat(") for line in source)
+    bpf(f"kp trace --json -o hits --path {'filename' if is_renamed else 'do'}_mkdirat "
+        "-- sh -c 'mkdir /tmp /tmp/made; rmdir /tmp/made'; nothing_is_left")
     refused, made = hits = read_hits(guest)
     assert [(hit["fields"]["ret"], hit["complete"]) for hit in hits] == [(-17, True), (0, True)]
 
     def steps(hit):
-        return re.findall(r"filename_create|goto out_putname|vfs_mkdir|return error",
+        return re.findall(r"filename_create|goto out_putname|vfs_mkdir|return (?:error|PTR_ERR)",
                           "\n".join(source[line - 1] for line in hit["path"]))
-    assert steps(refused) == ["filename_create", "goto out_putname", "return error"]
+    assert steps(refused) == ["filename_create", *(
+        ["return PTR_ERR"] if is_renamed else ["goto out_putname", "return error"])]
     assert steps(made) == ["filename_create", "vfs_mkdir", "return error"]
 
 

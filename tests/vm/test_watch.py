@@ -63,7 +63,8 @@ def test_a_write_by_the_kernel(bpf, guest, writes):
     assert seen([last]) == told(result, "counter")
     assert [hit["fields"]["old"] for hit in hits] == [7] + [0x55] * len(copied)
     for hit in copied:
-        assert {"pipe_read", "main"} <= {frame["symbol"] for frame in hit["stack"]}
+        names = {frame["symbol"] for frame in hit["stack"]}
+        assert "main" in names and names & {"pipe_read", "anon_pipe_read"}
 
 
 def test_threads_and_children(guest, writes):
@@ -131,7 +132,8 @@ def test_kernel(bpf, guest, kernel):
     assert [row[1:3] for row in seen(hits)] == [(int((guest.dir / "before").read_text()), 11),
                                                 (12, 13)]
     source = (kernel.source / "kernel/sysctl.c").read_text().splitlines()
-    assert hits[0]["file"].endswith("kernel/sysctl.c") and "*valp" in source[hits[0]["line"] - 1]
+    assert hits[0]["file"].endswith("kernel/sysctl.c")
+    assert re.search(r"WRITE_ONCE\(\*(valp|k_ptr),", source[hits[0]["line"] - 1])
     assert "vfs_write" in [frame["symbol"] for frame in hits[0]["stack"]]
 
 
