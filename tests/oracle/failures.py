@@ -52,7 +52,8 @@ CASES = {
     "mremap": case("mremap", "EINVAL", __do_sys_mremap="MREMAP_FIXED && !(flags"),
 
     "epoll_flags": case("epoll_create1", "EINVAL", do_epoll_create="flags & ~EPOLL_CLOEXEC"),
-    "epoll_twice": case("epoll_ctl", "EEXIST", do_epoll_ctl="if (!epi)"),
+    "epoll_twice": case("epoll_ctl", "EEXIST", do_epoll_ctl="if (!epi)",
+                        do_epoll_ctl_file="if (!epi)"),
     "epoll_absent": case("epoll_ctl", "ENOENT", do_epoll_ctl="if (epi)"),
     "epoll_file": case("epoll_ctl", "EPERM", do_epoll_ctl="!file_can_poll"),
     "epoll_wait": case("epoll_wait", "EINVAL", do_epoll_wait="maxevents <= 0"),

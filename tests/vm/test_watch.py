@@ -7,6 +7,8 @@ import pytest
 
 from harness.watch import build_writes
 
+pytestmark = pytest.mark.needs_bpf
+
 
 @pytest.fixture
 def writes(compile):
