@@ -7,7 +7,7 @@ import pytest
 
 from harness import FIXTURES
 from harness.bpf import documents
-from harness.process import run
+from harness.process import run_here
 
 WALKS = "paths/walks.c"
 MARKED = {number for number, line in enumerate((FIXTURES / WALKS).read_text().splitlines(), 1)
@@ -19,7 +19,7 @@ def read_hits(guest):
 
 
 def true_paths(compile, *arguments):
-    lines = run(compile(WALKS, "-DNOTES -pthread"), *arguments).lines
+    lines = run_here(compile(WALKS, "-DNOTES -pthread"), *arguments).lines
     return sorted((name, int(n), int(result), list(map(int, path)))
                   for name, n, result, *path in map(str.split, lines))
 
@@ -31,6 +31,7 @@ def seen_paths(hits):
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.arm64
 def test_branches_recursion_threads_and_longjmp(guest, compile, cc):
     program = compile(WALKS, "-O2 -g -pthread", cc=cc)
     runs = [("classify", 8), ("descend",), ("leap", 5)]
@@ -68,16 +69,18 @@ def test_lost_hits_mark_the_path(bpf, guest, compile):
 
 
 def test_kernel(bpf, guest, kernel):
-    bpf("kp trace --json -o hits --path do_mkdirat -- sh -c 'mkdir /tmp /tmp/made; rmdir /tmp/made'"
-        "; nothing_is_left")
     source = (kernel.source / "fs/namei.c").read_text().splitlines()
+    is_renamed = any(line.startswith("int filename_mkdirat(") for line in source)
+    bpf(f"kp trace --json -o hits --path {'filename' if is_renamed else 'do'}_mkdirat "
+        "-- sh -c 'mkdir /tmp /tmp/made; rmdir /tmp/made'; nothing_is_left")
     refused, made = hits = read_hits(guest)
     assert [(hit["fields"]["ret"], hit["complete"]) for hit in hits] == [(-17, True), (0, True)]
 
     def steps(hit):
-        return re.findall(r"filename_create|goto out_putname|vfs_mkdir|return error",
+        return re.findall(r"filename_create|goto out_putname|vfs_mkdir|return (?:error|PTR_ERR)",
                           "\n".join(source[line - 1] for line in hit["path"]))
-    assert steps(refused) == ["filename_create", "goto out_putname", "return error"]
+    assert steps(refused) == ["filename_create", *(
+        ["return PTR_ERR"] if is_renamed else ["goto out_putname", "return error"])]
     assert steps(made) == ["filename_create", "vfs_mkdir", "return error"]
 
 
@@ -86,6 +89,7 @@ def returns_told(result):
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.arm64
 def test_inlined_returns(guest, compile, cc):
     program = compile("paths/inlined.c", cc=cc)
     result = guest.run(f"kp trace --json -o hits -x {program} nap%return check%return "
