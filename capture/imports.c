@@ -30,52 +30,49 @@ static void use_saved(struct capture_request *request, const saved_probe *saved)
 	request->imported = saved;
 	request->text = saved->spec;
 	request->kind = saved->kind;
-	request->image = NULL;
 }
 
-static bool pick(struct capture_request *request, const GPtrArray *probes, const char *file,
-		 GError **error)
+static const char *name_file(const struct capture_request *file)
+{
+	return g_str_equal(file->text, "-") ? "standard input" : file->text;
+}
+
+/* @files are the USE_IMPORT requests, in the order of the capture's `imports`. */
+static bool pick(const struct capture *capture, const GPtrArray *files,
+		 struct capture_request *request, GError **error)
 {
 	g_autoptr(probe_spec) typed = capture_request_parse(request, NULL);
 	const saved_probe *found = NULL;
-	for (guint i = 0; typed && i < probes->len; i++) {
-		if (!names_probe(typed, request->text, probes->pdata[i]))
-			continue;
-		if (found) {
-			error_set(error, ERROR_USAGE, "'%s' names several probes of %s",
-				  request->text, file);
-			return error_hint(error,
-					  "Give all of its text, or export it with a NAME=.");
+	for (guint i = 0; typed && i < files->len; i++) {
+		const GPtrArray *probes = capture->imports->pdata[i];
+		const struct capture_request *file = files->pdata[i];
+		for (guint k = 0; k < probes->len; k++) {
+			const saved_probe *saved = probes->pdata[k];
+			if ((request->image && request->kind != saved->kind) ||
+			    !names_probe(typed, request->text, saved))
+				continue;
+			if (found) {
+				error_set(error, ERROR_USAGE, "'%s' names several imported probes",
+					  request->text);
+				return error_hint(
+					error, "Give all of its text, or export it with a NAME=.");
+			}
+			found = saved;
+			if (file->filter)
+				filter_narrow(&request->filter, file->filter);
 		}
-		found = probes->pdata[i];
 	}
 	if (found)
 		use_saved(request, found);
 	return true;
 }
 
-static bool expand(struct capture *capture, guint index, GError **error)
+/* Puts a request for each of the first @count @probes in the place of @file. */
+static void replace_file(struct capture *capture, const struct capture_request *file,
+			 const GPtrArray *probes, guint count)
 {
-	const struct capture_request *file = request_at(capture, index);
-	const char *name = g_str_equal(file->text, "-") ? "standard input" : file->text;
-	GPtrArray *probes = export_read(file->text, error);
-	if (!probes)
-		return false;
-	g_ptr_array_add(capture->imports, probes);
-	if (!probes->len)
-		return error_set(error, ERROR_BAD_DATA, "%s has no probe to import", name);
-	bool is_picked = false;
-	for (guint i = 0; i < capture->requests->len; i++) {
-		struct capture_request *other = request_at(capture, i);
-		if (!other->is_probe || other->use != USE_HITS || other->imported)
-			continue;
-		if (!pick(other, probes, name, error))
-			return false;
-		if (other->imported && file->filter)
-			filter_narrow(&other->filter, file->filter);
-		is_picked |= other->imported != NULL;
-	}
-	guint count = is_picked ? 0 : probes->len;
+	guint index = 0;
+	g_ptr_array_find(capture->requests, file, &index);
 	for (guint i = 0; i < count; i++) {
 		struct capture_request *added = capture_request_new(NULL, true);
 		use_saved(added, probes->pdata[i]);
@@ -86,6 +83,35 @@ static bool expand(struct capture *capture, guint index, GError **error)
 	g_ptr_array_remove_index(capture->requests, index);
 	if (capture->requests_before_cgroup > index)
 		capture->requests_before_cgroup += count - 1;
+}
+
+static bool expand(struct capture *capture, GError **error)
+{
+	g_autoptr(GPtrArray) files = g_ptr_array_new();
+	for (guint i = 0; i < capture->requests->len; i++) {
+		struct capture_request *file = request_at(capture, i);
+		if (file->use != USE_IMPORT)
+			continue;
+		GPtrArray *probes = export_read(file->text, error);
+		if (!probes)
+			return false;
+		g_ptr_array_add(capture->imports, probes);
+		g_ptr_array_add(files, file);
+		if (!probes->len)
+			return error_set(error, ERROR_BAD_DATA, "%s has no probe to import",
+					 name_file(file));
+	}
+	bool is_picked = false;
+	for (guint i = 0; i < capture->requests->len; i++) {
+		struct capture_request *request = request_at(capture, i);
+		if (request->is_probe && !pick(capture, files, request, error))
+			return false;
+		is_picked |= request->imported != NULL;
+	}
+	for (guint i = 0; i < files->len; i++) {
+		const GPtrArray *probes = capture->imports->pdata[i];
+		replace_file(capture, files->pdata[i], probes, is_picked ? 0 : probes->len);
+	}
 	return true;
 }
 
@@ -120,11 +146,8 @@ bool imports_expand(struct capture *capture, GError **error)
 					 : use == USE_PATH   ? "--path"
 							     : "--watch");
 	}
-	for (guint i = 0; i < capture->requests->len;)
-		if (request_at(capture, i)->use != USE_IMPORT)
-			i++;
-		else if (!expand(capture, i, error))
-			return false;
+	if (!expand(capture, error))
+		return false;
 	for (guint i = 0; i < capture->requests->len; i++)
 		if (request_at(capture, i)->is_probe && !request_at(capture, i)->imported)
 			return true;
@@ -157,6 +180,8 @@ static bool open_as(struct capture *capture, struct capture_request *request, co
 static bool open_build(struct capture *capture, struct capture_request *request, GError **error)
 {
 	const saved_probe *saved = request->imported;
+	if (request->image)
+		return open_as(capture, request, request->image, error);
 	g_autoptr(GError) refusal = NULL;
 	for (guint i = 0; i < capture->offered->len; i++) {
 		struct target_name name = g_array_index(capture->offered, struct target_name, i);
@@ -165,11 +190,15 @@ static bool open_build(struct capture *capture, struct capture_request *request,
 			return true;
 	}
 	bool is_program = saved->kind == IMAGE_PROGRAM;
-	if (is_program && !owner_find_build(capture, saved->build_id, &request->found_image, error))
+	if (is_program && !owner_find_build(capture, saved, &request->found_image, error))
 		return false;
 	const char *name = request->found_image ? request->found_image : saved->path;
-	if (open_as(capture, request, is_program ? name : NULL, refusal ? NULL : error))
+	if (open_as(capture, request, is_program ? name : NULL, refusal ? NULL : error)) {
+		if (is_program && !request->found_image && capture->target.command)
+			capture->inform("Taking '%s' in %s, where it was exported from.",
+					saved->spec, name);
 		return true;
+	}
 	if (refusal)
 		g_propagate_error(error, g_steal_pointer(&refusal));
 	else if (is_program)

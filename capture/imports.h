@@ -5,7 +5,7 @@
 
 /*
  * Reads the file of each USE_IMPORT request, and removes that request. The probes that the other
- * requests name are taken from the file. If they name none, all of its probes are added.
+ * requests name are taken from the files. If they name none, all of the files' probes are added.
  */
 bool imports_expand(struct capture *capture, GError **error);
 /* Finds this machine's copy of the build that the imported @request is for, and plans it. */

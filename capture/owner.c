@@ -167,7 +167,7 @@ bool owner_find(struct capture *capture, struct capture_request *request, const 
 	return move_to(request, owner->reach);
 }
 
-bool owner_find_build(const struct capture *capture, const char *build_id, char **reach,
+bool owner_find_build(const struct capture *capture, const saved_probe *saved, char **reach,
 		      GError **error)
 {
 	g_autoptr(GArray) tasks = session_target_list_tasks(&capture->target);
@@ -175,15 +175,20 @@ bool owner_find_build(const struct capture *capture, const char *build_id, char 
 		return true;
 	g_autoptr(GPtrArray) all = list_candidates(capture, tasks);
 	g_autoptr(GPtrArray) owners = g_ptr_array_new();
+	g_autofree char *name = g_path_get_basename(saved->path);
+	const struct candidate *namesake = NULL;
 	for (guint i = 0; i < all->len; i++) {
 		struct candidate *file = all->pdata[i];
 		g_autoptr(elf_file) code = elf_file_open(file->reach, NULL);
-		if (code && !g_strcmp0(elf_file_build_id(code), build_id))
+		g_autofree char *own = g_path_get_basename(file->path);
+		if (code && !g_strcmp0(elf_file_build_id(code), saved->build_id))
 			g_ptr_array_add(owners, file);
+		else if (code && g_str_equal(own, name))
+			namesake = file;
 	}
 	if (owners->len > 1)
-		return refuse_several(owners, build_id, error);
-	if (owners->len)
-		*reach = g_strdup(((const struct candidate *)owners->pdata[0])->reach);
+		return refuse_several(owners, saved->spec, error);
+	const struct candidate *found = owners->len ? owners->pdata[0] : namesake;
+	*reach = found ? g_strdup(found->reach) : NULL;
 	return true;
 }

@@ -11,6 +11,9 @@
 bool owner_find(struct capture *capture, struct capture_request *request, const GArray *tasks,
 		GError **error);
 
-/* Sets *@reach to the file of the watched tasks, or the command's program, that has @build_id. */
-bool owner_find_build(const struct capture *capture, const char *build_id, char **reach,
+/*
+ * Sets *@reach to the file of the watched tasks, or the command's program, that has the build of
+ * @saved. If none has, it is one with the same name, which the user is likely to mean.
+ */
+bool owner_find_build(const struct capture *capture, const saved_probe *saved, char **reach,
 		      GError **error);

@@ -52,12 +52,24 @@ static bool resolve_item(const struct probe_request *request, struct planned_ite
 	return check_definitions(request, planned, NULL, error);
 }
 
+static bool has_limits(const struct probe_request *request)
+{
+	const struct value_limits *limits = &request->options.limits;
+	return limits->depth || limits->elements || limits->bytes || limits->follow;
+}
+
 /* What no definition can say is exported all the same, for the commands that have BPF. */
 static void make_portable(const struct probe_request *request, struct planned_item *planned)
 {
 	g_autoptr(GError) refusal = NULL;
 	planned->portable =
 		portable_plan_new(planned->opened, planned->spec, &request->options, &refusal);
+	if (!planned->error && refusal && has_limits(request))
+		planned->error = g_error_copy(refusal);
+	else if (!planned->error && refusal)
+		probe_plan_note(planned->plan,
+				"It is exported as definitions alone, without its types: %.*s.",
+				(int)strcspn(refusal->message, "\n"), refusal->message);
 	if (!planned->error || request->cache)
 		return;
 	g_clear_error(&planned->error);
@@ -81,7 +93,7 @@ static bool plan_item(const struct probe_request *request, const struct probe_it
 			error, ERROR_USAGE,
 			"--bootconfig is for the kernel and its modules, not for programs");
 	planned->opened = target_set_for_point(request->targets, item->target, &spec->point, error);
-	if (planned->opened && !planned->opened->debug && !is_marker &&
+	if (planned->opened && !planned->opened->debug && !is_marker && !has_limits(request) &&
 	    probe_cache_recall(request, planned->opened->image, spec, all, error))
 		return true;
 	if (!*error) {

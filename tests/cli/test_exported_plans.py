@@ -93,3 +93,10 @@ def test_any_value_anywhere_is_an_error_or_harmless(kp, document):
         holder[key] = chance.choice([None, -1, 0, 7, 2 ** 63, "", "x", [], {}, [[]], True])
         said = kp("probe", "-n", "--import", "-", input=json.dumps(changed), status=1).stderr
         assert said.startswith("kp probe: ")
+
+
+def test_a_plan_that_cannot_be_made_is_not_dropped_in_silence(kp, app):
+    """A temporary probe needs a second site, at the entry."""
+    export = "probe", "--export", "-", "--max-probes=1", "-x", app, "settle%return"
+    assert "definitions alone" in kp(*export).stderr
+    assert "limit of 1" in kp(*export, "--max-depth=2", status=1).stderr

@@ -50,6 +50,8 @@ def test_trees_of_three_threads(guest, calls, patterns):
 
 def test_words_follow_the_root_and_values_win(bpf, guest, calls):
     """The kernel has functions that match, too."""
+    if guest.run("grep -q ' [tT] handle$' /proc/kallsyms", status=None).status == 0:
+        pytest.skip("this kernel has a function with the root's name")
     bpf(f"kp trace --json -o trees --graph handle '[d]*' 'db_read n=page' -- {calls} >told",
         timeout=300)
     trees = trees_in(guest)

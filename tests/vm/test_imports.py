@@ -78,6 +78,21 @@ def test_a_running_process_is_found_by_its_build(there, exported, compile):
     assert build_id(other) in result.stderr and "name it with --exec" in result.stderr
 
 
+@pytest.mark.series("6.12")
+def test_no_other_file_is_taken_for_the_one_that_is_meant(there, kp, compile, tmp_path):
+    """The exported build is still in its place, and the new one has the same name."""
+    old, new = (compile("exported.c", flags, name="app") for flags in ("-O2 -g", "-O1 -g"))
+    kp("probe", "--export", "a.kp", "-x", old, "handle len")
+    kp("probe", "--export", "b.kp", "-x", old, "settle id")
+    result = there(f"""
+        if kp stat --import a.kp -- {new}; then false; fi
+        if kp trace --import a.kp -x {new} handle note -- {new}; then false; fi
+        kp trace --json --import a.kp --import b.kp settle -- {old}
+        """)
+    assert result.stderr.count("another build") == 2
+    assert [hit["fields"] for hit in documents(result)] == [{"id": 1}, {"id": 2}]
+
+
 def test_without_bpf_no_value_is_made_up(there, exported):
     result = there("KP_NO_BPF=1 bare kp trace --json --import app.kp -- ./deployed")
     hits = documents(result)
