@@ -116,7 +116,8 @@ static bool perf_takes_lines(const saved_probe *saved)
 char *saved_header_for_perf(const saved_probe *saved)
 {
 	g_autoptr(probe_spec) spec = probe_spec_parse(saved->spec, NULL);
-	g_autofree char *header = spec && perf_takes_lines(saved) ? perf_spelling(spec) : NULL;
+	g_autofree char *header =
+		spec && saved->defs->len && perf_takes_lines(saved) ? perf_spelling(spec) : NULL;
 	return header && strlen(header) < PROBES_FILE_MOST_LINE_BYTES ? g_steal_pointer(&header)
 								      : NULL;
 }

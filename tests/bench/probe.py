@@ -146,7 +146,8 @@ def bench_symbols(bench):
     (bench.folder / "many.s").write_text("".join(
         f".type {name},@function\n{name}: push %rbx; pop %rbx; ret\n.size {name},3\n"
         for name in names))
-    run("gcc", "-shared", "-nostdlib", "-Wl,--build-id", "many.s", "-o", "many.so", cwd=bench.folder)
+    run("gcc", "-shared", "-nostdlib", "-Wl,--build-id", "many.s", "-o", "many.so",
+        cwd=bench.folder)
     query = ["probe", "-x", "./many.so", "-D", "name00007::part00005"]
     bench.alone("empty cache", query, expect="part00005", before=bench.empty_cache)
     later = bench.alone("symbols kept", query, expect="part00005")

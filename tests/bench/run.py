@@ -1,4 +1,4 @@
-"""Measure kp beside the newest perf. Each function bench_PART in tests/bench/AREA.py is one table."""
+"""Measure kp beside the newest perf. Each bench_PART in tests/bench/AREA.py is one table."""
 import argparse
 import importlib
 import os

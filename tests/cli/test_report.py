@@ -316,7 +316,8 @@ def test_flame_graph_merges_what_is_too_narrow_to_see(kp, paths):
     for _ in range(3000):
         made.sample(event, paths["hit"], *chance.choices(callers, k=40), number=0)
     made.save(kp.cwd)
-    frames = ElementTree.fromstring(kp("report", "--flamegraph", "-").stdout).find("*[@id='frames']")
+    picture = ElementTree.fromstring(kp("report", "--flamegraph", "-").stdout)
+    frames = picture.find("*[@id='frames']")
     merged = [re.match(r"\[\d+ narrow frames?\]: (\d+) sample", frame.findtext("{*}title"))
               for frame in frames]
     assert len(frames) < 25000 and sum(int(each[1]) for each in merged if each) == 3000
@@ -340,4 +341,5 @@ def test_mappings_in_any_order_and_across_forks(kp):
             made.sample(event, (first << 12) + chance.choice([0, 4095]), pid=pid, number=0)
             expected.append(pages[pid].get(first, "[unknown]"))
     made.save(kp.cwd)
-    assert [line.split("(")[-1].rstrip(")") for line in kp("script", "-F", "ip,dso").lines] == expected
+    lines = kp("script", "-F", "ip,dso").lines
+    assert [line.split("(")[-1].rstrip(")") for line in lines] == expected

@@ -212,7 +212,7 @@ def test_module_whose_btf_continues_an_outline(kp, tmp_path):
 
 def test_the_advice_for_pythons_markers_can_be_followed(kp):
     entry = "%python:function__entry"
-    advised = re.search(r"unless (\S+) is probed", kp("probe", "-x", PYTHON, "-D", entry).stderr)[1]
+    advised = re.search(r"event of (\S+) is on", kp("probe", "-x", PYTHON, "-D", entry).stderr)[1]
     both = kp("probe", "-x", PYTHON, "-D", f"{entry} name=arg2:string", "-D", advised)
     notes = re.findall(r"Name: (\w+)\n +Location: (\w+)", run("readelf", "-n", PYTHON).stdout)
     assert {(probe.event, int(re.search(r":(0x\w+)", probe.place)[1], 16))

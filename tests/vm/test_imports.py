@@ -96,8 +96,8 @@ def test_no_other_file_is_taken_for_the_one_that_is_meant(there, kp, compile, tm
 def test_without_bpf_no_value_is_made_up(there, exported):
     result = there("KP_NO_BPF=1 bare kp trace --json --import app.kp -- ./deployed")
     hits = documents(result)
-    assert [(each["req"]["sizes"], each["buf"], each["served"]) for each in fields(hits, "handle")] \
-        == [([7, -8, 9], None, 0), ([4, 5, 6], None, 1)]
+    found = [(each["req"]["sizes"], each["buf"], each["served"]) for each in fields(hits, "handle")]
+    assert found == [([7, -8, 9], None, 0), ([4, 5, 6], None, 1)]
     assert fields(hits, "late") == [{"errno": None, "len": None}] * 2
     assert [each["ret"] for each in fields(hits, "handle%return")] == [10, 20]
     assert "'buf' is unavailable here" in result.stderr
