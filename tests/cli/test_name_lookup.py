@@ -53,7 +53,7 @@ def test_hidden_member_is_no_part_of_the_object(kp, compile):
 @pytest.mark.parametrize("cc, flags, unsure", [*(("g++", flags, "used") for flags in BUILDS[:2]),
                                                *(("clang++", flags, "kept") for flags in BUILDS)])
 def test_scopes_of_cxx(refused, cc, flags, unsure):
-    """GCC's type units leave some of these declarations out: see docs/probe.md."""
+    """GCC's type units leave some of these declarations out: see docs/debug-info.md."""
     assert refused("namesakes.cc", cc, f"-std=c++17 {flags}") == {"later", "uncaptured", unsure}
 
 
