@@ -91,7 +91,8 @@ INLINE struct hit_scratch *take_hit(__u32 first, __u32 count)
 {
 	struct pool_search search = { first, count, bpf_get_smp_processor_id() * HITS_PER_CPU,
 				      ~0U };
-	bpf_loop(count, try_to_take, &search, 0);
+	if (count) /* See bpf/kernel/filter.h. */
+		bpf_loop(count, try_to_take, &search, 0);
 	return bpf_map_lookup_elem(&hits, &search.taken);
 }
 

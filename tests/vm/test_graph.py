@@ -48,14 +48,13 @@ def test_trees_of_three_threads(guest, calls, patterns):
             assert sum(inner["duration_ns"] for inner in call["calls"]) <= call["duration_ns"]
 
 
-def test_words_follow_the_root_and_values_win(bpf, guest, calls):
-    """The kernel has functions that match, too."""
-    if guest.run("grep -q ' [tT] handle$' /proc/kallsyms", status=None).status == 0:
-        pytest.skip("this kernel has a function with the root's name")
-    bpf(f"kp trace --json -o trees --graph handle '[d]*' 'db_read n=page' -- {calls} >told",
+def test_words_follow_the_root_and_values_win(bpf, guest, compile):
+    """The kernel has functions that match, too. It also has a handle(), so the root is renamed."""
+    calls = compile("graph/calls.c", "-O2 -g -pthread -Dhandle=serve_one")
+    bpf(f"kp trace --json -o trees --graph serve_one '[d]*' 'db_read n=page' -- {calls} >told",
         timeout=300)
     trees = trees_in(guest)
-    assert sorted(map(retell, trees)) == told(guest)
+    assert sorted(retell(tree).replace("serve_one", "handle") for tree in trees) == told(guest)
     assert all("n" in call["fields"] for tree in trees for _, call in walk(tree)
                if call["event"] == "db_read")
 
