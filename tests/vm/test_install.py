@@ -104,7 +104,12 @@ def test_meson_with_any_prefix_and_no_optional_part(minimal_build, files, guest,
     assert "without man pages" in run(prefix / "bin/kp", "help").stdout
     run("strip", "-g", tmp_path / "app", "-o", tmp_path / "bare")
     assert "not on an instruction boundary" in refusal("probe", "-x", "app", "-D", "sell+2")
-    assert "without its BPF" in refusal("stat", "--exec", "app", "--latency", "sell", "--", "./app")
+    result = guest.run(f"""
+        PATH='{prefix}/bin':/usr/bin
+        kp stat --exec app --latency sell -- ./app
+        ! kp trace -x app --path sell -- ./app""")
+    assert "count 2 " in result.stdout and "--path needs BPF" in result.stderr
+    assert "without its BPF" in result.stderr
     assert "without debuginfod" in refusal("probe", "-x", "bare", "-D", "sell:1",
                                            DEBUGINFOD_URLS="file:///nothing")
 
