@@ -128,7 +128,8 @@ def test_kernel_and_module(there, warm_kp, kernel, compile, tmp_path):
 @pytest.mark.series("6.12")
 def test_definitions_alone_as_in_the_first_release(there, kp, compile, tmp_path):
     app = shutil.copy(compile("exported.c", "-O2 -g", name="app"), tmp_path)
-    document = json.loads(kp("probe", "--export", "-", "-x", app, "-a", "handle req->id len=len:u64",
+    document = json.loads(kp("probe", "--export", "-", "-x", app,
+                             "-a", "handle req->id len=len:u64",
                              "-a", "settle%return ret=$retval").stdout)
     first = json.loads((FIXTURES / "stored/0.1-export.kp").read_text())
     document["probes"] = [{key: probe[key] for key in first["probes"][0]}
