@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import KP
 from harness.kernel import Unavailable
 from harness.process import run
-from library import PERF, BenchError, Cost
+from library import INSTALLED_PERF as PERF, BenchError, Cost
 
 TRACEFS = Path("/sys/kernel/tracing")
 CLONE_NEWNS = 0x20000
@@ -50,7 +50,8 @@ def record(bench, tool, program, event, hits):
 def bench_record(bench):
     with probed_program(bench) as (program, event):
         bench.heading("record of uprobe hits; CPU is the recorder's own where there are many")
-        one = bench.compare("1 hit", ["record", "-e", event, "--", program, 1, "quiet"])
+        once = "record", "-e", event, "--", program, 1, "quiet"
+        one = bench.row("1 hit", *bench.alternate([[PERF, *once], [KP, *once]]))
         bench.alone("1 hit, with --probe", ["record", "--exec", program, "--probe", "hit index",
                                             "--", program, 1, "quiet"], expect="(1 sample)")
         many = {}

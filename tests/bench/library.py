@@ -12,6 +12,8 @@ from harness.process import run
 
 PEER_TREE = Path(__file__).with_name("peer-tree")
 PERF = run(PEER_TREE, "linux-perf", "perf", timeout=1800).stdout.strip()
+# kp prints the text of this one. It also reads many mappings far faster than the newest does.
+INSTALLED_PERF = "/usr/bin/perf"
 COLUMNS = "{:<26}{:>10}{:>10}{:>9}{:>10}{:>10}{:>9}{:>8}"
 
 

@@ -33,8 +33,11 @@ def vmlinux_queries(kernel):
 def compare_queries(bench, **options):
     """Returns the vmlinux rows and the module's row."""
     kernel = Kernel("6.12")
-    rows = [bench.compare(name, ["probe", "-k", kernel.vmlinux, *arguments], expect=expect,
-                          fails=not expect, **options)
+    target = ["probe", "-k", kernel.vmlinux]
+    # perf takes an inlined copy that other paths run through too. kp has to be told to.
+    rows = [bench.compare(name, [*target, *arguments],
+                          [*target, *["--shared"] * (name == "inline function"), *arguments],
+                          expect=expect, fails=not expect, **options)
             for name, arguments, expect in vmlinux_queries(kernel)]
     module = ["probe", "-m", kernel.debug_module("btrfs"), "-D", "btrfs_sync_file $params"]
     return rows, bench.compare("btrfs.ko", module, expect=" datasync=", **options)
@@ -108,7 +111,8 @@ def bench_many(bench):
     bench.heading("1,000 definitions by kp, one by perf")
     for name, arguments in ("functions", ""), ("with $params", " $params"):
         (bench.folder / "list").write_text("".join(f"{each}{arguments}\n" for each in names))
-        row = bench.compare(name, [*target, names[-1] + arguments], [*target, "@list"],
+        row = bench.compare(name, [*target, names[-1] + arguments],
+                            [*target, "@list", "--shared"],
                             expect=f"p:probe/{names[-1]} ")
         if not arguments:
             bench.at_most("kp's time beside perf's", 1 / row.speedup, 1)

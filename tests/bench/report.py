@@ -5,7 +5,7 @@ import subprocess
 
 from harness import KP
 from harness.recording import CALLCHAIN, Program, Recording
-from library import PERF, BenchError
+from library import INSTALLED_PERF, BenchError
 
 MILLION = 10**6
 ROUND = 3000  # hits between rounds: what perf record's default buffer gives
@@ -59,7 +59,7 @@ def check_same_text(bench, arguments):
                               env={"HOME": bench.home(program)}) as child:
             return hashlib.file_digest(child.stdout, "sha256").digest()
 
-    if digest(PERF) != digest(KP):
+    if digest(INSTALLED_PERF) != digest(KP):
         raise BenchError(f"perf and kp print different text for {' '.join(arguments)}")
 
 
@@ -94,22 +94,31 @@ def bench_report(bench):
         bench.at_most("time for ten times the hits", large.wall / row.kp.wall, 12)
 
 
+def write_processes(bench, mappings, forks):
+    """The mappings come in descending order, and each child adds one."""
+    made = Recording(identified=False)
+    event = made.probe("probe_paths:hit", number="s32")
+    for page in range(mappings, 0, -1):
+        made.mmap(f"/gone/{page % 100}", page << 16, 4096, 0)
+    for pid in range(100, 100 + forks):
+        made.fork(10, pid)
+        made.mmap("/gone/own", 1 << 40, 4096, 0, pid)
+        if pid % ROUND == 0:
+            made.round()
+    made.sample(event, 7 << 16, number=1)
+    made.save(bench.folder)
+
+
 def bench_processes(bench):
-    bench.heading("kp report on many mappings, and on many processes")
+    """perf would take minutes and gigabytes over the last row."""
+    bench.heading("kp report on many mappings and processes, beside the installed perf")
+    report = ["report", "--stdio", "-s", "dso"]
     rows = []
-    for name, forks in ("200,000 mappings", False), ("200,000 forks", True):
-        made = Recording(identified=False)
-        event = made.probe("probe_paths:hit", number="s32")
-        for page in range(200 if forks else 200000, 0, -1):
-            made.mmap(f"/gone/{page % 100}", page << 16, 4096, 0)
-        for pid in range(100, 200100) if forks else ():
-            made.fork(10, pid)
-            made.mmap("/gone/own", 1 << 40, 4096, 0, pid)
-            if pid % ROUND == 0:
-                made.round()
-        made.sample(event, 7 << 16, number=1)
-        made.save(bench.folder)
-        rows.append(bench.compare(name, ["report", "--stdio", "-s", "dso"], expect="100.00%",
-                                  runs=min(bench.runs, 3)))
+    for name, mappings, forks in ("200,000 mappings", 200000, 0), ("20,000 forks", 200, 20000):
+        write_processes(bench, mappings, forks)
+        costs = bench.alternate([[INSTALLED_PERF, *report], [KP, *report]], expect="100.00%")
+        rows.append(bench.row(name, *costs))
+    write_processes(bench, 200, 200000)
+    bench.alone("200,000 forks", report, expect="100.00%")
     bench.at_least("speed on the mappings", rows[0].speedup, 1)
     bench.at_most("memory on the forks beside perf's", rows[1].kp.memory / rows[1].perf.memory, 1)
