@@ -3,6 +3,7 @@ sources = files(
   'index/debug_info.c',
   'index/index.c',
   'index/index_build.c',
+  'index/keyed_symbols.c',
   'index/index_merge.c',
   'index/scan.c',
   'lines/alignment.c',

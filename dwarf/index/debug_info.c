@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "dwarf/index/index_build.h"
+#include "dwarf/index/keyed_symbols.h"
 #include "dwarf/location/call_frames.h"
 #include "dwarf/read/late_start.h"
 #include "dwarf/read/line_table.h"
@@ -169,12 +170,7 @@ static symbol_table *load_type_names(const debug_info *info, const struct index_
 	g_autoptr(GBytes) stored = info->store && info->folder
 					   ? info->store->load(info->folder, TYPE_NAMES_NAME)
 					   : NULL;
-	if (!stored || g_bytes_get_size(stored) < sizeof(*key) ||
-	    memcmp(g_bytes_get_data(stored, NULL), key, sizeof(*key)) != 0)
-		return NULL;
-	g_autoptr(GBytes) table = g_bytes_new_from_bytes(stored, sizeof(*key),
-							 g_bytes_get_size(stored) - sizeof(*key));
-	return symbol_table_from_bytes(table);
+	return keyed_symbols_read(stored, key);
 }
 
 const symbol_table *debug_info_type_names(debug_info *info,
@@ -186,8 +182,8 @@ const symbol_table *debug_info_type_names(debug_info *info,
 	if (info->type_names)
 		return info->type_names;
 	info->type_names = build(info);
-	struct bytes pieces[] = { { (const uint8_t *)&key, sizeof(key) }, { 0 } };
-	pieces[1].data = g_bytes_get_data(symbol_table_bytes(info->type_names), &pieces[1].size);
+	struct bytes pieces[KEYED_SYMBOLS_PIECES];
+	keyed_symbols_pieces(info->type_names, &key, pieces);
 	save(info, TYPE_NAMES_NAME, pieces, G_N_ELEMENTS(pieces));
 	return info->type_names;
 }
