@@ -130,10 +130,7 @@ char *schema_format(const schema *written)
 /* The index of its text among @names, or -1. */
 static int get_choice(json_object *object, const char *key, const char *const *names)
 {
-	for (int i = 0; names[i]; i++)
-		if (!g_strcmp0(names[i], json_get_text(object, key)))
-			return i;
-	return -1;
+	return json_find_name(json_get_text(object, key), names, g_strv_length((char **)names));
 }
 
 /* A name is a key in JSON, and a word in a filter. */

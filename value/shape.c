@@ -142,11 +142,9 @@ json_object *shape_to_json(const value_shape *written)
 
 static bool read_node(json_object *entry, value_shape *into)
 {
-	size_t kind = 0;
-	while (kind < G_N_ELEMENTS(kind_names) &&
-	       g_strcmp0(kind_names[kind], json_get_text(entry, "kind")) != 0)
-		kind++;
-	if (kind == G_N_ELEMENTS(kind_names))
+	int kind =
+		json_find_name(json_get_text(entry, "kind"), kind_names, G_N_ELEMENTS(kind_names));
+	if (kind < 0)
 		return false;
 	struct shape_node *node =
 		shape_node(into, shape_add(into, kind, json_get_text(entry, "name")));

@@ -100,11 +100,8 @@ static const char *member_text(const json_object *object, const char *key)
 
 static bool read_target(saved_probe *saved, const json_object *where, GError **error)
 {
-	size_t kind = 0;
-	while (kind < G_N_ELEMENTS(kind_names) &&
-	       g_strcmp0(member_text(where, "kind"), kind_names[kind]))
-		kind++;
-	if (kind == G_N_ELEMENTS(kind_names))
+	int kind = json_find_name(member_text(where, "kind"), kind_names, G_N_ELEMENTS(kind_names));
+	if (kind < 0)
 		return error_set(error, ERROR_BAD_DATA,
 				 "its target is no kernel, module or program");
 	saved->kind = (enum image_kind)kind;
