@@ -403,7 +403,7 @@ static unsigned add_piece(generator *code, const assembler *out, const char *wha
 		error_set(error, ERROR_LIMIT,
 			  "the probes need more than the limit of %d BPF instructions",
 			  MAX_TOTAL_LENGTH);
-		return error_hint(error, "Probe fewer places, or ask for fewer arguments.");
+		return error_hint(error, "Probe fewer sites, or ask for fewer arguments.");
 	}
 	code->length += out->len;
 	g_ptr_array_add(code->pieces, g_bytes_ref(piece));

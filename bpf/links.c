@@ -123,7 +123,7 @@ static bool attach_part(const struct job *job, guint first, guint count, GError 
 		g_array_append_val(job->descriptors, fd);
 		return true;
 	}
-	log_verbose("a link to %u places failed: %s", count, g_strerror(-fd));
+	log_verbose("a link to %u sites failed: %s", count, g_strerror(-fd));
 	if (count > 1 && may_be_some_place(-fd))
 		return attach_part(job, first, count / 2, error) &&
 		       attach_part(job, first + count / 2, count - count / 2, error);

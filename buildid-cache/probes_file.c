@@ -35,7 +35,7 @@ struct probes_record *probes_records_add(GPtrArray *records, bool is_marker, con
 static GPtrArray *refuse(const char *name, const char *why, GError **error)
 {
 	error_set(error, ERROR_BAD_DATA, "%s is damaged: %s", name, why);
-	error_hint(error, "Mend it in an editor, or delete it.");
+	error_hint(error, "Fix it in an editor, or delete it.");
 	return NULL;
 }
 

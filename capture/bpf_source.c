@@ -244,7 +244,7 @@ bool bpf_source_attach(bpf_source *source, struct session *session, GError **err
 	if (source->loaded &&
 	    source->refused_events + refused->len == capture->bpf_tables->sites->len) {
 		bpf_source_detach(source);
-		error_set(error, ERROR_REFUSED, "the kernel refused every place");
+		error_set(error, ERROR_REFUSED, "the kernel refused every site");
 	}
 	return source->loaded;
 }

@@ -171,7 +171,7 @@ bool capture_install(struct capture *capture, GError **error)
 		const struct table_events *shown =
 			&g_array_index(capture->table_events, struct table_events, i);
 		if (!shown->event && !shown->tail_event)
-			return error_set(error, ERROR_BAD_DATA, "%s has no site whose hits count",
+			return error_set(error, ERROR_BAD_DATA, "%s has no site that can be traced",
 					 shown->table->name);
 		shown->table->cgroup = (shown->event ? shown->event : shown->tail_event)->cgroup;
 		if (capture->purpose == CAPTURE_SAMPLES &&

@@ -142,12 +142,11 @@ static bool drop_repeats(const struct capture *capture, GError **error)
 				continue;
 			keep_new_functions(request, taken);
 			if (!request->plan->sites->len && request->spec->argument_count)
-				return error_set(
-					       error, ERROR_USAGE,
-					       "'%s' has no use, as another word has its function",
-					       request->text) ||
+				return error_set(error, ERROR_USAGE,
+						 "'%s' is for a function that another probe has",
+						 request->text) ||
 				       error_hint(error,
-						  "Name all of a function's values in one word.");
+						  "Name all of a function's values in one probe.");
 		}
 	}
 	return true;
@@ -163,7 +162,7 @@ static bool plan_word(struct capture *capture, struct capture_request *request, 
 				 request->text);
 	return !is_call(request) || !request->spec->event ||
 	       error_set(error, ERROR_USAGE,
-			 "a graph names each call after its function, so '%s=' has no use",
+			 "a graph names each call after its function, so '%s=' is not allowed",
 			 request->spec->event);
 }
 

@@ -63,7 +63,7 @@ bool many_probes_announce(const struct capture *capture, const GPtrArray *attach
 	unsigned sites = capture->bpf_tables->sites->len, kprobes = count_kprobes(attachments);
 	if (!capture->plan_options.most_sites && kprobes > PLAN_DEFAULT_MOST_SITES) {
 		error_set(error, ERROR_LIMIT,
-			  "the kernel would have to take %u probes one by one, which is more than "
+			  "the kernel would have to add %u probes one by one, which is more than "
 			  "the limit of %d and takes about %" G_GINT64_FORMAT " s",
 			  kprobes, PLAN_DEFAULT_MOST_SITES, estimate_seconds(attachments));
 		return error_hint(error,
@@ -71,7 +71,7 @@ bool many_probes_announce(const struct capture *capture, const GPtrArray *attach
 				  sites);
 	}
 	if (sites >= ANNOUNCED_SITES && log_verbosity >= 0)
-		capture->inform("Attaching to %u places. With their removal, that takes about "
+		capture->inform("Attaching to %u sites. With their removal, that takes about "
 				"%" G_GINT64_FORMAT " s.",
 				sites, estimate_seconds(attachments));
 	return true;
@@ -87,7 +87,7 @@ void many_probes_report_refused(const struct capture *capture, const GPtrArray *
 	g_autofree char *list = text_list(names, MAX_NAMES_SHOWN);
 	if (names->len)
 		capture->warn(
-			"the kernel refused %u of the %u places, so their hits are missing: %s.",
+			"the kernel refused %u of the %u sites, so their hits are missing: %s.",
 			names->len, capture->bpf_tables->sites->len, list);
 }
 

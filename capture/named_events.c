@@ -172,8 +172,9 @@ static bool check_can_copy(struct capture *capture, struct event *event, const G
 							running_kernel_has_module(place->module));
 		if (!is_at_hand) {
 			error_set(error, ERROR_REFUSED, "cannot copy '%s': %s", event->name,
-				  place->path || place->symbol ? "its file is not at hand"
-							       : "the kernel hides its address");
+				  place->path || place->symbol
+					  ? "its file is gone, or its module is not loaded"
+					  : "the kernel hides its address");
 			return error_hint(error, "Give the place itself with --probe.");
 		}
 		if (!i && !tracefs_check_writable(capture->fs, def->kind, error))

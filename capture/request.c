@@ -306,8 +306,8 @@ static void tell_cost(struct capture *capture, const char *obstacle)
 		return;
 	capture->has_told_cost = true;
 	capture->inform(
-		"Values are read without BPF: %.*s. So there are no entry values or counted strings, a string "
-		"that is not in memory yet is a fault, and hits cost more.",
+		"Values are read without BPF: %.*s. So @entry values and strings with a length are left out, a string "
+		"that is not paged in is (fault), and hits cost more.",
 		(int)strcspn(obstacle, "\n"), obstacle);
 }
 

@@ -36,13 +36,13 @@ enum capture_key {
 /* For option tables. The letters of --exec, --module and --duration differ by command, or are 0. */
 #define CAPTURE_OPTIONS(exec, module, duration, probe_flags) \
 	{ CAPTURE_EVENT, 'e', "event", "EVENT", "Events, as in kp list; with commas, globs or {groups}" }, \
-	{ CAPTURE_PROBE, 0, "probe", "SPEC", "A probe that lasts for this run, as in kp probe", probe_flags }, \
-	{ CAPTURE_IMPORT, 0, "import", "FILE", "The probes that kp probe --export wrote: all, or those that are named too" }, \
-	{ CAPTURE_FILTER, 0, "filter", "FILTER", "Keep only these hits of the event or probe before it" }, \
-	{ CAPTURE_BPF_FILTER, 0, "bpf-filter", "FILE", "Keep only the hits of probes that this BPF program or C file keeps" }, \
+	{ CAPTURE_PROBE, 0, "probe", "PROBE", "Add this probe for this run only; the syntax is kp probe's", probe_flags }, \
+	{ CAPTURE_IMPORT, 0, "import", "FILE", "Use the probes of a kp probe --export file: all, or those that you name" }, \
+	{ CAPTURE_FILTER, 0, "filter", "FILTER", "Filter the event or probe before it, as in 'count > 4096'" }, \
+	{ CAPTURE_BPF_FILTER, 0, "bpf-filter", "FILE", "Filter the probes with your own BPF program: a C file or an object" }, \
 	{ CAPTURE_EXEC, exec, "exec", "PATH", "The program or library of the probes after it" }, \
 	{ CAPTURE_MODULE, module, "module", "MODULE", "The kernel module of the probes after it" }, \
-	{ CAPTURE_TARGET_NS, 0, "target-ns", "PID", "Look for programs as that process sees them" }, \
+	{ CAPTURE_TARGET_NS, 0, "target-ns", "PID", "Look for programs in the mount namespace of this process" }, \
 	{ CAPTURE_VMLINUX, 0, "vmlinux", "FILE", "The running kernel's debug info" }, \
 	{ CAPTURE_NO_INLINES, 0, "no-inlines", NULL, "Leave out the inlined copies of a function" }, \
 	{ CAPTURE_MAX_PROBES, 0, "max-probes", "N", "Allow N sites for each probe (default 8192; more where attaching is quick)" }, \
@@ -51,17 +51,17 @@ enum capture_key {
 	LIMIT_OPTIONS(""), \
 	{ CAPTURE_ALL_CPUS, 'a', "all-cpus", NULL, "Watch every CPU; the default without a command" }, \
 	{ CAPTURE_CPU, 'C', "cpu", "LIST", "Watch these CPUs: 0,2-3" }, \
-	{ CAPTURE_PID, 'p', "pid", "PID", "Watch these processes, with commas" }, \
-	{ CAPTURE_TID, 't', "tid", "TID", "Watch these threads, with commas" }, \
-	{ CAPTURE_CGROUP, 'G', "cgroup", "NAMES", "One cgroup for all events, or one each: a,,b" }, \
+	{ CAPTURE_PID, 'p', "pid", "PID", "Watch these processes: 12,34" }, \
+	{ CAPTURE_TID, 't', "tid", "TID", "Watch these threads: 12,34" }, \
+	{ CAPTURE_CGROUP, 'G', "cgroup", "NAMES", "Watch a cgroup: one for all events, or one for each, as in a,,b" }, \
 	{ CAPTURE_NO_INHERIT, 'i', "no-inherit", NULL, "Leave out new threads and children" }, \
 	{ CAPTURE_DURATION, duration, "duration", "TIME", "Stop after this long: 5, 1.5s, 200ms, 2m" }, \
 	{ CAPTURE_QUIET, 'q', "quiet", NULL, "Say nothing but errors and losses" }, \
 	{ CAPTURE_VERBOSE, 'v', "verbose", NULL, "Say what is being done" }
 
 #define GRAPH_OPTIONS \
-	{ CAPTURE_GRAPH, 0, "graph", "ROOT", "Take the probes' calls under each call of the function ROOT, as a tree" }, \
-	{ CAPTURE_GRAPH_DEPTH, 0, "graph-depth", "N", "With no other probe, take what ROOT can reach in N calls (default 3)" }
+	{ CAPTURE_GRAPH, 0, "graph", "ROOT", "Make a call graph of the function ROOT, from the probes that are hit under it" }, \
+	{ CAPTURE_GRAPH_DEPTH, 0, "graph-depth", "N", "With --graph and no probe: follow direct calls N deep (default 3)" }
 /* clang-format on */
 
 struct capture_options {

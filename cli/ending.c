@@ -9,9 +9,10 @@
 int ending_of_command(const struct session *session)
 {
 	if (session->rewritten) {
-		losses_warn("a process is about to write to %s, so kp stopped early and takes its "
-			    "probes out. Run kp again once the file is complete.",
-			    session->rewritten);
+		losses_warn(
+			"a process is about to write to %s, so kp stopped early and removed its "
+			"probes. Run kp again once the file is complete.",
+			session->rewritten);
 		return EXIT_FAILED;
 	}
 	int status = session_exit_status(session);

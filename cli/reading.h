@@ -46,12 +46,12 @@ enum reading_option {
 	{ READING_VMLINUX, 'k', "vmlinux", "FILE", "The recorded kernel's image" }, \
 	{ READING_KALLSYMS, 0, "kallsyms", "FILE", "A copy of the recorded kernel's /proc/kallsyms" }, \
 	{ READING_SYMFS, 0, "symfs", "DIR", "Look for the recorded files under this folder" }, \
-	{ READING_NO_DEMANGLE, 0, "no-demangle", NULL, "Leave C++ and Rust names as they are linked" }, \
+	{ READING_NO_DEMANGLE, 0, "no-demangle", NULL, "Do not demangle C++ and Rust names" }, \
 	{ READING_DEMANGLE, 0, "demangle", NULL, "Undo --no-demangle", OPTION_HIDDEN }, \
 	{ READING_FULL_PATHS, 'P', "full-paths", NULL, "Show files with their folders" }, \
-	{ READING_FULL_PATHS, 0, "full-source-path", NULL, "The same", OPTION_HIDDEN }, \
+	{ READING_FULL_PATHS, 0, "full-source-path", NULL, "The same as --full-paths", OPTION_HIDDEN }, \
 	{ READING_HEADER, 0, "header", NULL, "First describe the machine and the recording" }, \
-	{ READING_HEADER_ONLY, 0, "header-only", NULL, "Do only that" }, \
+	{ READING_HEADER_ONLY, 0, "header-only", NULL, "Print only that description" }, \
 	{ READING_TOPOLOGY, 'I', "show-info", NULL, "The header, with the topology of CPUs and memory" }, \
 	{ READING_QUIET, 'q', "quiet", NULL, "No warnings or comment lines" }, \
 	{ READING_VERBOSE, 'v', "verbose", NULL, "Say which files are tried" }

@@ -14,8 +14,8 @@ enum limit_key {
 /* clang-format off */
 #define LIMIT_OPTIONS(when) \
 	{ LIMIT_DEPTH, 0, "max-depth", "N", when "Show structs within structs to this depth (default 4)" }, \
-	{ LIMIT_ELEMENTS, 0, "max-elements", "N", when "Show so many elements of each array (default 16)" }, \
-	{ LIMIT_BYTES, 0, "max-bytes", "N", when "Read so many bytes of each string (default 4095; 256 in a struct or as hex)" }, \
+	{ LIMIT_ELEMENTS, 0, "max-elements", "N", when "Show up to N elements of each array (default 16)" }, \
+	{ LIMIT_BYTES, 0, "max-bytes", "N", when "Read up to N bytes of each string (default 4095; 256 in a struct or as hex)" }, \
 	{ LIMIT_FOLLOW, 0, "follow", "N", when "Show what pointers point to, for N pointers in a row (default 0)" }
 /* clang-format on */
 

@@ -56,7 +56,7 @@ static const char *x86_uprobe_refusal(struct bytes bytes, bool is_64)
 	if (x86_is_mistaken_for_branch(&encoding))
 		return "the kernel would take this vector instruction for a jump, and not run it";
 	if (x86_repeats(bytes, &encoding))
-		return "a uprobe on a repeated string instruction would fire for each of its rounds";
+		return "a uprobe on a repeated string instruction would fire for each repetition";
 
 	bool is_relative = encoding.map == X86_MAP_PLAIN
 				   ? (first & 0xf0) == 0x70 || is_among(first, "\xe8\xe9\xeb")

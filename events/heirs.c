@@ -112,7 +112,7 @@ static void plant_everywhere(struct uprobe *uprobe)
 	event->attr.disabled = true;
 	uprobe->everywhere = open_on(event, sched_getcpu(), all_tasks);
 	if (uprobe->everywhere)
-		log_verbose("planted %s in every process, so that children keep it", event->name);
+		log_verbose("placed %s in every process, so that children keep it", event->name);
 }
 
 static void *plant_at_first_fork(void *data)

@@ -75,7 +75,7 @@ static bool hint_adding_again(const struct event_uprobe *uprobe, GError **error)
 		return error_hint(error, "Run the command again once the file is complete.");
 	g_autofree char *path = g_shell_quote(def->place.path);
 	error_hint(error, "Delete it:    kp probe -d %s:%s", def->group, def->event);
-	return error_hint(error, "Add it again: kp probe -x %s SPEC", path);
+	return error_hint(error, "Add it again: kp probe -x %s PROBE", path);
 }
 
 static bool refuse_state(const struct event_uprobe *uprobe, enum file_state state, GError **error)

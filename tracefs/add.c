@@ -105,7 +105,7 @@ static void roll_back(const struct control *control, const GPtrArray *written, G
 		if (!shared)
 			event_names_add(done, def->group, def->event);
 		if (number && number != ENOENT)
-			error_hint(error, "%s:%s could not be taken back (%s): kp probe -d %s:%s",
+			error_hint(error, "%s:%s could not be removed (%s): kp probe -d %s:%s",
 				   def->group, def->event, g_strerror(number), def->group,
 				   def->event);
 	}

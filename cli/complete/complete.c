@@ -63,7 +63,7 @@ static void complete_value(struct completion *state, const struct option_spec *s
 		complete_processes(state);
 	} else if (IS_ANY(value, "EVENT")) {
 		complete_events(state);
-	} else if (IS_ANY(value, "SPEC", "PROBE", "POINT", "RANGE", "FUNCTION") ||
+	} else if (IS_ANY(value, "PROBE", "POINT", "RANGE", "FUNCTION", "ROOT") ||
 		   IS_ANY(spec->name, "funcs")) {
 		complete_probe(state);
 	} else {

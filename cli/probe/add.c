@@ -198,7 +198,7 @@ static bool print_warnings(const struct probe_request *request, const GArray *al
 			planned->error || request->json ? NULL : probe_plan_warnings(planned->plan);
 		if (planned->is_only_portable)
 			message_warning(
-				"No definition can say '%s', so kp probe cannot import it. kp trace, stat and record can.",
+				"'%s' cannot be written as a tracefs definition, so kp probe cannot import it. kp trace, stat and record can.",
 				planned->text);
 		for (guint k = 0; warnings && k < warnings->len; k++) {
 			if (all->len > 1)

@@ -46,18 +46,20 @@ static const struct option_spec options[] = {
 	GRAPH_OPTIONS,
 	{ KEY_OUTPUT, 'o', "output", "FILE", "Write to FILE, not perf.data; - is a pipe" },
 	{ KEY_COUNT, 'c', "count", "N", "Sample every Nth hit" },
-	{ KEY_FREQUENCY, 'F', "freq", "HZ", "Sample about this often a second, or max" },
+	{ KEY_FREQUENCY, 'F', "freq", "HZ",
+	  "Take about HZ samples a second; max is the kernel's limit" },
 	{ KEY_RAW, 'R', "raw-samples", NULL,
 	  "Raw data for all events; tracepoints have it anyway" },
-	{ KEY_DATA, 'd', "data", NULL, "Record data addresses, as of page faults" },
+	{ KEY_DATA, 'd', "data", NULL, "Record data addresses, such as those of page faults" },
 	{ KEY_STACKS, 'g', NULL, NULL, "Record call stacks by frame pointer" },
-	{ KEY_CALL_GRAPH, 0, "call-graph", "MODE", "Record call stacks: fp, dwarf or dwarf,BYTES" },
+	{ KEY_CALL_GRAPH, 0, "call-graph", "fp|dwarf",
+	  "Record call stacks, unwound this way; dwarf,BYTES copies other than 8192 bytes of stack" },
 	{ KEY_SWITCH_EVENTS, 0, "switch-events", NULL, "Record context switches" },
 	{ KEY_PAGES, 'm', "mmap-pages", "SIZE", "The buffer of each CPU: pages, or 16M" },
 	{ KEY_COMPRESS, 'z', "compression-level", "LEVEL", "Compress with zstd, at level 1 to 22",
 	  OPTION_VALUE_OPTIONAL | OPTION_VALUE_GLUED },
 	{ KEY_NO_BUFFERING, 0, "no-buffering", NULL, "Write samples at once, for a live reader" },
-	{ KEY_NO_BUFFERING, 0, "no-delay", NULL, "The same", OPTION_HIDDEN },
+	{ KEY_NO_BUFFERING, 0, "no-delay", NULL, "The same as --no-buffering", OPTION_HIDDEN },
 	{ KEY_OVERWRITE, 0, "overwrite", NULL,
 	  "Write only the newest samples, on SIGUSR2 and at exit" },
 	{ KEY_NO_BUILD_ID, 'B', "no-buildid", NULL, "Do not list the build IDs of the files" },
@@ -189,7 +191,7 @@ static void report_totals(const struct recorder_options *recorder,
 	for (guint i = 0; i < totals->warnings->len; i++)
 		message_warning("%s", (const char *)totals->warnings->pdata[i]);
 	if (totals->throttled)
-		message_warning("the kernel held sampling back %" PRIu64
+		message_warning("the kernel throttled sampling %" PRIu64
 				" time%s, as it cost too much. "
 				"Lower -F, or raise -c.",
 				totals->throttled, text_plural(totals->throttled));

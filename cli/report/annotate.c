@@ -16,7 +16,7 @@ enum key {
 static const struct option_spec options[] = {
 	{ KEY_SYMBOL, 's', "symbol", "NAME", "The function to show (default: all that were hit)" },
 	{ KEY_NO_SOURCE, 0, "no-source", NULL, "Show only the instructions" },
-	{ KEY_SOURCE, 0, "source", NULL, "Undo that", OPTION_HIDDEN },
+	{ KEY_SOURCE, 0, "source", NULL, "Undo --no-source", OPTION_HIDDEN },
 	{ KEY_PERCENT_LIMIT, 0, "percent-limit", "PERCENT", "Leave out functions below this" },
 	{ KEY_JSON, 0, "json", NULL, "Print JSON" },
 	{ KEY_ALWAYS_ON, 0, "stdio", NULL, "Print text, as is always done" },

@@ -18,9 +18,9 @@ enum aggregate_key {
 	{ AGGREGATE_BY, 0, "by", "KEYS", "Count by arguments, comm, pid, tid, cpu, stack or ustack" }, \
 	{ AGGREGATE_HIST, 0, "hist", "ARGUMENT", "Show how an argument's values are distributed" }, \
 	{ AGGREGATE_SUM, 0, "sum", "ARGUMENT", "Add up an argument" }, \
-	{ AGGREGATE_LATENCY, 0, "latency", "SPEC", "Time a function's calls, or from one probe to another: A,B" }, \
+	{ AGGREGATE_LATENCY, 0, "latency", "PROBE", "Time a function's calls, or the span between two probes: BEGIN,END" }, \
 	{ AGGREGATE_TOP, 0, "top", "N", "Show only the first N keys of each table" }, \
-	{ AGGREGATE_MAX_KEYS, 0, "max-keys", "N", "Room for N keys, times their buckets (default: 32768)" }
+	{ AGGREGATE_MAX_KEYS, 0, "max-keys", "N", "Make room for N keys; each histogram bucket takes one (default 32768)" }
 /* clang-format on */
 
 /* Strings are borrowed from argv, or kept in `texts`. */

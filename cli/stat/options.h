@@ -21,13 +21,13 @@ enum stat_key {
 	{ STAT_PER_CPU, 'A', "no-aggr", NULL, "Print each CPU's counts" }, \
 	{ STAT_SEPARATOR, 'x', "field-separator", "SEP", "Print fields with SEP between them" }, \
 	{ STAT_JSON, 'j', "json", NULL, "Print a line of JSON for each count" }, \
-	{ STAT_JSON, 0, "json-output", NULL, "The same", OPTION_HIDDEN }, \
+	{ STAT_JSON, 0, "json-output", NULL, "The same as --json", OPTION_HIDDEN }, \
 	{ STAT_BIG_NUMBERS, 'B', "big-num", NULL, "Group digits, even if the locale does not" }, \
 	{ STAT_NO_BIG_NUMBERS, 0, "no-big-num", NULL, "Do not group digits" }, \
 	{ STAT_LOG_FD, 0, "log-fd", "N", "Print to this descriptor; perf's default is 2" }
 #define STAT_FILE_OPTIONS \
 	{ STAT_OUTPUT, 'o', "output", "FILE", "Print to FILE" }, \
-	{ STAT_APPEND, 0, "append", NULL, "Add to the end of that file" }
+	{ STAT_APPEND, 0, "append", NULL, "Append to the file of -o" }
 /* clang-format on */
 
 /* All zeros is a table on stdout. */

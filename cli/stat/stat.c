@@ -29,8 +29,8 @@ enum key {
 	CAPTURE_OPTIONS(0, 0, 0, 0), \
 	STAT_LAYOUT_OPTIONS, \
 	{ KEY_INTERVAL, 'I', "interval-print", "MS", "Print the counts of each interval" }, \
-	{ KEY_NO_SCALE, 0, "no-scale", NULL, "Do not scale events that had to take turns" }, \
-	{ KEY_TIMEOUT, 0, "timeout", "MS", "As --duration", OPTION_HIDDEN }
+	{ KEY_NO_SCALE, 0, "no-scale", NULL, "Do not scale multiplexed counts" }, \
+	{ KEY_TIMEOUT, 0, "timeout", "MS", "The same as --duration, in milliseconds", OPTION_HIDDEN }
 /* clang-format on */
 
 static const struct option_spec stat_options[] = {

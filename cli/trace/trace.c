@@ -26,14 +26,15 @@ static const struct option_spec options[] = {
 	CAPTURE_OPTIONS('x', 'm', 'd', OPTION_TAKES_WORDS | OPTION_HIDDEN),
 	{ KEY_WATCH, 0, "watch", "VAR",
 	  "Show each write to a global variable, or to a member of one" },
-	{ KEY_PATH, 0, "path", "FUNC", "Show the lines that each call of a function ran" },
+	{ KEY_PATH, 0, "path", "FUNCTION", "Show the lines that each call of a function ran" },
 	{ KEY_COUNT, 'n', "count", "N", "Stop after N hits" },
-	{ KEY_COUNT, 0, "max-events", "N", "The same", OPTION_HIDDEN },
+	{ KEY_COUNT, 0, "max-events", "N", "The same as --count", OPTION_HIDDEN },
 	GRAPH_OPTIONS,
 	{ KEY_STACKS, 'g', NULL, NULL, "Show call stacks" },
-	{ KEY_CALL_GRAPH, 0, "call-graph", "MODE", "Show call stacks: fp, dwarf or dwarf,BYTES" },
+	{ KEY_CALL_GRAPH, 0, "call-graph", "fp|dwarf",
+	  "Show call stacks, unwound this way; dwarf,BYTES sets how much stack is copied" },
 	{ KEY_INLINED, 0, "with-inlined", NULL, "Show call stacks, with their inlined calls" },
-	{ KEY_ERRNO, 0, "errno", NULL, "Name a program's negative results as errors too" },
+	{ KEY_ERRNO, 0, "errno", NULL, "Show errno names for a program's negative results" },
 	{ KEY_JSON, 0, "json", NULL, "Print a line of JSON for each hit" },
 	{ KEY_OUTPUT, 'o', "output", "FILE", "Print to FILE" },
 	{ KEY_INPUT, 0, "input", "FILE",
@@ -199,15 +200,17 @@ const struct command trace_command = {
 		"Adds temporary probes, prints their hits in time order as they happen, and "
 		"removes the probes when it ends. Probes are written as for kp probe. A return "
 		"shows the call's arguments, its result and its duration on one line.",
-	.usage = "[OPTIONS] [-x PATH | -m MODULE] SPEC... -- COMMAND...\n"
-		 "[OPTIONS] [-x PATH | -m MODULE] SPEC... [-a | -C LIST | -p PID | -t TID]\n"
-		 "[OPTIONS] [-x PATH | -m MODULE] --watch VAR | --path FUNC [TARGET]\n"
+	.usage = "[OPTIONS] [-x PATH | -m MODULE] PROBE... -- COMMAND...\n"
+		 "[OPTIONS] [-x PATH | -m MODULE] PROBE... [-a | -C LIST | -p PID | -t TID]\n"
+		 "[OPTIONS] [-x PATH | -m MODULE] --watch VAR | --path FUNCTION [TARGET]\n"
+		 "[OPTIONS] [-x PATH | -m MODULE] --graph ROOT [PROBE...] [TARGET]\n"
 		 "[OPTIONS] --input FILE",
 	.examples =
 		"kp trace 'do_sys_openat2%return filename:ustring $retval' --filter 'ret < 0' -- ./app\n"
 		"kp trace -x ./server 'handle:12 req->id' -p 4242\n"
 		"kp trace 'vfs_fsync%return $retval' --filter 'duration > 10ms' -g -d 60\n"
 		"kp trace -x ./server --watch config.port -g -p 4242\n"
+		"kp trace -x ./server --graph handle 'db_*' -p 4242\n"
 		"kp trace --path do_mkdirat --filter 'ret < 0' -- mkdir /tmp\n"
 		"kp trace -e sched:sched_process_exec -n 10 --json",
 	.options = options,

@@ -49,7 +49,7 @@ static bool load(struct split_package *package, GError **error)
 	package->slots = number_at(package, 12, 4);
 	if ((package->version != 2 && package->version != 5) || package->columns > COLUMNS_MOST ||
 	    cell(package, 1 + 2 * package->units, 0) > package->index.size)
-		return error_set(error, ERROR_BAD_DATA, "%s has no sound table of its units",
+		return error_set(error, ERROR_BAD_DATA, "%s has no valid index of its units",
 				 package->path);
 	return true;
 }

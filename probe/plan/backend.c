@@ -27,8 +27,7 @@ static const expr *bind_address(const struct binder *binder, const expr *node)
 	const char *symbol = target_data_anchor(opened, node->number, false, &offset);
 	if (symbol)
 		return expr_offset(expr_symbol(symbol), offset);
-	failure_set(binder->why, FAILURE_NO_SYMBOL,
-		    "has no symbol near it that the kernel could not mistake");
+	failure_set(binder->why, FAILURE_NO_SYMBOL, "has no symbol with a unique name near it");
 	return NULL;
 }
 

@@ -171,7 +171,7 @@ static bool check_text_end(const struct plan_field *wanted, failure *why)
 	if (wanted->text_end != TEXT_COUNTED)
 		return true;
 	failure_set(why, FAILURE_BACKEND,
-		    "is counted, and only a NUL ends the string of a definition");
+		    "is a string with a length, and tracefs can only read up to a NUL");
 	return failure_hint(why,
 			    "A definition can hold a fixed number of its bytes, as in NAME[:16].");
 }

@@ -350,7 +350,7 @@ static bool find_looping(const struct wanted *function, const GArray *loops, arr
 	if (!calls || !place_at_calls(function, calls, found, &why))
 		return refuse_shared(
 			function,
-			"a loop starts at its first instruction, which so runs more often than it is called",
+			"a loop starts at its first instruction, so that runs more often than the function is called",
 			why.reason,
 			planner->options->conditions
 				? ""

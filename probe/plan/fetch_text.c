@@ -15,7 +15,7 @@ bool fetch_refuse_changed(failure *why)
 {
 	return failure_set(
 		why, FAILURE_MOVED,
-		"may still change: the probe has to sit before the line, to see no other path");
+		"may still change: to count only this line, the probe has to sit before it");
 }
 
 /* A probe that exists already has no target, and its kernel has taken it. */
@@ -122,8 +122,7 @@ static char *data_text(struct fetch_place *place, uint64_t address, failure *why
 	uint64_t offset;
 	const char *symbol = target_data_anchor(place->target, address, true, &offset);
 	if (!symbol)
-		failure_set(why, FAILURE_NO_SYMBOL,
-			    "has no symbol near it that the kernel could not mistake");
+		failure_set(why, FAILURE_NO_SYMBOL, "has no symbol with a unique name near it");
 	return symbol ? symbol_text(symbol, offset) : NULL;
 }
 

@@ -4,7 +4,7 @@
 #include "probe/plan/site_checks.h"
 #include "probe/resolve/source_text.h"
 
-#define NO_EXACT_ENTRY "no place sees just the beginnings of its calls"
+#define NO_EXACT_ENTRY "no instruction runs exactly once as each call begins"
 
 enum {
 	MAX_RUN = 32 /* Of instructions, when looking at what follows an exit. */

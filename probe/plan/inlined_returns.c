@@ -173,7 +173,7 @@ static const char *plan_copy(struct copy *copy)
 		if (!planned->def)
 			return "the kernel would refuse a probe on its entry or an exit";
 		if (!planned->frame)
-			return "nothing says where its caller's frame is";
+			return "its caller's stack frame cannot be located";
 	}
 	while (copy->sites->len)
 		probe_plan_add(planner->plan, g_ptr_array_steal_index(copy->sites, 0));

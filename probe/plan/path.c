@@ -133,7 +133,7 @@ static bool add_entry(const struct path_job *job, struct site entry, const struc
 		is_placed = add_candidate(job, entry, PASSING_JUMP_BACK, NULL);
 	}
 	return is_placed || error_set(error, ERROR_REFUSED,
-				      "cannot follow %s: no probe can see where its calls begin",
+				      "cannot follow %s: its entry cannot be probed exactly",
 				      job->planner.spec->point.function);
 }
 
@@ -265,7 +265,7 @@ static void note_unfollowed(const struct path_job *job)
 	if (lines->len)
 		probe_plan_note(
 			job->planner.plan,
-			"The paths of %s leave out line%s %s, whose runs no probe can see exactly.",
+			"The paths of %s leave out line%s %s, which cannot be probed exactly.",
 			job->planner.spec->point.function, text_plural(lines->len), list);
 }
 

@@ -54,7 +54,7 @@ bool site_is_usable(target *opened, const struct site *site, const struct plan_o
 {
 	if (site->is_shared && !options->shared)
 		return refuse(why, FAILURE_SHARED,
-			      "no place sees just the calls of this inlined copy",
+			      "no instruction runs exactly once for each call of this inlined copy",
 			      "To probe it anyway, with a count that may be wrong, add --shared.");
 	return site_is_allowed(opened, site_place(site), options, why);
 }

@@ -188,8 +188,7 @@ static bool anchor(const struct watch_job *job, struct watched_memory *memory, G
 	uint64_t offset;
 	const char *symbol = target_data_anchor(opened, memory->address, false, &offset);
 	memory->in_kernel = symbol ? expr_offset(expr_symbol(symbol), offset) : NULL;
-	return symbol ||
-	       refuse(job, "has no symbol near it that the kernel could not mistake", NULL, error);
+	return symbol || refuse(job, "has no symbol with a unique name near it", NULL, error);
 }
 
 static GArray *find_parts(const struct watch_job *job, const struct plan_options *options,

@@ -50,9 +50,10 @@ GArray *callees_find(target *opened, const GArray *roots, unsigned depth, GError
 {
 	if (!opened->image->code) {
 		g_autofree char *where = target_describe(opened);
-		error_set(error, ERROR_NOT_FOUND,
-			  "the code of %s is not at hand, so kp cannot tell what a function calls",
-			  where);
+		error_set(
+			error, ERROR_NOT_FOUND,
+			"the code of %s is not available, so kp cannot tell what a function calls",
+			where);
 		return NULL;
 	}
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);

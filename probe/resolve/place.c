@@ -152,7 +152,7 @@ static probe_def *place_in_kernel(target *opened, uint64_t address, GError **err
 	}
 	if (!anchor) {
 		error_set(error, ERROR_UNSUPPORTED,
-			  "no symbol names it in a way that the kernel could not mistake");
+			  "there is no symbol with a unique name to give its offset from");
 		if (!found->code)
 			error_hint(error,
 				   "Run kp as root, so that it can see the kernel's addresses.");

@@ -125,5 +125,5 @@ bool hit_tables_hint_arguments(const hit_tables *set, GError **error)
 	g_autofree char *list = text_list(names, MAX_NAMES_SHOWN);
 	if (names->len)
 		error_hint(error, "The arguments are: %s", list);
-	return error_hint(error, "A probe reads what is named after its place: 'vfs_read count'");
+	return error_hint(error, "Name the values after the probe point: 'vfs_read count'");
 }

@@ -219,8 +219,9 @@ bool arithmetic_choose(const struct walker *walker, struct object *condition,
 	    !read_number(walker, *if_false, &second, why))
 		return false;
 	if (if_true->text_length || if_false->text_length)
-		return failure_set(why, FAILURE_TYPE,
-				   "chooses between counted strings, and would lose their lengths");
+		return failure_set(
+			why, FAILURE_TYPE,
+			"chooses between strings with a length, and would lose that length");
 	struct number both = common_type(&first, &second);
 	set_integer(condition, both,
 		    expr_select(holds, convert(&first, both), convert(&second, both)));

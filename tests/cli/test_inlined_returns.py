@@ -65,5 +65,5 @@ def test_no_site_is_a_repeated_string_instruction(kp, compile, tmp_path):
     """A uprobe there would fire for each round."""
     (tmp_path / "rep.c").write_text(
         '__attribute__((naked)) void fill(void) { asm("rep stosb; ret"); } int main(void) {}')
-    assert "each of its rounds" in kp("probe", "-x", compile(tmp_path / "rep.c"), "-D", "fill+0",
+    assert "for each repetition" in kp("probe", "-x", compile(tmp_path / "rep.c"), "-D", "fill+0",
                                       status=1).stderr

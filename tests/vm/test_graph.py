@@ -194,7 +194,7 @@ def test_kernel_callees_in_a_module(bpf, guest):
 @pytest.mark.parametrize("arguments, message", [
     ("trace -x {} --graph handle:2", "is no function"),
     ("trace -x {} --graph handle 'all=db_*'", "names each call after its function"),
-    ("trace -x {} --graph handle 'handle id'", "another word has its function"),
+    ("trace -x {} --graph handle 'handle id'", "that another probe has"),
     ("trace -x {} --graph handle --graph db_get", "only once"),
     ("trace -x {} --graph handle 'db_*' --graph-depth 2", "a graph that has no patterns"),
     ("trace -x {} handle --graph-depth 2", "needs --graph"),

@@ -127,7 +127,7 @@ def test_all_functions_of_a_program(bpf, guest, kernel, wide, target):
         nothing_is_left""", timeout=300)
     assert [(hit["function"], hit["fields"]) for hit in hits_in(guest)] == [
         (f"f_{i}", {"text": f"t{i}", "ret": i + 1}) for i in range(FUNCTIONS) for _ in range(i % 5)]
-    assert f"Attaching to {2 * FUNCTIONS} places" in result.stderr
+    assert f"Attaching to {2 * FUNCTIONS} sites" in result.stderr
     [answer] = documents(result)
     assert {group["event"]: group["count"] for group in answer["groups"]} == {
         f"f_{i}": i % 5 for i in range(FUNCTIONS) if i % 5}
@@ -143,7 +143,7 @@ def test_places_that_the_kernel_refuses_are_counted(bpf, guest, asks):
         HOME=$(mktemp -d) kp stat --json -o answer --probe "{CALLS}" --probe "ftrace_ops_*" \\
             --by comm -- {asks} >told'
         nothing_is_left""", timeout=300)
-    assert re.search(r"the kernel refused \d+ of the \d+ places, .*ftrace_ops_", result.stderr)
+    assert re.search(r"the kernel refused \d+ of the \d+ sites, .*ftrace_ops_", result.stderr)
     [answer] = hits_in(guest, "answer")
     assert [group["count"] for group in answer["groups"]
             if group["event"] == "__x64_sys_getsid"] == [7]

@@ -160,7 +160,7 @@ static void name_lines(const struct question *asked, const path *taken, const gu
 	if (!line->site.position.line) {
 		name_function(asked, taken->code, true);
 		cause_note(found,
-			   "The debug info has no sure line for the instruction that decides.");
+			   "The debug info has no reliable line for the instruction that decides.");
 		return;
 	}
 	if (name_dropped_tests(asked, taken, steps[0], line))

@@ -82,7 +82,7 @@ static bool read_kind(struct root *asked, const struct site *entry, GError **err
 		asked->kind = info.size == sizeof(int32_t) ? RESULT_INT : RESULT_LONG;
 	else {
 		g_autofree char *name = type_name(result);
-		error_set(error, ERROR_UNSUPPORTED, "%s returns %s, which tells of no failure",
+		error_set(error, ERROR_UNSUPPORTED, "%s returns %s, which cannot show a failure",
 			  asked->name, name);
 		return error_hint(
 			error,

@@ -164,7 +164,7 @@ bool round_end(struct round *turn, bool is_well, GError **error)
 		if (is_well && session->rewritten)
 			is_well = error_set(
 				error, ERROR_BUSY,
-				"a process is about to write to %s, so kp has taken its probes out",
+				"a process is about to write to %s, so kp has removed its probes",
 				session->rewritten);
 		asking->signal = session->signal;
 		asking->is_over |= session->signal || g_get_monotonic_time() >= asking->deadline ||

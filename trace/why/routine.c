@@ -243,7 +243,7 @@ struct routine *routine_new(target *opened, uint64_t address, GHashTable *import
 	code->first_probe = choose_first_probe(code);
 	*obstacle = code->first_probe == NO_NODE ? "cannot be probed" : NULL;
 	if (swaps_two_words(code))
-		*obstacle = "is lockless code that kp leaves alone";
+		*obstacle = "is lockless code that is not safe to probe";
 	if (*obstacle)
 		g_clear_pointer(&code, routine_free);
 	return code;

@@ -45,7 +45,7 @@ bool survey_check_target(const struct session_target *watched, GError **error)
 	if (!stat("/proc/self/ns/pid", &space) && space.st_ino != FIRST_PID_NAMESPACE)
 		return error_set(
 			error, ERROR_UNSUPPORTED,
-			"the function tracer knows no task by its number in this pid namespace");
+			"the function tracer cannot select tasks from inside a PID namespace");
 	return true;
 }
 
