@@ -1,4 +1,4 @@
-/* The kinds of reason for leaving out a value or a site. docs/probe.md explains them to users. */
+/* The kinds of reason for leaving out a value or a site. docs/json.md explains them to users. */
 #pragma once
 
 #include <stdbool.h>

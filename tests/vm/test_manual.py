@@ -1,4 +1,4 @@
-"""The examples of the README and the recipes, a section at a time.
+"""The examples of the README and of the manual's first pages, a section at a time.
 
 Each `$ ` line is run, and each line shown below it must be in its output, but for what changes from
 run to run. The order is not checked, as kp and its workload print at the same time.
@@ -12,6 +12,7 @@ import pytest
 from harness import ROOT
 from harness.process import run
 
+PAGES = "README.md", "docs/getting-started.md", "docs/recipes.md", "docs/trace.md", "docs/stat.md"
 # The guest would take minutes over these.
 BUILD_TOOLS = "gcc ", "g++ ", "objcopy ", "strip "
 FAILURE = re.compile(r"(cat|mount|kp \w+): ")
@@ -69,7 +70,7 @@ def steady(line):
     return line.strip()
 
 
-@pytest.mark.parametrize("examples", [*sections("README.md"), *sections("docs/recipes.md")])
+@pytest.mark.parametrize("examples", [one for page in PAGES for one in sections(page)])
 def test_examples(examples, guest, kernel, indexed_home, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     (tmp_path / "bin").mkdir()
