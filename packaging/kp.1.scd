@@ -23,6 +23,9 @@ why, and never reads something else in its place.
 Placing probes needs root. Queries on files do not. Results go to standard output
 and messages to standard error.
 
+A _point_ is a place as you name it, such as vfs_read:5. A _site_ is one address that
+it stands for. A _hit_ is one pass of a thread through a site.
+
 # COMMANDS
 
 @COMMANDS@
@@ -56,6 +59,10 @@ and 128 plus the number of a signal that ended it.
 *DEBUGINFOD_URLS*
 	Servers to fetch missing debug files and source from. Without it kp never
 	uses the network.
+
+*KP_NO_BPF*
+	Set it to 1 to read and add up values through tracefs, as on a kernel without
+	BPF.
 
 *KP_PAGER*, *PAGER*
 	The pager for long listings on a terminal; *less*(1) by default. An empty

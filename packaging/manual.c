@@ -27,10 +27,11 @@ static char *page_name(const struct command *command)
 	return g_strdelimit(g_strconcat("kp-", command->name, NULL), " ", '-');
 }
 
-static void append_options(GString *out, const struct option_spec *options)
+/* Either those that --help shows, or the @hidden ones. */
+static void append_options(GString *out, const struct option_spec *options, bool hidden)
 {
 	for (const struct option_spec *spec = options; spec->help; spec++) {
-		if (spec->flags & OPTION_HIDDEN)
+		if (!!(spec->flags & OPTION_HIDDEN) != hidden)
 			continue;
 		g_autofree char *forms = option_forms(spec);
 		g_string_append_c(out, '*');
@@ -51,7 +52,7 @@ static char *overview_page(const char *template, const char *docs)
 		g_string_append(list, ".\n\n");
 	}
 	g_autoptr(GString) options = g_string_new(NULL);
-	append_options(options, common_options);
+	append_options(options, common_options, false);
 	GString *page = g_string_new(template);
 	g_string_replace(page, "@VERSION@", KP_VERSION, 0);
 	g_string_replace(page, "@COMMANDS@\n\n", list->str, 0);
@@ -80,8 +81,12 @@ static char *command_page(const struct command *command, const char *docs)
 		g_string_append(page, "\n\n");
 	}
 	g_string_append(page, "# OPTIONS\n\n");
-	append_options(page, command->options);
-	append_options(page, common_options);
+	append_options(page, command->options, false);
+	append_options(page, common_options, false);
+	g_autoptr(GString) hidden = g_string_new(NULL);
+	append_options(hidden, command->options, true);
+	if (hidden->len)
+		g_string_append_printf(page, "# ALSO ACCEPTED\n\n%s", hidden->str);
 
 	g_autoptr(GString) examples = g_string_new(command->examples);
 	g_string_replace(examples, "\\", "\\\\", 0);

@@ -1,10 +1,10 @@
-"""Help, hints, the pager and the man pages."""
+"""Help, hints, the pager, the man pages, and the options that the manual names."""
 import os
 import re
 
 import pytest
 
-from harness import BUILD, KP
+from harness import BUILD, KP, ROOT
 from harness.cache import perf
 from harness.process import run
 from harness.terminal import on_terminal
@@ -24,15 +24,61 @@ def test_version_names_the_optional_parts(kp):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_help_and_man_page_agree(kp, command):
+def test_help_man_page_and_completion_agree(kp, command):
     usage = kp(*command.split(), "--help").stdout
     assert usage == kp("help", *command.split()).stdout and "\nExamples:\n  " in usage
     path = BUILD / f"packaging/man1/kp-{command.replace(' ', '-')}.1"
     page = run("man", "--warnings", "-l", path, env={"MANWIDTH": 400, "LC_ALL": "C"})
     assert page.stderr == ""
-    assert long_options(page.stdout.partition("\nOPTIONS\n")[2]) == long_options(usage)
+    shown, _, hidden = page.stdout.partition("\nOPTIONS\n")[2].partition("\nALSO ACCEPTED\n")
+    assert long_options(shown) == long_options(usage)
+    offers = kp("__complete", f"kp {command} --").lines[1:]
+    assert {"--" + offer.partition("\t")[0] for offer in offers} == long_options(usage)
+    for name in long_options(hidden):
+        kp(*command.split(), "--help", name, "--help")
     for example in usage.partition("\nExamples:\n")[2].splitlines():
         assert example.strip() in page.stdout
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_is_in_the_overview_page_and_completes(kp, command):
+    page = run("man", "-l", BUILD / "packaging/man1/kp.1", env={"MANWIDTH": 400, "LC_ALL": "C"})
+    assert f" kp-{command.replace(' ', '-')}(1)" in page.stdout
+    *first, last = command.split()
+    offers = kp("__complete", " ".join(["kp", *first, ""])).lines[1:]
+    assert last in [offer.partition("\t")[0] for offer in offers]
+
+
+def options_in(text):
+    """Long and short ones, as they head the entries of a man page."""
+    forms = re.findall(r"^ {7}(-\w\b)?(?:, )?(--[\w-]+)?", text, re.M)
+    return {form for pair in forms for form in pair if form}
+
+
+def unknown_options(text, known):
+    """Those in a kp command must be that command's, and a long one on its own must be some's."""
+    blocks = re.findall(r"^    (?:[$#] )?(.*)", text.replace("\\\n", ""), re.M)
+    for code in blocks + re.findall(r"`([^`]+)`", re.sub(r"^```.*", "", text, flags=re.M)):
+        code = re.sub(r"'[^']*'| # .*", " ", code)
+        if code.startswith("--"):
+            everyones = set().union(*known.values())
+            yield from set(re.findall(r"--[\w-]+", code.partition(" -- ")[0])) - everyones
+        names = "|".join(sorted(known, key=len, reverse=True))
+        for command, rest in re.findall(rf"\bkp ({names})\b(.*?)(?: -- |\||$)", code):
+            yield from set(re.findall(r" (--[\w-]+|-[a-zA-Z])", rest)) - known[command]
+
+
+def test_every_option_in_the_manual_exists():
+    known = {command: options_in(run(
+        "man", "-l", BUILD / f"packaging/man1/kp-{command.replace(' ', '-')}.1",
+        env={"MANWIDTH": 400, "LC_ALL": "C"}).stdout) for command in COMMANDS}
+    wrong = "`--none`, `--by`\n\n    $ kp list -z --json | ls -Z\n    kp why --by -- ls -Z\n"
+    assert sorted(unknown_options(wrong, known)) == ["--by", "--none", "-z"]
+    # These pages are about the options of perf and of ./dev.
+    skipped = "perf-differences.md", "testing.md"
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
+    assert [(page.name, option) for page in pages if page.name not in skipped
+            for option in unknown_options(page.read_text(), known)] == []
 
 
 @pytest.mark.parametrize("words, said", [
