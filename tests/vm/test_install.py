@@ -68,7 +68,7 @@ def check_every_part(guest, tmp_path, prefix, setup=""):
         kp trace -x ./app 'sell price' --bpf-filter every_other.c -- ./app >kept
         cd {prefix}
         ls share/man/man1/kp-probe.1* include/kp/filter.h share/doc/kp/docs/recipes.md \\
-            share/doc/kp/examples/shop.c >&2
+            share/doc/kp/examples/shop.c share/doc/kp/CHANGELOG.md >&2
         """), timeout=600)
     assert " -" not in result.lines[1]
     assert result.lines[2:] == ["handled 11", "handled 22", "[11, 22]"]
