@@ -21,7 +21,7 @@ enum key {
 };
 
 static const struct option_spec options[] = {
-	{ KEY_SKIP, 's', "skip", "TESTS", "Skip these numbers or names, with commas" },
+	{ KEY_SKIP, 's', "skip", "TESTS", "Skip these numbers or names: bpf,4" },
 	{ KEY_DONT_FORK, 'F', "dont-fork", NULL, "Run the tests in kp's own process" },
 	{ KEY_VERBOSE, 'v', "verbose", NULL, "Show the commands that are run, and what they say" },
 	{ 0 },
