@@ -66,4 +66,4 @@ def test_no_site_is_a_repeated_string_instruction(kp, compile, tmp_path):
     (tmp_path / "rep.c").write_text(
         '__attribute__((naked)) void fill(void) { asm("rep stosb; ret"); } int main(void) {}')
     assert "for each repetition" in kp("probe", "-x", compile(tmp_path / "rep.c"), "-D", "fill+0",
-                                      status=1).stderr
+                                       status=1).stderr
