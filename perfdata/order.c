@@ -49,8 +49,6 @@ static bool run_is_before(const struct run *left, const struct run *right)
 
 static void close_run(order_queue *queue)
 {
-	if (!queue->open->size)
-		return;
 	struct run *run = g_memdup2(queue->open, sizeof(*run) + queue->open->size);
 	run->number = queue->runs++;
 	queue->open->size = 0;
@@ -100,7 +98,8 @@ void order_queue_push(order_queue *queue, const struct perf_event_header *record
 		      uint64_t tag)
 {
 	size_t size = entry_size(record);
-	if (time < queue->open_time || queue->open->size + size > RUN_BYTES_MOST)
+	if (queue->open->size &&
+	    (time < queue->open_time || queue->open->size + size > RUN_BYTES_MOST))
 		close_run(queue);
 	uint8_t *at = queue->open->entries + queue->open->size;
 	((struct entry *)at)->time = time;
@@ -121,7 +120,8 @@ uint64_t order_queue_end_round(order_queue *queue)
 
 const struct perf_event_header *order_queue_pop(order_queue *queue, uint64_t limit, uint64_t *tag)
 {
-	close_run(queue);
+	if (queue->open->size)
+		close_run(queue);
 	if (!queue->heap->len || run_first(queue->heap->pdata[0])->time > limit)
 		return NULL;
 

@@ -3,10 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-enum {
-	RECORD_TYPE_MOST = UINT16_MAX /* simpleperf counts its own from 32769. */
-};
-
 /*
  * The fields of each type that kp reads. A digit is a number of that size; 's' is a name; '*'
  * repeats the rest as many times as the number before it says; 'b' is eight bytes of text.
@@ -117,19 +113,6 @@ void record_swap_attr(struct perf_event_attr *attr)
 			turned |= (uint8_t)((flags[i] >> bit & 1) << (7 - bit));
 		flags[i] = turned;
 	}
-}
-
-bool record_type_is_known(uint32_t type)
-{
-	return type <= PERF_RECORD_KERNEL_LAST ||
-	       (type >= PERF_RECORD_USER_FIRST && type <= PERF_RECORD_USER_LAST);
-}
-
-bool record_header_is_sound(const struct perf_event_header *header)
-{
-	return header->type && header->type <= RECORD_TYPE_MOST &&
-	       header->size >= sizeof(*header) &&
-	       (header->type >= PERF_RECORD_USER_FIRST || header->size % 8 == 0);
 }
 
 bool record_is_whole(const struct perf_event_header *record, size_t id_size)

@@ -13,16 +13,26 @@ struct walk {
 	bool swap;
 };
 
+/* Copies the next @size bytes to @value. Returns where they were, or NULL past the end. */
+static inline void *take(struct walk *walk, void *value, size_t size)
+{
+	const uint8_t *at = walk->reader.at;
+	if (G_UNLIKELY(reader_left(&walk->reader) < size)) {
+		reader_fail(&walk->reader);
+		return NULL;
+	}
+	memcpy(value, at, size);
+	walk->reader.at += size;
+	return (void *)at;
+}
+
 static inline uint64_t take64(struct walk *walk)
 {
 	uint64_t value = 0;
-	struct bytes bytes = reader_bytes(&walk->reader, sizeof(value));
-	if (!bytes.data)
-		return 0;
-	memcpy(&value, bytes.data, sizeof(value));
-	if (G_UNLIKELY(walk->swap)) {
+	void *at = take(walk, &value, sizeof(value));
+	if (G_UNLIKELY(walk->swap) && at) {
 		value = GUINT64_SWAP_LE_BE(value);
-		memcpy((void *)bytes.data, &value, sizeof(value));
+		memcpy(at, &value, sizeof(value));
 	}
 	return value;
 }
@@ -30,13 +40,10 @@ static inline uint64_t take64(struct walk *walk)
 static inline uint32_t take32(struct walk *walk)
 {
 	uint32_t value = 0;
-	struct bytes bytes = reader_bytes(&walk->reader, sizeof(value));
-	if (!bytes.data)
-		return 0;
-	memcpy(&value, bytes.data, sizeof(value));
-	if (G_UNLIKELY(walk->swap)) {
+	void *at = take(walk, &value, sizeof(value));
+	if (G_UNLIKELY(walk->swap) && at) {
 		value = GUINT32_SWAP_LE_BE(value);
-		memcpy((void *)bytes.data, &value, sizeof(value));
+		memcpy(at, &value, sizeof(value));
 	}
 	return value;
 }
@@ -184,10 +191,10 @@ size_t sample_id_size(const struct perf_event_attr *attr)
 }
 
 static bool walk_record(const struct perf_event_attr *attr, const struct perf_event_header *record,
-			struct sample *sample, bool swap)
+			uint64_t wanted, struct sample *sample, bool swap)
 {
 	struct bytes bytes = { (const uint8_t *)record, record->size };
-	struct walk walk = { reader_start(bytes, sizeof(*record)), attr->sample_type, swap };
+	struct walk walk = { reader_start(bytes, sizeof(*record)), wanted, swap };
 	if (record->type == PERF_RECORD_SAMPLE) {
 		/* Each member is set by itself: clearing them all first took as long as the rest.
 		 */
@@ -207,18 +214,33 @@ static bool walk_record(const struct perf_event_attr *attr, const struct perf_ev
 	return !walk.reader.failed;
 }
 
+__attribute__((flatten, noinline)) static bool decode_any(const struct perf_event_attr *attr,
+							  const struct perf_event_header *record,
+							  struct sample *sample)
+{
+	return walk_record(attr, record, attr->sample_type, sample, false);
+}
+
 /* Inlined whole, so that the walk stays in registers and the swapping drops out. */
 __attribute__((flatten)) bool sample_decode(const struct perf_event_attr *attr,
 					    const struct perf_event_header *record,
 					    struct sample *sample)
 {
-	return walk_record(attr, record, sample, false);
+	/* Nearly all samples have one of a few layouts, for which most tests drop out too. */
+	const uint64_t usual = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	const uint64_t optional = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID | PERF_SAMPLE_CPU |
+				  PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
+	if (G_LIKELY(record->type == PERF_RECORD_SAMPLE && record->size >= sizeof(*record) &&
+		     (attr->sample_type & ~optional) == usual))
+		return walk_record(attr, record, usual | (attr->sample_type & optional), sample,
+				   false);
+	return decode_any(attr, record, sample);
 }
 
 void sample_swap(const struct perf_event_attr *attr, struct perf_event_header *record)
 {
 	struct sample sample;
-	walk_record(attr, record, &sample, true);
+	walk_record(attr, record, attr->sample_type, &sample, true);
 }
 
 uint64_t sample_peek_id(const struct perf_event_attr *attr, const struct perf_event_header *record)
