@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/append.h"
+#include "perfdata/put.h"
 
 enum conversion {
 	CONVERT_NOTHING,
@@ -18,11 +18,13 @@ struct step {
 	enum conversion conversion;
 	struct trace_field field;
 	size_t index;
+	bool is_numeric; /* It shows the first number of its field, as a number. */
 };
 
 struct print_plan {
-	GArray *steps;
+	GArray *steps; /* The last has no conversion. */
 	const struct symbol_hook *hook;
+	size_t room; /* Enough for the text of the steps, and a number in each. */
 };
 
 static bool skip(const char **text, const char *prefix)
@@ -73,6 +75,8 @@ static bool take_argument(struct tracepoint *tracepoint, const char **arguments,
 	/* An array of char is one text to other readers, but characters here. */
 	if (step->conversion == CONVERT_CHARACTER)
 		step->field.value.kind = VALUE_CHARACTER;
+	step->is_numeric = !step->index &&
+			   (step->conversion == CONVERT_DECIMAL || step->conversion == CONVERT_HEX);
 	return true;
 }
 
@@ -83,7 +87,8 @@ static void clear_step(void *step)
 
 static struct step *add_step(print_plan *plan)
 {
-	g_array_append_val(plan->steps, ((struct step){ .before = g_string_new(NULL) }));
+	g_array_append_val(plan->steps,
+			   ((struct step){ .before = g_string_sized_new(PUT_SPARE_BYTES) }));
 	return &g_array_index(plan->steps, struct step, plan->steps->len - 1);
 }
 
@@ -111,6 +116,7 @@ print_plan *print_plan_new(struct tracepoint *tracepoint, const char *text,
 			g_string_append_c(step->before, *format++);
 		}
 	}
+	plan->room = (size_t)(end - text) + plan->steps->len * PUT_NUMBER_BYTES;
 	return g_steal_pointer(&plan);
 }
 
@@ -134,37 +140,62 @@ static void print_symbol(const struct symbol_hook *hook, uint64_t address, GStri
 	append_hex(out, name ? address - start : address, 0);
 }
 
-static void print_number(const print_plan *plan, const struct step *step, uint64_t number,
-			 GString *out)
+static inline char *put_number(char *at, const struct step *step, uint64_t number)
 {
 	if (step->conversion == CONVERT_HEX)
-		append_hex(out, number & (UINT64_MAX >> (64 - step->field.element_size * 8)), 0);
-	else if (step->conversion == CONVERT_CHARACTER)
-		append_printable(out, &(char){ (char)number }, 1);
-	else if (step->conversion == CONVERT_SYMBOL)
-		print_symbol(plan->hook, number, out);
-	else if (step->field.value.is_signed)
-		append_signed(out, (int64_t)number, 0);
-	else
-		append_unsigned(out, number, 0);
+		return put_hex(at, number & (UINT64_MAX >> (64 - step->field.element_size * 8)));
+	if (step->field.value.is_signed && (int64_t)number < 0) {
+		*at++ = '-';
+		number = -number;
+	}
+	return put_decimal(at, number);
+}
+
+static void print_quoted(struct bytes text, GString *out)
+{
+	char *at = put_text(put_start(out, text.size + 2), "\"");
+	size_t plain = 0;
+	for (; plain < text.size && text.data[plain] >= ' ' && text.data[plain] <= '~'; plain++)
+		*at++ = (char)text.data[plain];
+	if (G_UNLIKELY(plain < text.size)) {
+		put_end(out, at);
+		text_append_printable(out, (const char *)text.data + plain, text.size - plain);
+		at = put_start(out, 1);
+	}
+	put_end(out, put_text(at, "\""));
+}
+
+static void print_value(const print_plan *plan, const struct step *step, struct bytes raw,
+			GString *out)
+{
+	struct datum value = trace_field_read(&step->field, raw, step->index);
+	if (!datum_is_read(&value)) {
+		datum_print(&value, 0, NULL, out);
+	} else if (trace_field_is_text(&step->field)) {
+		print_quoted(value.text, out);
+	} else if (step->conversion == CONVERT_CHARACTER) {
+		append_printable(out, &(char){ (char)value.number }, 1);
+	} else if (step->conversion == CONVERT_SYMBOL) {
+		print_symbol(plan->hook, value.number, out);
+	} else {
+		put_end(out, put_number(put_start(out, PUT_NUMBER_BYTES), step, value.number));
+	}
 }
 
 void print_plan_run(const print_plan *plan, struct bytes raw, GString *out)
 {
-	for (guint i = 0; i < plan->steps->len; i++) {
-		const struct step *step = &g_array_index(plan->steps, struct step, i);
-		append_bytes(out, step->before->str, step->before->len);
-		if (!step->conversion)
+	const struct step *step = (const void *)plan->steps->data;
+	for (char *at = put_start(out, plan->room);; step++) {
+		at = put_padded_bytes(at, step->before->str, step->before->len);
+		uint64_t number;
+		if (step->is_numeric && trace_field_read_plain(&step->field, raw, &number)) {
+			at = put_number(at, step, number);
 			continue;
-		struct datum value = trace_field_read(&step->field, raw, step->index);
-		if (!datum_is_read(&value)) {
-			datum_print(&value, 0, NULL, out);
-		} else if (trace_field_is_text(&step->field)) {
-			g_string_append_c(out, '"');
-			append_printable(out, (const char *)value.text.data, value.text.size);
-			g_string_append_c(out, '"');
-		} else {
-			print_number(plan, step, value.number, out);
 		}
+		put_end(out, at);
+		if (!step->conversion)
+			return;
+		print_value(plan, step, raw, out);
+		at = put_start(out, plan->room);
 	}
 }

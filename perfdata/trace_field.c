@@ -32,7 +32,8 @@ static inline uint64_t read_number(const struct trace_field *field, struct bytes
 	return value;
 }
 
-static struct bytes follow_locator(const struct trace_field *field, struct bytes raw, size_t index)
+G_ALWAYS_INLINE static inline struct bytes follow_locator(const struct trace_field *field,
+							  struct bytes raw, size_t index)
 {
 	size_t at = field->offset + index * LOCATOR_SIZE;
 	struct bytes locator = slice(raw, at, LOCATOR_SIZE);

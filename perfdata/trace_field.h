@@ -75,6 +75,25 @@ struct bytes trace_field_bytes(const struct trace_field *field, struct bytes raw
 /* 1 unless the field is an array. */
 size_t trace_field_count(const struct trace_field *field, struct bytes raw);
 struct datum trace_field_read(const struct trace_field *field, struct bytes raw, size_t index);
+
+/* Quicker, for the usual field: one number that cannot fail. False if it takes the above. */
+static inline bool trace_field_read_plain(const struct trace_field *field, struct bytes raw,
+					  uint64_t *number)
+{
+	size_t end = field->offset + field->size;
+	if (field->is_array || field->is_dynamic || field->big_endian || field->state_offset ||
+	    trace_field_is_text(field) || field->size != field->element_size ||
+	    end < sizeof(*number) || end > raw.size)
+		return false;
+	/* Whatever its size, it is the top of the word that ends with it. */
+	uint64_t word;
+	memcpy(&word, raw.data + end - sizeof(word), sizeof(word));
+	word = GUINT64_FROM_LE(word);
+	unsigned rest = 64 - 8 * field->size;
+	*number = field->value.is_signed ? (uint64_t)((int64_t)word >> rest) : word >> rest;
+	return true;
+}
+
 /* Whether the field belongs to other sites of the event than the one that @raw comes from. */
 bool trace_field_is_absent(const struct trace_field *field, struct bytes raw);
 /* Whether it is shown element by element. An array that failed as a whole is one "(fault)". */

@@ -295,7 +295,8 @@ bool tracepoint_set_read(tracepoint_set *set, struct bytes tracing_data, GError 
 	return !first_error && !cursor.reader.failed;
 }
 
-static void print_fields(const struct tracepoint *tracepoint, struct bytes raw, GString *out)
+G_NO_INLINE static void print_fields(const struct tracepoint *tracepoint, struct bytes raw,
+				     GString *out)
 {
 	for (unsigned i = tracepoint->common_count; i < tracepoint->field_count; i++) {
 		const struct trace_field *field = &tracepoint->fields[i];

@@ -1,6 +1,6 @@
 #include "report/script_line.h"
 
-#include "base/append.h"
+#include "perfdata/put.h"
 
 enum {
 	NANOSECONDS = 1000000000,
@@ -59,16 +59,30 @@ static void print_task(unsigned fields, const struct hit *hit, GString *out)
 	}
 }
 
-static void print_time(struct script_printer *printer, const struct hit *hit, GString *out)
+/* The start of a line, up to the whole seconds of its time. */
+static void print_head(struct script_printer *printer, const struct hit *hit, uint64_t seconds,
+		       GString *out)
 {
-	uint64_t time = script_printer_time(printer, hit);
-	append_unsigned(out, time / NANOSECONDS, 5);
-	append_text(out, ".");
-	if (printer->style->nanoseconds)
-		append_zero_padded(out, time % NANOSECONDS, 9);
-	else
-		append_zero_padded(out, time % NANOSECONDS / 1000, 6);
-	append_text(out, ": ");
+	const struct sample *sample = &hit->sample;
+	struct memo_key key = { (uint64_t)sample->pid << 32 | (uint32_t)sample->tid,
+				(uint32_t)sample->cpu, (uintptr_t)hit->thread->comm, seconds,
+				printer->fields };
+	struct memo_entry *entry = memo_find(&printer->heads, &key);
+	if (memo_recall(entry, &key, out))
+		return;
+	size_t start = out->len;
+	print_task(printer->fields, hit, out);
+	if (printer->fields & FIELD_TIME)
+		append_unsigned(out, seconds, 5);
+	memo_keep(entry, &key, out, start);
+}
+
+static void print_fraction(const struct script_style *style, uint32_t nanoseconds, GString *out)
+{
+	char *at = put_text(put_start(out, PUT_NUMBER_BYTES), ".");
+	at = style->nanoseconds ? put_zero_padded(at, nanoseconds, 9)
+				: put_zero_padded(at, nanoseconds / 1000, 6);
+	put_end(out, put_text(at, ": "));
 }
 
 static void print_event(struct script_printer *printer, const struct hit *hit, GString *out)
@@ -80,22 +94,25 @@ static void print_event(struct script_printer *printer, const struct hit *hit, G
 			printer->name_width = MAX(printer->name_width, (int)strlen(event->name));
 		}
 	}
-	append_padded(out, hit->event->name, strlen(hit->event->name), printer->name_width);
-	append_text(out, ": ");
+	size_t size = strlen(hit->event->name);
+	append_repeated(out, ' ', printer->name_width - (long)size);
+	put_end(out, put_text(put_bytes(put_start(out, size + 2), hit->event->name, size), ": "));
+}
+
+G_NO_INLINE static void print_raw(struct bytes raw, GString *out)
+{
+	append_text(out, "raw=");
+	for (size_t i = 0; i < raw.size; i++)
+		g_string_append_printf(out, "%02x", raw.data[i]);
 }
 
 void hit_print_trace(const struct hit *hit, GString *out)
 {
 	struct bytes raw = hit->sample.raw;
-	if (!raw.size)
-		return;
-	if (hit->event->tracepoint) {
+	if (raw.size && hit->event->tracepoint)
 		tracepoint_print(hit->event->tracepoint, raw, out);
-		return;
-	}
-	append_text(out, "raw=");
-	for (size_t i = 0; i < raw.size; i++)
-		g_string_append_printf(out, "%02x", raw.data[i]);
+	else if (raw.size)
+		print_raw(raw, out);
 }
 
 static void print_meaning(const struct script_printer *printer, const struct frame *frame,
@@ -120,14 +137,8 @@ static void print_meaning(const struct script_printer *printer, const struct fra
 	}
 }
 
-static void print_place(const struct script_printer *printer, const struct frame *frame,
-			uint64_t address, GString *out)
+static void print_source_line(const struct frame *frame, GString *out)
 {
-	if (printer->fields & FIELD_IP)
-		append_hex(out, address, ADDRESS_WIDTH);
-	print_meaning(printer, frame, out);
-	if (!(printer->fields & FIELD_SRCLINE))
-		return;
 	const char *line = frame_line(frame);
 	append_text(out, "\n  ");
 	append_text(out, line ? line : frame->binary->short_name);
@@ -138,7 +149,25 @@ static void print_place(const struct script_printer *printer, const struct frame
 	}
 }
 
-static void print_stack(const struct script_printer *printer, struct hit *hit, GString *out)
+G_ALWAYS_INLINE static inline void print_place(struct script_printer *printer,
+					       const struct frame *frame, uint64_t address,
+					       GString *out)
+{
+	struct memo_key key = { address, (uintptr_t)frame->function, (uintptr_t)frame->binary,
+				frame->distance, printer->fields };
+	struct memo_entry *entry = memo_find(&printer->places, &key);
+	if (!memo_recall(entry, &key, out)) {
+		size_t start = out->len;
+		if (printer->fields & FIELD_IP)
+			append_hex(out, address, ADDRESS_WIDTH);
+		print_meaning(printer, frame, out);
+		memo_keep(entry, &key, out, start);
+	}
+	if (printer->fields & FIELD_SRCLINE)
+		print_source_line(frame, out);
+}
+
+static void print_stack(struct script_printer *printer, struct hit *hit, GString *out)
 {
 	const struct stack *stack = hit_stack(hit);
 	append_text(out, "\n");
@@ -166,9 +195,10 @@ static void print_address(const struct script_printer *printer, const struct hit
 void script_print(struct script_printer *printer, struct hit *hit, GString *out)
 {
 	unsigned fields = script_printer_fields(printer, hit);
-	print_task(fields, hit, out);
+	uint64_t time = fields & FIELD_TIME ? script_printer_time(printer, hit) : 0;
+	print_head(printer, hit, time / NANOSECONDS, out);
 	if (fields & FIELD_TIME)
-		print_time(printer, hit, out);
+		print_fraction(printer->style, time % NANOSECONDS, out);
 	if (hit->kind == HIT_LOST) {
 		append_text(out, "PERF_RECORD_LOST lost ");
 		append_unsigned(out, hit->lost, 0);

@@ -3,6 +3,7 @@
 
 #include "capture/replay.h"
 #include "report/script_fields.h"
+#include "report/text_memo.h"
 
 enum script_clock {
 	CLOCK_AS_RECORDED,
@@ -25,6 +26,7 @@ struct script_printer {
 	int name_width;
 	bool started;
 	uint64_t origin;
+	struct text_memo heads, places;
 };
 
 /* The fields chosen for the event of @hit. */
