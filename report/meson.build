@@ -10,9 +10,12 @@ sources = files(
   'packed_field.c',
   'pairs.c',
   'profile.c',
+  'row_index.c',
+  'row_run.c',
   'script_fields.c',
   'script_line.c',
   'sort_key.c',
+  'spill.c',
   'table.c',
 )
 

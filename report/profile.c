@@ -9,21 +9,8 @@
 #define ODD UINT64_C(0x9e3779b97f4a7c15)
 
 enum {
-	BLOCK_BYTES = 1 << 20
+	BLOCK_BYTES = 64 * 1024
 };
-
-static guint hash_row(const void *key)
-{
-	const struct row *row = key;
-	return key_hash(row_key(row), row->size);
-}
-
-static gboolean is_same_row(const void *left, const void *right)
-{
-	const struct row *a = left;
-	const struct row *b = right;
-	return a->size == b->size && !memcmp(a->key, b->key, a->size);
-}
 
 static guint hash_share(const void *key)
 {
@@ -41,12 +28,21 @@ static gboolean is_same_share(const void *left, const void *right)
 static void free_event_profile(void *data)
 {
 	struct event_profile *part = data;
-	g_clear_pointer(&part->by_key, g_hash_table_unref);
+	row_index_clear(&part->by_key);
 	g_clear_pointer(&part->by_stack, g_hash_table_unref);
 	g_ptr_array_unref(part->shares);
 	g_ptr_array_unref(part->rows);
+	g_ptr_array_unref(part->blocks);
+	row_run_free(part->lightest);
+	row_spill_free(part->spill);
 	key_layout_free(part->layout);
 	g_free(part);
+}
+
+static bool uses_stacks(const profile *result, const struct recorded_event *event)
+{
+	return (result->options->children || result->options->keep_stacks) &&
+	       event_has_stacks(event);
 }
 
 static void add_new_events(profile *result, const GPtrArray *events)
@@ -57,42 +53,46 @@ static void add_new_events(profile *result, const GPtrArray *events)
 		part->layout = key_layout_new(&result->options->order, part->event);
 		part->rows = g_ptr_array_new();
 		part->shares = g_ptr_array_new();
-		part->by_key = g_hash_table_new(hash_row, is_same_row);
+		part->by_key = row_index_start(0);
 		part->by_stack = g_hash_table_new(hash_share, is_same_share);
+		part->blocks = g_ptr_array_new_with_free_func(g_free);
+		if (part->layout->kinds == 1U << SORT_TRACE && !uses_stacks(result, part->event))
+			part->spill = row_spill_new();
 		g_ptr_array_add(result->events, part);
 	}
 }
 
 /* There can be millions of rows and shares, which all go at once. @size is whole words. */
-static void *keep(profile *result, const void *data, size_t size)
+static void *keep(struct event_profile *part, const void *data, size_t size)
 {
-	if (!result->block_next || size > result->block_left) {
-		result->block_left = MAX(size, BLOCK_BYTES);
-		result->block_next = g_malloc(result->block_left);
-		g_ptr_array_add(result->blocks, result->block_next);
+	if (!part->block_next || size > part->block_left) {
+		part->block_left = MAX(size, BLOCK_BYTES);
+		part->block_next = g_malloc(part->block_left);
+		g_ptr_array_add(part->blocks, part->block_next);
 	}
-	result->block_left -= size;
-	result->block_next += size;
-	return memcpy(result->block_next - size, data, size);
+	part->block_left -= size;
+	part->block_next += size;
+	return memcpy(part->block_next - size, data, size);
 }
 
 static struct row *find_row(profile *result, struct event_profile *part)
 {
-	const GString *wanted = result->wanted;
-	((struct row *)wanted->str)->size = (uint32_t)(wanted->len - sizeof(struct row));
-	struct row *row = g_hash_table_lookup(part->by_key, wanted->str);
-	if (!row) {
-		row = keep(result, wanted->str, wanted->len);
-		g_hash_table_add(part->by_key, row);
-		g_ptr_array_add(part->rows, row);
-	}
+	struct row *wanted = (struct row *)result->wanted->str;
+	wanted->size = (uint32_t)(result->wanted->len - sizeof(struct row));
+	guint hash = key_hash(row_key(wanted), wanted->size);
+	struct row *row = row_index_claim(&part->by_key, part->rows, wanted, hash);
+	if (row)
+		return row;
+	row = keep(part, wanted, result->wanted->len);
+	g_ptr_array_add(part->rows, row);
+	part->is_full = part->spill && row_spill_note(part->spill, hash);
 	return row;
 }
 
-static struct share *add_share(profile *result, struct event_profile *part, struct share share)
+static struct share *add_share(struct event_profile *part, struct share share)
 {
 	share.next = share.row->shares;
-	share.row->shares = keep(result, &share, sizeof(share));
+	share.row->shares = keep(part, &share, sizeof(share));
 	g_ptr_array_add(part->shares, share.row->shares);
 	return share.row->shares;
 }
@@ -116,7 +116,7 @@ static struct share *find_share(profile *result, struct event_profile *part, str
 		return share;
 	if (row->shares)
 		g_hash_table_add(part->by_stack, row->shares);
-	return add_share(result, part, wanted);
+	return add_share(part, wanted);
 }
 
 static bool lacks_parent(const key_layout *layout, const struct row *row)
@@ -125,6 +125,30 @@ static bool lacks_parent(const key_layout *layout, const struct row *row)
 		if (layout->columns[i].kind == SORT_PARENT)
 			return !key_function(&layout->columns[i], row_key(row));
 	return false;
+}
+
+static void spill_rows(struct event_profile *part)
+{
+	row_spill_add(part->spill, part->rows);
+	part->is_full = false;
+	row_index_clear(&part->by_key);
+	part->by_key = row_index_start(SPILL_TABLE_ROWS);
+	g_ptr_array_set_size(part->rows, 0);
+	g_ptr_array_set_size(part->blocks, 0);
+	part->block_next = NULL;
+}
+
+/* Most spilled rows have a single hit. They come out in their final order, and stay compact. */
+static void merge_spilled_rows(struct event_profile *part)
+{
+	spill_rows(part);
+	uint64_t least = row_spill_least_period(part->spill);
+	part->lightest = row_run_new();
+	for (const struct row *row; (row = row_spill_next(part->spill));)
+		if (row->total == least)
+			row_run_append(part->lightest, row);
+		else
+			g_ptr_array_add(part->rows, keep(part, row, sizeof(*row) + row->size));
 }
 
 static void add_sample(profile *result, struct hit *hit)
@@ -142,7 +166,9 @@ static void add_sample(profile *result, struct hit *hit)
 	struct row *row = find_row(result, part);
 	weight_add(&row->self, weight);
 	row->total += weight.period;
-	if ((options->children || options->keep_stacks) && event_has_stacks(hit->event))
+	if (part->is_full)
+		spill_rows(part);
+	else if (uses_stacks(result, hit->event))
 		weight_add(&find_share(result, part, row, hit)->weight, weight);
 }
 
@@ -169,8 +195,7 @@ static void credit_callers(profile *result, struct event_profile *part, const st
 		row->total += own->weight.period;
 		row->depth = MAX(row->depth, depth - i);
 		if (result->options->keep_stacks)
-			add_share(result, part,
-				  (struct share){ row, own->stack, frame, own->weight });
+			add_share(part, (struct share){ row, own->stack, frame, own->weight });
 	}
 }
 
@@ -207,7 +232,9 @@ static void finish(profile *result, struct event_profile *part)
 		if (part->layout->kinds & of_frames)
 			credit_callers(result, part, share);
 	}
-	g_clear_pointer(&part->by_key, g_hash_table_unref);
+	if (part->spill && !row_spill_is_empty(part->spill))
+		merge_spilled_rows(part);
+	row_index_clear(&part->by_key);
 	g_ptr_array_sort_with_data(
 		part->rows, compare_rows,
 		&(struct ordering){ part->layout, result->options->caller_first });
@@ -217,8 +244,7 @@ profile *profile_collect(replay *source, const struct profile_options *options)
 {
 	profile *result = g_new(profile, 1);
 	*result = (profile){ options, g_ptr_array_new_with_free_func(free_event_profile),
-			     call_tree_new(), g_string_new(NULL),
-			     g_ptr_array_new_with_free_func(g_free) };
+			     call_tree_new(), g_string_new(NULL) };
 	append_repeated(result->wanted, '\0', sizeof(struct row));
 	const GPtrArray *events = replay_events(source);
 	add_new_events(result, events);
@@ -238,9 +264,33 @@ void profile_free(profile *result)
 		return;
 	g_ptr_array_unref(result->events);
 	call_tree_free(result->stacks);
-	g_ptr_array_unref(result->blocks);
 	g_string_free(result->wanted, true);
 	g_free(result);
+}
+
+row_cursor row_cursor_start(const struct event_profile *part, double least_percent)
+{
+	return (row_cursor){ part, least_percent,
+			     .lightest = part->lightest ? row_reader_new(part->lightest) : NULL };
+}
+
+const struct row *row_cursor_next(row_cursor *cursor)
+{
+	const struct event_profile *part = cursor->part;
+	const struct row *row = NULL;
+	if (cursor->index < part->rows->len)
+		row = part->rows->pdata[cursor->index++];
+	else if (cursor->lightest)
+		row = row_reader_next(cursor->lightest);
+	if (row && cursor->least_percent > 0 &&
+	    percent_of(row->total, part->all.period) < cursor->least_percent)
+		return NULL;
+	return row;
+}
+
+void row_cursor_clear(row_cursor *cursor)
+{
+	g_clear_pointer(&cursor->lightest, row_reader_free);
 }
 
 call_tree *profile_call_graph(const profile *result, const struct row *row)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "report/call_tree.h"
-#include "report/sort_key.h"
+#include "report/row_index.h"
+#include "report/spill.h"
 
 struct profile_options {
 	struct sort_order order;
@@ -24,43 +25,47 @@ struct share {
 	struct share *next;
 };
 
-struct row {
-	struct weight self;
-	uint64_t total; /* The period, with that of its callees if they count. */
-	struct share *shares;
-	uint32_t size;	/* Of the key. */
-	uint32_t depth; /* Of its longest call graph. */
-	uint64_t key[]; /* A packed_key. */
-};
-
-static inline const packed_key *row_key(const struct row *row)
-{
-	return (const packed_key *)row->key;
-}
-
 struct event_profile {
 	const struct recorded_event *event;
 	key_layout *layout;
 	struct weight all; /* With the samples that were left out. */
-	GPtrArray *rows;   /* The heaviest first. */
-	GHashTable *by_key, *by_stack;
+	GPtrArray *rows;   /* The heaviest first. Read them with a row_cursor. */
+	row_run *lightest; /* The rows after those, which all weigh the same; or NULL. */
+	row_spill *spill;  /* NULL unless the rows can be spilled. */
+	bool is_full;	   /* It is time to spill them. */
+	struct row_index by_key;
+	GHashTable *by_stack;
 	GPtrArray *shares;
+	GPtrArray *blocks; /* Hold the rows and shares. */
+	char *block_next;
+	size_t block_left;
 };
 
 typedef struct profile {
 	const struct profile_options *options;
 	GPtrArray *events; /* struct event_profile for each of the recording's. */
 	call_tree *stacks;
-	GString *wanted;   /* A row that is being looked for. */
-	GPtrArray *blocks; /* Hold the rows and shares. */
-	char *block_next;
-	size_t block_left;
+	GString *wanted; /* A row that is being looked for. */
 } profile;
 
 /* Reads all of @source. Both are borrowed. */
 profile *profile_collect(replay *source, const struct profile_options *options);
 void profile_free(profile *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile, profile_free)
+
+/* Goes through the rows of an event, the heaviest first, as far as they reach a percentage. */
+typedef struct row_cursor {
+	const struct event_profile *part;
+	double least_percent;
+	guint index;
+	row_reader *lightest;
+} row_cursor;
+
+row_cursor row_cursor_start(const struct event_profile *part, double least_percent);
+/* NULL at the end. The row is valid until the next call. */
+const struct row *row_cursor_next(row_cursor *cursor);
+void row_cursor_clear(row_cursor *cursor);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_cursor, row_cursor_clear)
 
 /* The stacks of @row, merged in the chosen order and summed. */
 call_tree *profile_call_graph(const profile *result, const struct row *row);

@@ -22,18 +22,10 @@ struct table {
 	unsigned count;
 	GString *cell, *text;
 	bool line_is_empty;
-	double percent; /* The last one printed: a long table repeats a few. */
-	char percent_text[32];
+	GString *weights;   /* The first cells of the last row: a long table repeats a few. */
+	struct weight self; /* What those were made from. */
+	uint64_t total;
 };
-
-guint table_row_count(const struct event_profile *part, const struct table_style *style)
-{
-	guint count = part->rows->len;
-	while (count && percent_of(((struct row *)part->rows->pdata[count - 1])->total,
-				   part->all.period) < style->least_percent)
-		count--;
-	return count;
-}
 
 static int width_of(const GString *cell)
 {
@@ -43,7 +35,20 @@ static int width_of(const GString *cell)
 	return width;
 }
 
-static void choose_columns(struct table *table, guint row_count)
+/* The width of the widest cell of @column, or @width if that is more. */
+static int measure_column(struct table *table, const struct column *column, int width)
+{
+	g_auto(row_cursor) rows = row_cursor_start(table->part, table->style->least_percent);
+	for (const struct row *row; (row = row_cursor_next(&rows));) {
+		table->cell->len = 0;
+		key_print(table->part->layout, column, row_key(row), false, table->cell);
+		if (table->cell->len > (size_t)width)
+			width = MAX(width, width_of(table->cell));
+	}
+	return width;
+}
+
+static void choose_columns(struct table *table)
 {
 	const key_layout *layout = table->part->layout;
 	for (unsigned i = 0; i < layout->count; i++) {
@@ -54,13 +59,8 @@ static void choose_columns(struct table *table, guint row_count)
 		if (column->field && !column->field->is_array &&
 		    !trace_field_is_text(column->field))
 			width = MAX(width, 2 + 2 * (int)column->field->size);
-		for (guint n = 0; n < row_count && !table->style->separator; n++) {
-			table->cell->len = 0;
-			key_print(layout, column, row_key(table->part->rows->pdata[n]), false,
-				  table->cell);
-			if (table->cell->len > (size_t)width)
-				width = MAX(width, width_of(table->cell));
-		}
+		if (!table->style->separator)
+			width = measure_column(table, column, width);
 		table->columns[table->count] = column;
 		table->widths[table->count++] = MIN(width, ALIGNED_WIDTH_MOST);
 	}
@@ -145,13 +145,12 @@ static void print_heading(struct table *table)
 static void put_percent(struct table *table, uint64_t period)
 {
 	double percent = percent_of(period, table->part->all.period);
-	if (percent != table->percent || !*table->percent_text)
-		g_snprintf(table->percent_text, sizeof(table->percent_text), "%.2f%%", percent);
-	table->percent = percent;
 	bool colored = table->style->color && percent >= 0.5;
 	if (colored)
 		append_text(table->text, percent >= 5 ? "\033[31m" : "\033[32m");
-	append_text(table->cell, table->percent_text);
+	char digits[32];
+	g_snprintf(digits, sizeof(digits), "%.2f%%", percent);
+	append_text(table->cell, digits);
 	put_cell(table, PERCENT_WIDTH);
 	if (colored)
 		append_text(table->text, "\033[m");
@@ -163,18 +162,33 @@ static void put_count(struct table *table, uint64_t count)
 	put_cell(table, COUNT_WIDTH);
 }
 
-static void print_row(struct table *table, const struct row *row)
+static void put_weights(struct table *table, const struct row *row)
 {
-	const struct table_style *style = table->style;
-	const key_layout *layout = table->part->layout;
+	GString *text = table->text;
+	if (table->weights->len && row->total == table->total &&
+	    row->self.period == table->self.period && row->self.samples == table->self.samples) {
+		append_bytes(text, table->weights->str, table->weights->len);
+		return;
+	}
+	size_t start = text->len;
 	table->line_is_empty = true;
 	if (table->result->options->children)
 		put_percent(table, row->total);
 	put_percent(table, row->self.period);
-	if (style->samples)
+	if (table->style->samples)
 		put_count(table, row->self.samples);
-	if (style->period)
+	if (table->style->period)
 		put_count(table, row->self.period);
+	g_string_assign(table->weights, text->str + start);
+	table->self = row->self;
+	table->total = row->total;
+}
+
+static void print_row(struct table *table, const struct row *row)
+{
+	const struct table_style *style = table->style;
+	const key_layout *layout = table->part->layout;
+	put_weights(table, row);
 	for (unsigned i = 0; i < table->count; i++) {
 		const struct column *column = table->columns[i];
 		key_print(layout, column, row_key(row), style->separator, table->cell);
@@ -197,14 +211,17 @@ void table_print(const profile *result, const struct event_profile *part,
 {
 	g_autoptr(GString) cell = g_string_new(NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
-	struct table table = { result, part, style, .cell = cell, .text = text };
-	guint row_count = table_row_count(part, style);
-	choose_columns(&table, row_count);
+	g_autoptr(GString) weights = g_string_new(NULL);
+	struct table table = {
+		result, part, style, .cell = cell, .text = text, .weights = weights
+	};
+	choose_columns(&table);
 	cell->len = 0;
 	if (style->comments)
 		print_heading(&table);
-	for (guint i = 0; i < row_count; i++) {
-		print_row(&table, part->rows->pdata[i]);
+	g_auto(row_cursor) rows = row_cursor_start(part, style->least_percent);
+	for (const struct row *row; (row = row_cursor_next(&rows));) {
+		print_row(&table, row);
 		if (text->len < FLUSH_BYTES)
 			continue;
 		if (!fwrite(text->str, text->len, 1, out))

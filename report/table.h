@@ -15,7 +15,5 @@ struct table_style {
 	bool comments, color;
 };
 
-/* How many of the first rows of @part reach the least percentage. */
-guint table_row_count(const struct event_profile *part, const struct table_style *style);
 void table_print(const profile *result, const struct event_profile *part,
 		 const struct table_style *style, FILE *out);

@@ -92,9 +92,10 @@ static void print_rows(const profile *result, const struct event_profile *part,
 	json_set_text(head, "event", part->event->name);
 	json_set_weight(head, part->all);
 	open_list(head, "rows");
-	guint count = table_row_count(part, style);
-	for (guint i = 0; i < count && !ferror(stdout); i++) {
-		const struct row *row = part->rows->pdata[i];
+	g_auto(row_cursor) rows = row_cursor_start(part, style->least_percent);
+	const char *before = "";
+	for (const struct row *row; !ferror(stdout) && (row = row_cursor_next(&rows));
+	     before = ",") {
 		g_autoptr(json_object) object = json_object_new_object();
 		set_keys(object, part->layout, row_key(row));
 		json_set_weight(object, row->self);
@@ -103,7 +104,7 @@ static void print_rows(const profile *result, const struct event_profile *part,
 		if (row->shares && result->options->keep_stacks)
 			set_stacks(object, result, row,
 				   (double)part->all.period * style->graph.least_percent / 100);
-		printf("%s\n%s", i ? "," : "",
+		printf("%s\n%s", before,
 		       json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
 	}
 	fputs("\n]}", stdout);

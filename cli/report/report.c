@@ -251,7 +251,7 @@ static void warn_if_empty(const struct settings *chosen, const profile *result)
 	uint64_t samples = 0;
 	for (guint i = 0; i < result->events->len; i++) {
 		const struct event_profile *part = result->events->pdata[i];
-		if (part->rows->len)
+		if (part->rows->len || part->lightest)
 			return;
 		samples += part->all.samples;
 	}

@@ -91,6 +91,7 @@ def bench_report(bench):
         large = bench.alone("  10 million", arguments(10 * MILLION), runs=min(bench.runs, 3))
         bench.at_least("speed", row.speedup, 10)
         bench.at_most("memory beside perf's", row.kp.memory / row.perf.memory, 0.25)
+        bench.at_most("memory for ten times the hits", large.memory, 550, " MB")
         bench.at_most("time for ten times the hits", large.wall / row.kp.wall, 12)
 
 
