@@ -28,7 +28,7 @@ struct replay {
 	uint64_t limit;		  /* Records up to this time can leave the queue. */
 	bool draining, ended, after_round, paused;
 	bool selects_moments, selects_threads, selects_frames;
-	uint64_t latest, out_of_order, missing_stacks;
+	uint64_t latest, out_of_order, missing_stacks, changes;
 	uint64_t lost_records, lost_samples;
 
 	struct hit hit;
@@ -223,6 +223,11 @@ uint64_t replay_out_of_order(const replay *source)
 	return source->out_of_order;
 }
 
+uint64_t replay_changes(const replay *source)
+{
+	return source->changes;
+}
+
 uint64_t replay_missing_stacks(const replay *source)
 {
 	return source->missing_stacks;
@@ -305,6 +310,7 @@ static bool take_record(replay *source, const struct perf_event_header *record, 
 				      (int32_t)((const struct perf_record_task *)record)->tid);
 	if (record->type != PERF_RECORD_SAMPLE && record->type != PERF_RECORD_LOST) {
 		machine_apply(source->host, record);
+		source->changes += record->type != PERF_RECORD_DEFERRED_STACK;
 		return false;
 	}
 	hit->event = replay_events(source)->pdata[index];

@@ -71,6 +71,8 @@ struct hit *replay_next(replay *source);
 bool replay_has_ended(const replay *source);
 uint64_t replay_lost(const replay *source);
 uint64_t replay_out_of_order(const replay *source);
+/* Records of mappings, names and forks. While this stands still, addresses keep their meaning. */
+uint64_t replay_changes(const replay *source);
 /* Samples whose deferred user stack never came. */
 uint64_t replay_missing_stacks(const replay *source);
 

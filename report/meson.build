@@ -16,6 +16,7 @@ sources = files(
   'script_line.c',
   'sort_key.c',
   'spill.c',
+  'stack_memo.c',
   'table.c',
 )
 

@@ -9,7 +9,7 @@
 #define ODD UINT64_C(0x9e3779b97f4a7c15)
 
 enum {
-	BLOCK_BYTES = 64 * 1024
+	BLOCK_BYTES = 8000 /* Small, to fill the holes that the queue of records leaves. */
 };
 
 static guint hash_share(const void *key)
@@ -80,13 +80,13 @@ static struct row *find_row(profile *result, struct event_profile *part)
 	struct row *wanted = (struct row *)result->wanted->str;
 	wanted->size = (uint32_t)(result->wanted->len - sizeof(struct row));
 	guint hash = key_hash(row_key(wanted), wanted->size);
-	struct row *row = row_index_claim(&part->by_key, part->rows, wanted, hash);
-	if (row)
-		return row;
-	row = keep(part, wanted, result->wanted->len);
-	g_ptr_array_add(part->rows, row);
-	part->is_full = part->spill && row_spill_note(part->spill, hash);
-	return row;
+	struct row **slot = row_index_claim(&part->by_key, wanted, hash);
+	if (!*slot) {
+		*slot = keep(part, wanted, result->wanted->len);
+		g_ptr_array_add(part->rows, *slot);
+		part->is_full = part->spill && row_spill_note(part->spill, hash);
+	}
+	return *slot;
 }
 
 static struct share *add_share(struct event_profile *part, struct share share)
@@ -97,16 +97,25 @@ static struct share *add_share(struct event_profile *part, struct share share)
 	return share.row->shares;
 }
 
-static struct share *find_share(profile *result, struct event_profile *part, struct row *row,
-				struct hit *hit)
+static struct call_node *find_stack(profile *result, const struct event_profile *part,
+				    struct hit *hit)
 {
+	struct call_node **known = stack_memo_find(result->recent_stacks, hit);
+	if (*known)
+		return *known;
 	const struct stack *stack = hit_stack(hit);
 	bool lines = result->options->by_line || key_layout_has(part->layout, SORT_SRCLINE);
 	struct call_node *node = &result->stacks->root;
 	for (const struct frame *frame = stack->frames + stack->depth; frame-- > stack->frames;)
 		node = call_tree_child(result->stacks, node, frame_function(frame),
 				       lines ? frame_line_or_place(frame) : NULL);
+	return *known = node;
+}
 
+static struct share *find_share(profile *result, struct event_profile *part, struct row *row,
+				struct hit *hit)
+{
+	struct call_node *node = find_stack(result, part, hit);
 	/* Many rows have one stack, so a row's newest share is not in the table. */
 	struct share wanted = { row, node };
 	if (row->shares && row->shares->stack == node)
@@ -244,7 +253,7 @@ profile *profile_collect(replay *source, const struct profile_options *options)
 {
 	profile *result = g_new(profile, 1);
 	*result = (profile){ options, g_ptr_array_new_with_free_func(free_event_profile),
-			     call_tree_new(), g_string_new(NULL) };
+			     call_tree_new(), g_string_new(NULL), stack_memo_new() };
 	append_repeated(result->wanted, '\0', sizeof(struct row));
 	const GPtrArray *events = replay_events(source);
 	add_new_events(result, events);
@@ -264,6 +273,7 @@ void profile_free(profile *result)
 		return;
 	g_ptr_array_unref(result->events);
 	call_tree_free(result->stacks);
+	g_free(result->recent_stacks);
 	g_string_free(result->wanted, true);
 	g_free(result);
 }

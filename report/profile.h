@@ -4,6 +4,7 @@
 #include "report/call_tree.h"
 #include "report/row_index.h"
 #include "report/spill.h"
+#include "report/stack_memo.h"
 
 struct profile_options {
 	struct sort_order order;
@@ -46,6 +47,7 @@ typedef struct profile {
 	GPtrArray *events; /* struct event_profile for each of the recording's. */
 	call_tree *stacks;
 	GString *wanted; /* A row that is being looked for. */
+	stack_memo *recent_stacks;
 } profile;
 
 /* Reads all of @source. Both are borrowed. */

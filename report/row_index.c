@@ -1,44 +1,54 @@
 #include "report/row_index.h"
 
+static struct row_index with_slots(size_t slots)
+{
+	return (struct row_index){ g_new0(guint, slots), g_new(struct row *, slots), slots - 1 };
+}
+
 struct row_index row_index_start(guint count)
 {
-	size_t slots = (size_t)4 << g_bit_storage(count);
-	return (struct row_index){ g_new0(struct row_slot, slots), slots - 1 };
+	return with_slots((size_t)4 << g_bit_storage(count));
 }
 
 void row_index_clear(struct row_index *index)
 {
-	g_clear_pointer(&index->slots, g_free);
+	g_clear_pointer(&index->hashes, g_free);
+	g_clear_pointer(&index->rows, g_free);
 }
 
 static void grow(struct row_index *index)
 {
-	size_t mask = 2 * index->mask + 1;
-	struct row_slot *slots = g_new0(struct row_slot, mask + 1);
-	for (const struct row_slot *old = index->slots; old <= index->slots + index->mask; old++) {
-		size_t at = old->hash & mask;
-		while (old->number && slots[at].number)
-			at = (at + 1) & mask;
-		if (old->number)
-			slots[at] = *old;
+	struct row_index larger = with_slots(2 * (index->mask + 1));
+	for (size_t old = 0; old <= index->mask; old++) {
+		if (!index->hashes[old])
+			continue;
+		size_t at = index->hashes[old] & larger.mask;
+		while (larger.hashes[at])
+			at = (at + 1) & larger.mask;
+		larger.hashes[at] = index->hashes[old];
+		larger.rows[at] = index->rows[old];
 	}
-	g_free(index->slots);
-	*index = (struct row_index){ slots, mask };
+	larger.count = index->count;
+	row_index_clear(index);
+	*index = larger;
 }
 
-struct row *row_index_claim(struct row_index *index, const GPtrArray *rows,
-			    const struct row *wanted, guint hash)
+static bool is_same_key(const struct row *left, const struct row *right)
 {
-	if (G_UNLIKELY(rows->len > index->mask / 4 * 3))
+	return left->size == right->size && !memcmp(left->key, right->key, left->size);
+}
+
+struct row **row_index_claim(struct row_index *index, const struct row *wanted, guint hash)
+{
+	if (G_UNLIKELY(index->count > index->mask / 4 * 3))
 		grow(index);
+	hash = MAX(hash, 1);
 	size_t at = hash & index->mask;
-	for (; index->slots[at].number; at = (at + 1) & index->mask) {
-		if (index->slots[at].hash != hash)
-			continue;
-		struct row *row = rows->pdata[index->slots[at].number - 1];
-		if (row->size == wanted->size && !memcmp(row->key, wanted->key, row->size))
-			return row;
-	}
-	index->slots[at] = (struct row_slot){ hash, rows->len + 1 };
-	return NULL;
+	for (; index->hashes[at]; at = (at + 1) & index->mask)
+		if (index->hashes[at] == hash && is_same_key(index->rows[at], wanted))
+			return &index->rows[at];
+	index->hashes[at] = hash;
+	index->rows[at] = NULL;
+	index->count++;
+	return &index->rows[at];
 }

@@ -6,22 +6,18 @@
 
 #include "report/row.h"
 
-struct row_slot {
-	guint hash;
-	guint number; /* One more than the row's place in the list; 0 if the slot is free. */
-};
-
 struct row_index {
-	struct row_slot *slots;
-	size_t mask; /* One less than their count. */
+	guint *hashes; /* 0 in a free slot. */
+	struct row **rows;
+	size_t mask; /* One less than the number of slots. */
+	size_t count;
 };
 
-/* An empty one, which takes about @count rows before it has to grow. */
+/* An empty one, which takes at least @count rows before it has to grow. */
 struct row_index row_index_start(guint count);
 void row_index_clear(struct row_index *index);
 /*
- * The one of @rows with the key of @wanted, whose key_hash() is @hash. If there is none, this
- * returns NULL and the caller must add it to the end of @rows.
+ * The slot of the row with the key of @wanted, whose key_hash() is @hash. If it holds NULL the key
+ * is new, and the caller must put a row there.
  */
-struct row *row_index_claim(struct row_index *index, const GPtrArray *rows,
-			    const struct row *wanted, guint hash);
+struct row **row_index_claim(struct row_index *index, const struct row *wanted, guint hash);

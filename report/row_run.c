@@ -8,7 +8,7 @@
 
 enum {
 	WORD = sizeof(uint64_t),
-	PIECE_BYTES = 32 * 1024,
+	PIECE_BYTES = 8000,
 	MAX_HEAD_BYTES = 4 * 10,
 };
 

@@ -148,3 +148,42 @@ def test_each_frame_has_its_own_function_and_file(kp, paths):
     options = "-G", "-F", "sw:ip,sym,symoff,dso", "-F", "trace:ip,dso"
     expected = perf(kp, "script", "-i", "perf.data", *options).stdout
     assert expected.count("main+0x3") > 1 and kp("script", *options).stdout == expected
+
+
+@pytest.mark.parametrize("in_kernel", [False, True])
+def test_a_chain_that_comes_again_may_mean_something_else(kp, in_kernel):
+    """Its caller is in another process, or another file was mapped there."""
+    made = Recording()
+    event = made.clock(CALLCHAIN)
+    start = 0xffffffffc0000000 if in_kernel else 0x10000
+    suffix = ".ko" * in_kernel
+    expected = Counter()
+    for names in ("one", "two"), ("three", "two"):
+        for pid, name in zip((10, 20), names):
+            made.mmap(f"/gone/{name}{suffix}", start, 4096, 0, -1 if in_kernel else pid)
+            if in_kernel:
+                made.sample(event, 0xc0de, start + 8, period=pid)
+        for pid, name in zip((10, 20), names):
+            if not in_kernel:
+                made.sample(event, 0xc0de, start + 8, pid=pid, period=pid)
+            expected[f"[{name}]" if in_kernel else name] += pid
+    made.save(kp.cwd)
+    rows = json.loads(kp("report", "--json", "-s", "dso").stdout)["events"][0]["rows"]
+    assert {row["keys"]["dso"]: row["children_period"] for row in rows} == {
+        "[unknown]": 60, **expected}
+
+
+def test_chains_of_every_length_are_told_apart(kp, paths):
+    made = Recording()
+    event = made.clock(CALLCHAIN)
+    made.start(paths)
+    expected = Counter()
+    for depth in [*range(70)] * 2:
+        for outermost in "main", "outer":
+            names = ("hit", *["left"] * depth, outermost)
+            made.sample(event, *(paths[name] + 9 for name in names))
+            expected[names] += 1
+    made.save(kp.cwd)
+    output = kp("report", "--json", "-s", "sym", "--no-children", "-g", "graph,0,callee").stdout
+    row, = json.loads(output)["events"][0]["rows"]
+    assert {tuple(stack["frames"]): stack["samples"] for stack in row["stacks"]} == expected
