@@ -10,9 +10,13 @@ sources = files(
   'packed_field.c',
   'pairs.c',
   'profile.c',
+  'row_index.c',
+  'row_run.c',
   'script_fields.c',
   'script_line.c',
   'sort_key.c',
+  'spill.c',
+  'stack_memo.c',
   'table.c',
 )
 
