@@ -11,6 +11,10 @@ add_project_arguments(
   '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wshadow', '-Wvla',
   '-Wno-missing-field-initializers',
   language: 'c')
+# Each page of relocations, and of code that is never called, adds to the time of every start.
+add_project_link_arguments(
+  cc.get_supported_link_arguments('-Wl,--gc-sections', '-Wl,-z,pack-relative-relocs'),
+  language: 'c')
 if get_option('fuzz')
   sanitizers = ['-fsanitize=fuzzer-no-link,address,undefined', '-fno-sanitize-recover=all']
   add_project_arguments(sanitizers, language: 'c')
@@ -19,8 +23,14 @@ endif
 
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
-# Loaded on first use, so only its headers are needed here.
-capstone = dependency('capstone', include_type: 'system')
+# Its tables for other processors would take longer to load than a query takes. They stay in the
+# archive if the two functions by which Capstone enters each one are defined elsewhere.
+other_processors = []
+foreach name : ['ARM', 'EVM', 'M680X', 'M68K', 'Mips', 'PPC', 'Sparc', 'SystemZ', 'TMS320C64x', 'XCore']
+  other_processors += '-Wl,--defsym=@0@_global_init=X86_global_init,--defsym=@0@_option=X86_option'.format(name)
+endforeach
+capstone = declare_dependency(link_args: other_processors,
+  dependencies: dependency('capstone', static: true, include_type: 'system'))
 json_c = dependency('json-c', include_type: 'system')
 libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system')
 libcap = dependency('libcap', include_type: 'system')

@@ -1,28 +1,15 @@
 #include "elf/disassembler.h"
 
 #include <capstone.h>
-#include <dlfcn.h>
 #include <elf.h>
 
 #include "base/error.h"
-#include "config.h"
 
 #if CS_API_MAJOR >= 6
 #define ARCH_ARM64 CS_ARCH_AARCH64
 #else
 #define ARCH_ARM64 CS_ARCH_ARM64
 #endif
-
-/* Linking it would add 2 ms to every start. Its structures change with the major version. */
-#define LIBRARY "libcapstone.so." G_STRINGIFY(CS_API_MAJOR)
-
-static struct {
-	__typeof__(cs_open) *open;
-	__typeof__(cs_option) *option;
-	__typeof__(cs_malloc) *allocate;
-	__typeof__(cs_disasm_iter) *next;
-	__typeof__(cs_regs_access) *list_registers;
-} capstone;
 
 static struct engine {
 	unsigned machine;
@@ -37,49 +24,17 @@ static struct engine {
 	{ EM_386, CS_ARCH_X86, CS_MODE_32, true },
 };
 
-#if KP_STATIC
-
-static bool library_load(G_GNUC_UNUSED GError **error)
-{
-	capstone = (__typeof__(capstone)){ cs_open, cs_option, cs_malloc, cs_disasm_iter,
-					   cs_regs_access };
-	return true;
-}
-
-#else
-
-static bool library_load(GError **error)
-{
-	void *library = dlopen(LIBRARY, RTLD_LAZY);
-	if (library) {
-		capstone.open = dlsym(library, "cs_open");
-		capstone.option = dlsym(library, "cs_option");
-		capstone.allocate = dlsym(library, "cs_malloc");
-		capstone.next = dlsym(library, "cs_disasm_iter");
-		capstone.list_registers = dlsym(library, "cs_regs_access");
-	}
-	if (capstone.open && capstone.option && capstone.allocate && capstone.next &&
-	    capstone.list_registers)
-		return true;
-	error_set(error, ERROR_UNSUPPORTED, "decoding instructions needs Capstone: %s", dlerror());
-	return error_hint(error, "Install it: apt install libcapstone%d", CS_API_MAJOR);
-}
-
-#endif
-
 static bool engine_start(struct engine *engine, GError **error)
 {
-	if (!library_load(error))
-		return false;
-	if (capstone.open(engine->arch, engine->mode, &engine->handle) == CS_ERR_OK) {
+	if (cs_open(engine->arch, engine->mode, &engine->handle) == CS_ERR_OK) {
 		if (engine->has_detail)
-			capstone.option(engine->handle, CS_OPT_DETAIL, CS_OPT_ON);
+			cs_option(engine->handle, CS_OPT_DETAIL, CS_OPT_ON);
 		else if (engine->arch == CS_ARCH_X86)
-			capstone.option(engine->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-		engine->decoded = capstone.allocate(engine->handle);
+			cs_option(engine->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+		engine->decoded = cs_malloc(engine->handle);
 	}
 	return engine->decoded ||
-	       error_set(error, ERROR_UNSUPPORTED, LIBRARY " was built without this architecture");
+	       error_set(error, ERROR_UNSUPPORTED, "Capstone was built without this architecture");
 }
 
 static struct engine *engine_for(unsigned machine, bool has_detail, GError **error)
@@ -99,7 +54,7 @@ bool disassembler_decode(unsigned machine, struct bytes bytes, struct instructio
 		return false;
 	uint64_t address = instruction->address;
 	instruction->size = 0;
-	if (!capstone.next(engine->handle, &bytes.data, &bytes.size, &address, engine->decoded))
+	if (!cs_disasm_iter(engine->handle, &bytes.data, &bytes.size, &address, engine->decoded))
 		return true;
 	instruction->size = engine->decoded->size;
 	g_strlcpy(instruction->mnemonic, engine->decoded->mnemonic, sizeof(instruction->mnemonic));
@@ -214,10 +169,10 @@ bool disassembler_read_operation(const struct code *code, struct x86_operation *
 	cs_regs read, written;
 	uint8_t read_count, written_count;
 	if (!engine ||
-	    !capstone.next(engine->handle, &rest.bytes.data, &rest.bytes.size, &rest.address,
-			   engine->decoded) ||
-	    capstone.list_registers(engine->handle, engine->decoded, read, &read_count, written,
-				    &written_count) != CS_ERR_OK)
+	    !cs_disasm_iter(engine->handle, &rest.bytes.data, &rest.bytes.size, &rest.address,
+			    engine->decoded) ||
+	    cs_regs_access(engine->handle, engine->decoded, read, &read_count, written,
+			   &written_count) != CS_ERR_OK)
 		return false;
 	*operation = (struct x86_operation){ .action = action_of(engine->decoded),
 					     .to = read_operand(engine->decoded, 0),

@@ -1,5 +1,4 @@
-needs = [base_dep, libelf, libdw, libiberty, libzstd, liblzma, zlib,
-  capstone.partial_dependency(compile_args: true, includes: true)]
+needs = [base_dep, libelf, libdw, libiberty, libzstd, liblzma, zlib, capstone]
 sources = files(
   'arch.c',
   'arch_arm64.c',

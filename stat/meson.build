@@ -1,4 +1,4 @@
-needs = [capture_dep, events_dep, cc.find_library('m')]
+needs = [capture_dep, events_dep]
 sources = files(
   'counter.c',
   'counts.c',

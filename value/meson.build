@@ -1,4 +1,4 @@
-needs = [base_dep, cc.find_library('m')]
+needs = [base_dep, cc.find_library('m', static: false)]
 sources = files(
   'datum.c',
   'evaluate.c',
