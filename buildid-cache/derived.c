@@ -1,6 +1,11 @@
 /*
  * Derived data. A file ends with a seal that repeats its size and modification time, so that any
- * later write or cut shows at no cost, and holds a checksum for what the disk itself has changed.
+ * later write or cut shows at no cost, and holds a checksum for what the disk or a crash has
+ * changed.
+ *
+ * Summing a kernel's index takes several times as long as a query. So an empty file beside a large
+ * one, its receipt, says that it was found whole. The receipt's modification time is the change
+ * time of what was summed, which no program can set, and its own change time says when that was.
  */
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -15,7 +20,8 @@
 
 enum {
 	ALWAYS_SUMMED_MOST = 1 << 20,
-	SUM_BLOCK = 64 << 10
+	SUM_BLOCK = 64 << 10,
+	MAX_RECEIPT_SECONDS = 60 * 60,
 };
 
 struct seal {
@@ -24,12 +30,38 @@ struct seal {
 	uint64_t checksum;
 };
 
-/* NULL unless large checksums are skipped: the paths of the files that were taken on trust. */
-static GPtrArray *unchecked;
-
-void store_skip_large_checksums(void)
+static char *receipt_path(const char *path)
 {
-	unchecked = g_ptr_array_new_with_free_func(g_free);
+	const char *name = strrchr(path, '/') + 1;
+	return g_strdup_printf("%.*schecked-%s", (int)(name - path), path, name);
+}
+
+/* One from before the boot does not count: what was summed then may never have reached the disk. */
+static bool has_receipt(const char *path, const struct stat *status)
+{
+	g_autofree char *name = receipt_path(path);
+	struct stat receipt;
+	struct timespec now, uptime;
+	if (status->st_size <= ALWAYS_SUMMED_MOST || lstat(name, &receipt) ||
+	    clock_gettime(CLOCK_REALTIME, &now) || clock_gettime(CLOCK_BOOTTIME, &uptime))
+		return false;
+	time_t age = now.tv_sec - receipt.st_ctim.tv_sec;
+	return age >= 0 && age < MIN(uptime.tv_sec, MAX_RECEIPT_SECONDS) &&
+	       receipt.st_mtim.tv_sec == status->st_ctim.tv_sec &&
+	       receipt.st_mtim.tv_nsec == status->st_ctim.tv_nsec;
+}
+
+/* A failure only costs time. */
+static void write_receipt(const char *path, const struct stat *status)
+{
+	if (status->st_size <= ALWAYS_SUMMED_MOST)
+		return;
+	g_autofree char *name = receipt_path(path);
+	int descriptor = open(name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+	if (descriptor < 0)
+		return;
+	futimens(descriptor, (struct timespec[]){ status->st_ctim, status->st_ctim });
+	close(descriptor);
 }
 
 /* By reading, as a walk over the mapping would make all of it resident. */
@@ -58,10 +90,11 @@ static GBytes *map_sealed(int descriptor, const char *path)
 	if (pread(descriptor, &seal, sizeof(seal), (off_t)size) != sizeof(seal) ||
 	    seal.size != size || seal.seconds != status.st_mtim.tv_sec || status.st_mtim.tv_nsec)
 		return NULL;
-	if (unchecked && size > ALWAYS_SUMMED_MOST)
-		g_ptr_array_add(unchecked, g_strdup(path));
-	else if (!checksum_matches(descriptor, &seal))
-		return NULL;
+	if (!has_receipt(path, &status)) {
+		if (!checksum_matches(descriptor, &seal))
+			return NULL;
+		write_receipt(path, &status);
+	}
 	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
 	g_autoptr(GBytes) whole = file ? g_mapped_file_get_bytes(file) : NULL;
 	return whole && g_bytes_get_size(whole) > size ? g_bytes_new_from_bytes(whole, 0, size)
@@ -88,15 +121,22 @@ GBytes *store_load(const char *build_id, const char *name)
 	return store_has(path) ? load(path) : NULL;
 }
 
-bool store_drop_damaged(void)
+struct sum_job {
+	const struct bytes *pieces;
+	size_t count;
+	struct seal *seal;
+};
+
+static void *sum_pieces(void *data)
 {
-	g_autoptr(GPtrArray) paths = g_steal_pointer(&unchecked);
-	bool dropped = false;
-	for (guint i = 0; paths && i < paths->len; i++) {
-		g_autoptr(GBytes) bytes = load(paths->pdata[i]);
-		dropped |= !bytes && !unlink(paths->pdata[i]);
+	const struct sum_job *job = data;
+	for (size_t i = 0; i < job->count; i++) {
+		struct bytes piece = job->pieces[i];
+		job->seal->size += piece.size;
+		if (piece.size)
+			job->seal->checksum = crc32_z(job->seal->checksum, piece.data, piece.size);
 	}
-	return dropped;
+	return NULL;
 }
 
 static bool save_pieces(const char *path, const struct bytes *pieces, size_t count, GError **error)
@@ -107,14 +147,16 @@ static bool save_pieces(const char *path, const struct bytes *pieces, size_t cou
 		return false;
 	/* An even second in the past, which every file system can store and no write can set. */
 	struct seal seal = { .seconds = (time(NULL) - 2) / 2 * 2 };
-	for (size_t i = 0; i < count; i++) {
-		if (!atomic_file_write(file, pieces[i].data, pieces[i].size, error))
-			return false;
-		seal.size += pieces[i].size;
-		if (pieces[i].size)
-			seal.checksum = crc32_z(seal.checksum, pieces[i].data, pieces[i].size);
-	}
-	return atomic_file_write(file, &seal, sizeof(seal), error) &&
+	struct sum_job job = { pieces, count, &seal };
+	GThread *summer = g_thread_try_new("checksum", sum_pieces, &job, NULL);
+	bool is_written = true;
+	for (size_t i = 0; is_written && i < count; i++)
+		is_written = atomic_file_write(file, pieces[i].data, pieces[i].size, error);
+	if (summer)
+		g_thread_join(summer);
+	else
+		sum_pieces(&job);
+	return is_written && atomic_file_write(file, &seal, sizeof(seal), error) &&
 	       atomic_file_set_time(file, seal.seconds, error) && atomic_file_publish(file, error);
 }
 
@@ -128,8 +170,12 @@ bool store_save(const char *build_id, const char *name, const struct bytes *piec
 	g_autofree char *path = g_build_filename(folder, name, NULL);
 	if (!store_make_folder(folder, error))
 		return false;
-	if (save_pieces(path, pieces, count, error))
-		return true;
-	rmdir(folder);
-	return false;
+	if (!save_pieces(path, pieces, count, error)) {
+		rmdir(folder);
+		return false;
+	}
+	struct stat status;
+	if (!stat(path, &status))
+		write_receipt(path, &status);
+	return true;
 }

@@ -48,10 +48,6 @@ bool build_id_is_valid(const char *text);
  * @build_id is NULL. The caller still checks the contents, and saves again if they are damaged.
  */
 GBytes *store_load(const char *build_id, const char *name);
-/* For a command that only shows something: summing a kernel's index takes as long as a query. */
-void store_skip_large_checksums(void);
-/* Checks the skipped ones after all. Returns whether it deleted a damaged file. */
-bool store_drop_damaged(void);
 /*
  * Saves @pieces, one after another, as @name. Readers see all of it or the previous version. A
  * failure leaves nothing behind and only costs time later, so callers usually just log it.

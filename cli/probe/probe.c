@@ -420,17 +420,9 @@ static int run(const struct arguments *arguments, GError **error)
 		return EXIT_USAGE;
 	warn_of_unused(&request, arguments);
 	surroundings_check();
-	if (!(request.action & (ACTION_ADD | ACTION_IMPORT)) && !request.cache &&
-	    !request.export_path)
-		store_skip_large_checksums();
 	g_autoptr(target_set) targets = target_set_new(&request.search);
 	request.targets = targets;
-	if (perform(&request, error))
-		return EXIT_OK;
-	if (store_drop_damaged())
-		message_warning(
-			"the index was damaged, which may be why this fails. Run it again, to rebuild that.");
-	return EXIT_FAILED;
+	return perform(&request, error) ? EXIT_OK : EXIT_FAILED;
 }
 
 const struct command probe_command = {

@@ -179,16 +179,16 @@ def test_per_cpu_pointer_is_not_followed(probe, kernel, pointer, step):
     assert "per-CPU" in probe("-s", kernel.source, "-D", pointer + step, status=1).stderr
 
 
-def test_large_index_that_rotted_is_rebuilt_after_a_failure(kp, kernel, indexed_home):
-    shutil.copytree(indexed_home / ".debug/.kp", kp.home / ".debug/.kp")
-    [index] = [path for path in kp.home.glob(".debug/.kp/*/index*")
-               if b"\0vfs_read\0" in path.read_bytes()]
-    times = index.stat()
-    index.write_bytes(index.read_bytes().replace(b"\0vfs_read\0", b"\0vfs_reae\0"))
-    os.utime(index, ns=(times.st_atime_ns, times.st_mtime_ns))
+def test_large_index_that_rotted_is_rebuilt(kp, kernel):
     query = "probe", "-k", kernel.vmlinux, "-D", "vfs_read count"
-    assert "index was damaged" in kp(*query, status=1).stderr
-    assert definitions(kp(*query))
+    answer = kp(*query).stdout
+    [index] = kp.home.glob(".debug/.kp/*/index*")
+    whole, times = index.read_bytes(), index.stat()
+    assert "Indexing" not in kp(*query, "-v").stderr
+    index.write_bytes(whole.replace(b"\0vfs_read\0", b"\0vfs_reae\0"))
+    os.utime(index, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert kp(*query).stdout == answer and "count=%dx" in answer
+    assert index.read_bytes() == whole
 
 
 def test_modules_are_completed(warm_kp, kernel):
