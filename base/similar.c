@@ -8,10 +8,33 @@ enum {
 	LONGEST = 127
 };
 
+/* One bit for both cases of a letter. Other bytes may share theirs. */
+static uint64_t letter_bit(char letter)
+{
+	unsigned byte = (unsigned char)letter;
+	return UINT64_C(1) << (byte & 0x40 ? byte % 32 : 32 + byte % 32);
+}
+
 struct similar similar_start(const char *typed)
 {
 	size_t length = strlen(typed);
-	return (struct similar){ .typed = typed, .length = length, .distance = length < 5 ? 1 : 2 };
+	struct similar similar = { .typed = typed,
+				   .length = length,
+				   .distance = length < 5 ? 1 : 2 };
+	for (size_t i = 0; i < length; i++)
+		similar.letters |= letter_bit(typed[i]);
+	return similar;
+}
+
+/* Each letter that was not typed at all takes an edit. That rules out most names at once. */
+static bool has_few_other_letters(const struct similar *similar, const char *name)
+{
+	for (unsigned others = 0; *name; name++) {
+		others += !(similar->letters & letter_bit(*name));
+		if (others > similar->distance)
+			return false;
+	}
+	return true;
 }
 
 /* Whether at most @edits insertions, deletions, changes and swaps turn @a into @b. */
@@ -36,6 +59,7 @@ bool similar_is_near(const struct similar *similar, const char *name)
 	size_t length = strlen(name);
 	return length <= LONGEST && length <= similar->length + similar->distance &&
 	       similar->length <= length + similar->distance &&
+	       has_few_other_letters(similar, name) &&
 	       within_edits(similar->typed, name, similar->distance) &&
 	       !g_str_equal(similar->typed, name);
 }

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
 	SIMILAR_MOST = 4
@@ -11,6 +12,7 @@ enum {
 struct similar {
 	const char *typed;
 	size_t length;
+	uint64_t letters;  /* See letter_bit(). */
 	unsigned distance; /* Of the names kept, or the most allowed while there are none. */
 	unsigned count;
 	const char *names[SIMILAR_MOST]; /* Borrowed. */

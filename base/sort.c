@@ -13,8 +13,15 @@ void sort_by_leading_key(GArray *records)
 	size_t total = records->len * words;
 	uint64_t *from = (void *)records->data;
 	uint64_t differing = 0;
-	for (size_t i = 0; i < total; i += words)
+	uint64_t beyond_low_half = 0;
+	for (size_t i = 0; i < total; i += words) {
 		differing |= from[i] ^ from[0];
+		beyond_low_half |= from[i] ^ (uint64_t)(int32_t)from[i];
+	}
+	/* As with x86's kernel, whose addresses lie at both ends. The low half has the same order.
+	 */
+	if (!beyond_low_half)
+		differing &= UINT32_MAX;
 	g_autofree uint64_t *spare = g_new(uint64_t, differing ? total : 0);
 	uint64_t *to = spare;
 	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {

@@ -67,19 +67,33 @@ static bool is_plain_identifier(const char *text)
 /* Every mangling puts its length before an identifier, and Rust's may add an underscore. */
 static bool has_identifier(const char *symbol, const char *key)
 {
-	for (const char *at = symbol + 2; (at = strstr(at, key)) && *at; at++)
+	for (const char *at = symbol + 2; (at = strstr(at, key)); at++)
 		if (g_ascii_isdigit(at[-1]) || (at[-1] == '_' && g_ascii_isdigit(at[-2])))
 			return true;
-	return !*key;
+	return false;
 }
 
-bool demangle_may_have_key(const char *symbol, const char *key)
+/* The standard classes that have a two-letter abbreviation, and lend it to their constructors. */
+static bool may_be_abbreviated(const char *name)
 {
-	if (!looks_mangled(symbol))
-		return false;
+	return g_str_has_prefix(name, "basic_") || g_str_equal(name, "allocator");
+}
+
+struct demangle_sieve demangle_sieve_for(const char *key, const char *scope)
+{
+	/* More abbreviations, and Rust's word for any crate. */
+	static const char *const unspelled[] = { "std",	     "string", "istream", "ostream",
+						 "iostream", "crate",  NULL };
 	key += *key == '~';
-	if (!is_plain_identifier(key) || has_identifier(symbol, key))
-		return true;
-	/* The classes that have a two-letter abbreviation lend it to their constructors. */
-	return g_str_has_prefix(key, "basic_") || g_str_equal(key, "allocator");
+	bool has_key = *key && is_plain_identifier(key) && !may_be_abbreviated(key);
+	bool has_scope = scope && is_plain_identifier(scope) && !may_be_abbreviated(scope) &&
+			 !g_strv_contains(unspelled, scope);
+	return (struct demangle_sieve){ has_key ? key : NULL, has_scope ? scope : NULL };
+}
+
+/* Rust's newer scheme has a letter for a scope such as str. */
+bool demangle_sieve_passes(struct demangle_sieve sieve, const char *symbol)
+{
+	return looks_mangled(symbol) && (!sieve.key || has_identifier(symbol, sieve.key)) &&
+	       (!sieve.scope || symbol[1] == 'R' || strstr(symbol, sieve.scope));
 }

@@ -20,8 +20,11 @@ enum demangle_style {
  */
 char *demangle(const char *symbol, enum demangle_style style);
 
-/*
- * A quick test to run before demangling a whole table: false if the qualified_name_key() of
- * @symbol cannot be @key.
- */
-bool demangle_may_have_key(const char *symbol, const char *key);
+/* A quick test to run before demangling a whole table: the words that a symbol must spell out. */
+struct demangle_sieve {
+	const char *key, *scope;
+};
+
+/* For names with this qualified_name_key() and qualified_name_scope(). It borrows both. */
+struct demangle_sieve demangle_sieve_for(const char *key, const char *scope);
+bool demangle_sieve_passes(struct demangle_sieve sieve, const char *symbol);

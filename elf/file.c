@@ -471,6 +471,14 @@ bool elf_file_maps(const elf_file *file, struct bytes data)
 	       (uintptr_t)data.data - (uintptr_t)file->image.data < file->image.size;
 }
 
+struct bytes elf_file_peek(const elf_file *file, struct bytes data, uint8_t *room)
+{
+	bool is_read = elf_file_maps(file, data) &&
+		       pread(file->descriptor, room, data.size, data.data - file->image.data) ==
+			       (ssize_t)data.size;
+	return is_read ? (struct bytes){ room, data.size } : data;
+}
+
 void elf_file_release(const elf_file *file, struct bytes data)
 {
 	uintptr_t page = (uintptr_t)getpagesize();

@@ -56,6 +56,8 @@ struct bytes elf_file_bytes_at(elf_file *file, uint64_t address);
 struct bytes elf_file_image(const elf_file *file);
 /* Whether @data lies in the mapped file, rather than in an inflated or relocated copy. */
 bool elf_file_maps(const elf_file *file, struct bytes data);
+/* The same bytes, maybe copied to @room: for a few, that is quicker than to map their pages. */
+struct bytes elf_file_peek(const elf_file *file, struct bytes data, uint8_t *room);
 /* Takes the pages of mapped @data out of kp's resident memory. They stay readable. */
 void elf_file_release(const elf_file *file, struct bytes data);
 

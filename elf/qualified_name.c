@@ -291,6 +291,11 @@ char *qualified_name_key(const char *text)
 	return g_strdup(identifier_key(part_at(name, name->parts->len - 1)->identifier));
 }
 
+const char *qualified_name_scope(const qualified_name *name)
+{
+	return name->parts->len > 1 ? part_at(name, name->parts->len - 2)->identifier : NULL;
+}
+
 /* What was not typed matches anything. */
 static bool span_matches(struct span typed, struct span full)
 {

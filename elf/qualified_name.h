@@ -25,3 +25,5 @@ bool qualified_name_matches(const qualified_name *typed, const char *demangled);
  * "operator+", "operator new[]". Names that match have the same key, and so does their DW_AT_name.
  */
 char *qualified_name_key(const char *text);
+/* The identifier before the last one, without template arguments; or NULL. */
+const char *qualified_name_scope(const qualified_name *name);

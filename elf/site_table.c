@@ -1,8 +1,12 @@
 #include "elf/site_table.h"
 
-/* Sorting costs about as much as this many scans. */
+#include "base/sort.h"
+
 enum {
-	SCANS_MOST = 64
+	/* Sorting it all costs about as much as this many scans. */
+	SCANS_MOST = 16,
+	/* A query asks about many places in one function, so a scan keeps the sites around. */
+	NEIGHBOURHOOD_BYTES = 16 << 10,
 };
 
 size_t site_table_count(const struct site_table *table)
@@ -24,31 +28,30 @@ uint64_t site_table_get(const struct site_table *table, size_t index)
 	return table->address_size ? word : table->address + offset + (uint64_t)(int32_t)word;
 }
 
-static int compare_addresses(const void *left, const void *right)
+static void collect_sites(struct site_table *table, uint64_t first, uint64_t last)
 {
-	uint64_t a = *(const uint64_t *)left;
-	uint64_t b = *(const uint64_t *)right;
-	return (a > b) - (a < b);
-}
-
-static void sort_sites(struct site_table *table)
-{
-	size_t count = site_table_count(table);
-	table->sorted = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), (guint)count);
-	for (size_t i = 0; i < count; i++) {
-		uint64_t site = site_table_get(table, i);
-		g_array_append_val(table->sorted, site);
+	site_table_clear(table);
+	GArray *sites = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	const struct site_table scanned = *table;
+	for (size_t i = 0, count = site_table_count(&scanned); i < count; i++) {
+		uint64_t site = site_table_get(&scanned, i);
+		if (site - first <= last - first)
+			g_array_append_vals(sites, &(uint64_t){ site }, 1);
 	}
-	g_array_sort(table->sorted, compare_addresses);
+	sort_by_leading_key(sites);
+	table->sorted = sites;
+	table->first = first;
+	table->last = last;
 }
 
-/* A site that this finds is there even if the table is not in order. */
-static bool search(const struct site_table *table, uint64_t start, uint64_t end)
+/* Without @sorted, in the table itself. A site that this finds there is one, whatever the order. */
+static bool search(const struct site_table *table, const GArray *sorted, uint64_t start,
+		   uint64_t end)
 {
-	for (size_t low = 0, high = site_table_count(table); low < high;) {
+	for (size_t low = 0, high = sorted ? sorted->len : site_table_count(table); low < high;) {
 		size_t middle = low + (high - low) / 2;
-		uint64_t site = table->sorted ? g_array_index(table->sorted, uint64_t, middle)
-					      : site_table_get(table, middle);
+		uint64_t site = sorted ? g_array_index(sorted, uint64_t, middle)
+				       : site_table_get(table, middle);
 		if (site < start)
 			low = middle + 1;
 		else if (site >= end)
@@ -61,18 +64,16 @@ static bool search(const struct site_table *table, uint64_t start, uint64_t end)
 
 bool site_table_has(struct site_table *table, uint64_t start, uint64_t end)
 {
-	if (search(table, start, end))
-		return true;
-	if (table->sorted)
-		return false;
-	if (++table->scans > SCANS_MOST) {
-		sort_sites(table);
-		return search(table, start, end);
-	}
-	for (size_t i = 0, count = site_table_count(table); i < count; i++)
-		if (site_table_get(table, i) - start < end - start)
+	if (!table->sorted || start < table->first || end - 1 > table->last) {
+		if (search(table, NULL, start, end))
 			return true;
-	return false;
+		if (++table->scans > SCANS_MOST)
+			collect_sites(table, 0, UINT64_MAX);
+		else
+			collect_sites(table, start - MIN(start, NEIGHBOURHOOD_BYTES),
+				      end + MIN(UINT64_MAX - end, NEIGHBOURHOOD_BYTES));
+	}
+	return search(table, table->sorted, start, end);
 }
 
 void site_table_clear(struct site_table *table)

@@ -11,11 +11,12 @@ struct site_table {
 	unsigned address_size;
 
 	unsigned scans;
-	GArray *sorted;
+	GArray *sorted; /* The sites from `first` to `last`. */
+	uint64_t first, last;
 };
 
 size_t site_table_count(const struct site_table *table);
 uint64_t site_table_get(const struct site_table *table, size_t index);
-/* Whether a site lies in [@start, @end). The first few calls scan, and later ones search. */
+/* Whether a site lies in [@start, @end). The table need not be in order. */
 bool site_table_has(struct site_table *table, uint64_t start, uint64_t end);
 void site_table_clear(struct site_table *table);

@@ -12,17 +12,29 @@ struct header {
 	uint64_t names_size;
 };
 
+/* With its hash here, a search passes over a symbol without touching its pages. */
+struct link {
+	uint32_t next;
+	uint32_t hash;
+};
+
 struct symbol_table {
 	GBytes *bytes;
 	struct header header;
 	const struct symbol *symbols;
 	const uint32_t *buckets;
-	const uint32_t *links;
+	const struct link *links;
 	const char *names;
 };
 
+/* The name is hashed while it is in the processor's cache. */
+struct hashed_symbol {
+	struct symbol symbol;
+	uint32_t hash;
+};
+
 struct symbol_builder {
-	GArray *symbols;
+	GArray *symbols; /* struct hashed_symbol */
 	GString *names;
 };
 
@@ -34,7 +46,7 @@ enum {
 symbol_builder *symbol_builder_new(void)
 {
 	symbol_builder *builder = g_new(symbol_builder, 1);
-	builder->symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+	builder->symbols = g_array_new(FALSE, FALSE, sizeof(struct hashed_symbol));
 	builder->names = g_string_new_len("", 1);
 	return builder;
 }
@@ -43,7 +55,8 @@ void symbol_builder_add(symbol_builder *builder, const char *name, struct symbol
 {
 	symbol.name = (uint32_t)builder->names->len;
 	g_string_append_len(builder->names, name, (gssize)strlen(name) + 1);
-	g_array_append_val(builder->symbols, symbol);
+	g_array_append_vals(builder->symbols, &(struct hashed_symbol){ symbol, g_str_hash(name) },
+			    1);
 }
 
 bool symbol_builder_is_empty(const symbol_builder *builder)
@@ -78,18 +91,19 @@ static void sort_and_merge(symbol_builder *builder)
 {
 	char *names = builder->names->str;
 	sort_by_leading_key(builder->symbols);
-	struct symbol *symbols = (void *)builder->symbols->data;
+	struct hashed_symbol *symbols = (void *)builder->symbols->data;
 	guint kept = 0;
 	for (guint i = 0, end = 0; i < builder->symbols->len; i++) {
 		if (i == end) {
 			while (end < builder->symbols->len &&
-			       symbols[end].address == symbols[i].address)
+			       symbols[end].symbol.address == symbols[i].symbol.address)
 				end++;
 			if (end - i > 1)
 				g_qsort_with_data(symbols + i, (int)(end - i), sizeof(*symbols),
 						  compare_symbols, names);
 		}
-		if (!kept || compare_symbols(&symbols[kept - 1], &symbols[i], names))
+		if (!kept || symbols[kept - 1].hash != symbols[i].hash ||
+		    compare_symbols(&symbols[kept - 1], &symbols[i], names))
 			symbols[kept++] = symbols[i];
 	}
 	g_array_set_size(builder->symbols, kept);
@@ -97,7 +111,7 @@ static void sort_and_merge(symbol_builder *builder)
 
 static size_t flat_size(const struct header *header)
 {
-	return sizeof(*header) + header->count * (sizeof(struct symbol) + sizeof(uint32_t)) +
+	return sizeof(*header) + header->count * (sizeof(struct symbol) + sizeof(struct link)) +
 	       header->bucket_count * sizeof(uint32_t) + header->names_size;
 }
 
@@ -105,19 +119,20 @@ symbol_table *symbol_builder_finish(symbol_builder *builder)
 {
 	sort_and_merge(builder);
 	guint count = builder->symbols->len;
-	struct header header = { count, count / 2 + 1, builder->names->len };
+	struct header header = { count, count + 1, builder->names->len };
 	struct header *flat = g_malloc0(flat_size(&header));
 	*flat = header;
 	struct symbol *symbols = (void *)(flat + 1);
 	uint32_t *buckets = (void *)(symbols + count);
-	uint32_t *links = buckets + header.bucket_count;
+	struct link *links = (void *)(buckets + header.bucket_count);
 	memcpy(links + count, builder->names->str, header.names_size);
 	for (guint i = count; i--;) {
-		symbols[i] = g_array_index(builder->symbols, struct symbol, i);
-		guint bucket =
-			g_str_hash(builder->names->str + symbols[i].name) % header.bucket_count;
-		links[i] = buckets[bucket];
-		buckets[bucket] = i + 1;
+		const struct hashed_symbol *added =
+			&g_array_index(builder->symbols, struct hashed_symbol, i);
+		symbols[i] = added->symbol;
+		links[i].hash = added->hash;
+		links[i].next = buckets[links[i].hash % header.bucket_count];
+		buckets[links[i].hash % header.bucket_count] = i + 1;
 	}
 	g_array_unref(builder->symbols);
 	g_string_free(builder->names, TRUE);
@@ -144,7 +159,7 @@ symbol_table *symbol_table_from_bytes(GBytes *bytes)
 	table->header = *header;
 	table->symbols = (const void *)(header + 1);
 	table->buckets = (const void *)(table->symbols + header->count);
-	table->links = table->buckets + header->bucket_count;
+	table->links = (const void *)(table->buckets + header->bucket_count);
 	table->names = (const void *)(table->links + header->count);
 	return table;
 }
@@ -211,13 +226,14 @@ const struct symbol *symbol_table_at(const symbol_table *table, uint64_t address
 /* The first symbol called @name on the chain after @link, or from its start if @link is 0. */
 static uint32_t next_named(const symbol_table *table, const char *name, uint32_t link)
 {
+	uint32_t hash = g_str_hash(name);
 	for (;;) {
-		uint32_t next =
-			link ? table->links[link - 1]
-			     : table->buckets[g_str_hash(name) % table->header.bucket_count];
+		uint32_t next = link ? table->links[link - 1].next
+				     : table->buckets[hash % table->header.bucket_count];
 		if (next <= link || next > table->header.count)
 			return 0;
-		if (g_str_equal(symbol_name(table, &table->symbols[next - 1]), name))
+		if (table->links[next - 1].hash == hash &&
+		    g_str_equal(symbol_name(table, &table->symbols[next - 1]), name))
 			return next;
 		link = next;
 	}

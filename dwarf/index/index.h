@@ -6,8 +6,8 @@
 
 #include "dwarf/read/sections.h"
 
-#define INDEX_NAME "index-4"
-#define TYPE_NAMES_NAME "types-2" /* The same for the table of dwarf/scope/type_names.c. */
+#define INDEX_NAME "index-5"
+#define TYPE_NAMES_NAME "types-3" /* The same for the table of dwarf/scope/type_names.c. */
 
 enum entry_kind {
 	ENTRY_BODY,	   /* An out-of-line function, a clone or a split-off part. */

@@ -8,29 +8,42 @@
 #include "dwarf/read/package.h"
 
 enum {
-	BYTES_BETWEEN_RELEASES = 32 << 20
+	BYTES_BETWEEN_RELEASES = 32 << 20,
+	MAX_HEADER_BYTES = 24,
+	/* After a unit this long, the next header is on a page that has not been mapped. */
+	LONG_UNIT_BYTES = 16 << 10,
 };
 
-/* Where the unit at @offset ends, if what is there looks like a unit's header. Otherwise 0. */
-static uint64_t unit_end(struct bytes section, uint64_t offset, size_t abbrevs_size)
+/*
+ * Where the unit at @offset ends, if what is there looks like a unit's header. Otherwise 0. The
+ * last header that was read is at @previous.
+ */
+static uint64_t unit_end(const struct debug_sections *sections, enum debug_section which,
+			 uint64_t offset, uint64_t previous)
 {
-	struct reader outer = reader_start(section, offset);
-	uint8_t offset_size;
-	struct reader header = debug_read_contribution(&outer, &offset_size);
+	struct bytes section = sections->data[which];
+	struct bytes start = { section.data + offset,
+			       MIN(section.size - offset, MAX_HEADER_BYTES) };
+	uint8_t room[MAX_HEADER_BYTES];
+	if (offset > previous + LONG_UNIT_BYTES)
+		start = elf_file_peek(sections->file, start, room);
+	struct reader header = reader_start(start, 0);
+	uint64_t length = reader_uint(&header, 4);
+	uint8_t offset_size = length == UINT32_MAX ? 8 : 4;
+	if (length == UINT32_MAX)
+		length = reader_uint(&header, 8);
+	uint64_t contents = offset + (uint64_t)(header.at - start.data);
+	header = reader_start(reader_bytes(&header, MIN(length, reader_left(&header))), 0);
 	uint64_t version = reader_uint(&header, 2);
 	reader_skip(&header, version == 5);
 	uint8_t address_size = version == 5 ? reader_u8(&header) : 0;
 	uint64_t abbrevs = reader_uint(&header, offset_size);
 	if (version < 5)
 		address_size = reader_u8(&header);
-	bool is_sound = !header.failed && version >= 2 && version <= 5 && abbrevs < abbrevs_size &&
+	bool is_sound = !header.failed && length <= section.size - contents && version >= 2 &&
+			version <= 5 && abbrevs < sections->data[SECTION_ABBREV].size &&
 			(address_size == 4 || address_size == 8);
-	return is_sound ? (uint64_t)(outer.at - section.data) : 0;
-}
-
-static bool ends_at_unit(struct bytes section, uint64_t end, size_t abbrevs_size)
-{
-	return end && (end == section.size || unit_end(section, end, abbrevs_size));
+	return is_sound ? contents + length : 0;
 }
 
 /* Only its length leads to the next unit. Past a bad one, look for two headers in a row. */
@@ -38,11 +51,11 @@ static void append_offsets(GArray *offsets, const struct debug_sections *section
 			   enum debug_section which, bool *damaged)
 {
 	struct bytes section = sections->data[which];
-	size_t abbrevs_size = sections->data[SECTION_ABBREV].size;
 	bool is_lost = false;
-	for (uint64_t offset = 0; offset < section.size;) {
-		uint64_t end = unit_end(section, offset, abbrevs_size);
-		bool leads_on = ends_at_unit(section, end, abbrevs_size);
+	for (uint64_t offset = 0, end = 0; offset < section.size;) {
+		end = end ? end : unit_end(sections, which, offset, offset);
+		uint64_t next_end = end ? unit_end(sections, which, end, offset) : 0;
+		bool leads_on = end == section.size || next_end;
 		uint64_t marked = offset | (which == SECTION_TYPES ? UNIT_IN_TYPES : 0);
 		if (leads_on || (end && !is_lost))
 			g_array_append_val(offsets, marked);
@@ -53,6 +66,7 @@ static void append_offsets(GArray *offsets, const struct debug_sections *section
 		if (next / BYTES_BETWEEN_RELEASES > offset / BYTES_BETWEEN_RELEASES)
 			elf_file_release(sections->file, (struct bytes){ section.data, next });
 		offset = next;
+		end = next_end;
 	}
 }
 

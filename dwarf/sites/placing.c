@@ -15,8 +15,8 @@ static bool is_kernel_code(const elf_file *file, uint64_t address)
 bool nop_endangers_red_zone(elf_file *file, const symbol_table *symbols, uint64_t address)
 {
 	unsigned machine = elf_file_header(file)->e_machine;
-	if (!instruction_is_long_nop(machine, elf_file_bytes_at(file, address)) ||
-	    is_kernel_code(file, address))
+	if (is_kernel_code(file, address) ||
+	    !instruction_is_long_nop(machine, elf_file_bytes_at(file, address)))
 		return false;
 	const struct symbol *symbol = symbol_table_at(symbols, address);
 	if (!symbol || symbol_is_fragment(symbols, symbol_name(symbols, symbol)))

@@ -38,7 +38,9 @@ static GArray *readable_ranges(target *opened, const struct site *site, const st
 		struct site inside = { SITE_INSTRUCTION, range.low + (range.high - range.low) / 2,
 				       VIEW_LAST, site->function, site->frame };
 		g_auto(failure) why = { 0 };
-		if (!argument_is_readable(opened, &inside, argument, &why) &&
+		g_auto(visible) scope = { 0 };
+		visible_init(&scope, opened, &inside);
+		if (!argument_is_readable(&scope, argument, &why) &&
 		    why.code != FAILURE_OUT_OF_SCOPE)
 			continue;
 		for (inside.address = range.low;
@@ -55,12 +57,12 @@ static GArray *readable_ranges(target *opened, const struct site *site, const st
 	return ranges;
 }
 
-static void try_variable(const struct walker *walker, const struct probe_argument *argument,
-			 failure *why)
+static void try_variable(const visible *scope, const struct object *object,
+			 const struct probe_argument *argument, failure *why)
 {
-	if (!argument_is_readable(walker->target, walker->site, argument, why) &&
-	    why->code != FAILURE_OPTIMIZED_OUT)
-		why->is_traceable = argument_is_traceable(walker->target, walker->site, argument);
+	if (!argument_is_readable(scope, argument, why) && why->code != FAILURE_OPTIMIZED_OUT &&
+	    !object_fails_as_a_whole(object, why->code))
+		why->is_traceable = argument_is_traceable(scope, argument);
 }
 
 static void add_variable(const visible *scope, const struct variable_query *query, const char *name,
@@ -72,7 +74,7 @@ static void add_variable(const visible *scope, const struct variable_query *quer
 					   &(term){ TERM_NAME, variable.name } };
 	struct object object;
 	if (visible_find(scope, name, &object, &variable.why))
-		try_variable(&scope->walker, &argument, &variable.why);
+		try_variable(scope, &object, &argument, &variable.why);
 	variable.type = type_name(object.type);
 	const struct local *local = is_global ? NULL : visible_local(scope, name);
 	variable.is_parameter = local ? local->is_parameter : !is_global;
@@ -93,7 +95,7 @@ static void add_result(const visible *scope, GArray *variables)
 	struct listed_variable variable = { g_strdup("$retval"), type_name(object.type) };
 	struct probe_argument argument = { ARGUMENT_RETVAL, .base = variable.name,
 					   &(term){ TERM_RESULT } };
-	try_variable(&scope->walker, &argument, &variable.why);
+	try_variable(scope, &object, &argument, &variable.why);
 	g_array_append_val(variables, variable);
 }
 

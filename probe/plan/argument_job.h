@@ -3,6 +3,8 @@
 
 #include "probe/plan/plan.h"
 
+struct visible;
+
 /* A definition that takes arguments. */
 struct receiver {
 	struct plan_site *planned; /* NULL if there is none. */
@@ -22,4 +24,5 @@ struct argument_job {
 	bool is_trial; /* Only to see whether anything can be read: one member of a struct will do.
 			*/
 	bool used_saved;
+	const struct visible *scope; /* Of the main site, if the caller has it at hand. */
 };

@@ -20,7 +20,7 @@ enum {
 struct adder {
 	struct argument_job *job;
 	const probe_spec *spec;
-	visible scope;
+	const visible *scope;
 	visible entry_scope;
 	GPtrArray *names;
 	GPtrArray *done;
@@ -90,7 +90,7 @@ static unsigned add_at_main(const struct adder *adder, const struct request *req
 			    const term *tree, failure *why)
 {
 	const struct argument_job *job = adder->job;
-	unsigned count = add_at(&job->main, (struct evaluator){ &adder->scope, job->is_return },
+	unsigned count = add_at(&job->main, (struct evaluator){ adder->scope, job->is_return },
 				request, tree, why);
 	if (!count && why->code == FAILURE_ENTRY_VALUE && (job->is_return || mixes_moments(tree))) {
 		const struct backend *chosen = job->options->backend;
@@ -108,7 +108,7 @@ static unsigned add_term(struct adder *adder, const struct request *request, con
 			 failure *why)
 {
 	const struct argument_job *job = adder->job;
-	struct evaluator at_entry = { &adder->scope };
+	struct evaluator at_entry = { adder->scope };
 	if (!job->is_return)
 		return add_at_main(adder, request, tree, why);
 	bool is_asked = tree->kind == TERM_AT_ENTRY;
@@ -153,8 +153,8 @@ static bool add_raw(struct adder *adder, const struct request *request, const ch
 static bool add_untyped_result(struct adder *adder, const struct request *request, failure *why)
 {
 	if (request->argument->value->operands[0] || request->argument->reading)
-		return visible_check_known(&adder->scope, why) &&
-		       visible_refuse_assembly(&adder->scope, why);
+		return visible_check_known(adder->scope, why) &&
+		       visible_refuse_assembly(adder->scope, why);
 	if (request->argument->is_implied)
 		return failure_set(why, FAILURE_TYPE, "has no known type, and so may not exist");
 	const struct fetch_type *type = &request->argument->type;
@@ -167,10 +167,10 @@ static unsigned add_result(struct adder *adder, const struct request *request, f
 	struct object object;
 	if (site_is_inlined(adder->job->main.site))
 		return failure_set(why, FAILURE_INLINED, "has no known place in an inlined call");
-	if (!go_check_result(&adder->scope, why))
+	if (!go_check_result(adder->scope, why))
 		return 0;
 	if (term_is_access(request->argument->value) &&
-	    (!visible_result(&adder->scope, &object) || site_is_assembly(adder->job->main.site)))
+	    (!visible_result(adder->scope, &object) || site_is_assembly(adder->job->main.site)))
 		return add_untyped_result(adder, request, why);
 	return add_term(adder, request, request->argument->value, why);
 }
@@ -186,7 +186,7 @@ static unsigned add_further_results(struct adder *adder, const struct probe_argu
 	struct object object;
 	for (term result = { TERM_RESULT, .number = 1 };
 
-	     go_find_numbered_result(&adder->scope, (unsigned)result.number, &object);
+	     go_find_numbered_result(adder->scope, (unsigned)result.number, &object);
 	     result.number++) {
 		g_autofree char *expression = term_format(&result);
 		g_autofree char *name =
@@ -210,7 +210,7 @@ static unsigned room_of_unnamed(const struct adder *adder, const GPtrArray *name
 {
 	unsigned large = 0, room = total_room(adder);
 	for (guint i = 0; i < names->len; i++) {
-		const struct local *local = visible_local(&adder->scope, names->pdata[i]);
+		const struct local *local = visible_local(adder->scope, names->pdata[i]);
 		struct type_info info = { TYPE_STRUCT };
 		if (local)
 			type_resolve(die_type(&local->die), &info);
@@ -225,14 +225,14 @@ static unsigned room_of_unnamed(const struct adder *adder, const GPtrArray *name
 static unsigned add_all(struct adder *adder, const struct probe_argument *argument)
 {
 	g_auto(failure) why = { 0 };
-	if (!visible_check_known(&adder->scope, &why) ||
+	if (!visible_check_known(adder->scope, &why) ||
 	    (site_is_assembly(adder->job->main.site) &&
-	     !visible_refuse_assembly(&adder->scope, &why))) {
+	     !visible_refuse_assembly(adder->scope, &why))) {
 		receive_omit(adder->job, argument->base, &why);
 		return 0;
 	}
 	g_autoptr(GPtrArray) names = visible_names(
-		&adder->scope, argument->kind == ARGUMENT_PARAMS || adder->job->is_return);
+		adder->scope, argument->kind == ARGUMENT_PARAMS || adder->job->is_return);
 	unsigned room = adder->job->options->backend ? room_of_unnamed(adder, names) : 0;
 	for (guint i = 0; i < names->len; i++) {
 		char *name = names->pdata[i];
@@ -343,7 +343,10 @@ void arguments_add(struct argument_job *job, const probe_spec *spec, unsigned *r
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) done = g_ptr_array_new_with_free_func(g_free);
 	struct adder adder = { job, spec, .names = names, done };
-	visible_init(&adder.scope, job->target, job->main.site);
+	g_auto(visible) own = { 0 };
+	if (!job->scope)
+		visible_init(&own, job->target, job->main.site);
+	adder.scope = job->scope ? job->scope : &own;
 	if (job->entry.planned)
 		visible_init(&adder.entry_scope, job->target, job->entry.site);
 	for (unsigned i = 0; i < spec->argument_count; i++)
@@ -355,6 +358,5 @@ void arguments_add(struct argument_job *job, const probe_spec *spec, unsigned *r
 		read[i] += stands_for_many(argument) ? add_all(&adder, argument)
 						     : add_named(&adder, argument);
 	}
-	visible_clear(&adder.scope);
 	visible_clear(&adder.entry_scope);
 }

@@ -13,16 +13,19 @@ static const struct omission *first_omission(const struct plan_site *planned)
 	return &g_array_index(planned->omissions, struct omission, 0);
 }
 
-static bool try_argument(struct plan_options options, target *opened, const struct site *site,
+static bool try_argument(struct plan_options options, const visible *scope,
 			 const struct probe_argument *argument, failure *why)
 {
+	target *opened = scope->walker.target;
+	const struct site *site = scope->walker.site;
 	probe_def *def = target_place(opened, site_place(site), NULL);
 	g_autoptr(probe_plan) plan = probe_plan_new_empty();
 	struct plan_site *planned = plan_site_at(opened, site, ROLE_INSIDE);
 	planned->def =
 		def ? def : probe_def_new(target_is_program(opened) ? PROBE_USER : PROBE_KERNEL);
 	probe_plan_add(plan, planned);
-	struct argument_job job = { opened, &options, plan, { planned, site }, .is_trial = true };
+	struct argument_job job = { opened,	      &options,	     plan, { planned, site },
+				    .is_trial = true, .scope = scope };
 	/* A result is tried at the function's entry, which stands in for its returns. */
 	if (argument->kind == ARGUMENT_RETVAL) {
 		job.is_return = planned->def->is_return = true;
@@ -48,28 +51,25 @@ static bool try_argument(struct plan_options options, target *opened, const stru
 }
 
 /* By @chosen, or by a plain definition if that is NULL. One part of a whole value is enough. */
-static bool is_readable_by(const struct backend *chosen, target *opened, const struct site *site,
+static bool is_readable_by(const struct backend *chosen, const visible *scope,
 			   const struct probe_argument *argument, failure *why)
 {
 	g_auto(failure) ignored = { 0 };
 	struct plan_options shallow = { .backend = chosen,
 					.limits = { .depth = 1, .elements = 1 } };
-	return (chosen && try_argument(shallow, opened, site, argument, &ignored)) ||
-	       try_argument((struct plan_options){ .backend = chosen }, opened, site, argument,
-			    why);
+	return (chosen && try_argument(shallow, scope, argument, &ignored)) ||
+	       try_argument((struct plan_options){ .backend = chosen }, scope, argument, why);
 }
 
-bool argument_is_readable(target *opened, const struct site *site,
-			  const struct probe_argument *argument, failure *why)
+bool argument_is_readable(const visible *scope, const struct probe_argument *argument, failure *why)
 {
-	return is_readable_by(NULL, opened, site, argument, why);
+	return is_readable_by(NULL, scope, argument, why);
 }
 
-bool argument_is_traceable(target *opened, const struct site *site,
-			   const struct probe_argument *argument)
+bool argument_is_traceable(const visible *scope, const struct probe_argument *argument)
 {
 	g_auto(failure) why = { 0 };
-	return is_readable_by(&ablest_backend, opened, site, argument, &why);
+	return is_readable_by(&ablest_backend, scope, argument, &why);
 }
 
 /* Keeps in @telling the first reason that says more than that the variable is not there. */
@@ -84,7 +84,9 @@ static bool is_readable_at_line(const struct backend *chosen, target *opened,
 		struct site *site = &g_array_index(sites, struct site, i);
 		g_auto(failure) why = { 0 };
 		site_skip_prologue(opened->debug, site);
-		if (is_readable_by(chosen, opened, site, argument, &why))
+		g_auto(visible) scope = { 0 };
+		visible_init(&scope, opened, site);
+		if (is_readable_by(chosen, &scope, argument, &why))
 			return true;
 		if (!telling->code &&
 		    (why.code == FAILURE_COMPUTED || why.code == FAILURE_REGISTER))

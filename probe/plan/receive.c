@@ -203,9 +203,9 @@ static bool add_value(const struct receiver *receiver, const struct request *req
 }
 
 static unsigned add_leaves(const struct receiver *receiver, const struct request *request,
-			   const struct object *object, failure *why)
+			   const struct object *object, unsigned wanted, failure *why)
 {
-	g_autoptr(GArray) leaves = type_leaves(object->type);
+	g_autoptr(GArray) leaves = type_leaves(object->type, wanted);
 	bool is_large = leaves->len > OBJECT_LEAVES_MOST;
 	if (!leaves->len)
 		return failure_set(why, FAILURE_AGGREGATE, "holds nothing that a probe can record");
@@ -255,6 +255,19 @@ static unsigned add_leaves(const struct receiver *receiver, const struct request
 			"'%s' is recorded up to its 16th member. Name the others that you need.",
 			request->expression);
 	return count;
+}
+
+/* In a trial, the first leaf nearly always settles it. */
+static unsigned add_compound(const struct receiver *receiver, const struct request *request,
+			     const struct object *object, failure *why)
+{
+	if (request->job->is_trial) {
+		unsigned count = add_leaves(receiver, request, object, 1, why);
+		if (count || object_fails_as_a_whole(object, why->code))
+			return count;
+		failure_clear(why);
+	}
+	return add_leaves(receiver, request, object, OBJECT_LEAVES_MOST + 1, why);
 }
 
 /* A part that cannot be read is still a field, as the shape has a place for it. */
@@ -343,6 +356,6 @@ unsigned receive_object(const struct receiver *receiver, const struct request *r
 		return add_whole(receiver, request, object, why);
 	if (type_is_compound(object->type) &&
 	    (!object->length || object->length->op == EXPR_CONSTANT))
-		return add_leaves(receiver, request, object, why);
+		return add_compound(receiver, request, object, why);
 	return add_value(receiver, request, object, why);
 }

@@ -25,10 +25,11 @@ static void add_demangled(const symbol_table *symbols, const char *name, GPtrArr
 {
 	g_autofree char *key = qualified_name_key(name);
 	g_autoptr(qualified_name) wanted = qualified_name_parse(name);
+	struct demangle_sieve sieve = demangle_sieve_for(key, qualified_name_scope(wanted));
 	for (size_t i = 0; i < symbol_table_count(symbols); i++) {
 		const struct symbol *symbol = symbol_table_get(symbols, i);
 		const char *mangled = symbol_name(symbols, symbol);
-		if (!is_code(symbol) || *mangled != '_' || !demangle_may_have_key(mangled, key))
+		if (!is_code(symbol) || !demangle_sieve_passes(sieve, mangled))
 			continue;
 		g_autofree char *signature = demangle(mangled, DEMANGLE_SIGNATURE);
 		if (signature && qualified_name_matches(wanted, signature) &&
@@ -88,7 +89,7 @@ static GPtrArray *find_symbols(const target *opened, const struct function_query
 	for (guint i = found->len; i--;)
 		if (!is_code(found->pdata[i]))
 			g_ptr_array_remove_index(found, i);
-	if (!opened->debug)
+	if (!opened->debug && !strstr(query->name, "::"))
 		add_clones(opened->symbols, query->name, found);
 	*is_known = true;
 	if (target_is_program(opened) && !found->len) {

@@ -5,7 +5,7 @@
 #include "dwarf/index/keyed_symbols.h"
 #include "elf/file_symbols.h"
 
-#define SYMBOLS_NAME "symbols-1"
+#define SYMBOLS_NAME "symbols-2"
 
 enum {
 	/* Of .symtab. A smaller one is read about as fast as a stored one. */

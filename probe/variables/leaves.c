@@ -38,9 +38,16 @@ static bool is_hidden(struct type type, const GArray *members, const struct type
 	return false;
 }
 
-static void add_leaves(GArray *leaves, const struct leaf *node, unsigned depth, unsigned *nodes)
+struct leaf_search {
+	GArray *leaves;
+	unsigned wanted, nodes;
+};
+
+static void add_leaves(struct leaf_search *search, const struct leaf *node, unsigned depth)
 {
-	if (leaves->len > OBJECT_LEAVES_MOST || depth > TYPE_DEPTH_MOST || ++*nodes > NODES_MOST)
+	GArray *leaves = search->leaves;
+	if (leaves->len >= search->wanted || depth > TYPE_DEPTH_MOST ||
+	    ++search->nodes > NODES_MOST)
 		return;
 	if (!type_is_compound(node->type)) {
 		struct leaf leaf = *node;
@@ -50,27 +57,26 @@ static void add_leaves(GArray *leaves, const struct leaf *node, unsigned depth, 
 	}
 	struct type_info info;
 	type_resolve(node->type, &info);
-	for (uint64_t i = 0; info.kind == TYPE_ARRAY && i < MIN(info.count, OBJECT_LEAVES_MOST + 1);
-	     i++) {
+	for (uint64_t i = 0; info.kind == TYPE_ARRAY && i < MIN(info.count, search->wanted); i++) {
 		g_autofree char *path = g_strdup_printf("%s[%" PRIu64 "]", node->path, i);
-		add_leaves(leaves,
+		add_leaves(search,
 			   &(struct leaf){ path, info.target,
 					   node->bit_offset + i * (info.size / info.count) * 8 },
-			   depth + 1, nodes);
+			   depth + 1);
 	}
 	g_autoptr(GArray) members = type_named_members(node->type);
 	for (guint i = 0; i < members->len; i++) {
 		const struct type_member *member = &g_array_index(members, struct type_member, i);
-		if (leaves->len > OBJECT_LEAVES_MOST || member->offset_unknown ||
-		    member->is_static || g_str_has_prefix(member->name, "_vptr") ||
+		if (leaves->len >= search->wanted || member->offset_unknown || member->is_static ||
+		    g_str_has_prefix(member->name, "_vptr") ||
 		    is_hidden(node->type, members, member))
 			continue;
 		g_autofree char *path = g_strconcat(node->path, ".", member->name, NULL);
-		add_leaves(leaves,
+		add_leaves(search,
 			   &(struct leaf){ path, member->type,
 					   node->bit_offset + member->bit_offset,
 					   member->bit_size },
-			   depth + 1, nodes);
+			   depth + 1);
 	}
 }
 
@@ -79,12 +85,11 @@ static void clear_leaf(void *data)
 	g_free(((struct leaf *)data)->path);
 }
 
-GArray *type_leaves(struct type type)
+GArray *type_leaves(struct type type, unsigned wanted)
 {
 	GArray *leaves = g_array_new(FALSE, FALSE, sizeof(struct leaf));
 	g_array_set_clear_func(leaves, clear_leaf);
 	char root[] = "";
-	unsigned nodes = 0;
-	add_leaves(leaves, &(struct leaf){ root, type }, 0, &nodes);
+	add_leaves(&(struct leaf_search){ leaves, wanted }, &(struct leaf){ root, type }, 0);
 	return leaves;
 }

@@ -14,8 +14,8 @@ struct leaf {
 	unsigned bit_size;
 };
 
-/* What a struct is recorded as: its scalars, strings and arrays of numbers, up to one too many. */
-GArray *type_leaves(struct type type);
+/* What a struct is recorded as: its scalars, strings and arrays of numbers. The first @wanted. */
+GArray *type_leaves(struct type type, unsigned wanted);
 bool type_is_text(struct type type);
 /* Whether a value of @type is recorded as its leaves. */
 bool type_is_compound(struct type type);

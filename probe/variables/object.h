@@ -34,3 +34,9 @@ bool object_refuse_type(const struct object *object, const char *path, const cha
 			failure *why);
 /* DW_LANG_Go and the like, or 0 if the type is not from DWARF. */
 unsigned type_language(struct type type);
+
+/* Whether @code is about where a global lies, and so holds for all its parts and any backend. */
+static inline bool object_fails_as_a_whole(const struct object *object, enum failure_code code)
+{
+	return !object->is_local && (code == FAILURE_PER_CPU || code == FAILURE_FREED);
+}

@@ -43,7 +43,8 @@ static void dump_name(const struct symbol *symbol)
 	g_autofree char *bare_key = qualified_name_key(bare);
 	printf("%s\t%s\t%d\n", mangled, signature,
 	       qualified_name_matches(typed, signature) && g_str_equal(key, bare_key) &&
-		       demangle_may_have_key(mangled, key));
+		       demangle_sieve_passes(demangle_sieve_for(key, qualified_name_scope(typed)),
+					     mangled));
 }
 
 static void dump_instructions(const struct symbol *symbol)
