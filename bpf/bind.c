@@ -117,8 +117,10 @@ static const expr *bind_register(const struct binder *binder, const expr *node)
 	const char *name = arch_register_name(arch, (unsigned)node->number);
 	const char *const *names = is_x86(arch) ? x86_64_registers : arm64_registers;
 	for (unsigned i = 0; names[i]; i++)
-		if (g_str_equal(names[i], g_str_equal(name, "lr") ? "x30" : name))
+		if (g_str_equal(names[i], g_str_equal(name, "lr") ? "x30" : name)) {
+			binder->known->registers |= UINT64_C(1) << i;
 			return expr_leaf(node->op, i);
+		}
 	error_set(binder->error, ERROR_USAGE, "this processor has no register %%%s", name);
 	return NULL;
 }

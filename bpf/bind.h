@@ -17,6 +17,7 @@ struct binding {
 	kallsyms *symbols;
 	GHashTable *sections; /* Where each struct elf_section of a module is loaded, or 0. */
 	uint32_t inputs;      /* A bit for each enum expr_input that the bound exprs use. */
+	uint64_t registers;   /* The same for the words of struct pt_regs. */
 	const expr *thread_pointer, *uprobe_address;
 	struct session_calls session_calls;
 };

@@ -120,6 +120,7 @@ static void measure_table(const struct hit_table *table, struct program_settings
 		settings->has_steps |= site->planned->step != CALL_NO_STEP;
 		settings->has_entry_values |= site->needs_entry_registers;
 		settings->has_retries |= site->may_retry;
+		settings->has_shifts |= site->shift != 0;
 		settings->watches_execs |= site->may_retry || (site->role == HIT_BEGIN && bytes &&
 							       !hit_site_is_user(site));
 		if (hit_site_is_user(site))
@@ -183,13 +184,15 @@ static void size_tallies(const struct bpf_object *object, struct program_setting
 {
 	unsigned entries = configure_max_tallies(request);
 	aggregation_lay_out(request->aggregation, request->tables, settings);
-	bpf_map__set_key_size(find_map(object, "tallies_even"), settings->key_bytes);
-	bpf_map__set_key_size(find_map(object, "tallies_odd"), settings->key_bytes);
+	__u32 key_bytes = settings->key_bytes - settings->key_gap.size;
+	bpf_map__set_key_size(find_map(object, "tallies_even"), key_bytes);
+	bpf_map__set_key_size(find_map(object, "tallies_odd"), key_bytes);
 	set_entries(object, "tallies_even", entries);
-	set_entries(object, "tallies_odd", request->aggregation->has_intervals ? entries : 0);
+	set_entries(object, "tallies_odd", settings->has_intervals ? entries : 0);
 	for (unsigned i = 0; i < settings->key_count; i++)
-		if (settings->key_fields[i].kind >= SLOT_STACK)
-			set_entries(object, "stacks", entries / ENTRIES_PER_STACK);
+		settings->has_stack_keys |= settings->key_fields[i].kind >= SLOT_STACK;
+	if (settings->has_stack_keys)
+		set_entries(object, "stacks", entries / ENTRIES_PER_STACK);
 }
 
 static void size_sink(const struct bpf_object *object, struct program_settings *settings,
@@ -265,6 +268,8 @@ bool programs_configure(struct bpf_object *object, struct program_settings *sett
 		settings->has_long_code |=
 			g_array_index(compiled->sites, struct site_settings, i).fields_code[1] != 0;
 	settings->inputs = request->known->inputs;
+	settings->registers = request->known->registers | UINT64_C(1) << REGISTER_IP;
+	settings->work = compiled->work;
 	settings->has_string_tests = compiled->string_tests->len > 0;
 	set_entries(object, "sites", compiled->sites->len);
 	set_entries(object, "site_places", places);

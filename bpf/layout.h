@@ -12,7 +12,10 @@
  *   C          sends the record to kp, counts it, or adds it to a tally
  *
  * `settings` is frozen before the programs are verified, so the kernel drops the C that a run does
- * not need.
+ * not need. That is what keeps a hit cheap: `./dev bench bpf/hits` counts its instructions.
+ *
+ * The programs run at kprobes, and never at the cheaper fentry. The kernel lets a task be preempted
+ * inside an fentry program, and then skips that program for all other tasks on the CPU.
  */
 #pragma once
 
@@ -93,7 +96,7 @@ enum call_state {
 
 /* How a hit reaches kp, and how an open call waits. The table's slots follow, and then strings. */
 struct hit_record {
-	__u64 time, entry_time; /* By CLOCK_MONOTONIC. */
+	__u64 time, entry_time; /* By CLOCK_MONOTONIC. 0 if that of perf's sample will do. */
 	__u64 ip, entry_ip;
 	__u64 owner, frame;
 	__u32 site, entry_site;
@@ -109,10 +112,15 @@ struct hit_record {
 
 /* Only the first `settings.key_bytes` are used. */
 struct tally_key {
-	__u64 bucket;
 	__u32 table;
 	__u8 states[MAX_TALLY_FIELDS + 2]; /* An enum datum_state for each field. */
+	__u64 bucket;
 	char fields[MAX_KEY_BYTES];
+};
+
+/* The kernel hashes every byte of a key, so its maps leave out the unused middle of that struct. */
+struct key_gap {
+	__u32 start, size;
 };
 
 /* How far a glob has been matched. */
@@ -306,8 +314,12 @@ struct program_settings {
 	__u8 watches_execs, has_paths, has_graph;
 	__u8 has_shared_returns; /* Some cookie has COOKIE_BY_FUNCTION. */
 	__u8 has_long_code;	 /* The fields of some site take several pieces. */
-	__u32 inputs;		 /* A bit for each enum expr_input that some site uses. */
+	__u8 has_intervals, has_shifts, has_stack_keys;
+	__u8 work;	 /* A bit for each enum work_slot that some site has a value for. */
+	__u64 registers; /* A bit for each word of struct pt_regs that some site uses. */
+	__u32 inputs;	 /* A bit for each enum expr_input that some site uses. */
 	__u32 key_bytes;
+	struct key_gap key_gap;
 	__u32 string_bytes; /* The most of one string, with its NUL. 0 if there are none. */
 	__u32 record_bytes, kept_bytes; /* The most of any record, and of one that has to wait. */
 	__u32 hit_count, touch_count;	/* The two parts of the pool of struct hit_scratch. */

@@ -90,6 +90,12 @@ static int load_empty_program(__u32 flags)
 	return fd < 0 ? fd : close(fd);
 }
 
+bool library_is_turned_off(void)
+{
+	const char *setting = g_getenv(NO_BPF_VARIABLE);
+	return setting && *setting;
+}
+
 bool library_check_available(GError **error)
 {
 	if (!embedded_find(library_files, LIBRARY_PROGRAMS)) {
@@ -97,7 +103,7 @@ bool library_check_available(GError **error)
 		return error_hint(error,
 				  "Install clang and build it with: meson setup -Dbpf=enabled");
 	}
-	if (g_getenv(NO_BPF_VARIABLE) && *g_getenv(NO_BPF_VARIABLE))
+	if (library_is_turned_off())
 		return error_set(error, ERROR_UNSUPPORTED, NO_BPF_VARIABLE " turns BPF off");
 	library_listen();
 	/* Uprobes that may sleep came with commit 8c7dcb84e3b7, after all else that kp uses. */

@@ -31,3 +31,5 @@ void *library_section(const struct bpf_object *object, const char *name, size_t 
 void *library_map_section(const struct bpf_object *object, const char *name, size_t *size);
 /* Has the program @name loaded with @object. */
 void library_use_program(const struct bpf_object *object, const char *name);
+/* Whether the user has chosen to do without BPF. */
+bool library_is_turned_off(void);

@@ -28,7 +28,6 @@ struct programs {
 	hit_record_consumer consume; /* While the spill ring is drained. */
 	void *context;
 	unsigned max_tallies;
-	bool has_intervals;
 	GPtrArray *links;    /* struct bpf_link */
 	GArray *descriptors; /* Of perf events, and of the links to them. */
 	GArray *multi_links; /* The descriptors of those of bpf/links.h. */
@@ -212,7 +211,6 @@ programs *programs_new(struct session *session, const struct program_request *re
 	loaded->descriptors = g_array_new(FALSE, FALSE, sizeof(int));
 	loaded->multi_links = g_array_new(FALSE, FALSE, sizeof(int));
 	loaded->max_tallies = configure_max_tallies(request);
-	loaded->has_intervals = request->aggregation && request->aggregation->has_intervals;
 	g_autoptr(compiled_sites) compiled = compile(request, error);
 	loaded->object = compiled ? splice_open(error) : NULL;
 	if (!loaded->object)
@@ -284,7 +282,7 @@ tallies *programs_take(programs *loaded, GError **error)
 {
 	g_autoptr(tallies) counted = tallies_new(loaded->settings, loaded->max_tallies);
 	__u32 epoch = loaded->state->epoch;
-	if (loaded->has_intervals)
+	if (loaded->settings->has_intervals)
 		__atomic_store_n(&loaded->state->epoch, !epoch, __ATOMIC_SEQ_CST);
 	wait_for_writers(loaded->state, epoch);
 	take_losses(loaded, counted);

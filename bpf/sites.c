@@ -24,23 +24,32 @@ static bool assign(const struct compiler *compiler, const struct hit_site *site,
 	return true;
 }
 
-static unsigned compile_place(const struct compiler *compiler, const struct hit_site *site)
+/* NULL if @site has none. */
+static const expr *find_work_value(const struct compiler *compiler, const struct hit_site *site,
+				   enum work_slot which)
 {
 	bool uses_entry = site->needs_entry_registers || site->role == HIT_SAVE_REGISTERS;
 	const expr *values[WORK_SLOTS] = {
-		[WORK_CONDITION] = site->condition ? site->condition : expr_constant(1),
+		[WORK_CONDITION] = site->condition,
 		[WORK_OWNER] = site->owner,
 		[WORK_FRAME] = site->frame,
 		[WORK_ENTRY_FRAME] = uses_entry ? site->planned->frame : NULL,
 		[WORK_CALLER] = compiler->options->has_stack_keys ? site->caller : NULL,
 	};
+	return values[which];
+}
+
+static unsigned compile_place(const struct compiler *compiler, const struct hit_site *site)
+{
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct assignment));
-	for (size_t i = 0; i < WORK_SLOTS; i++) {
+	for (enum work_slot i = 0; i < WORK_SLOTS; i++) {
 		struct assignment wanted = { .offset = offsetof(struct hit_scratch, work) +
 						       i * sizeof(struct slot),
-					     .value = values[i],
+					     .value = find_work_value(compiler, site, i),
 					     .state = DATUM_ABSENT };
-		if (!assign(compiler, site, wanted, list))
+		if (i == WORK_CONDITION && !wanted.value)
+			wanted.value = expr_constant(1);
+		if (compiler->result->work >> i & 1 && !assign(compiler, site, wanted, list))
 			return 0;
 	}
 	return generator_add_assignments(compiler->result->code, list, compiler->error);
@@ -192,6 +201,10 @@ compiled_sites *compiled_sites_new(const hit_tables *tables, const struct site_o
 	};
 	g_array_set_size(result->sites, tables->sites->len);
 	struct compiler compiler = { result, options, known, error };
+	for (guint i = 0; i < tables->sites->len; i++)
+		for (enum work_slot k = 0; k < WORK_SLOTS; k++)
+			if (find_work_value(&compiler, tables->sites->pdata[i], k))
+				result->work |= 1U << k;
 	for (guint i = 0; i < tables->tables->len; i++)
 		if (!compile_table(&compiler, tables->tables->pdata[i]))
 			return NULL;

@@ -15,6 +15,7 @@ typedef struct compiled_sites {
 	GArray *sites;	       /* struct site_settings, by the index of each struct hit_site. */
 	GArray *string_tests;  /* struct string_test */
 	GArray *glob_elements; /* struct glob_element */
+	__u8 work;	       /* As in struct program_settings. */
 } compiled_sites;
 
 compiled_sites *compiled_sites_new(const hit_tables *tables, const struct site_options *options,

@@ -46,6 +46,11 @@ void aggregation_lay_out(const struct aggregation *wanted, const hit_tables *tab
 		offset += field->size;
 	}
 	settings->key_bytes = (__u32)(offsetof(struct tally_key, fields) + offset);
+	size_t gap_start = (offsetof(struct tally_key, states) + wanted->field_count + 7) & ~7U;
+	size_t gap_end = wanted->measure == MEASURE_NOTHING ? offsetof(struct tally_key, fields)
+							    : offsetof(struct tally_key, bucket);
+	settings->key_gap = (struct key_gap){ (__u32)gap_start, (__u32)(gap_end - gap_start) };
+	settings->has_intervals = wanted->has_intervals;
 	settings->key_count = (__u8)wanted->key_count;
 	settings->tally_field_count = (__u8)wanted->field_count;
 	settings->measure = wanted->measure;
@@ -57,6 +62,7 @@ tallies *tallies_new(const struct program_settings *settings, unsigned max_entri
 	tallies *counted = g_new0(tallies, 1);
 	memcpy(counted->fields, settings->key_fields, sizeof(counted->fields));
 	counted->key_bytes = settings->key_bytes;
+	counted->key_gap = settings->key_gap;
 	counted->max_entries = max_entries;
 	counted->entries = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						 (GDestroyNotify)g_bytes_unref, g_free);
@@ -96,7 +102,10 @@ void tallies_add(tallies *counted, const struct tally_key *key, const struct tal
 
 bool tallies_drain(tallies *counted, int fd, GError **error)
 {
-	g_autofree char *keys = g_malloc0_n(BATCH_ENTRIES, counted->key_bytes);
+	struct key_gap gap = counted->key_gap;
+	size_t stored_bytes = counted->key_bytes - gap.size;
+	struct tally_key key = { 0 };
+	g_autofree char *keys = g_malloc0_n(BATCH_ENTRIES, stored_bytes);
 	g_autofree struct tally *values = g_new0(struct tally, BATCH_ENTRIES);
 	__u32 position = 0;
 	for (int status = 0; status != -ENOENT;) {
@@ -106,9 +115,11 @@ bool tallies_drain(tallies *counted, int fd, GError **error)
 		if (status && status != -ENOENT)
 			return error_set_errno(error, -status, "cannot read the counts from BPF");
 		for (__u32 i = 0; i < count; i++) {
-			g_autoptr(GBytes) key =
-				g_bytes_new(keys + i * counted->key_bytes, counted->key_bytes);
-			add_entry(counted, key, &values[i]);
+			const char *stored = keys + i * stored_bytes;
+			memcpy(&key, stored, gap.start);
+			memcpy((char *)&key + gap.start + gap.size, stored + gap.start,
+			       stored_bytes - gap.start);
+			tallies_add(counted, &key, &values[i]);
 		}
 	}
 	return true;

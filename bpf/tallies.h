@@ -26,6 +26,7 @@ void aggregation_lay_out(const struct aggregation *wanted, const hit_tables *tab
 typedef struct tallies {
 	struct key_field fields[MAX_KEY_FIELDS];
 	size_t key_bytes;
+	struct key_gap key_gap;
 	unsigned max_entries;
 	GHashTable *entries; /* From the GBytes of a struct tally_key to its struct tally. */
 	uint64_t losses[LOSS_KINDS];

@@ -320,7 +320,7 @@ static void take_record(bpf_source *source, struct bytes raw, struct sample samp
 			       .place = record.place,
 			       .is_rejected = record.call_state == CALL_IGNORED,
 			       .values = source->values };
-	sample.time = record.time;
+	sample.time = record.time ? record.time : sample.time;
 	sample.ip = record.ip;
 	sample.cpu = (int32_t)record.cpu;
 	if (!sample.id) {

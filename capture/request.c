@@ -302,7 +302,7 @@ static bool reads_values(const probe_plan *plan)
 
 static void tell_cost(struct capture *capture, const char *obstacle)
 {
-	if (capture->has_told_cost || g_getenv(NO_BPF_VARIABLE))
+	if (capture->has_told_cost || library_is_turned_off())
 		return;
 	capture->has_told_cost = true;
 	capture->inform(
@@ -335,7 +335,7 @@ static bool gains_from_bpf(const struct capture *capture, const struct capture_r
 
 static bool may_work_with_bpf(const struct capture_request *request, const GError *refusal)
 {
-	return !g_getenv(NO_BPF_VARIABLE) &&
+	return !library_is_turned_off() &&
 	       (strstr(refusal->message, "BPF") ||
 		(error_is(refusal, ERROR_NOT_FOUND) && request->spec->argument_count));
 }

@@ -12,6 +12,10 @@
 #include "bpf/kernel/hit.h"
 #include "code/call_step.h"
 
+enum {
+	MAX_INLINE_COPY_BYTES = 160
+};
+
 MAP(calls, HASH, sizeof(struct open_call_key), sizeof(struct hit_record), 1);
 MAP(phases, HASH, sizeof(struct open_call_key), sizeof(__u8), 1);
 /* No probe sees the function return, so old entries are left to be pushed out. */
@@ -54,6 +58,14 @@ INLINE __u32 level_for(const struct open_call_key *key, __u32 depth)
 
 INLINE void copy_record(struct hit_record *to, const struct hit_record *from)
 {
+	/* Without strings, a call of the helper costs more than the copy. */
+	const __u32 most = settings.kept_bytes;
+	if (most <= MAX_INLINE_COPY_BYTES && !(most % sizeof(__u64))) {
+		for (__u64 at = 0; at < MAX_INLINE_COPY_BYTES && at < most; at += sizeof(__u64))
+			*(volatile __u64 *)((char *)to + at) =
+				*(const __u64 *)((const char *)from + at);
+		return;
+	}
 	__u64 size = from->size;
 	barrier_var(size);
 	if (size <= settings.kept_bytes) {
@@ -64,6 +76,8 @@ INLINE void copy_record(struct hit_record *to, const struct hit_record *from)
 
 INLINE bool open_call(struct open_call_key *key, struct hit_record *call)
 {
+	if (!bpf_map_update_elem(&calls, key, call, BPF_NOEXIST))
+		return true;
 	struct hit_record *top = bpf_map_lookup_elem(&calls, key);
 	if (top) {
 		key->level = level_for(key, top->depth);
@@ -73,8 +87,6 @@ INLINE bool open_call(struct open_call_key *key, struct hit_record *call)
 		copy_record(top, call);
 		return true;
 	}
-	if (!bpf_map_update_elem(&calls, key, call, BPF_NOEXIST))
-		return true;
 	if (call->call_state == CALL_KEPT)
 		note_loss(LOSS_CALLS_FULL);
 	return false;

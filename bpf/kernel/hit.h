@@ -91,6 +91,10 @@ INLINE struct hit_scratch *take_hit(__u32 first, __u32 count)
 {
 	struct pool_search search = { first, count, bpf_get_smp_processor_id() * HITS_PER_CPU,
 				      ~0U };
+	__u32 index = first + search.start;
+	struct hit_scratch *own = bpf_map_lookup_elem(&hits, &index);
+	if (own && !__sync_lock_test_and_set(&own->is_taken, 1))
+		return own;
 	if (count) /* See bpf/kernel/filter.h. */
 		bpf_loop(count, try_to_take, &search, 0);
 	return bpf_map_lookup_elem(&hits, &search.taken);
@@ -114,10 +118,29 @@ INLINE void set_input(struct hit_scratch *hit, enum expr_input input, __u64 numb
 	}
 }
 
+/* The kernel drops a test whose result it knows, but not its operands. So they go in groups. */
+INLINE void copy_registers(void *ctx, struct hit_scratch *hit)
+{
+	enum {
+		GROUP = 3
+	};
+	const __u64 used = settings.registers;
+#pragma clang loop unroll(full)
+	for (int first = 0; first < REGISTER_COUNT; first += GROUP) {
+		if (!(used >> first & ((1 << GROUP) - 1)))
+			continue;
+#pragma clang loop unroll(full)
+		for (int i = first; i < first + GROUP && i < REGISTER_COUNT; i++)
+			hit->registers[i] = REGISTER_AT(ctx, i);
+	}
+}
+
 INLINE void describe_moment(void *ctx, struct hit_scratch *hit, bool has_registers)
 {
 	if (has_registers)
-		bpf_probe_read_kernel(hit->registers, sizeof(hit->registers), ctx);
+		copy_registers(ctx, hit);
+	if (!settings.inputs)
+		return;
 	if (wants_input(INPUT_PID) || wants_input(INPUT_TID)) {
 		__u64 ids = current_ids();
 		set_input(hit, INPUT_PID, ids >> 32);
@@ -126,7 +149,8 @@ INLINE void describe_moment(void *ctx, struct hit_scratch *hit, bool has_registe
 	if (wants_input(INPUT_COMM))
 		bpf_get_current_comm(hit->comm, sizeof(hit->comm));
 	set_input(hit, INPUT_COMM, (__u64)hit->comm);
-	set_input(hit, INPUT_CPU, bpf_get_smp_processor_id());
+	if (wants_input(INPUT_CPU))
+		set_input(hit, INPUT_CPU, bpf_get_smp_processor_id());
 	set_input(hit, INPUT_RECORD, (__u64)ctx);
 	if (wants_input(INPUT_TASK))
 		set_input(hit, INPUT_TASK, bpf_get_current_task());
@@ -135,7 +159,17 @@ INLINE void describe_moment(void *ctx, struct hit_scratch *hit, bool has_registe
 /* 0 if it could not be read. */
 INLINE __u64 work_value(const struct hit_scratch *hit, enum work_slot which)
 {
-	return hit->work[which].state == DATUM_READ ? hit->work[which].number : 0;
+	return settings.work >> which & 1 && hit->work[which].state == DATUM_READ
+		       ? hit->work[which].number
+		       : 0;
+}
+
+/* Fills the work slots. Returns whether the site's condition holds. */
+INLINE bool run_place(struct hit_scratch *hit, const struct site_settings *site)
+{
+	if (settings.work)
+		run_generated(hit, site->place_code);
+	return !(settings.work >> WORK_CONDITION & 1) || work_value(hit, WORK_CONDITION);
 }
 
 INLINE struct slot *slot_at(struct hit_scratch *hit, __u64 index)

@@ -18,6 +18,16 @@ struct {
 	__uint(max_entries, 1);
 } counts SEC(".maps");
 
+/* What perf's sample would say. */
+INLINE void stamp_as_perf_does(struct hit_record *record)
+{
+	__u64 ids = current_ids();
+	record->pid = ids >> 32;
+	record->tid = (__u32)ids;
+	if (!record->time)
+		record->time = bpf_ktime_get_ns();
+}
+
 /* perf itself counts what finds its ring full. */
 INLINE void send_record(void *ctx, struct hit_scratch *hit)
 {
@@ -27,7 +37,10 @@ INLINE void send_record(void *ctx, struct hit_scratch *hit)
 		return;
 	barrier_var(size);
 	long status = bpf_perf_event_output(ctx, &outputs, BPF_F_CURRENT_CPU, &hit->record, size);
-	if (status && status != -ENOSPC && bpf_ringbuf_output(&spill, &hit->record, size, 0))
+	if (!status || status == -ENOSPC)
+		return;
+	stamp_as_perf_does(&hit->record);
+	if (bpf_ringbuf_output(&spill, &hit->record, size, 0))
 		note_loss(LOSS_NO_ROOM);
 }
 

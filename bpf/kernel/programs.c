@@ -23,7 +23,7 @@ INLINE void start_record(struct hit_scratch *hit, const struct site_settings *si
 	struct string_job job = { .hit = hit };
 	hit->record = (struct hit_record){ .size = sizeof(struct hit_record) +
 						   site->slot_count * sizeof(struct slot) };
-	if (settings.has_pairs)
+	if (settings.has_pairs && site->slot_count)
 		bpf_loop(site->slot_count, clear_slot, &job, 0);
 }
 
@@ -31,19 +31,20 @@ INLINE void stamp_record(struct hit_scratch *hit, const struct site_settings *si
 {
 	struct hit_record *record = &hit->record;
 	record->site = site->index;
-	if (settings.sink == SINK_OUTPUT || settings.has_pairs || settings.has_retries)
+	if (settings.has_pairs || settings.has_retries)
 		record->time = bpf_ktime_get_ns();
 	if (settings.sink == SINK_OUTPUT) {
-		__u64 ids = current_ids();
-		record->pid = ids >> 32;
-		record->tid = (__u32)ids;
+		if (settings.has_retries)
+			stamp_as_perf_does(record);
 		record->ip = hit->registers[REGISTER_IP];
 		record->owner = work_value(hit, WORK_OWNER);
 		record->frame = work_value(hit, WORK_FRAME);
 	}
-	record->cpu = bpf_get_smp_processor_id();
+	if (settings.sink != SINK_TALLY)
+		record->cpu = bpf_get_smp_processor_id();
 	set_input(hit, INPUT_DURATION, record->time - record->entry_time);
-	hit->inputs[INPUT_DURATION].state = record->has_entry ? DATUM_READ : DATUM_UNSEEN;
+	if (wants_input(INPUT_DURATION))
+		hit->inputs[INPUT_DURATION].state = record->has_entry ? DATUM_READ : DATUM_UNSEEN;
 }
 
 INLINE void count_open_calls(const struct site_settings *site, __s64 change)
@@ -114,7 +115,8 @@ INLINE bool read_values(void *ctx, struct hit_scratch *hit, const struct site_se
 	stamp_record(hit, site);
 	recall_entry_registers(hit, site);
 	run_fields(hit, site);
-	read_stacks(ctx, hit, site);
+	if (settings.has_stack_keys)
+		read_stacks(ctx, hit, site);
 	return true;
 }
 
@@ -166,8 +168,7 @@ INLINE void deliver(void *ctx, struct hit_scratch *hit, const struct site_settin
 INLINE void handle(void *ctx, struct hit_scratch *hit, const struct site_settings *site,
 		   bool is_probe)
 {
-	run_generated(hit, site->place_code);
-	if (!work_value(hit, WORK_CONDITION) || !take_step(hit, site))
+	if (!run_place(hit, site) || !take_step(hit, site))
 		return;
 	if (settings.has_entry_values && site->role == HIT_SAVE_REGISTERS) {
 		save_entry_registers(hit, site);
@@ -226,7 +227,8 @@ INLINE void on_hit(void *ctx, bool is_probe)
 	struct hit_scratch *hit = start_hit(ctx, site, is_probe);
 	if (!site || !hit)
 		return;
-	hit->registers[REGISTER_IP] -= site->shift;
+	if (settings.has_shifts)
+		hit->registers[REGISTER_IP] -= site->shift;
 	handle(ctx, hit, site, is_probe);
 	release_hit(hit);
 }
@@ -315,9 +317,7 @@ INLINE int touch_pages(void *ctx)
 		return 0;
 	struct string_job job = { .hit = hit };
 	describe_moment(ctx, hit, true);
-	run_generated(hit, site->place_code);
-	if (work_value(hit, WORK_CONDITION) &&
-	    (site->role <= HIT_END || site->role == HIT_SAVE_REGISTERS)) {
+	if (run_place(hit, site) && (site->role <= HIT_END || site->role == HIT_SAVE_REGISTERS)) {
 		start_record(hit, site);
 		recall_entry_registers(hit, site);
 		run_fields(hit, site);

@@ -9,7 +9,7 @@ enum {
 };
 
 struct observation {
-	const struct tally_key *key;
+	const void *key;
 	__u64 value, sum;
 };
 
@@ -75,11 +75,18 @@ INLINE bool add_in_epoch(void *map, __u32 epoch, const struct observation *seen)
 	return is_current;
 }
 
+/* Where the byte at @offset in a struct tally_key lies, if it is past the gap. */
+INLINE char *key_at(struct hit_scratch *hit, __u32 offset)
+{
+	return (char *)&hit->key + (offset - settings.key_gap.size);
+}
+
 /* A text that is longer than its part of the key is cut. Another table may have a number there. */
 INLINE void copy_to_key(struct hit_scratch *hit, int index)
 {
 	const struct slot *slot = &hit->slots[index];
-	char *to = hit->key.fields + settings.key_fields[index].offset;
+	char *to =
+		key_at(hit, offsetof(struct tally_key, fields) + settings.key_fields[index].offset);
 	__u32 size = settings.key_fields[index].size;
 	if (size == sizeof(__u64) || !slot_kind_is_text(slot->kind)) {
 		*(__u64 *)to = slot->number;
@@ -101,7 +108,8 @@ __noinline int make_key(struct hit_scratch *hit)
 {
 	if (!hit)
 		return 0;
-	for (__u32 i = 0; i < sizeof(hit->key) && i < settings.key_bytes; i += sizeof(__u64))
+	const __u32 bytes = settings.key_bytes - settings.key_gap.size;
+	for (__u32 i = 0; i < sizeof(hit->key) && i < bytes; i += sizeof(__u64))
 		*(volatile __u64 *)((char *)&hit->key + i) = 0;
 	for (int i = 0; i < MAX_TALLY_FIELDS && i < settings.tally_field_count; i++) {
 		struct slot *slot = &hit->slots[i];
@@ -121,16 +129,19 @@ INLINE void add_to_tally(struct hit_scratch *hit, const struct site_settings *si
 {
 	make_key(hit);
 	hit->key.table = site->table;
+	__u64 *bucket = (__u64 *)key_at(hit, offsetof(struct tally_key, bucket));
 	struct observation seen = { .key = &hit->key };
 	if (settings.sums)
 		seen.sum = slot_at(hit, settings.tally_field_count - 1)->number;
 	if (settings.measure == MEASURE_VALUE) {
 		seen.value = slot_at(hit, settings.key_count)->number;
-		hit->key.bucket = value_bucket(seen.value);
+		*bucket = value_bucket(seen.value);
 	} else if (settings.measure == MEASURE_DURATION) {
 		seen.value = hit->record.time - hit->record.entry_time;
-		hit->key.bucket = duration_bucket(seen.value);
+		*bucket = duration_bucket(seen.value);
 	}
-	if (!add_in_epoch(&tallies_even, 0, &seen) && !add_in_epoch(&tallies_odd, 1, &seen))
+	if (!settings.has_intervals)
+		add_to_map(&tallies_even, &seen);
+	else if (!add_in_epoch(&tallies_even, 0, &seen) && !add_in_epoch(&tallies_odd, 1, &seen))
 		add_in_epoch(&tallies_even, 0, &seen);
 }

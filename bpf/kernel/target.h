@@ -13,6 +13,18 @@
  */
 MAP(tasks, HASH, sizeof(__u64), sizeof(__u8), 1);
 
+enum {
+	RECENT_TASK_BITS = 8
+};
+
+/* Some of those addresses, which are found here in a tenth of the instructions. */
+static volatile __u64 recent_tasks[1 << RECENT_TASK_BITS] SEC(".bss");
+
+INLINE volatile __u64 *recent_slot(__u64 task)
+{
+	return &recent_tasks[task * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_TASK_BITS)];
+}
+
 INLINE void add_task(__u64 task)
 {
 	__u8 present = 1;
@@ -34,8 +46,14 @@ INLINE bool task_is_watched(void)
 	if (settings.follow == FOLLOW_ALL)
 		return true;
 	__u64 task = bpf_get_current_task();
-	return bpf_map_lookup_elem(&tasks, &task) ||
-	       (settings.follow == FOLLOW_TASKS && adopt_current((__u32)current_ids()));
+	volatile __u64 *recent = recent_slot(task);
+	if (*recent == task)
+		return true;
+	__u64 key = task;
+	if (!bpf_map_lookup_elem(&tasks, &key))
+		return settings.follow == FOLLOW_TASKS && adopt_current((__u32)current_ids());
+	*recent = task;
+	return true;
 }
 
 INLINE bool is_in_cgroup_v1(__u64 id)
@@ -87,7 +105,8 @@ SEC("raw_tp/sched_process_free")
 int on_free(struct bpf_raw_tracepoint_args *ctx)
 {
 	__u64 task = ctx->args[0];
-	bpf_map_delete_elem(&tasks, &task);
+	if (!bpf_map_delete_elem(&tasks, &task))
+		*recent_slot(task) = 0;
 	return 0;
 }
 

@@ -220,7 +220,7 @@ static void tell_cost(const GError *no_bpf)
 static bool add_up_in_kp(struct run *run, bool has_names, GError **error)
 {
 	struct capture *capture = run->capture;
-	if (!g_getenv(NO_BPF_VARIABLE))
+	if (!library_is_turned_off())
 		tell_cost(capture->no_bpf);
 	g_autoptr(stack_names) names = has_names ? stack_names_new(&capture->search, error) : NULL;
 	if (has_names && !names)

@@ -1,4 +1,4 @@
-"""kp stat's BPF questions beside Debian's bpftrace, in the guest."""
+"""kp's questions in the kernel beside the newest bpftrace, in the guest."""
 import contextlib
 import json
 import re
@@ -11,25 +11,46 @@ from pathlib import Path
 from harness import KP
 from harness.guest import Guest
 from harness.kernel import Kernel
-from library import BenchError, Cost
+from harness.process import run
+from library import PEER_TREE, BenchError, Cost
 
-SERIES = "6.12"
+SERIES = "7.3"
 TOOLS = "bpftrace", "kp"
 LOCAL = "/dev/shm/bench"  # The guest does not cache the shared folder, as it would a disk.
-FEW, MANY = 80, 20000
+FEW, MANY = 80, 800
 COLUMNS = "{:<34}{:>12}{:>10}{:>9}"
 TIMED = ("{0} /pid == cpid/ {{ @start[tid] = nsecs; }} "
-         "{1} /@start[tid]/ {{ @ = hist(nsecs - @start[tid]); delete(@start[tid]); }}")
+         "{1} /@start[tid]/ {{ @ = hist(nsecs - @start[tid]); $_ = delete(@start, tid); }}")
+LINE = '{0} /pid == cpid/ {{ printf("%s %d %d %llu {1}\\n", comm, tid, cpu, nsecs, {2}); }}'
+UPROBE, KPROBE = "uprobe:./load:tick", "kprobe:vfs_write"
 # The load, kp's arguments, and bpftrace's program.
-QUESTIONS = {
+TALLIES = {
     "count by value, uprobe": ("tick", "--exec ./load --probe 'tick n' --by n",
-                               "uprobe:./load:tick /pid == cpid/ { @[arg0] = count(); }"),
+                               UPROBE + " /pid == cpid/ { @[arg0] = count(); }"),
     "count by value, kprobe": ("write", "--probe 'vfs_write count' --by count",
-                               "kprobe:vfs_write /pid == cpid/ { @[arg2] = count(); }"),
+                               KPROBE + " /pid == cpid/ { @[arg2] = count(); }"),
     "latency, uprobe": ("tick", "--exec ./load --latency tick",
-                        TIMED.format("uprobe:./load:tick", "uretprobe:./load:tick")),
+                        TIMED.format(UPROBE, "uretprobe:./load:tick")),
     "latency, kprobe": ("write", "--latency vfs_write",
-                        TIMED.format("kprobe:vfs_write", "kretprobe:vfs_write")),
+                        TIMED.format(KPROBE, "kretprobe:vfs_write")),
+}
+# The same, and what each hit's line holds.
+LINES = {
+    "a line, uprobe": ("tick", "-x ./load 'tick n'", LINE.format(UPROBE, "n=%d", "arg0"), "n="),
+    "a line, kprobe": ("write", "'vfs_write count'", LINE.format(KPROBE, "count=%d", "arg2"),
+                       "count="),
+    "a struct, uprobe": ("visit", "-x ./load 'visit *place'",
+                         "struct place { long x, y, z; int floor; } "
+                         "uprobe:./load:visit /pid == cpid/ { print(*(struct place *)arg0); }",
+                         "floor"),
+    "a member chain, kprobe": (
+        "write", "'vfs_write file->f_inode->i_ino'",
+        LINE.format(KPROBE, "i_ino=%d", "((struct file *)arg0)->f_inode->i_ino"), "i_ino="),
+}
+# bpftrace has nothing like these. Each line stands for one call.
+GRAPHS = {
+    "a call in a graph, uprobe": ("tick", "-x ./load --graph tick", "tick"),
+    "a call in a graph, kprobe": ("write", "--graph vfs_write vfs_read", "vfs_write"),
 }
 BACKENDS = {"tracefs": "KP_NO_BPF=1", "bpf": ""}
 ONE_HIT = {"uprobe": "trace -x ./load 'tick n' -- ./load tick 1",
@@ -55,32 +76,44 @@ def read_counts(text):
     return {int(value): count for value, count in result["data"]["@"].items()}
 
 
-def run_once(bench, guest, name, tool, hits):
-    load, arguments, program = QUESTIONS[name]
-    command = (f"{KP} stat --json {arguments} -- ./load {load} {hits}" if tool == "kp" else
-               f"bpftrace -q -f json -e {shlex.quote(program)} -c './load {load} {hits}'")
+def bpftrace(options, program, load):
+    path = run(PEER_TREE, "bpftrace", timeout=1800).stdout.strip()
+    return f"{path} -q {options} -e {shlex.quote(program)} -c '{load}'"
+
+
+def run_command(bench, guest, command):
+    """On one CPU, where the load does not give way: the tool's own work is not in a hit's time."""
     result = guest.run(f"""
         cd {LOCAL}; export HOME=$PWD/home; set -o pipefail; echo $EPOCHREALTIME
-        {bench.launcher} {bench.folder}/cost {command} | {{
+        taskset -c 0 {bench.launcher} {bench.folder}/cost {command} | {{
             while read -r line && [[ -z $line ]]; do :; done
-            echo $EPOCHREALTIME; echo "$line"; cat >/dev/null
-        }}""", status=None)
+            echo $EPOCHREALTIME; echo "$line"; cat
+        }}""", status=None, timeout=600)
     if result.status:
         raise BenchError(repr(result))
-    start, first, text = result.lines
-    expected = {None: hits} if "latency" in name else dict.fromkeys(range(8), hits // 8)
-    if read_counts(text) != expected:
-        raise BenchError(f"wrong counts from {command}: {text}")
+    start, first, *lines = result.lines
     cost, _ = Cost.parse((bench.folder / "cost").read_text())
     hit, maps = map(float, re.search(r"load (\S+) (\d+)", result.stderr).groups())
-    return Run(float(first) - float(start), cost.wall, cost.memory + maps / 2**20, hit)
+    return Run(float(first) - float(start), cost.wall, cost.memory + maps / 2**20, hit), lines
 
 
-def medians(bench, guest, name, hits):
-    rounds = [[run_once(bench, guest, name, tool, hits) for tool in TOOLS]
-              for _ in range(bench.runs)]
-    return [Run(*map(statistics.median, zip(*(vars(run).values() for run in runs))))
-            for runs in zip(*rounds)]
+def run_tally(bench, guest, name, tool, hits):
+    kind, arguments, program = TALLIES[name]
+    load = f"./load {kind} {hits}"
+    command = (f"{KP} stat --json {arguments} -- {load}" if tool == "kp" else
+               bpftrace("-f json", program, load))
+    measured, lines = run_command(bench, guest, command)
+    expected = {None: hits} if "latency" in name else dict.fromkeys(range(8), hits // 8)
+    if read_counts(lines[0]) != expected:
+        raise BenchError(f"wrong counts from {command}: {lines[0]}")
+    return measured
+
+
+def run_lines(bench, guest, command, word):
+    measured, lines = run_command(bench, guest, command)
+    if sum(word in line for line in lines) != MANY:
+        raise BenchError(f"not {MANY} lines with '{word}' from {command}: {lines[:5]}")
+    return measured
 
 
 def heading(title):
@@ -93,35 +126,13 @@ def row(name, other, own):
     return other / own
 
 
-def compare_starts(bench, guest):
-    heading(f"A question about {FEW} hits, in the Linux {SERIES} guest; all counts are checked")
-    for name in QUESTIONS:
-        other, own = medians(bench, guest, name, FEW)
-        print(name)
-        sooner = row("  ms to the result", other.first * 1000, own.first * 1000)
-        row("  ms to the exit", other.wall * 1000, own.wall * 1000)
-        smaller = row("  MB, resident and in BPF", other.memory, own.memory)
-        bench.at_least("sooner than bpftrace", sooner, 5)
-        bench.at_least("smaller than bpftrace", smaller, 5)
-
-
-def compare_hits(bench, guest):
-    heading(f"Nanoseconds for each of {MANY} hits")
-    for name in QUESTIONS:
-        other, own = medians(bench, guest, name, MANY)
-        bench.at_most("cost of a hit beside bpftrace's", 1 / row(name, other.hit, own.hit), 1)
-    more = run_once(bench, guest, name, "kp", 10 * MANY)
-    print(f"{name}: kp takes {own.memory:.1f} MB, and {more.memory:.1f} MB for ten times the hits")
-    bench.at_most("growth of memory", more.memory / own.memory, 1.05)
-
-
 @contextlib.contextmanager
-def loaded_guest(bench):
+def loaded_guest(bench, **options):
     kernel = Kernel(SERIES)
     bench.folder.chmod(0o755)
     shutil.copy(bench.compile(Path(__file__).with_name("bpf_load.c")), bench.folder / "load")
     bench.once([KP, "probe", "-k", kernel.vmlinux, "-D", "vfs_write count"])
-    guest = Guest(kernel, bench.folder)
+    guest = Guest(kernel, bench.folder, **options)
     try:
         guest.run(f"mkdir {LOCAL}; cp -a load {LOCAL}; cp -a {bench.home(KP)} {LOCAL}/home")
         yield guest
@@ -129,12 +140,56 @@ def loaded_guest(bench):
         guest.stop()
 
 
-def bench_bpftrace(bench):
+def bench_start(bench):
     with loaded_guest(bench) as guest:
-        for tool in TOOLS:
-            run_once(bench, guest, "count by value, kprobe", tool, FEW)
-        compare_starts(bench, guest)
-        compare_hits(bench, guest)
+        heading(f"A question about {FEW} hits, in the Linux {SERIES} guest; all counts are checked")
+        for name in TALLIES:
+            rounds = [[run_tally(bench, guest, name, tool, FEW) for tool in TOOLS]
+                      for _ in range(1 + bench.runs)]
+            other, own = (Run(*map(statistics.median, zip(*(vars(one).values() for one in runs))))
+                          for runs in zip(*rounds[1:]))
+            print(name)
+            sooner = row("  ms to the result", other.first * 1000, own.first * 1000)
+            row("  ms to the exit", other.wall * 1000, own.wall * 1000)
+            smaller = row("  MB, resident and in BPF", other.memory, own.memory)
+            bench.at_least("sooner than bpftrace", sooner, 15)
+            bench.at_least("smaller than bpftrace", smaller, 5)
+        few, many = (run_tally(bench, guest, name, "kp", hits) for hits in (20000, 200000))
+        bench.at_most("memory at ten times the hits", many.memory / few.memory, 1.05)
+
+
+def bench_hits(bench):
+    """A count of instructions hardly varies, so each command runs once."""
+    with loaded_guest(bench, counts_instructions=True) as guest:
+        bare = {kind: run_command(bench, guest, f"./load {kind} {MANY}")[0].hit
+                for kind in ("tick", "visit", "write")}
+
+        def compare(name, kind, other, own):
+            ratio = row(name, other.hit - bare[kind], own.hit - bare[kind])
+            bench.at_most("cost of a hit beside bpftrace's", 1 / ratio, 1)
+
+        heading(f"Instructions that a hit adds to the program, in the Linux {SERIES} guest")
+        for name, (kind, _, _) in TALLIES.items():
+            compare(name, kind, *(run_tally(bench, guest, name, tool, MANY) for tool in TOOLS))
+        for name, (kind, arguments, program, word) in LINES.items():
+            load = f"./load {kind} {MANY}"
+            commands = bpftrace("", program, load), f"{KP} trace {arguments} -- {load}"
+            compare(name, kind, *(run_lines(bench, guest, each, word) for each in commands))
+        for name, (kind, arguments, word) in GRAPHS.items():
+            own = run_lines(bench, guest, f"{KP} trace {arguments} -- ./load {kind} {MANY}", word)
+            print(COLUMNS.format(name, "-", f"{own.hit - bare[kind]:.1f}", "-"))
+
+
+def bench_fentry(bench):
+    """Why kp does not use it. bpftrace counts the same calls at fentry and at a kprobe."""
+    program = " ".join(f'{kind}:vfs_write /comm == "rivals"/ {{ @{kind} = count(); }}'
+                       for kind in ("fentry", "kprobe"))
+    rivals = bench.compile(Path(__file__).with_name("rivals.c"))
+    with loaded_guest(bench, counts_instructions=True) as guest:
+        result = guest.run(f"cp {rivals} rivals; taskset -c 0 " + bpftrace("", program, "./rivals"),
+                           timeout=600)
+    print(f"\nWrites of two tasks that take turns on a CPU, in the Linux {SERIES} guest")
+    print("\n".join(filter(None, result.lines)))
 
 
 def measure_kp(bench, guest, backend, arguments, expect):

@@ -1,12 +1,13 @@
 /*
- * bpf_load tick|write HITS: makes that many hits, with the values 0 to 7 in turn. Then prints the
- * nanoseconds of a hit, from the median of 20 batches, and the bytes of its parent's BPF objects.
+ * bpf_load tick|visit|write HITS: makes that many hits, with the values 0 to 7 in turn. Then prints
+ * the nanoseconds of a hit, from the median of 20 batches, and the bytes of its parent's BPF
+ * objects. It lets nothing else run on its CPU meanwhile.
  */
 #include <fcntl.h>
 #include <glob.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,6 +19,25 @@ enum {
 __attribute__((noipa)) long tick(long n)
 {
 	return n + 1;
+}
+
+struct place {
+	long x, y, z;
+	int floor;
+};
+
+__attribute__((noipa)) long visit(const struct place *place)
+{
+	return place->x + 1;
+}
+
+static long hit_once(char kind, int null, long value)
+{
+	static const char text[8];
+
+	if (kind == 'w')
+		return pwrite(null, text, value, 0);
+	return kind == 't' ? tick(value) : visit(&(struct place){ value, 2, 3, 4 });
 }
 
 static double now(void)
@@ -56,15 +76,17 @@ static long parent_bpf_bytes(void)
 
 int main(int argc, char **argv)
 {
-	int writes = !strcmp(argv[1], "write"), null = open("/dev/null", O_WRONLY);
+	int null = open("/dev/null", O_WRONLY);
 	long each = atol(argv[2]) / BATCHES, hit = 0;
 	double times[BATCHES];
 
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+		return 1;
 	for (int i = 0; i < BATCHES; i++) {
 		double start = now();
 
 		for (long end = hit + each; hit < end; hit++)
-			if (writes ? pwrite(null, times, hit % 8, 0) < 0 : !tick(hit % 8))
+			if (hit_once(*argv[1], null, hit % 8) < 0)
 				return 1;
 		times[i] = (now() - start) / each;
 	}
