@@ -137,6 +137,9 @@ def guest(session_guest, tmp_path, request):
     if request.node.get_closest_marker("fresh_boot") and not session_guest.fresh:
         session_guest.reboot()
     session_guest.fresh = False
+    # QEMU translates a program anew for each address that it is loaded at, which triples the time.
+    session_guest.randomizes_addresses = (session_guest.kernel.series not in SERIES or
+                                          bool(request.node.get_closest_marker("aslr")))
     tmp_path.chmod(0o755)
     session_guest.dir = tmp_path
     yield session_guest

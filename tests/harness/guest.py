@@ -97,15 +97,20 @@ def write_initrd(kernel, board, shared, folder):
 
 
 class Guest:
-    """Boots on first use. Scripts start in `dir`, which is `shared` unless set."""
+    """Boots on first use. Scripts start in `dir`, which is `shared` unless set.
 
-    def __init__(self, kernel, shared):
+    If it `counts_instructions`, each instruction takes one nanosecond by the guest's clocks.
+    """
+
+    def __init__(self, kernel, shared, counts_instructions=False):
+        self.clock = ("-icount", "shift=0,sleep=off") if counts_instructions else ()
         self.board = board_for(kernel)
         check_machine(self.board)
         self.kernel = kernel
         self.shared = self.dir = Path(shared).resolve()
         self.qemu = None
         self.dirty = False
+        self.randomizes_addresses = True
         self.resources = contextlib.ExitStack()
 
     def run(self, script, status=0, timeout=180):
@@ -118,7 +123,8 @@ class Guest:
         path = f"{self.board.build}:{PATH}"
         (job / "script").write_text(
             f"export PATH={shlex.quote(path)}; cd {shlex.quote(str(self.dir))}; {script}\n")
-        reply = self._ask(f"run {timeout:.0f} {job}", timeout + REPLY_SECONDS)
+        reply = self._ask(f"run {timeout:.0f} {2 * self.randomizes_addresses} {job}",
+                          timeout + REPLY_SECONDS)
         result = Result(script, -1 if reply == "timeout" else int(reply),
                         decode((job / "stdout").read_bytes()),
                         decode((job / "stderr").read_bytes()))
@@ -161,7 +167,7 @@ class Guest:
             # With a thread for each CPU, QEMU before 8.1 can go on running code that the kernel
             # has patched since, and the guest dies with "Oops: int3".
             "setpriv", "--pdeathsig", "KILL", self.board.qemu, "-accel", "tcg,thread=single",
-            *self.board.options, "-smp", "2", "-m", "4G",
+            *self.board.options, *self.clock, "-smp", "2", "-m", "4G",
             "-object", "memory-backend-memfd,id=mem,size=4G,share=on", "-numa", "node,memdev=mem",
             "-nodefaults", "-display", "none", "-no-reboot",
             "-serial", f"file:{self.work}/console", *self.board.second_port,
