@@ -5,6 +5,8 @@ import pytest
 
 from harness.bpf import documents
 
+pytestmark = pytest.mark.aslr
+
 NINE = "a=$arg1:s64 b=$arg2:string f=$arg6:s64 g=$arg7:s64 h=$arg8:string i=$arg9:s64"
 GIVEN = {"a": 11, "b": "two", "f": 66, "g": 77, "h": "the eighth", "i": 99}
 

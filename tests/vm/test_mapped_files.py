@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.aslr
+
 one_kernel = pytest.mark.series("6.12")
 
 

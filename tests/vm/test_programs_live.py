@@ -9,6 +9,8 @@ from harness.process import run
 from harness.programs import (BUILDS, LIBC, add_lines, build_go, build_rust, build_work,
                               values_by_event)
 
+pytestmark = pytest.mark.aslr
+
 WORK = "programs/work.c"
 
 

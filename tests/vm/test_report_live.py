@@ -102,6 +102,8 @@ def test_tracepoints_read_as_in_perf(guest, kp, tmp_path):
 import os, sys
 sys.path.append(os.environ['PERF_EXEC_PATH'] + '/scripts/python/Perf-Trace-Util/lib/Perf/Trace')
 from Core import *
+
+pytestmark = pytest.mark.aslr
 def trace_unhandled(name, context, fields):
     print(name, fields.get('args'), fields.get('filename'), fields.get('next_comm'))
 def trace_end():

@@ -1,6 +1,8 @@
 """lld and mold map a semaphore's page twice, and the kernel alone raises the wrong copy."""
 import pytest
 
+pytestmark = pytest.mark.aslr
+
 ROUNDS = "programs/sem_rounds.c"
 LINKERS = pytest.mark.parametrize("linker", ["lld", "mold"])
 TICKS = [f"arg1={i}" for i in range(5)]

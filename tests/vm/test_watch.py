@@ -7,7 +7,7 @@ import pytest
 
 from harness.watch import build_writes
 
-pytestmark = pytest.mark.needs_bpf
+pytestmark = [pytest.mark.needs_bpf, pytest.mark.aslr]
 
 
 @pytest.fixture
