@@ -23,14 +23,18 @@ endif
 
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
-# Its tables for other processors would take longer to load than a query takes. They stay in the
-# archive if the two functions by which Capstone enters each one are defined elsewhere.
-other_processors = []
+# Its tables for other processors take longer to load than a query takes. They stay in the archive,
+# if there is one, when the two functions by which Capstone enters each are defined elsewhere.
+capstone = dependency('capstone', static: true, include_type: 'system')
+fewer_processors = []
 foreach name : ['ARM', 'EVM', 'M680X', 'M68K', 'Mips', 'PPC', 'Sparc', 'SystemZ', 'TMS320C64x', 'XCore']
-  other_processors += '-Wl,--defsym=@0@_global_init=X86_global_init,--defsym=@0@_option=X86_option'.format(name)
+  fewer_processors += [f'-Wl,--defsym=@name@_global_init=X86_global_init',
+    f'-Wl,--defsym=@name@_option=X86_option']
 endforeach
-capstone = declare_dependency(link_args: other_processors,
-  dependencies: dependency('capstone', static: true, include_type: 'system'))
+if cc.links('#include <capstone.h>\nint main(void) { csh h; return cs_open(CS_ARCH_X86, 0, &h); }',
+  args: fewer_processors, dependencies: capstone, name: 'Capstone with fewer processors')
+  capstone = declare_dependency(link_args: fewer_processors, dependencies: capstone)
+endif
 json_c = dependency('json-c', include_type: 'system')
 libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system')
 libcap = dependency('libcap', include_type: 'system')

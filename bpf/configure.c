@@ -189,8 +189,7 @@ static void size_tallies(const struct bpf_object *object, struct program_setting
 	bpf_map__set_key_size(find_map(object, "tallies_odd"), key_bytes);
 	set_entries(object, "tallies_even", entries);
 	set_entries(object, "tallies_odd", settings->has_intervals ? entries : 0);
-	for (unsigned i = 0; i < settings->key_count; i++)
-		settings->has_stack_keys |= settings->key_fields[i].kind >= SLOT_STACK;
+	settings->has_stack_keys = tables_have_stack_keys(request->tables);
 	if (settings->has_stack_keys)
 		set_entries(object, "stacks", entries / ENTRIES_PER_STACK);
 }

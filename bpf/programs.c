@@ -197,9 +197,6 @@ static compiled_sites *compile(const struct program_request *request, GError **e
 {
 	struct site_options options = { .sink = request->sink,
 					.has_user_filter = request->filter != NULL };
-	const struct hit_table *first = request->tables->tables->pdata[0];
-	for (guint i = 0; i < first->columns->len; i++)
-		options.has_stack_keys |= hit_table_column(first, i)->kind >= SLOT_STACK;
 	return compiled_sites_new(request->tables, &options, request->known, error);
 }
 

@@ -9,6 +9,7 @@ struct compiler {
 	const struct site_options *options;
 	struct binding *known;
 	GError **error;
+	bool has_stack_keys;
 };
 
 static bool assign(const struct compiler *compiler, const struct hit_site *site,
@@ -34,7 +35,7 @@ static const expr *find_work_value(const struct compiler *compiler, const struct
 		[WORK_OWNER] = site->owner,
 		[WORK_FRAME] = site->frame,
 		[WORK_ENTRY_FRAME] = uses_entry ? site->planned->frame : NULL,
-		[WORK_CALLER] = compiler->options->has_stack_keys ? site->caller : NULL,
+		[WORK_CALLER] = compiler->has_stack_keys ? site->caller : NULL,
 	};
 	return values[which];
 }
@@ -189,6 +190,15 @@ static bool compile_table(const struct compiler *compiler, const struct hit_tabl
 	return true;
 }
 
+bool tables_have_stack_keys(const hit_tables *tables)
+{
+	const struct hit_table *first = tables->tables->pdata[0];
+	for (guint i = 0; i < first->columns->len; i++)
+		if (hit_table_column(first, i)->kind >= SLOT_STACK)
+			return true;
+	return false;
+}
+
 compiled_sites *compiled_sites_new(const hit_tables *tables, const struct site_options *options,
 				   struct binding *known, GError **error)
 {
@@ -200,7 +210,8 @@ compiled_sites *compiled_sites_new(const hit_tables *tables, const struct site_o
 		.glob_elements = g_array_new(FALSE, FALSE, sizeof(struct glob_element)),
 	};
 	g_array_set_size(result->sites, tables->sites->len);
-	struct compiler compiler = { result, options, known, error };
+	struct compiler compiler = { result, options, known, error,
+				     tables_have_stack_keys(tables) };
 	for (guint i = 0; i < tables->sites->len; i++)
 		for (enum work_slot k = 0; k < WORK_SLOTS; k++)
 			if (find_work_value(&compiler, tables->sites->pdata[i], k))

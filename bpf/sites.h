@@ -7,7 +7,6 @@
 struct site_options {
 	enum sink sink;
 	bool has_user_filter;
-	bool has_stack_keys;
 };
 
 typedef struct compiled_sites {
@@ -28,3 +27,6 @@ static inline unsigned counter_of(const struct hit_table *table, bool is_tail_ca
 {
 	return table->index * 2 + is_tail_call;
 }
+
+/* Whether hits are added up by their call stack. */
+bool tables_have_stack_keys(const hit_tables *tables);

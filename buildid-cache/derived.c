@@ -3,9 +3,9 @@
  * later write or cut shows at no cost, and holds a checksum for what the disk or a crash has
  * changed.
  *
- * Summing a kernel's index takes several times as long as a query. So an empty file beside a large
- * one, its receipt, says that it was found whole. The receipt's modification time is the change
- * time of what was summed, which no program can set, and its own change time says when that was.
+ * Summing a kernel's index takes several times as long as a query. So a receipt beside a large file
+ * says that it was found whole. That holds for this hour and this boot, as what was summed before a
+ * crash may never have reached the disk, and for the file's change time, which no program can set.
  */
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -21,7 +21,7 @@
 enum {
 	ALWAYS_SUMMED_MOST = 1 << 20,
 	SUM_BLOCK = 64 << 10,
-	MAX_RECEIPT_SECONDS = 60 * 60,
+	SECONDS_PER_HOUR = 60 * 60,
 };
 
 struct seal {
@@ -36,32 +36,31 @@ static char *receipt_path(const char *path)
 	return g_strdup_printf("%.*schecked-%s", (int)(name - path), path, name);
 }
 
-/* One from before the boot does not count: what was summed then may never have reached the disk. */
+/* NULL for a file that is summed each time. */
+static char *receipt_text(const struct stat *status)
+{
+	g_autofree char *boot = NULL;
+	if (status->st_size <= ALWAYS_SUMMED_MOST ||
+	    !g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL))
+		return NULL;
+	return g_strdup_printf("%lld.%09ld %lld %s", (long long)status->st_ctim.tv_sec,
+			       status->st_ctim.tv_nsec, (long long)time(NULL) / SECONDS_PER_HOUR,
+			       boot);
+}
+
 static bool has_receipt(const char *path, const struct stat *status)
 {
-	g_autofree char *name = receipt_path(path);
-	struct stat receipt;
-	struct timespec now, uptime;
-	if (status->st_size <= ALWAYS_SUMMED_MOST || lstat(name, &receipt) ||
-	    clock_gettime(CLOCK_REALTIME, &now) || clock_gettime(CLOCK_BOOTTIME, &uptime))
-		return false;
-	time_t age = now.tv_sec - receipt.st_ctim.tv_sec;
-	return age >= 0 && age < MIN(uptime.tv_sec, MAX_RECEIPT_SECONDS) &&
-	       receipt.st_mtim.tv_sec == status->st_ctim.tv_sec &&
-	       receipt.st_mtim.tv_nsec == status->st_ctim.tv_nsec;
+	g_autofree char *name = receipt_path(path), *wanted = receipt_text(status), *found = NULL;
+	return wanted && g_file_get_contents(name, &found, NULL, NULL) &&
+	       g_str_equal(found, wanted);
 }
 
 /* A failure only costs time. */
 static void write_receipt(const char *path, const struct stat *status)
 {
-	if (status->st_size <= ALWAYS_SUMMED_MOST)
-		return;
-	g_autofree char *name = receipt_path(path);
-	int descriptor = open(name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-	if (descriptor < 0)
-		return;
-	futimens(descriptor, (struct timespec[]){ status->st_ctim, status->st_ctim });
-	close(descriptor);
+	g_autofree char *name = receipt_path(path), *text = receipt_text(status);
+	if (text)
+		g_file_set_contents_full(name, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 }
 
 /* By reading, as a walk over the mapping would make all of it resident. */

@@ -114,15 +114,6 @@ static bool add_probes(bpf_source *source, GError **error)
 	return true;
 }
 
-static bool has_stack_keys(const struct capture *capture)
-{
-	const struct hit_table *first = capture->bpf_tables->tables->pdata[0];
-	for (guint i = 0; i < first->columns->len; i++)
-		if (hit_table_column(first, i)->kind >= SLOT_STACK)
-			return true;
-	return false;
-}
-
 /*
  * A user's filter can be called only from a program on an event. From a link to its functions,
  * some kernels unwind a stack that lacks frames.
@@ -131,7 +122,8 @@ static struct link_choice choose_links(const struct capture *capture)
 {
 	bool may_link = !capture->user_filter;
 	return (struct link_choice){
-		.in_kernel = may_link && !capture->has_stacks && !has_stack_keys(capture),
+		.in_kernel = may_link && !capture->has_stacks &&
+			     !tables_have_stack_keys(capture->bpf_tables),
 		.in_programs = may_link && session_target_is_cpus(&capture->target),
 	};
 }

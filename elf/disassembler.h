@@ -1,4 +1,4 @@
-/* Capstone, loaded on first use. Use elf/instruction.h, which makes up for what it lacks. */
+/* Capstone. Use elf/instruction.h, which makes up for what it lacks. */
 #pragma once
 
 #include "elf/machine_code.h"

@@ -1,6 +1,6 @@
 /*
- * Machine code of x86-64, i386 and arm64. Decoding loads Capstone on first use, and fails with
- * ERROR_UNSUPPORTED and a hint if it is missing. Not for use from several threads.
+ * Machine code of x86-64, i386 and arm64. Decoding fails with ERROR_UNSUPPORTED if Capstone was
+ * built without the processor. Not for use from several threads.
  */
 #pragma once
 

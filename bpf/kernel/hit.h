@@ -86,7 +86,8 @@ static long try_to_take(__u32 attempt, struct pool_search *search)
 	return 1;
 }
 
-/* From @count of the pool, from @first on. Nearly always the CPU's own is free. */
+/* From @count of the pool, from @first on. The CPU's own is nearly always free, and needs no loop.
+ */
 INLINE struct hit_scratch *take_hit(__u32 first, __u32 count)
 {
 	struct pool_search search = { first, count, bpf_get_smp_processor_id() * HITS_PER_CPU,

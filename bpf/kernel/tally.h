@@ -140,8 +140,11 @@ INLINE void add_to_tally(struct hit_scratch *hit, const struct site_settings *si
 		seen.value = hit->record.time - hit->record.entry_time;
 		*bucket = duration_bucket(seen.value);
 	}
-	if (!settings.has_intervals)
+	/* kp need not wait for a writer whose whole work is one addition. */
+	if (!settings.has_intervals && !settings.sums && settings.measure == MEASURE_NOTHING)
 		add_to_map(&tallies_even, &seen);
+	else if (!settings.has_intervals)
+		add_in_epoch(&tallies_even, 0, &seen);
 	else if (!add_in_epoch(&tallies_even, 0, &seen) && !add_in_epoch(&tallies_odd, 1, &seen))
 		add_in_epoch(&tallies_even, 0, &seen);
 }
