@@ -14,7 +14,7 @@ size_t site_table_count(const struct site_table *table)
 	return table->stride ? table->bytes.size / table->stride : 0;
 }
 
-uint64_t site_table_get(const struct site_table *table, size_t index)
+inline uint64_t site_table_get(const struct site_table *table, size_t index)
 {
 	size_t offset = index * table->stride;
 	if (table->address_size == sizeof(uint64_t)) {

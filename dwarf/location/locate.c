@@ -325,8 +325,8 @@ static void locate_folded_parameter(debug_info *info, const struct site *site,
 void variable_locate(debug_info *info, const struct site *site, const struct die *variable,
 		     struct location *location)
 {
-	if (site->function.unit && !folding_has_code(&site->function) &&
-	    die_tag(variable) == DW_TAG_formal_parameter) {
+	if (die_tag(variable) == DW_TAG_formal_parameter && site->function.unit &&
+	    !folding_has_code(&site->function)) {
 		locate_folded_parameter(info, site, variable, location);
 		return;
 	}
