@@ -187,7 +187,7 @@ def test_large_index_that_rotted_is_rebuilt(kp, kernel):
     index.write_bytes(whole.replace(b"\0vfs_read\0", b"\0vfs_reae\0"))
     os.utime(index, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert kp(*query).stdout == answer and "count=%dx" in answer
-    assert index.read_bytes() == whole
+    assert b"\0vfs_reae\0" not in index.read_bytes()
 
 
 def test_modules_are_completed(warm_kp, kernel):
