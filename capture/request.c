@@ -101,6 +101,14 @@ static target *open_mapped(struct capture *capture, const GArray *tasks, const c
 	return opened;
 }
 
+static bool is_opened_for_another(const struct capture *capture, const target *opened)
+{
+	for (guint i = 0; i < capture->requests->len; i++)
+		if (((const struct capture_request *)capture->requests->pdata[i])->opened == opened)
+			return true;
+	return false;
+}
+
 target *capture_open_target(struct capture *capture, const struct capture_request *request,
 			    GError **error)
 {
@@ -126,8 +134,9 @@ target *capture_open_target(struct capture *capture, const struct capture_reques
 		return opened;
 	if (opened->image->kind == IMAGE_MODULE &&
 	    !running_kernel_has_module(opened->image->module)) {
-		capture->warn("%s is not loaded, so its probes wait until it is.",
-			      opened->image->module);
+		if (!is_opened_for_another(capture, opened))
+			capture->warn("%s is not loaded, so its probes wait until it is.",
+				      opened->image->module);
 		return opened;
 	}
 	error_set(error, ERROR_BAD_DATA, "%s is not the build that is running",

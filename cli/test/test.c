@@ -92,8 +92,8 @@ static void print_title(const struct entry *entry, bool of_check, bool pads)
 	       is_subtest ? entry->check->name : entry->suite->name, pads ? ":" : "\n");
 }
 
-/* The cause of a skip stands beside it. A cure that was just given is not repeated. */
-static void print_verdict(enum verdict verdict, const char *reason, const char *last_reason)
+/* The cause of a skip stands beside it. A cure is given only once. */
+static void print_verdict(enum verdict verdict, const char *reason, bool is_new)
 {
 	static const char *const words[] = { "Ok", "Skip", "FAILED" };
 	static const char *const colors[] = { "\033[32m", "\033[33m", "\033[31m" };
@@ -104,11 +104,11 @@ static void print_verdict(enum verdict verdict, const char *reason, const char *
 	if (*lines)
 		printf(" (%s)", *lines);
 	putchar('\n');
-	for (guint i = 1; *lines && lines[i] && g_strcmp0(reason, last_reason); i++)
+	for (guint i = 1; *lines && lines[i] && is_new; i++)
 		printf("%*s%s\n", NUMBER_WIDTH + 2, "", lines[i]);
 }
 
-static enum verdict run_entry(const struct entry *entry, bool forks, char **last_reason)
+static enum verdict run_entry(const struct entry *entry, bool forks, GHashTable *reasons)
 {
 	print_title(entry, true, true);
 	if (log_verbosity > 0)
@@ -118,9 +118,7 @@ static enum verdict run_entry(const struct entry *entry, bool forks, char **last
 	enum verdict verdict = reason ? VERDICT_SKIP : runner_run(entry->check, forks, &reason);
 	if (log_verbosity > 0)
 		print_title(entry, true, true);
-	print_verdict(verdict, reason, *last_reason);
-	g_free(*last_reason);
-	*last_reason = reason;
+	print_verdict(verdict, reason, reason && g_hash_table_add(reasons, reason));
 	return verdict;
 }
 
@@ -135,7 +133,8 @@ static int take_ending_signal(void)
 static int go_through(const GArray *entries, bool only_lists, bool forks)
 {
 	unsigned totals[VERDICT_FAILED + 1] = { 0 };
-	g_autofree char *last_reason = NULL;
+	g_autoptr(GHashTable) reasons =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0, shown = 0; i < entries->len; i++) {
 		const struct entry *entry = &g_array_index(entries, struct entry, i);
 		if (!entry->is_chosen)
@@ -147,7 +146,7 @@ static int go_through(const GArray *entries, bool only_lists, bool forks)
 			print_title(entry, true, false);
 			continue;
 		}
-		totals[run_entry(entry, forks, &last_reason)]++;
+		totals[run_entry(entry, forks, reasons)]++;
 		int ending = take_ending_signal();
 		if (ending)
 			return EXIT_SIGNAL_BASE + ending;

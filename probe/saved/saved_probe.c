@@ -239,8 +239,9 @@ probe_plan *saved_probe_plan(const saved_probe *saved, const char *program, GErr
 		if (def->kind == PROBE_USER && def->is_return)
 			probe_plan_note(
 				plan,
-				"It was saved as a uretprobe, which can crash a program that throws or "
-				"switches stacks. Save it again to probe the return instructions.");
+				"%s was saved as a uretprobe, which can crash a program that throws or "
+				"switches stacks. Save or export it again, to probe the return instructions.",
+				def->event);
 		probe_plan_add(plan,
 			       plan_site_new(def, def->is_return ? ROLE_RETURN : ROLE_INSIDE, 0));
 	}

@@ -108,7 +108,7 @@ struct cause *results_explain(atlas *map, return_list *list, const struct sighti
 	cause_note(
 		found,
 		found->is_certain
-			? "It is the deepest call that has returned this error. Finding the line needs the kernel's debug info."
+			? "It is the deepest call that has returned this error. Finding the line needs the kernel's debug info: kp test debug says how to get it."
 			: "It has returned the error, but the results of its own calls are unknown.");
 	return found;
 }
