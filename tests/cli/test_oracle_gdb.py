@@ -114,6 +114,7 @@ def first_view(site):
     site["view"] = 0
 
 
+@pytest.mark.tests_an_oracle
 @pytest.mark.parametrize("fault", [next_slot, load_for_value, other_register_at_shared_address,
                                    traced_off_by_one, first_view])
 def test_planted_fault_is_caught(kp, compile, walk, fault):
@@ -138,6 +139,7 @@ def variants_trade_names(site):
             node["name"] = "None" if node["name"] == "Some" else "Some"
 
 
+@pytest.mark.tests_an_oracle
 def test_wrong_members_are_caught(kp, compile, walk):
     """One run has all the faults, and each must show in its own kind of member."""
     def plant(site):

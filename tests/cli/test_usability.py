@@ -137,6 +137,8 @@ def test_calls_only_what_musl_has_too():
 
     musl = set(names("--defined-only", f"/lib/ld-musl-{os.uname().machine}.so.1"))
     called = {name.partition("@")[0] for name in names("-u", KP) if "@GLIBC" in name}
+    # The libraries that are linked into kp may call more.
+    called &= set(run("nm", "-uj", *BUILD.glob("libkp-*.a")).lines)
     # glibc's headers turn standard calls into these.
     called = {re.sub(r"^__isoc\d+_|^__xpg_|64$", "", name) for name in called}
     assert len(called) > 50

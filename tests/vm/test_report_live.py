@@ -9,6 +9,8 @@ from harness.probes import symbols
 from harness.process import run
 from harness.recording import CALLCHAIN, Recording
 
+pytestmark = pytest.mark.aslr
+
 FRAME = re.compile(r"^\s+(\w+) (\S+) \((.*)\)$", re.M)
 
 
@@ -102,8 +104,6 @@ def test_tracepoints_read_as_in_perf(guest, kp, tmp_path):
 import os, sys
 sys.path.append(os.environ['PERF_EXEC_PATH'] + '/scripts/python/Perf-Trace-Util/lib/Perf/Trace')
 from Core import *
-
-pytestmark = pytest.mark.aslr
 def trace_unhandled(name, context, fields):
     print(name, fields.get('args'), fields.get('filename'), fields.get('next_comm'))
 def trace_end():
