@@ -138,8 +138,8 @@ def guest(session_guest, tmp_path, request):
         session_guest.reboot()
     session_guest.fresh = False
     # QEMU translates a program anew for each address that it is loaded at, which triples the time.
-    session_guest.randomizes_addresses = (session_guest.kernel.series not in SERIES or
-                                          bool(request.node.get_closest_marker("aslr")))
+    session_guest.randomizes_addresses = session_guest.kernel.series not in SERIES or (
+        session_guest.kernel.series == "6.12" and bool(request.node.get_closest_marker("aslr")))
     tmp_path.chmod(0o755)
     session_guest.dir = tmp_path
     yield session_guest

@@ -1,11 +1,11 @@
-"""Definitions that read the current task or a CPU's own data, judged by gdb and nm."""
+"""Definitions that read the current task or a CPU's own data, judged by BTF and nm."""
 import re
 import shutil
 
 import pytest
 
 from harness.probes import definitions, file_offset, symbols
-from harness.process import run
+from oracle import btf
 
 pytestmark = pytest.mark.series("6.12")
 
@@ -24,14 +24,19 @@ def newer(kernel, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def offsets(kernel):
-    """gdb takes long to open a vmlinux, so it is asked once for every member."""
-    members = ["task_struct pid", "task_struct mm", "task_struct parent", "task_struct comm",
-               "mm_struct total_vm", "mm_struct pcpu_cid", "mm_cid cid", "rq cpu"]
-    asked = [word for member in members
-             for word in ("-ex", "print/d (long)&((struct {} *)0)->{}".format(*member.split()))]
-    answers = run("gdb", "-batch", *asked, kernel.vmlinux, timeout=900).lines
-    known = {member: int(line.split()[-1]) for member, line in zip(members, answers, strict=True)}
-    return lambda *wanted: [known[member] for member in wanted]
+    """By the kernel's BTF, for each "STRUCT MEMBER" that is wanted."""
+    types = {each["id"]: each for each in btf.dump(kernel.vmlinux)}
+    structs = {each["name"]: each for each in types.values() if each["kind"] == "STRUCT"}
+
+    def members(outer, start=0):
+        for member in outer.get("members", ()):
+            at = start + member["bits_offset"] // 8
+            yield member["name"], at
+            if member["name"] == "(anon)":
+                yield from members(types[member["type_id"]], at)
+
+    return lambda *wanted: [dict(members(structs[outer]))[name]
+                            for outer, name in map(str.split, wanted)]
 
 
 def fetches(kp, vmlinux, arguments):

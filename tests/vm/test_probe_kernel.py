@@ -114,7 +114,7 @@ def test_duplicate_names_are_distinct_places(guest):
 
 
 def test_kernel_accepts_every_printed_line(guest):
-    allocator = "kmalloc_noprof" if guest.kernel.series == "6.12" else "kmalloc_array"
+    allocator = "kmalloc_array_noprof" if guest.kernel.series == "6.12" else "kmalloc_array"
     printed = guest.run(f"""kp probe -D '{allocator} size' -D 'folio_unlock $params' \
         -D 'load_elf_phdrs $params' -D 'vfs_* $params' -D 'vfs_*%return $retval' \
         -D 'init_completion $vars' >definitions
