@@ -1,5 +1,7 @@
 #include "dwarf/index/index.h"
 
+#include <lzma.h>
+
 #define COUNT_OF(index, table, type) ((index)->tables[table].size / sizeof(type))
 
 static uint64_t padded(uint64_t size)
@@ -7,30 +9,65 @@ static uint64_t padded(uint64_t size)
 	return (size + 7) & ~UINT64_C(7);
 }
 
+enum {
+	NS_PER_SECOND = 1000000000
+};
+
+/* Those of a coarse file system, or of an image whose times are made up. */
+static bool has_whole_seconds(const elf_file *file)
+{
+	return !(elf_file_changed(file) % NS_PER_SECOND);
+}
+
 char *index_folder_of(const elf_file *file)
 {
 	enum {
-		NS_PER_SECOND = 1000000000,
 		NS_PER_US = 1000,
-		/* A write within the same tick of the kernel's clock would leave the same ctime. */
+		/* A write within the same tick of the clock would leave the same ctime. */
 		TICK_US = 20000,
+		COARSE_TICK_US = 3000000,
 	};
 	if (elf_file_build_id(file))
 		return g_strdup(elf_file_build_id(file));
-	/* Whole seconds are those of a coarse file system, or of an image with made-up times. */
-	uint64_t changed = elf_file_changed(file);
-	if (!(changed % NS_PER_SECOND) ||
-	    (int64_t)(changed / NS_PER_US) > g_get_real_time() - TICK_US)
+	int64_t age = g_get_real_time() - (int64_t)(elf_file_changed(file) / NS_PER_US);
+	if (age < (has_whole_seconds(file) ? COARSE_TICK_US : TICK_US))
 		return NULL;
 	g_autofree char *path = g_canonicalize_filename(elf_file_path(file), NULL);
 	g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
 	return g_strdup_printf("00000000%.32s", sum);
 }
 
+/* Of the sections that an index is made from. A stripped Go program has its names among its data.
+ */
+static uint64_t sum_contents(const elf_file *file)
+{
+	uint64_t sum = 0;
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf_file_handle(file), section)) &&
+				      gelf_getshdr(section, &header);) {
+		sum = lzma_crc64((const uint8_t *)&header, sizeof(header), sum);
+		if (header.sh_type == SHT_NOBITS ||
+		    (header.sh_flags & SHF_ALLOC && header.sh_type != SHT_DYNSYM &&
+		     header.sh_type != SHT_STRTAB && !elf_file_is_go(file)))
+			continue;
+		struct reader image = reader_start(elf_file_image(file), header.sh_offset);
+		struct bytes stored = reader_bytes(&image, header.sh_size);
+		sum = lzma_crc64(stored.data, stored.size, sum);
+		elf_file_release(file, stored);
+	}
+	return sum;
+}
+
+static uint64_t version_of(const elf_file *file)
+{
+	if (elf_file_build_id(file))
+		return elf_file_modified(file);
+	return has_whole_seconds(file) ? sum_contents(file) : elf_file_changed(file);
+}
+
 struct index_key index_key_of(const elf_file *debug)
 {
-	struct index_key key = { elf_file_build_id(debug) ? elf_file_modified(debug)
-							  : elf_file_changed(debug) };
+	struct index_key key = { version_of(debug) };
 	for (enum debug_section i = 0; i <= SECTION_COUNT; i++) {
 		const struct elf_section *section =
 			i < SECTION_COUNT ? debug_section_find(debug, i, "")

@@ -17,6 +17,8 @@ symbol_table *stored_symbols_read(elf_file *file)
 	const struct elf_section *section = elf_file_section_named(file, ".symtab");
 	g_autofree char *folder =
 		section && section->size >= MIN_STORED_BYTES ? index_folder_of(file) : NULL;
+	if (!folder)
+		return symbol_table_read(file, NULL);
 	struct index_key key = index_key_of(file);
 	g_autoptr(GBytes) stored = store_load(folder, SYMBOLS_NAME);
 	symbol_table *table = keyed_symbols_read(stored, &key);
@@ -26,7 +28,7 @@ symbol_table *stored_symbols_read(elf_file *file)
 	struct bytes pieces[KEYED_SYMBOLS_PIECES];
 	keyed_symbols_pieces(table, &key, pieces);
 	g_autoptr(GError) error = NULL;
-	if (folder && !store_save(folder, SYMBOLS_NAME, pieces, G_N_ELEMENTS(pieces), &error))
+	if (!store_save(folder, SYMBOLS_NAME, pieces, G_N_ELEMENTS(pieces), &error))
 		log_verbose("The symbols are not kept: %s", error->message);
 	return table;
 }

@@ -84,8 +84,9 @@ def bpftrace(options, program, load):
 def run_command(bench, guest, command):
     """On one CPU, where the load does not give way: the tool's own work is not in a hit's time."""
     result = guest.run(f"""
-        cd {LOCAL}; export HOME=$PWD/home; set -o pipefail; echo $EPOCHREALTIME
-        taskset -c 0 {bench.launcher} {bench.folder}/cost {command} | {{
+        cd {LOCAL}; export HOME=$PWD/home; set -o pipefail; taskset -pc 0 $$ >/dev/null
+        echo $EPOCHREALTIME
+        {bench.launcher} {bench.folder}/cost {command} | {{
             while read -r line && [[ -z $line ]]; do :; done
             echo $EPOCHREALTIME; echo "$line"; cat
         }}""", status=None, timeout=600)
