@@ -180,7 +180,8 @@ static unsigned add_further_results(struct adder *adder, const struct probe_argu
 {
 	const struct backend *chosen = adder->job->options->backend;
 	if (!chosen || !chosen->computes || argument->name || argument->type.kind ||
-	    argument->reading || argument->value->kind != TERM_RESULT || argument->value->number)
+	    argument->reading || !argument->value || argument->value->kind != TERM_RESULT ||
+	    argument->value->number)
 		return 0;
 	unsigned count = 0;
 	struct object object;
