@@ -220,9 +220,10 @@ def test_calls_that_do_not_return_and_ends_that_did_not_begin(bpf):
     assert losses(reversed_pair) == {"unmatched_ends": 4}
 
 
-def test_many_kernel_calls_at_once(bpf):
+def test_many_kernel_calls_at_once(bpf, kernel):
     """By default the kernel keeps track of only ten."""
-    answer, = documents(bpf("ask --latency pipe_read --by ret -- ./tally crowd 40"))
+    function = "anon_pipe_read" if kernel.series == "7.3" else "pipe_read"
+    answer, = documents(bpf(f"ask --latency {function} --by ret -- ./tally crowd 40"))
     assert (counts(answer), losses(answer)) == ({0: 40}, {})
 
 

@@ -54,10 +54,11 @@ def test_types_and_returns(guest, compile, level):
 
 def test_an_error_pointer_is_negative(guest, compile):
     program = compile("openfail.c", "-O1 -g")
+    function = "do_file_open" if guest.kernel.series == "7.3" else "do_filp_open"
     result = guest.run(f"""
-        kp trace --json do_filp_open%return --filter 'ret < 0' -- {program}
+        kp trace --json {function}%return --filter 'ret < 0' -- {program}
         for filter in 'ret < 0' 'ret > 0xfffffffffffff000'; do
-            kp stat -x, --probe 'do_filp_open%return $retval' --filter "$filter" \\
+            kp stat -x, --probe '{function}%return $retval' --filter "$filter" \\
                 -o count --append {program} >&2
         done
         """)
@@ -65,7 +66,7 @@ def test_an_error_pointer_is_negative(guest, compile):
     assert [hit["names"]["ret"] for hit in found[-3:]] == ["ENOENT", "ENOTDIR", "EISDIR"]
     assert list(found[0]["fields"]) == ["dfd", "pathname", "op", "ret"]
     counts = (guest.dir / "count").read_text()
-    assert counts.count(f"\n{len(found)},,probe:do_filp_open__return,") == 2
+    assert counts.count(f"\n{len(found)},,probe:{function}__return,") == 2
 
 
 @one_kernel
