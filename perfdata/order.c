@@ -1,5 +1,7 @@
 #include "perfdata/order.h"
 
+#include "base/heap.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -40,8 +42,9 @@ static const struct entry *run_first(const struct run *run)
 	return (const struct entry *)(run->entries + run->read);
 }
 
-static bool run_is_before(const struct run *left, const struct run *right)
+static bool run_is_before(const void *one, const void *other)
 {
+	const struct run *left = one, *right = other;
 	uint64_t a = run_first(left)->time;
 	uint64_t b = run_first(right)->time;
 	return a < b || (a == b && left->number < right->number);
@@ -52,28 +55,7 @@ static void close_run(order_queue *queue)
 	struct run *run = g_memdup2(queue->open, sizeof(*run) + queue->open->size);
 	run->number = queue->runs++;
 	queue->open->size = 0;
-
-	guint at = queue->heap->len;
-	g_ptr_array_add(queue->heap, run);
-	void **heap = queue->heap->pdata;
-	for (; at && run_is_before(run, heap[(at - 1) / 2]); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = run;
-}
-
-static void sink_top(GPtrArray *runs)
-{
-	void **heap = runs->pdata;
-	struct run *run = heap[0];
-	guint at = 0;
-	for (guint child = 1; child < runs->len; at = child, child = 2 * at + 1) {
-		if (child + 1 < runs->len && run_is_before(heap[child + 1], heap[child]))
-			child++;
-		if (!run_is_before(heap[child], run))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = run;
+	heap_add(queue->heap, run, run_is_before);
 }
 
 order_queue *order_queue_new(void)
@@ -133,8 +115,7 @@ const struct perf_event_header *order_queue_pop(order_queue *queue, uint64_t lim
 		g_free(queue->spent);
 		queue->spent = g_ptr_array_steal_index_fast(queue->heap, 0);
 	}
-	if (queue->heap->len > 1)
-		sink_top(queue->heap);
+	heap_sink_first(queue->heap, run_is_before);
 	if (tag)
 		*tag = entry->tag;
 	return &entry->record;

@@ -153,16 +153,9 @@ static inline char *put_number(char *at, const struct step *step, uint64_t numbe
 
 static void print_quoted(struct bytes text, GString *out)
 {
-	char *at = put_text(put_start(out, text.size + 2), "\"");
-	size_t plain = 0;
-	for (; plain < text.size && text.data[plain] >= ' ' && text.data[plain] <= '~'; plain++)
-		*at++ = (char)text.data[plain];
-	if (G_UNLIKELY(plain < text.size)) {
-		put_end(out, at);
-		text_append_printable(out, (const char *)text.data + plain, text.size - plain);
-		at = put_start(out, 1);
-	}
-	put_end(out, put_text(at, "\""));
+	append_text(out, "\"");
+	append_printable(out, (const char *)text.data, text.size);
+	append_text(out, "\"");
 }
 
 static void print_value(const print_plan *plan, const struct step *step, struct bytes raw,

@@ -1,6 +1,7 @@
 #include "report/spill.h"
 
 #include "base/append.h"
+#include "base/heap.h"
 #include "base/sort.h"
 
 enum {
@@ -22,7 +23,7 @@ struct row_spill {
 	GHashTable *sampled;
 	guint fresh, repeated; /* Of the table's rows that are in the sample. */
 	uint64_t least_period;
-	GArray *heap; /* struct source, with the first text on top. */
+	GPtrArray *heap; /* struct source, with the first text on top. */
 	GString *merged;
 };
 
@@ -31,13 +32,19 @@ struct sorted_row {
 	struct row *row;
 };
 
+static void free_source(void *source)
+{
+	row_reader_free(((struct source *)source)->rest);
+	g_free(source);
+}
+
 row_spill *row_spill_new(void)
 {
 	row_spill *spill = g_new(row_spill, 1);
 	*spill = (row_spill){
 		.sampled = g_hash_table_new(NULL, NULL),
 		.least_period = UINT64_MAX,
-		.heap = g_array_new(false, false, sizeof(struct source)),
+		.heap = g_ptr_array_new_with_free_func(free_source),
 		.merged = g_string_new(NULL),
 	};
 	return spill;
@@ -47,9 +54,7 @@ void row_spill_free(row_spill *spill)
 {
 	if (!spill)
 		return;
-	for (guint i = 0; i < spill->heap->len; i++)
-		row_reader_free(g_array_index(spill->heap, struct source, i).rest);
-	g_array_unref(spill->heap);
+	g_ptr_array_unref(spill->heap);
 	g_hash_table_unref(spill->sampled);
 	g_string_free(spill->merged, true);
 	g_free(spill);
@@ -103,20 +108,18 @@ static void sort_rows(void **rows, guint count, unsigned word)
 	}
 }
 
-static bool is_before(const struct source *left, const struct source *right)
+static bool is_before(const void *one, const void *other)
 {
+	const struct source *left = one, *right = other;
 	return strcmp(row_text(left->row), row_text(right->row)) < 0;
 }
 
-static void add_source(GArray *sources, row_run *run)
+static void add_source(GPtrArray *sources, row_run *run)
 {
-	struct source added = { .rest = row_reader_new_draining(run) };
-	added.row = row_reader_next(added.rest);
-	guint at = sources->len;
-	struct source *heap = (void *)g_array_append_val(sources, added)->data;
-	for (; at && is_before(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = added;
+	struct source *added = g_new(struct source, 1);
+	added->rest = row_reader_new_draining(run);
+	added->row = row_reader_next(added->rest);
+	heap_add(sources, added, is_before);
 }
 
 void row_spill_add(row_spill *spill, GPtrArray *rows)
@@ -145,36 +148,34 @@ uint64_t row_spill_least_period(const row_spill *spill)
 }
 
 /* Moves the source on top to its next row, and down to where that belongs. */
-static void advance(GArray *sources)
+static void advance(GPtrArray *sources)
 {
-	struct source *heap = (void *)sources->data;
-	struct source moved = { row_reader_next(heap->rest), heap->rest };
-	if (!moved.row) {
-		row_reader_free(moved.rest);
-		moved = heap[sources->len - 1];
-		g_array_set_size(sources, sources->len - 1);
-	}
-	guint at = 0;
-	for (guint child = 1; child < sources->len; at = child, child = 2 * at + 1) {
-		child += child + 1 < sources->len && is_before(&heap[child + 1], &heap[child]);
-		if (!is_before(&heap[child], &moved))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moved;
+	struct source *top = sources->pdata[0];
+	top->row = row_reader_next(top->rest);
+	if (!top->row)
+		g_ptr_array_remove_index_fast(sources, 0);
+	heap_sink_first(sources, is_before);
+}
+
+/* NULL at the end. */
+static const struct row *peek(const GPtrArray *sources)
+{
+	return sources->len ? ((const struct source *)sources->pdata[0])->row : NULL;
 }
 
 const struct row *row_spill_next(row_spill *spill)
 {
-	const struct source *top = (void *)spill->heap->data;
-	if (!spill->heap->len)
+	const struct row *next = peek(spill->heap);
+	if (!next)
 		return NULL;
 	spill->merged->len = 0;
-	append_bytes(spill->merged, top->row, sizeof(struct row) + top->row->size);
+	append_bytes(spill->merged, next, sizeof(struct row) + next->size);
 	struct row *row = (struct row *)spill->merged->str;
 	advance(spill->heap);
-	for (; spill->heap->len && !strcmp(row_text(top->row), row_text(row)); advance(spill->heap))
-		weight_add(&row->self, top->row->self);
+	while ((next = peek(spill->heap)) && !strcmp(row_text(next), row_text(row))) {
+		weight_add(&row->self, next->self);
+		advance(spill->heap);
+	}
 	row->total = row->self.period;
 	return row;
 }

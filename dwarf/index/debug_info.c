@@ -25,7 +25,8 @@ struct debug_info {
 	struct debug_sections shared;
 	struct debug_index index;
 	const struct index_store *store;
-	char *folder; /* Its name there; or NULL. */
+	char *folder;	      /* Its name there; or NULL. */
+	struct index_key key; /* Working it out can take a checksum of the file. */
 	symbol_table *symbols;
 	symbol_table *type_names;
 	struct unit_set *units;
@@ -114,12 +115,12 @@ debug_info *debug_info_open(elf_file *code, elf_file *debug, elf_file *shared,
 	info->arch = arch_of_file(debug, error);
 	if (!info->arch)
 		return NULL;
-	struct index_key key = index_key_of(debug);
-	bool is_loaded = load_index(info, store, &key);
+	info->key = index_key_of(debug);
+	bool is_loaded = load_index(info, store, &info->key);
 	if (!load_sections(info, error))
 		return NULL;
 	if (!is_loaded)
-		build_index(info, &key);
+		build_index(info, &info->key);
 	info->units =
 		units_of(info, &info->sections, TABLE_UNITS,
 			 shared ? units_of(info, &info->shared, TABLE_SHARED_UNITS, NULL) : NULL);
@@ -176,14 +177,13 @@ static symbol_table *load_type_names(const debug_info *info, const struct index_
 const symbol_table *debug_info_type_names(debug_info *info,
 					  symbol_table *(*build)(debug_info *info))
 {
-	struct index_key key = index_key_of(info->sections.file);
 	if (!info->type_names)
-		info->type_names = load_type_names(info, &key);
+		info->type_names = load_type_names(info, &info->key);
 	if (info->type_names)
 		return info->type_names;
 	info->type_names = build(info);
 	struct bytes pieces[KEYED_SYMBOLS_PIECES];
-	keyed_symbols_pieces(info->type_names, &key, pieces);
+	keyed_symbols_pieces(info->type_names, &info->key, pieces);
 	save(info, TYPE_NAMES_NAME, pieces, G_N_ELEMENTS(pieces));
 	return info->type_names;
 }

@@ -41,11 +41,15 @@ const char *debug_string(struct bytes section, uint64_t offset)
 	return (const char *)section.data + offset;
 }
 
-struct reader debug_read_contribution(struct reader *reader, uint8_t *offset_size)
+uint64_t debug_read_length(struct reader *reader, uint8_t *offset_size)
 {
 	uint64_t length = reader_uint(reader, 4);
 	*offset_size = length == UINT32_MAX ? 8 : 4;
-	if (length == UINT32_MAX)
-		length = reader_uint(reader, 8);
+	return length == UINT32_MAX ? reader_uint(reader, 8) : length;
+}
+
+struct reader debug_read_contribution(struct reader *reader, uint8_t *offset_size)
+{
+	uint64_t length = debug_read_length(reader, offset_size);
 	return reader_start(reader_bytes(reader, length), 0);
 }

@@ -33,5 +33,7 @@ const struct elf_section *debug_section_find(const elf_file *file, enum debug_se
 bool debug_sections_load(struct debug_sections *sections, const char *suffix, GError **error);
 /* The string at @offset; NULL if it is out of bounds or does not end. */
 const char *debug_string(struct bytes section, uint64_t offset);
-/* Reads the length that starts a unit or table. Returns a reader for just its contents. */
+/* Reads the length that starts a unit or table. */
+uint64_t debug_read_length(struct reader *reader, uint8_t *offset_size);
+/* The same, but returns a reader for just its contents. */
 struct reader debug_read_contribution(struct reader *reader, uint8_t *offset_size);

@@ -28,10 +28,8 @@ static uint64_t unit_end(const struct debug_sections *sections, enum debug_secti
 	if (offset > previous + LONG_UNIT_BYTES)
 		start = elf_file_peek(sections->file, start, room);
 	struct reader header = reader_start(start, 0);
-	uint64_t length = reader_uint(&header, 4);
-	uint8_t offset_size = length == UINT32_MAX ? 8 : 4;
-	if (length == UINT32_MAX)
-		length = reader_uint(&header, 8);
+	uint8_t offset_size;
+	uint64_t length = debug_read_length(&header, &offset_size);
 	uint64_t contents = offset + (uint64_t)(header.at - start.data);
 	header = reader_start(reader_bytes(&header, MIN(length, reader_left(&header))), 0);
 	uint64_t version = reader_uint(&header, 2);
